@@ -1,0 +1,64 @@
+package format
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// Access says which files SQL may name. The zero Access allows all.
+type Access struct {
+	Confined bool
+	Folders  []string // allowed when Confined
+}
+
+// Check returns an error unless path, which need not exist, is allowed. Links
+// are followed first, so none leads out of an allowed folder.
+func (a Access) Check(path string) error {
+	if !a.Confined {
+		return nil
+	}
+	if len(a.Folders) == 0 {
+		return fault.New(fault.Denied, "file access is turned off").In(path, 0, "")
+	}
+	if target, err := resolve(path); err == nil {
+		for _, folder := range a.Folders {
+			if root, err := resolve(folder); err == nil {
+				if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) {
+					return nil
+				}
+			}
+		}
+	}
+	return fault.New(fault.Denied, "outside the folders that file access is confined to").In(path, 0, "")
+}
+
+// resolve returns the absolute, link-free form of path. It never cleans a path
+// before following its links, since "link/.." is not where it seems to be.
+func resolve(path string) (string, error) {
+	target, err := filepath.EvalSymlinks(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		dir, name := filepath.Split(path)
+		for len(dir) > len(filepath.VolumeName(dir))+1 && filepath.ToSlash(dir[len(dir)-1:]) == "/" {
+			dir = dir[:len(dir)-1]
+		}
+		if dir == "" {
+			dir = "."
+		}
+		if name == ".." || dir == path {
+			return "", err
+		}
+		target, err = resolve(dir)
+		return filepath.Join(target, name), err
+	}
+	if err != nil || filepath.IsAbs(target) {
+		return target, err
+	}
+	cwd, err := filepath.Abs(".")
+	if err == nil {
+		cwd, err = filepath.EvalSymlinks(cwd)
+	}
+	return filepath.Join(cwd, target), err
+}

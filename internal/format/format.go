@@ -1,0 +1,80 @@
+// Package format is the interface between the engine and whatever holds rows:
+// one for reading and one for writing. Its subpackages implement them.
+package format
+
+import (
+	"errors"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// MaxColumns is the most columns that a source or a result may have.
+const MaxColumns = 20_000
+
+// Source is a table, or a set of files, as one statement sees it. It can be
+// scanned more than once, unless it says otherwise with an error.
+type Source interface {
+	Schema() []vec.Field
+	// Rows estimates the number of rows, or is flow.Unknown.
+	Rows() int64
+	Scan(env *flow.Env, req Request) (flow.Stream, error)
+	// Close releases the source, after its streams are closed.
+	Close()
+}
+
+// Request is what a scan needs.
+type Request struct {
+	// Columns are indexes into the schema, in the order wanted. There may be none.
+	Columns []int
+	// Where holds conditions that the engine will apply to every row. The
+	// source may leave out rows that fail one, and need not.
+	Where []Predicate
+}
+
+// Op is the test of a Predicate.
+type Op uint8
+
+// The tests. Values compare as by vec.Value.Compare; NULL passes only IsNull.
+const (
+	Equal Op = iota // to any of the values
+	NotEqual
+	Less
+	LessEqual
+	Greater
+	GreaterEqual
+	IsNull
+	IsNotNull
+)
+
+// Predicate compares a column with constants.
+type Predicate struct {
+	Column int // index into the schema
+	Op     Op
+	Values []vec.Value // of the column's type, and not NULL
+}
+
+// ErrRetype ends a scan that met a value which contradicts a guessed type.
+var ErrRetype = errors.New("a column's guessed type does not hold for every row")
+
+// Guesser is a Source whose types are guesses until every row has been seen.
+type Guesser interface {
+	Source
+	// Settle makes the types of the given columns final, and reports whether
+	// Schema changed. It reads the input unless a scan has been through all of
+	// it for those columns. It gives their notices, once.
+	Settle(env *flow.Env, columns []int) (changed bool, err error)
+	// WhyText describes the first value that made a settled column text, with
+	// its place, or is empty.
+	WhyText(column int) string
+}
+
+// Sink writes a result. Encoders work in parallel; the bytes written must not
+// depend on how the rows were cut into batches or dealt to encoders.
+type Sink interface {
+	// Encoder returns one worker's stage. Its batches have no selection.
+	// Nothing is written before the first Flush or Finish.
+	Encoder() flow.Stage
+	// Finish writes whatever is left. It is not called after a failure.
+	Finish() error
+}

@@ -1,0 +1,195 @@
+package mem
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// Account is a part of a budget with one lifetime. It is safe for concurrent use.
+type Account struct {
+	budget     *Budget
+	statement  bool
+	used, peak atomic.Int64
+	spilled    atomic.Int64
+
+	mu     sync.Mutex
+	blocks map[unsafe.Pointer]block
+	files  map[*File]struct{}
+}
+
+// Open returns an account for data that stays, such as a table.
+func (b *Budget) Open() *Account {
+	return &Account{budget: b, blocks: map[unsafe.Pointer]block{}, files: map[*File]struct{}{}}
+}
+
+// Begin returns an account for one statement. Statements share evenly what the
+// other accounts leave.
+func (b *Budget) Begin() *Account {
+	a := b.Open()
+	a.statement = true
+	b.statements.Add(1)
+	return a
+}
+
+// Budget returns the budget that a draws on.
+func (a *Account) Budget() *Budget { return a.budget }
+
+// Used is what the account holds now.
+func (a *Account) Used() int64 { return a.used.Load() }
+
+// Peak is the most that the account has held.
+func (a *Account) Peak() int64 { return a.peak.Load() }
+
+// Spilled is how many bytes its files have been written.
+func (a *Account) Spilled() int64 { return a.spilled.Load() }
+
+// Share is a statement's fair part of the budget. It may take more while that is free.
+func (a *Account) Share() int64 {
+	b := a.budget
+	return (b.limit - b.used.Load() + b.working.Load()) / max(1, b.statements.Load())
+}
+
+// Tight reports whether whatever can spill should. It comes at half the share,
+// because a growing array is briefly held twice, and spilling itself needs room.
+func (a *Account) Tight() bool { return a.Used() > a.Share()/2 }
+
+func (a *Account) count(n int64) {
+	if a.statement {
+		a.budget.working.Add(n)
+	}
+	used := a.used.Add(n)
+	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
+		peak = a.peak.Load()
+	}
+}
+
+// Reserve charges n bytes that the caller keeps on the Go heap.
+func (a *Account) Reserve(n int64) error {
+	if _, err := a.budget.charge(n, false); err != nil {
+		return err
+	}
+	a.count(n)
+	return nil
+}
+
+// Release gives back reserved bytes.
+func (a *Account) Release(n int64) {
+	a.count(-n)
+	a.budget.refund(n, block{})
+}
+
+// Close frees every block, reservation and file that is left. Nothing may be
+// using them. Closing again does nothing.
+func (a *Account) Close() {
+	a.mu.Lock()
+	blocks, files := a.blocks, a.files
+	a.blocks, a.files = nil, nil
+	a.mu.Unlock()
+	if blocks == nil {
+		return
+	}
+	for f := range files {
+		f.Close()
+	}
+	for _, blk := range blocks {
+		a.drop(blk)
+	}
+	a.Release(a.Used())
+	if a.statement {
+		a.budget.statements.Add(-1)
+	}
+	a.budget.trimLater()
+}
+
+func (a *Account) drop(blk block) {
+	a.count(-int64(len(blk.data)))
+	a.budget.refund(int64(len(blk.data)), blk)
+}
+
+// take returns at least size bytes, and whether they are known to be zero.
+func (a *Account) take(size int) (data []byte, zero bool, err error) {
+	size = roundUp(size)
+	blk, err := a.budget.charge(int64(size), true)
+	if err != nil {
+		return nil, false, err
+	}
+	zero = blk.data == nil
+	switch {
+	case !zero:
+	case size < mapFrom:
+		blk.data = make([]byte, size)
+	default:
+		if blk, err = mapBlock(size); err != nil {
+			a.budget.refund(int64(size), block{})
+			return nil, false, fault.New(fault.Memory, "out of memory: the system refused %s (%w); lower --memory", Size(int64(size)), err)
+		}
+	}
+	a.count(int64(size))
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.blocks[unsafe.Pointer(&blk.data[0])] = blk
+	return blk.data, zero, nil
+}
+
+// Free gives back a slice from Alloc, Grow or Extend, resliced to any length
+// but with the same start. A nil slice is ignored.
+func Free[S ~[]T, T any](a *Account, s S) {
+	if cap(s) == 0 {
+		return
+	}
+	p := unsafe.Pointer(unsafe.SliceData(s))
+	a.mu.Lock()
+	blk, ok := a.blocks[p]
+	delete(a.blocks, p)
+	closed := a.blocks == nil
+	a.mu.Unlock()
+	if ok {
+		a.drop(blk)
+	} else if !closed {
+		panic("mem: freed a slice that the account does not hold")
+	}
+}
+
+// Alloc returns n zero elements.
+func Alloc[T any](a *Account, n int) ([]T, error) { return Grow(a, []T(nil), n) }
+
+// Grow returns s, which is nil or from this account, with length n. It keeps
+// the elements and zeroes the new ones. The old slice is invalid afterwards,
+// unless there is an error, when it is returned as it was.
+func Grow[S ~[]T, T any](a *Account, s S, n int) (S, error) {
+	grown, zero, err := resize(a, s, n)
+	if err == nil && !zero && n > len(s) {
+		clear(grown[len(s):])
+	}
+	return grown, err
+}
+
+// Extend is Grow, but the new elements are arbitrary.
+func Extend[S ~[]T, T any](a *Account, s S, n int) (S, error) {
+	if n <= cap(s) {
+		return s[:n], nil
+	}
+	grown, _, err := resize(a, s, n)
+	return grown, err
+}
+
+func resize[S ~[]T, T any](a *Account, s S, n int) (grown S, zero bool, err error) {
+	if n <= cap(s) {
+		return s[:n], false, nil
+	}
+	size := int(unsafe.Sizeof(s[0]))
+	data, zero, err := a.take(max(n, 2*cap(s)) * size)
+	if err != nil && n < 2*cap(s) {
+		data, zero, err = a.take(n * size)
+	}
+	if err != nil {
+		return s, false, err
+	}
+	grown = unsafe.Slice((*T)(unsafe.Pointer(&data[0])), len(data)/size)[:n]
+	copy(grown, s)
+	Free(a, s)
+	return grown, zero, nil
+}

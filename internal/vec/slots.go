@@ -1,0 +1,86 @@
+package vec
+
+import "github.com/sumac/sumac/internal/wide"
+
+// gatherSlots copies the given slots of v to dst.
+func gatherSlots(dst []byte, v *Vector, rows []uint32) {
+	switch v.Phys.Size() {
+	case 1:
+		gather(dst, v.Data, rows)
+	case 2:
+		gather(Cast[int16](dst), Cast[int16](v.Data), rows)
+	case 4:
+		gather(Cast[int32](dst), Cast[int32](v.Data), rows)
+	case 8:
+		gather(Cast[int64](dst), Cast[int64](v.Data), rows)
+	default:
+		gather(Cast[wide.Int128](dst), Cast[wide.Int128](v.Data), rows)
+	}
+}
+
+func gather[T byte | Slot](dst, src []T, rows []uint32) {
+	dst = dst[:len(rows)]
+	for i, r := range rows {
+		dst[i] = src[r]
+	}
+}
+
+func gatherBits(dst, src Mask, rows []uint32) {
+	for w := range Words(len(rows)) {
+		var word uint64
+		for i, r := range rows[w<<6 : min(len(rows), w<<6+64)] {
+			word |= src[r>>6] >> (r & 63) & 1 << (i & 63)
+		}
+		dst[w] = word
+	}
+}
+
+// convertSlots copies src to dst, changing the layout.
+func convertSlots(dst []byte, to Phys, src []byte, from Phys) {
+	switch {
+	case to == from:
+		copy(dst, src)
+	case from == F32 && to == F64:
+		convert(Cast[float64](dst), Cast[float32](src))
+	case !from.IsInt() || !to.IsInt():
+		panic("vec: no conversion between these layouts")
+	case from == I8:
+		convertInts(dst, to, Cast[int8](src))
+	case from == I16:
+		convertInts(dst, to, Cast[int16](src))
+	case from == I32:
+		convertInts(dst, to, Cast[int32](src))
+	case from == I64:
+		convertInts(dst, to, Cast[int64](src))
+	default:
+		size := to.Size()
+		for i := range len(src) / 16 {
+			copy(dst[i*size:][:size], src[i*16:])
+		}
+	}
+}
+
+func convertInts[T Int](dst []byte, to Phys, src []T) {
+	switch to {
+	case I8:
+		convert(Cast[int8](dst), src)
+	case I16:
+		convert(Cast[int16](dst), src)
+	case I32:
+		convert(Cast[int32](dst), src)
+	case I64:
+		convert(Cast[int64](dst), src)
+	default:
+		out := Cast[wide.Int128](dst)[:len(src)]
+		for i, x := range src {
+			out[i] = wide.From64(int64(x))
+		}
+	}
+}
+
+func convert[To, From Int | float32 | float64](dst []To, src []From) {
+	dst = dst[:len(src)]
+	for i, x := range src {
+		dst[i] = To(x)
+	}
+}

@@ -1,0 +1,99 @@
+package vec
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// Value is one scalar, held in the field that suits its type. It owns its data.
+type Value struct {
+	Type   Type
+	Null   bool
+	Int    wide.Int128 // every type with an integer layout
+	Float  float64     // FLOAT and DOUBLE
+	Text   string      // VARCHAR and BLOB
+	Period Period
+	List   []Value
+}
+
+// NullOf returns the NULL of type t.
+func NullOf(t Type) Value { return Value{Type: t, Null: true} }
+
+// IntOf returns the value of the integer-like type t that is stored as x.
+func IntOf(t Type, x int64) Value { return Value{Type: t, Int: wide.From64(x)} }
+
+// BoolOf returns a BOOLEAN.
+func BoolOf(b bool) Value {
+	if b {
+		return IntOf(Of(Boolean), 1)
+	}
+	return IntOf(Of(Boolean), 0)
+}
+
+// DoubleOf returns a DOUBLE.
+func DoubleOf(x float64) Value { return Value{Type: Of(Double), Float: x} }
+
+// TextOf returns a VARCHAR.
+func TextOf(s string) Value { return Value{Type: Of(Varchar), Text: s} }
+
+// NaN is the one bit pattern in which a NaN is output.
+var NaN = math.Float64frombits(0x7ff8 << 48)
+
+// Value copies row i out of v.
+func (v *Vector) Value(i int) Value {
+	x := Value{Type: v.Type}
+	switch {
+	case v.IsNull(i):
+		x.Null = true
+	case v.Type.IsFloat():
+		x.Float = v.Float64(i)
+	case v.Type.IsBytes():
+		x.Text = string(v.Bytes(i))
+	case v.Type.Kind == Interval:
+		x.Period = v.Period(i)
+	case v.Type.Kind == List:
+		child, lo, hi := v.List(i)
+		for ; lo < hi; lo++ {
+			x.List = append(x.List, child.Value(lo))
+		}
+	default:
+		x.Int = v.Int128(i)
+	}
+	return x
+}
+
+// Constant returns a new constant vector of n rows.
+func Constant(x Value, n int) *Vector {
+	v := FromValues(x.Type, []Value{x})
+	v.Const, v.Len = true, n
+	return v
+}
+
+// FromValues returns a new flat vector of type t.
+func FromValues(t Type, values []Value) *Vector { return new(Buffer).Values(t, values) }
+
+// Compare orders two values of one type as keys: NULL last, NaN above every
+// number, -0 equal to +0, intervals by length.
+func (x Value) Compare(y Value) int {
+	switch {
+	case x.Null || y.Null:
+		return cmp.Compare(BoolOf(x.Null).Int.Lo, BoolOf(y.Null).Int.Lo)
+	case x.Type.IsFloat():
+		// cmp.Compare puts NaN lowest; mirroring the line puts it highest.
+		return cmp.Compare(-y.Float, -x.Float)
+	case x.Type.IsBytes():
+		return strings.Compare(x.Text, y.Text)
+	case x.Type.Kind == Interval:
+		return x.Period.Length().Cmp(y.Period.Length())
+	case x.Type.Kind == List:
+		return slices.CompareFunc(x.List, y.List, Value.Compare)
+	}
+	return x.Int.Cmp(y.Int)
+}
+
+// String returns the value's text form.
+func (x Value) String() string { return string(AppendText(nil, Constant(x, 1), 0)) }
