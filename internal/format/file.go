@@ -1,0 +1,39 @@
+package format
+
+import (
+	"io"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// File is bytes that a reader may open any number of times: a file on disk, or
+// a pipe that has been spooled.
+type File struct {
+	Name string // as errors show it
+	Size int64
+	Open func() (Handle, error)
+}
+
+// Handle is an open File. It is safe for concurrent reads.
+type Handle interface {
+	io.ReaderAt
+	io.Closer
+}
+
+// FileCursor is the cursor of a Source that reads a list of Files. No morsel
+// spans two of them.
+type FileCursor interface {
+	flow.Cursor
+	// File is the index of the file that the last batch came from.
+	File() int
+}
+
+// Option is a `name = value` argument of a reader or a writer. A list is a
+// Value of kind List; a struct such as {'a': 'DATE'} is a list with Keys.
+type Option struct {
+	Name   string // lower case
+	Value  vec.Value
+	Keys   []string // of a struct, one for each element of Value.List
+	Offset int      // in the SQL text
+}
