@@ -1,0 +1,367 @@
+// Package sql parses a subset of DuckDB's dialect into a syntax tree. It knows
+// nothing of tables, types or functions.
+//
+// Every Offset is a 1-based byte offset into the whole text. Valid SQL that the
+// engine does not run is refused here by name wherever syntax alone shows it.
+// The depth of a tree is bounded, so later passes may recurse over it.
+package sql
+
+// The stated limits.
+const (
+	MaxText    = 4 << 20 // bytes of SQL
+	MaxDepth   = 500     // nested parentheses, operators, subqueries or joins
+	MaxColumns = 20000
+)
+
+// Statement is one statement of a script.
+type Statement struct {
+	Command Command
+	Offset  int
+	Text    string // without the final semicolon
+	// Params is the highest parameter number used. Each ? takes the next
+	// number, counting through the whole script.
+	Params int
+}
+
+// Command is what a statement does: *Query, *Explain, *CreateTable, *Insert,
+// *Delete, *Drop, *CreateIndex or *Copy.
+type Command interface{ command() }
+
+// Ident is a name or a path, unquoted, and where it was written.
+type Ident struct {
+	Text   string
+	Offset int
+}
+
+// Explain is EXPLAIN [ANALYZE] query.
+type Explain struct {
+	Query   *Query
+	Analyze bool
+}
+
+// CreateTable has either Columns or Query. With both, Columns only rename.
+type CreateTable struct {
+	Name                       Ident
+	Replace, Temp, IfNotExists bool
+	Columns                    []ColumnDef
+	PartitionBy                []Ident
+	Query                      *Query
+}
+
+// ColumnDef declares a column.
+type ColumnDef struct {
+	Name Ident
+	Type *TypeName // nil before AS
+}
+
+// Insert is INSERT INTO table [(columns) | BY NAME] query.
+type Insert struct {
+	Table   Ident
+	Columns []Ident
+	ByName  bool
+	Query   *Query
+}
+
+// Delete is DELETE FROM table [WHERE condition].
+type Delete struct {
+	Table, Alias Ident
+	Where        *Expr
+}
+
+// Drop is DROP TABLE or DROP INDEX.
+type Drop struct {
+	Name            Ident
+	Index, IfExists bool
+}
+
+// CreateIndex is CREATE INDEX name ON table (column).
+type CreateIndex struct {
+	Name, Table, Column Ident
+	IfNotExists         bool
+}
+
+// Copy is COPY query TO 'path' (options).
+type Copy struct {
+	Query   *Query
+	Path    Ident
+	Options []*Expr // each of kind Named
+}
+
+func (*Query) command()       {}
+func (*Explain) command()     {}
+func (*CreateTable) command() {}
+func (*Insert) command()      {}
+func (*Delete) command()      {}
+func (*Drop) command()        {}
+func (*CreateIndex) command() {}
+func (*Copy) command()        {}
+
+// Query is a body with the clauses that may surround any body.
+type Query struct {
+	Offset      int
+	With        []CTE
+	Body        Body
+	OrderBy     []Order
+	Limit, Skip *Expr
+}
+
+// CTE is one query named by WITH.
+type CTE struct {
+	Alias Alias
+	Query *Query
+}
+
+// Alias renames a table and, optionally, its first columns.
+type Alias struct {
+	Name    Ident
+	Columns []Ident
+}
+
+// Order is one sort key. Expr is nil for ORDER BY ALL.
+type Order struct {
+	Expr             *Expr
+	Desc, NullsFirst bool
+	NullsLast        bool // written out; it is also the default
+}
+
+// Body is *Select, *SetOp, *Values, *Pivot, *Describe, *ShowTables or a
+// parenthesised *Query.
+type Body interface{ body() }
+
+// Select is a SELECT. One that begins with FROM and has no list selects *.
+type Select struct {
+	Distinct   bool
+	DistinctOn []*Expr
+	Items      []Item
+	From       Table // nil if there is none
+	Where      *Expr
+	GroupBy    []Grouping
+	GroupAll   bool
+	Having     *Expr
+	Windows    []NamedWindow
+	Qualify    *Expr
+}
+
+// Item is an expression with an optional name.
+type Item struct {
+	Expr  *Expr
+	Alias Ident
+}
+
+// GroupingKind is the form of a GROUP BY element.
+type GroupingKind uint8
+
+// The forms of a GROUP BY element.
+const (
+	Keys GroupingKind = iota // one expression, or any number in parentheses
+	Rollup
+	Cube
+	Sets
+)
+
+// Grouping is one GROUP BY element.
+type Grouping struct {
+	Kind   GroupingKind
+	Offset int
+	Keys   []*Expr    // for Keys
+	Parts  []Grouping // for the others
+}
+
+// SetOp applies one operator to two or more bodies, from the left.
+type SetOp struct {
+	Op     string // "UNION ALL", "UNION", "EXCEPT" or "INTERSECT"
+	Offset int
+	Parts  []Body
+}
+
+// Values is VALUES (...), (...).
+type Values struct{ Rows [][]*Expr }
+
+// Pivot is PIVOT table ON columns USING aggregates GROUP BY keys.
+type Pivot struct {
+	Offset  int
+	From    Table
+	On      []PivotColumn
+	Using   []Item
+	GroupBy []*Expr
+}
+
+// PivotColumn is an expression whose values become columns: those in In, or
+// all that occur.
+type PivotColumn struct {
+	Expr *Expr
+	In   []Item
+}
+
+// Describe is DESCRIBE or SUMMARIZE.
+type Describe struct {
+	Query     *Query
+	Summarize bool
+}
+
+// ShowTables is SHOW TABLES.
+type ShowTables struct{}
+
+func (*Query) body()      {}
+func (*Select) body()     {}
+func (*SetOp) body()      {}
+func (*Values) body()     {}
+func (*Pivot) body()      {}
+func (*Describe) body()   {}
+func (*ShowTables) body() {}
+
+// Table is an item of FROM: *TableName, *TableCall, *TableQuery or *Join.
+type Table interface{ table() }
+
+// TableName is a table or WITH query, or else a path.
+type TableName struct {
+	Name  Ident
+	Quote byte // the quotation mark around it, or 0
+	Alias Alias
+}
+
+// TableCall is a table function. A list of paths alone has an empty name.
+type TableCall struct {
+	Name  Ident
+	Args  []*Expr
+	Alias Alias
+}
+
+// TableQuery is a subquery in FROM.
+type TableQuery struct {
+	Query *Query
+	Alias Alias
+}
+
+// JoinKind says which unmatched rows a join keeps.
+type JoinKind uint8
+
+// The kinds of join. A comma or CROSS JOIN is Inner with no condition.
+const (
+	Inner JoinKind = iota
+	Left
+	Right
+	Full
+)
+
+// Join joins two tables.
+type Join struct {
+	Kind          JoinKind
+	Offset        int
+	AsOf, Natural bool
+	Left, Right   Table
+	On            *Expr
+	Using         []Ident
+}
+
+func (*TableName) table()  {}
+func (*TableCall) table()  {}
+func (*TableQuery) table() {}
+func (*Join) table()       {}
+
+// Kind is the form of an expression.
+type Kind uint8
+
+// The forms of expression, with the fields that each uses.
+const (
+	Column   Kind = iota // Path
+	Number               // Text, with any sign
+	String               // Text
+	Bool                 // Text: "true" or "false"
+	Null                 //
+	Param                // Number, or Text if it is named
+	Star                 // Path (the table, if any), Star
+	Operator             // Text; one or two Args, or more for AND and OR
+	Between              // Args: value, low, high
+	In                   // Args: value, candidates; or Args: value, and Query
+	Case                 // Args: condition, result, ..., else
+	Cast                 // Args: value; Type; Text: "CAST" or "TRY_CAST"
+	Interval             // Args: count; Text: the unit, lower case and singular
+	Function             // Text, lower case; Args; Call
+	Subquery             // Query
+	Exists               // Query
+	List                 // Args
+	Struct               // Path: the keys; Args: the values
+	Named                // Text := Args[0]
+)
+
+// Expr is an expression.
+type Expr struct {
+	Kind   Kind
+	Offset int
+	Text   string
+	Path   []string
+	Args   []*Expr
+	Number int
+	Type   *TypeName
+	Query  *Query
+	Call   *Call
+	Star   *StarOptions
+	// Subject, in a Case, is the x of CASE x WHEN: each condition is then a
+	// value to compare it with.
+	Subject *Expr
+
+	height int
+	source string // of Query
+}
+
+// TypeName is a type as written.
+type TypeName struct {
+	Name   string // upper case, words separated by one space
+	Args   []int
+	Offset int
+}
+
+// StarOptions are the clauses after *.
+type StarOptions struct {
+	Exclude []*Expr // columns
+	Replace []Item
+}
+
+// Call holds the clauses of a function call. count(*) has no Args.
+type Call struct {
+	Distinct, IgnoreNulls bool
+	WithinGroup           bool // OrderBy was written as WITHIN GROUP
+	OrderBy               []Order
+	Filter                *Expr
+	Over                  *Window
+}
+
+// NamedWindow is one definition in a WINDOW clause.
+type NamedWindow struct {
+	Name   Ident
+	Window *Window
+}
+
+// Window is what follows OVER.
+type Window struct {
+	Base        Ident // a named window that this one extends
+	PartitionBy []*Expr
+	OrderBy     []Order
+	Frame       *Frame
+}
+
+// Frame is a ROWS or RANGE clause.
+type Frame struct {
+	Range      bool
+	Offset     int
+	Start, End Bound
+}
+
+// BoundKind says where a frame starts or ends.
+type BoundKind uint8
+
+// The kinds of bound, in frame order.
+const (
+	UnboundedPreceding BoundKind = iota
+	Preceding
+	CurrentRow
+	Following
+	UnboundedFollowing
+)
+
+// Bound is one end of a frame.
+type Bound struct {
+	Kind     BoundKind
+	Distance *Expr // for Preceding and Following
+}
