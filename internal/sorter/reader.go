@@ -1,0 +1,175 @@
+package sorter
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// fewSlices is the most runs in a piece for which it is worth asking whether
+// they only need to be put end to end, as those of sorted input do.
+const fewSlices = 8
+
+// Batch is sorted rows, borrowed until the reader's next call.
+type Batch struct {
+	Len       int
+	Keys      key.Keys
+	Cols      []*vec.Vector // the payload: flat, or over the dictionary of its domain
+	Positions []int64       // if the sort is stable
+	Continues bool          // the first key equals the last one of the batch before
+}
+
+// Starts overwrites dst with the rows at which a new key starts.
+func (b *Batch) Starts(dst []uint32) []uint32 {
+	if b.Continues {
+		return b.Keys.Starts(dst[:0])
+	}
+	return b.Keys.Starts(append(dst[:0], 0))
+}
+
+// Reader is one worker's view of a Result.
+type Reader struct {
+	result     *Result
+	piece, end int // the next piece to load, and the one to stop at
+	table      table
+	keys       key.Keys // the loaded piece's, sorted
+	rows       []uint32 // the row of the table for each key
+	at         int
+
+	slices  []slice
+	buf     []byte
+	block   block
+	part    vec.Buffer
+	bufs    []vec.Buffer
+	out     Batch
+	last    point // the last key returned
+	started bool
+}
+
+// slice is some rows of a held run.
+type slice struct {
+	block  *block
+	lo, hi int
+}
+
+// Reader returns a new reader, which the caller closes.
+func (r *Result) Reader() *Reader {
+	s := r.s
+	return &Reader{
+		result: r, table: s.newTable(), bufs: make([]vec.Buffer, len(s.types)),
+		out: Batch{Cols: make([]*vec.Vector, len(s.spec.Types))},
+	}
+}
+
+// Open starts reading the pieces from lo up to hi.
+func (r *Reader) Open(lo, hi int) {
+	r.piece, r.end, r.rows, r.at, r.started = lo, hi, nil, 0, false
+}
+
+// Next returns the next rows of the open pieces, or nil at their end.
+func (r *Reader) Next() (*Batch, error) {
+	for r.at == len(r.rows) {
+		if r.piece == r.end {
+			return nil, nil
+		}
+		if err := r.load(r.piece); err != nil {
+			return nil, err
+		}
+		r.piece++
+	}
+	s, out := r.result.s, &r.out
+	out.Len = min(s.env.Tuning.Batch(), len(r.rows)-r.at)
+	rows := r.rows[r.at:][:out.Len]
+	out.Keys = r.keys.Slice(r.at, r.at+out.Len)
+	r.at += out.Len
+	if s.spec.Stable {
+		out.Positions = vec.Data[int64](r.bufs[1].Gather(r.table.vectors[1], rows))
+	}
+	for i, d := range s.spec.Domains {
+		v := r.bufs[s.payload+i].Gather(r.table.vectors[s.payload+i], rows)
+		v.Type, v.Dict, v.Bounds = s.spec.Types[i], d.Dict, d.Bounds
+		out.Cols[i] = v
+	}
+	first, last := pointOf(out.Keys, 0, 0), pointOf(out.Keys, out.Len-1, 0)
+	out.Continues = r.started && first.word == r.last.word && bytes.Equal(first.bytes, r.last.bytes)
+	r.last.word, r.last.bytes, r.started = last.word, append(r.last.bytes[:0], last.bytes...), true
+	return out, nil
+}
+
+// Close frees the reader's memory.
+func (r *Reader) Close() {
+	r.table.free()
+	mem.Free(r.result.s.env.Mem, r.buf)
+	r.buf = nil
+}
+
+// load gathers a piece from every run and sorts it.
+func (r *Reader) load(piece int) (err error) {
+	var from, to *point
+	if piece > 0 {
+		from = &r.result.cuts[piece-1]
+	}
+	if piece < len(r.result.cuts) {
+		to = &r.result.cuts[piece]
+	}
+	r.table.reset()
+	r.slices, r.rows, r.at = r.slices[:0], nil, 0
+	for _, run := range r.result.runs {
+		lo, hi := run.block.between(from, to)
+		switch {
+		case run.file != nil:
+			// The block before the first that starts in the piece may reach into it.
+			if err := r.readBlocks(run, run.entries[max(0, lo-1):hi], from, to); err != nil {
+				return err
+			}
+		case lo < hi:
+			r.slices = append(r.slices, slice{&run.block, lo, hi})
+		}
+	}
+	if len(r.slices) <= fewSlices {
+		slices.SortFunc(r.slices, func(a, b slice) int { return a.block.point(a.lo).compare(b.block.point(b.lo)) })
+	}
+	for _, s := range r.slices {
+		if err := r.take(s); err != nil {
+			return err
+		}
+	}
+	if r.table.len() > 0 {
+		r.keys, r.rows, err = r.table.sort(r.result.s.spec.Stable)
+	}
+	return err
+}
+
+func (r *Reader) readBlocks(run *run, entries []entry, from, to *point) (err error) {
+	s := r.result.s
+	for _, e := range entries {
+		if err := s.env.Ctx.Err(); err != nil {
+			return err
+		}
+		if r.buf, err = mem.Extend(s.env.Mem, r.buf[:0], e.extent.Len); err != nil {
+			return err
+		}
+		if err := run.file.Read(r.buf, e.extent); err != nil {
+			return err
+		}
+		r.block.read(s, r.buf, e.rows, run.firstTie+int64(e.first))
+		lo, hi := r.block.between(from, to)
+		if err := r.take(slice{&r.block, lo, hi}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// take appends rows to the table.
+func (r *Reader) take(s slice) error {
+	for i, col := range r.table.cols {
+		if err := col.Append(r.part.Slice(&s.block.cols[i], s.lo, s.hi)); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,184 @@
+// Package sorter is the external, parallel sort of rows by key.
+//
+// Each worker adds batches to its own Writer, which sorts them a cache-sized run
+// at a time. When memory is tight, a writer merges the runs that it holds into
+// one long run in a spill file. Finish samples all the runs and cuts the key
+// space into cache-sized pieces. A Reader gathers a piece from every run and sorts
+// it again, which costs less than a many-way merge, and lets any worker read any
+// piece, any number of times.
+//
+// A piece may end among equal keys, so that one enormous key streams. A morsel is
+// the pieces from one change in the codec's leading columns to a later one.
+package sorter
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+const (
+	// runRows is just under a power of two, so that a run with its last batch
+	// fills a size class of the allocator.
+	runRows = 1<<17 - 2*vec.BatchRows
+	// A piece grows with the number of runs, so that finding its ends in each
+	// run stays cheap beside copying what lies between them.
+	minPieceRows, maxPieceRows = 1 << 15, 1 << 19
+	sliceRows                  = 512
+	// A worker's working set is a part of its share of memory, within these limits.
+	minQuota, maxQuota = 32 << 10, 32 << 20
+	quotasPerShare     = 12
+	// parallelRows is the least work that is worth waking a helper for.
+	parallelRows = 1 << 14
+)
+
+// Spec describes the rows to sort.
+type Spec struct {
+	Codec   *key.Codec
+	Types   []vec.Type    // of the payload columns
+	Domains []flow.Domain // of the payload columns, or nil
+	// Stable keeps each row's position, and orders equal keys by it. Otherwise
+	// their order depends on the schedule.
+	Stable bool
+}
+
+// Sorter is one sort. Its methods are safe for concurrent use.
+type Sorter struct {
+	env     *flow.Env
+	spec    Spec
+	types   []vec.Type // as stored: the key, the position if stable, the payload
+	payload int        // the first payload column
+	quota   int        // bytes that a worker may use for the run or piece in hand
+	serial  atomic.Int64
+
+	mu      sync.Mutex
+	writers []*Writer
+	result  *Result
+}
+
+// New returns an empty sorter, which the caller closes.
+func New(env *flow.Env, spec Spec) *Sorter {
+	s := &Sorter{env: env, spec: spec, types: []vec.Type{spec.Codec.Type()}}
+	if spec.Domains == nil {
+		s.spec.Domains = make([]flow.Domain, len(spec.Types))
+	}
+	if spec.Stable {
+		s.types = append(s.types, vec.Of(vec.BigInt))
+	}
+	s.payload = len(s.types)
+	for i, t := range spec.Types {
+		if s.spec.Domains[i].Dict != nil {
+			t = vec.Of(vec.Integer)
+		}
+		s.types = append(s.types, t)
+	}
+	s.quota = int(max(minQuota, min(s.workerShare()/quotasPerShare, maxQuota)))
+	return s
+}
+
+func (s *Sorter) workerShare() int64 { return s.env.Mem.Share() / int64(s.env.Pool.Threads()) }
+
+// Writer returns a new writer, for one worker's use until Finish.
+func (s *Sorter) Writer() *Writer {
+	w := &Writer{s: s, table: s.newTable(), inOrder: true}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.writers = append(s.writers, w)
+	return w
+}
+
+// Finish ends the input, once no writer is in use. The result lives until Close.
+func (s *Sorter) Finish() (*Result, error) {
+	pending := 0
+	for _, w := range s.writers {
+		pending += w.table.len()
+	}
+	err := s.env.Pool.For(len(s.writers), 1+pending/parallelRows, func(_, i int) error {
+		defer s.writers[i].table.free()
+		return s.writers[i].seal()
+	})
+	if err != nil {
+		return nil, err
+	}
+	var runs []*run
+	for _, w := range s.writers {
+		runs = append(append(runs, w.spilled...), w.held...)
+	}
+	s.result, err = s.cut(runs)
+	return s.result, err
+}
+
+// Close frees the rows, after every reader is closed. Closing again does nothing.
+func (s *Sorter) Close() {
+	for _, w := range s.writers {
+		w.table.free()
+		s.free(w.held)
+		s.free(w.spilled)
+	}
+	if s.result != nil {
+		s.result.free()
+	}
+	s.writers, s.result = nil, nil
+}
+
+// table is unsorted rows in the stored layout, and the means to sort them.
+type table struct {
+	s        *Sorter
+	cols     []*vec.Column
+	vectors  []*vec.Vector
+	sorter   key.Sorter
+	reserved int64
+}
+
+func (s *Sorter) newTable() table {
+	t := table{s: s}
+	for _, typ := range s.types {
+		c := vec.NewColumn(s.env.Mem, typ)
+		t.cols, t.vectors = append(t.cols, c), append(t.vectors, c.Vector())
+	}
+	return t
+}
+
+func (t *table) len() int { return t.cols[0].Len() }
+
+// weight is the memory that the rows take while they are sorted.
+func (t *table) weight() int {
+	size := t.len() * key.SortBytes
+	for _, c := range t.cols {
+		size += c.Size()
+	}
+	return size
+}
+
+// sort returns the keys in order, and the row of each.
+func (t *table) sort(byPosition bool) (key.Keys, []uint32, error) {
+	if more := int64(t.len())*key.SortBytes - t.reserved; more > 0 {
+		if err := t.s.env.Mem.Reserve(more); err != nil {
+			return key.Keys{}, nil, err
+		}
+		t.reserved += more
+	}
+	var positions []int64
+	if byPosition {
+		positions = vec.Data[int64](t.vectors[1])
+	}
+	keys, rows := t.sorter.Sort(key.Of(t.vectors[0]), positions)
+	return keys, rows, t.s.env.Ctx.Err()
+}
+
+func (t *table) reset() {
+	for _, c := range t.cols {
+		c.Reset()
+	}
+}
+
+func (t *table) free() {
+	for _, c := range t.cols {
+		c.Free()
+	}
+	t.s.env.Mem.Release(t.reserved)
+	t.sorter, t.reserved = key.Sorter{}, 0
+}
