@@ -122,7 +122,7 @@ func (r *Reader) load(piece int) (err error) {
 		switch {
 		case run.file != nil:
 			// The block before the first that starts in the piece may reach into it.
-			if err := r.readBlocks(run, run.entries[max(0, lo-1):hi], from, to); err != nil {
+			if err := r.takeBlocks(run, run.entries[max(0, lo-1):hi], from, to); err != nil {
 				return err
 			}
 		case lo < hi:
@@ -143,24 +143,32 @@ func (r *Reader) load(piece int) (err error) {
 	return err
 }
 
-func (r *Reader) readBlocks(run *run, entries []entry, from, to *point) (err error) {
-	s := r.result.s
+func (r *Reader) takeBlocks(run *run, entries []entry, from, to *point) error {
 	for _, e := range entries {
-		if err := s.env.Ctx.Err(); err != nil {
+		if err := r.readBlock(run, e); err != nil {
 			return err
 		}
-		if r.buf, err = mem.Extend(s.env.Mem, r.buf[:0], e.extent.Len); err != nil {
-			return err
-		}
-		if err := run.file.Read(r.buf, e.extent); err != nil {
-			return err
-		}
-		r.block.read(s, r.buf, e.rows, run.firstTie+int64(e.first))
 		lo, hi := r.block.between(from, to)
 		if err := r.take(slice{&r.block, lo, hi}); err != nil {
 			return err
 		}
 	}
+	return nil
+}
+
+// readBlock makes r.block one block of a spilled run.
+func (r *Reader) readBlock(run *run, e entry) (err error) {
+	s := r.result.s
+	if err := s.env.Ctx.Err(); err != nil {
+		return err
+	}
+	if r.buf, err = mem.Extend(s.env.Mem, r.buf[:0], e.extent.Len); err != nil {
+		return err
+	}
+	if err := run.file.Read(r.buf, e.extent); err != nil {
+		return err
+	}
+	r.block.read(s, r.buf, e.rows, run.firstTie+int64(e.first))
 	return nil
 }
 
@@ -172,4 +180,37 @@ func (r *Reader) take(s slice) error {
 		}
 	}
 	return nil
+}
+
+// Locate returns the piece that holds the row of the given rank, from 0, and how
+// many rows precede that piece.
+func (r *Reader) Locate(rank int64) (piece int, before int64, err error) {
+	for hi := r.result.Pieces(); hi-piece > 1; {
+		mid := (piece + hi) / 2
+		n, err := r.countBelow(&r.result.cuts[mid-1])
+		if err != nil {
+			return 0, 0, err
+		}
+		if n <= rank {
+			piece, before = mid, n
+		} else {
+			hi = mid
+		}
+	}
+	return piece, before, nil
+}
+
+func (r *Reader) countBelow(p *point) (count int64, err error) {
+	for _, run := range r.result.runs {
+		n := run.block.search(0, p)
+		if run.file != nil && n > 0 {
+			e := run.entries[n-1]
+			if err := r.readBlock(run, e); err != nil {
+				return 0, err
+			}
+			n = e.first + r.block.search(0, p)
+		}
+		count += int64(n)
+	}
+	return count, nil
 }
