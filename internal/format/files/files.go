@@ -1,0 +1,150 @@
+// Package files turns what a query names (paths, globs, folders, a pipe) into
+// one source. It finds the files, picks their reader by content and extension,
+// and adds the columns that come from paths: key=value folders and the file name.
+package files
+
+import (
+	"io"
+	"slices"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/parquet"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// The formats, as options and flags spell them.
+const (
+	CSV     = "csv"
+	JSON    = "json"
+	Parquet = "parquet"
+	Arrow   = "arrow"
+)
+
+// Plugin is a format whose types are stated in the file, with its reader and
+// writer. The cursors of its source are format.FileCursors.
+type Plugin struct {
+	Format string
+	Open   func(env *flow.Env, files []format.File) (format.Source, error)
+	Sink   func(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error)
+}
+
+// Config is what a database may read.
+type Config struct {
+	Access  format.Access
+	Stdin   *Pipe    // nil if there is none
+	Plugins []Plugin // formats that not every program links
+}
+
+// functions gives the format that each table function reads.
+var functions = map[string]string{
+	"read_csv": CSV, "read_csv_auto": CSV,
+	"read_json": JSON, "read_json_auto": JSON, "read_ndjson": JSON, "read_ndjson_auto": JSON,
+	"read_parquet": Parquet, "parquet_scan": Parquet,
+	"read_arrow": Arrow,
+}
+
+// IsReader reports whether a table function, named in lower case, reads files.
+func IsReader(function string) bool { return functions[function] != "" }
+
+// IsBinary reports whether Sink is what writes the named format.
+func IsBinary(name string) bool { return name == Parquet || name == Arrow }
+
+// Open returns the files at the given paths as one source. The function is one
+// that IsReader accepts, or empty to go by content and extension. The path
+// /dev/stdin is the Config's pipe, if it has one.
+func (c Config) Open(env *flow.Env, function string, paths []string, options []format.Option) (format.Guesser, error) {
+	s := &source{config: c, format: functions[function]}
+	hive, err := s.takeOptions(options)
+	if err == nil {
+		err = s.find(env, paths)
+	}
+	if err == nil {
+		if hive {
+			s.keys = partitionKeys(s.files)
+		}
+		err = s.start(env)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// stdinPath names standard input on every system.
+const stdinPath = "/dev/stdin"
+
+// OpenStdin returns standard input as a source.
+func (c Config) OpenStdin(env *flow.Env) (format.Guesser, error) {
+	if c.Stdin == nil {
+		return nil, fault.New(fault.Denied, "this database was opened without a standard input")
+	}
+	return c.Open(env, "", []string{stdinPath}, nil)
+}
+
+// Sink returns a writer of a format that IsBinary accepts.
+func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []vec.Field) (format.Sink, error) {
+	p, err := c.plugin(name)
+	if err != nil {
+		return nil, err
+	}
+	return p.Sink(env, w, schema)
+}
+
+func (c Config) plugin(name string) (Plugin, error) {
+	if name == Parquet {
+		return Plugin{Parquet, parquet.Open, parquet.NewSink}, nil
+	}
+	if i := slices.IndexFunc(c.Plugins, func(p Plugin) bool { return p.Format == name }); i >= 0 {
+		return c.Plugins[i], nil
+	}
+	return Plugin{}, fault.New(fault.Unsupported, "Arrow files need the database to be opened with arrowio.WithArrow()")
+}
+
+// takeOptions keeps for the reader the options that are not about paths, and
+// reports whether key=value folders become columns.
+func (s *source) takeOptions(options []format.Option) (hive bool, err error) {
+	hive = true
+	for _, o := range options {
+		isFlag := o.Value.Type.Kind == vec.Boolean && !o.Value.Null
+		switch {
+		case o.Name == "filename" && o.Value.Type.Kind == vec.Varchar && o.Value.Text != "":
+			s.nameColumn = o.Value.Text
+		case !slices.Contains(pathOptions, o.Name):
+			s.options = append(s.options, o)
+		case !isFlag:
+			return false, fault.New(fault.Type, "the option %s is true or false", o.Name).At(o.Offset)
+		case o.Name == "hive_partitioning":
+			hive = !o.Value.Int.IsZero()
+		case o.Name == "filename" && !o.Value.Int.IsZero():
+			s.nameColumn = o.Name
+		}
+	}
+	return hive, nil
+}
+
+// pathOptions are those of every reader. Files are always matched by name, so
+// union_by_name is accepted and changes nothing.
+var pathOptions = []string{"filename", "hive_partitioning", "union_by_name"}
+
+// read opens some of the source's files with the reader that suits them.
+func (s *source) read(env *flow.Env, files []format.File) (format.Source, error) {
+	name, err := detectAll(env, files, s.format)
+	if err != nil {
+		return nil, err
+	}
+	if !IsBinary(name) {
+		return openText(env, name, files, s.options)
+	}
+	if len(s.options) > 0 {
+		o := s.options[0]
+		return nil, fault.New(fault.Name, "read_%s has no option %q%s", name, o.Name, fault.Suggest(o.Name, pathOptions)).At(o.Offset)
+	}
+	p, err := s.config.plugin(name)
+	if err != nil {
+		return nil, err
+	}
+	return p.Open(env, files)
+}

@@ -1,0 +1,247 @@
+package files
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// stage is how much a source knows of which files count.
+//
+// Only the files that pruning leaves may decide types or cause errors. But the
+// predicates that prune arrive with a scan, after the query has been bound. So
+// a partitioned source starts from a guess, and has the query bound again if
+// the files that are left disagree with it.
+type stage uint8
+
+const (
+	// sampled: the schema is that of one file.
+	sampled stage = iota
+	// untyped: the query did not get as far as a scan with that, so the schema
+	// has the names of all files, with the type that fits any use.
+	untyped
+	// chosen: the reader has the files that some scan has asked for. That set
+	// only grows, so binding again comes to an end.
+	chosen
+)
+
+type source struct {
+	config     Config
+	format     string // that the query asked for, or empty
+	options    []format.Option
+	nameColumn string // empty if not asked for
+	files      []format.File
+	pipes      []*Pipe
+	keys       []pathColumn
+
+	stage   stage
+	fields  []vec.Field     // what the query is bound to
+	active  []int           // the files that reader has, ascending
+	reader  format.Source   // nil while there are none
+	retired []format.Source // earlier readers, whose streams may be open
+	wanted  []string        // columns that scans have asked for
+}
+
+func (s *source) start(env *flow.Env) error {
+	if len(s.keys) > 0 && len(s.files) > 1 {
+		for i := range s.files {
+			if data, ok := s.trySchema(env, s.files[i:i+1]); ok {
+				s.fields = s.withPaths(data)
+				return nil
+			}
+		}
+	}
+	if err := s.choose(env, s.survivors(nil)); err != nil {
+		return err
+	}
+	s.fields = s.current()
+	return nil
+}
+
+// trySchema looks at files that may yet be pruned, and so does it quietly.
+func (s *source) trySchema(env *flow.Env, files []format.File) ([]vec.Field, bool) {
+	quiet := *env
+	quiet.Notice = func(string) {}
+	r, err := s.read(&quiet, files)
+	if err != nil {
+		return nil, false
+	}
+	defer r.Close()
+	return slices.Clone(r.Schema()), true
+}
+
+// choose adds files to those that the reader has.
+func (s *source) choose(env *flow.Env, more []int) error {
+	s.stage = chosen // an error from here on is final: no other types would avoid it
+	active := slices.Compact(slices.Sorted(slices.Values(append(more, s.active...))))
+	if len(active) == len(s.active) {
+		return nil
+	}
+	files := make([]format.File, len(active))
+	for i, f := range active {
+		files[i] = s.files[f]
+	}
+	r, err := s.read(env, files)
+	if err != nil {
+		return err
+	}
+	if s.nameColumn != "" && (fieldIndex(r.Schema(), s.nameColumn) >= 0 || s.key(s.nameColumn) != nil) {
+		r.Close()
+		return fault.New(fault.Name, "the files already have a column %q; name the new one with filename = 'another_name'", s.nameColumn)
+	}
+	if s.reader != nil {
+		s.retired = append(s.retired, s.reader)
+	}
+	s.reader, s.active = r, active
+	return nil
+}
+
+// current returns the schema of the chosen files. A column that a scan asked
+// for and only pruned files have stays, as NULL.
+func (s *source) current() []vec.Field {
+	if s.reader == nil {
+		return s.fields
+	}
+	fields := s.withPaths(s.reader.Schema())
+	if len(s.keys) == 0 {
+		return fields
+	}
+	have := indexByName(fields)
+	for _, name := range s.wanted {
+		if _, ok := have[strings.ToLower(name)]; !ok {
+			have[strings.ToLower(name)] = len(fields)
+			fields = append(fields, vec.Field{Name: name})
+		}
+	}
+	return fields
+}
+
+// withPaths adds the columns that come from paths. A folder's key replaces a
+// column of the same name in the files.
+func (s *source) withPaths(data []vec.Field) []vec.Field {
+	fields := slices.Clone(data)
+	for _, k := range s.keys {
+		if i := fieldIndex(fields, k.Name); i >= 0 {
+			fields[i].Type = k.Type
+		} else {
+			fields = append(fields, k.Field)
+		}
+	}
+	if s.nameColumn != "" && fieldIndex(fields, s.nameColumn) < 0 {
+		fields = append(fields, vec.Field{Name: s.nameColumn, Type: vec.Of(vec.Varchar)})
+	}
+	return fields
+}
+
+func fieldIndex(fields []vec.Field, name string) int {
+	return slices.IndexFunc(fields, func(f vec.Field) bool { return strings.EqualFold(f.Name, name) })
+}
+
+// indexByName maps lower-case names to the first field that has them.
+func indexByName(fields []vec.Field) map[string]int {
+	index := make(map[string]int, len(fields))
+	for i, f := range slices.Backward(fields) {
+		index[strings.ToLower(f.Name)] = i
+	}
+	return index
+}
+
+// inReader maps each column to the reader's, or to -1 if its values are not there.
+func (s *source) inReader() []int {
+	columns := slices.Repeat([]int{-1}, len(s.fields))
+	if s.reader == nil {
+		return columns
+	}
+	schema := s.reader.Schema()
+	index := indexByName(schema)
+	for i, f := range s.fields {
+		j, ok := index[strings.ToLower(f.Name)]
+		if i < len(schema) && schema[i].Name == f.Name {
+			j = i
+		}
+		if ok && s.key(f.Name) == nil {
+			columns[i] = j
+		}
+	}
+	return columns
+}
+
+// stale reports whether a query that uses the given columns must be bound again.
+func (s *source) stale(columns []int) bool {
+	now := s.current()
+	return !slices.EqualFunc(now, s.fields, func(a, b vec.Field) bool { return a.Name == b.Name }) ||
+		slices.ContainsFunc(columns, func(c int) bool { return now[c].Type != s.fields[c].Type })
+}
+
+func (s *source) Schema() []vec.Field { return s.fields }
+
+func (s *source) Rows() int64 {
+	if s.reader == nil {
+		return flow.Unknown
+	}
+	return s.reader.Rows()
+}
+
+func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) {
+	switch s.stage {
+	case sampled:
+		data, ok := s.trySchema(env, s.files)
+		if !ok {
+			data = slices.Clone(s.fields)
+		}
+		for i := range data {
+			data[i].Type = vec.Of(vec.Null)
+		}
+		s.stage, s.fields = untyped, s.withPaths(data)
+		return true, nil
+	case untyped:
+		if err := s.choose(env, s.survivors(nil)); err != nil {
+			return false, err
+		}
+		changed = true
+	}
+	if g, ok := s.reader.(format.Guesser); ok {
+		var inner []int
+		where := s.inReader()
+		for _, c := range columns {
+			if where[c] >= 0 {
+				inner = append(inner, where[c])
+			}
+		}
+		retyped, err := g.Settle(env, inner)
+		if err != nil {
+			return false, err
+		}
+		changed = changed || retyped
+	}
+	if changed = changed || s.stale(columns); changed {
+		s.fields = s.current()
+	}
+	return changed, nil
+}
+
+func (s *source) WhyText(column int) string {
+	if r, ok := s.reader.(interface{ WhyText(int) string }); ok {
+		if c := s.inReader()[column]; c >= 0 {
+			return r.WhyText(c)
+		}
+	}
+	return ""
+}
+
+func (s *source) Close() {
+	if s.reader != nil {
+		s.reader.Close()
+	}
+	for _, r := range s.retired {
+		r.Close()
+	}
+	for _, p := range s.pipes {
+		p.Close()
+	}
+	s.reader, s.retired, s.pipes = nil, nil, nil
+}

@@ -1,0 +1,125 @@
+package parquet
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+
+	"github.com/andybalholm/brotli"
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/s2"
+	"github.com/klauspost/compress/zstd"
+	pq "github.com/parquet-go/parquet-go/format"
+	"github.com/pierrec/lz4/v4"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// zstdDecoders never grow their output past the capacity that they are given.
+var zstdDecoders = sync.Pool{New: func() any {
+	d, _ := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1), zstd.WithDecodeAllCapLimit(true)) // the options are valid
+	return d
+}}
+
+// codecs holds the decompressors that are worth reusing.
+type codecs struct {
+	input  bytes.Reader
+	gzip   gzip.Reader
+	brotli *brotli.Reader
+}
+
+// decode fills dst from src. It is an error if src holds any other amount.
+func (c *codecs) decode(codec pq.CompressionCodec, dst, src []byte) (err error) {
+	var n int
+	c.input.Reset(src)
+	switch codec {
+	case pq.Uncompressed:
+		n = len(src)
+		copy(dst, src)
+	case pq.Snappy:
+		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
+			_, err = s2.Decode(dst, src)
+		}
+	case pq.Zstd:
+		d := zstdDecoders.Get().(*zstd.Decoder)
+		defer zstdDecoders.Put(d)
+		var out []byte
+		out, err = d.DecodeAll(src, dst[:0])
+		if n = len(out); n > 0 && &out[0] != &dst[0] {
+			copy(dst, out)
+		}
+	case pq.Gzip:
+		if err = c.gzip.Reset(&c.input); err == nil {
+			n, err = readAll(dst, &c.gzip)
+		}
+	case pq.Brotli:
+		if c.brotli == nil {
+			c.brotli = brotli.NewReader(nil)
+		}
+		if err = c.brotli.Reset(&c.input); err == nil {
+			n, err = readAll(dst, c.brotli)
+		}
+	case pq.Lz4, pq.Lz4Raw:
+		// Writers have used the older name both with Hadoop's frames and without.
+		if codec == pq.Lz4 && decodeHadoop(dst, src) {
+			return nil
+		}
+		n, err = lz4.UncompressBlock(src, dst)
+	default:
+		return fault.New(fault.Unsupported, "the compression %s cannot be read", codec)
+	}
+	if err == nil && n != len(dst) {
+		err = errors.New("it has another size than its header says")
+	}
+	if err != nil {
+		return fmt.Errorf("a page does not decompress as %s: %w", codec, err)
+	}
+	return nil
+}
+
+// readAll fills dst, and reads on to the end, where a stream has its checksum.
+func readAll(dst []byte, r io.Reader) (int, error) {
+	n, err := io.ReadFull(r, dst)
+	if err != nil {
+		return n, err
+	}
+	extra, err := io.ReadFull(r, make([]byte, 1))
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return n + extra, err
+}
+
+// decodeHadoop reads frames of a big-endian size and then blocks, each after its
+// stored size. It reports whether src is just that, and fills dst.
+func decodeHadoop(dst, src []byte) bool {
+	number := func() int {
+		if len(src) < 4 {
+			return -1
+		}
+		n := int(binary.BigEndian.Uint32(src))
+		src = src[4:]
+		return n
+	}
+	for len(src) > 0 {
+		size := number()
+		if size < 0 || size > len(dst) {
+			return false
+		}
+		for size > 0 {
+			stored := number()
+			if stored <= 0 || stored > len(src) {
+				return false
+			}
+			n, err := lz4.UncompressBlock(src[:stored], dst[:size])
+			if err != nil {
+				return false
+			}
+			dst, src, size = dst[n:], src[stored:], size-n
+		}
+	}
+	return len(dst) == 0
+}

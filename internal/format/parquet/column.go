@@ -1,0 +1,298 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math/bits"
+
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// column reads the chunks of one column, and keeps its buffers from each to the next.
+type column struct {
+	leaf  *leaf // nil where the file lacks the column
+	pages pages
+
+	page     []byte // decompressed
+	rows     int    // left in the page
+	encoding pq.Encoding
+	body     []byte // the page's values, until the first is needed
+	started  bool
+	levels   hybrid
+	codes    hybrid
+	values   values
+
+	dictionaryPage []byte
+	dictionary     values
+	entries        vec.Buffer
+	dict           *vec.Dict // nil if the chunk has none
+	reserved       int64     // for the largest dictionary so far
+
+	words, places []uint32
+	valid         vec.Mask
+	coded         vec.Vector
+	out           vec.Buffer
+	nulls         typed.Widener
+}
+
+func (c *column) start(file io.ReaderAt, m *chunkMeta) {
+	c.pages.start(file, m)
+	c.rows, c.dict = 0, nil
+}
+
+func (c *column) free() {
+	acct := c.pages.acct
+	for _, buf := range [][]byte{c.pages.window, c.page, c.dictionaryPage} {
+		mem.Free(acct, buf)
+	}
+	c.values.free()
+	acct.Release(c.reserved)
+	*c = column{pages: pages{scratch: c.pages.scratch}}
+}
+
+// ready moves to a page that has rows left, and returns how many. The row group
+// has groupRows left.
+func (c *column) ready(groupRows int64) (int, error) {
+	for c.rows == 0 {
+		stored, err := c.pages.next()
+		if err != nil {
+			return 0, err
+		}
+		switch c.pages.header.Type {
+		case pq.DictionaryPage:
+			err = c.loadDictionary(stored)
+		case pq.DataPage:
+			err = c.loadV1(stored)
+		case pq.DataPageV2:
+			err = c.loadV2(stored)
+		}
+		if err != nil {
+			return 0, err
+		}
+		if c.rows < 0 || int64(c.rows) > groupRows {
+			return 0, errors.New("the column has more values than its row group has rows")
+		}
+		c.started = false
+	}
+	return c.rows, nil
+}
+
+func (c *column) loadDictionary(stored []byte) error {
+	h := &c.pages.header
+	data, err := c.pages.expand(&c.dictionaryPage, stored, int(h.Size))
+	if err != nil {
+		return err
+	}
+	n := int(h.Dictionary.Values)
+	if e := h.Dictionary.Encoding; c.dict != nil || n < 0 || n > 8*len(data) || e != pq.Plain && e != pq.PlainDictionary {
+		return errors.New("a dictionary page is invalid")
+	}
+	if n == 0 {
+		return nil
+	}
+	const bytesPerEntry = 32
+	if more := int64(n)*bytesPerEntry - c.reserved; more > 0 {
+		if err := c.pages.acct.Reserve(more); err != nil {
+			return err
+		}
+		c.reserved += more
+	}
+	if err := c.dictionary.reset(c.leaf, c.pages.acct, pq.Plain, data); err != nil {
+		return err
+	}
+	entries, err := c.dictionary.read(n)
+	if err != nil {
+		return err
+	}
+	if b := entries.Bounds; b.Known {
+		entries = c.entries.Convert(entries, min(entries.Phys, vec.Narrowest(b.Min, b.Max)))
+	}
+	own := *entries
+	c.dict = &vec.Dict{Values: &own}
+	return nil
+}
+
+func (c *column) decompress(stored []byte, size int) ([]byte, error) {
+	if c.pages.codec == pq.Uncompressed {
+		return stored, nil
+	}
+	return c.pages.expand(&c.page, stored, size)
+}
+
+func (c *column) loadV1(stored []byte) (err error) {
+	h := &c.pages.header
+	c.rows, c.encoding = int(h.V1.Values), h.V1.Encoding
+	if c.body, err = c.decompress(stored, int(h.Size)); err != nil || c.leaf.defined == 0 || c.rows <= 0 {
+		return err
+	}
+	width := bits.Len32(c.leaf.defined)
+	var levels []byte
+	switch h.V1.Levels {
+	case pq.RLE:
+		levels, c.body, err = sized(c.body)
+		c.levels.reset(levels, width)
+	case pq.BitPacked:
+		// The oldest form of levels is packed from the high bit down. Reversing
+		// the bytes leaves each level reversed, which definitions undoes.
+		size := (c.rows*width + 7) / 8
+		if size > len(c.body) {
+			return errShortPage
+		}
+		levels, c.body = c.body[:size], c.body[size:]
+		for i, b := range levels {
+			levels[i] = bits.Reverse8(b)
+		}
+		c.levels = hybrid{data: levels, width: uint(width), packed: c.rows}
+	default:
+		err = fmt.Errorf("levels in the encoding %s", h.V1.Levels)
+	}
+	return err
+}
+
+func (c *column) loadV2(stored []byte) (err error) {
+	h := &c.pages.header
+	c.rows, c.encoding = int(h.V2.Values), h.V2.Encoding
+	start := int(h.V2.Repetitions)
+	end := start + int(h.V2.Definitions)
+	if start < 0 || end < start || end > len(stored) {
+		return errShortPage
+	}
+	c.levels.reset(stored[start:end], bits.Len32(c.leaf.defined))
+	if c.body = stored[end:]; h.V2.Compressed.V || !h.V2.Compressed.Valid {
+		c.body, err = c.decompress(c.body, int(h.Size)-end)
+	}
+	return err
+}
+
+// definitions returns which of the next n rows have a value, and how many do.
+// If some do not, places holds for each row the number of values before it.
+func (c *column) definitions(n int) (valid vec.Mask, count int, err error) {
+	defined := c.leaf.defined
+	if c.pages.header.V1.Levels == pq.BitPacked {
+		defined = bits.Reverse32(defined) >> bits.LeadingZeros32(defined)
+	}
+	if defined == 0 || c.levels.skipRun(n, defined) {
+		return nil, n, nil
+	}
+	c.places = vec.Resize(c.places, n)
+	if err := c.levels.read(c.places); err != nil {
+		return nil, 0, err
+	}
+	valid = c.valid.Fill(n, false)
+	for w := range vec.Words(n) {
+		var word uint64
+		places := c.places[w<<6 : min(n, w<<6+64)]
+		for i, level := range places {
+			has := (uint64(level^defined) - 1) >> 63
+			places[i] = uint32(count)
+			word |= has << (i & 63)
+			count += int(has)
+		}
+		valid[w] = word
+	}
+	if count == n {
+		return nil, n, nil
+	}
+	// The NULLs after the last value need a place that exists.
+	for i := n - 1; i >= 0 && int(c.places[i]) == count; i-- {
+		c.places[i] = 0
+	}
+	return valid, count, nil
+}
+
+func (c *column) isCoded() bool {
+	return c.encoding == pq.RLEDictionary || c.encoding == pq.PlainDictionary
+}
+
+// begin starts on a page's values. It waits until one is needed, since a page
+// of NULLs may have no bytes for them at all.
+func (c *column) begin() error {
+	c.started = true
+	switch {
+	case !c.isCoded():
+		return c.values.reset(c.leaf, c.pages.acct, c.encoding, c.body)
+	case c.dict == nil:
+		return errors.New("a page needs a dictionary that is not there")
+	case len(c.body) == 0 || c.body[0] > 32:
+		return errors.New("the dictionary codes of a page have no valid width")
+	}
+	c.codes.reset(c.body[1:], int(c.body[0]))
+	return nil
+}
+
+// read returns the next n rows of the page. Text keeps its dictionary.
+func (c *column) read(n int) (*vec.Vector, error) {
+	c.rows -= n
+	valid, count, err := c.definitions(n)
+	if err == nil && count > 0 && !c.started {
+		err = c.begin()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if count == 0 {
+		return c.nulls.Nulls(c.leaf.Type, n), nil
+	}
+	if !c.isCoded() {
+		v, err := c.values.read(count)
+		if err == nil && valid != nil {
+			v = c.out.Gather(v, c.places)
+			v.Valid = valid
+		}
+		return v, err
+	}
+	codes, err := c.readCodes(count, valid)
+	if err != nil {
+		return nil, err
+	}
+	if c.leaf.Type.IsBytes() {
+		c.coded = vec.Vector{Type: c.leaf.Type, Phys: vec.I32, Len: n, Data: vec.Cast[byte](codes), Valid: valid, Dict: c.dict}
+		return &c.coded, nil
+	}
+	v := c.out.Gather(c.dict.Values, codes)
+	v.Valid = valid
+	return v, nil
+}
+
+// readCodes returns a code for each row, given how many rows have a value.
+func (c *column) readCodes(count int, valid vec.Mask) ([]uint32, error) {
+	c.words = vec.Resize(c.words, count)
+	if err := c.codes.read(c.words); err != nil {
+		return nil, err
+	}
+	if !allBelow(c.words, uint32(c.dict.Values.Len)) {
+		return nil, errors.New("a code is outside its dictionary")
+	}
+	if valid == nil {
+		return c.words, nil
+	}
+	for i, place := range c.places {
+		c.places[i] = c.words[place]
+	}
+	return c.places, nil
+}
+
+// allBelow compares two codes a word: with limit below 2^31, adding 2^31 - limit
+// to a code sets its top bit if it is too large, unless that was set already.
+func allBelow(codes []uint32, limit uint32) bool {
+	const tops = 1<<63 | 1<<31
+	if len(codes)%2 != 0 && codes[len(codes)-1] >= limit {
+		return false
+	}
+	bias := uint64(1<<31-limit) * (1<<32 + 1)
+	var seen uint64
+	pairs := vec.Cast[uint64](codes)
+	for ; len(pairs) >= 4; pairs = pairs[4:] {
+		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
+		seen |= a | b | c | d | (a + bias) | (b + bias) | (c + bias) | (d + bias)
+	}
+	for _, pair := range pairs {
+		seen |= pair | (pair + bias)
+	}
+	return seen&tops == 0
+}

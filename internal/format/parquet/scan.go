@@ -1,0 +1,172 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// morsel is a row group.
+type morsel struct {
+	file  int
+	group *rowGroup
+}
+
+type stream struct {
+	*source
+	env     *flow.Env
+	info    flow.Info
+	columns []int
+	morsels []morsel
+	next    flow.Counter
+	cut     sync.Once
+}
+
+func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+	types, err := s.Types(req.Columns)
+	if err != nil {
+		return nil, err
+	}
+	st := &stream{source: s, env: env, columns: req.Columns, info: flow.Info{Types: types}}
+	groups := 0
+	for f := range s.files {
+		for g := range s.files[f].groups {
+			groups++
+			if m := (morsel{f, &s.files[f].groups[g]}); m.group.Rows > 0 && !s.excludes(m, req.Where) {
+				st.morsels = append(st.morsels, m)
+				st.info.Rows += m.group.Rows
+			}
+		}
+	}
+	st.info.Morsels = len(st.morsels)
+	for _, c := range req.Columns {
+		st.info.Domains = append(st.info.Domains, s.domain(st.morsels, c))
+	}
+	env.Report("row groups", fmt.Sprintf("%d of %d", len(st.morsels), groups))
+	env.Progress.Total.Add(st.info.Rows)
+	return st, nil
+}
+
+func (s *stream) Info() flow.Info { return s.info }
+
+func (s *stream) Close() {}
+
+func (s *stream) Cursor() (flow.Cursor, error) {
+	n := len(s.columns)
+	c := &cursor{s: s, file: -1, columns: make([]column, n), wideners: make([]typed.Widener, n)}
+	c.out.Cols = make([]*vec.Vector, n)
+	shared := &scratch{acct: s.env.Mem, thrift: newDecoder()}
+	for i := range c.columns {
+		c.columns[i].pages.scratch = shared
+	}
+	return c, nil
+}
+
+type cursor struct {
+	s        *stream
+	file     int
+	handle   format.Handle
+	rows     int64 // left in the row group
+	columns  []column
+	wideners []typed.Widener
+	out      vec.Batch
+}
+
+func (c *cursor) File() int { return c.file }
+
+func (c *cursor) Claim() (int, error) {
+	number := c.s.next.Claim(len(c.s.morsels))
+	if number == flow.Done {
+		return number, nil
+	}
+	m := c.s.morsels[number]
+	if m.file != c.file && len(c.columns) > 0 {
+		c.closeFile()
+		var err error
+		if c.handle, err = c.s.files[m.file].Open(); err != nil {
+			return number, err
+		}
+	}
+	c.file, c.rows = m.file, m.group.Rows
+	c.out.Pos, c.out.Len = flow.Start(number), 0
+	for i := range c.columns {
+		col := &c.columns[i]
+		if col.leaf = c.s.leaf(m.file, c.s.columns[i]); col.leaf != nil && col.leaf.Type.Kind == vec.Null {
+			col.leaf = nil
+		}
+		if col.leaf != nil {
+			col.start(c.handle, &m.group.Columns[col.leaf.chunk].Meta)
+		}
+	}
+	return number, nil
+}
+
+// Next ends a batch where any column's page does, so that each vector has one
+// encoding and can point into its page.
+func (c *cursor) Next() (*vec.Batch, error) {
+	n := int(min(c.rows, int64(c.s.env.Tuning.Batch())))
+	if n == 0 {
+		return nil, nil
+	}
+	for i := range c.columns {
+		if col := &c.columns[i]; col.leaf != nil {
+			ready, err := col.ready(c.rows)
+			if err != nil {
+				return nil, c.fail(i, err)
+			}
+			n = min(n, ready)
+		}
+	}
+	for i := range c.columns {
+		v, err := c.read(i, n)
+		if err != nil {
+			return nil, c.fail(i, err)
+		}
+		c.out.Cols[i] = v
+	}
+	c.rows -= int64(n)
+	c.out.Pos, c.out.Len = c.out.Pos+int64(c.out.Len), n
+	c.s.env.Progress.Done.Add(int64(n))
+	return &c.out, nil
+}
+
+func (c *cursor) read(i, n int) (*vec.Vector, error) {
+	col, t := &c.columns[i], c.s.info.Types[i]
+	if col.leaf == nil {
+		return c.wideners[i].Nulls(t, n), nil
+	}
+	v, err := col.read(n)
+	if err != nil {
+		return nil, err
+	}
+	if !holds(c.s.info.Domains[i], v) {
+		return nil, errors.New("the values contradict the statistics in the footer")
+	}
+	if col.values.ints.Cut || col.dictionary.ints.Cut {
+		c.s.cut.Do(func() { c.s.env.Notice(typed.CutNotice) })
+	}
+	return c.wideners[i].Widen(v, t)
+}
+
+func (c *cursor) fail(i int, err error) error {
+	return typed.Place(err, title, c.s.files[c.file].Name, c.columns[i].leaf.Name)
+}
+
+func (c *cursor) closeFile() {
+	if c.handle != nil {
+		_ = c.handle.Close() // it was only read
+	}
+	c.file, c.handle = -1, nil
+}
+
+func (c *cursor) Close() {
+	c.closeFile()
+	for i := range c.columns {
+		c.columns[i].free()
+	}
+}

@@ -1,0 +1,207 @@
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	old "github.com/parquet-go/parquet-go/deprecated"
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// leaf is a column of one file, and how its values are stored.
+type leaf struct {
+	typed.Column
+	chunk    int // its index in a row group
+	physical pq.Type
+	width    int // of one stored value in bytes; 0 for booleans and byte arrays
+	unit     typed.Unit
+	defined  uint32 // the definition level of a value that is not NULL
+	inStruct bool
+}
+
+const maxNesting = 100
+
+// flattener walks the schema, which is a tree written out depth first.
+type flattener struct {
+	rest   []pq.SchemaElement
+	leaves []leaf
+	chunks int
+}
+
+// flatten returns a file's columns and how many chunks a row group has. A list
+// or a map is one column, whatever it holds.
+func flatten(schema []pq.SchemaElement) ([]leaf, int, error) {
+	if len(schema) == 0 {
+		return nil, 0, errors.New("the schema is empty")
+	}
+	f := flattener{rest: schema[1:]}
+	err := f.children(&schema[0], "", 0, 0)
+	if err == nil && len(f.rest) > 0 {
+		err = errors.New("the schema has fields outside its root")
+	}
+	return f.leaves, f.chunks, err
+}
+
+func (f *flattener) children(parent *pq.SchemaElement, prefix string, defined uint32, depth int) error {
+	const maxPath = 4096
+	for range parent.NumChildren.V {
+		if len(f.rest) == 0 || depth > maxNesting || len(prefix) > maxPath {
+			return errors.New("the schema is not a tree of sensible depth")
+		}
+		e := &f.rest[0]
+		f.rest = f.rest[1:]
+		name, level, before := prefix+strings.ToValidUTF8(e.Name, "\uFFFD"), defined, len(f.leaves)
+		if e.RepetitionType.V == pq.Optional {
+			level++
+		}
+		if e.NumChildren.V > 0 || !e.Type.Valid {
+			if err := f.children(e, name+".", level, depth+1); err != nil {
+				return err
+			}
+		} else {
+			l := newLeaf(name, e)
+			l.chunk, l.defined, l.inStruct = f.chunks, level, depth > 0
+			f.leaves = append(f.leaves, l)
+			f.chunks++
+		}
+		switch annotation(e).(type) {
+		case *pq.VariantType:
+			f.leaves = append(f.leaves[:before], leaf{Column: typed.Opaque(name, "a VARIANT")})
+		case *pq.ListType, *pq.MapType:
+			f.leaves = append(f.leaves[:before], leaf{Column: typed.Nested(name)})
+		default:
+			if e.RepetitionType.V == pq.Repeated {
+				f.leaves = append(f.leaves[:before], leaf{Column: typed.Nested(name)})
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	millis = pq.TimeUnit{Value: &pq.MilliSeconds{}}
+	micros = pq.TimeUnit{Value: &pq.MicroSeconds{}}
+	nanos  = pq.TimeUnit{Value: &pq.NanoSeconds{}}
+)
+
+// converted gives the logical type that each older annotation stands for.
+var converted = map[old.ConvertedType]pq.LogicalTypeValue{
+	old.UTF8: &pq.StringType{}, old.Enum: &pq.StringType{}, old.Json: &pq.StringType{},
+	old.Map: &pq.MapType{}, old.MapKeyValue: &pq.MapType{}, old.List: &pq.ListType{}, old.Date: &pq.DateType{},
+	old.TimeMillis: &pq.TimeType{Unit: millis}, old.TimeMicros: &pq.TimeType{Unit: micros},
+	old.TimestampMillis: &pq.TimestampType{Unit: millis}, old.TimestampMicros: &pq.TimestampType{Unit: micros},
+	old.Uint8: &pq.IntType{BitWidth: 8}, old.Uint16: &pq.IntType{BitWidth: 16},
+	old.Uint32: &pq.IntType{BitWidth: 32}, old.Uint64: &pq.IntType{BitWidth: 64},
+	old.Int8: &pq.IntType{BitWidth: 8, IsSigned: true}, old.Int16: &pq.IntType{BitWidth: 16, IsSigned: true},
+	old.Int32: &pq.IntType{BitWidth: 32, IsSigned: true}, old.Int64: &pq.IntType{BitWidth: 64, IsSigned: true},
+}
+
+// annotation returns an element's logical type, or nil if it has none that is known.
+func annotation(e *pq.SchemaElement) pq.LogicalTypeValue {
+	switch {
+	case e.LogicalType.Value != nil || !e.ConvertedType.Valid:
+		return e.LogicalType.Value
+	case e.ConvertedType.V == old.Decimal:
+		return &pq.DecimalType{Precision: e.Precision.V, Scale: e.Scale.V}
+	}
+	return converted[e.ConvertedType.V]
+}
+
+const (
+	int96Size    = 12
+	intervalSize = 12
+	uuidSize     = 16
+)
+
+// bare is the type and width of each physical type when it has no annotation.
+var bare = map[pq.Type]struct {
+	kind  vec.Kind
+	width int
+}{
+	pq.Boolean: {vec.Boolean, 0}, pq.Int32: {vec.Integer, 4}, pq.Int64: {vec.BigInt, 8}, pq.Int96: {vec.Timestamp, int96Size},
+	pq.Float: {vec.Float, 4}, pq.Double: {vec.Double, 8}, pq.ByteArray: {vec.Blob, 0}, pq.FixedLenByteArray: {vec.Blob, 0},
+}
+
+var signedKinds = map[int8]vec.Kind{8: vec.TinyInt, 16: vec.SmallInt, 32: vec.Integer, 64: vec.BigInt}
+
+func newLeaf(name string, e *pq.SchemaElement) leaf {
+	plain, ok := bare[e.Type.V]
+	l := leaf{physical: e.Type.V, width: plain.width}
+	if l.physical == pq.FixedLenByteArray {
+		l.width = int(e.TypeLength.V)
+		ok = l.width > 0
+	}
+	l.Name, l.Type = name, vec.Of(plain.kind)
+	if !ok || !l.annotate(e) {
+		what := l.physical.String()
+		if a := annotation(e); a != nil {
+			what = fmt.Sprintf("%s stored as %s", a, what)
+		}
+		l.Column = typed.Opaque(name, "the type "+what)
+	}
+	return l
+}
+
+// annotate applies the logical type, and reports whether it suits the physical one.
+func (l *leaf) annotate(e *pq.SchemaElement) bool {
+	isInt, isBytes := l.physical == pq.Int32 || l.physical == pq.Int64, l.Type.Kind == vec.Blob
+	switch a := annotation(e).(type) {
+	case *pq.StringType, *pq.EnumType, *pq.JsonType:
+		l.Type.Kind = vec.Varchar
+		return isBytes
+	case *pq.NullType:
+		l.Type.Kind = vec.Null
+	case *pq.UUIDType:
+		l.Type.Kind = vec.UUID
+		return isBytes && l.width == uuidSize
+	case *pq.Float16Type:
+		l.Type.Kind = vec.Float
+		return isBytes && l.width == 2
+	case *pq.DateType:
+		l.Type.Kind = vec.Date
+		return l.physical == pq.Int32
+	case *pq.DecimalType:
+		l.Type = vec.DecimalOf(int(a.Precision), int(a.Scale))
+		return (isInt || isBytes) && 0 <= a.Scale && max(1, a.Scale) <= a.Precision && a.Precision <= wide.MaxDigits
+	case *pq.IntType:
+		kind, ok := signedKinds[a.BitWidth]
+		if l.unit.Unsigned = !a.IsSigned; l.unit.Unsigned {
+			kind++
+		}
+		l.Type.Kind = kind
+		return ok && isInt
+	case *pq.TimeType:
+		l.Type.Kind = vec.Time
+		return isInt && l.countIn(a.Unit)
+	case *pq.TimestampType:
+		l.Type.Kind = vec.Timestamp
+		return l.physical == pq.Int96 || l.physical == pq.Int64 && l.countIn(a.Unit)
+	case nil:
+		if e.ConvertedType.Valid && e.ConvertedType.V == old.Interval {
+			l.Type.Kind = vec.Interval
+			return isBytes && l.width == intervalSize
+		}
+	}
+	return true
+}
+
+func (l *leaf) countIn(unit pq.TimeUnit) bool {
+	switch {
+	case unit.Value == nil:
+		return false
+	case unit.Value.Duration() == time.Millisecond:
+		l.unit.Times = 1000
+	case unit.Value.Duration() == time.Microsecond:
+	case l.Type.Kind == vec.Time:
+		l.unit.Over = 1000
+	default:
+		l.Type.Kind = vec.TimestampNS
+	}
+	return true
+}

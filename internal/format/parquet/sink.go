@@ -1,0 +1,152 @@
+package parquet
+
+import (
+	"encoding/binary"
+	"io"
+
+	old "github.com/parquet-go/parquet-go/deprecated"
+	"github.com/parquet-go/parquet-go/encoding/thrift"
+	pq "github.com/parquet-go/parquet-go/format"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// groupSize gives readers many row groups to share, and keeps one small enough
+// to write under a tight memory limit.
+var groupSize = typed.Size{Rows: 1 << 17, Bytes: 16 << 20}
+
+// NewSink returns a sink that writes a Parquet file to w.
+func NewSink(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error) {
+	fw := &fileWriter{env: env, w: w, fields: typed.Distinct(schema), chunks: make([]chunk, len(schema))}
+	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads()))
+	fw.meta = pq.FileMetaData{Version: 1, CreatedBy: "sumac", RowGroups: []pq.RowGroup{}}
+	fw.meta.Schema = append(fw.meta.Schema, pq.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(schema)))})
+	for _, f := range fw.fields {
+		fw.meta.Schema = append(fw.meta.Schema, elements(f)...)
+		fw.meta.ColumnOrders = append(fw.meta.ColumnOrders, pq.ColumnOrder{Value: &pq.TypeDefinedOrder{}})
+	}
+	return typed.NewSink(env, schema, groupSize, fw), nil
+}
+
+type fileWriter struct {
+	env      *flow.Env
+	w        io.Writer
+	offset   int64
+	fields   []vec.Field
+	meta     pq.FileMetaData
+	encoders []encoder // by worker
+	chunks   []chunk   // by column
+}
+
+func (fw *fileWriter) write(p []byte) error {
+	n, err := fw.w.Write(p)
+	fw.offset += int64(n)
+	return err
+}
+
+func (fw *fileWriter) begin() error {
+	if fw.offset > 0 {
+		return nil
+	}
+	return fw.write([]byte(magic))
+}
+
+// Block encodes the columns of a row group in parallel.
+func (fw *fileWriter) Block(cols []*vec.Vector) error {
+	err := fw.env.Pool.For(len(cols), len(fw.encoders), func(worker, i int) error {
+		return typed.InColumn(fw.encoders[worker].encode(&fw.chunks[i], fw.fields[i], cols[i]), fw.fields[i].Name)
+	})
+	if err == nil {
+		err = fw.begin()
+	}
+	if err != nil {
+		return err
+	}
+	group := pq.RowGroup{NumRows: int64(cols[0].Len), Ordinal: int16(len(fw.meta.RowGroups))}
+	for _, c := range fw.chunks {
+		if c.meta.DataPageOffset > 0 {
+			c.meta.DictionaryPageOffset = fw.offset
+		}
+		c.meta.DataPageOffset += fw.offset
+		group.TotalByteSize += c.meta.TotalUncompressedSize
+		group.Columns = append(group.Columns, pq.ColumnChunk{MetaData: c.meta})
+		if err := fw.write(c.data); err != nil {
+			return err
+		}
+	}
+	fw.meta.NumRows += group.NumRows
+	fw.meta.RowGroups = append(fw.meta.RowGroups, group)
+	return nil
+}
+
+func (fw *fileWriter) Finish() error {
+	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &fw.meta)
+	if err == nil {
+		err = fw.begin()
+	}
+	if err != nil {
+		return err
+	}
+	return fw.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+}
+
+// elements returns a column's part of the schema.
+func elements(f vec.Field) []pq.SchemaElement {
+	if f.Type.Kind != vec.List {
+		return []pq.SchemaElement{element(f.Name, f.Type)}
+	}
+	one := thrift.New[int32](1)
+	return []pq.SchemaElement{
+		{
+			Name: f.Name, RepetitionType: thrift.New(pq.Optional), NumChildren: one,
+			LogicalType: pq.LogicalType{Value: &pq.ListType{}}, ConvertedType: thrift.New(old.List),
+		},
+		{Name: "list", RepetitionType: thrift.New(pq.Repeated), NumChildren: one},
+		element("element", f.Type.ElemType()),
+	}
+}
+
+// written is how each kind is stored. Times have no older annotation, since
+// that would say that they are instants in UTC.
+var written = map[vec.Kind]struct {
+	physical  pq.Type
+	length    int32
+	logical   pq.LogicalTypeValue
+	converted thrift.Null[old.ConvertedType]
+}{
+	vec.Null:        {physical: pq.Int32, logical: &pq.NullType{}},
+	vec.Boolean:     {physical: pq.Boolean},
+	vec.TinyInt:     {physical: pq.Int32, logical: converted[old.Int8], converted: thrift.New(old.Int8)},
+	vec.SmallInt:    {physical: pq.Int32, logical: converted[old.Int16], converted: thrift.New(old.Int16)},
+	vec.Integer:     {physical: pq.Int32},
+	vec.BigInt:      {physical: pq.Int64},
+	vec.Float:       {physical: pq.Float},
+	vec.Double:      {physical: pq.Double},
+	vec.Decimal:     {physical: pq.FixedLenByteArray, length: 16, converted: thrift.New(old.Decimal)},
+	vec.Varchar:     {physical: pq.ByteArray, logical: &pq.StringType{}, converted: thrift.New(old.UTF8)},
+	vec.Blob:        {physical: pq.ByteArray},
+	vec.UUID:        {physical: pq.FixedLenByteArray, length: uuidSize, logical: &pq.UUIDType{}},
+	vec.Date:        {physical: pq.Int32, logical: &pq.DateType{}, converted: thrift.New(old.Date)},
+	vec.Time:        {physical: pq.Int64, logical: &pq.TimeType{Unit: micros}},
+	vec.Timestamp:   {physical: pq.Int64, logical: &pq.TimestampType{Unit: micros}},
+	vec.TimestampNS: {physical: pq.Int64, logical: &pq.TimestampType{Unit: nanos}},
+	vec.Interval:    {physical: pq.FixedLenByteArray, length: intervalSize, converted: thrift.New(old.Interval)},
+}
+
+func element(name string, t vec.Type) pq.SchemaElement {
+	t = typed.Stored(t)
+	w := written[t.Kind]
+	e := pq.SchemaElement{Name: name, RepetitionType: thrift.New(pq.Optional), ConvertedType: w.converted}
+	if t.Kind == vec.Decimal {
+		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
+		if w.logical = annotation(&e); t.Phys() == vec.I64 {
+			w.physical, w.length = pq.Int64, 0
+		}
+	}
+	e.Type, e.LogicalType.Value = thrift.New(w.physical), w.logical
+	e.TypeLength = thrift.Null[int32]{V: w.length, Valid: w.length > 0}
+	return e
+}

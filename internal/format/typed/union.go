@@ -1,0 +1,166 @@
+// Package typed holds what Parquet and Arrow share, as formats whose files state
+// their types: one schema over files that drift, the checks and changes of unit
+// that turn stored numbers into values, and the cutting of a result into blocks.
+package typed
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// Column is a column of one file. A field of a struct is named a.b.
+type Column struct {
+	vec.Field
+	// Refusal, unless empty, says what the column is that cannot be read.
+	Refusal string
+}
+
+// Nested returns a column of lists or maps, which can be named but not read.
+func Nested(name string) Column {
+	return Column{vec.Field{Name: name, Type: vec.ListOf(vec.Of(vec.Varchar))}, "a list or a map"}
+}
+
+// Opaque returns a column of another type that cannot be read.
+func Opaque(name, what string) Column {
+	return Column{vec.Field{Name: name, Type: vec.Of(vec.Blob)}, what}
+}
+
+// Union is the columns of some files, matched by name in any letter case, each
+// of a type that holds the values of all.
+type Union struct {
+	fields   []vec.Field
+	places   [][]int // by file, then by column of the union
+	refusals []error
+	whyText  []string
+}
+
+// Unite returns the union of files, whose columns are given in the same order.
+func Unite(files []format.File, columns [][]Column) (*Union, error) {
+	u := &Union{places: make([][]int, len(files))}
+	index := map[string]int{}
+	for f, file := range files {
+		if f > 0 && slices.Equal(columns[f], columns[f-1]) {
+			u.places[f] = u.places[f-1]
+			continue
+		}
+		fields := make([]vec.Field, len(columns[f]))
+		for i, c := range columns[f] {
+			fields[i] = c.Field
+		}
+		for i, field := range Distinct(fields) {
+			c, ok := index[strings.ToLower(field.Name)]
+			if !ok {
+				if c = len(u.fields); c == format.MaxColumns {
+					return nil, fault.New(fault.Limit, "more than the limit of %d columns", format.MaxColumns).In(file.Name, 0, "")
+				}
+				index[strings.ToLower(field.Name)] = c
+				u.fields = append(u.fields, field)
+				u.refusals, u.whyText = append(u.refusals, nil), append(u.whyText, "")
+			}
+			for len(u.places[f]) <= c {
+				u.places[f] = append(u.places[f], -1)
+			}
+			u.places[f][c] = i
+			u.widen(c, file.Name, columns[f][i])
+		}
+	}
+	return u, nil
+}
+
+func (u *Union) widen(c int, file string, col Column) {
+	field := &u.fields[c]
+	if col.Refusal != "" {
+		if u.refusals[c] == nil {
+			u.refusals[c] = fault.New(fault.Unsupported, "%s cannot be read; leave the column out of the query", col.Refusal).In(file, 0, field.Name)
+		}
+		return
+	}
+	before := field.Type
+	field.Type = common(before, col.Type)
+	if field.Type.Kind == vec.Varchar && before != col.Type && min(before.Kind, col.Type.Kind) != vec.Null && u.whyText[c] == "" {
+		u.whyText[c] = fmt.Sprintf("it is %s in %s, and %s in the files before that", col.Type, file, before)
+	}
+}
+
+// Schema returns the columns in the order in which they first appear.
+func (u *Union) Schema() []vec.Field { return u.fields }
+
+// WhyText says which files made a column text by disagreeing, if any did.
+func (u *Union) WhyText(column int) string { return u.whyText[column] }
+
+// Place returns the index of a column among a file's own, or -1 if it has none.
+func (u *Union) Place(file, column int) int {
+	if places := u.places[file]; column < len(places) {
+		return places[column]
+	}
+	return -1
+}
+
+// Types returns the types of some columns, or an error if one cannot be read.
+func (u *Union) Types(columns []int) ([]vec.Type, error) {
+	types := make([]vec.Type, len(columns))
+	for i, c := range columns {
+		if u.refusals[c] != nil {
+			return nil, u.refusals[c]
+		}
+		types[i] = u.fields[c].Type
+	}
+	return types, nil
+}
+
+// Distinct returns fields with names that differ in more than letter case: a
+// second x becomes x_1.
+func Distinct(fields []vec.Field) []vec.Field {
+	fields = slices.Clone(fields)
+	repeats := make(map[string]int, len(fields))
+	for _, f := range fields {
+		repeats[strings.ToLower(f.Name)] = 0
+	}
+	for i, f := range fields {
+		lower := strings.ToLower(f.Name)
+		for taken := repeats[lower] > 0; taken; {
+			fields[i].Name = fmt.Sprintf("%s_%d", f.Name, repeats[lower])
+			if _, taken = repeats[strings.ToLower(fields[i].Name)]; taken {
+				repeats[lower]++
+			}
+		}
+		repeats[lower]++
+	}
+	return fields
+}
+
+// integerDigits is how many digits the values of each integer type may have.
+var integerDigits = map[vec.Kind]int{vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: 20}
+
+// common returns the narrowest type that holds the values of a and of b. A
+// file's HUGEINT is always an unsigned 64-bit integer.
+func common(a, b vec.Type) vec.Type {
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	isMoment := func(t vec.Type) bool {
+		return t.Kind == vec.Date || t.Kind == vec.Timestamp || t.Kind == vec.TimestampNS
+	}
+	switch {
+	case a == b, a.Kind == vec.Null, a.IsInteger() && b.IsInteger(), isMoment(a) && isMoment(b):
+		return b
+	case a.Kind == vec.List || b.Kind == vec.List:
+		return b
+	case a.Kind == vec.Blob || b.Kind == vec.Blob:
+		return vec.Of(vec.Blob)
+	case !a.IsNumber() || !b.IsNumber():
+		return vec.Of(vec.Varchar)
+	case a.IsFloat() || b.IsFloat():
+		return vec.Of(vec.Double)
+	}
+	// Past 38 digits the values decide: one that does not fit is an error.
+	scale := int(max(a.Scale, b.Scale))
+	whole := max(integerDigits[a.Kind], int(a.Precision-a.Scale), int(b.Precision-b.Scale))
+	return vec.DecimalOf(min(whole+scale, wide.MaxDigits), scale)
+}
