@@ -1,0 +1,251 @@
+package store
+
+import (
+	"math"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// The kinds of block. Only the first is required; a reader skips a kind that it
+// does not know. Each has one entry for each chunk.
+const (
+	chunksBlock   = 1
+	extremesBlock = 2
+	sumsBlock     = 3
+)
+
+// columnLayout is a column's entry in the directory. The slots of all its chunks
+// are one array; a chunk's validity mask and plain text are its own.
+type columnLayout struct {
+	typ     vec.Type
+	phys    vec.Phys // of the slots: values, or codes
+	nulls   int
+	bounds  vec.Bounds
+	slots   extent
+	entries dictLayout
+	blocks  []block
+}
+
+// dictLayout places a column's dictionary, which has no slots if there is none.
+type dictLayout struct {
+	slots, text extent
+	sorted      bool // false if some entries differ in their bits alone, as -0 and 0 do
+	sum         uint64
+}
+
+type block struct {
+	kind int
+	extent
+	sum uint64
+}
+
+// chunkLayout is a chunk's entry in the chunks block.
+type chunkLayout struct {
+	nulls       int
+	valid, text extent
+	sum         uint64 // of its slots, mask and text
+}
+
+func (c *columnLayout) coded() bool { return c.entries.slots.size > 0 }
+
+func (c *columnLayout) encode() []byte {
+	var e encoder
+	e.typ(c.typ)
+	e.count(int(c.phys))
+	e.count(c.nulls)
+	e.flag(c.bounds.Known)
+	e.word(uint64(c.bounds.Min))
+	e.word(uint64(c.bounds.Max))
+	e.extent(c.slots)
+	e.extent(c.entries.slots)
+	e.extent(c.entries.text)
+	e.flag(c.entries.sorted)
+	e.word(c.entries.sum)
+	e.count(len(c.blocks))
+	for _, b := range c.blocks {
+		e.count(b.kind)
+		e.extent(b.extent)
+		e.word(b.sum)
+	}
+	return e.buf
+}
+
+func (l *chunkLayout) encode(e *encoder) {
+	e.count(l.nulls)
+	e.extent(l.valid)
+	e.extent(l.text)
+	e.word(l.sum)
+}
+
+// column is one column of a segment. Each of its functions verifies and decodes
+// its part of the segment on the first call.
+type column struct {
+	columnLayout
+	seg    *segment
+	number int
+
+	chunks     func() ([]chunkState, error)
+	dictionary func() (*vec.Dict, error)  // nil if the column is not coded
+	extremes   func() ([]extremes, error) // nil if the block is absent
+	sums       func() ([][]byte, error)   // likewise
+}
+
+type chunkState struct {
+	chunkLayout
+	verified atomic.Bool
+}
+
+func (c *column) init(s *segment, number int, d *decoder) {
+	c.seg, c.number = s, number
+	c.typ, c.phys, c.nulls = d.typ(), vec.Phys(d.upTo(int(vec.Periods))), d.upTo(s.rows)
+	c.bounds = vec.Bounds{Known: d.flag(), Min: int64(d.word()), Max: int64(d.word())}
+	size := len(s.payload)
+	c.slots = d.extent(size)
+	c.entries = dictLayout{slots: d.extent(size), text: d.extent(size), sorted: d.flag(), sum: d.word()}
+	for range d.items() {
+		c.blocks = append(c.blocks, block{kind: d.upTo(math.MaxInt32), extent: d.extent(len(s.blocks)), sum: d.word()})
+	}
+	d.require(c.typ == s.types[number] && c.slots.size == s.rows*c.phys.Size() && (c.slots.off|c.entries.slots.off)%8 == 0)
+	if c.coded() {
+		d.require(c.phys <= vec.I32 && c.entries.slots.size%c.typ.Phys().Size() == 0)
+	} else {
+		d.require(c.phys == c.typ.Phys() || c.phys.IsInt() && c.typ.Phys().IsInt())
+	}
+	c.chunks = once(s, c.readChunks)
+	c.dictionary = once(s, c.readDictionary)
+	c.extremes = once(s, c.readExtremes)
+	c.sums = once(s, c.readSums)
+}
+
+func once[T any](s *segment, read func() (T, error)) func() (T, error) {
+	return sync.OnceValues(func() (x T, err error) {
+		err = s.guard(func() (err error) {
+			x, err = read()
+			return err
+		})
+		return x, err
+	})
+}
+
+func (c *column) verify(b block) error {
+	if checksum(b.in(c.seg.blocks)) != b.sum {
+		return c.seg.damaged("the checksum of block %d of column %d does not match", b.kind, c.number+1)
+	}
+	return nil
+}
+
+// readBlock decodes each chunk's entry in a block. It returns nil if there is no
+// such block. The entries own their bytes, so they outlast damage to the file.
+func readBlock[T any](c *column, kind int, decode func(d *decoder, chunk int, into *T)) ([]T, error) {
+	i := slices.IndexFunc(c.blocks, func(b block) bool { return b.kind == kind })
+	if i < 0 {
+		return nil, nil
+	}
+	if err := c.verify(c.blocks[i]); err != nil {
+		return nil, err
+	}
+	d := decoder{buf: slices.Clone(c.blocks[i].in(c.seg.blocks))}
+	entries := make([]T, c.seg.chunks())
+	for chunk := range entries {
+		decode(&d, chunk, &entries[chunk])
+	}
+	if d.bad {
+		return nil, c.seg.damaged("block %d of column %d is malformed", kind, c.number+1)
+	}
+	c.seg.parsed.Add(sizeOf(entries) + int64(c.blocks[i].size))
+	return entries, nil
+}
+
+func (c *column) readChunks() ([]chunkState, error) {
+	size := len(c.seg.payload)
+	chunks, err := readBlock(c, chunksBlock, func(d *decoder, chunk int, into *chunkState) {
+		rows := c.seg.chunkRows(chunk)
+		l := chunkLayout{nulls: d.upTo(rows), valid: d.extent(size), text: d.extent(size), sum: d.word()}
+		d.require(l.valid.size == maskSize(rows, l.nulls) && l.valid.off%8 == 0)
+		into.chunkLayout = l
+		into.verified.Store(!c.seg.stored())
+	})
+	if err == nil && chunks == nil {
+		err = c.seg.damaged("column %d lacks its list of chunks", c.number+1)
+	}
+	return chunks, err
+}
+
+// maskSize is the size in bytes of a chunk's validity mask.
+func maskSize(rows, nulls int) int {
+	if nulls == 0 {
+		return 0
+	}
+	return 8 * vec.Words(rows)
+}
+
+func (c *column) readSums() ([][]byte, error) {
+	return readBlock(c, sumsBlock, func(d *decoder, _ int, into *[]byte) { *into = d.bytes() })
+}
+
+func (c *column) readDictionary() (*vec.Dict, error) {
+	if !c.coded() {
+		return nil, nil
+	}
+	s, phys := c.seg, c.typ.Phys()
+	slots, text := c.entries.slots.in(s.payload), c.entries.text.in(s.payload)
+	s.db.payloadBytes.Add(int64(len(slots) + len(text)))
+	if s.stored() && checksum(slots, text) != c.entries.sum {
+		return nil, s.damaged("the checksum of the dictionary of column %d does not match", c.number+1)
+	}
+	values := &vec.Vector{Type: c.typ, Phys: phys, Len: len(slots) / phys.Size(), Data: slots, Heap: text, Bounds: c.bounds}
+	return &vec.Dict{Values: values, Sorted: c.entries.sorted}, nil
+}
+
+// reader is a column that is ready to be read. Its methods may fault.
+type reader struct {
+	*column
+	states []chunkState
+	whole  vec.Vector // every slot, without the masks and text, which go by chunk
+}
+
+func (c *column) open() (*reader, error) {
+	states, err := c.chunks()
+	if err != nil {
+		return nil, err
+	}
+	dict, err := c.dictionary()
+	if err != nil {
+		return nil, err
+	}
+	whole := vec.Vector{Type: c.typ, Phys: c.phys, Len: c.seg.rows, Data: c.slots.in(c.seg.payload), Dict: dict, Bounds: c.bounds}
+	return &reader{column: c, states: states, whole: whole}, nil
+}
+
+// chunk returns one chunk, verified, without copying it.
+func (r *reader) chunk(chunk int) (vec.Vector, error) {
+	s, state := r.seg, &r.states[chunk]
+	v := r.whole.Slice(s.starts[chunk], s.starts[chunk+1])
+	valid := state.valid.in(s.payload)
+	v.Valid, v.Heap = vec.Cast[uint64](valid), state.text.in(s.payload)
+	if !state.verified.Load() {
+		if checksum(v.Data, valid, v.Heap) != state.sum {
+			return v, s.damaged("the checksum of chunk %d of column %d does not match", chunk+1, r.number+1)
+		}
+		state.verified.Store(true)
+	}
+	return v, nil
+}
+
+// chunkOf returns the chunk that holds a row.
+func (s *segment) chunkOf(row int) int {
+	next, _ := slices.BinarySearch(s.starts, row+1)
+	return next - 1
+}
+
+// slot returns a row's integer or code, and whether the row is valid.
+func (r *reader) slot(row int) (int, bool, error) {
+	chunk := r.seg.chunkOf(row)
+	v, err := r.chunk(chunk)
+	row -= r.seg.starts[chunk]
+	v.Dict = nil
+	return int(v.Int64(row)), !v.IsNull(row), err
+}

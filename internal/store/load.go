@@ -1,0 +1,220 @@
+package store
+
+import (
+	"cmp"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// smallDictionary is the size up to which text is coded even if nothing repeats,
+// so that small inserts can share a dictionary with the rest of their table.
+const smallDictionary = 1 << 16
+
+// loader makes one segment from a stream that is in partition order.
+//
+// Widths and dictionaries depend on every row, so there are two passes, both
+// parallel. The first stages narrow pieces, in memory or, when that is tight, in
+// a spill file. The second writes each chunk straight to its final place.
+type loader struct {
+	shape
+	env *flow.Env
+	// ofIndex leaves out the zones. With cuts it also codes the column whatever
+	// its type, and starts the chunks at those rows.
+	ofIndex bool
+	cuts    []int
+
+	chunkRows   int
+	codings     []*coding // by column; nil where there is no dictionary
+	stagers     []*stager
+	pieces      []*piece // in order, after the first pass
+	rows        atomic.Int64
+	internBytes atomic.Int64
+	reserved    atomic.Int64
+
+	spillOnce sync.Once
+	spillFile *mem.File
+	spillErr  error
+}
+
+// coding is the making of one column's dictionary.
+type coding struct {
+	given    *vec.Dict // the stream's own, which saves hashing and sorting
+	required bool
+	dropped  atomic.Bool // the column will be plain
+	union                // recode goes by worker
+}
+
+// stage runs the first pass, and closes in.
+func (l *loader) stage(in flow.Stream) error {
+	defer in.Close()
+	info := in.Info()
+	l.chunkRows = min(l.env.Tuning.Morsel(), maxChunkRows)
+	l.codings = make([]*coding, len(l.types))
+	for i, t := range l.types {
+		if !t.IsBytes() && l.cuts == nil {
+			continue
+		}
+		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}
+		if d := info.Domain(i).Dict; d != nil && d.Sorted && t.IsBytes() {
+			l.codings[i].given = d
+		}
+	}
+	for w := range l.env.Workers(info) {
+		s := &stager{loader: l, number: w, coders: make([]coder, len(l.types))}
+		for i, t := range l.types {
+			s.coders[i].entries = entryList{acct: l.env.Mem, typ: t}
+		}
+		l.stagers = append(l.stagers, s)
+	}
+	if err := flow.Drain(l.env, in, func(w int, b *vec.Batch) error { return l.stagers[w].add(b) }); err != nil {
+		return err
+	}
+	for _, s := range l.stagers {
+		for i := range s.pieces {
+			l.pieces = append(l.pieces, &s.pieces[i])
+		}
+	}
+	slices.SortStableFunc(l.pieces, func(a, b *piece) int { return cmp.Compare(a.pos, b.pos) })
+	// The stream's dictionaries may be mapped, and go when it closes.
+	return l.env.Pool.Run(1, func(int) error {
+		for i, c := range l.codings {
+			if c == nil || len(l.pieces) == 0 {
+				continue
+			}
+			if err := l.settle(i, c); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// settle makes a column's dictionary, or drops it.
+func (l *loader) settle(column int, c *coding) error {
+	if c.given != nil {
+		return l.keepUsed(column, c)
+	}
+	var interners []*interner
+	var lists []*vec.Vector
+	entries := 0
+	for _, s := range l.stagers {
+		n := &s.coders[column].interner
+		interners, lists, entries = append(interners, n), append(lists, n.entries.vector()), entries+n.entries.n
+	}
+	if limit := max(smallDictionary, int(l.rows.Load())/4*3); !c.required && entries > limit && estimateDistinct(interners) > limit {
+		c.dropped.Store(true)
+	}
+	for _, n := range interners {
+		n.freeze()
+	}
+	if c.dropped.Load() {
+		return nil
+	}
+	if err := c.unite(l.env, lists); err != nil {
+		return err
+	}
+	for w, n := range interners {
+		if n.entries.free(); len(c.recode[w]) == 0 {
+			c.recode[w] = []int32{0} // for the NULLs
+		}
+	}
+	return c.entries.pad()
+}
+
+// keepUsed makes the dictionary of those entries of the stream's that some row has.
+func (l *loader) keepUsed(column int, c *coding) (err error) {
+	values := c.given.Values
+	if c.all, err = mem.Alloc[int32](l.env.Mem, values.Len); err != nil {
+		return err
+	}
+	for _, s := range l.stagers {
+		for code, used := range s.coders[column].used {
+			if used {
+				c.all[code] = 1
+			}
+		}
+	}
+	for code, used := range c.all {
+		if used == 0 {
+			continue
+		}
+		c.all[code] = int32(c.entries.n)
+		if err := c.entries.add(rawBytes(values, code)); err != nil {
+			return err
+		}
+	}
+	if c.entries.n == values.Len {
+		c.recode = make([][]int32, len(l.stagers))
+	} else {
+		c.recode = slices.Repeat([][]int32{c.all}, len(l.stagers))
+	}
+	c.sorted = true
+	return c.entries.pad()
+}
+
+// dictionary returns the column's settled coding, or nil if it is plain.
+func (l *loader) dictionary(column int) *coding {
+	if c := l.codings[column]; c != nil && !c.dropped.Load() {
+		return c
+	}
+	return nil
+}
+
+func (l *loader) reserve(n int64) error {
+	err := l.env.Mem.Reserve(n)
+	if err == nil {
+		l.reserved.Add(n)
+	}
+	return err
+}
+
+func (l *loader) spill(data []byte) (mem.Extent, error) {
+	l.spillOnce.Do(func() { l.spillFile, l.spillErr = l.env.Mem.Spill() })
+	if l.spillErr != nil {
+		return mem.Extent{}, l.spillErr
+	}
+	return l.spillFile.Write(data)
+}
+
+// spillAll moves every piece out of memory.
+func (l *loader) spillAll() (err error) {
+	for _, p := range l.pieces {
+		if p.data == nil {
+			continue
+		}
+		if p.spill, err = l.spill(p.data); err != nil {
+			return err
+		}
+		p.data = nil
+	}
+	for _, s := range l.stagers {
+		s.freeSlabs()
+	}
+	return nil
+}
+
+func (l *loader) free() {
+	for _, s := range l.stagers {
+		s.freeSlabs()
+		mem.Free(l.env.Mem, s.data)
+		for i := range s.coders {
+			s.coders[i].freeze()
+			s.coders[i].entries.free()
+			mem.Free(l.env.Mem, s.coders[i].used)
+		}
+	}
+	for _, c := range l.codings {
+		if c != nil {
+			c.free()
+		}
+	}
+	if l.spillFile != nil {
+		l.spillFile.Close()
+	}
+	l.env.Mem.Release(l.reserved.Load())
+}

@@ -1,0 +1,351 @@
+package store
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// View is a way to read a table, and a format.Source.
+type View struct {
+	*Table
+	// Keys are the columns that will be grouped by. Those with an index arrive
+	// as codes of its sorted dictionary, which group without hashing.
+	Keys []int
+
+	answered [][]bool // by part and chunk: left out, because a summary stands for it
+	deleted  vec.Mask // rows of the only part that are left out
+}
+
+// morsel is rows lo to hi of a chunk, or else the listed rows of a part.
+type morsel struct {
+	chunkRef
+	lo, hi int
+	rows   []uint32
+}
+
+func (m *morsel) len() int { return m.hi - m.lo + len(m.rows) }
+
+// scan is the stream of a View.
+type scan struct {
+	view    *View
+	env     *flow.Env
+	info    flow.Info
+	morsels []morsel
+	next    flow.Counter
+	cols    [][]scanColumn // by part; nil for a part with no morsel
+	matches [][]uint32     // by part: the rows that an index chose, or nil
+}
+
+// scanColumn is how one part gives one of the scan's columns.
+type scanColumn struct {
+	*reader
+	dict   *vec.Dict // the table's dictionary, if it stands in for the part's
+	recode []int32   // from the part's codes to the table's; nil if they are the same
+}
+
+// Scan reads the view, less the rows that zones or an index rule out.
+func (v *View) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+	s, err := v.scan(env, req)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (v *View) scan(env *flow.Env, req format.Request) (*scan, error) {
+	s := &scan{view: v, env: env, cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
+	err := s.chooseRows(sortValues(req.Where))
+	if err == nil {
+		err = s.openColumns(req.Columns)
+	}
+	if err != nil {
+		s.Close()
+		return nil, err
+	}
+	env.Progress.Total.Add(s.info.Rows)
+	return s, nil
+}
+
+func (s *scan) chooseRows(where []format.Predicate) error {
+	v := s.view
+	order, err := v.order()
+	if err != nil {
+		return err
+	}
+	verdicts := make([][]verdict, len(v.parts))
+	for i, p := range v.parts {
+		if verdicts[i], err = p.data.judge(where); err != nil {
+			return err
+		}
+		rows := 0
+		for chunk := range verdicts[i] {
+			if v.answered != nil && v.answered[i][chunk] {
+				verdicts[i][chunk] = noRow
+			} else if verdicts[i][chunk] != noRow {
+				rows += p.data.chunkRows(chunk)
+			}
+		}
+		if s.matches[i], err = v.match(s.env, p, where, rows/gatherCost); err != nil {
+			return err
+		}
+	}
+	size, read := s.env.Tuning.Morsel(), 0
+	rest := slices.Clone(s.matches)
+	for _, ref := range order {
+		seg := v.parts[ref.part].data
+		rows := rest[ref.part]
+		if rows != nil {
+			n, _ := slices.BinarySearch(rows, uint32(seg.starts[ref.chunk+1]))
+			rows, rest[ref.part] = rows[:n], rows[n:]
+		}
+		switch {
+		case verdicts[ref.part][ref.chunk] == noRow:
+		case rows == nil:
+			for lo, n := 0, seg.chunkRows(ref.chunk); lo < n; lo += size {
+				s.morsels = append(s.morsels, morsel{chunkRef: ref, lo: lo, hi: min(n, lo+size)})
+			}
+			read++
+		case len(rows) > 0:
+			s.addMatches(ref, rows, size)
+			read++
+		}
+	}
+	for i := range s.morsels {
+		s.info.Rows += int64(s.morsels[i].len())
+	}
+	s.info.Morsels, s.info.Workers = len(s.morsels), 1+int(s.info.Rows)/size
+	s.env.Report("chunks read", fmt.Sprintf("%d of %d", read, len(order)))
+	if slices.ContainsFunc(s.matches, func(rows []uint32) bool { return rows != nil }) {
+		s.env.Report("rows found by index", fmt.Sprint(s.info.Rows))
+	}
+	return nil
+}
+
+// addMatches adds one chunk's matches to the last morsel if they follow on from it.
+func (s *scan) addMatches(ref chunkRef, rows []uint32, size int) {
+	if n := len(s.morsels); n > 0 {
+		last := &s.morsels[n-1]
+		if have := len(last.rows); last.part == ref.part && have < size && cap(last.rows)-have == cap(rows) {
+			last.rows = last.rows[:have+len(rows)]
+			return
+		}
+	}
+	s.morsels = append(s.morsels, morsel{chunkRef: ref, rows: rows})
+}
+
+func (s *scan) openColumns(columns []int) error {
+	v := s.view
+	var parts []int
+	for _, m := range s.morsels {
+		if s.cols[m.part] == nil {
+			s.cols[m.part] = make([]scanColumn, len(columns))
+			parts = append(parts, m.part)
+		}
+	}
+	s.info.Types, s.info.Domains = make([]vec.Type, len(columns)), make([]flow.Domain, len(columns))
+	for i, number := range columns {
+		s.info.Types[i] = v.Fields[number].Type
+		sources, err := s.sources(number)
+		if err != nil {
+			return err
+		}
+		domain := flow.Domain{NoNulls: true}
+		for n, p := range parts {
+			r, err := sources[p].open()
+			if err != nil {
+				return err
+			}
+			s.cols[p][i].reader = r
+			if n == 0 {
+				domain.Bounds = r.bounds
+			}
+			if len(parts) == 1 && r.entries.sorted {
+				domain.Dict = r.whole.Dict
+			}
+			domain.NoNulls, domain.Bounds = domain.NoNulls && r.nulls == 0, domain.Bounds.Union(r.bounds)
+		}
+		if len(parts) > 1 {
+			shared, err := v.shared.of(s.env, sources, s.info.Rows)
+			if err != nil {
+				return err
+			}
+			if shared != nil {
+				domain.Dict = shared.dict
+				for _, p := range parts {
+					s.cols[p][i].dict, s.cols[p][i].recode = shared.dict, shared.recode[p]
+				}
+			}
+		}
+		s.info.Domains[i] = domain
+	}
+	return nil
+}
+
+// sources returns, for each part, the column that stands for one of the table's.
+func (s *scan) sources(number int) (sources []*column, err error) {
+	v, index := s.view, -1
+	if slices.Contains(v.Keys, number) && !s.env.Tuning.NoIndex {
+		index = v.indexOn(number)
+	}
+	if index >= 0 {
+		s.env.Report("keys from index", v.indexes[index].name)
+	}
+	for _, p := range v.parts {
+		c := &p.data.cols[number]
+		if index >= 0 {
+			if c, err = p.lookups[index].keyColumn(c); err != nil {
+				return nil, err
+			}
+		}
+		sources = append(sources, c)
+	}
+	return sources, nil
+}
+
+func (s *scan) Info() flow.Info { return s.info }
+
+func (s *scan) Cursor() (flow.Cursor, error) {
+	n := len(s.info.Types)
+	return &cursor{scan: s, bufs: make([]cursorColumn, n), out: vec.Batch{Cols: make([]*vec.Vector, n)}}, nil
+}
+
+func (s *scan) Close() {
+	for _, rows := range s.matches {
+		mem.Free(s.env.Mem, rows)
+	}
+	s.matches = nil
+}
+
+// locate returns the morsel of a batch from this scan, and where in it the batch starts.
+func (s *scan) locate(b *vec.Batch) (m *morsel, at int) {
+	number := int(b.Pos / flow.Start(1))
+	return &s.morsels[number], int(b.Pos - flow.Start(number))
+}
+
+type cursor struct {
+	scan *scan
+	m    *morsel
+	seg  *segment
+	at   int // rows of the morsel already given
+	pos  int64
+	bufs []cursorColumn
+	sel  vec.Mask
+	out  vec.Batch
+}
+
+type cursorColumn struct {
+	chunk         vec.Vector
+	rows, recoded vec.Buffer
+}
+
+func (c *cursor) Claim() (int, error) {
+	s := c.scan
+	number := s.next.Claim(len(s.morsels))
+	if number != flow.Done {
+		c.m, c.at, c.pos = &s.morsels[number], 0, flow.Start(number)
+		c.seg = s.view.parts[c.m.part].data
+		s.env.Progress.Done.Add(int64(c.m.len()))
+	}
+	return number, nil
+}
+
+// startMorsel verifies the morsel's chunk, unless its rows are to be gathered.
+func (c *cursor) startMorsel() (err error) {
+	size := 0
+	for i, col := range c.scan.cols[c.m.part] {
+		size += col.phys.Size()
+		if c.m.rows != nil {
+			continue
+		}
+		if c.bufs[i].chunk, err = col.chunk(c.m.chunk); err != nil {
+			return err
+		}
+	}
+	c.seg.db.payloadBytes.Add(int64(size * c.m.len()))
+	return nil
+}
+
+func (c *cursor) Next() (b *vec.Batch, err error) {
+	m := c.m
+	n := min(c.scan.env.Tuning.Batch(), m.len()-c.at)
+	if n == 0 {
+		return nil, nil
+	}
+	if c.at == 0 {
+		if err := c.startMorsel(); err != nil {
+			return nil, err
+		}
+	}
+	for i, col := range c.scan.cols[m.part] {
+		buf := &c.bufs[i]
+		var v *vec.Vector
+		if m.rows == nil {
+			v = buf.rows.Slice(&buf.chunk, m.lo+c.at, m.lo+c.at+n)
+		} else if v, err = col.gather(&buf.rows, m.rows[c.at:c.at+n]); err != nil {
+			return nil, err
+		}
+		if col.recode != nil {
+			codes := buf.recoded.Reset(v.Type, codePhys(col.dict.Values.Len), n)
+			recode(codes.Data, codes.Phys, v, col.recode)
+			codes.Valid, codes.Bounds = v.Valid, v.Bounds
+			v = codes
+		}
+		if col.dict != nil {
+			v.Dict = col.dict
+		}
+		c.out.Cols[i] = v
+	}
+	if deleted := c.scan.view.deleted; deleted != nil {
+		c.out.Sel = c.sel.Fill(n, false)
+		c.sel.CopyFrom(0, deleted, c.seg.starts[m.chunk]+m.lo+c.at, n)
+		for i := range c.sel {
+			c.sel[i] = ^c.sel[i]
+		}
+	}
+	c.out.Len, c.out.Pos = n, c.pos+int64(c.at)
+	c.at += n
+	return &c.out, nil
+}
+
+func (c *cursor) Close() {}
+
+// gather returns the given rows, which ascend, in buf.
+func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
+	var out *vec.Vector
+	plainText := r.phys == vec.Spans
+	if plainText {
+		out = buf.Reset(r.typ, vec.Spans, len(rows))
+	} else {
+		out = buf.Gather(&r.whole, rows)
+	}
+	starts := r.seg.starts
+	for i, chunk := 0, r.seg.chunkOf(int(rows[0])); i < len(rows); chunk++ {
+		first := i
+		for i < len(rows) && int(rows[i]) < starts[chunk+1] {
+			i++
+		}
+		if state := &r.states[chunk]; first == i || state.verified.Load() && state.nulls == 0 && !plainText {
+			continue
+		}
+		v, err := r.chunk(chunk)
+		if err != nil {
+			return nil, err
+		}
+		for j := first; j < i; j++ {
+			if row := int(rows[j]) - starts[chunk]; !v.Valid.Has(row) {
+				buf.SetNull(j)
+			} else if plainText {
+				buf.SetBytes(j, v.Bytes(row))
+			}
+		}
+		if len(out.Heap) > maxHeapBytes {
+			return nil, errTooMuchText()
+		}
+	}
+	return out, nil
+}

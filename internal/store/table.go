@@ -1,0 +1,169 @@
+package store
+
+import (
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Spec describes a table.
+type Spec struct {
+	Name        string
+	Fields      []vec.Field
+	PartitionBy []int
+	Temp        bool // kept in memory even though the database has a folder
+}
+
+// Table is one version of a table, and a format.Source. Its rows are ordered by
+// partition value, then by segment, then as in the segment.
+type Table struct {
+	Spec
+	indexes []indexSpec
+	parts   []part // oldest first
+
+	db     *DB
+	refs   int
+	used   atomic.Bool // whether anything has read its files
+	order  func() ([]chunkRef, error)
+	shared sharedDicts
+}
+
+// part is a segment of rows, with one lookup for each of the table's indexes.
+type part struct {
+	data    *segment
+	lookups []lookup
+}
+
+// chunkRef names a chunk of one of a table's parts.
+type chunkRef struct{ part, chunk int }
+
+// newTable returns a version with a count of one. The caller holds db.mu.
+func (db *DB) newTable(spec Spec, indexes []indexSpec, parts []part) *Table {
+	t := &Table{Spec: spec, indexes: indexes, parts: parts, db: db, refs: 1}
+	t.order = sync.OnceValues(t.sortChunks)
+	t.shared.acct = db.budget.Open()
+	for s := range t.files() {
+		s.refs++
+	}
+	db.versions[t] = struct{}{}
+	return t
+}
+
+// files yields every segment that the table holds, those of indexes included.
+func (t *Table) files() iter.Seq[*segment] {
+	return func(yield func(*segment) bool) {
+		for _, p := range t.parts {
+			if !yield(p.data) {
+				return
+			}
+			for _, l := range p.lookups {
+				if !yield(l.rows) || l.keys != nil && !yield(l.keys) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// retainAll and releaseAll are called with db.mu held.
+func retainAll(tables []*Table) []*Table {
+	for _, t := range tables {
+		t.refs++
+	}
+	return tables
+}
+
+func releaseAll(tables []*Table) {
+	for _, t := range tables {
+		if t.refs--; t.refs > 0 {
+			continue
+		}
+		for s := range t.files() {
+			s.release()
+		}
+		t.shared.acct.Close()
+		delete(t.db.versions, t)
+	}
+}
+
+// sortChunks reads the directories of the table's files, and lists the chunks in row order.
+func (t *Table) sortChunks() ([]chunkRef, error) {
+	t.used.Store(true)
+	type placedRun struct {
+		part int
+		run
+	}
+	var runs []placedRun
+	for i, p := range t.parts {
+		if err := p.data.load(); err != nil {
+			return nil, err
+		}
+		for _, r := range p.data.runs {
+			runs = append(runs, placedRun{i, r})
+		}
+	}
+	slices.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
+	var order []chunkRef
+	for _, r := range runs {
+		for chunk := r.first; chunk < r.end; chunk++ {
+			order = append(order, chunkRef{r.part, chunk})
+		}
+	}
+	return order, nil
+}
+
+func comparePartitions(a, b []vec.Value) int { return slices.CompareFunc(a, b, vec.Value.Compare) }
+
+// Schema returns the table's columns.
+func (t *Table) Schema() []vec.Field { return t.Fields }
+
+// Rows is the exact number of rows.
+func (t *Table) Rows() int64 { return countRows(t.parts) }
+
+func countRows(parts []part) (n int64) {
+	for _, p := range parts {
+		n += int64(p.data.rows)
+	}
+	return n
+}
+
+// Scan reads the table, less the rows that zones or an index rule out.
+func (t *Table) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+	return (&View{Table: t}).Scan(env, req)
+}
+
+// Close does nothing: the snapshot owns the table.
+func (t *Table) Close() {}
+
+// shape is what the table's data segments must hold.
+func (s *Spec) shape() shape {
+	types := make([]vec.Type, len(s.Fields))
+	for i, f := range s.Fields {
+		types[i] = f.Type
+	}
+	return shape{types: types, partitionBy: s.PartitionBy}
+}
+
+// allColumns requests every column.
+func (s *Spec) allColumns() format.Request {
+	columns := make([]int, len(s.Fields))
+	for i := range columns {
+		columns[i] = i
+	}
+	return format.Request{Columns: columns}
+}
+
+// unopened reports whether one of the table's files could not be mapped.
+func (t *Table) unopened() bool {
+	for s := range t.files() {
+		if s.openErr != nil {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,381 @@
+package store
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+const (
+	// arrayAlign starts each column's slots on a cache line.
+	arrayAlign = 64
+	// maxChunkBytes ends a chunk of wide rows early, as each worker holds one whole.
+	maxChunkBytes = 16 << 20
+)
+
+// image is the second pass of a load: the plan of a segment's bytes, and their writing.
+type image struct {
+	*loader
+	starts []int
+	runs   []run
+	groups [][]*piece // by chunk
+	cols   []columnLayout
+	chunks [][]chunkResult // by column, then chunk
+	size   int             // of the payload
+
+	// The payload goes to one of these.
+	memory []byte
+	file   *output
+
+	writers []chunkWriter
+}
+
+type chunkResult struct {
+	chunkLayout
+	extremes extremes
+	sums     []byte
+}
+
+func newImage(l *loader) (*image, error) {
+	m := &image{loader: l, size: headerSize, writers: make([]chunkWriter, l.env.Pool.Threads())}
+	for w := range m.writers {
+		m.writers[w].image = m
+	}
+	if err := m.parallel(len(l.pieces), (*chunkWriter).measure); err != nil {
+		m.freeWriters()
+		return nil, err
+	}
+	m.cut()
+	for i := range l.types {
+		m.place(i)
+	}
+	return m, nil
+}
+
+func (m *image) parallel(n int, fn func(w *chunkWriter, i int) error) error {
+	return m.env.Pool.For(n, 1+int(m.rows.Load())/m.chunkRows, func(w, i int) error { return fn(&m.writers[w], i) })
+}
+
+func (m *image) freeWriters() {
+	for i := range m.writers {
+		w := &m.writers[i]
+		mem.Free(m.env.Mem, w.staged)
+		for _, b := range w.scratch {
+			mem.Free(m.env.Mem, b)
+		}
+	}
+}
+
+// cut deals the pieces into chunks, and the chunks into runs.
+func (m *image) cut() {
+	limit := min(maxChunkBytes, int(m.env.Mem.Share())/(16*len(m.writers)))
+	row, size, first := 0, 0, 0
+	for i, p := range m.pieces {
+		pieceSize := p.spill.Len
+		for _, c := range p.cells {
+			if c.coded {
+				pieceSize += c.text
+			}
+		}
+		n := len(m.starts)
+		newRun := i == 0 || comparePartitions(p.key, m.pieces[i-1].key) != 0
+		if newRun {
+			m.runs = append(m.runs, run{first: n, key: p.key})
+		}
+		if newRun || m.cuts != nil && row == m.cuts[n] ||
+			m.cuts == nil && (row+p.rows-m.starts[n-1] > m.chunkRows || size+pieceSize > limit) {
+			m.starts, m.groups = append(m.starts, row), append(m.groups, nil)
+			size, first = 0, i
+		}
+		m.groups[len(m.groups)-1], m.runs[len(m.runs)-1].end = m.pieces[first:i+1], len(m.groups)
+		row, size = row+p.rows, size+pieceSize
+	}
+	m.starts = append(m.starts, row)
+}
+
+func (m *image) allot(size, align int) extent {
+	if size == 0 {
+		return extent{}
+	}
+	x := extent{alignUp(m.size, align), size}
+	m.size = x.off + size
+	return x
+}
+
+// place chooses a column's width, and where its bytes go.
+func (m *image) place(column int) {
+	c := columnLayout{typ: m.types[column], phys: m.types[column].Phys()}
+	chunks := make([]chunkResult, len(m.groups))
+	seen := false
+	for chunk, group := range m.groups {
+		for _, p := range group {
+			cell := &p.cells[column]
+			chunks[chunk].nulls += int(cell.nulls)
+			chunks[chunk].text.size += cell.text
+			if int(cell.nulls) == p.rows {
+				continue
+			}
+			if !seen {
+				c.bounds, seen = cell.bounds, true
+			}
+			c.bounds = c.bounds.Union(cell.bounds)
+		}
+		c.nulls += chunks[chunk].nulls
+	}
+	if !seen && c.phys.IsInt() {
+		c.bounds = vec.Between(0, 0)
+	}
+	dict := m.dictionary(column)
+	switch {
+	case dict != nil:
+		c.phys = codePhys(dict.entries.n)
+	case c.bounds.Known:
+		c.phys = vec.Narrowest(c.bounds.Min, c.bounds.Max)
+	case c.phys.IsInt():
+		c.phys = vec.I128
+	}
+	c.slots = m.allot(int(m.rows.Load())*c.phys.Size(), arrayAlign)
+	for chunk := range chunks {
+		l := &chunks[chunk]
+		l.valid = m.allot(maskSize(m.starts[chunk+1]-m.starts[chunk], l.nulls), 8)
+		l.text = m.allot(l.text.size, 1)
+	}
+	if dict != nil {
+		v := dict.entries.vector()
+		c.entries = dictLayout{slots: m.allot(len(v.Data), arrayAlign), text: m.allot(len(v.Heap), 1), sorted: dict.sorted}
+	}
+	m.cols, m.chunks = append(m.cols, c), append(m.chunks, chunks)
+}
+
+func (m *image) put(b []byte, x extent) error {
+	if m.file != nil && len(b) > 0 {
+		return m.file.writeAt(b, x.off)
+	}
+	copy(x.in(m.memory), b)
+	return nil
+}
+
+// write writes the payload, and returns the metadata.
+func (m *image) write() (blocks, directory []byte, err error) {
+	if err := m.put(header(segmentMagic), extent{0, headerSize}); err != nil {
+		return nil, nil, err
+	}
+	if err := m.parallel(len(m.groups), (*chunkWriter).writeChunk); err != nil {
+		return nil, nil, err
+	}
+	var e encoder
+	for i := range m.cols {
+		if err := m.writeDictionary(i); err != nil {
+			return nil, nil, err
+		}
+		m.addBlock(&e, i, chunksBlock, func(r *chunkResult) { r.encode(&e) })
+		if m.ofIndex {
+			continue
+		}
+		m.addBlock(&e, i, extremesBlock, func(r *chunkResult) { r.extremes.encode(&e) })
+		if m.chunks[i][0].sums != nil {
+			m.addBlock(&e, i, sumsBlock, func(r *chunkResult) { e.bytes(r.sums) })
+		}
+	}
+	return e.buf, encodeDirectory(m.starts, m.runs, m.cols), nil
+}
+
+func (m *image) writeDictionary(column int) error {
+	dict := m.dictionary(column)
+	if dict == nil {
+		return nil
+	}
+	v, l := dict.entries.vector(), &m.cols[column].entries
+	if m.file != nil {
+		l.sum = checksum(v.Data, v.Heap)
+	}
+	if err := m.put(v.Data, l.slots); err != nil {
+		return err
+	}
+	return m.put(v.Heap, l.text)
+}
+
+func (m *image) addBlock(e *encoder, column, kind int, encode func(*chunkResult)) {
+	off := len(e.buf)
+	for i := range m.chunks[column] {
+		encode(&m.chunks[column][i])
+	}
+	b := block{kind: kind, extent: extent{off, len(e.buf) - off}, sum: checksum(e.buf[off:])}
+	m.cols[column].blocks = append(m.cols[column].blocks, b)
+}
+
+// chunkWriter is one worker of the second pass.
+type chunkWriter struct {
+	*image
+	staged  []byte    // spilled pieces, read back
+	data    [][]byte  // of each piece in hand
+	scratch [3][]byte // for a file: one column's slots, mask and text
+	buf     vec.Buffer
+}
+
+// fetch sets data to that of the pieces.
+func (w *chunkWriter) fetch(pieces []*piece) (err error) {
+	size := 0
+	for _, p := range pieces {
+		size += p.spill.Len - len(p.data)
+	}
+	if w.staged, err = mem.Extend(w.env.Mem, w.staged[:0], size); err != nil {
+		return err
+	}
+	w.data = w.data[:0]
+	room := w.staged
+	for _, p := range pieces {
+		data := p.data
+		if data == nil {
+			data, room = room[:p.spill.Len], room[p.spill.Len:]
+			if err := w.spillFile.Read(data, p.spill); err != nil {
+				return err
+			}
+		}
+		w.data = append(w.data, data)
+	}
+	return nil
+}
+
+// plainText returns the text of a cell whose column has no dictionary in the end.
+func (w *chunkWriter) plainText(p *piece, column int, v *vec.Vector) *vec.Vector {
+	if !p.cells[column].coded {
+		return v
+	}
+	if int(p.cells[column].nulls) == p.rows {
+		return w.buf.Reset(v.Type, vec.Spans, v.Len)
+	}
+	v.Dict = &vec.Dict{Values: w.stagers[p.worker].coders[column].entries.vector()}
+	return w.buf.Flatten(v)
+}
+
+// measure sizes the text of a piece's cells that were coded in vain.
+func (w *chunkWriter) measure(number int) error {
+	p, fetched := w.pieces[number], false
+	for column := range p.cells {
+		c := &p.cells[column]
+		if !c.coded || w.dictionary(column) != nil {
+			continue
+		}
+		if !fetched {
+			if err := w.fetch(w.pieces[number : number+1]); err != nil {
+				return err
+			}
+			fetched = true
+		}
+		v := c.vector(w.types[column], p.rows, w.data[0])
+		if c.text = textSize(w.plainText(p, column, &v)); c.text > maxHeapBytes {
+			return errTooMuchText()
+		}
+	}
+	return nil
+}
+
+func (w *chunkWriter) writeChunk(chunk int) error {
+	if err := w.fetch(w.groups[chunk]); err != nil {
+		return err
+	}
+	for column := range w.cols {
+		if err := w.writeColumn(chunk, column); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *chunkWriter) writeColumn(chunk, column int) (err error) {
+	c, result := &w.cols[column], &w.chunks[column][chunk]
+	rows, size := w.starts[chunk+1]-w.starts[chunk], c.phys.Size()
+	places := [...]extent{{c.slots.off + w.starts[chunk]*size, rows * size}, result.valid, result.text}
+	var parts [len(places)][]byte
+	for i, x := range places {
+		if w.file == nil {
+			parts[i] = x.in(w.memory)
+			continue
+		}
+		if w.scratch[i], err = mem.Extend(w.env.Mem, w.scratch[i][:0], x.size); err != nil {
+			return err
+		}
+		parts[i] = w.scratch[i]
+	}
+	clear(parts[1])
+	out := vec.Vector{
+		Type: c.typ, Phys: c.phys, Len: rows, Bounds: c.bounds,
+		Data: parts[0], Valid: vec.Cast[uint64](parts[1]), Heap: parts[2],
+	}
+	w.assemble(&out, chunk, column)
+	if !w.ofIndex {
+		result.extremes = extremesOf(&out)
+	}
+	if w.file == nil {
+		return nil
+	}
+	result.sum = checksum(parts[:]...)
+	for i, x := range places {
+		if err := w.put(parts[i], x); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// assemble fills out from one column of the pieces in hand.
+func (w *chunkWriter) assemble(out *vec.Vector, chunk, column int) {
+	dict := w.dictionary(column)
+	if dict != nil {
+		out.Dict = &vec.Dict{Values: dict.entries.vector(), Sorted: dict.sorted}
+	}
+	row, text := 0, 0
+	for i, p := range w.groups[chunk] {
+		v := p.cells[column].vector(out.Type, p.rows, w.data[i])
+		if out.Valid != nil {
+			out.Valid.CopyFrom(row, v.Valid, 0, p.rows)
+		}
+		slots := out.Data[row*out.Phys.Size():]
+		switch {
+		case dict != nil && dict.recode[p.worker] != nil:
+			recode(slots, out.Phys, &v, dict.recode[p.worker])
+		case out.Phys == vec.Spans:
+			text = packText(vec.Cast[vec.Span](slots), out.Heap, text, w.plainText(p, column, &v))
+		default:
+			copy(slots, w.buf.Convert(&v, out.Phys).Data)
+		}
+		row += p.rows
+	}
+}
+
+// toMemory writes the segment to memory of its own.
+func (m *image) toMemory(s *segment) (err error) {
+	budget := s.db.budget
+	// A block is rounded up by at most a quarter.
+	if int64(m.size+m.size/4) > budget.Limit()-budget.Used()-int64(min(m.size, maxChunkBytes)*len(m.writers)) {
+		if err := m.spillAll(); err != nil {
+			return err
+		}
+	}
+	if m.memory, err = mem.Extend(s.acct, m.memory, m.size); err != nil {
+		return err
+	}
+	blocks, directory, err := m.write()
+	if err != nil {
+		return err
+	}
+	s.payload, s.blocks = m.memory, slices.Clip(blocks)
+	if err := s.acct.Reserve(int64(len(blocks))); err != nil {
+		return err
+	}
+	return s.readDirectory(directory)
+}
+
+// toFile writes the segment to a new, durable file.
+func (m *image) toFile(f *folder, name string) error {
+	return f.write(name, func(out *output) error {
+		m.file = out
+		blocks, directory, err := m.write()
+		if err != nil {
+			return err
+		}
+		return out.writeAt(appendTail(blocks, directory), m.size)
+	})
+}
