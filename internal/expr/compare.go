@@ -1,0 +1,244 @@
+package expr
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// rule builds a comparison from a < b or a = b. Every type's order is total, so
+// the others follow by swapping and negating.
+type rule struct{ less, swap, negate, nullIsValue bool }
+
+var comparisons = map[string]rule{
+	"=":  {},
+	"<>": {negate: true},
+	"<":  {less: true},
+	">":  {less: true, swap: true},
+	">=": {less: true, negate: true},
+	"<=": {less: true, swap: true, negate: true},
+
+	"is not distinct from": {nullIsValue: true},
+	"is distinct from":     {nullIsValue: true, negate: true},
+}
+
+func init() {
+	for name, r := range comparisons {
+		fn := &function{cheap: true, seesNulls: r.nullIsValue}
+		special(name, 2, 2, func(s *site) (*Expr, error) {
+			if err := s.makeComparable(); err != nil {
+				return nil, err
+			}
+			return s.apply(boolean, fn)
+		})
+	}
+	named("<>,!=")
+	named("=,==")
+}
+
+// makeComparable gives the arguments one type, without overflow.
+func (s *site) makeComparable() error {
+	args, t, err := meet(s.args, s.offset)
+	if err != nil {
+		return err
+	}
+	if s.args = args; s.constantsAdopt() {
+		return nil
+	}
+	for i, a := range args {
+		if t.Kind == vec.Decimal && isExact(a.Type) && wholeDigits(a.Type) > wholeDigits(t) {
+			args[i], err = apply("rescale", s.offset, t, saturatingRescale, a)
+		} else {
+			err = s.coerce(i, t)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// constantsAdopt converts the constant arguments to the type of the only other
+// one, and reports whether it could do that without changing their values.
+func (s *site) constantsAdopt() bool {
+	var other *Expr
+	for _, a := range s.args {
+		if a.Op != OpConst {
+			if other != nil {
+				return false
+			}
+			other = a
+		}
+	}
+	if other == nil || other.Type.IsFloat() || other.Type.Kind == vec.Null {
+		return false
+	}
+	adopted := make([]*Expr, len(s.args))
+	for i, a := range s.args {
+		if adopted[i] = a; a.Type == other.Type {
+			continue
+		}
+		v, err := Convert(a.Value, other.Type)
+		if err != nil || a.Type.IsFloat() {
+			return false
+		}
+		if !v.Null {
+			if back, err := Convert(v, a.Type); err != nil || !identical(back, a.Value) {
+				return false
+			}
+		}
+		adopted[i] = Const(v)
+	}
+	s.args = adopted
+	return true
+}
+
+// saturatingRescale raises a number's scale for a comparison. What does not fit
+// becomes a value beyond every DECIMAL, which compares the same.
+var saturatingRescale = &function{run: func(c *call) {
+	shift := int(c.e.Type.Scale - c.e.Args[0].Type.Scale)
+	if c.scaleUp(shift) {
+		return
+	}
+	lo, hi := limits(vec.Of(vec.HugeInt))
+	x, out := c.args[0].wides(), c.wides()
+	for _, i := range c.rows() {
+		var ok bool
+		if out[i], ok = x.at(i).MulCheck(wide.Pow10[shift]); !ok {
+			if out[i] = hi; x.at(i).Hi < 0 {
+				out[i] = lo
+			}
+		}
+	}
+}, cheap: true}
+
+type comparison struct {
+	rule
+	ev          *Evaluator
+	left, right node
+	a, b        operand
+
+	yes, known, spareA, spareB, live vec.Mask
+	rows                             []uint32
+	scalar                           vec.Buffer
+}
+
+func (b *builder) comparison(r rule, left, right *Expr) predicate {
+	return &comparison{rule: r, ev: b.ev, left: b.value(left), right: b.value(right)}
+}
+
+func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
+	n := c.ev.batch.Len
+	c.a.Vector = c.left.eval(sel)
+	c.b.Vector = c.right.eval(sel)
+	a, b := &c.a, &c.b
+	if c.swap {
+		a, b = b, a
+	}
+	validA, validB := validity(a.Vector, &c.spareA, n), validity(b.Vector, &c.spareB, n)
+	yes, known = c.yes.Fill(n, false), c.known.And(validA, validB, n)
+	if !c.vectorised(a, b, n) {
+		c.rows = c.live.And(sel, known, n).Rows(c.rows, n)
+		c.byRow(a, b)
+	}
+	if c.nullIsValue {
+		for w := range yes {
+			yes[w] = yes[w]&word(known, w) | ^(word(validA, w) | word(validB, w))
+		}
+		known = nil
+	}
+	if c.negate {
+		invert(yes)
+	}
+	return c.yes.And(yes, known, n), known
+}
+
+// vectorised compares every row, if the layouts have a kernel.
+func (c *comparison) vectorised(a, b *operand, n int) bool {
+	x, y := a.Vector, b.Vector
+	if x.Phys.IsInt() {
+		if y.Const {
+			y = c.atWidth(y, x.Phys)
+		} else if x.Const {
+			x = c.atWidth(x, y.Phys)
+		}
+		if x.Phys != y.Phys || x.Phys == vec.I128 {
+			if !a.narrow() || !b.narrow() {
+				return false
+			}
+			compareSlots(c, a.ints().data, b.ints().data, n)
+			return true
+		}
+	}
+	switch {
+	case x.Phys == vec.I8:
+		compareSlots(c, slots[int8](x), slots[int8](y), n)
+	case x.Phys == vec.I16:
+		compareSlots(c, slots[int16](x), slots[int16](y), n)
+	case x.Phys == vec.I32:
+		compareSlots(c, slots[int32](x), slots[int32](y), n)
+	case x.Phys == vec.I64:
+		compareSlots(c, slots[int64](x), slots[int64](y), n)
+	case x.Phys == vec.F32 && y.Phys == vec.F32:
+		compareSlots(c, slots[float32](x), slots[float32](y), n)
+	case x.Type.IsFloat():
+		compareSlots(c, a.floats().data, b.floats().data, n)
+	default:
+		return false
+	}
+	return true
+}
+
+// atWidth returns an integer constant in layout p if it fits, so that the other operand need not be widened.
+func (c *comparison) atWidth(v *vec.Vector, p vec.Phys) *vec.Vector {
+	x := v.Int128(0)
+	if !x.IsInt64() || vec.Narrowest(x.Int64(), x.Int64()) > p {
+		return v
+	}
+	out := c.scalar.Reset(v.Type, p, 1)
+	c.scalar.SetInt(0, x)
+	return out
+}
+
+func compareSlots[T simd.Number](c *comparison, a, b []T, n int) {
+	if c.less {
+		simd.Less(c.yes, a, b, n)
+	} else {
+		simd.Equal(c.yes, a, b, n)
+	}
+}
+
+func (c *comparison) byRow(a, b *operand) {
+	if a.Type.IsBytes() {
+		x, y := a.texts(), b.texts()
+		for _, i := range c.rows {
+			if c.less && x.at(i) < y.at(i) || !c.less && x.at(i) == y.at(i) {
+				c.yes.Set(int(i))
+			}
+		}
+		return
+	}
+	for _, i := range c.rows {
+		if order := compareRow(a.Vector, b.Vector, int(i)); c.less && order < 0 || !c.less && order == 0 {
+			c.yes.Set(int(i))
+		}
+	}
+}
+
+// compareRow orders row i of two vectors of one type.
+func compareRow(a, b *vec.Vector, i int) int {
+	switch {
+	case a.Phys.IsInt():
+		return a.Int128(i).Cmp(b.Int128(i))
+	case a.Type.IsFloat():
+		return cmp.Compare(-b.Float64(i), -a.Float64(i)) // mirrored, to put NaN highest
+	case a.Type.IsBytes():
+		return strings.Compare(borrow(a.Bytes(i)), borrow(b.Bytes(i)))
+	case a.Phys == vec.Periods:
+		return a.Period(i).Length().Cmp(b.Period(i).Length())
+	}
+	return a.Value(i).Compare(b.Value(i))
+}

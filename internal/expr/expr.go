@@ -1,0 +1,188 @@
+// Package expr types scalar expressions and evaluates them a batch at a time.
+//
+// The constructors (Col, Const, Call, Cast and the like) are the only way to
+// make an Expr. They check types, insert the implicit casts and fold constants.
+// Compile turns expressions into a Program, and each worker takes an Evaluator
+// from it.
+//
+// Evaluation follows the selection: a row that the batch, a CASE or an earlier
+// operand of AND or OR excludes never raises an error, and of several bad rows
+// the earliest is reported. No result depends on the form or width of a vector.
+package expr
+
+import (
+	"hash/maphash"
+	"math"
+	"slices"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Op is the sort of node that an Expr is.
+type Op uint8
+
+// The sorts of node.
+const (
+	OpColumn Op = iota
+	OpConst
+	OpCall
+)
+
+// Expr is a typed expression. It is immutable, so trees may share parts.
+type Expr struct {
+	Op     Op
+	Type   vec.Type
+	Column int       // of OpColumn
+	Value  vec.Value // of OpConst
+	Name   string    // of OpCall: the operator, or the function's first name
+	Args   []*Expr
+	Offset int // 1-based place in the SQL text, for errors; 0 if none
+
+	fn       *function
+	set      *Set  // of "in set"
+	quotient *Expr // the exact division that this constant was folded from
+
+	// These summarise the whole tree.
+	hash   uint64
+	size   int
+	reads  int // its one column, noColumn or manyColumns
+	fails  bool
+	costly bool
+}
+
+const (
+	noColumn    = -1
+	manyColumns = -2
+
+	// maxSize bounds the nodes of a tree, shared parts counted each time: nested
+	// forms that repeat an operand would otherwise take exponential time.
+	maxSize = 1 << 22
+)
+
+var seed = maphash.MakeSeed()
+
+// Col returns a reference to column i of the input.
+func Col(i int, t vec.Type) *Expr {
+	return &Expr{Op: OpColumn, Type: t, Column: i, hash: maphash.Comparable(seed, i), size: 1, reads: i}
+}
+
+// Const returns a constant. A VARCHAR one is read as another type where its use asks for that.
+func Const(v vec.Value) *Expr {
+	hash := maphash.String(seed, v.Text) + v.Int.Lo + math.Float64bits(v.Float) + uint64(v.Period.Micros)
+	return &Expr{Op: OpConst, Type: v.Type, Value: v, hash: hash, size: 1, reads: noColumn}
+}
+
+// Fail returns an expression of type t that raises err for any row that reaches it.
+func Fail(t vec.Type, err error) *Expr {
+	fn := &function{fails: true, err: err, run: func(c *call) {
+		c.out = c.buf.Values(t, []vec.Value{vec.NullOf(t)})
+		c.fail(0, "")
+	}}
+	return (&Expr{Op: OpCall, Type: t, Name: "error", fn: fn}).WithArgs(nil)
+}
+
+// apply returns a call whose arguments already have the types that fn takes.
+func apply(name string, offset int, t vec.Type, fn *function, args ...*Expr) (*Expr, error) {
+	e := (&Expr{Op: OpCall, Type: t, Name: name, Offset: offset, fn: fn}).WithArgs(args)
+	if e.size > maxSize {
+		return nil, fault.New(fault.Limit, "the expression has over %d parts once it is written out", maxSize).At(offset)
+	}
+	return e, nil
+}
+
+// WithArgs returns e with other arguments of the same types, folded if they are constants.
+func (e *Expr) WithArgs(args []*Expr) *Expr {
+	if e.Op != OpCall {
+		return e
+	}
+	c := *e
+	c.Args = args
+	c.hash, c.size, c.reads = maphash.String(seed, c.Name), 1, noColumn
+	c.fails, c.costly = c.fn.fails && !c.fn.lenient, !c.fn.cheap
+	constant := c.set == nil
+	for _, a := range args {
+		if a.Op == OpConst && a.Value.Null && !c.fn.seesNulls {
+			return Const(vec.NullOf(c.Type))
+		}
+		constant = constant && a.Op == OpConst
+		c.hash = maphash.Comparable(seed, [2]uint64{c.hash, a.hash})
+		c.size = min(c.size+a.size, maxSize+1)
+		c.fails, c.costly = c.fails || a.fails, c.costly || a.costly
+		if c.reads == noColumn {
+			c.reads = a.reads
+		} else if a.reads != noColumn && a.reads != c.reads {
+			c.reads = manyColumns
+		}
+	}
+	if !constant {
+		return &c
+	}
+	v, err := Eval(&c)
+	if err != nil {
+		return &c // the error belongs to the first row that gets this far, if any does
+	}
+	folded := Const(v)
+	folded.Offset, folded.quotient = c.Offset, c.exactQuotient()
+	return folded
+}
+
+// CanFail reports whether some input could make e raise an error.
+func (e *Expr) CanFail() bool { return e.fails }
+
+// Walk visits e and, wherever visit returns true, its arguments.
+func (e *Expr) Walk(visit func(*Expr) bool) {
+	if visit(e) {
+		for _, a := range e.Args {
+			a.Walk(visit)
+		}
+	}
+}
+
+// Rewrite returns e with parts replaced, outermost first. The function returns
+// an expression of the same type, or nil to look inside.
+func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
+	if r := replace(e); r != nil {
+		return r
+	}
+	args := make([]*Expr, len(e.Args))
+	for i, a := range e.Args {
+		args[i] = a.Rewrite(replace)
+	}
+	if slices.Equal(args, e.Args) {
+		return e
+	}
+	return e.WithArgs(args)
+}
+
+// Equal reports whether a and b have the same structure, wherever they were written.
+func Equal(a, b *Expr) bool {
+	return a == b || a.hash == b.hash && a.Op == b.Op && a.Type == b.Type && a.Column == b.Column && a.Name == b.Name &&
+		a.set == b.set && identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
+}
+
+func identical(a, b vec.Value) bool {
+	return a.Null == b.Null && a.Int == b.Int && math.Float64bits(a.Float) == math.Float64bits(b.Float) &&
+		a.Text == b.Text && a.Period == b.Period && slices.EqualFunc(a.List, b.List, identical)
+}
+
+// Eval returns the value of an expression that reads no column.
+func Eval(e *Expr) (vec.Value, error) {
+	if e.Op == OpConst {
+		return e.Value, nil
+	}
+	out, err := (&Program{exprs: []*Expr{e}}).Evaluator().Project(&vec.Batch{Len: 1})
+	if err != nil {
+		return vec.Value{}, err
+	}
+	return out.Cols[0].Value(0), nil
+}
+
+// Convert casts a value, such as text to the value that it spells.
+func Convert(v vec.Value, t vec.Type) (vec.Value, error) {
+	e, err := Cast(Const(v), t, 0)
+	if err != nil {
+		return vec.Value{}, err
+	}
+	return Eval(e)
+}

@@ -1,0 +1,180 @@
+package expr
+
+import (
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Program is expressions made ready for one stream. Its workers share it.
+type Program struct {
+	env     *flow.Env // nil while folding constants
+	exprs   []*Expr
+	domains []flow.Domain
+
+	tables map[*Expr]*table  // results worked out for all that a column can hold
+	labels map[*Expr]*labels // CASEs that choose among text constants
+	sets   map[*Expr]*Set    // long IN lists
+}
+
+// Compile prepares expressions over the columns of a stream.
+func Compile(env *flow.Env, in flow.Info, exprs ...*Expr) (*Program, error) {
+	p := &Program{env: env, exprs: exprs, tables: map[*Expr]*table{}, labels: map[*Expr]*labels{}, sets: map[*Expr]*Set{}}
+	for _, e := range exprs {
+		if err := p.prepareLists(e); err != nil {
+			return nil, err
+		}
+		d, err := p.prepare(e, in)
+		if err != nil {
+			return nil, err
+		}
+		p.domains = append(p.domains, d)
+	}
+	return p, nil
+}
+
+// Domains returns what is guaranteed of each expression's results.
+func (p *Program) Domains() []flow.Domain { return p.domains }
+
+// prepare does the work that all batches share, and returns e's domain.
+func (p *Program) prepare(e *Expr, in flow.Info) (d flow.Domain, err error) {
+	switch e.Op {
+	case OpColumn:
+		return in.Domain(e.Column), nil
+	case OpConst:
+		return flow.Domain{NoNulls: !e.Value.Null, Bounds: vec.Constant(e.Value, 1).Bounds}, nil
+	}
+	if e.reads >= 0 {
+		t, err := p.streamTable(e, in)
+		if err != nil {
+			return d, err
+		}
+		if t != nil {
+			return t.domain(in.Domain(e.reads)), nil
+		}
+	}
+	args := make([]flow.Domain, len(e.Args))
+	for i, a := range e.Args {
+		if args[i], err = p.prepare(a, in); err != nil {
+			return d, err
+		}
+	}
+	if e.Name == "case" {
+		return p.prepareCase(e, args), nil
+	}
+	d.NoNulls = !e.fn.lenient && (e.fn.cheap || e.fn.bounds != nil)
+	ranges, known := make([]vec.Bounds, len(args)), e.fn.bounds != nil
+	for i, a := range args {
+		d.NoNulls = d.NoNulls && a.NoNulls
+		ranges[i], known = a.Bounds, known && a.Bounds.Known
+	}
+	if e.Type.Kind == vec.Boolean {
+		d.Bounds = vec.Between(0, 1)
+	} else if known {
+		d.Bounds = e.fn.bounds(ranges)
+	}
+	return d, nil
+}
+
+// Evaluator runs a Program for one worker. What it returns is valid until its next call.
+//
+// With an error it also returns a batch, in which only the rows before the bad
+// one are selected. Passing those on before raising the error keeps what a
+// query does independent of where its batches happen to end.
+type Evaluator struct {
+	prog   *Program
+	values []node
+	filter predicate
+
+	batch *vec.Batch
+	epoch uint64 // counts batches, so that a shared node knows when it is fresh
+	out   vec.Batch
+	sel   vec.Mask
+
+	err    error
+	errRow int
+	failed vec.Mask // if not nil, takes the bad rows in place of err
+
+	reserved int64
+	lookups  []*lookup
+}
+
+// Evaluator returns a new evaluator, which must be closed.
+func (p *Program) Evaluator() *Evaluator { return &Evaluator{prog: p} }
+
+// Project returns a batch with a column for each expression, and b's selection.
+func (ev *Evaluator) Project(b *vec.Batch) (*vec.Batch, error) {
+	if ev.values == nil {
+		builder := newBuilder(ev)
+		for _, e := range ev.prog.exprs {
+			ev.values = append(ev.values, builder.output(e))
+		}
+	}
+	ev.start(b)
+	ev.out = vec.Batch{Cols: ev.out.Cols[:0], Len: b.Len, Sel: b.Sel, Pos: b.Pos}
+	for _, n := range ev.values {
+		ev.out.Cols = append(ev.out.Cols, n.eval(b.Sel))
+	}
+	return ev.finish()
+}
+
+// Filter returns b with only those rows selected for which the program's one
+// expression, a BOOLEAN, is true.
+func (ev *Evaluator) Filter(b *vec.Batch) (*vec.Batch, error) {
+	if ev.filter == nil {
+		ev.filter = newBuilder(ev).test(ev.prog.exprs[0], false)
+	}
+	ev.start(b)
+	yes, _ := ev.filter.test(b.Sel)
+	ev.out = *b
+	ev.out.Sel = ev.sel.And(b.Sel, yes, b.Len)
+	return ev.finish()
+}
+
+func (ev *Evaluator) start(b *vec.Batch) {
+	ev.batch, ev.err, ev.errRow = b, nil, b.Len
+	ev.epoch++
+}
+
+func (ev *Evaluator) finish() (*vec.Batch, error) {
+	if ev.err != nil {
+		before := make(vec.Mask, vec.Words(ev.out.Len))
+		before.CopyFrom(0, ev.out.Sel, 0, ev.errRow)
+		ev.out.Sel = before
+	}
+	return &ev.out, ev.err
+}
+
+// abort stops the batch with an error that belongs to no row.
+func (ev *Evaluator) abort(err error) { ev.err, ev.errRow = err, 0 }
+
+func (p *Program) account() *mem.Account {
+	if p.env == nil {
+		return nil
+	}
+	return p.env.Mem
+}
+
+// reserve charges n more bytes of scratch space.
+func (ev *Evaluator) reserve(n int) error {
+	acct := ev.prog.account()
+	if acct == nil {
+		return nil
+	}
+	if err := acct.Reserve(int64(n)); err != nil {
+		return err
+	}
+	ev.reserved += int64(n)
+	return nil
+}
+
+// Close gives back the evaluator's memory.
+func (ev *Evaluator) Close() {
+	for _, l := range ev.lookups {
+		l.drop()
+	}
+	if ev.reserved > 0 {
+		ev.prog.account().Release(ev.reserved)
+		ev.reserved = 0
+	}
+}

@@ -1,0 +1,155 @@
+package expr
+
+import (
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+var (
+	boolean = vec.Of(vec.Boolean)
+	bigint  = vec.Of(vec.BigInt)
+	double  = vec.Of(vec.Double)
+	varchar = vec.Of(vec.Varchar)
+)
+
+// isExact reports whether t is an integer or a decimal.
+func isExact(t vec.Type) bool { return t.IsInteger() || t.Kind == vec.Decimal }
+
+// isText reports whether e is a text constant, which may stand for another type.
+func (e *Expr) isText() bool {
+	return e.Op == OpConst && e.Type.Kind == vec.Varchar && !e.Value.Null
+}
+
+// wholeDigits is the most digits that a BOOLEAN or an exact number has before its point.
+func wholeDigits(t vec.Type) int {
+	if t.Kind == vec.Decimal {
+		return int(t.Precision - t.Scale)
+	}
+	return [...]int{vec.Boolean: 1, vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: 39}[t.Kind]
+}
+
+// Common returns the type that values of a and b are both converted to when
+// they meet, if there is one. Past 38 digits, that conversion can overflow.
+func Common(a, b vec.Type) (vec.Type, bool) {
+	if a.Kind > b.Kind {
+		a, b = b, a
+	}
+	switch {
+	case a == b || a.Kind == vec.Null:
+		return b, true
+	case a.IsFloat() && b.Kind == vec.Decimal:
+		return a, true
+	case b.Kind == vec.Decimal:
+		scale := int(max(a.Scale, b.Scale))
+		return vec.DecimalOf(min(max(wholeDigits(a), wholeDigits(b))+scale, wide.MaxDigits), scale), true
+	case b.IsNumber():
+		return b, true
+	case b.Kind == vec.Timestamp || b.Kind == vec.TimestampNS:
+		return b, a.Kind == vec.Date || a.Kind == vec.Timestamp
+	}
+	return vec.Type{}, false
+}
+
+// Unify converts expressions to their common type.
+func Unify(offset int, exprs ...*Expr) ([]*Expr, error) {
+	out, t, err := meet(exprs, offset)
+	for i := 0; err == nil && i < len(out); i++ {
+		out[i], err = coerce(out[i], t, offset)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return out, nil
+}
+
+// meet returns the common type of exprs, and a copy of them in which text
+// constants have been read as the type of the others.
+func meet(exprs []*Expr, offset int) (out []*Expr, t vec.Type, err error) {
+	include := func(e *Expr) error {
+		common, ok := Common(t, e.Type)
+		if !ok {
+			return clash(t, e.Type, offset)
+		}
+		t = common
+		return nil
+	}
+	for _, e := range exprs {
+		if !e.isText() {
+			if err := include(e); err != nil {
+				return nil, t, err
+			}
+		}
+	}
+	for _, e := range exprs {
+		if e.isText() {
+			if e, err = readAs(e, t, offset); err != nil {
+				return nil, t, err
+			}
+			if err := include(e); err != nil {
+				return nil, t, err
+			}
+		}
+		out = append(out, e)
+	}
+	return out, t, nil
+}
+
+// readAs reads a text constant that meets type t. A number keeps all its digits.
+func readAs(e *Expr, t vec.Type, offset int) (*Expr, error) {
+	if t.Kind == vec.Null {
+		return e, nil
+	}
+	if n, ok := scanNumber(e.Value.Text); ok && isExact(t) {
+		if scale := max(0, len(n.fraction)-n.exponent); scale > 0 || t.Kind == vec.Decimal {
+			t = vec.DecimalOf(wide.MaxDigits, min(scale, wide.MaxDigits))
+		} else {
+			t.Kind = max(t.Kind, vec.BigInt)
+		}
+	}
+	return coerce(e, t, offset)
+}
+
+func clash(a, b vec.Type, offset int) error {
+	if b.Kind == vec.Varchar {
+		a, b = b, a
+	}
+	if a.Kind == vec.Varchar {
+		return fault.New(fault.Type, "cannot compare or combine VARCHAR and %s; cast the text, as in CAST(x AS %s)", b, b).At(offset)
+	}
+	return fault.New(fault.Type, "cannot compare or combine %s and %s; cast one of them", a, b).At(offset)
+}
+
+// coerce is an implicit cast. Text that does not spell a t is an error at once.
+func coerce(e *Expr, t vec.Type, offset int) (*Expr, error) {
+	c, err := Cast(e, t, offset)
+	if err == nil && e.isText() {
+		_, err = Eval(c)
+	}
+	return c, err
+}
+
+// Condition returns e as a BOOLEAN, for a WHERE and its like.
+func Condition(e *Expr) (*Expr, error) {
+	if e.Type.Kind > vec.Varchar {
+		return nil, fault.New(fault.Type, "a condition must be BOOLEAN, not %s", e.Type).At(e.Offset)
+	}
+	return coerce(e, boolean, e.Offset)
+}
+
+// limits returns the least and greatest stored value of an integer-like type.
+func limits(t vec.Type) (lo, hi wide.Int128) {
+	switch {
+	case t.Kind == vec.Decimal:
+		hi = wide.Pow10[t.Precision].Sub(wide.From64(1))
+		return hi.Neg(), hi
+	case t.Kind == vec.Boolean:
+		return lo, wide.From64(1)
+	case t.Phys() == vec.I128:
+		return wide.Int128{Hi: -1 << 63}, wide.Int128{Lo: 1<<64 - 1, Hi: 1<<63 - 1}
+	}
+	r := (&vec.Vector{Phys: t.Phys()}).Range()
+	return wide.From64(r.Min), wide.From64(r.Max)
+}
+
+func within(x, lo, hi wide.Int128) bool { return !x.Less(lo) && !hi.Less(x) }
