@@ -114,7 +114,7 @@ func (h *header) split(column []byte, n int) (slots []byte, valid vec.Mask, rest
 func (b *block) read(s *Sorter, data []byte, n int, firstTie int64) {
 	b.cols, b.firstTie = vec.Resize(b.cols, len(s.types)), firstTie
 	for i, t := range s.types {
-		data = readColumn(&b.cols[i], t, data, n)
+		data = readColumn(&b.cols[i], s.domains[i].Stored(t), data, n)
 	}
 	if b.keys = key.Of(&b.cols[0]); s.spec.Stable {
 		b.positions = vec.Data[int64](&b.cols[1])

@@ -88,10 +88,8 @@ func (r *Reader) Next() (*Batch, error) {
 	if s.spec.Stable {
 		out.Positions = vec.Data[int64](r.bufs[1].Gather(r.table.vectors[1], rows))
 	}
-	for i, d := range s.spec.Domains {
-		v := r.bufs[s.payload+i].Gather(r.table.vectors[s.payload+i], rows)
-		v.Type, v.Dict, v.Bounds = s.spec.Types[i], d.Dict, d.Bounds
-		out.Cols[i] = v
+	for i, v := range r.table.vectors[s.payload:] {
+		out.Cols[i] = r.bufs[s.payload+i].Gather(v, rows)
 	}
 	first, last := pointOf(out.Keys, 0, 0), pointOf(out.Keys, out.Len-1, 0)
 	out.Continues = r.started && first.word == r.last.word && bytes.Equal(first.bytes, r.last.bytes)
@@ -115,7 +113,7 @@ func (r *Reader) load(piece int) (err error) {
 	if piece < len(r.result.cuts) {
 		to = &r.result.cuts[piece]
 	}
-	r.table.reset()
+	r.table.Reset()
 	r.slices, r.rows, r.at = r.slices[:0], nil, 0
 	for _, run := range r.result.runs {
 		lo, hi := run.block.between(from, to)
@@ -137,7 +135,7 @@ func (r *Reader) load(piece int) (err error) {
 			return err
 		}
 	}
-	if r.table.len() > 0 {
+	if r.table.Len() > 0 {
 		r.keys, r.rows, err = r.table.sort(r.result.s.spec.Stable)
 	}
 	return err
@@ -174,8 +172,8 @@ func (r *Reader) readBlock(run *run, e entry) (err error) {
 
 // take appends rows to the table.
 func (r *Reader) take(s slice) error {
-	for i, col := range r.table.cols {
-		if err := col.Append(r.part.Slice(&s.block.cols[i], s.lo, s.hi)); err != nil {
+	for i := range s.block.cols {
+		if err := r.table.Append(i, r.part.Slice(&s.block.cols[i], s.lo, s.hi), nil); err != nil {
 			return err
 		}
 	}

@@ -49,9 +49,10 @@ type Spec struct {
 type Sorter struct {
 	env     *flow.Env
 	spec    Spec
-	types   []vec.Type // as stored: the key, the position if stable, the payload
-	payload int        // the first payload column
-	quota   int        // bytes that a worker may use for the run or piece in hand
+	types   []vec.Type // the key, the position if stable, and the payload
+	domains []flow.Domain
+	payload int // the first payload column
+	quota   int // bytes that a worker may use for the run or piece in hand
 	serial  atomic.Int64
 
 	mu      sync.Mutex
@@ -62,19 +63,13 @@ type Sorter struct {
 // New returns an empty sorter, which the caller closes.
 func New(env *flow.Env, spec Spec) *Sorter {
 	s := &Sorter{env: env, spec: spec, types: []vec.Type{spec.Codec.Type()}}
-	if spec.Domains == nil {
-		s.spec.Domains = make([]flow.Domain, len(spec.Types))
-	}
 	if spec.Stable {
 		s.types = append(s.types, vec.Of(vec.BigInt))
 	}
 	s.payload = len(s.types)
-	for i, t := range spec.Types {
-		if s.spec.Domains[i].Dict != nil {
-			t = vec.Of(vec.Integer)
-		}
-		s.types = append(s.types, t)
-	}
+	s.types = append(s.types, spec.Types...)
+	s.domains = make([]flow.Domain, len(s.types))
+	copy(s.domains[s.payload:], spec.Domains)
 	s.quota = int(max(minQuota, min(s.workerShare()/quotasPerShare, maxQuota)))
 	return s
 }
@@ -94,7 +89,7 @@ func (s *Sorter) Writer() *Writer {
 func (s *Sorter) Finish() (*Result, error) {
 	pending := 0
 	for _, w := range s.writers {
-		pending += w.table.len()
+		pending += w.table.Len()
 	}
 	err := s.env.Pool.For(len(s.writers), 1+pending/parallelRows, func(_, i int) error {
 		defer s.writers[i].table.free()
@@ -126,41 +121,26 @@ func (s *Sorter) Close() {
 
 // table is unsorted rows in the stored layout, and the means to sort them.
 type table struct {
+	*flow.Table
 	s        *Sorter
-	cols     []*vec.Column
-	vectors  []*vec.Vector
+	vectors  []*vec.Vector // as of the last sort
 	sorter   key.Sorter
 	reserved int64
 }
 
 func (s *Sorter) newTable() table {
-	t := table{s: s}
-	for _, typ := range s.types {
-		c := vec.NewColumn(s.env.Mem, typ)
-		t.cols, t.vectors = append(t.cols, c), append(t.vectors, c.Vector())
-	}
-	return t
-}
-
-func (t *table) len() int { return t.cols[0].Len() }
-
-// weight is the memory that the rows take while they are sorted.
-func (t *table) weight() int {
-	size := t.len() * key.SortBytes
-	for _, c := range t.cols {
-		size += c.Size()
-	}
-	return size
+	return table{Table: flow.NewTable(s.env.Mem, s.types, s.domains), s: s}
 }
 
 // sort returns the keys in order, and the row of each.
 func (t *table) sort(byPosition bool) (key.Keys, []uint32, error) {
-	if more := int64(t.len())*key.SortBytes - t.reserved; more > 0 {
+	if more := int64(t.Len())*key.SortBytes - t.reserved; more > 0 {
 		if err := t.s.env.Mem.Reserve(more); err != nil {
 			return key.Keys{}, nil, err
 		}
 		t.reserved += more
 	}
+	t.vectors = t.Vectors()
 	var positions []int64
 	if byPosition {
 		positions = vec.Data[int64](t.vectors[1])
@@ -169,16 +149,8 @@ func (t *table) sort(byPosition bool) (key.Keys, []uint32, error) {
 	return keys, rows, t.s.env.Ctx.Err()
 }
 
-func (t *table) reset() {
-	for _, c := range t.cols {
-		c.Reset()
-	}
-}
-
 func (t *table) free() {
-	for _, c := range t.cols {
-		c.Free()
-	}
+	t.Free()
 	t.s.env.Mem.Release(t.reserved)
 	t.sorter, t.reserved = key.Sorter{}, 0
 }

@@ -30,7 +30,6 @@ type Writer struct {
 	rows      []uint32
 	positions []int64
 	in        vec.Vector
-	gather    vec.Buffer
 }
 
 // Add copies the selected rows of a batch whose columns are the payload. Row i has key i.
@@ -52,27 +51,23 @@ func (w *Writer) AddAt(keys key.Keys, b *vec.Batch, positions []int64) error {
 }
 
 func (w *Writer) add(keys key.Keys, b *vec.Batch, positions []int64) error {
-	if b.Sel != nil {
+	var rows []uint32
+	if b.Sel.Count(b.Len) < b.Len {
 		w.rows = b.Sel.Rows(w.rows, b.Len)
+		rows = w.rows
 	}
 	s := w.s
-	for i, col := range w.table.cols {
+	for i := range s.types {
+		v := &w.in
 		switch {
 		case i == 0:
 			w.in = keys.Vector()
 		case i < s.payload:
 			w.in = vec.Flat(s.types[i], vec.I64, positions)
 		default:
-			w.in = *b.Cols[i-s.payload]
-			if s.spec.Domains[i-s.payload].Dict != nil {
-				w.in.Type, w.in.Dict = s.types[i], nil
-			}
+			v = b.Cols[i-s.payload]
 		}
-		v := &w.in
-		if b.Sel != nil && len(w.rows) < b.Len {
-			v = w.gather.Gather(v, w.rows)
-		}
-		if err := col.Append(v); err != nil {
+		if err := w.table.Append(i, v, rows); err != nil {
 			return err
 		}
 	}
@@ -80,7 +75,7 @@ func (w *Writer) add(keys key.Keys, b *vec.Batch, positions []int64) error {
 	if rows := s.env.Tuning.MorselRows; rows > 0 {
 		limit = 4 * rows
 	}
-	if w.table.len() < limit && w.table.weight() < min(s.quota, maxRunBytes) {
+	if n := w.table.Len(); n < limit && w.table.Size()+n*key.SortBytes < min(s.quota, maxRunBytes) {
 		return nil
 	}
 	return w.seal()
@@ -88,7 +83,7 @@ func (w *Writer) add(keys key.Keys, b *vec.Batch, positions []int64) error {
 
 // seal turns the table into a run, and spills if it should.
 func (w *Writer) seal() error {
-	if w.table.len() == 0 {
+	if w.table.Len() == 0 {
 		return nil
 	}
 	s := w.s
@@ -103,7 +98,7 @@ func (w *Writer) seal() error {
 	putBlock(r.data, keys, w.table.vectors, rows)
 	r.block.read(s, r.data, r.rows, r.firstTie)
 	w.held, w.heldBytes = append(w.held, r), w.heldBytes+int64(len(r.data))
-	w.table.reset()
+	w.table.Reset()
 	w.inOrder = true
 	if s.env.Tuning.Spill || s.env.Mem.Tight() && w.heldBytes >= s.workerShare()/spillFraction {
 		return w.spill()
