@@ -1,6 +1,9 @@
 package vec
 
-import "github.com/sumac/sumac/internal/wide"
+import (
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/wide"
+)
 
 // gatherSlots copies the given slots of v to dst.
 func gatherSlots(dst []byte, v *Vector, rows []uint32) {
@@ -41,7 +44,7 @@ func convertSlots(dst []byte, to Phys, src []byte, from Phys) {
 	case to == from:
 		copy(dst, src)
 	case from == F32 && to == F64:
-		convert(Cast[float64](dst), Cast[float32](src))
+		simd.ConvertFloats(Cast[float64](dst), Cast[float32](src))
 	case !from.IsInt() || !to.IsInt():
 		panic("vec: no conversion between these layouts")
 	case from == I8:
@@ -63,24 +66,17 @@ func convertSlots(dst []byte, to Phys, src []byte, from Phys) {
 func convertInts[T Int](dst []byte, to Phys, src []T) {
 	switch to {
 	case I8:
-		convert(Cast[int8](dst), src)
+		simd.Convert(Cast[int8](dst), src)
 	case I16:
-		convert(Cast[int16](dst), src)
+		simd.Convert(Cast[int16](dst), src)
 	case I32:
-		convert(Cast[int32](dst), src)
+		simd.Convert(Cast[int32](dst), src)
 	case I64:
-		convert(Cast[int64](dst), src)
+		simd.Convert(Cast[int64](dst), src)
 	default:
 		out := Cast[wide.Int128](dst)[:len(src)]
 		for i, x := range src {
 			out[i] = wide.From64(int64(x))
 		}
-	}
-}
-
-func convert[To, From Int | float32 | float64](dst []To, src []From) {
-	dst = dst[:len(src)]
-	for i, x := range src {
-		dst[i] = To(x)
 	}
 }

@@ -1,0 +1,163 @@
+// Command ints generates the integer kernels of grouping and aggregation.
+package main
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/sumac/sumac/internal/simd/gen/kit"
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	kit.DeclareMasks()
+	widen("widen8To32", 1, 4, build.VPMOVSXBD)
+	widen("widen16To32", 2, 4, build.VPMOVSXWD)
+	widen("widen8To64", 1, 8, build.VPMOVSXBQ)
+	widen("widen16To64", 2, 8, build.VPMOVSXWQ)
+	widen("widen32To64", 4, 8, build.VPMOVSXDQ)
+	widen("widenFloats", 4, 8, build.VCVTPS2PD)
+	for _, size := range []uint8{1, 2, 4, 8} {
+		addKeys(size)
+	}
+	masked("selectInts", false)
+	masked("multiplyInts", true)
+	sum()
+	minMax("minMaxInts", false)
+	minMax("minMaxFloats", true)
+	build.Generate()
+}
+
+func text(name, signature string) {
+	build.TEXT(name+"AVX2", build.NOSPLIT, signature)
+	build.Pragma("noescape")
+}
+
+func widen(name string, from, to uint8, op func(...operand.Op)) {
+	text(name, "func(dst, src *byte, n int)")
+	dst, src := kit.Arg("dst"), kit.Arg("src")
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for k := 0; k < 8; k += 32 / int(to) {
+			v, at := build.YMM(), kit.At(src, i, from, k*int(from))
+			op(at, v)
+			build.VMOVDQU(v, kit.At(dst, i, to, k*int(to)))
+		}
+	})
+	kit.Return(nil)
+}
+
+func addKeys(size uint8) {
+	text(fmt.Sprint("addKeys", 8*size), "func(ids *uint32, x *byte, n int, c *[4]uint32)")
+	ids, x, consts := kit.Arg("ids"), kit.Arg("x"), kit.Arg("c")
+	var c [4]reg.VecVirtual
+	for k := range c {
+		c[k] = build.YMM()
+		build.VPBROADCASTD(operand.Mem{Base: consts, Disp: 4 * k}, c[k])
+	}
+	least, last, stride, keep := c[0], c[1], c[2], c[3]
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		v, old, at := build.YMM(), build.YMM(), kit.At(x, i, size, 0)
+		switch size {
+		case 1:
+			build.VPMOVSXBD(at, v)
+		case 2:
+			build.VPMOVSXWD(at, v)
+		case 4:
+			build.VMOVDQU(at, v)
+		default:
+			build.VMOVDQU(at, v)
+			build.VSHUFPS(operand.Imm(0x88), at.Offset(32), v, v)
+			build.VPERMQ(operand.Imm(0xd8), v, v)
+		}
+		build.VPSUBD(least, v, v)
+		build.VPMINUD(last, v, v)
+		build.VPMULLD(stride, v, v)
+		build.VPAND(kit.At(ids, i, 4, 0), keep, old)
+		build.VPADDD(old, v, v)
+		build.VMOVDQU(v, kit.At(ids, i, 4, 0))
+	})
+	kit.Return(nil)
+}
+
+func masked(name string, multiply bool) {
+	if multiply {
+		text(name, "func(dst, x, y *int64, mask *byte, n int)")
+	} else {
+		text(name, "func(dst, x *int64, mask *byte, n int)")
+	}
+	dst, x, masks := kit.Arg("dst"), kit.Arg("x"), kit.NewMasks()
+	var y reg.Register
+	if multiply {
+		y = kit.Arg("y")
+	}
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for half, mask := range masks.Next() {
+			v := build.YMM()
+			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
+			if multiply {
+				build.VPMULDQ(kit.At(y, i, 8, 32*half), v, v)
+			}
+			build.VPAND(mask, v, v)
+			build.VMOVDQU(v, kit.At(dst, i, 8, 32*half))
+		}
+	})
+	kit.Return(nil)
+}
+
+func sum() {
+	text("sumInts", "func(x *int64, mask *byte, n int) int64")
+	x, masks := kit.Arg("x"), kit.NewMasks()
+	total := kit.Zero()
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
+		for half, mask := range masks.Next() {
+			v := build.YMM()
+			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
+			build.VPAND(mask, v, v)
+			build.VPADDQ(v, total, total)
+		}
+	})
+	kit.Return(kit.Fold(total, kit.Add))
+}
+
+func minMax(name string, floats bool) {
+	text(name, "func(x *int64, mask *byte, n int) (lo, hi int64)")
+	x, masks := kit.Arg("x"), kit.NewMasks()
+	los := [2]reg.VecVirtual{kit.Splat(math.MaxInt64), kit.Splat(math.MaxInt64)}
+	his := [2]reg.VecVirtual{kit.Splat(1 << 63), kit.Splat(1 << 63)}
+	zero := kit.Zero()
+	// take replaces best by v in the lanes where a > b, and the mask, if any, is set.
+	take := func(best, v, a, b reg.VecVirtual, mask operand.Op) {
+		better := build.YMM()
+		build.VPCMPGTQ(b, a, better)
+		if mask != nil {
+			build.VPAND(mask, better, better)
+		}
+		build.VBLENDVPD(better, v, best, best)
+	}
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
+		for half, mask := range masks.Next() {
+			v := build.YMM()
+			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
+			if floats {
+				flip := build.YMM()
+				build.VPCMPGTQ(v, zero, flip)
+				build.VPSRLQ(operand.Imm(1), flip, flip)
+				build.VPXOR(flip, v, v)
+			}
+			take(los[half], v, los[half], v, mask)
+			take(his[half], v, v, his[half], mask)
+		}
+	})
+	lower := func(v, best reg.VecVirtual) { take(best, v, best, v, nil) }
+	higher := func(v, best reg.VecVirtual) { take(best, v, v, best, nil) }
+	lower(los[1], los[0])
+	higher(his[1], his[0])
+	build.Store(kit.Fold(his[0], higher), build.ReturnIndex(1))
+	kit.Return(kit.Fold(los[0], lower))
+}

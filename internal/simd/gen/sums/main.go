@@ -1,0 +1,238 @@
+// Command sums generates the kernels of exact sums: splitting doubles into
+// digits, and adding digits to the rows of groups.
+package main
+
+import (
+	"fmt"
+
+	"github.com/mmcloughlin/avo/build"
+	"github.com/mmcloughlin/avo/operand"
+	"github.com/mmcloughlin/avo/reg"
+
+	"github.com/sumac/sumac/internal/simd/gen/kit"
+)
+
+// These mirror the constants of package simd.
+const (
+	maxDigits = 8
+	laneBytes = 8 * (512 + 8)
+)
+
+func main() {
+	build.ConstraintExpr("!purego")
+	kit.DeclareMasks()
+	for _, product := range []bool{false, true} {
+		for _, total := range []bool{false, true} {
+			splitter(product, total)
+		}
+	}
+	for _, width := range []int{1, 2, 4} {
+		scatter(width, false)
+		scatter(width, true)
+	}
+	build.Generate()
+}
+
+// splitter emits one function with a loop for each number of digits.
+func splitter(product, total bool) {
+	name := map[bool]string{false: "split", true: "total"}[total] + map[bool]string{true: "Products"}[product]
+	build.TEXT(name+"AVX2", build.NOSPLIT, "func(out *int64, x, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)")
+	build.Pragma("noescape")
+	digits := kit.Arg("digits")
+	for d := 1; d <= maxDigits; d++ {
+		next := fmt.Sprint("over", d)
+		if d < maxDigits {
+			build.CMPQ(digits, operand.Imm(uint64(d)))
+			build.JNE(operand.LabelRef(next))
+		}
+		split(d, product, total)
+		if d < maxDigits {
+			build.Label(next)
+		}
+	}
+}
+
+func split(digits int, product, total bool) {
+	out, x, n, magics, masks := kit.Arg("out"), kit.Arg("x"), kit.Arg("n"), kit.Arg("magic"), kit.NewMasks()
+	var y reg.Register
+	if product {
+		y = kit.Arg("y")
+	}
+	magic := make([]operand.Op, digits)
+	sums := make([]reg.VecVirtual, digits)
+	for d := range digits {
+		magic[d] = operand.Mem{Base: magics, Disp: 32 * d}
+		if digits <= 4 {
+			r := build.YMM()
+			build.VMOVUPD(magic[d], r)
+			magic[d] = r
+		}
+		if total {
+			sums[d] = kit.Zero()
+		}
+	}
+	// Any bit of missed in the sign or exponent field means that a value did not fit.
+	missed := kit.Zero()
+	// peel takes digit d off rest, and returns it plus the bits of its magic number.
+	peel := func(rest reg.VecVirtual, d int) reg.VecVirtual {
+		t, part := build.YMM(), build.YMM()
+		build.VADDPD(magic[d], rest, t)
+		build.VSUBPD(magic[d], t, part)
+		if d > 0 {
+			build.VSUBPD(part, rest, rest)
+		} else {
+			build.VCMPPD(operand.Imm(4), part, rest, part) // not equal
+			build.VPOR(part, missed, missed)
+		}
+		if d == digits-1 {
+			build.VPXOR(magic[d], t, part)
+			build.VPOR(part, missed, missed)
+		}
+		return t
+	}
+
+	i, loop := build.GP64(), fmt.Sprint("loop", digits)
+	build.XORQ(i, i)
+	build.Label(loop)
+	build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
+	for half, mask := range masks.Next() {
+		v := build.YMM()
+		var low reg.VecVirtual
+		build.VMOVUPD(kit.At(x, i, 8, 32*half), v)
+		build.VPAND(mask, v, v)
+		if product {
+			low = build.YMM()
+			build.VMOVUPD(kit.At(y, i, 8, 32*half), low)
+			build.VPAND(mask, low, low)
+			v = twoProduct(v, low, missed)
+			if digits == 1 {
+				build.VCMPPD(operand.Imm(4), kit.Zero(), low, low)
+				build.VPOR(low, missed, missed)
+			}
+		}
+		for d := digits - 1; d >= 0; d-- {
+			t := peel(v, d)
+			twice := product && d < digits-1
+			if twice {
+				build.VPADDQ(peel(low, d), t, t)
+			}
+			if total {
+				build.VPADDQ(t, sums[d], sums[d])
+				continue
+			}
+			build.VPSUBQ(magic[d], t, t)
+			if twice {
+				build.VPSUBQ(magic[d], t, t)
+			}
+			build.VMOVDQU(t, kit.At(out, i, 8, d*laneBytes+32*half))
+		}
+	}
+	build.ADDQ(operand.Imm(8), i)
+	build.CMPQ(i, n)
+	build.JL(operand.LabelRef(loop))
+
+	for d, sum := range sums {
+		if !total {
+			break
+		}
+		r, bias := kit.Fold(sum, kit.Add), build.GP64()
+		build.MOVQ(operand.Mem{Base: magics, Disp: 32 * d}, bias)
+		build.IMULQ(n, bias)
+		build.SUBQ(bias, r)
+		if product && d < digits-1 {
+			build.SUBQ(bias, r)
+		}
+		build.MOVQ(r, operand.Mem{Base: out, Disp: 8 * d})
+	}
+	r := kit.Fold(missed, func(a, b reg.VecVirtual) { build.VPOR(a, b, b) })
+	build.SHRQ(operand.Imm(52), r)
+	kit.Return(r)
+}
+
+// twoProduct returns the rounded x × y and leaves its error in y. A product that
+// underflows to zero leaves no other trace, so it is flagged here.
+func twoProduct(x, y, missed reg.VecVirtual) reg.VecVirtual {
+	p, zero, a := build.YMM(), kit.Zero(), build.YMM()
+	build.VMULPD(x, y, p)
+	build.VCMPPD(operand.Imm(0), zero, y, a) // equal
+	build.VFMSUB213PD(p, x, y)
+	build.VCMPPD(operand.Imm(0), zero, x, x)
+	build.VPOR(x, a, a)
+	build.VCMPPD(operand.Imm(0), zero, p, x)
+	build.VPANDN(x, a, a)
+	build.VPOR(a, missed, missed)
+	return p
+}
+
+func scatter(width int, prefetch bool) {
+	name := fmt.Sprint("scatter", width, map[bool]string{true: "Far"}[prefetch], "AVX2")
+	build.TEXT(name, build.NOSPLIT, "func(rows *int64, stride int, ids, later *uint32, n int, terms *[4]*int64) (full uint64)")
+	build.Pragma("noescape")
+	rows, stride, ids, n, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("n"), kit.Arg("terms")
+	var later reg.Register
+	if prefetch {
+		later = kit.Arg("later")
+	}
+	cols := make([]reg.Register, width)
+	for c := range cols {
+		cols[c] = build.GP64()
+		build.MOVQ(operand.Mem{Base: terms, Disp: 8 * c}, cols[c])
+	}
+	rowOf := func(ids, i reg.Register, k int) operand.Mem {
+		id := build.GP64()
+		build.MOVL(kit.At(ids, i, 4, 4*k), id.As32())
+		build.IMULQ(stride, id)
+		return kit.At(rows, id, 8, 0)
+	}
+	// A lane is full when adding 2^62 to it sets its sign.
+	bias, full := kit.Splat(1<<62), kit.Zero()
+	kit.Loop(n, 8, func(i reg.Register) {
+		add := func(k int, v reg.VecVirtual) {
+			if prefetch {
+				build.PREFETCHT0(rowOf(later, i, k))
+			}
+			row := rowOf(ids, i, k)
+			switch width {
+			case 1:
+				old := build.XMM()
+				build.VMOVQ(row, old)
+				build.VPADDQ(old, v.AsX(), v.AsX())
+				build.VMOVQ(v.AsX(), row)
+			case 2:
+				build.VPADDQ(row, v.AsX(), v.AsX())
+				build.VMOVDQU(v.AsX(), row)
+			default:
+				build.VPADDQ(row, v, v)
+				build.VMOVDQU(v, row)
+			}
+			build.VPADDQ(bias, v, v)
+			build.VPOR(v, full, full)
+		}
+		for k := 0; k < 8; k += 2 {
+			// Rows k and k+1 of two columns, and in the upper half, of two more.
+			var pair [2]reg.VecVirtual
+			for c := range pair {
+				pair[c] = build.YMM()
+				if width == 1 {
+					build.VMOVQ(kit.At(cols[0], i, 8, 8*(k+c)), pair[c].AsX())
+					add(k+c, pair[c])
+					continue
+				}
+				build.VMOVDQU(kit.At(cols[c], i, 8, 8*k), pair[c].AsX())
+				if width == 4 {
+					build.VINSERTI128(operand.Imm(1), kit.At(cols[c+2], i, 8, 8*k), pair[c], pair[c])
+				}
+			}
+			if width > 1 {
+				first := build.YMM()
+				build.VPUNPCKLQDQ(pair[1], pair[0], first)
+				build.VPUNPCKHQDQ(pair[1], pair[0], pair[1])
+				add(k, first)
+				add(k+1, pair[1])
+			}
+		}
+	})
+	r := build.GP64()
+	build.VMOVMSKPD(full, r.As32())
+	kit.Return(r)
+}

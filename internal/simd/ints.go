@@ -1,0 +1,139 @@
+package simd
+
+import (
+	"math"
+	"unsafe"
+)
+
+type integer interface{ int8 | int16 | int32 | int64 }
+
+func firstByte[T any](s []T) *byte { return (*byte)(unsafe.Pointer(&s[0])) }
+
+// Convert stores each src[i] in dst[i]. It takes any number of rows.
+func Convert[To, From integer](dst []To, src []From) {
+	dst = dst[:len(src)]
+	for len(src) > maxRows {
+		Convert(dst[:maxRows], src[:maxRows])
+		dst, src = dst[maxRows:], src[maxRows:]
+	}
+	n := vectorRows(len(src))
+	if n > 0 {
+		d, s := firstByte(dst), firstByte(src)
+		switch [2]uintptr{unsafe.Sizeof(src[0]), unsafe.Sizeof(dst[0])} {
+		case [2]uintptr{1, 4}:
+			widen8To32AVX2(d, s, n)
+		case [2]uintptr{2, 4}:
+			widen16To32AVX2(d, s, n)
+		case [2]uintptr{1, 8}:
+			widen8To64AVX2(d, s, n)
+		case [2]uintptr{2, 8}:
+			widen16To64AVX2(d, s, n)
+		case [2]uintptr{4, 8}:
+			widen32To64AVX2(d, s, n)
+		default:
+			n = 0
+		}
+	}
+	for i := n; i < len(src); i++ {
+		dst[i] = To(src[i])
+	}
+}
+
+// ConvertFloats stores each src[i] in dst[i].
+func ConvertFloats(dst []float64, src []float32) {
+	dst = dst[:len(src)]
+	n := vectorRows(min(len(src), maxRows))
+	if n > 0 {
+		widenFloatsAVX2(firstByte(dst), firstByte(src), n)
+	}
+	for i := n; i < len(src); i++ {
+		dst[i] = float64(src[i])
+	}
+}
+
+// AddKeys adds (x[i] - least) × stride to ids[i], or stores it there if first is
+// set. The difference is taken in 32 bits and held to at most last, so that a
+// row with an arbitrary value still gets an id that exists.
+func AddKeys[T integer](ids []uint32, x []T, least, last, stride uint32, first bool) {
+	ids = ids[:len(x)]
+	c := [4]uint32{least, last, stride, math.MaxUint32}
+	if first {
+		c[3] = 0
+	}
+	n := vectorRows(len(x))
+	if n > 0 {
+		switch unsafe.Sizeof(x[0]) {
+		case 1:
+			addKeys8AVX2(&ids[0], firstByte(x), n, &c)
+		case 2:
+			addKeys16AVX2(&ids[0], firstByte(x), n, &c)
+		case 4:
+			addKeys32AVX2(&ids[0], firstByte(x), n, &c)
+		default:
+			addKeys64AVX2(&ids[0], firstByte(x), n, &c)
+		}
+	}
+	for i := n; i < len(x); i++ {
+		ids[i] = ids[i]&c[3] + min(uint32(x[i])-least, last)*stride
+	}
+}
+
+// SelectInts stores x[i] in dst[i] for selected rows, and zero for the others.
+func SelectInts(dst, x []int64, mask []uint64) {
+	dst = dst[:len(x)]
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	if n > 0 {
+		selectIntsAVX2(&dst[0], &x[0], &m[0], n)
+	}
+	for i := n; i < len(x); i++ {
+		dst[i] = x[i] & keep(m, i)
+	}
+}
+
+// MultiplyInts is SelectInts for x[i] × y[i], each taken as an int32.
+func MultiplyInts(dst, x, y []int64, mask []uint64) {
+	dst, y = dst[:len(x)], y[:len(x)]
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	if n > 0 {
+		multiplyIntsAVX2(&dst[0], &x[0], &y[0], &m[0], n)
+	}
+	for i := n; i < len(x); i++ {
+		dst[i] = int64(int32(x[i])) * int64(int32(y[i])) & keep(m, i)
+	}
+}
+
+// SumInts returns the wrapping sum of the selected rows.
+func SumInts(x []int64, mask []uint64) (sum int64) {
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	if n > 0 {
+		sum = sumIntsAVX2(&x[0], &m[0], n)
+	}
+	for i := n; i < len(x); i++ {
+		sum += x[i] & keep(m, i)
+	}
+	return sum
+}
+
+// MinMax returns the least and greatest selected rows; with none, lo > hi. If
+// floats is set, x holds the bits of doubles, and each negative one has its low
+// 63 bits flipped first, which makes integer order the order of their values.
+func MinMax(x []int64, mask []uint64, floats bool) (lo, hi int64) {
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	switch {
+	case n == 0:
+		lo, hi = math.MaxInt64, math.MinInt64
+	case floats:
+		lo, hi = minMaxFloatsAVX2(&x[0], &m[0], n)
+	default:
+		lo, hi = minMaxIntsAVX2(&x[0], &m[0], n)
+	}
+	for i := n; i < len(x); i++ {
+		if v := x[i]; keep(m, i) != 0 {
+			if floats {
+				v ^= int64(uint64(v>>63) >> 1)
+			}
+			lo, hi = min(lo, v), max(hi, v)
+		}
+	}
+	return lo, hi
+}
