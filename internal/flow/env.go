@@ -56,6 +56,8 @@ type Tuning struct {
 	Spill      bool     // spill whatever can be, at once
 	NoMetadata bool     // scan even where stored summaries could answer
 	NoIndex    bool     // ignore indexes
+	// ProductWords widens the significand of products, in 64-bit words.
+	ProductWords int
 }
 
 // Batch is the number of rows that a source should put in a batch.

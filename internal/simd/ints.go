@@ -137,3 +137,25 @@ func MinMax(x []int64, mask []uint64, floats bool) (lo, hi int64) {
 	}
 	return lo, hi
 }
+
+// RankFloats maps doubles to integers in the same order: -0 just below +0, and
+// every NaN to one number above all others.
+func RankFloats(dst []int64, x []float64) {
+	dst = dst[:len(x)]
+	n := vectorRows(len(x))
+	if n > 0 {
+		rankFloatsAVX2(&dst[0], &x[0], n)
+	}
+	for i := n; i < len(x); i++ {
+		dst[i] = RankFloat(x[i])
+	}
+}
+
+// RankFloat is RankFloats for one value.
+func RankFloat(x float64) int64 {
+	if math.IsNaN(x) {
+		return 0x7ff8 << 48
+	}
+	b := int64(math.Float64bits(x))
+	return b ^ int64(uint64(b>>63)>>1)
+}

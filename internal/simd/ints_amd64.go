@@ -44,6 +44,9 @@ func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int)
 func sumIntsAVX2(x *int64, mask *byte, n int) int64
 
 //go:noescape
+func rankFloatsAVX2(dst *int64, x *float64, n int)
+
+//go:noescape
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 
 //go:noescape

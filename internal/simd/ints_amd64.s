@@ -387,6 +387,32 @@ loop:
 	VZEROUPPER
 	RET
 
+// func rankFloatsAVX2(dst *int64, x *float64, n int)
+// Requires: AVX, AVX2
+TEXT ·rankFloatsAVX2(SB), NOSPLIT, $0-24
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         $0x7ff8000000000000, DX
+	VMOVQ        DX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*8), Y2
+	VCMPPD    $0x03, Y2, Y2, Y3
+	VBLENDVPD Y3, Y0, Y2, Y2
+	VPCMPGTQ  Y2, Y1, Y3
+	VPSRLQ    $0x01, Y3, Y3
+	VPXOR     Y3, Y2, Y2
+	VMOVDQU   Y2, (AX)(BX*8)
+	ADDQ      $0x04, BX
+	CMPQ      BX, DX
+	JL        loop
+	VZEROUPPER
+	RET
+
 // func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minMaxIntsAVX2(SB), NOSPLIT, $0-40

@@ -30,6 +30,8 @@ func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int) { panic
 
 func sumIntsAVX2(x *int64, mask *byte, n int) int64 { panic("no assembly") }
 
+func rankFloatsAVX2(dst *int64, x *float64, n int) { panic("no assembly") }
+
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
 
 func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }

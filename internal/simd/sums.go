@@ -38,9 +38,9 @@ func NewGrid(low, digits int) *Grid {
 	return g
 }
 
-// Digits adds the digits of x to out, and reports whether they are all of it.
+// digitsOf adds the digits of x to out, and reports whether they are all of it.
 // If not, what it added is meaningless.
-func (g *Grid) Digits(out *[MaxDigits]int64, x float64) bool {
+func (g *Grid) digitsOf(out *[MaxDigits]int64, x float64) bool {
 	top := g.magic[g.digits-1][0]
 	fits := (math.Float64bits(x+top)^math.Float64bits(top))>>52 == 0
 	for d := g.digits - 1; d >= 0; d-- {
@@ -52,17 +52,19 @@ func (g *Grid) Digits(out *[MaxDigits]int64, x float64) bool {
 	return fits && x == 0
 }
 
-// ProductDigits is Digits for the unrounded x × y.
-func (g *Grid) ProductDigits(out *[MaxDigits]int64, x, y float64) bool {
+// productDigits is digitsOf for the unrounded x × y.
+func (g *Grid) productDigits(out *[MaxDigits]int64, x, y float64) bool {
 	p := float64(x * y)
-	return g.Digits(out, p) && g.Digits(out, math.FMA(x, y, -p)) && (p != 0 || x == 0 || y == 0)
+	return g.digitsOf(out, p) && g.digitsOf(out, math.FMA(x, y, -p)) && (p != 0 || x == 0 || y == 0)
 }
 
-func (g *Grid) row(out *[MaxDigits]int64, x, y []float64, i int) bool {
+// Row adds the digits of x[i], or of x[i] × y[i] if y is not nil, to out, and
+// reports whether they are all of it.
+func (g *Grid) Row(out *[MaxDigits]int64, x, y []float64, i int) bool {
 	if y == nil {
-		return g.Digits(out, x[i])
+		return g.digitsOf(out, x[i])
 	}
-	return g.ProductDigits(out, x[i], y[i])
+	return g.productDigits(out, x[i], y[i])
 }
 
 // Split stores digit d of x[i], or of x[i] × y[i] if y is not nil, in out[d][i];
@@ -82,7 +84,7 @@ func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64) bool {
 func (g *Grid) splitFrom(i int, out []Lane, x, y []float64, mask []byte) bool {
 	for ; i < len(x); i++ {
 		var digits [MaxDigits]int64
-		if keep(mask, i) != 0 && !g.row(&digits, x, y, i) {
+		if keep(mask, i) != 0 && !g.Row(&digits, x, y, i) {
 			return false
 		}
 		for d := range out {
@@ -105,7 +107,7 @@ func (g *Grid) Total(out *[MaxDigits]int64, x, y []float64, mask []uint64) bool 
 
 func (g *Grid) totalFrom(i int, out *[MaxDigits]int64, x, y []float64, mask []byte) bool {
 	for ; i < len(x); i++ {
-		if keep(mask, i) != 0 && !g.row(out, x, y, i) {
+		if keep(mask, i) != 0 && !g.Row(out, x, y, i) {
 			return false
 		}
 	}

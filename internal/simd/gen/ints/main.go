@@ -27,6 +27,7 @@ func main() {
 	masked("selectInts", false)
 	masked("multiplyInts", true)
 	sum()
+	rankFloats()
 	minMax("minMaxInts", false)
 	minMax("minMaxFloats", true)
 	build.Generate()
@@ -145,10 +146,7 @@ func minMax(name string, floats bool) {
 			v := build.YMM()
 			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
 			if floats {
-				flip := build.YMM()
-				build.VPCMPGTQ(v, zero, flip)
-				build.VPSRLQ(operand.Imm(1), flip, flip)
-				build.VPXOR(flip, v, v)
+				flipNegative(v, zero)
 			}
 			take(los[half], v, los[half], v, mask)
 			take(his[half], v, v, his[half], mask)
@@ -160,4 +158,26 @@ func minMax(name string, floats bool) {
 	higher(his[1], his[0])
 	build.Store(kit.Fold(his[0], higher), build.ReturnIndex(1))
 	kit.Return(kit.Fold(los[0], lower))
+}
+
+// flipNegative inverts the low 63 bits of the lanes whose sign is set.
+func flipNegative(v, zero reg.VecVirtual) {
+	flip := build.YMM()
+	build.VPCMPGTQ(v, zero, flip)
+	build.VPSRLQ(operand.Imm(1), flip, flip)
+	build.VPXOR(flip, v, v)
+}
+
+func rankFloats() {
+	text("rankFloats", "func(dst *int64, x *float64, n int)")
+	dst, x, nan, zero := kit.Arg("dst"), kit.Arg("x"), kit.Splat(0x7ff8<<48), kit.Zero()
+	kit.Loop(kit.Arg("n"), 4, func(i reg.Register) {
+		v, unordered := build.YMM(), build.YMM()
+		build.VMOVDQU(kit.At(x, i, 8, 0), v)
+		build.VCMPPD(operand.Imm(3), v, v, unordered)
+		build.VBLENDVPD(unordered, nan, v, v)
+		flipNegative(v, zero)
+		build.VMOVDQU(v, kit.At(dst, i, 8, 0))
+	})
+	kit.Return(nil)
 }

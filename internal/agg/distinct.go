@@ -1,0 +1,3 @@
+package agg
+
+func newDistinct(c Config) State { return c.Func.newState(c) }

@@ -1,0 +1,278 @@
+package agg
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// maxInline is the most values that a group keeps in an array of its own.
+const maxInline = 16
+
+// bindExtreme binds min and max, of one value or of n.
+func bindExtreme(f *Func) error {
+	n, err := f.keepCount()
+	if err != nil {
+		return err
+	}
+	greatest := f.Name == "max"
+	f.idempotent = len(f.Params) == 0
+	f.newState = func(c Config) State {
+		if p := f.Args[0].Phys(); n > maxInline || p > vec.I64 && !f.Args[0].IsFloat() {
+			return newBest(c, n, greatest, nil)
+		}
+		e := &extremes{acct: c.Env.Mem, f: f, n: n, flip: math.MaxInt64}
+		if greatest {
+			e.flip = 1 << 63
+		}
+		return e
+	}
+	return nil
+}
+
+// keepCount sets the type of a function that picks one value of its first
+// argument, or with a constant n, a list of n. It returns how many.
+func (f *Func) keepCount() (int, error) {
+	const most = 1_000_000
+	if f.Type = f.Args[0]; len(f.Params) == 0 {
+		return 1, nil
+	}
+	n := f.Params[0]
+	if n.Null || !n.Type.IsInteger() || n.Int.Sign() <= 0 || wide.From64(most).Less(n.Int) {
+		return 0, fault.New(fault.Type, "the number of values that %s keeps must be an integer from 1 to %d, not %s", f.Name, most, n)
+	}
+	f.Type = vec.ListOf(f.Type)
+	return int(n.Int.Int64()), nil
+}
+
+// extremes keeps the n best values that fit a word. Each is held as a score that
+// is higher for a better value, so an empty slot, 0, loses to all but one of them.
+type extremes struct {
+	acct   *mem.Account
+	f      *Func
+	n      int
+	flip   uint64   // turns a value's rank into its score, and back
+	scores []uint64 // n for each group, best first
+	zeros  []uint8  // by group: how many values scored 0, up to n; it may be short
+
+	wide  vec.Buffer
+	ranks []int64
+	rows  []uint32
+}
+
+func (e *extremes) Grow(n int) (err error) {
+	e.scores, err = mem.Grow(e.acct, e.scores, n*e.n)
+	return err
+}
+
+func (e *extremes) Update(in *Input) error {
+	v := in.Args[0]
+	if in.Groups == nil && e.n == 1 {
+		return e.updateOne(in)
+	}
+	groups := in.Groups
+	if groups == nil {
+		groups = groupZero[:in.Len]
+	}
+	var ranks []int64
+	if v.Type.IsFloat() {
+		e.ranks = vec.Resize(e.ranks, in.Len)
+		ranks = e.ranks
+		simd.RankFloats(ranks, vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len])
+	} else {
+		ranks = vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len]
+	}
+	if in.Sel != nil {
+		e.rows, e.ranks = in.Sel.Rows(e.rows, in.Len), vec.Resize(e.ranks, in.Len)
+		for k, i := range e.rows {
+			e.ranks[k], e.rows[k] = ranks[i], groups[i]
+		}
+		ranks, groups = e.ranks[:len(e.rows)], e.rows
+	}
+	if !raise(e.scores, e.n, groups, ranks, e.flip) {
+		return nil
+	}
+	for i, r := range ranks {
+		if uint64(r) == e.flip {
+			if err := e.offer(groups[i], 0); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// raise offers each rank to its group, and reports whether any scored 0.
+func raise(scores []uint64, n int, groups []uint32, ranks []int64, flip uint64) bool {
+	groups = groups[:len(ranks)]
+	least := uint64(math.MaxUint64)
+	switch n {
+	case 1:
+		for i, r := range ranks {
+			score, best := uint64(r)^flip, &scores[groups[i]]
+			*best, least = larger(*best, score), min(least, score)
+		}
+	default:
+		for i, r := range ranks {
+			score, slots := uint64(r)^flip, scores[int(groups[i])*n:][:n]
+			if least = min(least, score); n <= 2 || score > slots[n-1] {
+				insert(slots, score)
+			}
+		}
+	}
+	return least == 0
+}
+
+// larger is max without a branch, which would wait for a cache miss and then guess wrong.
+func larger(a, b uint64) uint64 {
+	_, borrow := bits.Sub64(a, b, 0)
+	return a ^ (a^b)&-borrow
+}
+
+func insert(slots []uint64, score uint64) {
+	for k, held := range slots {
+		slots[k] = larger(held, score)
+		score ^= held ^ slots[k]
+	}
+}
+
+func (e *extremes) updateOne(in *Input) error {
+	floats, p := in.Args[0].Type.IsFloat(), vec.I64
+	if floats {
+		p = vec.F64
+	}
+	lo, hi := simd.MinMax(vec.Data[int64](e.wide.Convert(in.Args[0], p))[:in.Len], in.Sel, floats)
+	if lo > hi {
+		return nil
+	}
+	if floats && (lo < floatRank(math.Inf(-1)) || hi > floatRank(math.Inf(1))) {
+		// NaNs come with either sign and any payload.
+		e.ranks = vec.Resize(e.ranks, in.Len)
+		simd.RankFloats(e.ranks, vec.Data[float64](e.wide.Convert(in.Args[0], p))[:in.Len])
+		lo, hi = simd.MinMax(e.ranks, in.Sel, false)
+	}
+	return e.offer(0, max(uint64(lo)^e.flip, uint64(hi)^e.flip))
+}
+
+func (e *extremes) offer(group uint32, score uint64) (err error) {
+	if score != 0 {
+		insert(e.scores[int(group)*e.n:][:e.n], score)
+		return nil
+	}
+	if e.zeros, err = mem.Grow(e.acct, e.zeros, max(len(e.zeros), int(group)+1)); err == nil {
+		e.zeros[group] = min(e.zeros[group]+1, uint8(e.n))
+	}
+	return err
+}
+
+// held returns a group's scores, best first.
+func (e *extremes) held(group uint32) []uint64 {
+	slots, n := e.scores[int(group)*e.n:][:e.n], 0
+	for n < len(slots) && slots[n] != 0 {
+		n++
+	}
+	if int(group) < len(e.zeros) {
+		n = min(e.n, n+int(e.zeros[group]))
+	}
+	return slots[:n]
+}
+
+func (e *extremes) Merge(src State, from, to []uint32) error {
+	other := src.(*extremes)
+	for i, g := range from {
+		for _, score := range other.held(g) {
+			if err := e.offer(to[i], score); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *extremes) Seal() error { return nil }
+
+// Encode writes the values, best first, as appendValue does.
+func (e *extremes) Encode(dst []byte, group uint32) ([]byte, error) {
+	for _, score := range e.held(group) {
+		dst = appendInt(dst, wide.From64(int64(score^e.flip)))
+	}
+	return dst, nil
+}
+
+func (e *extremes) Decode(group uint32, src []byte, from *Origin) error {
+	for len(src) > 0 {
+		x, rest, ok := readInt(src)
+		x, err := rescale(x, from.tens(0))
+		if t := e.f.Args[0]; !ok || err != nil || !x.IsInt64() || !t.IsFloat() && !fits(x, t) {
+			return errDamaged
+		}
+		if err := e.offer(group, x.Lo^e.flip); err != nil {
+			return err
+		}
+		src = rest
+	}
+	return nil
+}
+
+func (e *extremes) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
+	e.ranks = e.ranks[:0]
+	values, list := out, e.f.Type.Kind == vec.List
+	if list {
+		values = out.Inner()
+		out.Reset(e.f.Type, vec.Spans, hi-lo).Child = values.Vector()
+	}
+	e.rows = e.rows[:0]
+	for i := range hi - lo {
+		held := e.held(uint32(lo + i))
+		if len(held) == 0 {
+			e.rows = append(e.rows, uint32(i))
+		}
+		if list {
+			vec.Data[vec.Span](out.Vector())[i] = vec.Span{Off: uint32(len(e.ranks)), Len: uint32(len(held))}
+		} else {
+			held = held[:1]
+		}
+		for _, score := range held {
+			e.ranks = append(e.ranks, int64(score^e.flip))
+		}
+	}
+	storeRanks(values, e.f.Args[0], e.ranks)
+	for _, i := range e.rows {
+		out.SetNull(int(i))
+	}
+	return out.Vector(), nil
+}
+
+// storeRanks makes out a vector of the values of type t that have the given ranks.
+func storeRanks(out *vec.Buffer, t vec.Type, ranks []int64) {
+	switch v := out.Reset(t, t.Phys(), len(ranks)); v.Phys {
+	case vec.I8:
+		simd.Convert(vec.Data[int8](v), ranks)
+	case vec.I16:
+		simd.Convert(vec.Data[int16](v), ranks)
+	case vec.I32:
+		simd.Convert(vec.Data[int32](v), ranks)
+	case vec.I64:
+		copy(vec.Data[int64](v), ranks)
+	case vec.F32:
+		for i, dst := 0, vec.Data[float32](v); i < len(dst); i++ {
+			dst[i] = float32(rankFloat(ranks[i]))
+		}
+	default:
+		for i, dst := 0, vec.Data[float64](v); i < len(dst); i++ {
+			dst[i] = rankFloat(ranks[i])
+		}
+	}
+}
+
+func (e *extremes) Reset() { e.scores, e.zeros = e.scores[:0], e.zeros[:0] }
+
+func (e *extremes) Free() {
+	mem.Free(e.acct, e.scores)
+	mem.Free(e.acct, e.zeros)
+}

@@ -1,0 +1,130 @@
+// Package agg holds the aggregate functions. They see rows as dense group ids
+// and know nothing of keys, threads or strategies.
+//
+// A function is one of two sorts. One that follows from counts and exact sums
+// of products (count, sum, avg, variance, correlation ...) is a formula: it names
+// those sums and says how to finish. All the formulas of a query share one State,
+// which updates a group's sums in one pass. Any other function brings its own
+// State. Either way merging is associative and commutative, so no schedule can
+// change a result.
+//
+// To add a function, write its binder and list it in the registry.
+package agg
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Func is an aggregate function with its types and constants settled.
+type Func struct {
+	Name   string      // the canonical name
+	Args   []vec.Type  // the planner casts each argument to its type here
+	Params []vec.Value // the constants that follow the arguments
+	Type   vec.Type    // of the result
+	// Ordered is set when the result follows ORDER BY, or else row position.
+	// Other functions ignore an ORDER BY.
+	Ordered bool
+
+	seesNulls  bool // rows whose first argument is NULL are not skipped
+	idempotent bool // a repeated value changes nothing, so DISTINCT can be ignored
+	formula    *formula
+	newState   func(Config) State
+}
+
+// definition is an entry of the registry.
+type definition struct {
+	args   int // arguments that are columns
+	params int // the most constants that may follow
+	// bind checks Args and Params, may change them, and fills in the rest.
+	bind func(f *Func) error
+}
+
+func find(name string) (canonical string, def definition, ok bool) {
+	canonical = strings.ToLower(name)
+	if target, isAlias := aliases[canonical]; isAlias {
+		canonical = target
+	}
+	def, ok = registry[canonical]
+	return canonical, def, ok
+}
+
+// Lookup reports whether name is an aggregate, and how many of its leading
+// arguments are columns. Any further ones must be constants.
+func Lookup(name string) (columns int, ok bool) {
+	_, def, ok := find(name)
+	return def.args, ok
+}
+
+// Names lists the functions and their aliases.
+func Names() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(registry)), maps.Keys(aliases))
+	slices.Sort(names)
+	return names
+}
+
+// Bind types a call. count(*) is count with no arguments.
+func Bind(name string, args []vec.Type, params []vec.Value) (*Func, error) {
+	canonical, def, ok := find(name)
+	if !ok {
+		return nil, fault.New(fault.Name, "unknown aggregate %q%s", name, fault.Suggest(name, Names()))
+	}
+	countsRows := canonical == "count" && len(args) == 0
+	if len(args) != def.args && !countsRows || len(params) > def.params {
+		want := []string{1: "one argument", 2: "two arguments"}[def.args]
+		if def.params > 0 {
+			want += " and at most one constant"
+		}
+		return nil, fault.New(fault.Type, "%s takes %s", name, want)
+	}
+	f := &Func{Name: canonical, Args: slices.Clone(args), Params: params}
+	for i, t := range f.Args {
+		switch {
+		case t.Kind == vec.Null:
+			f.Args[i] = vec.Of(vec.Integer)
+			if canonical == "bool_and" || canonical == "bool_or" {
+				f.Args[i] = vec.Of(vec.Boolean)
+			}
+		case t.Kind == vec.List && canonical != "count":
+			return nil, fault.New(fault.Unsupported, "%s of a list is not supported; unnest the list first", name)
+		}
+	}
+	if err := def.bind(f); err != nil {
+		return nil, err
+	}
+	return f, nil
+}
+
+// IgnoreNulls returns f as if written with IGNORE NULLS.
+func (f *Func) IgnoreNulls() *Func {
+	g := *f
+	g.seesNulls = false
+	return &g
+}
+
+// Equal reports whether f and g give the same result from the same rows.
+func (f *Func) Equal(g *Func) bool {
+	return f.Name == g.Name && f.Type == g.Type && f.seesNulls == g.seesNulls && slices.Equal(f.Args, g.Args) &&
+		slices.EqualFunc(f.Params, g.Params, func(x, y vec.Value) bool { return x.Type == y.Type && x.Compare(y) == 0 })
+}
+
+// refuse is the error for arguments that are not of the sort wanted.
+func (f *Func) refuse(want string) error {
+	got := make([]string, len(f.Args))
+	for i, t := range f.Args {
+		got[i] = t.String()
+	}
+	return fault.New(fault.Type, "%s takes %s, not %s", f.Name, want, strings.Join(got, " and "))
+}
+
+// needNumbers refuses any argument that is not a number.
+func (f *Func) needNumbers() error {
+	if slices.ContainsFunc(f.Args, func(t vec.Type) bool { return !t.IsNumber() }) {
+		return f.refuse("numbers")
+	}
+	return nil
+}

@@ -1,0 +1,132 @@
+package agg
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// NoFilter is the Filter of a call that has none.
+const NoFilter = -1
+
+// Call is a function applied to columns of the input.
+type Call struct {
+	Func     *Func
+	Args     []int
+	Filter   int // a BOOLEAN column, or NoFilter
+	Distinct bool
+	Order    []Order
+	Offset   int // of the call in the SQL text, for errors
+}
+
+// Set is the calls of one aggregation, with what they have in common worked out.
+// The tables of one Set can be merged. It is safe for concurrent use.
+type Set struct {
+	env        *flow.Env
+	types      []vec.Type
+	calls      []boundCall
+	selections []selection
+	measures   []*measure
+}
+
+type boundCall struct {
+	Call
+	selection int
+	// measures is nil unless the call is a formula; then it has the count and each term.
+	measures []int
+	// owns marks the measures that no earlier call has.
+	owns []bool
+}
+
+// selection is the rows where a filter is true and some columns are not NULL.
+type selection struct {
+	filter int
+	guards []int
+}
+
+// rowCount is the measure that every Set has: how many rows a group received.
+const rowCount = 0
+
+// NewSet prepares calls over an input with the given types and domains.
+func NewSet(env *flow.Env, in flow.Info, calls []Call) *Set {
+	s := &Set{env: env, types: in.Types}
+	s.measure(s.selection(selection{filter: NoFilter}), nil, one)
+	for _, c := range calls {
+		c.Distinct = c.Distinct && !c.Func.idempotent
+		if !c.Func.Ordered {
+			c.Order = nil
+		}
+		sel := selection{filter: c.Filter}
+		for i, col := range c.Args {
+			if !in.Domain(col).NoNulls && (i > 0 || !c.Func.seesNulls) {
+				sel.guards = append(sel.guards, col)
+			}
+		}
+		slices.Sort(sel.guards)
+		b := boundCall{Call: c, selection: s.selection(sel)}
+		if c.Func.formula != nil && !c.Distinct {
+			for _, t := range append([]term{one}, c.Func.formula.terms...) {
+				known := len(s.measures)
+				b.measures = append(b.measures, s.measure(b.selection, c.Args, t))
+				b.owns = append(b.owns, len(s.measures) > known)
+			}
+		}
+		s.calls = append(s.calls, b)
+	}
+	return s
+}
+
+func (s *Set) selection(want selection) int {
+	for i, have := range s.selections {
+		if have.filter == want.filter && slices.Equal(have.guards, want.guards) {
+			return i
+		}
+	}
+	s.selections = append(s.selections, want)
+	return len(s.selections) - 1
+}
+
+func (s *Set) measure(sel int, args []int, t term) int {
+	var factors []int
+	for arg, power := range t.powers {
+		for range power {
+			factors = append(factors, args[arg])
+		}
+	}
+	slices.Sort(factors)
+	for i, m := range s.measures {
+		if m.selection == sel && m.field == t.field && slices.Equal(m.factors, factors) {
+			return i
+		}
+	}
+	s.measures = append(s.measures, newMeasure(sel, factors, t.field, s.types))
+	return len(s.measures) - 1
+}
+
+// Positional reports whether any result follows row position.
+func (s *Set) Positional() bool {
+	return slices.ContainsFunc(s.calls, func(c boundCall) bool { return c.Func.Ordered && len(c.Order) == 0 && !c.Distinct })
+}
+
+// Subtracts reports whether the Set's tables offer Retract and Accumulate.
+func (s *Set) Subtracts() bool {
+	return !slices.ContainsFunc(s.calls, func(c boundCall) bool { return c.measures == nil })
+}
+
+// GroupBytes estimates what one group costs, apart from values that it holds.
+func (s *Set) GroupBytes() int {
+	const perDigit, perState = 8, 32
+	size := 0
+	for _, m := range s.measures {
+		if size += perDigit; m.floats {
+			size += perDigit * (2*len(m.factors) - 1)
+		}
+	}
+	for _, c := range s.calls {
+		if c.measures == nil {
+			size += perState
+		}
+	}
+	return size
+}

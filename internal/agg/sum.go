@@ -1,0 +1,264 @@
+package agg
+
+import (
+	"math"
+	"math/big"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+func (f *Func) setFormula(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
+	f.Type, f.formula = t, &formula{terms, finish}
+	return nil
+}
+
+func bindCount(f *Func) error {
+	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+		copy(vec.Data[int64](out.Reset(f.Type, vec.I64, len(t.counts))), t.counts)
+		return nil
+	})
+}
+
+func bindCountIf(f *Func) error {
+	if f.Args[0].Kind != vec.Boolean && !f.Args[0].IsNumber() {
+		return f.refuse("a condition")
+	}
+	f.Args[0] = vec.Of(vec.Boolean)
+	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+		err := finishIntegers(t, out)
+		out.Vector().Valid = nil
+		return err
+	}, x1)
+}
+
+func bindBool(f *Func) error {
+	if f.Args[0].Kind != vec.Boolean {
+		return f.refuse("a BOOLEAN")
+	}
+	f.idempotent = true
+	return f.setFormula(f.Args[0], func(t *totals, out *vec.Buffer) error {
+		result := t.start(out, vec.I8).Data
+		for i, n := range t.counts {
+			trues, _ := t.sum(0, i).Int()
+			result[i] = byte(vec.BoolOf(trues.Int64() == n || f.Name == "bool_or" && !trues.IsZero()).Int.Lo)
+			t.release()
+		}
+		return nil
+	}, x1)
+}
+
+func bindSum(f *Func) error {
+	switch t := f.Args[0]; {
+	case t.IsFloat():
+		return f.setFormula(vec.Of(vec.Double), finishFloats, x1)
+	case t.IsInteger() || t.Kind == vec.Boolean:
+		return f.setFormula(vec.Of(vec.HugeInt), finishIntegers, x1)
+	case t.Kind == vec.Decimal:
+		return f.setFormula(vec.DecimalOf(wide.MaxDigits, int(t.Scale)), finishIntegers, x1)
+	case t.Kind == vec.Time:
+		return f.setFormula(vec.Of(vec.Interval), finishPeriods(false), x1)
+	case t.Kind == vec.Interval:
+		return f.setFormula(t, finishPeriods(false), periodTerms...)
+	}
+	return f.refuse("numbers, times or intervals")
+}
+
+func bindSumWrap(f *Func) error {
+	if !f.Args[0].IsInteger() {
+		return f.refuse("integers")
+	}
+	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+		result := vec.Data[int64](t.start(out, vec.I64))
+		for i := range result {
+			sum := t.sum(0, i)
+			result[i] = sum.Digit(0, 32) + sum.Digit(32, 32)<<32
+			t.release()
+		}
+		return nil
+	}, x1)
+}
+
+func bindAvg(f *Func) error {
+	switch t := f.Args[0]; {
+	case t.IsNumber():
+		return f.setFormula(vec.Of(vec.Double), finishMeans, x1)
+	case t.Kind == vec.Date:
+		return f.setFormula(vec.Of(vec.Timestamp), finishRounded(big.NewRat(vec.MicrosPerDay, 1), wide.ToEven), x1)
+	case t.Kind == vec.Interval:
+		return f.setFormula(t, finishPeriods(true), periodTerms...)
+	case t.IsTemporal():
+		return f.setFormula(t, finishRounded(big.NewRat(1, 1), wide.ToEven), x1)
+	}
+	return f.refuse("numbers, dates, times or intervals")
+}
+
+// Rounded returns the mean of integers or decimals as a function that rounds its
+// exact value once, half away from zero, into the decimal type t. For any other
+// function it reports false.
+func (f *Func) Rounded(t vec.Type) (*Func, bool) {
+	if f.Name != "avg" || f.Type.Kind != vec.Double || f.Args[0].IsFloat() {
+		return nil, false
+	}
+	g := *f
+	g.Type = t
+	g.formula = &formula{f.formula.terms, finishRounded(wide.Tens(int(t.Scale)-int(f.Args[0].Scale)), wide.AwayFromZero)}
+	return &g, true
+}
+
+func (t *totals) overflow() error {
+	hint := ""
+	if t.f.Type.IsNumber() {
+		hint = "; cast the argument to DOUBLE"
+	}
+	return fault.New(fault.Value, "the result of %s does not fit %s%s", t.f.Name, t.f.Type, hint)
+}
+
+// fits reports whether x is a value of the integer-like type t.
+func fits(x wide.Int128, t vec.Type) bool {
+	if t.Kind == vec.Decimal {
+		return x.FitsDigits(int(t.Precision))
+	}
+	if size := t.Phys().Size(); size < 16 {
+		spare := 64 - 8*size
+		return x.IsInt64() && x.Int64()<<spare>>spare == x.Int64()
+	}
+	return true
+}
+
+func finishIntegers(t *totals, out *vec.Buffer) error {
+	sums, _ := t.narrow(0)
+	if sums == nil {
+		t.compact = vec.Resize(t.compact, len(t.counts))
+		sums = t.compact
+		for i := range sums {
+			var ok bool
+			if sums[i], ok = t.sum(0, i).Int(); !ok || !fits(sums[i], t.f.Type) {
+				return t.overflow()
+			}
+			t.release()
+		}
+	}
+	var spill, size int64
+	for _, x := range sums {
+		spill |= x.Hi ^ x.Int64()>>63
+		size |= x.Int64() ^ x.Hi
+	}
+	if spill != 0 {
+		copy(vec.Data[wide.Int128](t.start(out, vec.I128)), sums)
+		return nil
+	}
+	v := t.start(out, vec.I64)
+	v.Bounds = vec.Between(^size, size)
+	result := vec.Data[int64](v)
+	for i, x := range sums {
+		result[i] = x.Int64()
+	}
+	return nil
+}
+
+func finishFloats(t *totals, out *vec.Buffer) error {
+	result := vec.Data[float64](t.start(out, vec.F64))
+	if sums, exp := t.narrow(0); sums != nil {
+		for i, x := range sums {
+			result[i] = wide.Scaled(x, exp)
+		}
+		return nil
+	}
+	for i := range result {
+		if result[i] = t.special(0, i); result[i] == 0 {
+			result[i] = t.sum(0, i).Float()
+		}
+		t.release()
+	}
+	return nil
+}
+
+func finishMeans(t *totals, out *vec.Buffer) error {
+	result := vec.Data[float64](t.start(out, vec.F64))
+	sums, exp := t.narrow(0)
+	for i, n := range t.counts {
+		switch {
+		case n == 0:
+		case sums != nil && exp == 0:
+			result[i] = wide.Quotient(sums[i], wide.From64(n), -int(t.f.Args[0].Scale))
+		case sums != nil:
+			result[i] = wide.Mean(sums[i], exp, n)
+		default:
+			if result[i] = t.special(0, i); result[i] == 0 {
+				result[i] = wide.Ratio(t.sum(0, i), t.scaled(t.int(n), 0))
+			}
+			t.release()
+		}
+	}
+	return nil
+}
+
+// finishRounded gives the mean times a factor, rounded to an integer.
+func finishRounded(factor *big.Rat, tie wide.Tie) func(*totals, *vec.Buffer) error {
+	up, upFits := wide.FromBig(factor.Num())
+	down, downFits := wide.FromBig(factor.Denom())
+	return func(t *totals, out *vec.Buffer) error {
+		t.start(out, t.f.Type.Phys())
+		for i, n := range t.counts {
+			if n == 0 {
+				continue
+			}
+			sum := t.sum(0, i)
+			a, ok := sum.Int()
+			a, aFits := a.MulCheck(up)
+			b, bFits := down.MulCheck(wide.From64(n))
+			var mean wide.Int128
+			if ok && upFits && downFits && aFits && bFits {
+				mean, ok = wide.Divide(a, b, 0, tie)
+			} else {
+				exact := sum.Rat()
+				mean, ok = wide.Nearest(exact.Quo(exact.Mul(exact, factor), big.NewRat(n, 1)), tie)
+			}
+			if !ok || !fits(mean, t.f.Type) {
+				return t.overflow()
+			}
+			out.SetInt(i, mean)
+			t.release()
+		}
+		return nil
+	}
+}
+
+// periodTerms go from the least unit up, so that a sum of times is the first alone.
+var periodTerms = []term{{x1.powers, micros}, {x1.powers, days}, {x1.powers, months}}
+
+// finishPeriods gives the sum or the mean of intervals. In a mean, what is left
+// of the months goes to the days, and what is left of those to the microseconds.
+func finishPeriods(mean bool) func(*totals, *vec.Buffer) error {
+	return func(t *totals, out *vec.Buffer) error {
+		result := vec.Data[vec.Period](t.start(out, vec.Periods))
+		for i, n := range t.counts {
+			var parts [3]wide.Int128 // under 2^127: 2^63 values of 64 bits
+			for k := range t.measures {
+				parts[k], _ = t.sum(k, i).Int()
+			}
+			t.release()
+			if count := wide.From64(n); mean && n > 0 {
+				var rest wide.Int128
+				parts[2], rest = parts[2].QuoRem(count)
+				parts[1], rest = parts[1].Add(wide.Mul64(rest.Int64(), vec.DaysPerMonth)).QuoRem(count)
+				parts[0], _ = wide.Divide(parts[0].Add(wide.Mul64(rest.Int64(), vec.MicrosPerDay)), count, 0, wide.ToEven)
+			}
+			if !parts[0].IsInt64() || !fits(parts[1], vec.Of(vec.Integer)) || !fits(parts[2], vec.Of(vec.Integer)) {
+				return t.overflow()
+			}
+			result[i] = vec.Period{Months: int32(parts[2].Lo), Days: int32(parts[1].Lo), Micros: parts[0].Int64()}
+		}
+		return nil
+	}
+}
+
+// oneNaN replaces any NaN by the one that is output.
+func oneNaN(x float64) float64 {
+	if math.IsNaN(x) {
+		return vec.NaN
+	}
+	return x
+}

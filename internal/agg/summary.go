@@ -1,0 +1,114 @@
+package agg
+
+import (
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// Summary is what a store knows of one column of a chunk of rows. It gives some
+// functions the very state that a scan of the chunk would.
+type Summary struct {
+	Nulls int64
+	// Min and Max are as the aggregates pick them: -0 is below +0, and intervals of
+	// one length go by months, then days. They are unused if every row is NULL.
+	Min, Max vec.Value
+	Sums     []byte // from a Summarizer; nil if the type has none
+}
+
+// HasSums reports whether a Summarizer takes columns of type t.
+func HasSums(t vec.Type) bool {
+	return t.IsNumber() || t.Kind == vec.Boolean || t.IsTemporal() && t.Kind != vec.Interval
+}
+
+// Summarizer finds the exact sum and sum of squares of one chunk after another.
+type Summarizer struct {
+	table *Table
+	batch vec.Batch
+}
+
+// NewSummarizer returns a Summarizer for a type that HasSums.
+func NewSummarizer(env *flow.Env, t vec.Type) *Summarizer {
+	f := &Func{Args: []vec.Type{t}, formula: &formula{terms: []term{x1, x2}}}
+	set := NewSet(env, flow.Info{Types: f.Args}, []Call{{Func: f, Args: []int{0}, Filter: NoFilter}})
+	return &Summarizer{table: set.NewTable(), batch: vec.Batch{Cols: make([]*vec.Vector, 1)}}
+}
+
+// Add takes in every row of v, which is at most a batch.
+func (s *Summarizer) Add(v *vec.Vector) error {
+	if err := s.table.Grow(1); err != nil {
+		return err
+	}
+	s.batch.Cols[0], s.batch.Len = v, v.Len
+	return s.table.Update(&s.batch, nil, nil)
+}
+
+// Flush appends the Sums of what was added, and starts the next chunk. They are
+// the sum and then the sum of squares, each in the portable form of a state.
+func (s *Summarizer) Flush(dst []byte) ([]byte, error) {
+	if err := s.table.Grow(1); err != nil {
+		return nil, err
+	}
+	for _, m := range s.table.set.calls[0].measures[1:] {
+		dst = s.table.sums.encode(dst, m, 0)
+	}
+	s.table.Reset()
+	return dst, nil
+}
+
+// Free gives the Summarizer's storage back.
+func (s *Summarizer) Free() { s.table.Free() }
+
+// Summarized reports whether Summaries can stand for the rows of c, and whether
+// they then need their Sums.
+func (c Call) Summarized() (ok, needsSums bool) {
+	f := c.Func
+	if c.Filter != NoFilter || c.Distinct && !f.idempotent || len(f.Args) > 1 {
+		return false, false
+	}
+	if f.formula == nil {
+		return (f.Name == "min" || f.Name == "max") && len(f.Params) == 0, false
+	}
+	for _, t := range f.formula.terms {
+		if t != x1 && t != x2 {
+			return false, false
+		}
+	}
+	return true, len(f.formula.terms) > 0
+}
+
+// AppendSummaries appends the state, as a Table encodes it, of a chunk of rows.
+// Each call must be Summarized, and has the Summary of its argument, if any.
+func AppendSummaries(dst []byte, calls []Call, rows int64, args []Summary) ([]byte, error) {
+	var n wide.Num
+	var state []byte
+	dst = n.SetInt64(rows).Append(dst)
+	for i, c := range calls {
+		state = state[:0]
+		switch s, f := &args[i], c.Func; {
+		case f.formula != nil:
+			state = n.SetInt64(rows - s.Nulls).Append(state)
+			if len(f.formula.terms) == 0 {
+				break
+			}
+			_, squares, ok := decodeSum(&n, s.Sums, f.Args[0].IsFloat())
+			if !ok {
+				return nil, errDamaged
+			}
+			for _, t := range f.formula.terms {
+				if t == x1 {
+					state = append(state, s.Sums[:len(s.Sums)-len(squares)]...)
+				} else {
+					state = append(state, squares...)
+				}
+			}
+		case s.Nulls == rows:
+		case f.Name == "min":
+			state = appendValue(state, vec.Constant(s.Min, 1), 0)
+		default:
+			state = appendValue(state, vec.Constant(s.Max, 1), 0)
+		}
+		dst = appendState(dst, state)
+	}
+	return dst, nil
+}

@@ -1,0 +1,177 @@
+package agg
+
+import (
+	"encoding/binary"
+	"slices"
+
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+func (s *sums) merge(src *sums, from, to []uint32) error {
+	aligned := true
+	for m := range s.windows {
+		w, sw := &s.windows[m], &src.windows[m]
+		if sw.digits > 0 {
+			if _, err := s.cover(m, sw.low, sw.high()); err != nil {
+				return err
+			}
+		}
+		if sw.special && !w.special {
+			if err := s.reshape(m, w.low, w.digits, true); err != nil {
+				return err
+			}
+		}
+		aligned = aligned && w.low == sw.low && w.digits == sw.digits && w.special == sw.special
+		if len(sw.outliers.index) == 0 {
+			continue
+		}
+		for i, g := range from {
+			if err := w.outliers.merge(&sw.outliers, g, to[i]); err != nil {
+				return err
+			}
+		}
+	}
+	for i, g := range from {
+		var full bool
+		if aligned {
+			full = addLanes(s.row(to[i]), src.row(g))
+		} else if err := s.mergeShifted(src, g, to[i], &full); err != nil {
+			return err
+		}
+		if full {
+			if err := s.relieve(to[i]); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// addLanes adds src to dst, and reports whether a lane became full.
+func addLanes(dst, src []int64) bool {
+	dst = dst[:len(src)]
+	var full int64
+	for i, x := range src {
+		dst[i] += x
+		full |= dst[i] + 1<<62
+	}
+	return full < 0
+}
+
+// mergeShifted merges one group of a table whose windows are not the same.
+func (s *sums) mergeShifted(src *sums, from, to uint32, full *bool) error {
+	for m := range s.windows {
+		w, sw := &s.windows[m], &src.windows[m]
+		dst, lanes := s.row(to)[w.at:], src.row(from)[sw.at:]
+		for d, x := range lanes[:sw.digits] {
+			switch exp := sw.low + d*digitBits; {
+			case x == 0:
+			case exp >= w.low && exp < w.high():
+				at := (exp - w.low) / digitBits
+				dst[at] += x
+				*full = *full || simd.Full(dst[at])
+			default:
+				if err := w.outliers.add(to, x, exp); err != nil {
+					return err
+				}
+			}
+		}
+		addLanes(dst[w.digits:], lanes[sw.digits:sw.lanes()])
+	}
+	return nil
+}
+
+func (s *sums) accumulate() error {
+	for g := uint32(1); int(g) < s.groups; g++ {
+		if !addLanes(s.row(g), s.row(g-1)) {
+			continue
+		}
+		// An outlier would be copied to every later group; another digit is cheaper.
+		for m := range s.windows {
+			if w := &s.windows[m]; w.digits > 0 && simd.Full(s.row(g)[w.at+w.digits-1]) {
+				if _, err := s.cover(m, w.low, w.high()+1); err != nil {
+					return err
+				}
+			}
+		}
+		if err := s.relieve(g); err != nil {
+			return err
+		}
+	}
+	for m := range s.windows {
+		o := &s.windows[m].outliers
+		for g := uint32(1); int(g) < s.groups && int(g) <= len(o.index); g++ {
+			if err := o.merge(o, g-1, g); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// encode appends a sum as a wide.Num. A sum of floats goes on with a byte: 0, or
+// 1 and then the counts of NaNs, +∞s and -∞s as unsigned varints.
+func (s *sums) encode(dst []byte, m int, group uint32) []byte {
+	dst = s.value(&s.c, m, group).Append(dst)
+	if !s.measures[m].floats {
+		return dst
+	}
+	counts := s.specials(m, group)
+	if isZero(counts[:]) {
+		return append(dst, 0)
+	}
+	dst = append(dst, 1)
+	for _, n := range counts {
+		dst = binary.AppendUvarint(dst, uint64(n))
+	}
+	return dst
+}
+
+// decode reads what encode wrote, and if keep is set, adds it to a group.
+func (s *sums) decode(m int, group uint32, src []byte, from *Origin, keep bool) (rest []byte, err error) {
+	x, meas := &s.c, s.measures[m]
+	counts, src, ok := decodeSum(x, src, meas.floats)
+	if !ok {
+		return nil, errDamaged
+	}
+	if !keep {
+		return src, nil
+	}
+	for _, col := range meas.factors {
+		if tens := from.tens(col); tens > 0 {
+			x.Mul(s.a.Set(x), s.b.SetInt(wide.Pow10[tens]))
+		}
+	}
+	if x.Sign() != 0 {
+		if lo, hi := x.Span(); lo < meas.low || hi > meas.high || len(meas.factors) == 0 && x.Sign() < 0 {
+			return nil, errDamaged
+		}
+	}
+	for kind, n := range counts {
+		if n != 0 {
+			if err := s.depositSpecial(m, group, kind, n); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return src, s.deposit(m, group, x)
+}
+
+func decodeSum(x *wide.Num, src []byte, floats bool) (counts [specialLanes]int64, rest []byte, ok bool) {
+	if src, ok = x.Decode(src); !ok || !floats {
+		return counts, src, ok
+	}
+	if len(src) == 0 || src[0] > 1 {
+		return counts, nil, false
+	}
+	rest = src[1:]
+	for kind := range specialLanes * int(src[0]) {
+		n, used := binary.Uvarint(rest)
+		if used <= 0 {
+			return counts, nil, false
+		}
+		counts[kind], rest = int64(n), rest[used:]
+	}
+	return counts, rest, slices.Min(counts[:]) >= 0
+}

@@ -1,0 +1,527 @@
+package agg
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// method is how a measure's terms become digits in one batch.
+type method uint8
+
+const (
+	counting     method = iota
+	oneDigit            // an integer that fits a digit
+	smallProduct        // a product of 32-bit integers that fits a digit
+	wideInteger         // any integer, cut into digits
+	splitting           // a double, or a product of two, split on the grid
+	rowByRow            // anything, through wide.Num
+)
+
+// workspace is the scratch space of updates.
+type workspace struct {
+	cols    []*vec.Vector
+	masks   []vec.Mask
+	negate  bool
+	methods []method    // by measure
+	misses  [][]uint16  // by measure: the rows of the block that its lanes did not take
+	lanes   []simd.Lane // storage for terms
+	terms   [][]int64   // by lane: what each row of the block adds
+	operand [2]simd.Lane
+}
+
+var (
+	zeroLane simd.Lane
+	onesLane = func() (l simd.Lane) {
+		for i := range l {
+			l[i] = 1
+		}
+		return l
+	}()
+	groupZero [vec.BatchRows]uint32
+)
+
+func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n int, negate bool) error {
+	if s.work == nil {
+		s.work = &workspace{methods: make([]method, len(s.measures)), misses: make([][]uint16, len(s.measures))}
+	}
+	k := s.work
+	k.cols, k.masks, k.negate = cols, masks, negate
+	for m := range s.measures {
+		if err := s.choose(m, n); err != nil {
+			return err
+		}
+	}
+	if groups == nil {
+		groups = groupZero[:n]
+	}
+	for lo := 0; lo < n; lo += simd.Block {
+		if err := s.updateBlock(groups[:n], lo, min(n, lo+simd.Block)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// choose picks measure m's method for the batch, and makes room for integers.
+func (s *sums) choose(m, n int) error {
+	meas, k := s.measures[m], s.work
+	if len(meas.factors) == 0 || len(meas.factors) > 2 || meas.field != whole {
+		if k.methods[m] = rowByRow; len(meas.factors) == 0 {
+			k.methods[m] = counting
+		}
+		return nil
+	}
+	size, widest := 0, 0 // in bits, of the product and of one factor
+	for _, col := range meas.factors {
+		if v := k.cols[col]; v.Phys.IsInt() {
+			b := s.magnitude(v, k.masks[meas.selection], n)
+			size, widest = size+b, max(widest, b)
+		}
+	}
+	switch single := len(meas.factors) == 1; {
+	case single && !meas.floats && size <= digitBits:
+		k.methods[m] = oneDigit
+	case single && !meas.floats:
+		k.methods[m] = wideInteger
+	case !meas.floats && size <= digitBits && widest < 32:
+		k.methods[m] = smallProduct
+	case widest <= 53:
+		k.methods[m] = splitting
+	default:
+		k.methods[m] = rowByRow
+	}
+	if meas.floats {
+		return nil
+	}
+	_, err := s.cover(m, 0, max(1, size))
+	return err
+}
+
+// magnitude returns b such that the selected rows of v lie in [-2^b, 2^b].
+func (s *sums) magnitude(v *vec.Vector, mask vec.Mask, n int) int {
+	r := v.Range()
+	if v.Phys == vec.I64 && !v.Bounds.Known {
+		lo, hi := simd.MinMax(vec.Data[int64](v)[:n], mask, false)
+		r = vec.Between(min(lo, 0), max(hi, 0))
+	}
+	if r.Known {
+		return bits.Len64(uint64(max(^r.Min, r.Max, 0)))
+	}
+	var hi, lo uint64
+	for i, x := range vec.Data[wide.Int128](v)[:n] {
+		if sign := uint64(x.Hi >> 63); mask.Has(i) {
+			hi, lo = hi|(uint64(x.Hi)^sign), lo|(x.Lo^sign)
+		}
+	}
+	if hi != 0 {
+		return 64 + bits.Len64(hi)
+	}
+	return bits.Len64(lo)
+}
+
+func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
+	k, n := s.work, hi-lo
+	for m := range s.windows {
+		if k.methods[m] == splitting && s.windows[m].digits == 0 {
+			if err := s.place(m, lo, hi); err != nil {
+				return err
+			}
+		}
+	}
+	k.lanes, k.terms = vec.Resize(k.lanes, s.stride), vec.Resize(k.terms, s.stride)
+	for i := range k.terms {
+		k.terms[i] = zeroLane[:n]
+	}
+	// Rows that are all of one group are summed in registers, not in its row.
+	single := allSame(groups[lo:hi])
+	full := false
+	for m := range s.windows {
+		k.misses[m] = k.misses[m][:0]
+		if single {
+			full = s.total(m, s.row(groups[lo]), lo, hi) || full
+		} else {
+			s.fill(m, lo, hi)
+		}
+	}
+	if !single {
+		full = s.scatter(groups[lo:], n)
+	}
+	for i := lo; full && i < hi; i++ {
+		if err := s.relieve(groups[i]); err != nil {
+			return err
+		}
+		full = !single
+	}
+	for m, rows := range k.misses {
+		if len(rows) > 0 {
+			if err := s.rescue(m, groups, rows, lo, hi); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func allSame(groups []uint32) bool {
+	if &groups[0] == &groupZero[0] || len(groups) == 1 {
+		return true
+	}
+	b := vec.Cast[byte](groups)
+	return groups[0] == groups[len(groups)-1] && string(b[4:]) == string(b[:len(b)-4])
+}
+
+func (s *sums) scatter(groups []uint32, n int) (full bool) {
+	k := s.work
+	if k.negate {
+		for i, terms := range k.terms {
+			for row, x := range terms {
+				k.lanes[i][row] = -x
+			}
+			k.terms[i] = k.lanes[i][:n]
+		}
+	}
+	for at := 0; at < s.stride; at += 4 {
+		terms := k.terms[at:min(at+4, s.stride)]
+		for _, t := range terms {
+			if &t[0] != &zeroLane[0] {
+				full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
+				break
+			}
+		}
+	}
+	return full
+}
+
+// mask returns measure m's selection from row lo, a multiple of 64, on.
+func (s *sums) mask(m, lo int) vec.Mask {
+	if mask := s.work.masks[s.measures[m].selection]; mask != nil {
+		return mask[lo>>6:]
+	}
+	return nil
+}
+
+// total adds measure m's terms to one row, and reports whether a lane is full.
+func (s *sums) total(m int, row []int64, lo, hi int) bool {
+	w, k := &s.windows[m], s.work
+	var digits [simd.MaxDigits]int64
+	switch {
+	case k.methods[m] == counting:
+		digits[0] = int64(s.mask(m, lo).Count(hi - lo))
+	case k.methods[m] == splitting && w.digits > 0 && w.bypass == 0 && s.totalSplit(m, &digits, lo, hi):
+		w.blocks++
+	default:
+		s.fill(m, lo, hi)
+		for d := range w.digits {
+			digits[d] = simd.SumInts(k.terms[w.at+d], nil)
+		}
+	}
+	if k.negate {
+		for d := range digits {
+			digits[d] = -digits[d]
+		}
+	}
+	return addLanes(row[w.at:], digits[:w.digits])
+}
+
+func (s *sums) totalSplit(m int, digits *[simd.MaxDigits]int64, lo, hi int) bool {
+	x, y := s.doubles(m, lo, hi)
+	return s.grid(m).Total(digits, x, y, s.mask(m, lo))
+}
+
+func (s *sums) grid(m int) *simd.Grid {
+	w := &s.windows[m]
+	if w.grid == nil {
+		w.grid = simd.NewGrid(w.low, w.digits)
+	}
+	return w.grid
+}
+
+// fill points measure m's terms at its digits for rows lo to hi, and lists the
+// rows that it leaves out.
+func (s *sums) fill(m, lo, hi int) {
+	w, k, meas, mask, n := &s.windows[m], s.work, s.measures[m], s.mask(m, lo), hi-lo
+	lanes, terms := k.lanes[w.at:][:w.digits], k.terms[w.at:][:w.digits]
+	switch k.methods[m] {
+	case counting, oneDigit:
+		if terms[0] = onesLane[:n]; k.methods[m] == oneDigit {
+			terms[0] = integers(k.cols[meas.factors[0]], lo, hi, &lanes[0])
+		}
+		if mask != nil {
+			simd.SelectInts(lanes[0][:], terms[0], mask)
+			terms[0] = lanes[0][:n]
+		}
+		return
+	case smallProduct:
+		x := integers(k.cols[meas.factors[0]], lo, hi, &k.operand[0])
+		y := x
+		if meas.factors[1] != meas.factors[0] {
+			y = integers(k.cols[meas.factors[1]], lo, hi, &k.operand[1])
+		}
+		simd.MultiplyInts(lanes[0][:], x, y, mask)
+		terms[0] = lanes[0][:n]
+		return
+	case wideInteger:
+		cutIntegers(lanes, k.cols[meas.factors[0]], mask, lo, hi)
+	case splitting:
+		if w.digits > 0 && w.bypass == 0 {
+			s.split(m, lanes, lo, hi)
+			break
+		}
+		w.bypass = max(0, w.bypass-1)
+		fallthrough
+	default:
+		for i := range n {
+			if mask.Has(i) {
+				k.misses[m] = append(k.misses[m], uint16(i))
+			}
+		}
+		return
+	}
+	for d := range terms {
+		terms[d] = lanes[d][:n]
+	}
+}
+
+func (s *sums) split(m int, lanes []simd.Lane, lo, hi int) {
+	x, y := s.doubles(m, lo, hi)
+	grid, mask, k := s.grid(m), s.mask(m, lo), s.work
+	if s.windows[m].blocks++; grid.Split(lanes, x, y, mask) {
+		return
+	}
+	for i := range x {
+		var digits [simd.MaxDigits]int64
+		if mask.Has(i) && !grid.Row(&digits, x, y, i) {
+			digits = [simd.MaxDigits]int64{}
+			k.misses[m] = append(k.misses[m], uint16(i))
+		}
+		for d := range lanes {
+			lanes[d][i] = digits[d]
+		}
+	}
+}
+
+// integers returns rows lo to hi of v, whose selected values fit, as int64.
+func integers(v *vec.Vector, lo, hi int, tmp *simd.Lane) []int64 {
+	out := tmp[:hi-lo]
+	switch v.Phys {
+	case vec.I8:
+		simd.Convert(out, vec.Data[int8](v)[lo:hi])
+	case vec.I16:
+		simd.Convert(out, vec.Data[int16](v)[lo:hi])
+	case vec.I32:
+		simd.Convert(out, vec.Data[int32](v)[lo:hi])
+	case vec.I64:
+		return vec.Data[int64](v)[lo:hi]
+	default:
+		for i, x := range vec.Data[wide.Int128](v)[lo:hi] {
+			out[i] = x.Int64()
+		}
+	}
+	return out
+}
+
+// cutIntegers stores the digits of each selected row, which the lanes can hold.
+func cutIntegers(lanes []simd.Lane, v *vec.Vector, mask vec.Mask, lo, hi int) {
+	const low = 1<<digitBits - 1
+	if v.Phys == vec.I64 {
+		for i, x := range vec.Data[int64](v)[lo:hi] {
+			lanes[0][i], lanes[1][i] = x&low, x>>digitBits
+		}
+		for d := 2; d < len(lanes); d++ {
+			clear(lanes[d][:hi-lo])
+		}
+	} else {
+		for i, x := range vec.Data[wide.Int128](v)[lo:hi] {
+			for d := range len(lanes) - 1 {
+				lanes[d][i] = int64(x.Lo & low)
+				x = wide.Int128{Lo: x.Lo>>digitBits | uint64(x.Hi)<<(64-digitBits), Hi: x.Hi >> digitBits}
+			}
+			lanes[len(lanes)-1][i] = x.Int64()
+		}
+	}
+	for d := 0; mask != nil && d < len(lanes); d++ {
+		simd.SelectInts(lanes[d][:], lanes[d][:hi-lo], mask)
+	}
+}
+
+// doubles returns measure m's one or two factors, which are exact as doubles.
+func (s *sums) doubles(m, lo, hi int) (x, y []float64) {
+	k, factors := s.work, s.measures[m].factors
+	x = doubles(k.cols[factors[0]], lo, hi, &k.operand[0])
+	switch {
+	case len(factors) == 1:
+		return x, nil
+	case factors[0] == factors[1]:
+		return x, x
+	}
+	return x, doubles(k.cols[factors[1]], lo, hi, &k.operand[1])
+}
+
+func doubles(v *vec.Vector, lo, hi int, tmp *simd.Lane) []float64 {
+	out := vec.Cast[float64](tmp[:hi-lo])
+	switch v.Phys {
+	case vec.F64:
+		return vec.Data[float64](v)[lo:hi]
+	case vec.F32:
+		simd.ConvertFloats(out, vec.Data[float32](v)[lo:hi])
+	default:
+		for i, x := range integers(v, lo, hi, tmp) {
+			out[i] = float64(x)
+		}
+	}
+	return out
+}
+
+// extent is a range of exponents; the zero extent is empty.
+type extent struct {
+	lo, hi int
+	any    bool
+}
+
+// include widens e to the term of row i, unless that is zero or not finite.
+func (e *extent) include(x, y []float64, i int) {
+	lo, hi := 0, 0
+	for _, factor := range [2][]float64{x, y} {
+		if factor == nil {
+			break
+		}
+		if factor[i] == 0 || math.IsInf(factor[i], 0) || math.IsNaN(factor[i]) {
+			return
+		}
+		m, exp := wide.Unpack(math.Abs(factor[i]))
+		lo, hi = lo+exp+bits.TrailingZeros64(uint64(m)), hi+exp+bits.Len64(uint64(m))
+	}
+	if !e.any {
+		*e = extent{lo, hi, true}
+	}
+	e.lo, e.hi = min(e.lo, lo), max(e.hi, hi)
+}
+
+// place gives a measure of floats its first window: around a block's terms, or
+// if they are too far apart, around one of them.
+func (s *sums) place(m, lo, hi int) error {
+	x, y := s.doubles(m, lo, hi)
+	mask := s.mask(m, lo)
+	var all, first extent
+	for i := range x {
+		if mask.Has(i) {
+			if all.include(x, y, i); !first.any {
+				first = all
+			}
+		}
+	}
+	for _, e := range [...]extent{all, first} {
+		if !e.any {
+			break
+		}
+		if fits, err := s.cover(m, e.lo, e.hi); fits || err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// rescue adds the given rows of a block, which the lanes did not take.
+func (s *sums) rescue(m int, groups []uint32, rows []uint16, lo, hi int) error {
+	w, k := &s.windows[m], s.work
+	keepOut := false
+	var x, y []float64
+	if k.methods[m] == splitting {
+		x, y = s.doubles(m, lo, hi)
+		widened, err := s.adapt(m, x, y, rows)
+		if err != nil {
+			return err
+		}
+		keepOut = !widened
+	}
+	for _, i := range rows {
+		var err error
+		group := groups[lo+int(i)]
+		if keepOut && y == nil && x[i]-x[i] == 0 {
+			if mant, exp := wide.Unpack(x[i]); k.negate {
+				err = w.outliers.add(group, -mant, exp)
+			} else if mant != 0 {
+				err = w.outliers.add(group, mant, exp)
+			}
+		} else {
+			err = s.addRow(m, group, lo+int(i), keepOut)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// adapt widens a window that is missed often, and reports whether it did.
+func (s *sums) adapt(m int, x, y []float64, rows []uint16) (bool, error) {
+	// A block with a miss costs about this many without.
+	const missCost = 32
+	w := &s.windows[m]
+	if w.bypass > 0 {
+		return false, nil
+	}
+	var e extent
+	for _, i := range rows {
+		e.include(x, y, int(i))
+	}
+	if !e.any {
+		return false, nil
+	}
+	if w.missed++; w.missed*missCost < w.blocks || w.missed == 1 && len(rows) == 1 {
+		return false, nil
+	}
+	fits, err := s.cover(m, e.lo, e.hi)
+	if fits {
+		w.blocks, w.missed = 0, 0
+	} else if 2*len(rows) > len(x) {
+		w.bypass = missCost
+	}
+	return fits, err
+}
+
+// addRow adds one row's term. With keepOut it does not widen the window for it.
+func (s *sums) addRow(m int, group uint32, row int, keepOut bool) error {
+	k, meas := s.work, s.measures[m]
+	product, factor, spare := s.c.SetInt64(1), &s.a, &s.b
+	// rough multiplies the signs of finite factors and the others as they are.
+	rough := 1.0
+	for _, col := range meas.factors {
+		switch v := k.cols[col]; {
+		case v.Phys == vec.Periods:
+			p := v.Period(row)
+			factor.SetInt64([...]int64{months: int64(p.Months), days: int64(p.Days), micros: p.Micros}[meas.field])
+		case v.Phys.IsInt():
+			factor.SetInt(v.Int128(row))
+		default:
+			x := v.Float64(row)
+			if x-x != 0 {
+				rough *= x
+				continue
+			}
+			factor.SetFloat(x)
+		}
+		rough *= float64(factor.Sign())
+		product, spare = spare.Mul(product, factor), product
+	}
+	count := int64(1)
+	if k.negate {
+		product.Negate()
+		count = -1
+	}
+	switch {
+	case math.IsNaN(rough):
+		return s.depositSpecial(m, group, nans, count)
+	case math.IsInf(rough, 1):
+		return s.depositSpecial(m, group, positiveInfinities, count)
+	case math.IsInf(rough, -1):
+		return s.depositSpecial(m, group, negativeInfinities, count)
+	case keepOut && rough != 0:
+		return s.windows[m].outliers.addNum(group, product)
+	}
+	return s.deposit(m, group, product)
+}
