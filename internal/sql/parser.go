@@ -48,6 +48,17 @@ func Parse(text string) ([]Statement, error) {
 	return script, nil
 }
 
+// ParseType parses text that should be one type name.
+func ParseType(text string) (*TypeName, bool) {
+	tokens, err := tokenize(text)
+	if err != nil {
+		return nil, false
+	}
+	p := &parser{text: text, tokens: tokens}
+	t := p.typeName()
+	return t, p.err == nil && p.kind(0) == tokEnd
+}
+
 func (p *parser) token(ahead int) token {
 	if last := len(p.tokens) - 1; p.err != nil || p.i+ahead > last {
 		return p.tokens[last]

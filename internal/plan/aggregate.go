@@ -1,0 +1,223 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// application is an aggregate function whose inputs are not yet columns.
+type application struct {
+	fn       *agg.Func
+	args     []*expr.Expr
+	filter   *expr.Expr
+	distinct bool
+	order    []orderKey
+	offset   int
+}
+
+func isAggregate(e *sql.Expr) bool {
+	_, ok := agg.Lookup(e.Text)
+	return ok || e.Call.WithinGroup || e.Text == "count_star"
+}
+
+// aggregate binds a call with no OVER.
+func (k *block) aggregate(e *sql.Expr, p place) (*expr.Expr, error) {
+	if !p.aggregates {
+		return nil, notHere("the aggregate "+e.Text, p, e.Offset)
+	}
+	a, err := k.application(e, place{name: "another aggregate"})
+	if err != nil {
+		return nil, err
+	}
+	return k.addCall(k.callOf(a)), nil
+}
+
+// aggregateOf applies an aggregate on the planner's own behalf.
+func (k *block) aggregateOf(name string, offset int, distinct bool, arg *expr.Expr, params ...vec.Value) (*expr.Expr, error) {
+	a := application{distinct: distinct, offset: offset}
+	if arg != nil {
+		a.args = []*expr.Expr{arg}
+	}
+	if err := k.resolve(&a, name, params); err != nil {
+		return nil, err
+	}
+	return k.addCall(k.callOf(a)), nil
+}
+
+func (k *block) application(e *sql.Expr, inside place) (a application, err error) {
+	name, args, order := e.Text, e.Args, e.Call.OrderBy
+	if name == "count_star" {
+		name = "count"
+	}
+	if e.Call.WithinGroup {
+		if name, args, order, err = withinGroup(e); err != nil {
+			return a, err
+		}
+	}
+	columns, _ := agg.Lookup(name)
+	columns = min(columns, len(args))
+	a = application{distinct: e.Call.Distinct, offset: e.Offset, filter: k.cell}
+	if a.args, err = k.exprs(args[:columns], inside); err != nil {
+		return a, err
+	}
+	params, err := mapErr(args[columns:], func(arg *sql.Expr) (vec.Value, error) {
+		return k.constantIn(arg, inside, "this argument of "+e.Text)
+	})
+	if err != nil {
+		return a, err
+	}
+	if e.Call.Filter != nil {
+		cond, err := k.condition(e.Call.Filter, inside)
+		if err != nil {
+			return a, err
+		}
+		if a.filter = cond; k.cell != nil {
+			a.filter = expr.And(k.cell, cond)
+		}
+	}
+	if a.order, err = k.orderKeys(order, inside); err != nil {
+		return a, err
+	}
+	if err := k.resolve(&a, name, params); err != nil {
+		return a, err
+	}
+	if e.Call.IgnoreNulls {
+		a.fn = a.fn.IgnoreNulls()
+	}
+	return a, nil
+}
+
+// withinGroup restates percentile_cont(q) WITHIN GROUP (ORDER BY x) as
+// quantile_cont(x, q), and likewise the others.
+func withinGroup(e *sql.Expr) (name string, args []*sql.Expr, order []sql.Order, err error) {
+	name, order = strings.Replace(e.Text, "percentile_", "quantile_", 1), e.Call.OrderBy
+	if name != "quantile_cont" && name != "quantile_disc" && name != "mode" {
+		return name, e.Args, order, nil
+	}
+	if len(order) != 1 {
+		return "", nil, nil, fault.New(fault.Syntax, "%s takes one key in WITHIN GROUP", e.Text).At(e.Offset)
+	}
+	args = append([]*sql.Expr{order[0].Expr}, e.Args...)
+	if !order[0].Desc {
+		return name, args, nil, nil
+	}
+	if name != "quantile_cont" || len(args) != 2 || args[1].Kind == sql.List {
+		return "", nil, nil, fault.New(fault.Unsupported, "this %s with DESC in WITHIN GROUP is not supported", e.Text).At(e.Offset)
+	}
+	one := &sql.Expr{Kind: sql.Number, Text: "1", Offset: e.Offset}
+	args[1] = &sql.Expr{Kind: sql.Operator, Text: "-", Offset: e.Offset, Args: []*sql.Expr{one, args[1]}}
+	return name, args, nil, nil
+}
+
+func (k *block) orderKeys(order []sql.Order, p place) ([]orderKey, error) {
+	return mapErr(order, func(o sql.Order) (orderKey, error) {
+		e, err := k.expr(o.Expr, p)
+		if err != nil {
+			return orderKey{}, err
+		}
+		return orderKey{e, o.Desc, o.NullsFirst}, refuseList(e.Type, "ORDER BY", o.Expr.Offset)
+	})
+}
+
+// resolve finds the function and makes the arguments fit it.
+func (k *block) resolve(a *application, name string, params []vec.Value) (err error) {
+	types := mapSlice(a.args, func(e *expr.Expr) vec.Type { return e.Type })
+	if a.fn, err = agg.Bind(name, types, params); err != nil {
+		return k.explainText(fault.Locate(err, a.offset), a.args...)
+	}
+	if !a.fn.Ordered {
+		a.order = nil
+	}
+	for i, arg := range a.args {
+		if a.distinct {
+			err = refuseList(arg.Type, "DISTINCT", a.offset)
+		}
+		if err == nil {
+			arg, err = expr.Cast(arg, a.fn.Args[i], a.offset)
+		}
+		if err == nil {
+			a.args[i], err = k.onlyWhere(a.filter, arg)
+		}
+		if err != nil {
+			return fault.Locate(err, a.offset)
+		}
+	}
+	for i, o := range a.order {
+		if a.order[i].expr, err = k.onlyWhere(a.filter, o.expr); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// onlyWhere keeps e from raising an error in a row that a FILTER excludes.
+func (k *block) onlyWhere(cond, e *expr.Expr) (*expr.Expr, error) {
+	if cond == nil || !e.CanFail() {
+		return e, nil
+	}
+	k.share(cond, 1)
+	return k.call("case", e.Offset, cond, e)
+}
+
+func (k *block) callOf(a application) Call {
+	k.inputs.b = k.binder
+	return k.inputs.call(a)
+}
+
+func (x *extension) call(a application) Call {
+	c := Call{Func: a.fn, Args: mapSlice(a.args, x.column), Filter: None, Distinct: a.distinct, OrderBy: x.sortKeys(a.order), Offset: a.offset}
+	if a.filter != nil {
+		c.Filter = x.column(a.filter)
+	}
+	return c
+}
+
+// addCall returns the column of a call, which equal calls share.
+func (k *block) addCall(c Call) *expr.Expr {
+	k.grouped = true
+	on := [2]int{None, c.Filter}
+	if len(c.Args) > 0 {
+		on[0] = c.Args[0]
+	}
+	for _, i := range k.callsOn[on] {
+		if d := k.calls[i]; d.Func.Equal(c.Func) && slices.Equal(d.Args, c.Args) && d.Distinct == c.Distinct && slices.Equal(d.OrderBy, c.OrderBy) {
+			return at(k.col(k.callIDs[i]), c.Offset)
+		}
+	}
+	if k.callsOn == nil {
+		k.callsOn = map[[2]int][]int{}
+	}
+	k.callsOn[on] = append(k.callsOn[on], len(k.calls))
+	id := k.newColumn(labels(k.label).call(c), c.Func.Type)
+	k.calls, k.callIDs = append(k.calls, c), append(k.callIDs, id)
+	return at(k.col(id), c.Offset)
+}
+
+// roundedMean returns the mean rounded once into the DECIMAL type t, if e is
+// directly an avg of integers or decimals. Otherwise it returns nil.
+func (k *block) roundedMean(e *expr.Expr, t vec.Type) *expr.Expr {
+	if e.Op != expr.OpColumn || t.Kind != vec.Decimal {
+		return nil
+	}
+	if i, ok := slices.BinarySearch(k.callIDs, e.Column); ok {
+		c := k.calls[i]
+		if c.Func, ok = c.Func.Rounded(t); ok {
+			return k.addCall(c)
+		}
+	}
+	for _, w := range k.windows {
+		if w.id == e.Column && w.kind == WindowAggregate {
+			rounded, ok := w.clone(), false
+			if rounded.fn, ok = w.fn.Rounded(t); ok {
+				return k.addWindow(rounded, t)
+			}
+		}
+	}
+	return nil
+}

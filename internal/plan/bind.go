@@ -1,0 +1,238 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Bind resolves, type-checks and optimises a statement. Now is the value of
+// now() throughout it.
+func Bind(command sql.Command, catalog Catalog, now time.Time) (Statement, error) {
+	b := &binder{catalog: catalog, now: now, subqueries: map[*sql.Expr]subquery{}}
+	switch c := command.(type) {
+	case *sql.Query:
+		r, err := b.query(c)
+		if err != nil {
+			return nil, err
+		}
+		return b.result(r), nil
+	case *sql.Explain:
+		r, err := b.query(c.Query)
+		if err != nil {
+			return nil, err
+		}
+		return &Explain{Query: b.result(r), Analyze: c.Analyze}, nil
+	case *sql.CreateTable:
+		return b.createTable(c)
+	case *sql.Insert:
+		return b.insert(c)
+	case *sql.Delete:
+		return b.delete(c)
+	case *sql.CreateIndex:
+		return b.createIndex(c)
+	case *sql.Copy:
+		return b.copy(c)
+	case *sql.Drop:
+		if c.Index {
+			return &DropIndex{Name: c.Name, IfExists: c.IfExists}, nil
+		}
+		return &DropTable{Name: c.Name, IfExists: c.IfExists}, nil
+	}
+	return nil, fault.New(fault.Internal, "no binding for %T", command)
+}
+
+func (b *binder) result(r relation) *Query {
+	return &Query{Root: b.finish(r.node, r.ids(), true), Names: r.names(), Nested: b.nested}
+}
+
+func (b *binder) createTable(c *sql.CreateTable) (Statement, error) {
+	r, err := b.newTableRows(c)
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range r.fields {
+		if err := refuseList(b.columns[f.id].typ, "a table", c.Name.Offset); err != nil {
+			return nil, err
+		}
+	}
+	partitionBy, err := positions(r, c.PartitionBy)
+	if err != nil {
+		return nil, err
+	}
+	return &CreateTable{
+		Name: c.Name, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists,
+		PartitionBy: partitionBy, Query: b.result(r),
+	}, nil
+}
+
+func (b *binder) newTableRows(c *sql.CreateTable) (relation, error) {
+	declared := mapSlice(c.Columns, func(d sql.ColumnDef) sql.Ident { return d.Name })
+	if len(declared) > sql.MaxColumns {
+		return relation{}, sql.TooWide(c.Name.Offset)
+	}
+	if err := refuseRepeats(declared); err != nil {
+		return relation{}, err
+	}
+	if c.Query != nil {
+		r, err := b.query(c.Query)
+		if err == nil {
+			r, err = r.as("", sql.Alias{Name: c.Name, Columns: declared})
+		}
+		return r.distinctNames(), err
+	}
+	schema, err := mapErr(c.Columns, func(d sql.ColumnDef) (vec.Field, error) {
+		t, err := resolveType(d.Type)
+		return vec.Field{Name: d.Name.Text, Type: t}, err
+	})
+	return b.constants(schema, nil), err
+}
+
+func refuseRepeats(columns []sql.Ident) error {
+	seen := map[string]bool{}
+	for _, c := range columns {
+		if seen[fold(c.Text)] {
+			return fault.New(fault.Name, "column %q is named twice", c.Text).At(c.Offset)
+		}
+		seen[fold(c.Text)] = true
+	}
+	return nil
+}
+
+// positions finds distinct columns of r by name.
+func positions(r relation, columns []sql.Ident) ([]int, error) {
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	if err := refuseRepeats(columns); err != nil {
+		return nil, err
+	}
+	numbered := slices.Clone(r.fields)
+	for i := range numbered {
+		numbered[i].id = i
+	}
+	s := newScope(numbered)
+	return mapErr(columns, func(name sql.Ident) (int, error) {
+		f, err := s.column(name)
+		return f.id, err
+	})
+}
+
+// target resolves the table that a statement changes.
+func (b *binder) target(name sql.Ident) (relation, error) {
+	source, err := b.catalog.Table(name.Text)
+	if err != nil {
+		return relation{}, fault.Locate(err, name.Offset)
+	}
+	if source == nil {
+		return relation{}, b.unknownTable(name)
+	}
+	return b.scan(name, source)
+}
+
+func (b *binder) insert(c *sql.Insert) (Statement, error) {
+	table, err := b.target(c.Table)
+	if err != nil {
+		return nil, err
+	}
+	targets, err := positions(table, c.Columns)
+	if err != nil {
+		return nil, err
+	}
+	if targets == nil {
+		targets = sequence(len(table.fields))
+	}
+	typeAt := func(i int) vec.Type { return b.columns[table.fields[i].id].typ }
+
+	var r relation
+	q := c.Query
+	if v, ok := q.Body.(*sql.Values); ok && !c.ByName && len(v.Rows[0]) == len(targets) &&
+		q.With == nil && q.OrderBy == nil && q.Limit == nil && q.Skip == nil {
+		// Each value goes straight to its column's type, not by way of a type
+		// common to all the rows.
+		r, err = b.values(v, mapSlice(targets, typeAt))
+	} else {
+		r, err = b.query(q)
+	}
+	if err == nil && c.ByName {
+		targets, err = positions(table, mapSlice(r.fields, func(f field) sql.Ident { return sql.Ident{Text: f.name, Offset: q.Offset} }))
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(r.fields) != len(targets) {
+		return nil, fault.New(fault.Type, "INSERT into %q needs %d columns, but is given %d", c.Table.Text, len(targets), len(r.fields)).At(q.Offset)
+	}
+
+	exprs := make([]*expr.Expr, len(table.fields))
+	for i := range exprs {
+		exprs[i] = expr.Const(vec.NullOf(typeAt(i)))
+	}
+	for i, at := range targets {
+		if exprs[at], err = b.cast(r.fields[i].id, typeAt(at), q.Offset); err != nil {
+			return nil, err
+		}
+	}
+	node, ids := b.compute(r.node, exprs)
+	return &Insert{Table: c.Table, Rows: b.finish(node, ids, true)}, nil
+}
+
+func sequence(n int) []int {
+	s := make([]int, n)
+	for i := range s {
+		s[i] = i
+	}
+	return s
+}
+
+func (b *binder) delete(c *sql.Delete) (Statement, error) {
+	table, err := b.target(c.Table)
+	if err == nil {
+		table, err = table.as(c.Table.Text, sql.Alias{Name: c.Alias})
+	}
+	if err != nil {
+		return nil, err
+	}
+	d := &Delete{Table: c.Table, Cond: expr.Const(vec.BoolOf(true))}
+	if c.Where == nil {
+		return d, nil
+	}
+	cond, err := b.newBlock(table.fields).condition(c.Where, place{name: "WHERE"})
+	if err != nil {
+		return nil, err
+	}
+	conds := safeFirst(cond.Conjuncts())
+	ids := slices.Compact(slices.Sorted(slices.Values(references(cond))))
+	d.Columns = mapSlice(ids, func(id int) int { return b.columns[id].index })
+	d.Predicates, _ = b.predicates(conds)
+	d.Cond = renumber(expr.And(conds...), positionsOf(ids))
+	return d, nil
+}
+
+func (b *binder) createIndex(c *sql.CreateIndex) (Statement, error) {
+	table, err := b.target(c.Table)
+	if err != nil {
+		return nil, err
+	}
+	at, err := positions(table, []sql.Ident{c.Column})
+	if err != nil {
+		return nil, err
+	}
+	return &CreateIndex{Name: c.Name, Table: c.Table, Column: at[0], IfNotExists: c.IfNotExists}, nil
+}
+
+func (b *binder) copy(c *sql.Copy) (Statement, error) {
+	r, err := b.query(c.Query)
+	if err != nil {
+		return nil, err
+	}
+	options, err := b.options(c.Options)
+	if err != nil {
+		return nil, err
+	}
+	return &Copy{Query: b.result(r.distinctNames()), Path: c.Path, Options: options}, nil
+}

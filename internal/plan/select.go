@@ -1,0 +1,380 @@
+package plan
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/sql"
+)
+
+// block is one SELECT. Its clauses are first all bound against the columns of
+// FROM, each aggregate, window or unnest becoming a column of its own. Then
+// build stacks the nodes that supply those columns.
+type block struct {
+	*binder
+	scope  *scope
+	local  int // columns from this identity on are made by the block
+	noFrom bool
+
+	aliases   map[string]*sql.Expr
+	expanding map[string]bool // aliases being bound, which cannot refer to themselves
+
+	items           []item
+	having, qualify *expr.Expr
+	distinct        bool
+	distinctOn      []*expr.Expr
+	order           []orderKey
+
+	grouping
+	namedWindows map[string]*sql.Window
+	windows      []*windowCall
+	unnests      exprList
+	unnested     []int
+}
+
+// item is a column of the result.
+type item struct {
+	name   string
+	syntax *sql.Expr // nil if it comes from *
+	expr   *expr.Expr
+	offset int
+}
+
+type orderKey struct {
+	expr             *expr.Expr
+	desc, nullsFirst bool
+}
+
+// place says what an expression may hold where it stands.
+type place struct {
+	name                         string
+	aggregates, windows, unnests bool
+	// late clauses prefer an alias to a column that grouping has removed.
+	late bool
+}
+
+var selectList = place{name: "SELECT", aggregates: true, windows: true, unnests: true}
+
+func (b *binder) newBlock(fields []field) *block {
+	return &block{binder: b, scope: newScope(fields), local: len(b.columns)}
+}
+
+func (b *binder) selectBlock(s *sql.Select, orderBy []sql.Order, offset int) (relation, error) {
+	from := relation{node: oneRow()}
+	if s.From != nil {
+		var err error
+		if from, err = b.table(s.From); err != nil {
+			return relation{}, err
+		}
+	}
+	k := b.newBlock(from.fields)
+	k.noFrom = s.From == nil
+	if err := k.listItems(s.Items, offset); err != nil {
+		return relation{}, err
+	}
+	if s.Where != nil {
+		cond, err := k.condition(s.Where, place{name: "WHERE"})
+		if err != nil {
+			return relation{}, err
+		}
+		from.node = filter(from.node, cond)
+	}
+	if err := k.clauses(s, orderBy); err != nil {
+		return relation{}, err
+	}
+	return k.build(from.node)
+}
+
+// listItems names the result's columns and expands *, without binding the rest.
+func (k *block) listItems(items []sql.Item, offset int) error {
+	k.aliases, k.expanding = map[string]*sql.Expr{}, map[string]bool{}
+	for _, it := range items {
+		e, name := it.Expr, it.Alias.Text
+		if e.Kind == sql.Star {
+			if err := k.expandStar(it); err != nil {
+				return err
+			}
+		} else {
+			if name == "" {
+				name = k.defaultName(e)
+			} else if k.aliases[fold(name)] == nil {
+				k.aliases[fold(name)] = e
+			}
+			k.items = append(k.items, item{name: name, syntax: e, offset: e.Offset})
+		}
+		if len(k.items) > sql.MaxColumns {
+			return sql.TooWide(e.Offset)
+		}
+	}
+	if len(k.items) == 0 && len(k.scope.fields) > 0 {
+		return fault.New(fault.Name, "EXCLUDE leaves no columns").At(offset)
+	}
+	return nil
+}
+
+func (k *block) defaultName(e *sql.Expr) string {
+	if e.Kind != sql.Column {
+		return e.String()
+	}
+	last := e.Path[len(e.Path)-1]
+	if f, ok, _ := k.scope.find(e.Path, e.Offset); ok && fold(f.name) == fold(last) {
+		return f.name
+	}
+	return last
+}
+
+func (k *block) expandStar(it sql.Item) error {
+	e := it.Expr
+	if it.Alias.Text != "" {
+		return fault.New(fault.Syntax, "* cannot have an alias").At(it.Alias.Offset)
+	}
+	fields, err := k.starFields(e)
+	if err != nil {
+		return err
+	}
+	replaced := map[int]*sql.Expr{}
+	visible := newScope(fields)
+	for _, r := range e.Star.Replace {
+		f, err := visible.column(r.Alias)
+		if err != nil {
+			return err
+		}
+		replaced[f.id] = r.Expr
+	}
+	excluded := map[field]bool{}
+	for _, c := range e.Star.Exclude {
+		// A bare name excludes the column from every table that has it.
+		matches := visible.byName[fold(strings.Join(c.Path, "."))]
+		if f, ok, _ := visible.find(c.Path, c.Offset); ok {
+			matches = []field{f}
+		} else if len(matches) == 0 {
+			return visible.unknown(c.Path, c.Offset)
+		}
+		for _, f := range matches {
+			excluded[f] = true
+		}
+	}
+	for _, f := range fields {
+		if r := replaced[f.id]; r != nil {
+			k.items = append(k.items, item{name: f.name, syntax: r, offset: r.Offset})
+		} else if !excluded[f] {
+			k.items = append(k.items, item{name: f.name, expr: at(k.col(f.id), e.Offset), offset: e.Offset})
+		}
+	}
+	k.spent += len(fields)
+	return nil
+}
+
+// starFields lists what *, table.* or nested.* stands for.
+func (k *block) starFields(e *sql.Expr) ([]field, error) {
+	if len(e.Path) == 0 {
+		if k.noFrom {
+			return nil, fault.New(fault.Name, "* needs a FROM clause").At(e.Offset)
+		}
+		return keep(k.scope.fields, field.inStar), nil
+	}
+	name := strings.Join(e.Path, ".")
+	var own, nested []field
+	for _, f := range k.scope.fields {
+		if f.role == synonym {
+			continue
+		}
+		f.role = plain
+		if fold(f.table) == fold(name) {
+			own = append(own, f)
+		} else if n := len(name) + 1; len(f.name) > n && fold(f.name[:n]) == fold(name)+"." {
+			f.name = f.name[n:]
+			nested = append(nested, f)
+		}
+	}
+	if own != nil {
+		return own, nil
+	}
+	if nested != nil {
+		return nested, nil
+	}
+	tables := mapSlice(k.scope.fields, func(f field) string { return f.table })
+	return nil, fault.New(fault.Name, "FROM has no table %q%s", name, fault.Suggest(name, slices.Compact(tables))).At(e.Offset)
+}
+
+// clauses binds everything after WHERE.
+func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
+	if err := k.defineWindows(s.Windows); err != nil {
+		return err
+	}
+	if err := k.groupBy(s.GroupBy); err != nil {
+		return err
+	}
+	for i := range k.items {
+		if k.items[i].expr, err = k.item(k.items[i], selectList); err != nil {
+			return err
+		}
+	}
+	if s.GroupAll {
+		if err := k.groupByAll(); err != nil {
+			return err
+		}
+	}
+	if s.Having != nil {
+		k.grouped = true
+		if k.having, err = k.condition(s.Having, place{name: "HAVING", aggregates: true, late: true}); err != nil {
+			return err
+		}
+	}
+	late := place{name: "QUALIFY", aggregates: true, windows: true, late: true}
+	if s.Qualify != nil {
+		if k.qualify, err = k.condition(s.Qualify, late); err != nil {
+			return err
+		}
+		if len(k.windows) == 0 {
+			return fault.New(fault.Syntax, "QUALIFY needs a window function; use WHERE or HAVING").At(s.Qualify.Offset)
+		}
+	}
+	late.name, late.unnests, k.distinct = "ORDER BY", true, s.Distinct
+	if k.order, err = k.orderBy(orderBy, late); err != nil {
+		return err
+	}
+	late.name = "DISTINCT ON"
+	k.distinctOn, err = mapErr(s.DistinctOn, func(e *sql.Expr) (*expr.Expr, error) { return k.resultKey(e, late) })
+	return err
+}
+
+// item binds a column of the result. One that only passes a column on does not
+// depend on its type.
+func (k *block) item(it item, p place) (*expr.Expr, error) {
+	if it.syntax == nil {
+		return it.expr, nil
+	}
+	if it.syntax.Kind == sql.Column {
+		if f, ok, _ := k.scope.find(it.syntax.Path, it.offset); ok {
+			return at(k.col(f.id), it.offset), nil
+		}
+	}
+	return k.expr(it.syntax, p)
+}
+
+// ordinal returns the item that e refers to by number, if it is a number.
+func (k *block) ordinal(e *sql.Expr, clause string) (*item, error) {
+	if e.Kind != sql.Number {
+		return nil, nil
+	}
+	n, err := strconv.Atoi(e.Text)
+	if err != nil || n < 1 || n > len(k.items) {
+		return nil, fault.New(fault.Name, "%s %s is not a column number; the result has columns 1 to %d", clause, e.Text, len(k.items)).At(e.Offset)
+	}
+	return &k.items[n-1], nil
+}
+
+// resultKey binds a key that may name or number a column of the result.
+func (k *block) resultKey(e *sql.Expr, p place) (*expr.Expr, error) {
+	it, err := k.ordinal(e, p.name)
+	if err != nil {
+		return nil, err
+	}
+	if e.Kind == sql.Column && len(e.Path) == 1 {
+		if i := slices.IndexFunc(k.items, func(it item) bool { return strings.EqualFold(it.name, e.Path[0]) }); i >= 0 {
+			it = &k.items[i]
+		}
+	}
+	if it != nil {
+		return it.expr, refuseList(it.expr.Type, p.name, e.Offset)
+	}
+	if e.Kind == sql.String {
+		return nil, fault.New(fault.Syntax, "%s a string has no effect; a column name takes double quotes", p.name).At(e.Offset)
+	}
+	key, err := k.expr(e, p)
+	if err != nil {
+		return nil, err
+	}
+	return key, refuseList(key.Type, p.name, e.Offset)
+}
+
+func (k *block) orderBy(order []sql.Order, p place) ([]orderKey, error) {
+	if len(order) == 1 && order[0].Expr == nil {
+		return mapErr(k.items, func(it item) (orderKey, error) {
+			return orderKey{it.expr, order[0].Desc, order[0].NullsFirst}, refuseList(it.expr.Type, "ORDER BY ALL", it.offset)
+		})
+	}
+	return mapErr(order, func(o sql.Order) (orderKey, error) {
+		e, err := k.resultKey(o.Expr, p)
+		return orderKey{e, o.Desc, o.NullsFirst}, err
+	})
+}
+
+// build stacks the block's nodes on its input.
+func (k *block) build(node Node) (relation, error) {
+	if k.grouped {
+		var err error
+		if node, err = k.buildAggregate(node); err != nil {
+			return relation{}, err
+		}
+	}
+	if k.having != nil {
+		node = filter(node, k.having)
+	}
+	node = k.buildWindows(node)
+	if k.qualify != nil {
+		node = filter(node, k.qualify)
+	}
+	if len(k.unnested) > 0 {
+		input, lists := k.compute(node, k.unnests.exprs)
+		node = &Unnest{output: output{ids: k.unnested}, Input: input, Lists: lists}
+	}
+	if k.distinct {
+		d := k.newBlock(nil)
+		d.items, d.order = k.items, k.order
+		if err := d.groupByItems("DISTINCT"); err != nil {
+			return relation{}, err
+		}
+		return d.build(node)
+	}
+	if len(k.distinctOn) > 0 {
+		node = k.firstOfEach(node)
+	}
+	return k.sortAndProject(node), nil
+}
+
+// firstOfEach is DISTINCT ON: the first row of each key, in key order where
+// ORDER BY leaves a choice.
+func (k *block) firstOfEach(node Node) Node {
+	x := extension{b: k.binder}
+	w := &Window{
+		output:      output{ids: []int{k.newColumn("row_number()", bigint)}},
+		PartitionBy: mapSlice(k.distinctOn, x.column),
+		OrderBy:     x.sortKeys(k.order),
+		Calls:       []WindowCall{{Call: Call{Filter: None}, Kind: RowNumber, Frame: defaultFrame}},
+		Top:         1,
+	}
+	w.Input = x.over(node)
+	for _, e := range k.distinctOn {
+		k.order = append(k.order, orderKey{expr: e})
+	}
+	return w
+}
+
+// sortAndProject computes the items last, so that a LIMIT can spare the work.
+func (k *block) sortAndProject(node Node) relation {
+	x := extension{b: k.binder}
+	varying := keep(k.order, func(o orderKey) bool { return o.expr.Op != expr.OpConst })
+	if keys := x.sortKeys(varying); len(keys) > 0 {
+		node = &Sort{Input: x.over(node), Keys: keys, Limit: None}
+	}
+	node, ids := k.compute(node, mapSlice(k.items, func(it item) *expr.Expr {
+		if i := x.list.find(it.expr); i != None {
+			return k.col(x.ids[i])
+		}
+		return it.expr
+	}))
+	r := relation{node: node}
+	for i, it := range k.items {
+		r.fields = append(r.fields, field{name: it.name, id: ids[i]})
+	}
+	return r
+}
+
+func (x *extension) sortKeys(order []orderKey) []SortKey {
+	return mapSlice(order, func(o orderKey) SortKey { return SortKey{x.column(o.expr), o.desc, o.nullsFirst} })
+}

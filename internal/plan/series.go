@@ -1,0 +1,121 @@
+package plan
+
+import (
+	"math/big"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// maxMonthSteps bounds a series that has to be listed because months differ in
+// length. It is enough for every month of 10,000 years.
+const maxMonthSteps = 120_000
+
+// series binds range, which stops before its end, and generate_series, which
+// includes it.
+func (b *binder) series(name string, t *sql.TableCall) (relation, error) {
+	args, err := mapErr(t.Args, func(e *sql.Expr) (vec.Value, error) { return b.constant(e, name) })
+	if err != nil {
+		return relation{}, err
+	}
+	switch len(args) {
+	case 1:
+		args = []vec.Value{vec.IntOf(bigint, 0), args[0], vec.IntOf(bigint, 1)}
+	case 2:
+		args = append(args, vec.IntOf(bigint, 1))
+	}
+	if err := convertSeries(name, args); err != nil {
+		return relation{}, err
+	}
+	start, stop, step := args[0], args[1], args[2]
+	schema := []vec.Field{{Name: name, Type: start.Type}}
+	if start.Null || stop.Null || step.Null {
+		return b.constants(schema, nil), nil
+	}
+	stride := step.Int
+	if step.Type.Kind == vec.Interval {
+		stride = step.Period.Length()
+	}
+	if stride.IsZero() || !stride.IsInt64() {
+		return relation{}, fault.New(fault.Value, "%s cannot step by %s", name, step)
+	}
+	inclusive := name == "generate_series"
+	if step.Period.Months != 0 {
+		rows, err := monthSteps(start, stop, step, stride.Sign(), inclusive)
+		return b.constants(schema, rows), err
+	}
+
+	// The count is span/stride, rounded up, with the span one longer if inclusive.
+	span := stop.Int.Sub(start.Int).Big()
+	if !inclusive {
+		span.Sub(span, big.NewInt(int64(stride.Sign())))
+	}
+	count := new(big.Int)
+	if span.Sign() != -stride.Sign() {
+		count.Quo(span, stride.Big()).Add(count, big.NewInt(1))
+	}
+	if !count.IsInt64() {
+		return relation{}, fault.New(fault.Limit, "%s would have more than 2^63 rows", name)
+	}
+	r := b.constants(schema, nil)
+	r.node = &Range{output: output{ids: r.ids()}, Start: start.Int.Int64(), Step: stride.Int64(), Count: count.Int64()}
+	return r, nil
+}
+
+// convertSeries makes start, stop and step BIGINTs, or two TIMESTAMPs and an INTERVAL.
+func convertSeries(name string, args []vec.Value) (err error) {
+	misused := fault.New(fault.Type, "%s takes one to three integers, or two dates or timestamps and an INTERVAL", name)
+	if len(args) != 3 {
+		return misused
+	}
+	temporal := args[0].Type.IsTemporal() || args[2].Type.IsTemporal()
+	for i, v := range args {
+		t := bigint
+		if temporal && i == 2 {
+			t = vec.Of(vec.Interval)
+		} else if temporal {
+			t = vec.Of(vec.Timestamp)
+		}
+		fits := temporal && (v.Type.IsTemporal() || v.Type == varchar) || !temporal && v.Type.IsInteger()
+		if !fits && v.Type.Kind != vec.Null {
+			return misused
+		}
+		if args[i], err = expr.Convert(v, t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// monthSteps adds the step over and over, so a series from 31 January stays on
+// the 28th or 29th once it has passed February.
+func monthSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [][]vec.Value, err error) {
+	for order := at.Compare(stop); order == -direction || order == 0 && inclusive; order = at.Compare(stop) {
+		if rows = append(rows, []vec.Value{at}); len(rows) > maxMonthSteps {
+			return nil, fault.New(fault.Limit, "a series that steps by months is limited to %d rows", maxMonthSteps)
+		}
+		next, err := expr.Call("+", 0, expr.Const(at), expr.Const(step))
+		if err == nil {
+			at, err = expr.Eval(next)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return rows, nil
+}
+
+// listTable binds FROM unnest(list).
+func (b *binder) listTable(t *sql.TableCall) (relation, error) {
+	args, err := mapErr(t.Args, func(e *sql.Expr) (vec.Value, error) { return b.constant(e, "unnest") })
+	if err != nil {
+		return relation{}, err
+	}
+	if len(args) != 1 || args[0].Type.Kind != vec.List {
+		return relation{}, fault.New(fault.Type, "unnest takes one list")
+	}
+	rows := mapSlice(args[0].List, func(v vec.Value) []vec.Value { return []vec.Value{v} })
+	return b.constants([]vec.Field{{Name: "unnest", Type: args[0].Type.ElemType()}}, rows), nil
+}
