@@ -1,0 +1,234 @@
+package store
+
+import (
+	"fmt"
+	"math/bits"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+func scatter(i int64) uint64 {
+	x := uint64(i) * 0x9e3779b97f4a7c15
+	return (x ^ x>>29) * 0xbf58476d1ce4e5b9 >> 8
+}
+
+var events = Spec{Name: "events", Fields: []vec.Field{
+	{Name: "n", Type: bigint}, {Name: "label", Type: vec.Of(vec.Varchar)},
+	{Name: "kind", Type: bigint}, {Name: "x", Type: vec.Of(vec.Double)},
+}}
+
+func appendLabel(dst []byte, n int64, labels uint64) []byte {
+	return strconv.AppendUint(append(dst, "id"...), 1e9+scatter(n)%labels, 10)
+}
+
+// loadEvents streams rows that are never all in memory.
+func (h *harness) loadEvents(spec Spec, rows int64, labels uint64) error {
+	return h.write(func(env *flow.Env, tx *Tx) error {
+		return errOf(tx.Create(env, spec, true, flow.Generate(env, flow.Info{Types: spec.shape().types, Rows: rows}, func() flow.Filler {
+			bufs, cols := make([]vec.Buffer, len(spec.Fields)), make([]*vec.Vector, len(spec.Fields))
+			return func(first int64, n int) ([]*vec.Vector, error) {
+				for i, f := range spec.Fields {
+					cols[i] = bufs[i].Reset(f.Type, f.Type.Phys(), n)
+				}
+				ns, kinds, xs := vec.Data[int64](cols[0]), vec.Data[int64](cols[2]), vec.Data[float64](cols[3])
+				for i := range n {
+					at := first + int64(i)
+					ns[i], kinds[i], xs[i] = at, int64(scatter(at)%100), float64(at)/8
+					bufs[1].SetTail(i, appendLabel(cols[1].Heap, at, labels))
+				}
+				return cols, nil
+			}
+		})))
+	})
+}
+
+// scanning calls fn with a scan of all the table's columns.
+func (h *harness) scanning(name string, keys []int, fn func(*flow.Env, flow.Stream), where ...format.Predicate) {
+	snapshot := must(h.Snapshot())
+	defer snapshot.Close()
+	check(h.statement(func(env *flow.Env) error {
+		view := &View{Table: snapshot.Table(name), Keys: keys}
+		s := must(view.Scan(env, format.Request{Columns: view.allColumns().Columns, Where: where}))
+		defer s.Close()
+		fn(env, s)
+		return nil
+	}))
+}
+
+func (h *harness) info(name string, keys []int, where ...format.Predicate) (info flow.Info) {
+	h.scanning(name, keys, func(_ *flow.Env, s flow.Stream) { info = s.Info() }, where...)
+	return info
+}
+
+func TestLargeLoads(t *testing.T) {
+	const rows = 200_000
+	for _, c := range []struct {
+		name        string
+		labels      uint64
+		limit       int64
+		partitionBy []int
+		want        vec.Phys
+	}{
+		{"128 labels", 128, 0, nil, vec.I8},
+		{"129 labels, partitioned", 129, 0, []int{2}, vec.I16},
+		{"half as many labels as rows", rows / 2, 0, nil, vec.I32},
+		{"no label repeats", 1 << 50, 0, nil, vec.Spans},
+		{"larger than memory", 1 << 50, 4 << 20, nil, vec.Spans},
+		{"larger than memory, partitioned", 100, 3 << 20, []int{2}, vec.I8},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			h, spec := newHarness(t, t.TempDir(), c.limit), events
+			h.tuning, spec.PartitionBy = flow.Tuning{}, c.partitionBy
+			check(h.loadEvents(spec, rows, c.labels))
+			if parts := h.tables[0].parts; len(parts) != 1 || c.limit > 0 && c.want == vec.Spans && int64(len(parts[0].data.file)) < c.limit {
+				t.Errorf("%d parts, the first of %d bytes", len(parts), len(parts[0].data.file))
+			}
+			h.threads = 1
+			h.scanning("events", nil, func(env *flow.Env, s flow.Stream) {
+				if d := s.Info().Domains; d[0].Bounds != vec.Between(0, rows-1) || !d[3].NoNulls || (d[1].Dict == nil) != (c.want == vec.Spans) {
+					t.Errorf("domains %v", d)
+				}
+				count, last := 0, int64(-1)
+				check(flow.Drain(env, s, func(_ int, b *vec.Batch) error {
+					if v := b.Cols; v[0].Phys != vec.I32 || v[1].Phys != c.want || v[2].Phys != vec.I8 || v[3].Valid != nil {
+						return fmt.Errorf("layouts %v, %v, %v", v[0].Phys, v[1].Phys, v[2].Phys)
+					}
+					for i := range b.Len {
+						n := b.Cols[0].Int64(i)
+						place := n + int64(len(c.partitionBy))*rows*b.Cols[2].Int64(i)
+						if place <= last || string(b.Cols[1].Bytes(i)) != string(appendLabel(nil, n, c.labels)) || b.Cols[3].Float64(i) != float64(n)/8 {
+							return fmt.Errorf("row %d is %v", count, rowAt(b, i))
+						}
+						count, last = count+1, place
+					}
+					return nil
+				}))
+				if count != rows {
+					t.Errorf("%d rows", count)
+				}
+			})
+		})
+	}
+}
+
+func TestTablesInMemoryAreCharged(t *testing.T) {
+	dir := t.TempDir()
+	h, spec := newHarness(t, dir, 6<<20), events
+	h.tuning, spec.Temp = flow.Tuning{}, true
+	check(h.loadEvents(spec, 200_000, 100))
+	const rowBytes = 4 + 1 + 1 + 8
+	if u := h.usage()[0]; u.mappings != 0 || u.heap < 200_000*rowBytes || u.heap < h.budget.Used() || len(segmentFiles(dir)) != 0 {
+		t.Errorf("usage %+v, with %d bytes charged", u, h.budget.Used())
+	}
+	if err := h.loadEvents(spec, 600_000, 100); !fault.Is(err, fault.Memory) || h.info("events", nil).Rows != 200_000 {
+		t.Errorf("a table larger than memory: %v", err)
+	}
+	if check(h.drop("events")); h.budget.Used() != 0 || len(h.usage()) != 0 {
+		t.Errorf("%d bytes after the drop", h.budget.Used())
+	}
+}
+
+func TestSmallInsertsAreCompacted(t *testing.T) {
+	h := newHarness(t, "", 0)
+	check(h.create(ledger, nil))
+	for n := range 300 {
+		check(h.insert("ledger", ledgerRows(3*n, 3*n+3)))
+		if parts := len(h.tables[0].parts); parts > 2+bits.Len(uint(n)) {
+			t.Fatalf("%d parts after %d inserts", parts, n+1)
+		}
+	}
+	if len(h.tables[0].parts) == 1 {
+		t.Fatal("the rest of the test needs several parts")
+	}
+	h.scanning("ledger", nil, func(_ *flow.Env, s flow.Stream) {
+		if d := s.Info().Domains; d[0].Bounds != vec.Between(0, 899) || d[1].Dict == nil || d[1].Dict.Values.Len != 19 || d[2].NoNulls {
+			t.Errorf("domains %v", d)
+		}
+	})
+	if !sameRows(must(h.read("ledger", nil)), ledgerRows(0, 900)) {
+		t.Error("wrong rows")
+	}
+}
+
+func TestZonesAndIndexesSkipRows(t *testing.T) {
+	h := newHarness(t, "", 0)
+	check(h.create(ledger, ledgerRows(0, 1900)))
+	account := format.Predicate{Column: 1, Op: format.Equal, Values: []vec.Value{vec.TextOf("account 7")}}
+	expect := func(want int64, where ...format.Predicate) {
+		t.Helper()
+		if got := h.info("ledger", nil, where...).Rows; got != want {
+			t.Errorf("%v: %d rows are read, want %d", where, got, want)
+		}
+	}
+	expect(64, idIs(format.Equal, 100))
+	expect(128, idIs(format.GreaterEqual, 64), idIs(format.Less, 192))
+	expect(0, format.Predicate{Op: format.IsNull})
+	expect(1900, account)
+	check(h.index("by_id", "ledger", 0))
+	check(h.index("by_account", "ledger", 1))
+	expect(100, account)
+	expect(1, idIs(format.Equal, 102), account)
+	expect(3, idIs(format.Greater, 10), idIs(format.LessEqual, 13))
+	if h.info("ledger", []int{0}).Domains[0].Dict == nil {
+		t.Error("an indexed key does not come as codes")
+	}
+	h.tuning.NoIndex = true
+	expect(1900, account)
+}
+
+func TestScanDoesNotAllocate(t *testing.T) {
+	h := newHarness(t, t.TempDir(), 0)
+	h.tuning = flow.Tuning{MorselRows: 500, BatchRows: 10}
+	check(h.create(ledger, ledgerRows(0, 2000)))
+	check(h.insert("ledger", []row{{vec.NullOf(bigint), vec.TextOf("a"), vec.DoubleOf(1)}}))
+	h.scanning("ledger", nil, func(_ *flow.Env, s flow.Stream) {
+		c := must(s.Cursor())
+		defer c.Close()
+		if allocs := testing.AllocsPerRun(2, func() {
+			for must(c.Claim()); must(c.Next()) != nil; {
+			}
+		}); allocs != 0 {
+			t.Errorf("%v allocations a morsel", allocs)
+		}
+	})
+}
+
+func TestRefusals(t *testing.T) {
+	h := newHarness(t, "", 0)
+	check(h.create(ledger, nil))
+	check(h.index("by_id", "ledger", 0))
+	lists := Spec{Name: "lists", Fields: []vec.Field{{Name: "l", Type: vec.ListOf(bigint)}}}
+	for want, err := range map[string]error{
+		`table "ledger" already exists`: h.write(func(env *flow.Env, tx *Tx) error {
+			return errOf(tx.Create(env, Spec{Name: "LEDGER"}, false, streamOf(env, nil, nil)))
+		}),
+		`index "BY_ID" already exists`: h.index("BY_ID", "ledger", 1),
+		`no table "other"`:             h.drop("other"),
+		`no index "other"`:             h.write(func(_ *flow.Env, tx *Tx) error { return tx.DropIndex("other") }),
+		`list column "l"`:              h.create(lists, nil),
+	} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %s", err, want)
+		}
+	}
+}
+
+func BenchmarkLoad(b *testing.B) {
+	const rows = 4 << 20
+	for _, labels := range []uint64{100, 100_000, rows / 2, 1 << 50} {
+		b.Run(fmt.Sprint(labels, " labels"), func(b *testing.B) {
+			h := newHarness(b, "", 0)
+			h.tuning = flow.Tuning{}
+			for b.Loop() {
+				check(h.loadEvents(events, rows, labels))
+			}
+			b.ReportMetric(float64(b.Elapsed())/float64(b.N)/rows, "ns/row")
+		})
+	}
+}
