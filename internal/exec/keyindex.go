@@ -1,0 +1,311 @@
+package exec
+
+import (
+	"bytes"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// hashSeed keeps anyone from preparing keys that collide.
+var hashSeed = rand.Uint64()
+
+// A keyIndex finds, for a value, the first row of one column that equals it.
+// That row's number names the value, and the number of rows, called miss, names
+// every value that is absent or NULL.
+//
+// Close integers index an array. Other values that fit a word are their own tag
+// in an open-addressed table; the rest are tagged by their hash, and compared.
+type keyIndex struct {
+	acct *mem.Account
+	col  *vec.Vector // flat
+	miss uint32
+
+	min    int64
+	direct []uint32 // by value minus min, then one miss
+
+	slots   []keySlot
+	shift   uint
+	hashed  bool   // equal tags do not imply equal values
+	tagMask uint64 // the bits of a hash that count
+}
+
+type keySlot struct {
+	tag uint64
+	row uint32 // plus one; 0 in an empty slot
+}
+
+// An array is used when it has at most directSlack slots for each row, where it
+// is no larger than a hash table would be, or when it is small anyway.
+const (
+	directSlack = 8
+	directSmall = 1 << 16
+)
+
+// indexColumn indexes the flat vector col, and fills first with each row's name.
+func indexColumn(env *flow.Env, col *vec.Vector, first []uint32) (x *keyIndex, err error) {
+	x = &keyIndex{acct: env.Mem, col: col, miss: uint32(col.Len), tagMask: math.MaxUint64}
+	b := exactBounds(col)
+	if span := uint64(b.Max - b.Min); b.Known && env.Tuning.Strategy != flow.Hash && span < max(directSmall, directSlack*uint64(col.Len)) {
+		x.min = b.Min
+		x.direct, err = mem.Extend(env.Mem, x.direct, int(span)+2)
+		for i := range x.direct {
+			x.direct[i] = x.miss
+		}
+	} else {
+		x.hashed = !b.Known && !col.Type.IsFloat()
+		if env.Tuning.Collide {
+			x.tagMask = 3
+		}
+		size := bits.Len(uint(col.Len + col.Len/2))
+		x.shift = uint(64 - size)
+		x.slots, err = mem.Alloc[keySlot](env.Mem, 1<<size)
+	}
+	var f finder
+	for lo := 0; lo < col.Len && err == nil; lo += vec.BatchRows {
+		part := col.Slice(lo, min(col.Len, lo+vec.BatchRows))
+		f.add(x, &part, uint32(lo), first[lo:])
+		err = env.Ctx.Err()
+	}
+	return x, err
+}
+
+// exactBounds returns the least and greatest value of a flat vector, if they
+// are integers of 64 bits.
+func exactBounds(v *vec.Vector) vec.Bounds {
+	if !v.Phys.IsInt() {
+		return vec.Bounds{}
+	}
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	var buf vec.Buffer
+	for at := 0; at < v.Len; at += vec.BatchRows {
+		part := v.Slice(at, min(v.Len, at+vec.BatchRows))
+		for i, x := range vec.Data[int64](buf.Convert(&part, vec.I64)) {
+			if !part.Valid.Has(i) {
+				continue
+			}
+			if v.Phys == vec.I128 && !part.Int128(i).IsInt64() {
+				return vec.Bounds{}
+			}
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	}
+	if lo > hi {
+		return vec.Between(0, 0)
+	}
+	return vec.Between(lo, hi)
+}
+
+func (x *keyIndex) free() {
+	mem.Free(x.acct, x.direct)
+	mem.Free(x.acct, x.slots)
+}
+
+// slot returns where row i of v, with the given tag, is or would go.
+func (x *keyIndex) slot(tag uint64, v *vec.Vector, i int) *keySlot {
+	hi, lo := bits.Mul64(tag^hashSeed, 0x9e3779b97f4a7c15)
+	for at := ((hi ^ lo) * 0xd6e8feb86659fd93 >> x.shift); ; at = (at + 1) & uint64(len(x.slots)-1) {
+		s := &x.slots[at]
+		if s.row == 0 || s.tag == tag && (!x.hashed || sameKey(x.col, int(s.row-1), v, i)) {
+			return s
+		}
+	}
+}
+
+func sameKey(a *vec.Vector, i int, b *vec.Vector, j int) bool {
+	if a.Type.IsBytes() {
+		return bytes.Equal(a.Bytes(i), b.Bytes(j))
+	}
+	return wideKey(a, i) == wideKey(b, j)
+}
+
+// wideKey returns a number that compares as row i of v does. v is not text.
+func wideKey(v *vec.Vector, i int) wide.Int128 {
+	switch {
+	case v.Type.Kind == vec.Interval:
+		return v.Period(i).Length()
+	case v.Type.IsFloat():
+		return wide.From64(floatKey(v.Float64(i)))
+	}
+	return v.Int128(i)
+}
+
+// floatKey orders doubles as keys: the zeros are equal, and so are all NaNs,
+// which are greatest.
+func floatKey(x float64) int64 {
+	switch {
+	case math.IsNaN(x):
+		return math.MaxInt64
+	case x < 0:
+		return -int64(math.Float64bits(-x))
+	}
+	return int64(math.Float64bits(math.Abs(x)))
+}
+
+// A finder is one worker's scratch space for one keyIndex.
+type finder struct {
+	flat, words vec.Buffer
+	tags        []uint64
+	usable      vec.Mask
+
+	dict    *vec.Dict
+	unpaid  int      // rows to see of dict before translating it is worth while
+	entries []uint32 // the name of each entry of dict, once translated
+	codes   []uint32
+}
+
+// tag returns the tags of the flat vector v, and the rows that can match at all.
+func (f *finder) tag(x *keyIndex, v *vec.Vector) ([]uint64, vec.Mask) {
+	if v.Phys.IsInt() && !x.hashed {
+		usable := v.Valid
+		if v.Phys == vec.I128 {
+			usable = f.usable.Fill(v.Len, false)
+			for i, n := range vec.Data[wide.Int128](v) {
+				if n.IsInt64() && v.Valid.Has(i) {
+					usable.Set(i)
+				}
+			}
+		}
+		return vec.Cast[uint64](f.words.Convert(v, vec.I64).Data), usable
+	}
+	f.tags = vec.Resize(f.tags, v.Len)
+	switch {
+	case v.Type.IsFloat():
+		for i, n := range vec.Data[float64](f.words.Convert(v, vec.F64)) {
+			f.tags[i] = uint64(floatKey(n))
+		}
+	case v.Type.IsBytes():
+		for i, s := range vec.Data[vec.Span](v) {
+			f.tags[i] = xxh3.HashSeed(v.Heap[s.Off:][:s.Len], hashSeed) & x.tagMask
+		}
+	default:
+		for i := range f.tags {
+			key := [1]wide.Int128{wideKey(v, i)}
+			f.tags[i] = xxh3.HashSeed(vec.Cast[byte](key[:]), hashSeed) & x.tagMask
+		}
+	}
+	return f.tags, v.Valid
+}
+
+// add enters the rows of v, which start at the given row of the column.
+func (f *finder) add(x *keyIndex, v *vec.Vector, start uint32, first []uint32) {
+	tags, usable := f.tag(x, v)
+	for i, tag := range tags {
+		switch {
+		case !usable.Has(i):
+			first[i] = x.miss
+		case x.direct != nil:
+			name := &x.direct[tag-uint64(x.min)]
+			*name = min(*name, start+uint32(i))
+			first[i] = *name
+		default:
+			s := x.slot(tag, v, i)
+			if s.row == 0 {
+				*s = keySlot{tag, start + uint32(i) + 1}
+			}
+			first[i] = s.row - 1
+		}
+	}
+}
+
+// find fills names for the rows of v. Those outside sel get some row, or miss.
+func (f *finder) find(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint32) {
+	if v.Dict == nil || v.Const || !f.translate(x, v) {
+		f.findFlat(x, f.flat.Flatten(v), sel, names)
+		return
+	}
+	f.codes = vec.Codes(f.codes, v)
+	for i, code := range f.codes {
+		names[i] = f.entries[code]
+	}
+	strikeOut(names, v.Valid, x.miss)
+}
+
+// translate looks up each entry of v's dictionary, once enough of its rows have
+// come to pay for that and if there is room, and reports whether that is done.
+func (f *finder) translate(x *keyIndex, v *vec.Vector) bool {
+	if f.dict != v.Dict {
+		f.dict, f.unpaid, f.entries = v.Dict, v.Dict.Values.Len, f.entries[:0]
+	}
+	if len(f.entries) > 0 {
+		return true
+	}
+	if f.unpaid -= 4 * v.Len; f.unpaid > 0 {
+		return false
+	}
+	values := *v.Dict.Values
+	values.Valid = nil
+	var err error
+	if f.entries, err = mem.Extend(x.acct, f.entries, values.Len); err != nil {
+		f.unpaid = math.MaxInt
+		return false
+	}
+	for lo := 0; lo < values.Len; lo += vec.BatchRows {
+		part := values.Slice(lo, min(values.Len, lo+vec.BatchRows))
+		f.findFlat(x, &part, nil, f.entries[lo:][:part.Len])
+	}
+	return true
+}
+
+func (f *finder) findFlat(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint32) {
+	usable := v.Valid
+	switch {
+	case x.direct == nil:
+		var tags []uint64
+		tags, usable = f.tag(x, v)
+		for i, tag := range tags {
+			names[i] = x.miss
+			if sel.Has(i) {
+				names[i] = min(x.slot(tag, v, i).row-1, x.miss) // an empty slot wraps round
+			}
+		}
+	case v.Phys == vec.I8:
+		findDirect(x, vec.Data[int8](v), names)
+	case v.Phys == vec.I16:
+		findDirect(x, vec.Data[int16](v), names)
+	case v.Phys == vec.I32:
+		findDirect(x, vec.Data[int32](v), names)
+	default:
+		var tags []uint64
+		tags, usable = f.tag(x, v)
+		findDirect(x, vec.Cast[int64](tags), names)
+	}
+	strikeOut(names, usable, x.miss)
+}
+
+// findDirect relies on wraparound: a key below min lands past the end too.
+func findDirect[T vec.Int](x *keyIndex, keys []T, names []uint32) {
+	table, lo := x.direct, x.min
+	last := uint64(len(table) - 1)
+	names = names[:len(keys)]
+	for i, key := range keys {
+		names[i] = table[clamp(uint64(int64(key)-lo), last)]
+	}
+}
+
+// clamp is min without a branch, which the compiler would keep ahead of a load.
+func clamp(a, limit uint64) uint64 {
+	over, below := bits.Sub64(a, limit, 0)
+	return limit + over&-below
+}
+
+// strikeOut sets the names of the rows outside keep to miss.
+func strikeOut(names []uint32, keep vec.Mask, miss uint32) {
+	if keep == nil {
+		return
+	}
+	for w := range vec.Words(len(names)) {
+		for out := vec.Mask(nil).Word(w, len(names)) &^ keep[w]; out != 0; out &= out - 1 {
+			names[w<<6+bits.TrailingZeros64(out)] = miss
+		}
+	}
+}
+
+func (f *finder) free(acct *mem.Account) { mem.Free(acct, f.entries) }

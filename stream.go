@@ -1,0 +1,169 @@
+package sumac
+
+import (
+	"iter"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A goStream is an iterator as a source.
+type goStream struct {
+	name    string
+	schema  []vec.Field
+	batches iter.Seq2[Table, error]
+	used    atomic.Bool
+}
+
+func (s *goStream) Schema() []vec.Field { return s.schema }
+
+func (s *goStream) Rows() int64 { return flow.Unknown }
+
+func (s *goStream) Close() {}
+
+func (s *goStream) OnePass() {}
+
+func (s *goStream) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+	if s.used.Swap(true) {
+		return nil, fault.New(fault.Unsupported, "%q is a stream, which has been read already; register it again, or copy it with CREATE TABLE", s.name)
+	}
+	p := &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.schema, req.Columns)}
+	p.next, p.stop = iter.Pull2(s.batches)
+	return p, nil
+}
+
+// A pull is the scan of a goStream. Claiming a morsel copies rows out of the
+// caller's batches, which other workers then no longer wait for.
+type pull struct {
+	*goStream
+	env    *flow.Env
+	wanted []int
+	types  []vec.Type
+	stop   func()
+
+	mu      sync.Mutex
+	next    func() (Table, error, bool)
+	columns []*goColumn // of the current batch
+	at      int         // its next row
+	morsel  int
+	failure error // ends the morsel after the one with the last good rows
+	loader  loader
+}
+
+func (p *pull) Info() flow.Info {
+	return flow.Info{Types: p.types, Morsels: flow.Unknown, Rows: flow.Unknown}
+}
+
+func (p *pull) Close() { p.stop() }
+
+func (p *pull) Cursor() (flow.Cursor, error) {
+	c := &pullCursor{p: p, bufs: make([]vec.Buffer, len(p.types))}
+	for _, t := range p.types {
+		c.held = append(c.held, vec.NewColumn(p.env.Mem, t))
+	}
+	return c, nil
+}
+
+// advance moves to the caller's next batch, and reports whether there is one.
+func (p *pull) advance() (bool, error) {
+	batch, err, ok := p.next()
+	if !ok || err != nil {
+		return false, err
+	}
+	if p.columns, err = goColumns(batch); err != nil {
+		return false, err
+	}
+	p.at = 0
+	if len(p.columns) != len(p.schema) {
+		return false, fault.New(fault.Type, "%q has %d columns, but a batch has %d", p.name, len(p.schema), len(p.columns))
+	}
+	for i, c := range p.columns {
+		f := p.schema[i]
+		if !strings.EqualFold(c.name, f.Name) || c.kind != f.Type.Kind && (c.kind != vec.Timestamp || f.Type.Kind != vec.TimestampNS) {
+			return false, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, p.name, f.Name, f.Type, c.name, c.sqlType())
+		}
+	}
+	return true, p.env.Ctx.Err()
+}
+
+// take copies the next rows to held, and returns how many.
+func (p *pull) take(held []*vec.Column) (rows int, err error) {
+	for want := min(p.env.Tuning.Morsel(), 4*vec.BatchRows); rows < want; {
+		if p.columns == nil || p.at == p.columns[0].rows {
+			if ok, err := p.advance(); !ok || err != nil {
+				return rows, err
+			}
+			continue
+		}
+		n := min(want-rows, vec.BatchRows, p.columns[0].rows-p.at)
+		for i, column := range p.wanted {
+			v, err := p.loader.load(p.columns[column], p.types[i], p.at, n)
+			if err == nil {
+				err = held[i].Append(v)
+			}
+			if err != nil {
+				return rows, err
+			}
+		}
+		p.at, rows = p.at+n, rows+n
+	}
+	return rows, nil
+}
+
+type pullCursor struct {
+	p        *pull
+	held     []*vec.Column
+	at, rows int
+	pos      flow.Position
+	bufs     []vec.Buffer
+	out      vec.Batch
+}
+
+func (c *pullCursor) Claim() (int, error) {
+	p := c.p
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, col := range c.held {
+		col.Reset()
+	}
+	c.at, c.rows = 0, 0
+	if p.failure == nil {
+		p.failure = pool.Guard(func() (err error) {
+			c.rows, err = p.take(c.held)
+			return err
+		})
+	}
+	if c.rows == 0 && p.failure == nil {
+		return flow.Done, nil
+	}
+	c.pos.Start(p.morsel)
+	if p.morsel++; c.rows == 0 {
+		return p.morsel - 1, p.failure
+	}
+	return p.morsel - 1, nil
+}
+
+func (c *pullCursor) Next() (*vec.Batch, error) {
+	n := min(c.p.env.Tuning.Batch(), c.rows-c.at)
+	if n == 0 {
+		return nil, nil
+	}
+	c.out = vec.Batch{Cols: c.out.Cols[:0], Len: n, Pos: c.pos.Advance(n)}
+	for i, col := range c.held {
+		c.out.Cols = append(c.out.Cols, c.bufs[i].Slice(col.Vector(), c.at, c.at+n))
+	}
+	c.at += n
+	return &c.out, nil
+}
+
+func (c *pullCursor) Close() {
+	for _, col := range c.held {
+		col.Free()
+	}
+}

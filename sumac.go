@@ -1,0 +1,165 @@
+// Package sumac is an embeddable SQL engine for grouping and aggregating data in
+// files, in stored tables and in the caller's own slices.
+//
+// Its answers are exact: a numeric aggregate is the true result, rounded once.
+// And there is only one: the output does not depend on the number of threads, the
+// order of rows, the memory limit or the CPU.
+//
+// [Open] a database, [DB.Query] it, and read the [Rows] one at a time, in column
+// batches, or straight into a file format.
+package sumac
+
+import (
+	"context"
+	"iter"
+
+	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/sql"
+)
+
+// DB is a database: tables, a memory limit and a number of threads. It is safe
+// for concurrent use, and its statements share the memory and the threads.
+type DB struct{ engine *exec.Engine }
+
+// Open returns a database. With no options its tables are in memory, it may read
+// and write any file, and it uses every core and up to 80% of the memory.
+func Open(options ...Option) (*DB, error) {
+	var config exec.Config
+	for _, option := range options {
+		option(&config)
+	}
+	engine, err := exec.Open(config)
+	if err != nil {
+		return nil, publicError(err, "")
+	}
+	return &DB{engine}, nil
+}
+
+// Close stops the statements that are running, which fail with [ErrClosed], and
+// waits for them. No goroutine, mapping or open file of the database outlives it.
+func (db *DB) Close() error { return publicError(db.engine.Close(), "") }
+
+// Query runs one or more statements, separated by semicolons, and returns the
+// rows of the last. The caller reads them to the end or closes them.
+//
+// The arguments are the values of the parameters ? and $1, or made by
+// [database/sql.Named], of $name. Cancelling the context stops the query, also
+// while its rows are being read.
+func (db *DB) Query(ctx context.Context, query string, args ...any) (*Rows, error) {
+	s, err := parse(query, args)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.statements) == 0 {
+		return nil, publicError(fault.New(fault.Syntax, "there is no statement to run"), "")
+	}
+	last := len(s.statements) - 1
+	if _, err := db.exec(ctx, s, s.statements[:last]); err != nil {
+		return nil, err
+	}
+	return db.run(ctx, s, s.statements[last])
+}
+
+// Exec is like [DB.Query] but discards any rows. It returns how many rows the
+// statements stored, deleted or copied. Each statement takes effect whole or not
+// at all, and those before a failed one stay in effect.
+func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error) {
+	s, err := parse(query, args)
+	if err != nil {
+		return 0, err
+	}
+	return db.exec(ctx, s, s.statements)
+}
+
+// Script runs one statement for each step of a loop, and yields its rows, which
+// are closed when the step ends. A statement that has no result yields Rows with
+// no columns. An error ends the sequence; a syntax error anywhere in the script
+// is reported before anything runs.
+func (db *DB) Script(ctx context.Context, script string, args ...any) iter.Seq2[*Rows, error] {
+	return func(yield func(*Rows, error) bool) {
+		s, err := parse(script, args)
+		if err != nil {
+			yield(nil, err)
+			return
+		}
+		step := func(statement sql.Statement) bool {
+			rows, err := db.run(ctx, s, statement)
+			if err != nil {
+				yield(nil, err)
+				return false
+			}
+			defer rows.Close()
+			return yield(rows, nil)
+		}
+		for _, statement := range s.statements {
+			if !step(statement) {
+				return
+			}
+		}
+	}
+}
+
+// A script is parsed SQL and the values of its parameters.
+type script struct {
+	text       string
+	statements []sql.Statement
+	params     exec.Params
+}
+
+func parse(text string, args []any) (s *script, err error) {
+	s = &script{text: text}
+	if s.statements, err = sql.Parse(text); err != nil {
+		return nil, publicError(err, text)
+	}
+	if s.params, err = parameters(args); err != nil {
+		return nil, publicError(err, text)
+	}
+	wanted := 0
+	for _, statement := range s.statements {
+		wanted = max(wanted, statement.Params)
+	}
+	if given := len(s.params.Numbered); given != wanted {
+		return nil, publicError(fault.New(fault.Name, "the number of parameters is %d, but the number of values given is %d", wanted, given), text)
+	}
+	return s, nil
+}
+
+func (db *DB) run(ctx context.Context, s *script, statement sql.Statement) (*Rows, error) {
+	result, err := db.engine.Run(ctx, statement.Command, s.params)
+	if err != nil {
+		return nil, publicError(err, s.text)
+	}
+	return newRows(result, s.text), nil
+}
+
+func (db *DB) exec(ctx context.Context, s *script, statements []sql.Statement) (affected int64, err error) {
+	for _, statement := range statements {
+		rows, err := db.run(ctx, s, statement)
+		if err == nil {
+			err = rows.discard()
+		}
+		if err != nil {
+			return affected, err
+		}
+		affected += rows.result.Affected()
+	}
+	return affected, nil
+}
+
+// Check reads every file in the database's folder and verifies its checksums.
+func (db *DB) Check(ctx context.Context) error { return publicError(db.engine.Check(ctx), "") }
+
+// Names is the words that an editor may offer to complete, each list in order.
+type Names struct{ Tables, Columns, Functions, Keywords []string }
+
+// Names lists what SQL can name now. A table that cannot be read gives no columns.
+func (db *DB) Names() Names {
+	tables, columns := db.engine.Names()
+	return Names{tables, columns, plan.Functions(), sql.Keywords()}
+}
+
+// Complete reports whether text ends with a semicolon that is outside quotes and
+// comments, so that a shell can stop asking for more lines.
+func Complete(text string) bool { return sql.Complete(text) }

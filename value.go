@@ -1,0 +1,169 @@
+package sumac
+
+import (
+	"database/sql"
+	"database/sql/driver"
+	"math/big"
+	"reflect"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+var (
+	timeType     = reflect.TypeFor[time.Time]()
+	durationType = reflect.TypeFor[time.Duration]()
+	decimalType  = reflect.TypeFor[Decimal]()
+
+	kindOfType = map[reflect.Type]vec.Kind{
+		timeType: vec.Timestamp, durationType: vec.Interval, decimalType: vec.Decimal,
+		reflect.TypeFor[Interval](): vec.Interval, reflect.TypeFor[big.Int](): vec.HugeInt,
+	}
+	// Unsigned integers widen to the next signed type.
+	kindOfKind = map[reflect.Kind]vec.Kind{
+		reflect.Bool: vec.Boolean, reflect.String: vec.Varchar, reflect.Float32: vec.Float, reflect.Float64: vec.Double,
+		reflect.Int8: vec.TinyInt, reflect.Int16: vec.SmallInt, reflect.Int32: vec.Integer, reflect.Int64: vec.BigInt, reflect.Int: vec.BigInt,
+		reflect.Uint8: vec.SmallInt, reflect.Uint16: vec.Integer, reflect.Uint32: vec.BigInt, reflect.Uint64: vec.HugeInt, reflect.Uint: vec.HugeInt,
+	}
+)
+
+// sqlKind returns the kind of SQL type that holds a Go type's values.
+func sqlKind(t reflect.Type) (kind vec.Kind, ok bool) {
+	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
+		t = t.Elem()
+	}
+	if isNullable(t) {
+		t = t.Field(0).Type
+	}
+	if kind, ok := kindOfType[t]; ok {
+		return kind, true
+	}
+	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
+		return vec.Blob, true
+	}
+	kind, ok = kindOfKind[t.Kind()]
+	return kind, ok
+}
+
+func isScalar(t reflect.Type) bool {
+	_, ok := sqlKind(t)
+	return ok
+}
+
+// isNullable recognises sql.Null[T], sql.NullString and their like.
+func isNullable(t reflect.Type) bool {
+	return t.Kind() == reflect.Struct && t.PkgPath() == "database/sql" && strings.HasPrefix(t.Name(), "Null")
+}
+
+// sqlValue converts a Go value whose type has the given sqlKind. A time with
+// nanoseconds is a TIMESTAMP_NS, and a Decimal keeps its scale.
+func sqlValue(x reflect.Value, kind vec.Kind) (vec.Value, error) {
+	v := vec.Value{Type: vec.Of(kind)}
+	if kind == vec.Decimal {
+		v.Type = vec.DecimalOf(wide.MaxDigits, 0)
+	}
+	if x = reflect.Indirect(x); x.IsValid() && isNullable(x.Type()) {
+		x, v.Null = x.Field(0), !x.Field(1).Bool()
+	}
+	switch {
+	case v.Null || !x.IsValid() || kind == vec.Blob && x.IsNil():
+		v.Null = true
+	case x.Kind() == reflect.Struct || x.Type() == durationType:
+		return v, setComposite(&v, x.Interface())
+	case x.CanInt():
+		v.Int = wide.From64(x.Int())
+	case x.CanUint():
+		v.Int.Lo = x.Uint()
+	case x.CanFloat():
+		v.Float = x.Float()
+	case kind == vec.Boolean:
+		v = vec.BoolOf(x.Bool())
+	case kind == vec.Blob:
+		v.Text = string(x.Bytes())
+	default:
+		if v.Text = x.String(); !utf8.ValidString(v.Text) {
+			return v, errNotText(v.Text)
+		}
+	}
+	return v, nil
+}
+
+func errNotText(s string) error {
+	return fault.New(fault.Value, "the string %.40q is not UTF-8; pass such data as []byte", s)
+}
+
+func setComposite(v *vec.Value, value any) error {
+	switch x := value.(type) {
+	case Decimal:
+		v.Int, v.Type.Scale = x.unscaled, x.scale
+	case Interval:
+		v.Period = vec.Period(x)
+	case time.Duration:
+		if v.Period.Micros = x.Microseconds(); x%time.Microsecond != 0 {
+			return fault.New(fault.Value, "%v is finer than an INTERVAL; round it to microseconds", x)
+		}
+	case big.Int:
+		var fits bool
+		if v.Int, fits = wide.FromBig(&x); !fits {
+			return fault.New(fault.Value, "an integer of %d bits does not fit HUGEINT", x.BitLen())
+		}
+	case time.Time:
+		back := time.UnixMicro(x.UnixMicro())
+		if v.Int = wide.From64(x.UnixMicro()); x.Nanosecond()%1000 != 0 {
+			v.Type.Kind, v.Int, back = vec.TimestampNS, wide.From64(x.UnixNano()), time.Unix(0, x.UnixNano())
+		}
+		if !back.Equal(x) {
+			return fault.New(fault.Value, "%v does not fit %s", x, v.Type)
+		}
+	}
+	return nil
+}
+
+// parameters converts the arguments of a query.
+func parameters(args []any) (p exec.Params, err error) {
+	for _, arg := range args {
+		name := ""
+		if named, ok := arg.(sql.NamedArg); ok {
+			name, arg = strings.ToLower(named.Name), named.Value
+		}
+		v, err := parameter(arg)
+		switch _, repeated := p.Named[name]; {
+		case err != nil && name == "":
+			return p, fault.New(fault.Value, "parameter %d: %w", len(p.Numbered)+1, err)
+		case err != nil:
+			return p, fault.New(fault.Value, "parameter $%s: %w", name, err)
+		case repeated:
+			return p, fault.New(fault.Name, "two values were given for the parameter $%s", name)
+		case name == "":
+			p.Numbered = append(p.Numbered, v)
+		case p.Named == nil:
+			p.Named = map[string]vec.Value{name: v}
+		default:
+			p.Named[name] = v
+		}
+	}
+	return p, nil
+}
+
+func parameter(arg any) (v vec.Value, err error) {
+	x := reflect.ValueOf(arg)
+	if valuer, ok := arg.(driver.Valuer); ok && !isNullable(x.Type()) && (x.Kind() != reflect.Pointer || !x.IsNil()) {
+		if arg, err = valuer.Value(); err != nil {
+			return v, err
+		}
+		x = reflect.ValueOf(arg)
+	}
+	if !reflect.Indirect(x).IsValid() {
+		return vec.NullOf(vec.Of(vec.Null)), nil
+	}
+	kind, ok := sqlKind(x.Type())
+	if !ok {
+		return v, fault.New(fault.Type, "no SQL type holds a %T", arg)
+	}
+	return sqlValue(x, kind)
+}
