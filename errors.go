@@ -7,7 +7,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/mattn/go-runewidth"
+	"github.com/rivo/uniseg"
 
 	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
@@ -92,8 +92,7 @@ func pointAt(line, column int, before, after string) string {
 		after = string(r[:keep]) + "..."
 	}
 	before = fmt.Sprintf("line %d:%d: %s", line, column, printable(before))
-	widths := runewidth.Condition{StrictEmojiNeutral: true} // the default follows the locale
-	return before + printable(after) + "\n" + strings.Repeat(" ", widths.StringWidth(before)) + "^"
+	return before + printable(after) + "\n" + strings.Repeat(" ", uniseg.StringWidth(before)) + "^"
 }
 
 // printable keeps text that came from the user from steering a terminal.

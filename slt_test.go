@@ -36,9 +36,10 @@ var settings = []setting{
 	{name: "spill", threads: 2, tuning: flow.Tuning{BatchRows: 512, MorselRows: 8192, Spill: true}},
 }
 
+// eachSetting stops at the first setting that fails, as the rest would mostly repeat it.
 func eachSetting(t *testing.T, fn func(t *testing.T, s setting)) {
 	for i, s := range settings {
-		if i < 2 || !testing.Short() {
+		if (i < 2 || !testing.Short()) && !t.Failed() {
 			t.Run(s.name, func(t *testing.T) { fn(t, s) })
 		}
 	}

@@ -39,7 +39,10 @@ func Open(options ...Option) (*DB, error) {
 
 // Close stops the statements that are running, which fail with [ErrClosed], and
 // waits for them. No goroutine, mapping or open file of the database outlives it.
-func (db *DB) Close() error { return publicError(db.engine.Close(), "") }
+func (db *DB) Close() error {
+	db.engine.Close()
+	return nil
+}
 
 // Query runs one or more statements, separated by semicolons, and returns the
 // rows of the last. The caller reads them to the end or closes them.

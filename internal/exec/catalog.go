@@ -41,19 +41,17 @@ type input struct {
 }
 
 func (s *statement) stored(name string) bool {
-	return slices.ContainsFunc(s.snapshot.Names(), func(n string) bool { return strings.EqualFold(n, name) })
+	return s.snapshot.Table(name) != nil
 }
 
 func (s *statement) Table(name string) (format.Source, error) {
 	if r, ok := s.registered[strings.ToLower(name)]; ok {
 		return r.source, nil
 	}
-	switch table, err := s.snapshot.Table(name); {
-	case err != nil:
-		return nil, err
-	case table != nil:
+	if table := s.snapshot.Table(name); table != nil {
 		return table, nil
-	case strings.EqualFold(name, stdinTable):
+	}
+	if strings.EqualFold(name, stdinTable) {
 		return s.input(0, nil, func() (format.Guesser, error) { return s.engine.files.OpenStdin(s.env) })
 	}
 	return nil, nil

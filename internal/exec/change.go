@@ -68,8 +68,8 @@ func (s *statement) create(c *plan.CreateTable) error {
 	if err != nil {
 		return err
 	}
-	spec := store.Spec{Name: c.Name.Text, Fields: fields(c.Query), PartitionBy: c.PartitionBy, Temp: c.Temp, Replace: c.Replace}
-	s.affected, err = s.tx.Create(s.env, spec, rows)
+	spec := store.Spec{Name: c.Name.Text, Fields: fields(c.Query), PartitionBy: c.PartitionBy, Temp: c.Temp}
+	s.affected, err = s.tx.Create(s.env, spec, c.Replace, rows)
 	return err
 }
 

@@ -93,7 +93,7 @@ func Open(c Config) (*Engine, error) {
 const maxThreads = 4096
 
 // Close stops every statement, waits for them, and releases everything.
-func (e *Engine) Close() (err error) {
+func (e *Engine) Close() {
 	e.closing.Do(func() {
 		e.mu.Lock()
 		open := e.open
@@ -108,10 +108,9 @@ func (e *Engine) Close() (err error) {
 		if e.files.Stdin != nil {
 			e.files.Stdin.Close()
 		}
-		err = e.store.Close()
+		e.store.Close()
 		e.budget.Trim()
 	})
-	return err
 }
 
 // MemoryUsed is what tables and statements hold of the memory limit.
