@@ -48,7 +48,7 @@ type column struct {
 // expression node repeatCost; what is written out once is free.
 const (
 	budget     = 2_000_000
-	repeatCost = 4
+	repeatCost = 8
 )
 
 // enter accounts for one more level of binding. The caller defers leave.
