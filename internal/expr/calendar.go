@@ -14,6 +14,7 @@ const (
 	microsPerMinute = 60 * microsPerSecond
 	microsPerHour   = 60 * microsPerMinute
 	microsPerDay    = vec.MicrosPerDay
+	nanosPerDay     = 1000 * microsPerDay
 
 	daysPerEra = 146_097 // 400 years
 	// Counting from 1 March of year 0 puts each leap day last in its year.
@@ -21,6 +22,8 @@ const (
 	// maxYear is past the last DATE, and far from overflowing a count of days.
 	maxYear = 6_000_000
 )
+
+var ticksPerDay = map[vec.Kind]int64{vec.Date: 1, vec.Timestamp: microsPerDay, vec.TimestampNS: nanosPerDay}
 
 // floorDiv and floorMod are for positive b.
 func floorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }

@@ -216,7 +216,6 @@ func floatToExact(c *call) {
 }
 
 func betweenTimes(from, to vec.Kind) function {
-	ticksPerDay := map[vec.Kind]int64{vec.Date: 1, vec.Timestamp: microsPerDay, vec.TimestampNS: 1000 * microsPerDay}
 	source, target := ticksPerDay[from], ticksPerDay[to]
 	nearestMicro := func(ns int64) int64 { return dropDigits(wide.From64(ns), 3, halfAway).Int64() }
 	switch {

@@ -96,11 +96,10 @@ func withUnit(signatures func(*unit) []signature) func(*site) (*Expr, error) {
 			return nil, err
 		}
 		s.args[0] = Const(vec.TextOf(u.name()))
-		s.definition = &definition{name: s.name, signatures: signatures(u)}
-		if s.signatures == nil {
-			return nil, fault.New(fault.Unsupported, "%s does not take the unit %s", s.name, u.name())
+		if sigs := signatures(u); sigs != nil {
+			return s.resolveAmong(sigs...)
 		}
-		return s.resolve()
+		return nil, fault.New(fault.Unsupported, "%s does not take the unit %s", s.name, u.name())
 	}
 }
 
@@ -266,12 +265,11 @@ func bindBucket(s *site) (*Expr, error) {
 		}
 	}}
 	isDate := s.args[1].Type.Kind == vec.Date && (len(s.args) == 2 || s.args[2].Type.Kind != vec.Timestamp)
-	s.definition = &definition{name: s.name, signatures: []signature{
-		{kinds{vec.Interval, vec.Timestamp}, vec.Timestamp, fn},
-		{kinds{vec.Interval, vec.Timestamp, vec.Timestamp}, vec.Timestamp, fn},
-		{kinds{vec.Interval, vec.Timestamp, vec.Interval}, vec.Timestamp, fn},
-	}}
-	e, err := s.resolve()
+	e, err := s.resolveAmong(
+		signature{kinds{vec.Interval, vec.Timestamp}, vec.Timestamp, fn},
+		signature{kinds{vec.Interval, vec.Timestamp, vec.Timestamp}, vec.Timestamp, fn},
+		signature{kinds{vec.Interval, vec.Timestamp, vec.Interval}, vec.Timestamp, fn},
+	)
 	if err != nil || !isDate {
 		return e, err
 	}

@@ -19,7 +19,7 @@ func fromText(to vec.Type) function {
 	case vec.Float, vec.Double:
 		return parser((*call).floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*to.Phys().Size()) })
 	case vec.UUID:
-		return parser((*call).wides, reason, ParseUUID)
+		return parser((*call).wides, reason, parseUUID)
 	case vec.Date:
 		return parser((*call).ints, reason, parseDate)
 	case vec.Time:
@@ -29,12 +29,12 @@ func fromText(to vec.Type) function {
 	case vec.TimestampNS:
 		return parser((*call).ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1) })
 	case vec.Interval:
-		return parser((*call).periods, reason, ParseInterval)
+		return parser((*call).periods, reason, parseInterval)
 	case vec.Blob:
 		return function{fails: true, run: func(c *call) {
 			x, heap := c.args[0].texts(), c.texts()
 			for _, i := range c.rows() {
-				if longer, ok := AppendBlob(heap, x.at(i)); ok {
+				if longer, ok := appendBlob(heap, x.at(i)); ok {
 					heap = c.put(i, longer)
 				} else {
 					c.fail(i, `a BLOB is written in ASCII, with \xHH for other bytes`)
@@ -193,8 +193,8 @@ func parseFloat(s string, bits int) (float64, bool) {
 	return x, err == nil || errors.Is(err, strconv.ErrRange)
 }
 
-// ParseUUID reads 32 hex digits, with any hyphens and perhaps in braces, as a UUID is stored.
-func ParseUUID(s string) (wide.Int128, bool) {
+// parseUUID reads 32 hex digits, with any hyphens and perhaps in braces, as a UUID is stored.
+func parseUUID(s string) (wide.Int128, bool) {
 	if len(s) > 2 && s[0] == '{' && s[len(s)-1] == '}' {
 		s = s[1 : len(s)-1]
 	}
@@ -213,8 +213,8 @@ func ParseUUID(s string) (wide.Int128, bool) {
 	return uuidOf(b[:]), err == nil
 }
 
-// AppendBlob appends the bytes that s spells: ASCII, and \xHH for any byte.
-func AppendBlob(dst []byte, s string) ([]byte, bool) {
+// appendBlob appends the bytes that s spells: ASCII, and \xHH for any byte.
+func appendBlob(dst []byte, s string) ([]byte, bool) {
 	for s != "" {
 		switch {
 		case s[0] >= 0x80:

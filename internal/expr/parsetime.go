@@ -47,10 +47,10 @@ func (sc *scanner) number(least, most int, limit int64) (x int64) {
 	return x
 }
 
-// fraction reads the digits after a point as nanoseconds, dropping any more.
-func (sc *scanner) fraction() (nanos int64) {
+// fraction reads at most the given digits after a point, as nanoseconds.
+func (sc *scanner) fraction(digits int) (nanos int64) {
 	sc.require(sc.atDigit())
-	for unit := int64(1e8); sc.atDigit(); unit /= 10 {
+	for unit := int64(1e8); digits > 0 && sc.atDigit(); unit, digits = unit/10, digits-1 {
 		nanos += unit * sc.number(1, 1, 9)
 	}
 	return nanos
@@ -85,7 +85,7 @@ func (sc *scanner) clock(hourDigits int) (seconds, nanos int64) {
 	seconds += 60 * sc.number(1, 2, 59)
 	if sc.accept(":") {
 		if seconds += sc.number(1, 2, 59); sc.accept(".") {
-			nanos = sc.fraction()
+			nanos = sc.fraction(len(sc.s))
 		}
 	}
 	return seconds, nanos
@@ -95,7 +95,7 @@ func (sc *scanner) clock(hourDigits int) (seconds, nanos int64) {
 func (sc *scanner) timeOfDay() int64 {
 	seconds, nanos := sc.clock(2)
 	nanos += seconds * 1e9
-	sc.require(nanos <= 1000*microsPerDay)
+	sc.require(nanos <= nanosPerDay)
 	return nanos
 }
 
@@ -161,8 +161,8 @@ func parseTime(s string) (int64, bool) {
 	return floorMod(t, microsPerDay), ok && strings.Contains(s, ":")
 }
 
-// ParseInterval reads text such as "1 year 2.5 days 03:04:05 ago". A bare number is seconds.
-func ParseInterval(s string) (vec.Period, bool) {
+// parseInterval reads text such as "1 year 2.5 days 03:04:05 ago". A bare number is seconds.
+func parseInterval(s string) (vec.Period, bool) {
 	var total periodSum
 	sc := scanner{s: s}
 	sc.accept("@")

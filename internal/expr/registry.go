@@ -133,11 +133,13 @@ func (s *site) coerce(i int, t vec.Type) (err error) {
 	return err
 }
 
-// resolve picks a signature, one that reads no text constant as another type if it can.
-func (s *site) resolve() (*Expr, error) {
+func (s *site) resolve() (*Expr, error) { return s.resolveAmong(s.signatures...) }
+
+// resolveAmong picks a signature, one that reads no text constant as another type if it can.
+func (s *site) resolveAmong(signatures ...signature) (*Expr, error) {
 	var misread error
 	for _, parse := range []bool{false, true} {
-		for _, sig := range s.signatures {
+		for _, sig := range signatures {
 			if !slices.EqualFunc(s.args, sig.params, func(a *Expr, k vec.Kind) bool {
 				return passes(a.Type, k) || parse && a.isText()
 			}) {
@@ -155,7 +157,7 @@ func (s *site) resolve() (*Expr, error) {
 	if misread != nil {
 		return nil, misread
 	}
-	return nil, s.mismatch()
+	return nil, s.mismatch(signatures...)
 }
 
 func (sig signature) convert(args []*Expr, offset int) (out []*Expr, err error) {
@@ -188,7 +190,7 @@ func passes(t vec.Type, k vec.Kind) bool {
 }
 
 // mismatch is the error for arguments that the function does not take.
-func (s *site) mismatch() error {
+func (s *site) mismatch(signatures ...signature) error {
 	types, hint := make([]string, len(s.args)), ""
 	for i, a := range s.args {
 		if types[i] = a.Type.String(); a.Type.Kind == vec.Varchar {
@@ -199,9 +201,9 @@ func (s *site) mismatch() error {
 	if call.isOperator() && len(types) > 0 {
 		return fault.New(fault.Type, "there is no operator for %s%s", call.spell(types), hint)
 	}
-	if s.bind == nil {
-		forms := make([]string, len(s.signatures))
-		for i, sig := range s.signatures {
+	if signatures != nil {
+		forms := make([]string, len(signatures))
+		for i, sig := range signatures {
 			params := make([]string, len(sig.params))
 			for j, k := range sig.params {
 				params[j] = vec.Of(k).String()

@@ -1,0 +1,147 @@
+package expr
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+func init() {
+	for name, fold := range map[string]bool{"like": false, "ilike": true} {
+		fn := function{open: func() kernel { return (&liker{fold: fold}).run }}
+		define(name, kinds{vec.Varchar, vec.Varchar}, vec.Boolean, fn)
+		fn.fails = true
+		define(name, kinds{vec.Varchar, vec.Varchar, vec.Varchar}, vec.Boolean, fn)
+	}
+}
+
+// piece is some characters that may be anything, and then a literal.
+type piece struct {
+	skip    int
+	literal string
+}
+
+// segment is the part of a pattern between two % signs.
+type segment []piece
+
+// match returns what follows the segment at the start of s.
+func (g segment) match(s string) (rest string, ok bool) {
+	for _, p := range g {
+		for range p.skip {
+			if s == "" {
+				return "", false
+			}
+			s = s[boundary(s, 1):]
+		}
+		if s, ok = strings.CutPrefix(s, p.literal); !ok {
+			return "", false
+		}
+	}
+	return s, true
+}
+
+// find returns what follows the segment's first match in s.
+func (g segment) find(s string) (rest string, ok bool) {
+	for {
+		if g[0].skip == 0 {
+			at := strings.Index(s, g[0].literal)
+			if at < 0 {
+				return "", false
+			}
+			s = s[at:]
+		}
+		if rest, ok = g.match(s); ok || s == "" {
+			return rest, ok
+		}
+		s = s[boundary(s, 1):]
+	}
+}
+
+// ends reports whether s ends with the segment.
+func (g segment) ends(s string) bool {
+	var n int64
+	for _, p := range g {
+		n += int64(p.skip) + length(p.literal)
+	}
+	_, ok := g.match(s[boundary(s, -n):])
+	return ok
+}
+
+// liker runs LIKE, and keeps the last pattern that it took apart.
+type liker struct {
+	fold            bool
+	pattern, escape string
+	segments        []segment
+	reason          string
+	args            rowReader
+	lowered         []byte
+}
+
+func (l *liker) run(c *call) {
+	l.args.open(c)
+	out := c.bools()
+	for _, i := range c.rows() {
+		a := l.args.read(i)
+		if l.segments == nil || a.s[1] != l.pattern || a.s[2] != l.escape {
+			l.compile(strings.Clone(a.s[1]), strings.Clone(a.s[2]))
+		}
+		s := a.s[0]
+		if l.fold {
+			l.lowered = appendLower(l.lowered[:0], s)
+			s = borrow(l.lowered)
+		}
+		if out[i] = l.matches(s); l.reason != "" {
+			c.fail(i, l.reason)
+		}
+	}
+}
+
+func (l *liker) compile(pattern, escape string) {
+	l.pattern, l.escape, l.segments, l.reason = pattern, escape, l.segments[:0], ""
+	var g segment
+	var literal []byte
+	skip, escaped := 0, false
+	endPiece := func() {
+		if l.fold {
+			literal = appendLower(nil, string(literal))
+		}
+		g, skip, literal = append(g, piece{skip, string(literal)}), 0, literal[:0]
+	}
+	for _, r := range pattern {
+		switch {
+		case !escaped && string(r) == escape:
+			escaped = true
+		case escaped || r != '%' && r != '_':
+			literal, escaped = utf8.AppendRune(literal, r), false
+		case r == '%':
+			endPiece()
+			l.segments, g = append(l.segments, g), nil
+		case len(literal) > 0:
+			endPiece()
+			fallthrough
+		default:
+			skip++
+		}
+	}
+	endPiece()
+	l.segments = append(l.segments, g)
+	if escaped {
+		l.reason = "the pattern ends with its escape character"
+	} else if length(escape) > 1 {
+		l.reason = "the escape must be one character"
+	}
+}
+
+// matches takes the first place that fits each segment: a later one could only leave less for the rest.
+func (l *liker) matches(s string) bool {
+	last := len(l.segments) - 1
+	s, ok := l.segments[0].match(s)
+	if last == 0 {
+		return ok && s == ""
+	}
+	for k := 1; ok && k < last; k++ {
+		s, ok = l.segments[k].find(s)
+	}
+	return ok && l.segments[last].ends(s)
+}

@@ -1,0 +1,170 @@
+package expr
+
+import (
+	"regexp"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+func init() {
+	special("regexp_matches,regexp_like", 2, 3, regexpFunction{result: vec.Boolean, use: matchRegexp}.bind)
+	special("regexp_full_match", 2, 3, regexpFunction{result: vec.Boolean, use: matchRegexp, whole: true}.bind)
+	special("regexp_extract", 2, 4, regexpFunction{third: kinds{vec.BigInt}, result: vec.Varchar, use: extractRegexp}.bind)
+	special("regexp_replace", 3, 4, regexpFunction{third: kinds{vec.Varchar}, result: vec.Varchar, use: replaceRegexp}.bind)
+}
+
+// regexpFunction takes text, a pattern, perhaps a third argument, and then constant options.
+type regexpFunction struct {
+	third  kinds
+	result vec.Kind
+	whole  bool
+	// use returns the truth of a test, or else appends text to dst.
+	use func(m *matcher, a *row, dst []byte) (truth bool, longer []byte, reason string)
+}
+
+// matcher keeps the last pattern that it compiled.
+type matcher struct {
+	prefix, suffix  string
+	literal, global bool
+
+	pattern string
+	re      *regexp.Regexp
+	reason  string
+}
+
+func (m *matcher) compile(pattern string) {
+	if (m.re != nil || m.reason != "") && pattern == m.pattern {
+		return
+	}
+	if m.pattern, m.reason = strings.Clone(pattern), ""; m.literal {
+		pattern = regexp.QuoteMeta(pattern)
+	}
+	// The pattern is checked alone first, so that it cannot close the group put around it.
+	_, err := regexp.Compile(strings.Clone(pattern))
+	if err == nil {
+		m.re, err = regexp.Compile(m.prefix + pattern + m.suffix)
+	}
+	if err != nil {
+		m.reason = strings.Replace(err.Error(), "error parsing regexp", "the regular expression is not valid", 1)
+	}
+}
+
+func newMatcher(options string, whole bool) (m matcher, err error) {
+	var fold, dotAll string
+	for _, option := range options {
+		switch option {
+		case 'i':
+			fold = "i"
+		case 'c':
+			fold = ""
+		case 's':
+			dotAll = "s"
+		case 'm', 'n', 'p':
+			dotAll = ""
+		case 'l':
+			m.literal = true
+		case 'g':
+			m.global = true
+		default:
+			return m, fault.New(fault.Value, "%q is not an option of a regular expression; they are c, g, i, l, m, n, p and s", option)
+		}
+	}
+	if m.prefix = "(?" + fold + dotAll + ")"; whole {
+		m.prefix, m.suffix = m.prefix+`\A(?:`, `)\z`
+	}
+	return m, nil
+}
+
+func (f regexpFunction) bind(s *site) (e *Expr, err error) {
+	params, options := append(kinds{vec.Varchar, vec.Varchar}, f.third...), ""
+	if len(s.args) > len(params) {
+		if options, err = s.constantText(len(params), "options"); err != nil {
+			return nil, err
+		}
+	}
+	m, err := newMatcher(options, f.whole)
+	if err != nil {
+		return nil, err
+	}
+	if s.args[1].isText() {
+		if m.compile(s.args[1].Value.Text); m.reason != "" {
+			return nil, fault.New(fault.Value, "%s", m.reason)
+		}
+	}
+	fn := &function{fails: !s.args[1].isText() || f.third != nil, open: func() kernel { return f.kernel(m) }}
+	return s.resolveAmong(signature{append(params, vec.Varchar)[:len(s.args)], f.result, fn})
+}
+
+func (f regexpFunction) kernel(m matcher) kernel {
+	var args rowReader
+	return func(c *call) {
+		args.open(c)
+		var truths []bool
+		var heap []byte
+		if f.result == vec.Boolean {
+			truths = c.bools()
+		} else {
+			heap = c.texts()
+		}
+		for _, i := range c.rows() {
+			a := args.read(i)
+			if m.compile(a.s[1]); m.reason != "" {
+				c.fail(i, m.reason)
+				continue
+			}
+			switch truth, longer, reason := f.use(&m, a, heap); {
+			case reason != "":
+				c.fail(i, reason)
+			case truths != nil:
+				truths[i] = truth
+			default:
+				heap = c.put(i, longer)
+			}
+		}
+	}
+}
+
+func matchRegexp(m *matcher, a *row, _ []byte) (bool, []byte, string) {
+	return m.re.MatchString(a.s[0]), nil, ""
+}
+
+func appendGroup(dst []byte, s string, match []int, group int) []byte {
+	if 2*group >= len(match) || match[2*group] < 0 {
+		return dst
+	}
+	return append(dst, s[match[2*group]:match[2*group+1]]...)
+}
+
+func extractRegexp(m *matcher, a *row, dst []byte) (bool, []byte, string) {
+	if a.n[2] < 0 || a.n[2] > 9 {
+		return false, nil, "the group must be from 0 to 9"
+	}
+	return false, appendGroup(dst, a.s[0], m.re.FindStringSubmatchIndex(a.s[0]), int(a.n[2])), ""
+}
+
+func replaceRegexp(m *matcher, a *row, dst []byte) (bool, []byte, string) {
+	s, with, count, done, limit := a.s[0], a.s[2], 1, 0, len(dst)+maxText
+	if m.global {
+		count = -1
+	}
+	for _, match := range m.re.FindAllStringSubmatchIndex(s, count) {
+		dst, done = append(dst, s[done:match[0]]...), match[1]
+		for k := 0; k < len(with); k++ {
+			if len(dst) > limit {
+				return false, nil, tooLong
+			}
+			if with[k] != '\\' {
+				dst = append(dst, with[k])
+			} else if k++; k < len(with) && with[k] == '\\' {
+				dst = append(dst, '\\')
+			} else if k < len(with) && isDigit(with[k]) && int(with[k]-'0') <= m.re.NumSubexp() {
+				dst = appendGroup(dst, s, match, int(with[k]-'0'))
+			} else {
+				return false, nil, `in the replacement, \ must come before another \ or the number of a group`
+			}
+		}
+	}
+	return false, append(dst, s[done:]...), ""
+}

@@ -1,0 +1,158 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+func bindStrptime(lenient bool) func(*site) (*Expr, error) {
+	return func(s *site) (*Expr, error) {
+		l, err := s.layout()
+		if err != nil {
+			return nil, err
+		}
+		result, unit := vec.Timestamp, int64(1000)
+		if slices.Contains(l, directive{verb: 'n'}) {
+			result, unit = vec.TimestampNS, 1
+		}
+		fn := parser((*call).ints, "the text does not fit the format; try_strptime gives NULL instead",
+			func(text string) (int64, bool) { return l.parse(text, unit) })
+		fn.lenient = lenient
+		return s.resolveAmong(signature{kinds{vec.Varchar, vec.Varchar}, result, &fn})
+	}
+}
+
+// fields is what a text says of a time. Those that it does not give are -1, or else their defaults.
+type fields struct {
+	year, month, day, dayOfYear int64
+	isoYear, week, weekday      int64
+	weekVerb                    byte
+	hour, half                  int64
+	seconds, nanos, offset      int64
+}
+
+// name reads one of count names from first on, whole or by three letters, and returns its number.
+func (sc *scanner) name(spell func(int64) string, first, count int64, short bool) int64 {
+	for n := first; n < first+count; n++ {
+		if name := spell(n); short && sc.accept(name[:3]) || !short && sc.accept(name) {
+			return n
+		}
+	}
+	sc.bad = true
+	return first
+}
+
+// literal matches text, in which any run of spaces stands for any other.
+func (sc *scanner) literal(text string) {
+	for i := 0; i < len(text) && !sc.bad; i++ {
+		switch {
+		case isSpace(text[i]):
+			sc.require(i > 0 && isSpace(text[i-1]) || sc.s == "" || isSpace(sc.s[0]))
+			sc.spaces()
+		case sc.s != "" && sc.s[0] == text[i]:
+			sc.s = sc.s[1:]
+		default:
+			sc.bad = true
+		}
+	}
+}
+
+func (f *fields) scan(sc *scanner, d directive) {
+	switch d.verb {
+	case 0:
+		sc.literal(d.literal)
+	case 'a', 'A':
+		f.weekday = sc.name(dayName, 0, 7, d.verb == 'a')
+	case 'w':
+		f.weekday = sc.number(1, 1, 6)
+	case 'u':
+		f.weekday = sc.number(1, 1, 7) % 7
+	case 'b', 'B':
+		f.month = sc.name(monthName, 1, 12, d.verb == 'b')
+	case 'Y':
+		f.year = sc.number(1, 4, 9999)
+	case 'y':
+		f.year = 1969 + (sc.number(1, 2, 99)+31)%100
+	case 'G':
+		f.isoYear = sc.number(1, 4, 9999)
+	case 'm':
+		f.month = sc.number(1, 2, 12)
+	case 'd':
+		f.day = sc.number(1, 2, 31)
+	case 'j':
+		f.dayOfYear = sc.number(1, 3, 366)
+	case 'U', 'W', 'V':
+		f.week, f.weekVerb = sc.number(1, 2, 53), d.verb
+	case 'H':
+		f.hour = sc.number(1, 2, 23)
+	case 'I':
+		f.hour = sc.number(1, 2, 12)
+		sc.require(f.hour > 0)
+	case 'p':
+		if f.half = 0; !sc.accept("AM") {
+			f.half = 12
+			sc.expect("PM")
+		}
+	case 'M':
+		f.seconds += 60 * sc.number(1, 2, 59)
+	case 'S':
+		f.seconds += sc.number(1, 2, 59)
+	case 'g':
+		f.nanos = sc.fraction(3)
+	case 'f':
+		f.nanos = sc.fraction(6)
+	case 'n':
+		f.nanos = sc.fraction(9)
+	case 'z', 'Z':
+		f.offset = sc.offset()
+	}
+}
+
+func (f *fields) date() (days int64, ok bool) {
+	days, ok = dateOf(f.year, f.month, f.day)
+	january := monthStart(f.year * 12)
+	// into is how far the weekday is into a week that starts on the given one.
+	into := func(first int64) int64 {
+		if f.weekday < 0 {
+			return 0
+		}
+		return floorMod(f.weekday-first, 7)
+	}
+	switch {
+	case f.dayOfYear >= 0:
+		days = january + f.dayOfYear - 1
+		return days, yearOf(days) == f.year
+	case f.weekVerb == 'V' || f.isoYear >= 0:
+		days = isoYearStart(f.isoYear) + 7*(f.week-1) + into(1)
+		return days, f.isoYear >= 0 && isoYear(days) == f.isoYear
+	case f.weekVerb != 0:
+		var first int64
+		if f.weekVerb == 'W' {
+			first = 1
+		}
+		return january + floorMod(first-weekday(january), 7) + 7*(f.week-1) + into(first), true
+	}
+	return days, ok
+}
+
+// parse returns a timestamp in units of the given nanoseconds.
+func (l layout) parse(s string, unit int64) (int64, bool) {
+	sc := scanner{s: s}
+	f := fields{year: 1900, month: 1, day: 1, week: 1, dayOfYear: -1, isoYear: -1, weekday: -1, half: -1}
+	for i, d := range l {
+		if i == 0 {
+			d.literal = strings.TrimLeft(d.literal, " ") // as the text is trimmed
+		}
+		f.scan(&sc, d)
+	}
+	if f.half >= 0 {
+		sc.require(f.hour <= 12)
+		f.hour = f.hour%12 + f.half
+	}
+	days, ok := f.date()
+	t := wide.Mul64(days*86400+f.hour*3600+f.seconds-f.offset, 1e9/unit).Add(wide.From64(f.nanos / unit))
+	return t.Int64(), ok && sc.done() && t.IsInt64()
+}
