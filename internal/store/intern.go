@@ -9,6 +9,9 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
+// cachedEntries is the size up to which a dictionary is taken to be in cache.
+const cachedEntries = 4096
+
 var seed = maphash.MakeSeed()
 
 // interner numbers the distinct values that one worker sees in one column.
@@ -28,7 +31,8 @@ type internScratch struct {
 	rows, codes  []uint32
 	tags         [vec.BatchRows]uint32
 	numbers      [vec.BatchRows]int32
-	warm         uint64
+	spans        []vec.Span
+	warm         uint64 // keeps loads that only fill the cache from being optimised away
 }
 
 func (n *interner) size() int64 {
@@ -80,39 +84,87 @@ func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err err
 	return nil
 }
 
+// internFlat works in short passes, each of whose loads are independent, so that
+// their cache misses overlap.
 func (n *interner) internFlat(out []int32, v *vec.Vector, s *internScratch) error {
 	if err := n.reserve(n.entries.n + v.Len); err != nil {
 		return err
 	}
-	slots, tags := n.slots, s.tags[:v.Len]
-	shift, mask := 33-bits.Len(uint(len(slots))), uint32(len(slots)-1)
-	for i := range tags {
-		tags[i] = uint32(maphash.Bytes(seed, rawBytes(v, i)) >> 32)
+	slots, shift := n.slots, n.shift()
+	spans, text := s.spansOf(v)
+	tags, warm := s.tags[:len(spans)], uint64(0)
+	out = out[:len(spans)]
+	for i, span := range spans {
+		tags[i] = uint32(maphash.Bytes(seed, text[span.Off:][:span.Len]) >> 32)
 	}
-	// Loads that do not depend on each other overlap their cache misses.
 	for _, tag := range tags {
-		s.warm += slots[tag>>shift]
+		warm += slots[tag>>shift]
 	}
 	for i, tag := range tags {
+		out[i] = int32(slots[n.probe(tag, tag>>shift)]) - 1
+	}
+	if n.entries.n > cachedEntries && n.entries.spans != nil {
+		known, data := n.entries.spans, n.entries.data
+		for _, number := range out {
+			warm += uint64(known[max(0, number)].Off)
+		}
+		for _, number := range out {
+			warm += uint64(data[min(int(known[max(0, number)].Off), len(data)-1)])
+		}
+	}
+	s.warm = warm
+	for i, span := range spans {
+		raw := text[span.Off:][:span.Len]
 		if !v.Valid.Has(i) {
 			out[i] = 0
-			continue
-		}
-		raw := rawBytes(v, i)
-		for at := tag >> shift; ; at = (at + 1) & mask {
-			if slots[at] == 0 {
-				if err := n.entries.add(raw); err != nil {
-					return err
-				}
-				slots[at] = uint64(tag)<<32 | uint64(n.entries.n)
-			} else if uint32(slots[at]>>32) != tag || !bytes.Equal(raw, n.entries.at(int(uint32(slots[at]))-1)) {
-				continue
+		} else if out[i] < 0 || !bytes.Equal(raw, n.entries.at(int(out[i]))) {
+			number, err := n.findOrAdd(tags[i], raw)
+			if err != nil {
+				return err
 			}
-			out[i] = int32(slots[at]) - 1
-			break
+			out[i] = number
 		}
 	}
 	return nil
+}
+
+// spansOf returns the text of a flat vector, or its slots as if they were text.
+func (s *internScratch) spansOf(v *vec.Vector) ([]vec.Span, []byte) {
+	if v.Phys == vec.Spans {
+		return vec.Data[vec.Span](v), v.Heap
+	}
+	size := uint32(v.Phys.Size())
+	s.spans = s.spans[:0]
+	for i := range uint32(v.Len) {
+		s.spans = append(s.spans, vec.Span{Off: i * size, Len: size})
+	}
+	return s.spans, v.Data
+}
+
+// shift turns a tag into its place.
+func (n *interner) shift() uint { return uint(33-bits.Len(uint(len(n.slots)))) & 31 }
+
+// probe returns the first place, from at on, that is empty or has the tag.
+func (n *interner) probe(tag, at uint32) uint32 {
+	for mask := uint32(len(n.slots) - 1); ; at++ {
+		if slot := n.slots[at&mask]; uint32(slot>>32) == tag || slot == 0 {
+			return at & mask
+		}
+	}
+}
+
+func (n *interner) findOrAdd(tag uint32, raw []byte) (int32, error) {
+	at := n.probe(tag, tag>>n.shift())
+	for ; n.slots[at] != 0; at = n.probe(tag, at+1) {
+		if number := int32(n.slots[at]) - 1; bytes.Equal(raw, n.entries.at(int(number))) {
+			return number, nil
+		}
+	}
+	if err := n.entries.add(raw); err != nil {
+		return 0, err
+	}
+	n.slots[at] = uint64(tag)<<32 | uint64(n.entries.n)
+	return int32(n.entries.n - 1), nil
 }
 
 // reserve keeps the table at most half full with so many entries.

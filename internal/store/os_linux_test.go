@@ -1,13 +1,11 @@
 package store
 
 import (
-	"errors"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -66,22 +64,20 @@ func TestMappingsAgreeWithTheSystem(t *testing.T) {
 	expect("closed", 0)
 }
 
-// TestFullDisk has the kernel refuse a write part of the way through.
+// TestFullDisk has the kernel refuse a writer's first byte, or a later one.
 func TestFullDisk(t *testing.T) {
 	dir := t.TempDir()
 	h := newHarness(t, dir, 0)
 	check(h.create(ledger, ledgerRows(0, 10)))
-	var old unix.Rlimit
-	check(unix.Getrlimit(unix.RLIMIT_FSIZE, &old))
-	more := ledgerRows(10, 3000)
-	for _, room := range []uint64{0, 1000, 20_000, 34_000} {
-		check(unix.Setrlimit(unix.RLIMIT_FSIZE, &unix.Rlimit{Cur: room, Max: old.Max}))
-		err := h.insert("ledger", more)
-		check(unix.Setrlimit(unix.RLIMIT_FSIZE, &old))
-		if !errors.Is(err, unix.EFBIG) || !names(err, dir) || !sameRows(must(h.read("ledger", nil)), ledgerRows(0, 10)) {
-			t.Fatalf("with room for %d bytes: %v", room, err)
+	for _, blocks := range []string{"0", "1"} {
+		writer := writerCommand(t, dir, 1)
+		limited := exec.CommandContext(t.Context(), "sh", "-c", `ulimit -f "$1" && exec "$2"`, "sh", blocks, writer.Path)
+		limited.Env = writer.Env
+		out, err := limited.CombinedOutput()
+		if err == nil || !strings.Contains(string(out), ".seg: cannot write: file too large") || !sameRows(must(h.read("ledger", nil)), ledgerRows(0, 10)) {
+			t.Fatalf("with room for %s blocks: %v: %s", blocks, err, out)
 		}
 		requireTidy(t, h, dir)
 	}
-	check(h.insert("ledger", more))
+	check(writerCommand(t, dir, 1).Run())
 }

@@ -66,6 +66,7 @@ type stager struct {
 	compactor           vec.Compactor
 	slice, flat, narrow vec.Buffer
 	scratch             internScratch
+	ranger              ranger
 }
 
 // coder is how one worker codes one column.
@@ -177,7 +178,7 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	}
 	copy(vec.Cast[uint64](mask), v.Valid)
 	if v.IsFlat() && v.Phys.IsInt() {
-		c.bounds = slotBounds(v)
+		c.bounds = s.ranger.bounds(v)
 	}
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:

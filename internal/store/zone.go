@@ -1,9 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"cmp"
-	"math"
 	"slices"
 
 	"github.com/sumac/sumac/internal/format"
@@ -33,112 +30,6 @@ func (c *column) readExtremes() ([]extremes, error) {
 			x.min, x.max = d.value(c.typ), d.value(c.typ)
 		}
 	})
-}
-
-// extremesOf takes a vector that is flat, or coded by a sorted dictionary.
-func extremesOf(v *vec.Vector) extremes {
-	if v.Valid.Count(v.Len) == 0 {
-		return extremes{true, vec.NullOf(v.Type), vec.NullOf(v.Type)}
-	}
-	var lo, hi int
-	switch {
-	case v.Dict != nil:
-		codes := slotBounds(v)
-		v, lo, hi = v.Dict.Values, int(codes.Min), int(codes.Max)
-	case v.Phys <= vec.I64:
-		b := slotBounds(v)
-		return extremes{true, vec.IntOf(v.Type, b.Min), vec.IntOf(v.Type, b.Max)}
-	case v.Phys == vec.F32:
-		return floatExtremes(v, vec.Data[float32](v))
-	case v.Phys == vec.F64:
-		return floatExtremes(v, vec.Data[float64](v))
-	default:
-		lo, hi = extremeRows(v)
-	}
-	if v.Phys == vec.Spans && max(len(v.Bytes(lo)), len(v.Bytes(hi))) > maxExtremeBytes {
-		return extremes{}
-	}
-	return extremes{true, v.Value(lo), v.Value(hi)}
-}
-
-// slotBounds returns the tight bounds of the valid slots of an integer layout.
-// They are unknown if there are none, or if one needs more than 64 bits.
-func slotBounds(v *vec.Vector) vec.Bounds {
-	switch v.Phys {
-	case vec.I8:
-		return boundsOf(vec.Data[int8](v), v.Valid)
-	case vec.I16:
-		return boundsOf(vec.Data[int16](v), v.Valid)
-	case vec.I32:
-		return boundsOf(vec.Data[int32](v), v.Valid)
-	case vec.I64:
-		return boundsOf(vec.Data[int64](v), v.Valid)
-	}
-	lo, hi := extremeRows(v)
-	if lo < 0 || !v.Int128(lo).IsInt64() || !v.Int128(hi).IsInt64() {
-		return vec.Bounds{}
-	}
-	return vec.Between(v.Int64(lo), v.Int64(hi))
-}
-
-func boundsOf[T vec.Int](slots []T, valid vec.Mask) vec.Bounds {
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	for i, x := range slots {
-		if valid.Has(i) {
-			lo, hi = min(lo, int64(x)), max(hi, int64(x))
-		}
-	}
-	return vec.Bounds{Known: lo <= hi, Min: lo, Max: hi}
-}
-
-func floatExtremes[T float32 | float64](v *vec.Vector, slots []T) extremes {
-	// flip turns the bits of a double into an integer of the same order, and back.
-	flip := func(bits int64) int64 { return bits ^ int64(uint64(bits>>63)>>1) }
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	for i, x := range slots {
-		if !v.Valid.Has(i) {
-			continue
-		}
-		f := float64(x)
-		if math.IsNaN(f) {
-			f = vec.NaN
-		}
-		rank := flip(int64(math.Float64bits(f)))
-		lo, hi = min(lo, rank), max(hi, rank)
-	}
-	value := func(rank int64) vec.Value {
-		return vec.Value{Type: v.Type, Float: math.Float64frombits(uint64(flip(rank)))}
-	}
-	return extremes{true, value(lo), value(hi)}
-}
-
-// extremeRows finds the least and greatest valid rows of a flat vector of text,
-// intervals or 128-bit integers, or -1.
-func extremeRows(v *vec.Vector) (lo, hi int) {
-	lo, hi = -1, -1
-	for i := range v.Len {
-		switch {
-		case !v.Valid.Has(i):
-		case lo < 0:
-			lo, hi = i, i
-		case compareRows(v, i, lo) < 0:
-			lo = i
-		case compareRows(v, i, hi) > 0:
-			hi = i
-		}
-	}
-	return lo, hi
-}
-
-func compareRows(v *vec.Vector, i, j int) int {
-	switch v.Phys {
-	case vec.Spans:
-		return bytes.Compare(v.Bytes(i), v.Bytes(j))
-	case vec.Periods:
-		a, b := v.Period(i), v.Period(j)
-		return cmp.Or(a.Length().Cmp(b.Length()), cmp.Compare(a.Months, b.Months), cmp.Compare(a.Days, b.Days))
-	}
-	return v.Int128(i).Cmp(v.Int128(j))
 }
 
 // zones is what a segment's metadata says of one column, chunk by chunk.

@@ -1,0 +1,118 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// ranger is a worker's room for finding least and greatest values.
+type ranger struct {
+	buf   vec.Buffer
+	ranks []int64
+}
+
+// extremes takes a vector that is flat, or coded by a sorted dictionary.
+func (r *ranger) extremes(v *vec.Vector) extremes {
+	if v.Valid.Count(v.Len) == 0 {
+		return extremes{true, vec.NullOf(v.Type), vec.NullOf(v.Type)}
+	}
+	var lo, hi int
+	switch {
+	case v.Dict != nil:
+		codes := r.bounds(v)
+		v, lo, hi = v.Dict.Values, int(codes.Min), int(codes.Max)
+	case v.Type.IsFloat():
+		ranks := r.bounds(v)
+		return extremes{true, unrank(v.Type, ranks.Min), unrank(v.Type, ranks.Max)}
+	case v.Phys <= vec.I64:
+		b := r.bounds(v)
+		return extremes{true, vec.IntOf(v.Type, b.Min), vec.IntOf(v.Type, b.Max)}
+	default:
+		lo, hi = extremeRows(v)
+	}
+	if v.Phys == vec.Spans && max(len(v.Bytes(lo)), len(v.Bytes(hi))) > maxExtremeBytes {
+		return extremes{}
+	}
+	return extremes{true, v.Value(lo), v.Value(hi)}
+}
+
+// bounds returns the tight bounds of v's valid integers or codes, or of its floats'
+// ranks. They are unknown if there are none, or if one needs more than 64 bits.
+func (r *ranger) bounds(v *vec.Vector) vec.Bounds {
+	if v.Phys == vec.I128 {
+		return wideBounds(v)
+	}
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	for at := 0; at < v.Len; at += vec.BatchRows {
+		batch := v.Slice(at, min(v.Len, at+vec.BatchRows))
+		batch.Dict = nil
+		var words []int64
+		if batch.Phys.IsInt() {
+			words = vec.Data[int64](r.buf.Convert(&batch, vec.I64))
+		} else {
+			r.ranks = vec.Resize(r.ranks, batch.Len)
+			simd.RankFloats(r.ranks, vec.Data[float64](r.buf.Convert(&batch, vec.F64)))
+			words = r.ranks
+		}
+		least, greatest := simd.MinMax(words, batch.Valid, false)
+		lo, hi = min(lo, least), max(hi, greatest)
+	}
+	return vec.Bounds{Known: lo <= hi, Min: lo, Max: hi}
+}
+
+func wideBounds(v *vec.Vector) vec.Bounds {
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	for i, x := range vec.Data[wide.Int128](v) {
+		if !v.Valid.Has(i) {
+			continue
+		}
+		if !x.IsInt64() {
+			return vec.Bounds{}
+		}
+		lo, hi = min(lo, x.Int64()), max(hi, x.Int64())
+	}
+	return vec.Bounds{Known: lo <= hi, Min: lo, Max: hi}
+}
+
+// unrank is the inverse of simd.RankFloat.
+func unrank(t vec.Type, rank int64) vec.Value {
+	x := math.Float64frombits(uint64(rank) ^ uint64(rank>>63)>>1)
+	if math.IsNaN(x) {
+		x = vec.NaN
+	}
+	return vec.Value{Type: t, Float: x}
+}
+
+// extremeRows finds the least and greatest valid rows of a flat vector of text,
+// intervals or 128-bit integers, or -1.
+func extremeRows(v *vec.Vector) (lo, hi int) {
+	lo, hi = -1, -1
+	for i := range v.Len {
+		switch {
+		case !v.Valid.Has(i):
+		case lo < 0:
+			lo, hi = i, i
+		case compareRows(v, i, lo) < 0:
+			lo = i
+		case compareRows(v, i, hi) > 0:
+			hi = i
+		}
+	}
+	return lo, hi
+}
+
+func compareRows(v *vec.Vector, i, j int) int {
+	switch v.Phys {
+	case vec.Spans:
+		return bytes.Compare(v.Bytes(i), v.Bytes(j))
+	case vec.Periods:
+		a, b := v.Period(i), v.Period(j)
+		return cmp.Or(a.Length().Cmp(b.Length()), cmp.Compare(a.Months, b.Months), cmp.Compare(a.Days, b.Days))
+	}
+	return v.Int128(i).Cmp(v.Int128(j))
+}
