@@ -1,0 +1,186 @@
+package csv
+
+import "bytes"
+
+// dialect is what it takes to find the records and fields of a file.
+type dialect struct {
+	delim   byte
+	quotes  bool // whether a field that starts with " is quoted
+	comment byte // starts a line to ignore; zero for none
+	trim    bool // whether spaces around a field are dropped
+}
+
+// flaw says what, if anything, is wrong with a record's quoting.
+type flaw uint8
+
+const (
+	sound      flaw = iota
+	unfinished      // the data ends inside a quoted field
+	unclosed        // a quoted field runs over a line end and then on into text
+	overrun         // text follows a closing quote on the line where it opened
+)
+
+// record is the outline of one record.
+type record struct {
+	ends []uint32 // where each field ends: at its separator or line end
+	next int      // where the next record starts
+	flaw flaw
+	at   int // the opening quote of the flawed field
+}
+
+// read outlines the record that starts at data[pos], a byte at a time. This is
+// the definition of the format; the vector scanner is a short cut for records
+// that hold no surprise.
+//
+// A quote opens a field only at its start, so the one in 5" is plain text. A
+// flawed record ends with the line of the offending quote, whatever follows:
+// that makes recovery independent of how the file was cut into chunks.
+func (d dialect) read(data []byte, pos int, r *record) {
+	r.ends, r.flaw = r.ends[:0], sound
+	if d.comment != 0 && data[pos] == d.comment {
+		r.next = nextLine(data, pos)
+		return
+	}
+	for {
+		if open := d.skipSpaces(data, pos); d.quotes && open < len(data) && data[open] == '"' {
+			if pos, r.flaw = d.skipQuoted(data, open); r.flaw != sound {
+				r.at, r.next = open, nextLine(data, open)
+				return
+			}
+		}
+		for pos < len(data) && !d.endsField(data[pos]) {
+			pos++
+		}
+		// A record past the limit is wrong whatever its count; stop storing it.
+		if len(r.ends) <= maxFields {
+			r.ends = append(r.ends, uint32(pos))
+		}
+		if pos == len(data) || data[pos] != d.delim {
+			r.next = nextLine(data, pos)
+			return
+		}
+		pos++
+	}
+}
+
+// skipQuoted returns the end of the field whose opening quote is at open.
+func (d dialect) skipQuoted(data []byte, open int) (int, flaw) {
+	pos := open + 1
+	for {
+		i := bytes.IndexByte(data[pos:], '"')
+		if i < 0 {
+			return len(data), unfinished
+		}
+		pos += i + 1
+		if pos == len(data) || data[pos] != '"' {
+			break
+		}
+		pos++
+	}
+	pos = d.skipSpaces(data, pos)
+	switch {
+	case pos == len(data) || d.endsField(data[pos]):
+		return pos, sound
+	case bytes.ContainsAny(data[open:pos], "\r\n"):
+		return pos, unclosed
+	}
+	return pos, overrun
+}
+
+func (d dialect) endsField(c byte) bool { return c == d.delim || isLineEnd(c) }
+
+func (d dialect) skipSpaces(data []byte, pos int) int {
+	for pos < len(data) && isSpace(data[pos]) && data[pos] != d.delim {
+		pos++
+	}
+	return pos
+}
+
+// blank reports whether a line holds only spaces and separators.
+func (d dialect) blank(line []byte) bool {
+	for _, c := range line {
+		if !isSpace(c) && !d.endsField(c) {
+			return false
+		}
+	}
+	return true
+}
+
+// bare returns the bounds of a sound field without its quotes or the spaces
+// around it. A quoted field may still hold doubled quotes.
+func (d dialect) bare(data []byte, start, end uint32) (from, to uint32, quoted bool) {
+	from, to = start, end
+	for from < to && isSpace(data[from]) {
+		from++
+	}
+	for from < to && isSpace(data[to-1]) {
+		to--
+	}
+	switch {
+	case d.quotes && to-from >= 2 && data[from] == '"':
+		return from + 1, to - 1, true
+	case d.trim:
+		return from, to, false
+	}
+	return start, end, false
+}
+
+// undouble turns each "" of a quoted field into ", in place, and returns the
+// new length.
+func undouble(field []byte) int {
+	n := bytes.IndexByte(field, '"')
+	if n < 0 {
+		return len(field)
+	}
+	for i := n; i < len(field); i++ {
+		field[n] = field[i]
+		n++
+		if field[i] == '"' {
+			i++
+		}
+	}
+	return n
+}
+
+// cells returns the fields of a sound record as strings.
+func (d dialect) cells(data []byte, start int, r *record) []string {
+	cells := make([]string, len(r.ends))
+	for i, end := range r.ends {
+		from, to, quoted := d.bare(data, uint32(start), end)
+		field := data[from:to]
+		if quoted {
+			field = bytes.ReplaceAll(field, []byte(`""`), []byte(`"`))
+		}
+		cells[i], start = string(field), int(end)+1
+	}
+	return cells
+}
+
+func isSpace(c byte) bool   { return c == ' ' || c == '\t' }
+func isLineEnd(c byte) bool { return c == '\n' || c == '\r' }
+
+// nextLine returns where the line after the one holding data[pos] starts.
+func nextLine(data []byte, pos int) int {
+	for pos < len(data) && !isLineEnd(data[pos]) {
+		pos++
+	}
+	if pos+1 < len(data) && data[pos] == '\r' && data[pos+1] == '\n' {
+		return pos + 2
+	}
+	return min(pos+1, len(data))
+}
+
+// lastLines returns where the last n lines that are not blank start, or zero
+// if there are fewer.
+func (d dialect) lastLines(data []byte, n int) int {
+	pos := len(data)
+	for ; n > 0 && pos > 0; n-- {
+		for pos > 0 && (isSpace(data[pos-1]) || d.endsField(data[pos-1])) {
+			pos--
+		}
+		for pos > 0 && !isLineEnd(data[pos-1]) {
+			pos--
+		}
+	}
+	return pos
+}

@@ -1,0 +1,125 @@
+package infer
+
+import (
+	"bytes"
+	"math"
+	"slices"
+
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Class is what a value looks like by itself.
+type Class uint8
+
+// The classes.
+const (
+	Missing Class = iota // blank, or a spelling of NULL
+	Word
+	Number
+	Date
+	Clock
+	Boolean
+	classCount
+)
+
+// String returns the class as a plural noun.
+func (c Class) String() string {
+	return [...]string{"missing values", "words", "numbers", "dates", "times", "booleans"}[c]
+}
+
+func classOf(t vec.Type) Class {
+	switch {
+	case t.IsNumber():
+		return Number
+	case t.Kind == vec.Boolean:
+		return Boolean
+	case t.Kind == vec.Time:
+		return Clock
+	case t.IsTemporal():
+		return Date
+	}
+	return Missing
+}
+
+// Classify returns the class of one value.
+func Classify(value string) Class {
+	var digits [40]byte
+	return classify(&Rules{}, &number{digits: digits[:0]}, []byte(value), false)
+}
+
+func classify(rules *Rules, n *number, value []byte, quoted bool) Class {
+	if value = bytes.TrimSpace(value); len(value) == 0 || markerOf(value) != 0 {
+		return Missing
+	}
+	if rules.number(n, value, quoted, decimalPoint) || rules.number(n, value, quoted, decimalComma) {
+		return Number
+	}
+	for f := dayFirst; f <= monthFirst; f++ {
+		if _, ok := rules.moment(value, f); ok {
+			return Date
+		}
+	}
+	if _, ok := parseClock(value); ok {
+		return Clock
+	}
+	if _, ok := rules.boolean(value, quoted); ok {
+		return Boolean
+	}
+	return Word
+}
+
+// Census counts the values of a column by class, to find the column that is
+// text only because of a few strays.
+type Census struct {
+	counts [classCount]int64
+	ended  bool // there were too many strays for counting on to be worth it
+}
+
+// enoughStrays is how many strays end a census in which they are the majority.
+const enoughStrays = 64
+
+func (c *Census) add(class Class) {
+	c.counts[class]++
+	if class == Word && c.counts[Word] >= enoughStrays {
+		_, strays, total := c.split()
+		c.ended = 2*strays > total
+	}
+}
+
+// Merge adds the counts from other rows.
+func (c *Census) Merge(other *Census) {
+	for class, n := range other.counts {
+		c.counts[class] += n
+	}
+	c.ended = c.ended || other.ended
+}
+
+func (c *Census) split() (usual Class, strays, total int64) {
+	typed := c.counts[Number:]
+	most := slices.Max(typed)
+	for _, n := range c.counts[Word:] {
+		total += n
+	}
+	return Number + Class(slices.Index(typed, most)), total - most, total
+}
+
+// Strays returns the usual class and the count of other values, if those are
+// fewer than one in a hundred; otherwise the count is zero.
+func (c *Census) Strays() (usual Class, strays, total int64) {
+	if usual, strays, total = c.split(); c.ended || 100*strays >= total {
+		strays = 0
+	}
+	return usual, strays, total
+}
+
+// Approximate reads a number with the given decimal mark, and returns it with
+// the worth of its last digit.
+func Approximate(value []byte, mark byte) (x, unit float64, ok bool) {
+	var digits [40]byte
+	n := number{digits: digits[:0]}
+	if !n.parse(bytes.TrimSpace(value), mark) || n.special != 0 {
+		return 0, 0, false
+	}
+	x, ok = n.float(64)
+	return x, math.Pow10(n.exp - n.frac), ok
+}

@@ -1,0 +1,179 @@
+package infer
+
+import (
+	"math"
+	"slices"
+
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// readExact converts integers and decimals.
+func (r *Reader) readExact(f *Fields) *vec.Vector {
+	t, n := r.reading.Type, len(f.Spans)
+	v := r.buffer.Reset(t, vec.I64, n)
+	ints, scale := vec.Data[int64](v), int(t.Scale)
+	mark, settled := r.plainMark()
+	plain := r.plainly(f) && (scale == 0 || settled)
+	switch {
+	case plain && scale == 0:
+		r.missed = shortIntegers(ints, f.Heap, f.Spans, r.missed[:0])
+	case plain && scale <= maxShortScale:
+		r.missed = shortDecimals(ints, f.Heap, f.Spans, r.missed[:0], mark, scale)
+	default:
+		r.missed = r.allRows(n)
+	}
+	var huge []wide.Int128 // takes over from ints once a value needs it
+	for _, row := range r.missed {
+		i := int(row)
+		x, ok := wide.Int128{}, false
+		if plain {
+			ints[i], ok = plainScaled(f.Bytes(i), mark, scale)
+			x = wide.From64(ints[i])
+		}
+		if !ok {
+			if value := r.general(f, i); value == nil {
+				r.buffer.SetNull(i)
+				ok = true
+			} else if ok = r.rules.number(&r.number, value, f.quoted(i), r.reading.form); ok {
+				x, ok = r.number.exact(t, r.rules.declared())
+			}
+		}
+		if !ok {
+			r.reject(f, i)
+		}
+		if huge == nil && !x.IsInt64() {
+			huge = vec.Data[wide.Int128](r.narrow.Convert(v, vec.I128))
+		}
+		if ints[i] = x.Int64(); huge != nil {
+			huge[i] = x
+		}
+	}
+	if huge != nil {
+		r.narrow.Vector().Valid = v.Valid
+		v = r.narrow.Vector()
+	} else {
+		v = r.bounded(v)
+	}
+	if r.rules.declared() {
+		if i := firstOutOfRange(v); i != AllFit {
+			r.reject(f, i)
+		}
+	}
+	return v
+}
+
+// bounded gives a vector of 64-bit integers its bounds and its narrowest layout.
+func (r *Reader) bounded(v *vec.Vector) *vec.Vector {
+	ints := vec.Data[int64](v)
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	if v.Valid == nil {
+		for _, x := range ints {
+			lo, hi = min(lo, x), max(hi, x)
+		}
+	} else {
+		r.missed = v.Valid.Rows(r.missed, v.Len)
+		for _, i := range r.missed {
+			lo, hi = min(lo, ints[i]), max(hi, ints[i])
+		}
+	}
+	if lo > hi {
+		lo, hi = 0, 0
+	}
+	v.Bounds = vec.Between(lo, hi)
+	return r.narrow.Convert(v, vec.Narrowest(lo, hi))
+}
+
+// firstOutOfRange returns the first row that a declared type is too small for.
+func firstOutOfRange(v *vec.Vector) int {
+	fits := func(x wide.Int128) bool {
+		if v.Type.Kind == vec.Decimal {
+			return x.FitsDigits(int(v.Type.Precision))
+		}
+		return v.Type.Kind == vec.HugeInt || x.IsInt64() && vec.Narrowest(x.Int64(), x.Int64()) <= v.Type.Phys()
+	}
+	if b := v.Bounds; b.Known && fits(wide.From64(b.Min)) && fits(wide.From64(b.Max)) {
+		return AllFit
+	}
+	for i := range v.Len {
+		if !v.IsNull(i) && !fits(v.Int128(i)) {
+			return i
+		}
+	}
+	return AllFit
+}
+
+// exact returns the number as a value of an integer or decimal type. A declared
+// type takes whatever a cast would, but an integer type drops no digits. An
+// inferred one takes only what would have been inferred as that type.
+func (n *number) exact(t vec.Type, declared bool) (wide.Int128, bool) {
+	if n.special != 0 || !declared && !n.suits(t) {
+		return wide.Int128{}, false
+	}
+	digits, shift := n.digits, n.exp-n.frac+int(t.Scale)
+	roundUp := false
+	if shift < 0 {
+		keep := max(len(digits)+shift, 0)
+		dropped := digits[keep:]
+		if t.Kind != vec.Decimal && slices.ContainsFunc(dropped, func(c byte) bool { return c != '0' }) {
+			return wide.Int128{}, false
+		}
+		roundUp = len(dropped) == -shift && dropped[0] >= '5'
+		digits, shift = digits[:keep], 0
+	}
+	// The sum runs downwards, where there is room for one more value.
+	x, ok := wide.Int128{}, true
+	for i := 0; ok && len(digits) > 0 && i < len(digits)+shift; i++ {
+		if x, ok = x.MulCheck(wide.From64(10)); ok && i < len(digits) {
+			x, ok = x.SubCheck(wide.From64(int64(digits[i] - '0')))
+		}
+	}
+	if ok && roundUp {
+		x, ok = x.SubCheck(wide.From64(1))
+	}
+	if ok && !n.negative {
+		x, ok = wide.Int128{}.SubCheck(x)
+	}
+	return x, ok
+}
+
+func (n *number) suits(t vec.Type) bool {
+	if t.Kind == vec.Decimal {
+		return n.scale() <= int(t.Scale) && n.wholeDigits()+int(t.Scale) <= wide.MaxDigits
+	}
+	return n.integer && (t.Kind == vec.HugeInt || n.within(int64Limit))
+}
+
+func (r *Reader) readFloats(f *Fields) *vec.Vector {
+	t := r.reading.Type
+	v := r.buffer.Reset(t, vec.F64, len(f.Spans))
+	floats := vec.Data[float64](v)
+	mark, settled := r.plainMark()
+	plain := r.plainly(f) && settled && t.Kind == vec.Double
+	for i := range floats {
+		x, ok := 0.0, false
+		if plain {
+			x, ok = plainDouble(f.Bytes(i), mark)
+		}
+		if !ok {
+			if value := r.general(f, i); value == nil {
+				r.buffer.SetNull(i)
+				ok = true
+			} else if ok = r.rules.number(&r.number, value, f.quoted(i), r.reading.form); ok {
+				x, ok = r.number.float(8 * t.Phys().Size())
+			}
+		}
+		if floats[i] = x; !ok {
+			r.reject(f, i)
+		}
+	}
+	if t.Kind == vec.Float {
+		singles := r.narrow.Reset(t, vec.F32, v.Len)
+		singles.Valid = v.Valid
+		for i, x := range floats {
+			vec.Data[float32](singles)[i] = float32(x)
+		}
+		v = singles
+	}
+	return v
+}

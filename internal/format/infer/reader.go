@@ -1,0 +1,234 @@
+package infer
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Fields is one column of a batch of records, as text. An empty field is NULL
+// unless it was quoted. A Reader may change Spans and Quoted.
+type Fields struct {
+	Heap   []byte
+	Spans  []vec.Span
+	Quoted vec.Mask // nil if none was
+	Base   Place    // the place of the chunk that holds the records
+	Starts []uint32 // where each record starts in that chunk
+}
+
+// Bytes returns field i.
+func (f *Fields) Bytes(i int) []byte {
+	s := f.Spans[i]
+	return f.Heap[s.Off : s.Off+s.Len]
+}
+
+// Place returns where record i starts.
+func (f *Fields) Place(i int) Place {
+	return Place{f.Base.File, f.Base.Offset + int64(f.Starts[i])}
+}
+
+func (f *Fields) quoted(i int) bool { return f.Quoted != nil && f.Quoted.Has(i) }
+func (f *Fields) null(i int) bool   { return f.Spans[i].Len == 0 && !f.quoted(i) }
+
+// Reader converts one column for one worker, which gives it batches in input order.
+type Reader struct {
+	observer
+	// Census counts the values read.
+	Census Census
+
+	reading        Reading
+	buffer, narrow vec.Buffer
+	text           vec.Vector
+	valid          vec.Mask
+	missed         []uint32 // rows left to the general path
+	rejected       []int    // rows that do not fit the reading
+}
+
+// NewReader returns a reader that starts from the evidence behind its reading.
+func NewReader(rules Rules, known *Evidence, reading Reading) *Reader {
+	return &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading}
+}
+
+// AllFit is what Read returns for the misfit when there is none.
+const AllFit = -1
+
+// Read converts a batch. If some value does not fit the reading it returns no
+// vector but the first such row, and takes up the reading that its evidence now
+// suggests, so that it can go on learning at full speed.
+func (r *Reader) Read(f *Fields) (v *vec.Vector, misfit int) {
+	r.applyNulls(f)
+	r.rejected = r.rejected[:0]
+	switch t := r.reading.Type; {
+	case t.Kind == vec.Varchar:
+		return r.readText(f), AllFit
+	case t.IsFloat():
+		v = r.readFloats(f)
+	case t.IsNumber():
+		v = r.readExact(f)
+	case t.Kind == vec.Blob || t.Kind == vec.UUID || t.Kind == vec.Interval:
+		v = r.readByCast(f)
+	default:
+		v = r.readOthers(f)
+	}
+	r.Census.counts[classOf(v.Type)] += int64(v.Valid.Count(v.Len) - len(r.rejected))
+	if len(r.rejected) > 0 {
+		r.reading = r.Verdict(&r.rules, Conventions{1 << r.reading.form}).Reading
+		return nil, slices.Min(r.rejected)
+	}
+	return v, AllFit
+}
+
+func (r *Reader) reject(f *Fields, i int) {
+	r.rejected = append(r.rejected, i)
+	r.Census.add(classify(&r.rules, &r.number, f.Bytes(i), f.quoted(i)))
+}
+
+func (r *Reader) applyNulls(f *Fields) {
+	for _, null := range r.rules.Nulls {
+		for i, s := range f.Spans {
+			if int(s.Len) == len(null) && string(f.Bytes(i)) == null {
+				f.Spans[i].Len = 0
+				if f.Quoted != nil {
+					f.Quoted.Clear(i)
+				}
+			}
+		}
+	}
+}
+
+func (r *Reader) readText(f *Fields) *vec.Vector {
+	r.text = vec.Flat(r.reading.Type, vec.Spans, f.Spans)
+	r.text.Heap = f.Heap
+	if !r.rules.declared() && !r.Census.ended {
+		for i := 0; i < len(f.Spans) && !r.Census.ended; i++ {
+			r.Census.add(classify(&r.rules, &r.number, f.Bytes(i), f.quoted(i)))
+		}
+	}
+	if !r.rules.declared() && !r.IsText() {
+		for i := range f.Spans {
+			r.general(f, i)
+		}
+	}
+	for i, s := range f.Spans {
+		switch {
+		case s.Len > 4:
+		case s.Len > 0:
+			if c := f.Heap[s.Off]; c|0x20 == 'n' || c == '#' || c == '\\' {
+				r.Markers |= markerOf(f.Bytes(i))
+			}
+		case !f.quoted(i):
+			if r.text.Valid == nil {
+				r.text.Valid = r.valid.Fill(len(f.Spans), true)
+			}
+			r.text.Valid.Clear(i)
+		}
+	}
+	return &r.text
+}
+
+// general observes field i, and returns its value, or nil if it is NULL.
+func (r *Reader) general(f *Fields, i int) []byte {
+	if f.null(i) {
+		return nil
+	}
+	return r.observe(f.Bytes(i), f.quoted(i), f.Place(i))
+}
+
+// plainMark returns the decimal mark, and whether the other is ruled out. Until
+// it is, any value with a mark may be news.
+func (r *Reader) plainMark() (mark byte, settled bool) {
+	return r.reading.form.mark(), r.open(&r.rules)&numberForms != numberForms
+}
+
+// plainly reports whether the plain loops may see these fields.
+func (r *Reader) plainly(f *Fields) bool {
+	return r.valued && (f.Quoted == nil || !r.rules.Strings)
+}
+
+func (r *Reader) allRows(n int) []uint32 { return vec.Mask(nil).Rows(r.missed, n) }
+
+// readByCast converts the types that are only ever declared.
+func (r *Reader) readByCast(f *Fields) *vec.Vector {
+	t := r.reading.Type
+	values := make([]vec.Value, len(f.Spans))
+	for i := range values {
+		values[i] = vec.NullOf(t)
+		if f.null(i) || t.Kind != vec.Blob && r.general(f, i) == nil {
+			continue
+		}
+		if value, err := expr.Convert(vec.TextOf(string(f.Bytes(i))), t); err == nil {
+			values[i] = value
+		} else {
+			r.reject(f, i)
+		}
+	}
+	return r.buffer.Values(t, values)
+}
+
+// readOthers converts booleans, dates and times, and checks that a column with
+// no values so far still has none.
+func (r *Reader) readOthers(f *Fields) *vec.Vector {
+	t := r.reading.Type
+	v := r.buffer.Reset(t, vec.I64, len(f.Spans))
+	ints := vec.Data[int64](v)
+	for i := range ints {
+		x, ok := r.familiar(f, i)
+		if !ok {
+			if value := r.general(f, i); value == nil {
+				r.buffer.SetNull(i)
+				ok = t.Kind != vec.Null || !r.blank.Found
+			} else {
+				x, ok = r.convert(value, f.quoted(i))
+			}
+		}
+		if ints[i] = x; !ok {
+			r.reject(f, i)
+		}
+	}
+	return r.bounded(v)
+}
+
+// familiar converts a value that adds nothing to the evidence.
+func (r *Reader) familiar(f *Fields, i int) (int64, bool) {
+	t := r.reading.Type
+	if !r.valued || t.Kind == vec.Null {
+		return 0, false
+	}
+	if t.Kind == vec.Boolean || t.Kind == vec.Time {
+		return r.convert(f.Bytes(i), f.quoted(i))
+	}
+	m, ok := r.rules.moment(f.Bytes(i), r.reading.form)
+	if !ok || m.ordered && r.out&dateForms == 0 || m.timed && !r.timed || m.precise && !r.precise || !m.fitsNanos() {
+		return 0, false
+	}
+	return r.ticks(m)
+}
+
+func (r *Reader) convert(value []byte, quoted bool) (int64, bool) {
+	switch r.reading.Type.Kind {
+	case vec.Null:
+		return 0, false
+	case vec.Boolean:
+		truth, ok := r.rules.boolean(value, quoted)
+		return int64(bit(truth)), ok
+	case vec.Time:
+		m, ok := parseClock(value)
+		return m.micros(), ok
+	}
+	m, ok := r.rules.moment(value, r.reading.form)
+	x, fits := r.ticks(m)
+	return x, ok && fits
+}
+
+// ticks returns a moment in the unit of the reading's type. Only a declared
+// type may cut it short.
+func (r *Reader) ticks(m moment) (int64, bool) {
+	switch r.reading.Type.Kind {
+	case vec.Date:
+		return floorDiv(m.seconds, secondsPerDay), !m.timed || r.rules.declared()
+	case vec.Timestamp:
+		return m.micros(), !m.precise || r.rules.declared()
+	}
+	return m.seconds*nanosPerSecond + m.nanos, m.fitsNanos()
+}

@@ -1,0 +1,97 @@
+// Package json reads records that are JSON objects: one after another, as in
+// JSON Lines, or the elements of one array.
+//
+// Each key is a column, and the members of a nested object are columns named
+// a.b. An array is its own JSON text. Package text does the typing.
+package json
+
+import (
+	"bytes"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/text"
+)
+
+// reader implements text.Format.
+type reader struct {
+	text.Options
+	array []bool // whether each file is one array
+}
+
+// Open returns a source of the records of some files.
+func Open(env *flow.Env, files []format.File, options []format.Option) (*text.Source, error) {
+	r := &reader{array: make([]bool, len(files))}
+	r.Rules.Strings, r.Rules.Mark = true, '.'
+	if err := r.Parse(options, nil); err != nil {
+		return nil, err
+	}
+	return text.Open(env, files, r, &r.Options)
+}
+
+// Inspect implements text.Format.
+func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, error) {
+	data := head.Data
+	start := skipSpace(data, 0)
+	first := start
+	if start < len(data) && data[start] == '[' {
+		r.array[head.File] = true
+		start++
+		first = skipSpace(data, start)
+	}
+	switch array := r.array[head.File]; {
+	case first == len(data) && !head.Last:
+		return nil, nil
+	case array && (first == len(data) || data[first] != '{' && data[first] != ']'):
+		return nil, src.Locate(fault.New(fault.Input, "expected an array of JSON objects, but found %s", found(data, first)), head.At(first), "")
+	}
+	return &text.Header{Start: start}, nil
+}
+
+// Cut implements text.Format.
+func (r *reader) Cut(c *text.Chunk) int {
+	if !r.array[c.File] {
+		if end := lastSeam(c.Data); end > 0 {
+			return end
+		}
+	}
+	// The last byte stays behind, so that there is a last chunk to hold the ].
+	return lastObjectEnd(c.Data[:max(0, len(c.Data)-1)])
+}
+
+// lastSeam finds the last { that has only white space, with a line end in it,
+// between itself and a }. No string holds a line end and no value follows
+// another without a comma, so in valid JSON a new record starts there.
+func lastSeam(data []byte) int {
+	for open := len(data); open > 0; {
+		if open = bytes.LastIndexByte(data[:open], '{'); open < 0 {
+			break
+		}
+		before := bytes.TrimRight(data[:open], " \t\r\n")
+		if bytes.HasSuffix(before, []byte("}")) && bytes.ContainsAny(data[len(before):open], "\r\n") {
+			return open
+		}
+	}
+	return 0
+}
+
+// lastObjectEnd finds the end of the last outermost object by counting brackets.
+func lastObjectEnd(data []byte) (end int) {
+	depth := 0
+	for pos := 0; pos < len(data) && depth >= 0; pos++ {
+		switch data[pos] {
+		case '"':
+			for pos = plainRun(data, pos+1); pos < len(data) && data[pos] == '\\'; {
+				pos = plainRun(data, min(pos+2, len(data)))
+			}
+		case '{', '[':
+			depth++
+		case '}', ']':
+			if depth--; depth == 0 {
+				end = pos + 1
+			}
+		}
+	}
+	return end
+}

@@ -1,0 +1,192 @@
+package json
+
+import (
+	"cmp"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/format/text"
+)
+
+const maxDepth = 500
+
+// member is one spelling of one key, at one place in the records' nesting.
+type member struct {
+	spelling string // with its quotes
+	column   *column
+	members  map[string]*member
+	// Records mostly repeat their order, so each member remembers which came
+	// first inside it and next after it, and one comparison finds those again.
+	first, next *member
+}
+
+// The parsing methods return the position after what they read, or, having set
+// the scanner's flaw, a negative number. With a nil member they only check syntax.
+
+// flaw is what is wrong with a record.
+type flaw struct {
+	pos      int
+	expected string // for bad syntax
+	err      error  // for anything else
+}
+
+func (s *scanner) expect(pos int, what string) int {
+	s.flaw = flaw{pos: pos, expected: what}
+	return -1
+}
+
+func (s *scanner) refuse(err error) int {
+	s.flaw = flaw{err: err}
+	return -1
+}
+
+func (s *scanner) tooDeep(pos int) int {
+	return s.refuse(s.src.Locate(fault.New(fault.Limit, "JSON is nested deeper than the limit of %d", maxDepth), s.chunk.At(pos), ""))
+}
+
+func (s *scanner) object(pos int, parent *member, depth int) int {
+	data := s.chunk.Data
+	if depth > maxDepth {
+		return s.tooDeep(pos)
+	}
+	if pos = skipSpace(data, pos+1); pos < len(data) && data[pos] == '}' {
+		return pos + 1
+	}
+	var none *member
+	guess := &none
+	if parent != nil {
+		guess = &parent.first
+	}
+	for {
+		m := *guess
+		if m != nil && hasPrefix(data, pos, m.spelling) {
+			pos += len(m.spelling)
+		} else if m, pos = s.key(pos, parent); pos < 0 {
+			return pos
+		}
+		if m != nil {
+			*guess, guess = m, &m.next
+		}
+		if pos = skipSpace(data, pos); pos == len(data) || data[pos] != ':' {
+			return s.expect(pos, "':'")
+		}
+		if pos = s.value(skipSpace(data, pos+1), m, depth); pos < 0 {
+			return pos
+		}
+		switch pos = skipSpace(data, pos); {
+		case pos < len(data) && data[pos] == ',':
+			pos = skipSpace(data, pos+1)
+		case pos < len(data) && data[pos] == '}':
+			return pos + 1
+		default:
+			return s.expect(pos, "',' or '}'")
+		}
+	}
+}
+
+const restOfString = "a closing quote or a valid escape"
+
+// key reads a key, and finds or adds its member.
+func (s *scanner) key(pos int, parent *member) (*member, int) {
+	data := s.chunk.Data
+	if pos == len(data) || data[pos] != '"' {
+		return nil, s.expect(pos, "a key in double quotes")
+	}
+	end, _ := skipString(data, pos)
+	if end < 0 {
+		return nil, s.expect(^end, restOfString)
+	}
+	if parent == nil {
+		return nil, end
+	}
+	if m := parent.members[string(data[pos:end])]; m != nil {
+		return m, end
+	}
+	var name []byte
+	if parent.column != nil {
+		name = append([]byte(parent.column.Name), '.')
+	}
+	name, recoded := text.Repair(name, unescape(nil, data[pos+1:end-1]))
+	if recoded {
+		s.remarks.Add(text.Recoded, s.chunk.At(pos))
+	}
+	m := &member{spelling: string(data[pos:end]), column: s.meet(cmp.Or(string(name), "column0"), pos)}
+	s.members++
+	if s.nameBytes += len(name); s.members > format.MaxColumns || s.nameBytes > text.MaxRecord {
+		return nil, s.refuse(s.src.TooWide(s.chunk.At(pos)))
+	}
+	if parent.members == nil {
+		parent.members = map[string]*member{}
+	}
+	parent.members[m.spelling] = m
+	return m, end
+}
+
+func (s *scanner) value(pos int, m *member, depth int) (end int) {
+	data := s.chunk.Data
+	if pos == len(data) {
+		return s.expect(pos, "a value")
+	}
+	var kind valueKind
+	switch data[pos] {
+	case '"':
+		var hasEscape bool
+		if end, hasEscape = skipString(data, pos); end < 0 {
+			return s.expect(^end, restOfString)
+		}
+		if kind = plainString; hasEscape {
+			kind = escapedString
+		}
+	case '{':
+		end, kind = s.object(pos, m, depth+1), objectText
+	case '[':
+		end, kind = s.list(pos, depth+1), arrayText
+	case 'n':
+		if end = pos + len("null"); !hasPrefix(data, pos, "null") {
+			return s.expect(pos, "a value")
+		}
+		return end
+	default:
+		if end = skipScalar(data, pos); end < 0 {
+			return s.expect(^end, "a value")
+		}
+	}
+	if m == nil || end < 0 {
+		return end
+	}
+	c := m.column
+	switch {
+	case kind == objectText && !c.Object.Found:
+		c.Object = infer.Witness{Place: s.chunk.At(pos), Value: infer.Shorten(data[pos:end]), Found: true}
+	case kind != objectText:
+		c.Value = true
+	}
+	if c.slot != nil && !c.slot.set(len(s.starts)-1, pos, end, kind) && c.wanted {
+		return s.refuse(s.src.Locate(fault.New(fault.Input, "this record has the key twice, perhaps in different letter case"), s.chunk.At(pos), c.Name))
+	}
+	return end
+}
+
+func (s *scanner) list(pos, depth int) int {
+	data := s.chunk.Data
+	if depth > maxDepth {
+		return s.tooDeep(pos)
+	}
+	if pos = skipSpace(data, pos+1); pos < len(data) && data[pos] == ']' {
+		return pos + 1
+	}
+	for {
+		if pos = s.value(pos, nil, depth); pos < 0 {
+			return pos
+		}
+		switch pos = skipSpace(data, pos); {
+		case pos < len(data) && data[pos] == ',':
+			pos = skipSpace(data, pos+1)
+		case pos < len(data) && data[pos] == ']':
+			return pos + 1
+		default:
+			return s.expect(pos, "',' or ']'")
+		}
+	}
+}

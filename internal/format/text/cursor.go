@@ -1,0 +1,220 @@
+package text
+
+import (
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// slot is one worker's reader of one column.
+type slot struct {
+	name    string
+	typ     vec.Type
+	used    bool // by the query, so that it may cause an error or a notice
+	settled bool
+	reader  *infer.Reader
+	heap    []byte
+	vector  *vec.Vector
+}
+
+// cursor is one worker's part of a scan.
+type cursor struct {
+	*scan
+	scanner Scanner
+	slots   []slot
+	remarks Remarks
+
+	held     claim
+	holding  bool // the held morsel has not been read to its end
+	buf      []byte
+	chunk    Chunk
+	valid    bool // the chunk is UTF-8
+	pos      int64
+	finished int
+	batch    vec.Batch
+}
+
+var _ format.FileCursor = (*cursor)(nil)
+
+func (sc *scan) newCursor() *cursor {
+	c := &cursor{scan: sc, slots: make([]slot, len(sc.columns))}
+	keys := make([]string, len(sc.columns))
+	sc.src.mu.Lock()
+	for i, column := range sc.columns {
+		keys[i] = column.key
+		c.slots[i] = slot{
+			name: column.Name, typ: column.reading.Type, used: sc.used[column], settled: column.settled,
+			reader: infer.NewReader(column.rules, &column.evidence, column.reading),
+		}
+	}
+	sc.src.mu.Unlock()
+	c.scanner = sc.src.format.NewScanner(sc.src, keys, &c.remarks)
+	c.batch.Cols = make([]*vec.Vector, len(sc.output))
+	return c
+}
+
+// Claim implements flow.Cursor. It reads the morsel's chunk at once, because
+// later morsels wait for what that leaves over.
+func (c *cursor) Claim() (int, error) {
+	if c.held, c.holding = c.claim(); !c.holding {
+		return flow.Done, nil
+	}
+	c.pos = flow.Start(c.held.morsel)
+	return c.held.morsel, c.load()
+}
+
+func (c *cursor) load() (err error) {
+	if c.chunk, err = c.held.chain.next(c.held.ticket, &c.buf); err == nil && len(c.chunk.Data) > 0 {
+		if f := &c.src.files[c.chunk.File]; !f.serial {
+			c.env.Progress.Done.Add(int64(len(c.chunk.Data)))
+		} else if c.chunk.Last {
+			c.env.Progress.Done.Add(f.Size)
+		}
+		c.valid, err = c.scanner.Reset(&c.chunk)
+	}
+	c.holding = err == nil
+	return err
+}
+
+// Next implements flow.Cursor.
+func (c *cursor) Next() (*vec.Batch, error) {
+	for c.holding && !c.learning.Load() {
+		n, err := c.advance()
+		if err != nil {
+			return nil, err
+		}
+		if n > 0 && !c.learning.Load() {
+			for i, slot := range c.output {
+				c.batch.Cols[i] = c.slots[slot].vector
+			}
+			c.batch.Len, c.batch.Pos = n, c.pos
+			c.pos += int64(n)
+			return &c.batch, nil
+		}
+	}
+	if !c.learning.Load() {
+		return nil, nil
+	}
+	if err := c.finishMorsel(); err != nil || c.quiet {
+		return nil, err
+	}
+	// The driver will hand out no more morsels after this one fails, so the
+	// cursors claim them. A flaw leaves the pass incomplete, for Settle to find.
+	for {
+		if morsel, err := c.Claim(); morsel == flow.Done || err != nil || c.finishMorsel() != nil {
+			return nil, format.ErrRetype
+		}
+	}
+}
+
+func (c *cursor) finishMorsel() error {
+	for c.holding {
+		if err := c.env.Ctx.Err(); err != nil {
+			return err
+		}
+		if _, err := c.advance(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// advance converts the next records and returns their count, or moves on from
+// the end of a chunk.
+func (c *cursor) advance() (n int, err error) {
+	if len(c.chunk.Data) > 0 {
+		n, err = c.convert(c.env.Tuning.Batch())
+	}
+	switch {
+	case err != nil:
+		c.holding = false
+	case n > 0:
+	case c.held.whole && !c.held.chain.ended.Load():
+		c.held.ticket++
+		err = c.load()
+	default:
+		c.holding = false
+		c.finished++
+	}
+	return n, err
+}
+
+func (c *cursor) convert(limit int) (int, error) {
+	n, err := c.scanner.Next(max(1, min(limit, batchFields/(len(c.slots)+1))))
+	if n == 0 || err != nil {
+		return 0, err
+	}
+	for _, name := range c.scanner.Added()[len(c.slots)-len(c.columns):] {
+		rules := c.src.options.rules(Key(name))
+		c.slots = append(c.slots, slot{name: name, reader: infer.NewReader(rules, &infer.Evidence{}, infer.Reading{Type: rules.Type})})
+	}
+	var earliest infer.Place
+	for i := range c.slots {
+		s, f := &c.slots[i], c.scanner.Fields(i)
+		if !c.valid {
+			if err := c.repair(s, f); err != nil {
+				return 0, err
+			}
+		}
+		var misfit int
+		switch s.vector, misfit = s.reader.Read(f); {
+		case misfit == infer.AllFit || !s.used:
+		case !s.settled || c.quiet:
+			c.learning.Store(true)
+		case err == nil || f.Place(misfit).Compare(earliest) < 0:
+			earliest = f.Place(misfit)
+			err = c.misfitError(s, f.Bytes(misfit), earliest)
+		}
+	}
+	return n, err
+}
+
+func (c *cursor) misfitError(s *slot, value []byte, at infer.Place) error {
+	advice := "the file has changed while it was being read"
+	if c.src.options.rules(Key(s.name)).Type.Kind != vec.Null {
+		advice = "change types, or give nullstr, decimal_separator or dateformat"
+	}
+	return c.src.Locate(fault.New(fault.Input, "%q cannot be read as %s; %s", infer.Shorten(value), s.typ, advice), at, s.name)
+}
+
+// sample learns from a chunk up to its first flaw, and returns the count of records.
+func (c *cursor) sample(chunk *Chunk) (rows int64) {
+	var err error
+	c.valid, err = c.scanner.Reset(chunk)
+	for n := 1; n > 0 && err == nil; rows += int64(n) {
+		n, err = c.convert(sampleRows)
+	}
+	return rows
+}
+
+// report gives the source what the cursor has learnt, and returns the column of
+// each slot.
+func (c *cursor) report() []*column {
+	s := c.src
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, shape := range c.scanner.Shapes() {
+		s.addShape(shape)
+	}
+	columns := make([]*column, len(c.slots))
+	for i := range c.slots {
+		columns[i] = s.columns[Key(c.slots[i].name)]
+		columns[i].evidence.Merge(&c.slots[i].reader.Evidence)
+	}
+	return columns
+}
+
+// File implements format.FileCursor.
+func (c *cursor) File() int { return c.held.chain.file }
+
+// Close implements flow.Cursor.
+func (c *cursor) Close() {
+	if c.learning.Load() && !c.quiet {
+		_ = c.finishMorsel() // a failure leaves the pass incomplete, for Settle to find
+	}
+	c.scan.leave(c)
+	mem.Free(c.env.Mem, c.buf)
+}

@@ -1,0 +1,306 @@
+// Package text is what the readers of CSV and JSON share: a format.Source over
+// many files, which it decodes, cuts into chunks for parallel workers, matches
+// by column name and types as if they were one.
+//
+// A Format finds the records and fields. Types are guessed from a sample, and
+// every scan gathers evidence as it converts. A scan that meets a value which
+// does not fit goes on to the end of the input, only learning, before it fails
+// with format.ErrRetype; Settle then needs no pass of its own, and the second
+// run is the last.
+package text
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Format is the grammar of one kind of file. Workers call it concurrently.
+type Format interface {
+	// Inspect works out a file's layout from a head that is its First chunk, cut
+	// off anywhere unless it is also the Last. It returns nil to ask for more.
+	Inspect(src *Source, head *Chunk) (*Header, error)
+	// Cut returns the length of some whole records at the start of the data,
+	// as many as is easy. More data follows.
+	Cut(c *Chunk) int
+	// NewScanner returns a scanner whose first slots are the columns with the
+	// given keys. The source's other keys are not wanted.
+	NewScanner(src *Source, keys []string, remarks *Remarks) Scanner
+}
+
+// Header is what the top of a file says.
+type Header struct {
+	Start   int      // where the records start in the head
+	Names   []string // with distinct keys; nil if each record names its own
+	Remarks Remarks
+}
+
+// Scanner splits one worker's chunks into fields.
+type Scanner interface {
+	// Reset starts on a chunk, and reports whether it is all UTF-8.
+	Reset(c *Chunk) (valid bool, err error)
+	// Next moves on to at most limit more records, and returns their count: zero
+	// at the chunk's end. Records before a malformed one come before its error.
+	Next(limit int) (int, error)
+	// Fields returns one column of those records. It is called once for each slot.
+	Fields(slot int) *infer.Fields
+	// Added returns the names of the columns, unknown to the source, that it has
+	// given further slots to.
+	Added() []string
+	// Shapes returns every name that the records have used.
+	Shapes() []Shape
+}
+
+// Shape is what has been seen under one name, where records name their fields.
+type Shape struct {
+	Name   string
+	First  infer.Place
+	Value  bool          // it has held something but null or an object
+	Object infer.Witness // the first object that it held
+}
+
+// file is an input file with what inspection found.
+type file struct {
+	format.File
+	start  int64 // of the records, in the decoded text
+	serial bool  // it is a stream
+}
+
+// column is all that is known of the fields with one key.
+type column struct {
+	Shape
+	key      string
+	rules    infer.Rules
+	evidence infer.Evidence
+	census   infer.Census
+	reading  infer.Reading
+	listed   bool // it is in the schema
+	complete bool // the evidence covers every row
+	settled  bool // and the reading follows from it
+}
+
+// visible reports whether the column is in the schema. An object is not; its
+// members are.
+func (c *column) visible() bool { return c.Value || !c.Object.Found }
+
+// Source reads some text files. It is a format.Guesser, and its cursors are
+// format.FileCursors.
+type Source struct {
+	env     *flow.Env
+	format  Format
+	options *Options
+	files   []file
+	rows    int64
+	told    map[Remark]bool
+
+	mu      sync.Mutex
+	columns map[string]*column
+	schema  []*column
+	scanned bool // some scan has been through every record
+	remarks Remarks
+}
+
+var _ format.Guesser = (*Source)(nil)
+
+// Open inspects every file, and guesses the types.
+func Open(env *flow.Env, files []format.File, f Format, options *Options) (*Source, error) {
+	s := &Source{
+		env: env, format: f, options: options, files: make([]file, len(files)), rows: flow.Unknown,
+		told: map[Remark]bool{}, columns: map[string]*column{},
+	}
+	novel, err := s.inspectAll(files)
+	if err == nil {
+		err = s.sample(novel)
+	}
+	if err == nil {
+		err = s.checkWidth()
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.arrange()
+	conventions := s.conventions()
+	for _, c := range s.schema {
+		c.reading = c.evidence.Verdict(&c.rules, conventions).Reading
+	}
+	return s, nil
+}
+
+// inspectAll reads the headers, and returns which files bring a new column.
+func (s *Source) inspectAll(files []format.File) (novel []bool, err error) {
+	buffers := make([][]byte, s.env.Pool.Threads())
+	defer func() {
+		for _, buf := range buffers {
+			mem.Free(s.env.Mem, buf)
+		}
+	}()
+	err = s.env.Pool.For(len(files), len(buffers), func(worker, i int) error {
+		s.files[i].File = files[i]
+		header, err := s.inspect(i, &buffers[worker])
+		if err != nil {
+			return err
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.remarks.merge(&header.Remarks)
+		for field, name := range header.Names {
+			s.addShape(Shape{Name: name, First: infer.Place{File: i, Offset: int64(field)}, Value: true})
+		}
+		return nil
+	})
+	novel = make([]bool, len(files))
+	for _, c := range s.columns {
+		novel[c.First.File] = true
+	}
+	return novel, err
+}
+
+// headBytes is how much of a file a Format is first shown.
+const headBytes = 32 << 10
+
+func (s *Source) inspect(i int, buf *[]byte) (*Header, error) {
+	f := &s.files[i]
+	in, err := openInput(&f.File, s.options.encoding)
+	if err != nil {
+		return nil, err
+	}
+	defer in.close()
+	f.serial = in.stream != nil
+	for size, have := headBytes, 0; ; size = min(4*size, MaxRecord+headBytes) {
+		if *buf, err = mem.Extend(s.env.Mem, (*buf)[:have], size); err != nil {
+			return nil, err
+		}
+		n, end, err := in.read((*buf)[have:], int64(have))
+		if err != nil {
+			return nil, err
+		}
+		have += n
+		data := bytes.TrimPrefix((*buf)[:have], []byte(byteOrderMark))
+		head := Chunk{Place: infer.Place{File: i, Offset: int64(have - len(data))}, Data: data, First: true, Last: end}
+		switch header, err := s.format.Inspect(s, &head); {
+		case err != nil:
+			return nil, err
+		case header != nil:
+			f.start = head.Offset + int64(header.Start)
+			return header, nil
+		case have > MaxRecord:
+			return nil, s.TooLong(head.Place)
+		}
+	}
+}
+
+// The sample is the tops of the first files, and of some that bring new columns.
+const (
+	sampleBytes = 128 << 10
+	sampleFiles = 64
+	// sampleRows is small, so that a reader soon has a type to be fast with.
+	sampleRows = 64
+)
+
+// sample gathers the first evidence. It ignores flaws, for a scan will report
+// the earliest.
+func (s *Source) sample(novel []bool) error {
+	var size, sampled, rows int64
+	var c *cursor
+	for i, tried := 0, 0; i < len(s.files); i++ {
+		size += s.files[i].Size
+		if tried == sampleFiles || sampled >= sampleBytes && !novel[i] {
+			continue
+		}
+		if tried++; c == nil {
+			s.arrange()
+			c = s.newScan(s.env, nil, s.schema).newCursor()
+		}
+		_ = s.chunks(i, sampleBytes, func(chunk *Chunk) bool {
+			sampled += int64(len(chunk.Data))
+			rows += c.sample(chunk)
+			return false
+		})
+	}
+	if c != nil {
+		c.report()
+	}
+	if sampled > 0 {
+		s.rows = max(rows, int64(float64(rows)/float64(sampled)*float64(size)))
+	}
+	return s.env.Ctx.Err()
+}
+
+// addShape finds or adds the column of a name. Its earliest spelling stands.
+func (s *Source) addShape(shape Shape) *column {
+	key := Key(shape.Name)
+	c := s.columns[key]
+	if c == nil {
+		c = &column{Shape: shape, key: key, rules: s.options.rules(key)}
+		s.columns[key] = c
+	}
+	if shape.First.Compare(c.First) < 0 {
+		c.Name, c.First = shape.Name, shape.First
+	}
+	if shape.Object.Found && (!c.Object.Found || shape.Object.Compare(c.Object.Place) < 0) {
+		c.Object = shape.Object
+	}
+	if c.Value = c.Value || shape.Value; c.Value && c.Object.Found {
+		c.evidence.MakeText(c.Object)
+	}
+	return c
+}
+
+// Knows reports whether a key was in the schema when the current scans began.
+func (s *Source) Knows(key string) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	c := s.columns[key]
+	return c != nil && c.listed
+}
+
+// TooWide returns the error for more columns than the limit.
+func (s *Source) TooWide(at infer.Place) error {
+	return s.Locate(fault.New(fault.Limit, "there are more columns than the limit of 20,000"), at, "")
+}
+
+func (s *Source) checkWidth() error {
+	if len(s.columns) <= format.MaxColumns {
+		return nil
+	}
+	return fault.New(fault.Limit, "the files together have more columns than the limit of 20,000").In(s.files[0].Name, 0, "")
+}
+
+// arrange makes the schema the visible columns, in order of appearance.
+func (s *Source) arrange() {
+	all := slices.SortedFunc(maps.Values(s.columns), func(a, b *column) int { return a.First.Compare(b.First) })
+	for _, c := range all {
+		c.listed = c.visible()
+	}
+	s.schema = slices.DeleteFunc(all, func(c *column) bool { return !c.listed })
+}
+
+func (s *Source) conventions() (conventions infer.Conventions) {
+	for _, c := range s.schema {
+		conventions.Add(&c.evidence, &c.rules)
+	}
+	return conventions
+}
+
+// Schema implements format.Source.
+func (s *Source) Schema() []vec.Field {
+	fields := make([]vec.Field, len(s.schema))
+	for i, c := range s.schema {
+		fields[i] = vec.Field{Name: c.Name, Type: c.reading.Type}
+	}
+	return fields
+}
+
+// Rows implements format.Source.
+func (s *Source) Rows() int64 { return s.rows }
+
+// Close implements format.Source. Nothing is held between scans.
+func (s *Source) Close() {}
