@@ -1,0 +1,131 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/sumac/sumac"
+)
+
+// session is an open database and the way its results are shown.
+type session struct {
+	*settings
+	db     *sumac.DB
+	status *statusLine
+}
+
+// open opens the database that the flags describe.
+func (s *settings) open(extra ...sumac.Option) (*session, error) {
+	limitHeap(int64(s.memory))
+	status := newStatusLine(os.Stderr)
+	opts := append(s.options(), sumac.WithNotices(status.notice))
+	if status.visible {
+		opts = append(opts, sumac.WithProgress(status.advance))
+	}
+	db, err := sumac.Open(append(opts, extra...)...)
+	if err != nil {
+		return nil, err
+	}
+	return &session{settings: s, db: db, status: status}, nil
+}
+
+// withSession opens the database, does one interruptible piece of work, and
+// closes it.
+func (s *settings) withSession(work func(context.Context, *session) error, extra ...sumac.Option) error {
+	return interruptible(func(ctx context.Context) error {
+		x, err := s.open(extra...)
+		if err != nil {
+			return err
+		}
+		return errors.Join(work(ctx, x), x.db.Close())
+	})
+}
+
+// script runs the statements of sql and writes their results.
+func (x *session) script(ctx context.Context, sql string) error {
+	if x.output == "" || !strings.Contains(strings.TrimRight(sql, "; \t\r\n"), ";") {
+		return x.statements(ctx, sql, x.write)
+	}
+	// Any statement may yet fail, and then the output file must be as it was.
+	return staged(x.output, func(path string) error {
+		written := false
+		return x.statements(ctx, sql, func(rows *sumac.Rows) error {
+			if written {
+				return errors.New("-o takes one result, but the SQL gives more; write each with COPY (...) TO 'file'")
+			}
+			written = true
+			return rows.WriteFile(path, x.layout())
+		})
+	})
+}
+
+// statements runs each statement in turn and hands its result, if any, to write.
+func (x *session) statements(ctx context.Context, sql string, write func(*sumac.Rows) error) error {
+	start := x.status.begin()
+	defer x.status.end()
+	for rows, err := range x.db.Script(ctx, sql) {
+		if err != nil {
+			return err
+		}
+		if len(rows.Columns()) > 0 {
+			if err := write(rows); err != nil {
+				return err
+			}
+		}
+		x.finish(start)
+		start = x.status.begin()
+	}
+	return nil
+}
+
+// finish ends a statement that began at start.
+func (x *session) finish(start time.Time) {
+	x.status.end()
+	if x.timer {
+		fmt.Fprintf(os.Stderr, "time: %.6f s\n", time.Since(start).Seconds())
+	}
+}
+
+// write sends a result where the output flags say.
+func (x *session) write(rows *sumac.Rows) error {
+	if x.output != "" {
+		return rows.WriteFile(x.output, x.layout())
+	}
+	return rows.Write(x.status.yieldTo(os.Stdout), x.layout())
+}
+
+// staged has produce write a file under the same name as path in a hidden
+// folder beside it, and moves that file to path only if produce succeeds.
+func staged(path string, produce func(path string) error) (err error) {
+	target := path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		target = resolved
+	}
+	old, statErr := os.Stat(path)
+	if statErr == nil && !old.Mode().IsRegular() {
+		return produce(path) // a device or a pipe has no contents to keep
+	}
+	dir, err := os.MkdirTemp(filepath.Dir(target), ".sumac-")
+	if err != nil {
+		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	draft := filepath.Join(dir, filepath.Base(path))
+	if err := produce(draft); err != nil {
+		return err
+	}
+	if _, err := os.Stat(draft); errors.Is(err, os.ErrNotExist) {
+		return nil // no statement had a result
+	}
+	if statErr == nil {
+		if err := os.Chmod(draft, old.Mode().Perm()); err != nil {
+			return err
+		}
+	}
+	return os.Rename(draft, target)
+}

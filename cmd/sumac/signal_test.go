@@ -1,0 +1,68 @@
+//go:build unix
+
+package main
+
+import (
+	"bufio"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+const endless = "FROM range(1000000000000000)"
+
+// start runs the command, which TestMain has put on the path, and returns once
+// its first statement has printed a line.
+func start(t *testing.T, sql string) (cmd *exec.Cmd, stdout io.Closer, stderr *strings.Builder) {
+	t.Helper()
+	cmd, stderr = exec.CommandContext(t.Context(), "sumac", sql), new(strings.Builder)
+	cmd.Dir, cmd.Stderr = t.TempDir(), stderr
+	if _, err := cmd.StdinPipe(); err != nil {
+		t.Fatal(err)
+	}
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Start(); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := bufio.NewReader(out).ReadString('\n'); err != nil {
+		t.Fatal(err, cmd.Wait(), stderr)
+	}
+	return cmd, out, stderr
+}
+
+func TestClosedPipeEndsQuietly(t *testing.T) {
+	cmd, stdout, stderr := start(t, endless)
+	if err := stdout.Close(); err != nil {
+		t.Fatal(err)
+	}
+	if err := cmd.Wait(); err != nil || stderr.Len() > 0 {
+		t.Errorf("ended with %v and %q", err, stderr)
+	}
+}
+
+func TestInterrupt(t *testing.T) {
+	for name, sql := range map[string]string{
+		"computing":          "SELECT sum(range % 7) " + endless,
+		"writing a file":     "COPY (" + endless + ") TO 'out.csv'",
+		"awaiting its input": "FROM stdin",
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cmd, _, stderr := start(t, "SELECT 1; "+sql)
+			if err := cmd.Process.Signal(os.Interrupt); err != nil {
+				t.Fatal(err)
+			}
+			err := cmd.Wait()
+			left, _ := filepath.Glob(filepath.Join(cmd.Dir, "*"))
+			if cmd.ProcessState.ExitCode() != 130 || stderr.Len() > 0 || len(left) > 0 {
+				t.Errorf("ended with %v and %q, leaving %v", err, stderr, left)
+			}
+		})
+	}
+}
