@@ -1,0 +1,172 @@
+package arrowipc
+
+import (
+	"bytes"
+	"io"
+	"math"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+	"github.com/apache/arrow-go/v18/arrow/memory"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+var batchSize = typed.Size{Rows: 1 << 16, Bytes: 8 << 20}
+
+// NewFileSink returns a sink that writes an Arrow IPC file to w.
+func NewFileSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
+	schema := Schema(typed.Distinct(fields), nil)
+	out, err := ipc.NewFileWriter(w, ipc.WithSchema(schema))
+	if err != nil {
+		return nil, err
+	}
+	return typed.NewSink(env, fields, batchSize, &blockWriter{schema: schema, out: out}), nil
+}
+
+// NewStreamSink returns a sink that writes an Arrow IPC stream to w.
+func NewStreamSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
+	schema := Schema(typed.Distinct(fields), nil)
+	return typed.NewSink(env, fields, batchSize, &blockWriter{schema: schema, out: ipc.NewWriter(w, ipc.WithSchema(schema))}), nil
+}
+
+type blockWriter struct {
+	Builder
+	schema *arrow.Schema
+	out    interface {
+		Write(arrow.RecordBatch) error
+		Close() error
+	}
+}
+
+func (w *blockWriter) Block(cols []*vec.Vector) error {
+	batch, err := w.Batch(w.schema, cols)
+	if err != nil {
+		return err
+	}
+	defer batch.Release()
+	return w.out.Write(batch)
+}
+
+func (w *blockWriter) Finish() error { return w.out.Close() }
+
+// Builder copies vectors into Arrow arrays. The zero Builder is ready.
+type Builder struct {
+	canonical, child vec.Buffer
+	rows             []uint32
+}
+
+// Batch returns a record batch of cols, which has a schema from Schema and its
+// own memory. Equal values give equal bytes.
+func (b *Builder) Batch(schema *arrow.Schema, cols []*vec.Vector) (arrow.RecordBatch, error) {
+	arrays := make([]arrow.Array, len(cols))
+	for i, v := range cols {
+		data, err := b.data(schema.Field(i).Type, v)
+		if err != nil {
+			return nil, typed.InColumn(err, schema.Field(i).Name)
+		}
+		arrays[i] = array.MakeFromData(data)
+	}
+	return array.NewRecordBatch(schema, arrays, int64(cols[0].Len)), nil
+}
+
+func (b *Builder) data(t arrow.DataType, v *vec.Vector) (arrow.ArrayData, error) {
+	n, p := v.Len, v.Type.Phys()
+	switch v.Type.Kind {
+	case vec.Null:
+		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0), nil
+	case vec.Decimal:
+		p = vec.I128
+	}
+	v, err := typed.Canonical(&b.canonical, v, p)
+	if err != nil {
+		return nil, err
+	}
+	nulls, buffers := n-v.Valid.Count(n), []*memory.Buffer{nil}
+	add := func(data []byte) { buffers = append(buffers, memory.NewBufferBytes(data)) }
+	if nulls > 0 {
+		words := make([]uint64, vec.Words(n))
+		for w := range words {
+			words[w] = v.Valid.Word(w, n)
+		}
+		buffers[0] = memory.NewBufferBytes(vec.Cast[byte](words))
+	}
+	var children []arrow.ArrayData
+	if p != vec.Spans {
+		data, err := fixedData(v)
+		if err != nil {
+			return nil, err
+		}
+		add(data)
+		return array.NewData(t, n, buffers, nil, nulls, 0), nil
+	}
+	spans, offsets, total := vec.Data[vec.Span](v), make([]int32, n+1), 0
+	for i, s := range spans {
+		if total += int(s.Len); total > math.MaxInt32 {
+			return nil, fault.New(fault.Value, "an Arrow array cannot hold over 2 GiB")
+		}
+		offsets[i+1] = int32(total)
+	}
+	add(vec.Cast[byte](offsets))
+	if v.Type.IsBytes() {
+		heap := make([]byte, total)
+		for i, s := range spans {
+			copy(heap[offsets[i]:], v.Heap[s.Off:][:s.Len])
+		}
+		add(heap)
+	} else {
+		child, err := b.data(t.(*arrow.ListType).Elem(), b.elements(v))
+		if err != nil {
+			return nil, err
+		}
+		children = append(children, child)
+	}
+	return array.NewData(t, n, buffers, children, nulls, 0), nil
+}
+
+// elements returns the elements of a vector of lists, end to end.
+func (b *Builder) elements(v *vec.Vector) *vec.Vector {
+	b.rows = b.rows[:0]
+	for _, s := range vec.Data[vec.Span](v) {
+		for i := range s.Len {
+			b.rows = append(b.rows, s.Off+i)
+		}
+	}
+	if len(b.rows) == 0 {
+		return b.child.Values(v.Type.ElemType(), nil)
+	}
+	return b.child.Gather(v.Child, b.rows)
+}
+
+func fixedData(v *vec.Vector) ([]byte, error) {
+	switch v.Type.Kind {
+	case vec.Boolean:
+		packed := make([]byte, (v.Len+7)/8)
+		for i, bit := range v.Data {
+			packed[i>>3] |= bit << (i & 7)
+		}
+		return packed, nil
+	case vec.UUID:
+		data := make([]byte, 0, len(v.Data))
+		for _, x := range vec.Data[wide.Int128](v) {
+			data = typed.AppendBigEndian(data, typed.FlipUUID(x))
+		}
+		return data, nil
+	case vec.Interval:
+		values := make([]arrow.MonthDayNanoInterval, v.Len)
+		for i, p := range vec.Data[vec.Period](v) {
+			if !wide.Mul64(p.Micros, 1000).IsInt64() {
+				return nil, fault.New(fault.Value, "%s does not fit Arrow's intervals, which count nanoseconds; use epoch()", v.Value(i))
+			}
+			values[i] = arrow.MonthDayNanoInterval{Months: p.Months, Days: p.Days, Nanoseconds: 1000 * p.Micros}
+		}
+		return vec.Cast[byte](values), nil
+	}
+	return bytes.Clone(v.Data), nil
+}
