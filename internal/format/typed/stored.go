@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -34,13 +35,13 @@ type Ints struct {
 func (c *Ints) Values(raw *vec.Vector, u Unit) (*vec.Vector, error) {
 	c.v = *raw
 	v := &c.v
-	v.Bounds = measure(v)
+	v.Bounds = c.measure(v)
 	if u.Times != 0 || u.Over != 0 || u.Unsigned && v.Bounds.Min < 0 {
 		var err error
 		if v, err = c.rescale(raw, u); err != nil {
 			return nil, err
 		}
-		v.Bounds = measure(v)
+		v.Bounds = c.measure(v)
 	}
 	lo, hi := limits(v.Type)
 	inside := func(x wide.Int128) bool { return !x.Less(lo) && !hi.Less(x) }
@@ -111,41 +112,24 @@ func limits(t vec.Type) (lo, hi wide.Int128) {
 }
 
 // measure returns the tight bounds of v's valid rows, unless one is over 64 bits.
-func measure(v *vec.Vector) vec.Bounds {
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	switch v.Phys {
-	case vec.I8:
-		lo, hi = extremes(vec.Data[int8](v), v.Valid)
-	case vec.I16:
-		lo, hi = extremes(vec.Data[int16](v), v.Valid)
-	case vec.I32:
-		lo, hi = extremes(vec.Data[int32](v), v.Valid)
-	case vec.I64:
-		lo, hi = extremes(vec.Data[int64](v), v.Valid)
-	default:
+func (c *Ints) measure(v *vec.Vector) vec.Bounds {
+	if v.Phys == vec.I128 {
 		for i, x := range vec.Data[wide.Int128](v) {
-			if v.Valid.Has(i) {
-				if !x.IsInt64() {
-					return vec.Bounds{}
-				}
-				lo, hi = min(lo, x.Int64()), max(hi, x.Int64())
+			if !x.IsInt64() && v.Valid.Has(i) {
+				return vec.Bounds{}
 			}
 		}
+	}
+	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	for at := 0; at < v.Len; at += vec.BatchRows {
+		part := v.Slice(at, min(v.Len, at+vec.BatchRows))
+		least, most := simd.MinMax(vec.Data[int64](c.narrow.Convert(&part, vec.I64)), part.Valid, false)
+		lo, hi = min(lo, least), max(hi, most)
 	}
 	if lo > hi {
 		return vec.Between(0, 0)
 	}
 	return vec.Between(lo, hi)
-}
-
-func extremes[T vec.Int](values []T, valid vec.Mask) (lo, hi int64) {
-	lo, hi = math.MaxInt64, math.MinInt64
-	for i, x := range values {
-		if valid.Has(i) {
-			lo, hi = min(lo, int64(x)), max(hi, int64(x))
-		}
-	}
-	return lo, hi
 }
 
 // Float16 returns the value of a half-precision float.
