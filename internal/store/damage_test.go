@@ -113,10 +113,8 @@ func TestCutShort(t *testing.T) {
 }
 
 func TestDamageStaysInItsTable(t *testing.T) {
-	for name, damage := range map[string]func(string) error{
-		"missing": os.Remove,
-		"emptied": func(path string) error { return os.Truncate(path, 0) },
-	} {
+	empty := func(path string) error { return os.Truncate(path, 0) }
+	for name, damage := range map[string]func(string) error{"missing": os.Remove, "emptied": empty, "emptied while in use": empty} {
 		dir := t.TempDir()
 		h := newHarness(t, dir, 0)
 		check(h.create(ledger, ledgerRows(0, 9)))
@@ -124,9 +122,14 @@ func TestDamageStaysInItsTable(t *testing.T) {
 		other := ledger
 		other.Name = "other"
 		check(h.create(other, ledgerRows(0, 5)))
-		h.Close()
+		if name != "emptied while in use" || runtime.GOOS == "windows" {
+			h.Close()
+			h = nil
+		}
 		check(damage(path))
-		h = newHarness(t, dir, 0)
+		if h == nil {
+			h = newHarness(t, dir, 0)
+		}
 		if _, err := h.read("ledger", nil); !names(err, path) {
 			t.Errorf("%s: %v", name, err)
 		}

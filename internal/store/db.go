@@ -133,6 +133,9 @@ func (db *DB) refresh() error {
 type Snapshot struct {
 	db     *DB
 	tables []*Table
+
+	mu   sync.Mutex
+	used []*Table // those that Verify looks at, so that damage to one fails no other
 }
 
 // Snapshot returns the latest committed tables.
@@ -152,6 +155,9 @@ func errClosed() error { return fault.New(fault.IO, "the database is closed") }
 
 // Close lets go of the tables. Closing again does nothing.
 func (s *Snapshot) Close() {
+	s.mu.Lock()
+	s.used = nil
+	s.mu.Unlock()
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
 	releaseAll(s.tables)
@@ -167,9 +173,18 @@ func (s *Snapshot) find(name string) int {
 // Table returns the named table, matched in any letter case, or nil.
 func (s *Snapshot) Table(name string) *Table {
 	if i := s.find(name); i >= 0 {
-		return s.tables[i]
+		return s.use(s.tables[i])
 	}
 	return nil
+}
+
+func (s *Snapshot) use(t *Table) *Table {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !slices.Contains(s.used, t) {
+		s.used = append(s.used, t)
+	}
+	return t
 }
 
 // Names lists the tables in order.
@@ -203,10 +218,9 @@ func (s *Snapshot) HasIndex(name string) bool {
 // names the file. The last page of a cut file reads as zeros without a fault, so
 // a result can be trusted only if Verify passes after it was copied or encoded.
 func (s *Snapshot) Verify(err error) error {
-	for _, t := range s.tables {
-		if !t.used.Load() {
-			continue
-		}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, t := range s.used {
 		for seg := range t.files() {
 			if damage := seg.blame(err); damage != nil {
 				return damage

@@ -95,7 +95,7 @@ func (tx *Tx) DropIndex(name string) error {
 }
 
 func (tx *Tx) newLookup(env *flow.Env, spec *Spec, data *segment, column int) (l lookup, err error) {
-	alone := tx.draft(*spec, nil, []part{{data: data}})
+	alone := tx.use(tx.draft(*spec, nil, []part{{data: data}}))
 	if _, err := alone.order(); err != nil {
 		return l, err
 	}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 	"sync"
-	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -28,7 +27,6 @@ type Table struct {
 
 	db     *DB
 	refs   int
-	used   atomic.Bool // whether anything has read its files
 	order  func() ([]chunkRef, error)
 	shared sharedDicts
 }
@@ -93,7 +91,6 @@ func releaseAll(tables []*Table) {
 
 // sortChunks reads the directories of the table's files, and lists the chunks in row order.
 func (t *Table) sortChunks() ([]chunkRef, error) {
-	t.used.Store(true)
 	type placedRun struct {
 		part int
 		run

@@ -72,14 +72,10 @@ func (tx *Tx) Close() {
 	<-db.writer
 }
 
-// Verify is Snapshot.Verify, and covers the versions that the transaction has replaced.
-func (tx *Tx) Verify(err error) error {
-	return (&Snapshot{tables: slices.Concat(tx.retired, tx.tables)}).Verify(err)
-}
-
-// Commit makes the changes visible and durable. If it fails they did not
-// happen, unless the error says otherwise.
+// Commit makes the changes visible and durable, and closes the transaction. If
+// it fails they did not happen, unless the error says otherwise.
 func (tx *Tx) Commit() error {
+	defer tx.Close()
 	if err := tx.Verify(nil); err != nil {
 		return err
 	}
@@ -230,10 +226,14 @@ func compactFrom(parts []part) int {
 // Drop removes a table and its indexes.
 func (tx *Tx) Drop(name string) error {
 	t, err := tx.change(name)
-	if err == nil {
-		tx.replace(t, nil)
+	if err != nil {
+		return err
 	}
-	return err
+	tx.replace(t, nil)
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.used = slices.DeleteFunc(tx.used, func(u *Table) bool { return u == t }) // a damaged table can be dropped
+	return nil
 }
 
 // Delete removes the rows that filter selects from a scan for req, and counts
@@ -301,7 +301,7 @@ func (t *Table) mark(env *flow.Env, masks []vec.Mask, req format.Request, filter
 
 // rewrite makes one part of the rows of several, less the deleted rows if there is only one.
 func (tx *Tx) rewrite(env *flow.Env, t *Table, parts []part, deleted vec.Mask) ([]part, error) {
-	view := &View{Table: tx.draft(t.Spec, t.indexes, parts), deleted: deleted}
+	view := &View{Table: tx.use(tx.draft(t.Spec, t.indexes, parts)), deleted: deleted}
 	in, err := view.Scan(env, t.allColumns())
 	if err != nil {
 		return nil, err
