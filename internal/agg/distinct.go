@@ -1,3 +1,199 @@
 package agg
 
-func newDistinct(c Config) State { return c.Func.newState(c) }
+import (
+	"bytes"
+	"hash/maphash"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// distinctState keeps a call's rows, and at the finish passes each distinct one,
+// in ascending order, to the plain function. As in a key, -0 becomes +0.
+type distinctState struct {
+	bag
+	inner *Table
+
+	// The rows that wait to be passed on.
+	columns  []vec.Buffer
+	pending  vec.Batch
+	groupIDs []uint32
+
+	last, value []byte
+	lastWord    uint64
+}
+
+func newDistinct(cfg Config) State {
+	s := &distinctState{bag: newBag(cfg)}
+	s.recent = new(recentRows)
+	call := Call{Func: cfg.Func, Filter: NoFilter}
+	for i := range cfg.Func.Args {
+		call.Args = append(call.Args, i)
+	}
+	for _, o := range cfg.Order {
+		o.Column, s.types = len(s.types), append(s.types, o.Type)
+		call.Order = append(call.Order, o)
+	}
+	s.inner = NewSet(cfg.Env, flow.Info{Types: s.types}, []Call{call}).NewTable()
+	s.columns, s.pending.Cols = make([]vec.Buffer, len(s.types)), make([]*vec.Vector, len(s.types))
+	return s
+}
+
+func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
+	defer s.view.close()
+	s.inner.Reset()
+	if err := s.inner.Grow(hi - lo); err != nil {
+		return nil, err
+	}
+	s.pending.Pos = 0
+	s.start()
+	for row := range uint32(hi - lo) {
+		if err := s.open(uint32(lo) + row); err != nil {
+			return nil, err
+		}
+		first := true
+		if err := s.view.scan(func(values key.Keys) error {
+			defer func() { first = false }()
+			return s.take(values, row, first)
+		}); err != nil {
+			return nil, err
+		}
+	}
+	if err := s.pass(); err != nil {
+		return nil, err
+	}
+	if err := s.inner.Seal(); err != nil {
+		return nil, err
+	}
+	results, err := s.inner.Finish(0, hi-lo)
+	if err != nil {
+		return nil, err
+	}
+	return out.Slice(results[0], 0, hi-lo), nil
+}
+
+// take queues those of a group's next values that differ from the one before.
+func (s *distinctState) take(values key.Keys, group uint32, first bool) error {
+	for i := range values.Len() {
+		if values.Words != nil {
+			if !first && values.Words[i] == s.lastWord {
+				continue
+			}
+			s.lastWord = values.Words[i]
+		}
+		s.value = appendRecord(s.value[:0], values, i)
+		if values.Words == nil {
+			if !first && s.repeats() {
+				continue
+			}
+			s.last = append(s.last[:0], s.value...)
+		}
+		first = false
+		for c, src := 0, s.value; c < len(s.columns); c++ {
+			src, _ = readValue(&s.columns[c], len(s.groupIDs), src)
+		}
+		if s.groupIDs = append(s.groupIDs, group); len(s.groupIDs) == vec.BatchRows {
+			if err := s.pass(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// repeats reports whether s.value has the arguments of s.last.
+func (s *distinctState) repeats() bool {
+	args := s.cfg.Func.Args
+	if args[0].Kind == vec.Interval && len(args) == 1 {
+		return sameKey(args[0], s.value, s.last)
+	}
+	rest := s.value[len(s.value):]
+	if len(s.types) > len(args) {
+		rest = s.value
+		for _, t := range args {
+			s.out, rest, _ = copyValue(s.out[:0], rest, t, 0)
+		}
+	}
+	return bytes.HasPrefix(s.last, s.value[:len(s.value)-len(rest)])
+}
+
+func (s *distinctState) start() {
+	s.groupIDs = s.groupIDs[:0]
+	for c, t := range s.types {
+		s.pending.Cols[c] = s.columns[c].Reset(t, t.Phys(), vec.BatchRows)
+	}
+}
+
+func (s *distinctState) pass() (err error) {
+	if n := len(s.groupIDs); n > 0 {
+		for _, v := range s.pending.Cols {
+			*v = v.Slice(0, n)
+		}
+		s.pending.Len = n
+		err = s.inner.Update(&s.pending, s.groupIDs, nil)
+		s.pending.Pos += int64(n)
+		s.start()
+	}
+	return err
+}
+
+func (s *distinctState) Free() {
+	s.bag.Free()
+	s.inner.Free()
+}
+
+const (
+	recentBits = 10
+	// recentBytes is the longest record that is remembered.
+	recentBytes = 51
+)
+
+var recentSeed = maphash.MakeSeed()
+
+// recentRows remembers some of the rows that a bag was given, so that most
+// repeats of a frequent one take no room. A slot's group is stored plus one.
+type recentRows struct {
+	words [1 << recentBits]struct {
+		word  uint64
+		group uint32
+	}
+	records [1 << recentBits]struct {
+		group uint32
+		size  uint8
+		bytes [recentBytes]byte
+	}
+}
+
+func recentSlot(hash uint64, group uint32) uint64 {
+	const odd = 0x9e3779b97f4a7c15
+	return (hash ^ hash>>32 + uint64(group)<<20) * odd >> (64 - recentBits)
+}
+
+// dropWords copies to the front of words and of ids those that are not known to
+// be repeats, with their groups, and counts them. Groups may be ids.
+func (r *recentRows) dropWords(words []uint64, ids, groups []uint32) (n int) {
+	for i, word := range words {
+		group := groups[i]
+		slot := &r.words[recentSlot(word, group)]
+		words[n], ids[n] = word, group
+		if (slot.word^word)|uint64(slot.group^(group+1)) != 0 {
+			n++
+		}
+		slot.word, slot.group = word, group+1
+	}
+	return n
+}
+
+// hasRecord reports whether a record is known to be a repeat.
+func (r *recentRows) hasRecord(group uint32, record []byte) bool {
+	if len(record) > recentBytes {
+		return false
+	}
+	slot := &r.records[recentSlot(maphash.Bytes(recentSeed, record), group)]
+	if slot.group == group+1 && bytes.Equal(slot.bytes[:slot.size], record) {
+		return true
+	}
+	slot.group, slot.size = group+1, uint8(copy(slot.bytes[:], record))
+	return false
+}

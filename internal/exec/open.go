@@ -77,6 +77,10 @@ func (o *opener) operate(env *flow.Env, node plan.Node, in []flow.Stream) (flow.
 		return unnest(env, in[0], n.Types(), n.Lists), nil
 	case *plan.Limit:
 		return limit(env, in[0], n.Offset, n.Count), nil
+	case *plan.Sort:
+		return sortRows(env, n, in[0])
+	case *plan.Window:
+		return windowRows(env, n, in[0])
 	case *plan.UnionAll:
 		return concat(in...), nil
 	case *plan.Join:

@@ -13,6 +13,7 @@ type Result struct {
 	s        *Sorter
 	runs     []*run
 	rows     int64
+	bytes    int64   // that the rows would take if all were sorted at once
 	cuts     []point // where each piece but the first starts
 	morsels  []int   // the first piece of each, and then the number of pieces
 	reserved int64
@@ -23,6 +24,9 @@ func (r *Result) Rows() int64 { return r.rows }
 
 // Pieces is the number of pieces, at least one.
 func (r *Result) Pieces() int { return len(r.cuts) + 1 }
+
+// PieceBytes is about the memory that reading one piece takes.
+func (r *Result) PieceBytes() int { return int(r.bytes / int64(r.Pieces())) }
 
 // Morsels is the number of morsels, at least one.
 func (r *Result) Morsels() int { return len(r.morsels) - 1 }
@@ -135,6 +139,7 @@ func (r *Result) choose(all *samples, pieceRows int) (size int64) {
 		}
 		sum.rows += all.loads[sample].rows
 		sum.bytes += all.loads[sample].bytes
+		r.bytes += int64(all.loads[sample].bytes)
 	}
 	return size
 }

@@ -1,0 +1,185 @@
+package window
+
+import (
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A method aggregates frames.
+type method interface {
+	open(s *Sheet) error
+	// over returns a value for each frame, valid until the next call.
+	over(frames []frame) (*vec.Vector, error)
+	free()
+}
+
+// aggregate is an aggregate function over each row's frame.
+type aggregate struct {
+	framer
+	method method
+	which  []uint32 // each row's place among the distinct frames
+	out    vec.Buffer
+}
+
+func newAggregate(env *flow.Env, n *plan.Window, call *plan.WindowCall) *aggregate {
+	f := &aggregate{framer: framer{call: call, order: n.OrderBy}}
+	in := newIntake(env, n.Input.Types(), call)
+	name := call.Func.Name
+	switch {
+	case f.whole():
+	case in.set.Subtracts():
+		f.method = newSliding(in)
+	case (name == "min" || name == "max") && len(call.Func.Params) == 0:
+		f.method = &extreme{call: call}
+	case !call.Distinct:
+		f.method = newQuantiles(env, call)
+	}
+	if f.method == nil {
+		f.method = newGeneral(env, in, !f.whole())
+	}
+	return f
+}
+
+func (f *aggregate) open(s *Sheet) error {
+	if err := f.framer.open(s); err != nil {
+		return err
+	}
+	return f.method.open(s)
+}
+
+func (f *aggregate) free() { f.method.free() }
+
+func (f *aggregate) compute(r *stretch) (*vec.Vector, error) {
+	frames, err := f.find(r)
+	if err != nil {
+		return nil, err
+	}
+	f.which = vec.Resize(f.which, len(frames))
+	last, previous := uint32(0), frames[0]
+	for i, fr := range frames {
+		if fr != previous {
+			last++
+		}
+		frames[last], f.which[i], previous = fr, last, fr
+	}
+	v, err := f.method.over(frames[:last+1])
+	if err != nil || v.Len == len(frames) {
+		return v, err
+	}
+	return f.out.Gather(v, f.which), nil
+}
+
+// intake feeds ranges of a sheet's rows to groups of a table, in batches. Its
+// columns are just those that the call reads, and a row's position is its place
+// in the sheet.
+type intake struct {
+	call    *plan.WindowCall
+	set     *agg.Set
+	columns []int // of the sheet
+	sheet   *Sheet
+
+	table   *agg.Table
+	retract bool
+
+	rows, groups [vec.BatchRows]uint32
+	n            int
+	gaps         bool // the rows are not consecutive
+	positions    []int64
+	bufs         []vec.Buffer
+	batch        vec.Batch
+	err          error
+}
+
+func newIntake(env *flow.Env, types []vec.Type, call *plan.WindowCall) *intake {
+	in := &intake{call: call}
+	var info flow.Info
+	use := func(col int) int {
+		in.columns, info.Types = append(in.columns, col), append(info.Types, types[col])
+		return len(in.columns) - 1
+	}
+	c := agg.Call{Func: call.Func, Filter: agg.NoFilter, Distinct: call.Distinct, Offset: call.Offset}
+	for _, col := range call.Args {
+		c.Args = append(c.Args, use(col))
+	}
+	if call.Filter != plan.None {
+		c.Filter = use(call.Filter)
+	}
+	for _, k := range call.OrderBy {
+		c.Order = append(c.Order, agg.Order{Column: use(k.Column), Type: types[k.Column], Desc: k.Desc, NullsFirst: k.NullsFirst})
+	}
+	in.set = agg.NewSet(env, info, []agg.Call{c})
+	return in
+}
+
+// sibling returns another intake for the same call and set.
+func (in *intake) sibling() *intake {
+	return &intake{call: in.call, set: in.set, columns: in.columns, sheet: in.sheet}
+}
+
+// add queues rows lo to hi for a group. Any error waits for flush.
+func (in *intake) add(lo, hi, group uint32) {
+	if lo >= hi {
+		return
+	}
+	if in.n > 0 && in.rows[in.n-1]+1 != lo {
+		in.gaps = true
+	}
+	for ; lo < hi; lo++ {
+		in.rows[in.n], in.groups[in.n] = lo, group
+		if in.n++; in.n == len(in.rows) {
+			if in.send(); in.err != nil {
+				return
+			}
+		}
+	}
+}
+
+func (in *intake) flush() error {
+	if in.n > 0 {
+		in.send()
+	}
+	return in.err
+}
+
+func (in *intake) send() {
+	rows, groups, gaps, b := in.rows[:in.n], in.groups[:in.n], in.gaps, &in.batch
+	if in.n, in.gaps = 0, false; in.err == nil {
+		in.err = in.sheet.env.Ctx.Err()
+	}
+	if in.err != nil {
+		return
+	}
+	in.bufs, b.Cols, b.Len, b.Pos = vec.Resize(in.bufs, len(in.columns)), b.Cols[:0], len(rows), int64(rows[0])
+	for i, col := range in.columns {
+		if v := in.sheet.cols[col]; gaps {
+			b.Cols = append(b.Cols, in.bufs[i].Gather(v, rows))
+		} else {
+			b.Cols = append(b.Cols, in.bufs[i].Slice(v, int(rows[0]), int(rows[0])+len(rows)))
+		}
+	}
+	var positions []int64
+	if gaps && in.call.Func.Ordered {
+		in.positions = vec.Resize(in.positions, len(rows))
+		for i, row := range rows {
+			in.positions[i] = int64(row)
+		}
+		positions = in.positions
+	}
+	if in.retract {
+		in.err = in.table.Retract(b, groups)
+	} else {
+		in.err = in.table.Update(b, groups, positions)
+	}
+}
+
+// counts reports whether a row has a value that the call takes in.
+func counts(s *Sheet, call *plan.WindowCall, row uint32) bool {
+	if call.Filter != plan.None {
+		if v := s.cols[call.Filter]; v.IsNull(int(row)) || v.Int64(int(row)) == 0 {
+			return false
+		}
+	}
+	return s.cols[call.Args[0]].Valid.Has(int(row))
+}
