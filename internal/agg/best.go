@@ -14,7 +14,7 @@ import (
 
 // bindPosition binds first, last and any_value.
 func bindPosition(f *Func) error {
-	f.Type, f.Ordered, f.seesNulls = f.Args[0], true, f.Name != "any_value"
+	f.Type, f.Ordered, f.bounded, f.seesNulls = f.Args[0], true, true, f.Name != "any_value"
 	f.newState = func(c Config) State { return newBest(c, 1, f.Name == "last", nil) }
 	return nil
 }

@@ -11,7 +11,7 @@ func bindBitwise(f *Func) error {
 	if !f.Args[0].IsInteger() {
 		return f.refuse("integers")
 	}
-	f.Type, f.idempotent = f.Args[0], f.Name != "bit_xor"
+	f.Type, f.bounded, f.idempotent = f.Args[0], true, f.Name != "bit_xor"
 	f.newState = func(c Config) State {
 		b := &bitwise{acct: c.Env.Mem, t: f.Type}
 		if f.Name != "bit_and" {

@@ -39,7 +39,7 @@ func bindExtreme(f *Func) error {
 // argument, or with a constant n, a list of n. It returns how many.
 func (f *Func) keepCount() (int, error) {
 	const most = 1_000_000
-	if f.Type = f.Args[0]; len(f.Params) == 0 {
+	if f.Type, f.bounded = f.Args[0], true; len(f.Params) == 0 {
 		return 1, nil
 	}
 	n := f.Params[0]

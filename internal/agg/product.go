@@ -22,7 +22,7 @@ var ErrUndecided = fault.New(fault.Value,
 const ProductWords = 4
 
 func bindProduct(f *Func) error {
-	f.Type = vec.Of(vec.Double)
+	f.Type, f.bounded = vec.Of(vec.Double), true
 	f.newState = func(c Config) State {
 		words := max(ProductWords, c.Env.Tuning.ProductWords)
 		return &products{acct: c.Env.Mem, scale: int64(f.Args[0].Scale), stride: significand + words, full: make([]uint64, 2*words)}

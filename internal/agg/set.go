@@ -114,6 +114,26 @@ func (s *Set) Subtracts() bool {
 	return !slices.ContainsFunc(s.calls, func(c boundCall) bool { return c.measures == nil })
 }
 
+// HoldsValues reports whether a group's state grows with its rows.
+func (s *Set) HoldsValues() bool {
+	return slices.ContainsFunc(s.calls, func(c boundCall) bool { return c.Distinct || !c.Func.bounded })
+}
+
+// Columns lists the input columns that the calls read, ascending.
+func (s *Set) Columns() []int {
+	var cols []int
+	for _, c := range s.calls {
+		if cols = append(cols, c.Args...); c.Filter != NoFilter {
+			cols = append(cols, c.Filter)
+		}
+		for _, o := range c.Order {
+			cols = append(cols, o.Column)
+		}
+	}
+	slices.Sort(cols)
+	return slices.Compact(cols)
+}
+
 // GroupBytes estimates what one group costs, apart from values that it holds.
 func (s *Set) GroupBytes() int {
 	const perDigit, perState = 8, 32

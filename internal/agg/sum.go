@@ -10,7 +10,7 @@ import (
 )
 
 func (f *Func) setFormula(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
-	f.Type, f.formula = t, &formula{terms, finish}
+	f.Type, f.bounded, f.formula = t, true, &formula{terms, finish}
 	return nil
 }
 

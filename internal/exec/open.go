@@ -83,6 +83,8 @@ func (o *opener) operate(env *flow.Env, node plan.Node, in []flow.Stream) (flow.
 		return windowRows(env, n, in[0])
 	case *plan.UnionAll:
 		return concat(in...), nil
+	case *plan.Aggregate:
+		return aggregate(env, n, in[0])
 	case *plan.Join:
 		return join(env, n, in[0], in[1], o.grouped[n])
 	}

@@ -1,0 +1,185 @@
+package exec
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// An aggregation runs one plan.Aggregate, as one grouping for each of its sets.
+// It takes rows or encoded states, and gives results or encoded states.
+//
+// A stream of states has the key columns, a BLOB with each group's state, and,
+// if the node has grouping sets, the number of the set.
+type aggregation struct {
+	env  *flow.Env
+	node *plan.Aggregate
+	// giveStates makes the output a stream of states.
+	giveStates bool
+	// origin, if not nil, makes the input a stream of states, and says where the
+	// one at a position came from. Its Tens go by column of node.Input.
+	origin func(pos int64) *agg.Origin
+	// covered stands for further rows of the input.
+	covered []summarized
+
+	calls []agg.Call
+	// spelling has, for each key, the call that picks among its equal values, or plan.None.
+	spelling  []int
+	groupings []*grouping
+}
+
+// summarized is rows that share their keys, known only by summaries.
+type summarized struct {
+	keys []vec.Value
+	rows int64
+	args []agg.Summary // for each call, of its argument
+}
+
+// aggregate groups the rows of in, which the stream returned owns.
+func aggregate(env *flow.Env, n *plan.Aggregate, in flow.Stream) (flow.Stream, error) {
+	return (&aggregation{env: env, node: n}).run(in)
+}
+
+// aggCall converts a planned call over columns of the given types.
+func aggCall(c plan.Call, types []vec.Type) agg.Call {
+	call := agg.Call{Func: c.Func, Args: c.Args, Filter: c.Filter, Distinct: c.Distinct, Offset: c.Offset}
+	for _, o := range c.OrderBy {
+		call.Order = append(call.Order, agg.Order{Column: o.Column, Type: types[o.Column], Desc: o.Desc, NullsFirst: o.NullsFirst})
+	}
+	return call
+}
+
+func (a *aggregation) run(in flow.Stream) (out flow.Stream, err error) {
+	release := func() {
+		for _, g := range a.groupings {
+			g.free()
+		}
+		in.Close() // last, since keys may be codes of its dictionaries
+	}
+	defer func() {
+		if out == nil {
+			release()
+		}
+	}()
+	if err := a.prepare(in.Info()); err != nil {
+		return nil, err
+	}
+	if err := a.absorbCovered(); err != nil {
+		return nil, err
+	}
+	err = flow.Drain(a.env, in, func(worker int, b *vec.Batch) error {
+		for _, g := range a.groupings {
+			if err := g.worker(worker).add(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	parts := make([]flow.Stream, len(a.groupings))
+	for i, g := range a.groupings {
+		if parts[i], err = g.finish(); err != nil {
+			return nil, err
+		}
+	}
+	if len(parts) == 1 {
+		return closeWith(parts[0], release), nil
+	}
+	return closeWith(concat(parts...), release), nil
+}
+
+func (a *aggregation) prepare(in flow.Info) error {
+	n, types := a.node, a.node.Input.Types()
+	for _, c := range n.Calls {
+		a.calls = append(a.calls, aggCall(c, types))
+	}
+	for _, col := range n.Keys {
+		call := plan.None
+		if types[col].Kind == vec.Interval {
+			least, err := agg.Bind("min", types[col:col+1], nil)
+			if err != nil {
+				return err
+			}
+			call = len(a.calls)
+			a.calls = append(a.calls, agg.Call{Func: least, Args: []int{col}, Filter: agg.NoFilter})
+		}
+		a.spelling = append(a.spelling, call)
+	}
+	if len(a.covered) > 0 {
+		in.Domains = nil // they hold only for the rows that are scanned
+	}
+	rows := flow.Info{Types: types}
+	if a.origin == nil {
+		rows.Domains = in.Domains
+	}
+	set := agg.NewSet(a.env, rows, a.calls)
+	sets := n.Sets
+	if sets == nil {
+		sets = [][]int{make([]int, len(n.Keys))}
+		for i := range n.Keys {
+			sets[0][i] = i
+		}
+	}
+	for i, keys := range sets {
+		a.groupings = append(a.groupings, newGrouping(a, set, in, i, keys, len(sets)))
+	}
+	return nil
+}
+
+// absorbCovered gives the summaries to the first worker, before any other starts.
+func (a *aggregation) absorbCovered() error {
+	var state []byte
+	var bufs []vec.Buffer
+	for part := range slices.Chunk(a.covered, vec.BatchRows) {
+		for _, g := range a.groupings {
+			bufs = vec.Resize(bufs, len(g.keys))
+			cols, values := make([]*vec.Vector, len(g.keys)), make([]vec.Value, len(part))
+			for k, key := range g.keys {
+				for i, s := range part {
+					values[i] = s.keys[key]
+				}
+				cols[k] = bufs[k].Values(g.types[k], values)
+			}
+			w := g.worker(0)
+			ids, err := w.assign(cols, len(part))
+			for i := 0; i < len(part) && err == nil; i++ {
+				if state, err = agg.AppendSummaries(state[:0], a.calls, part[i].rows, a.summaries(part[i])); err == nil {
+					err = w.table.Decode(groupOf(ids, i), state, &agg.Origin{})
+				}
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return a.env.Ctx.Err()
+}
+
+// summaries returns a Summary for each call, those that spell keys included.
+func (a *aggregation) summaries(s summarized) []agg.Summary {
+	args := slices.Clip(s.args)
+	for k, call := range a.spelling {
+		if call == plan.None {
+			continue
+		}
+		key := agg.Summary{Min: s.keys[k]}
+		if key.Min.Null {
+			key.Nulls = s.rows
+		}
+		args = append(args, key)
+	}
+	return args
+}
+
+// groupOf reads ids in which nil puts every row in group 0.
+func groupOf(ids []uint32, row int) uint32 {
+	if ids == nil {
+		return 0
+	}
+	return ids[row]
+}

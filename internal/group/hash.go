@@ -1,0 +1,198 @@
+package group
+
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+	"math/rand/v2"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Absent is the id of a key that a closed Hash does not have.
+const Absent = math.MaxUint32
+
+// seed keeps anyone from preparing keys that collide.
+var seed = rand.Uint64()
+
+const (
+	// A key of under eight bytes is its own tag, with its length in the top byte.
+	// A longer one's tag is its hash with this bit set.
+	hashedTag = 1 << 63
+	// A table up to this many slots stays in cache, so it is kept an eighth full,
+	// which makes first probes hit. A larger one is kept under half full.
+	roomySlots = 1 << 15
+)
+
+// Hash numbers keys in the order in which they first come. It belongs to one worker.
+type Hash struct {
+	Keys   List // by id
+	Closed bool // new keys get Absent rather than an id
+
+	acct    *mem.Account
+	codec   *key.Codec
+	slots   []slot
+	shift   uint
+	collide bool
+	memo    memo
+
+	buf    key.Buffer
+	tags   []uint64
+	ids    []uint32
+	misses []uint32
+}
+
+type slot struct {
+	tag uint64
+	id  uint32 // plus one; 0 in an empty slot
+}
+
+// NewHash returns an empty table for the keys of a codec.
+func NewHash(env *flow.Env, codec *key.Codec) *Hash {
+	return &Hash{Keys: NewList(env.Mem), acct: env.Mem, codec: codec, collide: env.Tuning.Collide}
+}
+
+// Len is the number of ids given out.
+func (h *Hash) Len() int { return h.Keys.Len() }
+
+// Free gives the table's storage back, Keys included.
+func (h *Hash) Free() {
+	h.Keys.Free()
+	mem.Free(h.acct, h.slots)
+	mem.Free(h.acct, h.memo.ids)
+	h.slots, h.memo = nil, memo{}
+}
+
+// IDs returns the id of each of n rows, all selected, valid until the next call.
+func (h *Hash) IDs(cols []*vec.Vector, n int) ([]uint32, error) {
+	if !h.Closed && h.memo.covers(h.acct, cols, n) {
+		return h.memo.lookUp(h, cols, n)
+	}
+	return h.lookUp(cols, n)
+}
+
+func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
+	keys, err := h.codec.Encode(&h.buf, cols, n)
+	if err == nil {
+		err = h.reserve(h.Len() + n)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tags := keys.Words
+	if tags == nil {
+		tags = h.tag(keys)
+	}
+	h.ids, h.misses = vec.Resize(h.ids, n), vec.Resize(h.misses, n)
+	misses := h.firstProbes(tags)
+	if keys.Words == nil {
+		misses = h.verify(keys, tags, misses)
+	}
+	for _, i := range misses {
+		if h.ids[i], err = h.probe(keys, int(i), tags[i]); err != nil {
+			return nil, err
+		}
+	}
+	return h.ids, nil
+}
+
+func (h *Hash) tag(keys key.Keys) []uint64 {
+	h.tags = vec.Resize(h.tags, len(keys.Spans))
+	tags, heap := h.tags, keys.Heap
+	for i, s := range keys.Spans {
+		switch rest := heap[s.Off:]; {
+		case h.collide:
+			tags[i] = hashedTag | uint64(s.Len&1)
+		case s.Len >= 8:
+			tags[i] = hashedTag | xxh3.HashSeed(rest[:s.Len], seed)
+		case len(rest) >= 8:
+			tags[i] = binary.LittleEndian.Uint64(rest)&(1<<(8*s.Len&63)-1) | uint64(s.Len)<<56
+		default:
+			var word [8]byte
+			copy(word[:], rest[:s.Len])
+			tags[i] = binary.LittleEndian.Uint64(word[:]) | uint64(s.Len)<<56
+		}
+	}
+	return tags
+}
+
+func home(tag, seed uint64, shift uint) uint64 {
+	hi, lo := bits.Mul64(tag^seed, 0x9e3779b97f4a7c15)
+	return (hi ^ lo) * 0xd6e8feb86659fd93 >> 1 >> (shift & 63)
+}
+
+// firstProbes gives each row the id in its home slot, and returns the rows for
+// which that is not their tag. It has no branch on what it loads, so the cache
+// misses of many rows overlap.
+func (h *Hash) firstProbes(tags []uint64) []uint32 {
+	slots, shift, seed := h.slots, h.shift, seed
+	ids, misses, n := h.ids[:len(tags)], h.misses[:len(tags)], uint64(0)
+	for i, tag := range tags {
+		s := slots[home(tag, seed, shift)]
+		ids[i], misses[n] = s.id-1, uint32(i)
+		wrong := s.tag ^ tag | (uint64(s.id)-1)>>63
+		n += (wrong | -wrong) >> 63
+	}
+	return misses[:n]
+}
+
+// verify adds to misses the rows whose hash matched but whose bytes do not.
+func (h *Hash) verify(keys key.Keys, tags []uint64, misses []uint32) []uint32 {
+	for _, i := range misses {
+		h.ids[i] = Absent
+	}
+	for i, id := range h.ids {
+		if tags[i]&hashedTag != 0 && id != Absent && string(keys.Bytes(i)) != string(h.Keys.Bytes(int(id))) {
+			misses = append(misses, uint32(i))
+		}
+	}
+	return misses
+}
+
+func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
+	exact := keys.Words != nil || tag&hashedTag == 0
+	for at := home(tag, seed, h.shift); ; at = (at + 1) & uint64(len(h.slots)-1) {
+		switch s := &h.slots[at]; {
+		case s.id == 0 && h.Closed:
+			return Absent, nil
+		case s.id == 0:
+			*s = slot{tag, uint32(h.Len() + 1)}
+			return s.id - 1, h.Keys.Add(keys, i)
+		case s.tag == tag && (exact || string(keys.Bytes(i)) == string(h.Keys.Bytes(int(s.id-1)))):
+			return s.id - 1, nil
+		}
+	}
+}
+
+// reserve makes room for up to n keys.
+func (h *Hash) reserve(n int) error {
+	size := 1 << bits.Len(uint(max(min(8*h.Len(), roomySlots-1), 2*n-1)))
+	if size <= len(h.slots) || h.Closed && h.slots != nil {
+		return nil
+	}
+	slots, err := mem.Alloc[slot](h.acct, size)
+	if err != nil {
+		return err
+	}
+	if h.shift = uint(64 - bits.Len(uint(size))); h.collide {
+		h.shift = 61
+	}
+	for _, s := range h.slots {
+		if s.id == 0 {
+			continue
+		}
+		at := home(s.tag, seed, h.shift)
+		for slots[at].id != 0 {
+			at = (at + 1) & uint64(size-1)
+		}
+		slots[at] = s
+	}
+	mem.Free(h.acct, h.slots)
+	h.slots = slots
+	return nil
+}
