@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"github.com/reeflective/readline"
 
@@ -24,7 +25,7 @@ const shellHelp = `End each statement with a semicolon. Some to start with:
   CREATE TABLE sales AS FROM 'sales.csv';
   SHOW TABLES;
 
-  .format NAME    write results as table, csv, tsv, json, jsonl, markdown or bars
+  .format NAME    table, csv, tsv, json, jsonl, markdown or bars
   .rows N         show at most N rows of a table or chart; 0 shows all
   .timer on|off   print each statement's time
   .help           show this
@@ -80,21 +81,18 @@ func runShell(s *settings) (err error) {
 func newEditor(db *sumac.DB) *readline.Shell {
 	editor := readline.NewShell()
 	editor.Prompt.Primary(func() string { return "sumac> " })
-	editor.Prompt.Secondary(func() string { return "  ...> " })
 	editor.AcceptMultiline = func(line []rune) bool {
 		text := string(line)
 		return strings.TrimSpace(text) == "" || shellCommand(text) != nil || sumac.Complete(text)
 	}
 	editor.Completer = func(line []rune, cursor int) readline.Completions {
-		prefix, candidates := complete(db, string(line[:cursor]), string(line[cursor:]))
-		completions := readline.CompleteValues(candidates...).NoSpace('/', '(')
-		completions.PREFIX = prefix
-		return completions
+		return offer(complete(db, string(line[:cursor]), string(line[cursor:])))
 	}
 	for name, on := range map[string]bool{
-		"enable-bracketed-paste": true, // a pasted tab is text, not a request to complete
-		"completion-ignore-case": true,
-		"multiline-column":       false,
+		"enable-bracketed-paste":       true, // a pasted tab is text, not a request to complete
+		"completion-ignore-case":       true,
+		"multiline-column":             false,
+		"menu-complete-display-prefix": true, // list the candidates before choosing one
 		// Together these three let text beyond ASCII be typed.
 		"convert-meta": false,
 		"input-meta":   true,
@@ -106,6 +104,21 @@ func newEditor(db *sumac.DB) *readline.Shell {
 		editor.History.AddFromFile("history", path)
 	}
 	return editor
+}
+
+// offer hands the editor only the ASCII end of what was typed. It erases as many
+// characters as a prefix has bytes, and would otherwise erase too many.
+func offer(prefix string, candidates []string) readline.Completions {
+	head := strings.TrimRightFunc(prefix, func(r rune) bool { return r <= unicode.MaxASCII })
+	var rests []string
+	for _, candidate := range candidates {
+		if rest, ok := strings.CutPrefix(candidate, head); ok {
+			rests = append(rests, rest)
+		}
+	}
+	completions := readline.CompleteValues(rests...)
+	completions.PREFIX = prefix[len(head):]
+	return completions
 }
 
 // historyPath returns where history is kept, or nothing to keep it in memory.
