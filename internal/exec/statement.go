@@ -49,13 +49,17 @@ func newStatement(e *Engine, env *flow.Env) *statement {
 	return &statement{engine: e, env: env, registered: maps.Clone(e.registered)}
 }
 
-// run attempts the command until the types that it was planned for have held.
-// Each repeat follows a settled type, so only files that keep changing can use
-// up the attempts.
 func (s *statement) run(command sql.Command) error {
+	return s.retry(func(now time.Time) error { return s.attempt(command, now) })
+}
+
+// retry repeats an attempt until the types that it was planned for have held,
+// and commits it. Each repeat follows a settled type, so only files that keep
+// changing can use up the attempts.
+func (s *statement) retry(attempt func(now time.Time) error) error {
 	now := time.Now()
-	for attempt := 0; attempt < 8+2*len(s.inputs); attempt++ {
-		err := pool.Guard(func() error { return s.attempt(command, now) })
+	for n := 0; n < 8+2*len(s.inputs); n++ {
+		err := pool.Guard(func() error { return attempt(now) })
 		if s.env.Ctx.Err() != nil {
 			return s.env.Ctx.Err()
 		}
@@ -64,7 +68,7 @@ func (s *statement) run(command sql.Command) error {
 			return unsettled
 		}
 		// Once types are settled, a type error can say what made a column text.
-		explains := attempt == 0 && len(s.inputs) > 0 && fault.Is(err, fault.Type)
+		explains := n == 0 && len(s.inputs) > 0 && fault.Is(err, fault.Type)
 		if !changed && !explains && !errors.Is(err, format.ErrRetype) {
 			if err != nil {
 				return err

@@ -1,0 +1,133 @@
+package driver_test
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"log"
+	"reflect"
+	"testing"
+	"time"
+
+	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/driver"
+)
+
+func check(err error) {
+	if err != nil {
+		log.Panic(err)
+	}
+}
+
+func Example() {
+	db, err := sql.Open("sumac", "") // or a folder
+	check(err)
+	defer db.Close()
+
+	_, err = db.Exec("CREATE TABLE t AS FROM (VALUES (0.10), (0.20), (9.00)) v(x)")
+	check(err)
+	var total sumac.Decimal
+	check(db.QueryRow("SELECT sum(x) FROM t WHERE x < ?", 1).Scan(&total))
+	fmt.Println(total)
+	// Output: 0.30
+}
+
+func ExampleNewConnector() {
+	engine, err := sumac.Open(sumac.WithThreads(2), sumac.WithFileAccess())
+	check(err)
+	defer engine.Close()
+	check(engine.Register("t", sumac.Table{{Name: "x", Values: []float64{0.1, 0.2, 0.3}}}))
+
+	db := sql.OpenDB(driver.NewConnector(engine))
+	defer db.Close()
+	var total float64
+	check(db.QueryRow("SELECT sum(x) FROM t").Scan(&total))
+	fmt.Println(total)
+	// Output: 0.6
+}
+
+func open(t *testing.T, folder string) *sql.DB {
+	db, err := sql.Open("sumac", folder)
+	check(err)
+	t.Cleanup(func() { check(db.Close()) })
+	return db
+}
+
+func TestConnectionsShareTables(t *testing.T) {
+	for _, folder := range []string{"", t.TempDir()} {
+		db := open(t, folder)
+		db.SetMaxIdleConns(0)
+		_, err := db.Exec("CREATE TABLE t (x DECIMAL(30,2))")
+		check(err)
+		insert, err := db.Prepare("INSERT INTO t VALUES (?), ($more)")
+		check(err)
+		large, err := sumac.ParseDecimal("1234567890123456789012.01")
+		check(err)
+		result, err := insert.Exec(large, sql.Named("more", nil))
+		check(errors.Join(err, insert.Close()))
+		if folder != "" {
+			check(db.Close())
+			db = open(t, folder)
+		}
+		var got sumac.Decimal
+		check(db.QueryRow("FROM t").Scan(&got))
+		if n, _ := result.RowsAffected(); n != 2 || got != large {
+			t.Errorf("%d rows, the first %v", n, got)
+		}
+	}
+}
+
+func TestColumnTypes(t *testing.T) {
+	db := open(t, "")
+	for _, c := range []struct {
+		expression, name string
+		want             any
+	}{
+		{"true", "BOOLEAN", true},
+		{"1::INTEGER", "INTEGER", int64(1)},
+		{"0.1::FLOAT", "FLOAT", float32(0.1)},
+		{"0.1::DOUBLE", "DOUBLE", 0.1},
+		{"5::HUGEINT", "HUGEINT", "5"},
+		{"'99999999999999999999'::HUGEINT", "HUGEINT", "99999999999999999999"},
+		{"0::DECIMAL(9,0)", "DECIMAL", sumac.Decimal{}},
+		{"'a'::BLOB", "BLOB", []byte("a")},
+		{"DATE '2025-03-04'", "DATE", time.Date(2025, 3, 4, 0, 0, 0, 0, time.UTC)},
+		{"TIME '10:30:00'", "TIME", "10:30:00"},
+		{"INTERVAL 2 DAY", "INTERVAL", "2 days"},
+	} {
+		rows, err := db.Query("SELECT " + c.expression)
+		check(err)
+		types, err := rows.ColumnTypes()
+		check(err)
+		got := reflect.New(types[0].ScanType())
+		for rows.Next() {
+			check(rows.Scan(got.Interface()))
+		}
+		check(rows.Err())
+		precision, _, isDecimal := types[0].DecimalSize()
+		if name := types[0].DatabaseTypeName(); name != c.name || !reflect.DeepEqual(got.Elem().Interface(), c.want) ||
+			isDecimal != (name == "DECIMAL") || isDecimal && precision != 9 {
+			t.Errorf("%s: %s of precision %d, %#v", c.expression, name, precision, got.Elem())
+		}
+	}
+}
+
+func TestErrors(t *testing.T) {
+	db := open(t, "")
+	var n int64
+	if e, ok := errors.AsType[*sumac.Error](db.QueryRow("SELECT 1 // range FROM range(3)").Scan(&n)); !ok || e.Kind != sumac.ValueError {
+		t.Errorf("division by zero gave %v", e)
+	}
+	if db.QueryRow("SELECT '9223372036854775808'::HUGEINT").Scan(&n) == nil {
+		t.Errorf("2^63 was scanned as %d", n)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
+	defer cancel()
+	if _, err := db.ExecContext(ctx, "FROM range(1000000000000000)"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("a deadline gave %v", err)
+	}
+	if _, err := db.Begin(); err == nil {
+		t.Error("a transaction began")
+	}
+}
