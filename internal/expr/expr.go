@@ -161,6 +161,9 @@ func Equal(a, b *Expr) bool {
 		a.set == b.set && identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
+// Hash is the same for expressions that are Equal. It differs between processes.
+func (e *Expr) Hash() uint64 { return e.hash }
+
 func identical(a, b vec.Value) bool {
 	return a.Null == b.Null && a.Int == b.Int && math.Float64bits(a.Float) == math.Float64bits(b.Float) &&
 		a.Text == b.Text && a.Period == b.Period && slices.EqualFunc(a.List, b.List, identical)

@@ -3,6 +3,7 @@ package expr
 import (
 	"unsafe"
 
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -53,9 +54,7 @@ func slots[T vec.Slot](v *vec.Vector) []T {
 
 func widen[T vec.Int](dst *[]int64, src []T) {
 	*dst = vec.Resize(*dst, len(src))
-	for i, x := range src {
-		(*dst)[i] = int64(x)
-	}
+	simd.Convert(*dst, src)
 }
 
 // ints reads integers that are known to fit 64 bits.
@@ -104,13 +103,7 @@ func measure(v view[int64], rows vec.Mask) vec.Bounds {
 	if v.mask == 0 {
 		rows = nil
 	}
-	lo, hi := int64(1<<63-1), int64(-1<<63)
-	for i, x := range v.data {
-		if rows.Has(i) {
-			lo, hi = min(lo, x), max(hi, x)
-		}
-	}
-	if lo <= hi {
+	if lo, hi := simd.MinMax(v.data, rows, false); lo <= hi {
 		return vec.Between(lo, hi)
 	}
 	return vec.Between(0, 0)
@@ -134,9 +127,7 @@ func (o *operand) floats() view[float64] {
 	}
 	src := slots[float32](o.Vector)
 	o.f64 = vec.Resize(o.f64, len(src))
-	for i, x := range src {
-		o.f64[i] = float64(x)
-	}
+	simd.ConvertFloats(o.f64, src)
 	return viewOf(o.f64)
 }
 

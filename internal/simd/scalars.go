@@ -1,5 +1,7 @@
 package simd
 
+import "unsafe"
+
 // The kernels here apply an operator to two operands, either of which may be a
 // single value that stands for every row.
 
@@ -10,6 +12,29 @@ type Number interface {
 
 // stride is the rows that one turn of these kernels' loops takes.
 const stride = 64
+
+// strided returns an operand as the assembly reads it: its first turn, and the
+// bytes from one turn to the next. A single value is spread over room.
+func strided[T Number](x []T, room *[stride]T) (first *byte, step int) {
+	if len(x) > 1 {
+		return firstByte(x), stride * int(unsafe.Sizeof(x[0]))
+	}
+	for i := range room {
+		room[i] = x[0]
+	}
+	return firstByte(room[:]), 0
+}
+
+// turns is how many whole turns of n rows go to assembly.
+func turns[T Number](a, b []T, n int) int {
+	if len(a) != 1 && len(a) < n || len(b) != 1 && len(b) < n {
+		panic("simd: an operand is too short")
+	}
+	if hasAVX2 {
+		return n / stride
+	}
+	return 0
+}
 
 // spread is the mask that turns a row number into an index of x.
 func spread[T any](x []T) int {
@@ -22,7 +47,7 @@ func spread[T any](x []T) int {
 // Less sets the first n rows of mask to a < b. NaN is above every number.
 func Less[T Number](mask []uint64, a, b []T, n int) {
 	ma, mb := spread(a), spread(b)
-	for w := 0; w*stride < n; w++ {
+	for w := compareTurns(mask, a, b, n, true); w*stride < n; w++ {
 		var word uint64
 		for i := w * stride; i < min(n, (w+1)*stride); i++ {
 			x, y := a[i&ma], b[i&mb]
@@ -35,7 +60,7 @@ func Less[T Number](mask []uint64, a, b []T, n int) {
 // Equal sets the first n rows of mask to a = b. All NaNs are equal.
 func Equal[T Number](mask []uint64, a, b []T, n int) {
 	ma, mb := spread(a), spread(b)
-	for w := 0; w*stride < n; w++ {
+	for w := compareTurns(mask, a, b, n, false); w*stride < n; w++ {
 		var word uint64
 		for i := w * stride; i < min(n, (w+1)*stride); i++ {
 			x, y := a[i&ma], b[i&mb]
@@ -54,6 +79,35 @@ func bit(b bool) uint64 {
 	return 0
 }
 
+func isFloat[T Number]() bool { return T(1)/2 != 0 }
+
+// compareTurns fills the words of mask that the assembly can, and returns their number.
+func compareTurns[T Number](mask []uint64, a, b []T, n int, less bool) int {
+	t := turns(a, b, n)
+	if t == 0 {
+		return 0
+	}
+	var roomA, roomB [stride]T
+	x, stepX := strided(a, &roomA)
+	y, stepY := strided(b, &roomB)
+	dst := firstByte(mask[:t])
+	switch size := unsafe.Sizeof(a[0]); {
+	case isFloat[T]() && size == 4:
+		compareFloat32AVX2(dst, x, y, stepX, stepY, t, less)
+	case isFloat[T]():
+		compareFloat64AVX2(dst, x, y, stepX, stepY, t, less)
+	case size == 1:
+		compareInt8AVX2(dst, x, y, stepX, stepY, t, less)
+	case size == 2:
+		compareInt16AVX2(dst, x, y, stepX, stepY, t, less)
+	case size == 4:
+		compareInt32AVX2(dst, x, y, stepX, stepY, t, less)
+	default:
+		compareInt64AVX2(dst, x, y, stepX, stepY, t, less)
+	}
+	return t
+}
+
 // Operator is an operation of Arithmetic.
 type Operator uint8
 
@@ -67,22 +121,33 @@ const (
 
 // Arithmetic stores a op b in each row of dst. Integers wrap.
 func Arithmetic[T int64 | float64](op Operator, dst, a, b []T) {
+	t := turns(a, b, len(dst))
+	if t > 0 {
+		var roomA, roomB [stride]T
+		x, stepX := strided(a, &roomA)
+		y, stepY := strided(b, &roomB)
+		if isFloat[T]() {
+			arithmeticFloat64AVX2(firstByte(dst), x, y, stepX, stepY, t, uint8(op))
+		} else {
+			arithmeticInt64AVX2(firstByte(dst), x, y, stepX, stepY, t, uint8(op))
+		}
+	}
 	ma, mb := spread(a), spread(b)
 	switch op {
 	case Plus:
-		for i := 0; i < len(dst); i++ {
+		for i := t * stride; i < len(dst); i++ {
 			dst[i] = a[i&ma] + b[i&mb]
 		}
 	case Minus:
-		for i := 0; i < len(dst); i++ {
+		for i := t * stride; i < len(dst); i++ {
 			dst[i] = a[i&ma] - b[i&mb]
 		}
 	case Times:
-		for i := 0; i < len(dst); i++ {
+		for i := t * stride; i < len(dst); i++ {
 			dst[i] = a[i&ma] * b[i&mb]
 		}
 	case Over:
-		for i := 0; i < len(dst); i++ {
+		for i := t * stride; i < len(dst); i++ {
 			dst[i] = a[i&ma] / b[i&mb]
 		}
 	}
@@ -94,7 +159,11 @@ const SmallInt = 1 << 51
 // ToFloats stores each src[i] in dst[i]. Unless |src[i]| < SmallInt, dst[i] is arbitrary.
 func ToFloats(dst []float64, src []int64) {
 	dst = dst[:len(src)]
-	for i := 0; i < len(src); i++ {
+	n := vectorRows(len(src))
+	if n > 0 {
+		toFloatsAVX2(&dst[0], &src[0], n)
+	}
+	for i := n; i < len(src); i++ {
 		dst[i] = float64(src[i])
 	}
 }
