@@ -87,6 +87,9 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 	if err := k.resolve(&a, name, params); err != nil {
 		return a, err
 	}
+	if e.Call.WithinGroup && order == nil && e.Call.OrderBy[0].Desc {
+		a.fn = a.fn.Reversed()
+	}
 	if e.Call.IgnoreNulls {
 		a.fn = a.fn.IgnoreNulls()
 	}
@@ -103,16 +106,7 @@ func withinGroup(e *sql.Expr) (name string, args []*sql.Expr, order []sql.Order,
 	if len(order) != 1 {
 		return "", nil, nil, fault.New(fault.Syntax, "%s takes one key in WITHIN GROUP", e.Text).At(e.Offset)
 	}
-	args = append([]*sql.Expr{order[0].Expr}, e.Args...)
-	if !order[0].Desc {
-		return name, args, nil, nil
-	}
-	if name != "quantile_cont" || len(args) != 2 || args[1].Kind == sql.List {
-		return "", nil, nil, fault.New(fault.Unsupported, "this %s with DESC in WITHIN GROUP is not supported", e.Text).At(e.Offset)
-	}
-	one := &sql.Expr{Kind: sql.Number, Text: "1", Offset: e.Offset}
-	args[1] = &sql.Expr{Kind: sql.Operator, Text: "-", Offset: e.Offset, Args: []*sql.Expr{one, args[1]}}
-	return name, args, nil, nil
+	return name, append([]*sql.Expr{order[0].Expr}, e.Args...), nil, nil
 }
 
 func (k *block) orderKeys(order []sql.Order, p place) ([]orderKey, error) {

@@ -76,7 +76,7 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	case sql.Case:
 		return k.caseExpr(e, args, p)
 	case sql.Cast:
-		return k.castExpr(e, args[0])
+		return k.castExpr(e, k.quotientKey(args[0], p))
 	case sql.Interval:
 		return k.interval(e, args[0])
 	}
@@ -112,6 +112,7 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 			return nil, fault.New(fault.Unsupported, "correlated subqueries are not supported: %s belongs to the enclosing query; use a join or a window function", e).At(e.Offset)
 		}
 	}
+	k.missing = strings.Join(e.Path, ".")
 	others := keep(slices.Sorted(maps.Keys(k.aliases)), func(a string) bool { return !k.expanding[a] })
 	return nil, k.scope.unknown(e.Path, e.Offset, others...)
 }
@@ -280,9 +281,25 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return nil, err
 	}
 	if name == "round" && (len(args) == 1 || len(args) == 2) {
+		args[0] = k.quotientKey(args[0], p)
 		return k.round(e.Offset, args)
 	}
 	return k.call(name, e.Offset, args...)
+}
+
+// quotientKey returns the key's column if e is a quotient that exists only as a
+// key. Rounding would otherwise fuse with the division, and hide the key.
+func (k *block) quotientKey(e *expr.Expr, p place) *expr.Expr {
+	i := k.keys.find(e)
+	if !p.aggregates || i == None || e.Name != "/" {
+		return e
+	}
+	for _, operand := range e.Args {
+		if _, err := k.overGroups(operand); err != nil {
+			return k.col(k.keyIDs[i])
+		}
+	}
+	return e
 }
 
 func unknownFunction(e *sql.Expr) error {

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // block is one SELECT. Its clauses are first all bound against the columns of
@@ -15,9 +16,10 @@ import (
 // build stacks the nodes that supply those columns.
 type block struct {
 	*binder
-	scope  *scope
-	local  int // columns from this identity on are made by the block
-	noFrom bool
+	scope   *scope
+	local   int // columns from this identity on are made by the block
+	noFrom  bool
+	missing string // the name that could not be resolved, if binding failed so
 
 	aliases   map[string]*sql.Expr
 	expanding map[string]bool // aliases being bound, which cannot refer to themselves
@@ -72,6 +74,23 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []sql.Order, offset int) (re
 	}
 	k := b.newBlock(from.fields)
 	k.noFrom = s.From == nil
+	r, err := k.selectFrom(from.node, s, orderBy, offset)
+	if k.noFrom || len(from.fields) > 0 {
+		return r, err
+	}
+	// An empty file has no header to check names against, and still is zero
+	// rows: each name that the query asks for becomes a column of NULLs.
+	defer b.repeat()()
+	for k.missing != "" {
+		node, ids := b.compute(from.node, []*expr.Expr{expr.Const(vec.NullOf(vec.Of(vec.Null)))})
+		from = relation{node, append(from.fields, field{name: k.missing, id: ids[0]})}
+		k = b.newBlock(from.fields)
+		r, err = k.selectFrom(from.node, s, orderBy, offset)
+	}
+	return r, err
+}
+
+func (k *block) selectFrom(from Node, s *sql.Select, orderBy []sql.Order, offset int) (relation, error) {
 	if err := k.listItems(s.Items, offset); err != nil {
 		return relation{}, err
 	}
@@ -80,12 +99,12 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []sql.Order, offset int) (re
 		if err != nil {
 			return relation{}, err
 		}
-		from.node = filter(from.node, cond)
+		from = filter(from, cond)
 	}
 	if err := k.clauses(s, orderBy); err != nil {
 		return relation{}, err
 	}
-	return k.build(from.node)
+	return k.build(from)
 }
 
 // listItems names the result's columns and expands *, without binding the rest.

@@ -197,11 +197,14 @@ func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t vec.Type
 		count = 1
 		defaults := []*expr.Expr{integer(1), expr.Const(vec.NullOf(w.args[0].Type))}
 		w.args = append(w.args, defaults[len(w.args)-1:]...)
-		both, err := expr.Unify(e.Offset, w.args[0], w.args[2])
-		if err != nil {
+		// The default takes the value's type, unless the value is a bare NULL.
+		from, to := 2, 0
+		if w.args[0].Type.Kind == vec.Null {
+			from, to = 0, 2
+		}
+		if w.args[from], err = expr.Cast(w.args[from], w.args[to].Type, e.Offset); err != nil {
 			return t, fault.Locate(err, e.Offset)
 		}
-		w.args[0], w.args[2] = both[0], both[1]
 	}
 	if count != None {
 		if n := w.args[count].Type; !n.IsInteger() && n.Kind != vec.Null {
