@@ -12,6 +12,7 @@ import (
 	"unicode"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/arrowio"
 )
 
 // These bound the search for the column names of a file.
@@ -115,7 +116,7 @@ func firstLines(path string) []byte {
 // columnsOf returns the column names of a source, or none if that fails or is
 // slow. It uses a database of its own, whose notices do not disturb the editor.
 func columnsOf(source string, opts ...sumac.Option) (names []string) {
-	db, err := sumac.Open(opts...)
+	db, err := sumac.Open(append(opts, arrowio.WithArrow())...)
 	if err != nil {
 		return nil
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/arrowio"
 )
 
 // maxThreads keeps a slip of the finger from starting millions of workers.
 const maxThreads = 1024
 
-var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow"}
+var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows"}
 
 // settings holds the flags that the commands share.
 type settings struct {
@@ -76,7 +77,7 @@ func (s *settings) checkFormat(format string) error {
 	if format != "" && !slices.Contains(formats, format) {
 		return usagef("unknown format %q; the formats are %s", format, strings.Join(formats, ", "))
 	}
-	if (format == "parquet" || format == "arrow") && s.output == "" && isTerminal(os.Stdout) {
+	if (format == "parquet" || strings.HasPrefix(format, "arrow")) && s.output == "" && isTerminal(os.Stdout) {
 		return usagef("%s is a binary format; send it to a pipe, or to a file with -o", format)
 	}
 	return nil
@@ -84,7 +85,7 @@ func (s *settings) checkFormat(format string) error {
 
 // options turns the engine flags into options for sumac.Open.
 func (s *settings) options() []sumac.Option {
-	opts := []sumac.Option{}
+	opts := []sumac.Option{arrowio.WithArrow()}
 	if s.threads > 0 {
 		opts = append(opts, sumac.WithThreads(int(s.threads)))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/text"
 )
 
 // headSize reaches past the mark of a tar archive, the deepest one looked for.
@@ -134,7 +135,7 @@ func detect(f format.File, want string) (string, error) {
 		if name = cmp.Or(want, byExtension(f.Name)); IsBinary(name) {
 			return name, nil // its reader says what is wrong
 		}
-		if head, err = peekText(f, headSize); err != nil {
+		if head, err = text.Peek(f, headSize); err != nil {
 			return "", err
 		}
 		var packed string

@@ -10,6 +10,8 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/csv"
+	"github.com/sumac/sumac/internal/format/json"
 	"github.com/sumac/sumac/internal/format/parquet"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -20,6 +22,8 @@ const (
 	JSON    = "json"
 	Parquet = "parquet"
 	Arrow   = "arrow"
+	// ArrowStream is for writing. A reader takes both forms of Arrow.
+	ArrowStream = "arrows"
 )
 
 // Plugin is a format whose types are stated in the file, with its reader and
@@ -49,7 +53,7 @@ var functions = map[string]string{
 func IsReader(function string) bool { return functions[function] != "" }
 
 // IsBinary reports whether Sink is what writes the named format.
-func IsBinary(name string) bool { return name == Parquet || name == Arrow }
+func IsBinary(name string) bool { return name == Parquet || name == Arrow || name == ArrowStream }
 
 // Open returns the files at the given paths as one source. The function is one
 // that IsReader accepts, or empty to go by content and extension. The path
@@ -75,6 +79,17 @@ func (c Config) Open(env *flow.Env, function string, paths []string, options []f
 
 // stdinPath names standard input on every system.
 const stdinPath = "/dev/stdin"
+
+// Files returns the files at one path, for a reader other than SQL's. Release
+// discards the copy of any that is a pipe.
+func (c Config) Files(env *flow.Env, path string) (files []format.File, release func(), err error) {
+	s := &source{config: c}
+	if err := s.find(env, []string{path}); err != nil {
+		s.Close()
+		return nil, nil, err
+	}
+	return s.files, s.Close, nil
+}
 
 // OpenStdin returns standard input as a source.
 func (c Config) OpenStdin(env *flow.Env) (format.Guesser, error) {
@@ -136,7 +151,15 @@ func (s *source) read(env *flow.Env, files []format.File) (format.Source, error)
 		return nil, err
 	}
 	if !IsBinary(name) {
-		return openText(env, name, files, s.options)
+		open := csv.Open
+		if name == JSON {
+			open = json.Open
+		}
+		r, err := open(env, files, s.options)
+		if err != nil {
+			return nil, err
+		}
+		return r, nil
 	}
 	if len(s.options) > 0 {
 		o := s.options[0]

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -46,7 +47,7 @@ func partitionKeys(files []format.File) []pathColumn {
 	columns := make([]pathColumn, len(keys))
 	for k, key := range keys {
 		columns[k].Name = key.name
-		columns[k].Type, columns[k].values = typeValues(key.texts, key.null)
+		columns[k].Type, columns[k].values = infer.Values(key.texts, key.null)
 	}
 	return columns
 }

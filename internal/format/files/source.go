@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/text"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -231,6 +232,16 @@ func (s *source) WhyText(column int) string {
 		}
 	}
 	return ""
+}
+
+// Conventions returns the options that a settled column's values depended on.
+func (s *source) Conventions(column int) map[string]string {
+	if r, ok := s.reader.(*text.Source); ok {
+		if c := s.inReader()[column]; c >= 0 {
+			return r.Conventions(c)
+		}
+	}
+	return nil
 }
 
 func (s *source) Close() {

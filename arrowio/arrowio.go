@@ -1,0 +1,97 @@
+// Package arrowio connects Sumac to Apache Arrow: record batches as tables,
+// results as record batches, and Arrow IPC files. It is a package of its own so
+// that programs which do not need Arrow do not link its library.
+//
+// Results keep their types, but for HUGEINT, which becomes decimal128(38, 0).
+package arrowio
+
+import (
+	"sync/atomic"
+
+	"github.com/apache/arrow-go/v18/arrow"
+	"github.com/apache/arrow-go/v18/arrow/array"
+
+	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/format/arrowipc"
+	"github.com/sumac/sumac/internal/format/files"
+)
+
+// WithArrow lets a database read and write Arrow IPC files and streams, and the
+// files of partial states, which are such streams.
+func WithArrow() sumac.Option {
+	return func(c *exec.Config) {
+		c.Plugins = append(c.Plugins,
+			files.Plugin{Format: files.Arrow, Open: arrowipc.Open, Sink: arrowipc.NewFileSink},
+			files.Plugin{Format: files.ArrowStream, Sink: arrowipc.NewStreamSink})
+	}
+}
+
+// Register lets SQL read record batches, which all have the given schema, as one
+// table. A field of a struct is the column a.b. The database need not have been
+// opened [WithArrow].
+//
+// The batches are neither copied nor retained. Release them only once the name
+// is unregistered and the statements that read it are closed.
+func Register(db *sumac.DB, name string, schema *arrow.Schema, batches ...arrow.RecordBatch) error {
+	source, err := arrowipc.FromBatches(name, schema, batches)
+	if err != nil {
+		return err
+	}
+	return db.Register(name, source)
+}
+
+// NewReader returns rows, none of which has been read, as record batches. A batch
+// has its own memory, so one that is retained outlives the reader and the database.
+// Releasing the reader closes the rows.
+func NewReader(rows *sumac.Rows) array.RecordReader {
+	result := exec.ResultOf(rows)
+	r := &reader{rows: rows, result: result, schema: arrowipc.Schema(result.Schema(), nil)}
+	r.references.Store(1)
+	return r
+}
+
+type reader struct {
+	rows       *sumac.Rows
+	result     *exec.Result
+	schema     *arrow.Schema
+	builder    arrowipc.Builder
+	references atomic.Int64
+	batch      arrow.RecordBatch
+	done       bool
+	err        error
+}
+
+func (r *reader) Next() bool {
+	if r.batch = nil; r.done || r.schema.NumFields() == 0 {
+		return false
+	}
+	if b, _ := r.result.Next(); b != nil {
+		r.batch, r.err = r.builder.Batch(r.schema, b.Cols)
+	} else {
+		r.rows.Next() // meets the same end, and gives its error the public form
+		r.err = r.rows.Err()
+	}
+	if r.done = r.batch == nil; r.done {
+		r.rows.Close()
+	}
+	return !r.done
+}
+
+func (r *reader) Schema() *arrow.Schema { return r.schema }
+
+func (r *reader) RecordBatch() arrow.RecordBatch { return r.batch }
+
+// Record is the interface's older name for RecordBatch.
+func (r *reader) Record() arrow.RecordBatch { return r.batch }
+
+func (r *reader) Err() error { return r.err }
+
+func (r *reader) Retain() { r.references.Add(1) }
+
+func (r *reader) Release() {
+	if r.references.Add(-1) == 0 {
+		r.batch, r.done = nil, true
+		r.rows.Close()
+	}
+}
