@@ -128,7 +128,8 @@ type quantileState struct {
 	fractions  []fraction
 	continuous bool
 	lo, hi     []byte
-	x, y, z    wide.Num
+	x, y       wide.Num
+	work       [3]wide.Num
 }
 
 func (s *quantileState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
@@ -206,8 +207,10 @@ func (s *quantileState) interpolate(out *vec.Buffer, row int, weight, den wide.I
 
 // mix returns s.x × (den - weight) + s.y × weight.
 func (s *quantileState) mix(weight, den wide.Int128) *wide.Num {
-	s.x.Mul(&s.x, s.z.SetInt(den.Sub(weight)))
-	return s.x.Add(&s.x, s.y.Mul(&s.y, s.z.SetInt(weight)))
+	z, left, right := &s.work[0], &s.work[1], &s.work[2]
+	left.Mul(&s.x, z.SetInt(den.Sub(weight)))
+	right.Mul(&s.y, z.SetInt(weight))
+	return z.Add(left, right)
 }
 
 func (s *quantileState) between(a, b float64, weight, den wide.Int128) float64 {
@@ -228,21 +231,23 @@ func (s *quantileState) between(a, b float64, weight, den wide.Int128) float64 {
 }
 
 // storeRatio rounds num/den, which is in the stored units of type from, to out's
-// type: a DOUBLE, or a whole number of a temporal type's unit. It changes both.
+// type: a DOUBLE, or a whole number of a temporal type's unit.
 func storeRatio(out *vec.Buffer, row int, from vec.Type, num, den *wide.Num) error {
 	v := out.Vector()
-	var factor wide.Num
 	if v.Type.Kind == vec.Double {
-		vec.Data[float64](v)[row] = wide.Ratio(num, den.Mul(den, factor.SetInt(wide.Pow10[from.Scale])))
+		if from.Scale > 0 {
+			den = new(wide.Num).Mul(den, new(wide.Num).SetInt(wide.Pow10[from.Scale]))
+		}
+		vec.Data[float64](v)[row] = wide.Ratio(num, den)
 		return nil
 	}
+	ratio := num.Rat()
 	switch {
 	case from.Kind == vec.Date:
-		num.Mul(num, factor.SetInt64(vec.MicrosPerDay))
+		ratio.Mul(ratio, big.NewRat(vec.MicrosPerDay, 1))
 	case from.Kind == vec.TimestampNS && v.Type.Kind == vec.Interval:
-		den.Mul(den, factor.SetInt64(1000))
+		ratio.Mul(ratio, big.NewRat(1, 1000))
 	}
-	ratio := num.Rat()
 	x, _ := wide.Nearest(ratio.Quo(ratio, den.Rat()), wide.ToEven) // far below 128 bits
 	days, rest := x.QuoRem(wide.From64(vec.MicrosPerDay))
 	switch {

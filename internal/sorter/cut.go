@@ -43,8 +43,7 @@ func (r *Result) free() {
 // load is an amount of rows.
 type load struct{ rows, bytes int }
 
-// samples is some points of every run, each standing for the rows up to the next
-// one of its run.
+// samples is some points of every run, each standing for the rows around it.
 type samples struct {
 	keys  *vec.Column
 	ties  []int64
@@ -100,8 +99,11 @@ func (a *samples) add(s *Sorter, r *run, pieceRows, runs int) error {
 	keys := r.block.keys.Vector()
 	if r.file != nil {
 		a.ties = append(a.ties, r.block.positions...)
+		// A short block, as at the end of a run, is no sign that samples lie thick there.
+		var before load
 		for _, e := range r.entries {
-			a.loads = append(a.loads, load{e.rows, e.extent.Len + e.rows*key.SortBytes})
+			own := load{e.rows, e.extent.Len + e.rows*key.SortBytes}
+			a.loads, before = append(a.loads, load{(own.rows + before.rows + 1) / 2, (own.bytes + before.bytes) / 2}), own
 		}
 		return a.keys.Append(&keys)
 	}

@@ -102,7 +102,7 @@ func (w *runWriter) write(keys key.Keys, cols []*vec.Vector, rows []uint32) erro
 		if limit := w.s.env.Tuning.MorselRows; limit > 0 {
 			n = min(n, limit/3)
 		}
-		if w.run.rows == 0 {
+		if at == 0 {
 			n = w.run.stagger(n)
 		}
 		n = max(1, min(n, len(rows)-at))
