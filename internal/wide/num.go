@@ -9,11 +9,13 @@ import (
 
 // Num is an exact number of any size: an integer times a power of two. Sums and
 // products of doubles are such numbers. Methods set their receiver, reusing its
-// storage, and return it; it must not be one of the operands. The zero Num is 0.
+// storage, and return it; it may be one of the operands. The zero Num is 0.
 type Num struct {
 	mag nat
 	exp int
 	neg bool
+	// spare is where a result is built, since mag may be an operand's.
+	spare nat
 }
 
 // SetInt sets z to x.
@@ -123,7 +125,7 @@ func (z *Num) Digit(exp, width int) int64 {
 
 // Mul sets z to x × y.
 func (z *Num) Mul(x, y *Num) *Num {
-	z.mag, z.exp = multiply(z.mag, x.mag, y.mag), x.exp+y.exp
+	z.mag, z.spare, z.exp = multiply(z.spare, x.mag, y.mag), z.mag, x.exp+y.exp
 	z.neg = x.neg != y.neg && len(z.mag) > 0
 	return z
 }
@@ -142,12 +144,13 @@ func (z *Num) sum(x, y *Num, subtract bool) *Num {
 		z.Set(y).neg = subtract
 		return z
 	}
-	z.exp = min(x.exp, y.exp)
-	xs, ys := x.exp-z.exp, y.exp-z.exp
-	z.mag = zeros(z.mag, max(len(x.mag)+xs>>6, len(y.mag)+ys>>6)+2)
-	addShifted(z.mag, x.mag, xs, x.neg)
-	addShifted(z.mag, y.mag, ys, subtract)
-	z.mag, z.neg = magnitude(z.mag)
+	exp := min(x.exp, y.exp)
+	xs, ys := x.exp-exp, y.exp-exp
+	sum := zeros(z.spare, max(len(x.mag)+xs>>6, len(y.mag)+ys>>6)+2)
+	addShifted(sum, x.mag, xs, x.neg)
+	addShifted(sum, y.mag, ys, subtract)
+	z.spare, z.exp = z.mag, exp
+	z.mag, z.neg = magnitude(sum)
 	return z
 }
 

@@ -111,12 +111,14 @@ func TestNum(t *testing.T) {
 	for range 4000 {
 		x, a := hardNum(r)
 		y, b := hardNum(r)
-		back := new(Num)
+		back, inPlace := new(Num), new(Num).Set(x)
+		inPlace.Add(inPlace.Mul(inPlace, y), x)
 		if rest, ok := back.Decode(x.Append(nil)); !ok || len(rest) > 0 {
 			t.Fatalf("%v does not decode", a)
 		}
 		for got, want := range map[*Num]*big.Rat{
 			x: a, back: a, new(Num).Add(x, y): new(big.Rat).Add(a, b),
+			inPlace:            new(big.Rat).Add(new(big.Rat).Mul(a, b), a),
 			new(Num).Sub(x, y): new(big.Rat).Sub(a, b), new(Num).Mul(x, y): new(big.Rat).Mul(a, b),
 		} {
 			if got.Rat().Cmp(want) != 0 {
