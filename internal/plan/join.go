@@ -186,7 +186,7 @@ func (b *binder) optimizeJoin(n *Join, conds []*expr.Expr, ordered bool) Node {
 		return filter(&j, conds...)
 	}
 	// WHERE may thin the side whose rows are all kept, and ON the other.
-	switch on = safeFirst(n.Residual.Conjuncts()); n.Kind {
+	switch on = safeFirst(conjuncts(n.Residual)); n.Kind {
 	case Left:
 		toLeft, conds = movable(conds, inLeft)
 		toRight, on = movable(on, inRight)
@@ -216,7 +216,7 @@ func flatten(n Node) (tables []Node, conds []*expr.Expr) {
 	}
 	tables, conds = flatten(j.Left)
 	right, more := flatten(j.Right)
-	return append(tables, right...), append(append(conds, more...), j.Residual.Conjuncts()...)
+	return append(tables, right...), append(append(conds, more...), conjuncts(j.Residual)...)
 }
 
 // joinStep adds one table to those joined so far.

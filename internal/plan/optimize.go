@@ -18,7 +18,7 @@ import (
 func (b *binder) optimize(n Node, conds []*expr.Expr, ordered bool) Node {
 	switch n := n.(type) {
 	case *Filter:
-		return b.optimize(n.Input, safeFirst(slices.Concat(n.Cond.Conjuncts(), conds)), ordered)
+		return b.optimize(n.Input, safeFirst(slices.Concat(conjuncts(n.Cond), conds)), ordered)
 	case *Scan:
 		scan := *n
 		scan.Predicates, scan.Complete = b.predicates(conds)
@@ -66,6 +66,26 @@ func size(exprs []*expr.Expr) (nodes int) {
 		e.Walk(func(*expr.Expr) bool { nodes++; return true })
 	}
 	return nodes
+}
+
+// conjuncts splits a condition at its ANDs. What every branch of an OR demands
+// is listed by itself as well, since there it can be a join key or reach a scan.
+func conjuncts(cond *expr.Expr) (list []*expr.Expr) {
+	for _, c := range cond.Conjuncts() {
+		if c.Name == "or" {
+			common := keep(c.Args[0].Conjuncts(), func(e *expr.Expr) bool { return !e.CanFail() })
+			for _, branch := range c.Args[1:] {
+				var demands exprList
+				for _, e := range branch.Conjuncts() {
+					demands.add(e)
+				}
+				common = keep(common, func(e *expr.Expr) bool { return demands.find(e) != None })
+			}
+			list = append(list, common...)
+		}
+		list = append(list, c)
+	}
+	return list
 }
 
 // safeFirst drops the conditions that are simply true, and puts last those that

@@ -124,6 +124,12 @@ Aggregate sum(x)
           Filter label = 'a'
             Scan dim (k, label) may skip by label in a
       Scan other (j, y)`},
+	{"what every branch of an OR demands can be a key",
+		"SELECT count(*) FROM fact, other WHERE fact.j = other.j AND x = 1 OR y = 2 AND fact.j = other.j", `
+Aggregate count(*)
+  Join inner on j = j and ((j = j) AND (x = 1)) OR ((y = 2) AND (j = j))
+    Scan fact (j, x)
+    Scan other (j, y)`},
 	{"exchanged sides are sorted back when the order shows", "SELECT x FROM dim LEFT JOIN fact USING (k)", `
 Project x
   Sort row, row
