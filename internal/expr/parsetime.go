@@ -158,7 +158,7 @@ func parseTime(s string) (int64, bool) {
 		return nanos / 1000, true
 	}
 	t, ok := parseTimestamp(s, 1000)
-	return floorMod(t, microsPerDay), ok && strings.Contains(s, ":")
+	return floorMod(t, microsPerDay), ok
 }
 
 // parseInterval reads text such as "1 year 2.5 days 03:04:05 ago". A bare number is seconds.
