@@ -8,17 +8,19 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/store"
 )
 
 // An opener turns the nodes of one plan into streams.
 type opener struct {
-	env      *flow.Env
-	grouped  map[plan.Node]map[int]bool // the output columns that will be grouped by
-	profiles map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
+	env       *flow.Env
+	grouped   map[plan.Node]map[int]bool // the output columns that will be grouped by
+	profiles  map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
+	uncovered map[*plan.Scan]*store.View // the chunks that zones have not answered for
 }
 
 func newOpener(env *flow.Env) *opener {
-	return &opener{env: env, grouped: map[plan.Node]map[int]bool{}}
+	return &opener{env: env, grouped: map[plan.Node]map[int]bool{}, uncovered: map[*plan.Scan]*store.View{}}
 }
 
 // open returns the stream of n, having done the work of every operator in it
@@ -40,6 +42,11 @@ func (o *opener) open(n plan.Node) (flow.Stream, error) {
 }
 
 func (o *opener) openNode(env *flow.Env, n plan.Node) (s flow.Stream, err error) {
+	if a, ok := n.(*plan.Aggregate); ok {
+		if s, err := o.aggregateStored(env, a); s != nil || err != nil {
+			return s, err
+		}
+	}
 	var in []flow.Stream
 	defer func() {
 		if s == nil || err != nil {
@@ -62,7 +69,7 @@ func (o *opener) openNode(env *flow.Env, n plan.Node) (s flow.Stream, err error)
 func (o *opener) operate(env *flow.Env, node plan.Node, in []flow.Stream) (flow.Stream, error) {
 	switch n := node.(type) {
 	case *plan.Scan:
-		return n.Source.Scan(env, format.Request{Columns: n.Columns, Where: n.Predicates})
+		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Where: n.Predicates})
 	case *plan.Values:
 		return constants(env, n.Types(), n.Rows), nil
 	case *plan.Range:

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
@@ -17,11 +18,16 @@ type Grouping struct {
 	Calls []agg.Call
 }
 
-// Summarize answers g from zones for each chunk that the predicates cover
-// entirely and that lies in one group. It returns a row for each such chunk, of
-// its keys and then its encoded state as a BLOB, and a view of the other chunks.
-// The sums are exact, so merging these states gives the bits that a scan would.
-func (t *Table) Summarize(env *flow.Env, g Grouping) (states [][]vec.Value, rest *View, err error) {
+// Covered is a chunk whose rows all pass the predicates and share their keys.
+type Covered struct {
+	Keys []vec.Value
+	Rows int64
+	Args []agg.Summary // for each call, of its argument
+}
+
+// Summarize returns the chunks that zones can answer g for, and a view of the
+// others. The sums are exact, so merging the two gives the bits that a scan would.
+func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *View, err error) {
 	rest = &View{Table: t}
 	for _, c := range g.Calls {
 		if ok, _ := c.Summarized(); !ok {
@@ -33,6 +39,7 @@ func (t *Table) Summarize(env *flow.Env, g Grouping) (states [][]vec.Value, rest
 		return nil, nil, err
 	}
 	g.Where = sortValues(g.Where)
+	edges := 0
 	for _, p := range t.parts {
 		s := summarizer{Grouping: g, seg: p.data, zones: map[int]*zones{}}
 		verdicts, err := p.data.judge(g.Where)
@@ -41,23 +48,32 @@ func (t *Table) Summarize(env *flow.Env, g Grouping) (states [][]vec.Value, rest
 		}
 		answered := make([]bool, len(verdicts))
 		for chunk, v := range verdicts {
+			if v != noRow {
+				edges++
+			}
 			if v != everyRow {
 				continue
 			}
-			state, err := s.state(chunk)
+			c, err := s.cover(chunk)
 			if err != nil {
 				return nil, nil, err
 			}
-			if answered[chunk] = state != nil; answered[chunk] {
-				states = append(states, state)
+			if answered[chunk] = c != nil; answered[chunk] {
+				covered, edges = append(covered, *c), edges-1
 			}
 		}
 		rest.answered = append(rest.answered, answered)
 	}
-	if len(states) > 0 {
-		env.Report("chunks answered from zones", fmt.Sprintf("%d of %d", len(states), len(order)))
+	// Merging summaries costs the scanned rows their fastest groupers, so a few
+	// chunks that happen to have one key are not worth it.
+	byChance := slices.ContainsFunc(g.Keys, func(key int) bool { return !slices.Contains(t.PartitionBy, key) })
+	if byChance && len(covered) < edges {
+		return nil, &View{Table: t}, nil
 	}
-	return states, rest, nil
+	if len(covered) > 0 {
+		env.Report("chunks answered from zones", fmt.Sprintf("%d of %d", len(covered), len(order)))
+	}
+	return covered, rest, nil
 }
 
 // summarizer reads one segment's zones as they are needed.
@@ -78,9 +94,10 @@ func (s *summarizer) zonesOf(column int) (*zones, error) {
 	return s.zones[column], nil
 }
 
-// state returns a chunk's keys and state, or nil if it must be scanned.
-func (s *summarizer) state(chunk int) (row []vec.Value, err error) {
+// cover returns nil if the chunk must be scanned.
+func (s *summarizer) cover(chunk int) (*Covered, error) {
 	rows := s.seg.chunkRows(chunk)
+	var keys []vec.Value
 	for _, column := range s.Keys {
 		z, err := s.zonesOf(column)
 		if err != nil {
@@ -90,7 +107,7 @@ func (s *summarizer) state(chunk int) (row []vec.Value, err error) {
 		if x == nil || 0 < nulls && nulls < rows || x.min.Compare(x.max) != 0 {
 			return nil, nil
 		}
-		row = append(row, x.min)
+		keys = append(keys, x.min)
 	}
 	args := make([]agg.Summary, len(s.Calls))
 	for i, c := range s.Calls {
@@ -101,11 +118,7 @@ func (s *summarizer) state(chunk int) (row []vec.Value, err error) {
 			return nil, err
 		}
 	}
-	state, err := agg.AppendSummaries(nil, s.Calls, int64(rows), args)
-	if err != nil {
-		return nil, s.seg.damaged("the sums of chunk %d are malformed", chunk+1)
-	}
-	return append(row, vec.Value{Type: vec.Of(vec.Blob), Text: string(state)}), nil
+	return &Covered{Keys: keys, Rows: int64(rows), Args: args}, nil
 }
 
 // fill reports whether the segment has the blocks that a call needs.
