@@ -186,7 +186,7 @@ func TestZonesAreExact(t *testing.T) {
 
 // TestFrozenZones reads the sums of format version 1, and a folder that has none.
 func TestFrozenZones(t *testing.T) {
-	// The rows are i - 5 for i below 48, but NULL for 9, 25 and 41; c_decimal has them in hundredths.
+	// For i below 48, c_tinyint is 2(i - 5) and c_decimal is i - 5 hundredths, but NULL at 9, 25 and 41.
 	const sql = `SELECT c_boolean, count(*), sum(c_tinyint), sum(c_decimal), min(c_date), var_pop(c_tinyint),
 		sum(c_float), stddev(c_double), sum(c_hugeint), avg(c_time), max(c_varchar), min(c_interval) FROM frozen GROUP BY ALL`
 	for name, plan := range map[string]string{"v1": "chunks read: 0 of", "v1-bare": "chunks read: 5 of 5"} {
@@ -196,7 +196,7 @@ func TestFrozenZones(t *testing.T) {
 		}
 		d := openTables(t, sumac.WithFolder(dir))
 		got, scanned := d.run(sql), d.tuned(flow.Tuning{NoMetadata: true}).run(sql)
-		if got != scanned || !strings.HasPrefix(got, "false,20,90,0.86,1969-12-27,33.25,") || !strings.Contains(got, "\ntrue,28,798,7.42,1970-01-16,65.25,") {
+		if got != scanned || !strings.HasPrefix(got, "false,20,180,0.86,1969-12-27,133,") || !strings.Contains(got, "\ntrue,28,1596,7.42,1970-01-16,261,") {
 			t.Errorf("%s: got\n%sand by a scan\n%s", name, got, scanned)
 		}
 		if got := d.run("EXPLAIN ANALYZE " + sql); !strings.Contains(got, plan) {
