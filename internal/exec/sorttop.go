@@ -20,13 +20,11 @@ const (
 	// topFraction is the part of a worker's share of memory that heaps may take.
 	topFraction = 8
 	maxTopBytes = 1 << 30
-	// About what a heap's entry takes, and what else a partition does.
-	candidateBytes, partitionBytes = 16, 48
+	// maxDirectTop is the most partitions that get a heap before they have a row.
+	maxDirectTop = 1 << 20
 	// minSweep is the fewest dead rows that are worth sweeping out.
 	minSweep = 4 * vec.BatchRows
 )
-
-var onePartition [vec.BatchRows]uint32
 
 // topRows keeps the first n rows of each partition among one worker's rows, so
 // that only those need sorting. Each partition has a heap with its worst row on
@@ -34,7 +32,8 @@ var onePartition [vec.BatchRows]uint32
 type topRows struct {
 	o      *ordering
 	n      int
-	codec  *key.Codec  // of the keys that order a partition
+	codec  *key.Codec // of the keys that order a partition
+	parts  *partitioner
 	table  *flow.Table // the columns, then the key and the position, in order of arrival
 	spare  *flow.Table
 	heaps  []candidate // n for each partition
@@ -58,10 +57,11 @@ type candidate struct {
 
 // newTopRows returns nil if n is None or too large to gain from.
 func newTopRows(o *ordering, in flow.Info, n int64) *topRows {
-	if n == plan.None || n > maxTop || o.leading > 0 {
+	if n == plan.None || n > maxTop {
 		return nil
 	}
 	t := &topRows{o: o, n: max(1, int(n)), codec: key.New(keyColumns(in, o.keys[o.leading:]))}
+	t.parts = newPartitioner(o.env, in, o.keys[:o.leading], min(maxDirectTop, t.fitting()/2))
 	types := append(slices.Clone(in.Types), t.codec.Type(), vec.Of(vec.BigInt))
 	domains := make([]flow.Domain, len(types))
 	copy(domains, in.Domains)
@@ -71,9 +71,14 @@ func newTopRows(o *ordering, in flow.Info, n int64) *topRows {
 
 // add takes in a batch, unless there is no room for it.
 func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
-	ids, count := onePartition[:], 1
-	room := min(t.o.env.Mem.Share()/int64(t.o.env.Pool.Threads())/topFraction, maxTopBytes)
-	if int64(t.table.Size())+int64(count)*int64(partitionBytes+t.n*candidateBytes) > room {
+	if b.Sel.Count(b.Len) == 0 {
+		return true, nil
+	}
+	ids, count, err := t.parts.assign(b)
+	if err != nil {
+		return false, err
+	}
+	if count+t.table.Size()/t.partitionBytes() > t.fitting() {
 		return false, nil
 	}
 	if err := t.grow(count); err != nil {
@@ -104,6 +109,15 @@ func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
 		err = t.sweep()
 	}
 	return true, err
+}
+
+// partitionBytes is about what a partition's heap and its key take.
+func (t *topRows) partitionBytes() int { return 48 + 16*t.n }
+
+// fitting is how many partitions there is room for.
+func (t *topRows) fitting() int {
+	room := min(t.o.env.Mem.Share()/int64(t.o.env.Pool.Threads())/topFraction, maxTopBytes)
+	return int(room) / t.partitionBytes()
 }
 
 func (t *topRows) grow(partitions int) (err error) {
@@ -288,6 +302,7 @@ func (t *topRows) free() {
 	if t == nil {
 		return
 	}
+	t.parts.free()
 	t.table.Free()
 	t.spare.Free()
 	mem.Free(t.o.env.Mem, t.heaps)
