@@ -1,7 +1,7 @@
 package csv
 
 import (
-	"bytes"
+	"fmt"
 	"slices"
 	"unicode/utf8"
 
@@ -183,12 +183,12 @@ func (s *scanner) malformed(start int) error {
 		}
 		return s.src.Locate(r.quoteError(), s.chunk.At(r.at), column)
 	}
-	advice := "give delim or skip if the layout was misjudged, or ignore_errors = true to skip such rows"
-	if s.chunk.Last && bytes.Count(s.chunk.Data[start:], []byte("\n")) <= 3 {
-		advice = "give skip_footer if it is part of a footer, delim or skip if the layout was misjudged, or ignore_errors = true to skip such rows"
+	expected := "1 field"
+	if len(l.names) > 1 {
+		expected = fmt.Sprint(len(l.names), " fields")
 	}
-	return s.src.Locate(fault.New(fault.Input, "expected %d fields separated by %q but found %d; %s",
-		len(l.names), l.delim, len(r.ends), advice), s.chunk.At(start), "")
+	return s.src.Locate(fault.New(fault.Input, "expected %s but found %d, with %q as the separator; give delim, skip or skip_footer to correct the layout, or ignore_errors = true to skip such rows",
+		expected, len(r.ends), l.delim), s.chunk.At(start), "")
 }
 
 func (r *record) quoteError() *fault.Error {

@@ -108,19 +108,18 @@ func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, erro
 	if !head.Last && len(t.rows) < enoughRows && (len(data) < enoughBytes || len(t.rows) < 2 && len(head.Data) <= text.MaxRecord) {
 		return nil, nil
 	}
-	if len(t.rows) == 0 && remark < 0 {
-		r.layouts[head.File] = &layout{dialect: t.dialect, names: []string{""}, width: 1}
-		if !head.Last {
-			return nil, nil
-		}
-		return &text.Header{Start: len(head.Data)}, nil
-	}
 	if remark >= 0 {
 		if with := readTop(t.dialect, data, remark, head.Last); len(t.rows) == 0 || r.commentedHeader(with, t) {
 			t = with
 		}
 	}
-	return r.lay(src, head, t)
+	switch {
+	case len(t.rows) > 0:
+		return r.lay(src, head, t)
+	case head.Last:
+		return &text.Header{Start: len(head.Data)}, nil
+	}
+	return nil, nil
 }
 
 // skipPreamble returns where the table may start, after the lines that skip
@@ -149,7 +148,7 @@ func (s *settings) skipPreamble(d *dialect, data []byte) (pos, remark int) {
 // commentedHeader reports whether the last line that starts with # belongs to
 // the table below it, as in "#,name" or "# x,y".
 func (s *settings) commentedHeader(with, without *top) bool {
-	if with.rows[0].width != without.rows[0].width || with.rows[1].afterBlank {
+	if len(with.rows) < 2 || with.rows[0].width != without.rows[0].width || with.rows[1].afterBlank {
 		return false
 	}
 	if with.rows[0].width == 1 {
@@ -189,14 +188,13 @@ func chooseDialect(d dialect, data []byte, pos int, whole bool) *top {
 // score is how well the separator explains the rows. One that splits only the
 // first still beats none, so that a ragged file is called that.
 func (t *top) score() int {
-	first := 0
-	if len(t.rows) > 0 && t.rows[0].width > 1 {
-		first = 1
+	switch {
+	case t.width > 1:
+		return 2 * t.agree
+	case len(t.rows) > 0 && t.rows[0].width > 1:
+		return 1
 	}
-	if t.width <= 1 {
-		return first
-	}
-	return 2*t.agree + first
+	return 0
 }
 
 // lay finds the header among the top rows, and from it the file's layout.

@@ -3,18 +3,32 @@ package csv
 import (
 	"bytes"
 	"math"
-	"regexp"
 	"slices"
-	"sync"
+	"unicode"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/text"
 )
 
-var totalLabel = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\W*((grand|overall|sub)[ -]?)?(totals?\b.*|sum\W*)$`)
-})
+// isTotal recognises labels such as "Total", "Grand total:", "Subtotal (3)" and "Sum".
+func isTotal(label []byte) bool {
+	notLetter := func(r rune) bool { return !unicode.IsLetter(r) }
+	cut := func(word string) bool {
+		found := len(label) >= len(word) && bytes.EqualFold(label[:len(word)], []byte(word))
+		if found {
+			label = label[len(word):]
+		}
+		return found
+	}
+	if label = bytes.TrimFunc(label, notLetter); cut("sum") {
+		return len(label) == 0
+	}
+	if cut("grand") || cut("overall") || cut("sub") {
+		label = bytes.TrimLeftFunc(label, notLetter)
+	}
+	return (cut("totals") || cut("total")) && (len(label) == 0 || bytes.IndexFunc(label, notLetter) == 0)
+}
 
 var unmatchedTotal = text.Remark{
 	One: "the last row is labelled as a total but is not the sum of the rows above, so it was read as data; give skip_footer = 1 to leave it out",
@@ -38,7 +52,7 @@ func (t *tally) matches() bool {
 func (s *scanner) checkTotal() error {
 	l, data, r := s.layout, s.chunk.Data, &s.record
 	last := l.lastLines(data, 1)
-	if line := bytes.ToLower(data[last:]); !bytes.Contains(line, []byte("total")) && !bytes.Contains(line, []byte("sum")) {
+	if len(data) == 0 {
 		return nil
 	}
 	if l.read(data, last, r); !l.accepts(data, r) {
@@ -46,7 +60,7 @@ func (s *scanner) checkTotal() error {
 	}
 	cells := l.cells(data, last, r)
 	label := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
-	if label < 0 || !totalLabel().MatchString(cells[label]) {
+	if label < 0 || !isTotal([]byte(cells[label])) {
 		return nil
 	}
 	var tallies []tally
@@ -88,15 +102,22 @@ func (s *scanner) addUp(tallies []tally, label int, before infer.Place) (rows in
 			if l.read(c.Data, pos, r); !l.accepts(c.Data, r) {
 				continue
 			}
-			cells := l.cells(c.Data, pos, r)
-			if totalLabel().MatchString(cells[label]) {
+			cell := func(field int) []byte {
+				start := uint32(pos)
+				if field > 0 {
+					start = r.ends[field-1] + 1
+				}
+				from, to, _ := l.bare(c.Data, start, r.ends[field])
+				return c.Data[from:to]
+			}
+			if isTotal(cell(label)) {
 				labelled = true
 				continue
 			}
 			rows++
 			for i := range tallies {
 				t := &tallies[i]
-				number, _ = text.Repair(number[:0], []byte(cells[t.field]))
+				number, _ = text.Repair(number[:0], cell(t.field))
 				if x, _, ok := infer.Approximate(number, t.mark); ok {
 					t.sum, t.size = t.sum+x, t.size+math.Abs(x)
 				}

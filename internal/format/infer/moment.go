@@ -1,8 +1,10 @@
 package infer
 
 import (
+	"encoding/binary"
 	"math"
-	"time"
+
+	"github.com/sumac/sumac/internal/simd"
 )
 
 const (
@@ -48,6 +50,26 @@ func (s *spelling) digits(least, most int) (value, count int) {
 	s.rest = s.rest[count:]
 	s.bad = s.bad || count < least
 	return value, count
+}
+
+// triple reads 2025-03-04 or 05:06:07, with a first part of four or two digits,
+// if that comes next. Nearly all values are spelled so, and it has no loop.
+func (s *spelling) triple(first int, mark byte) (a, b, c int, ok bool) {
+	if len(s.rest) < first+6 {
+		return 0, 0, 0, false
+	}
+	const marks = 0xff<<16 | 0xff<<40
+	w := binary.LittleEndian.Uint64(s.rest[first-2:]) ^ (simd.Zeros&^marks | uint64(mark)*(1<<16|1<<40))
+	var century uint64
+	if first == 4 {
+		century = uint64(binary.LittleEndian.Uint16(s.rest) ^ 0x3030)
+	}
+	if w&marks|simd.NonDigits(w)|simd.NonDigits(century) != 0 {
+		return 0, 0, 0, false
+	}
+	pair := func(w uint64) int { return int(w&0xff*10 + w>>8&0xff) }
+	s.rest = s.rest[first+6:]
+	return 100*pair(century) + pair(w), pair(w >> 24), pair(w >> 48), true
 }
 
 func (s *spelling) peek() byte {
@@ -132,17 +154,19 @@ func (s *spelling) date(monthFirst bool) (year, month, day int, ordered bool) {
 
 // clock reads a time of day and adds it to m.
 func (s *spelling) clock(m *moment) {
-	hour, _ := s.digits(1, 2)
-	s.expect(':')
-	minute, _ := s.digits(2, 2)
-	second := 0
-	if s.accept(':') {
-		second, _ = s.digits(2, 2)
-		if s.accept('.') || s.accept(',') {
-			s.fraction(m)
+	hour, minute, second, hasSeconds := s.triple(2, ':')
+	if !hasSeconds {
+		hour, _ = s.digits(1, 2)
+		s.expect(':')
+		minute, _ = s.digits(2, 2)
+		if hasSeconds = s.accept(':'); hasSeconds {
+			second, _ = s.digits(2, 2)
 		}
 	}
-	if len(s.rest) > 0 {
+	if hasSeconds && (s.accept('.') || s.accept(',')) {
+		s.fraction(m)
+	}
+	if len(s.rest) > 1 {
 		pm := s.acceptWord(" pm") || s.acceptWord("pm")
 		if pm || s.acceptWord(" am") || s.acceptWord("am") {
 			hour = s.halfDay(hour, pm)
@@ -167,7 +191,12 @@ func (s *spelling) midnight(year, month, day int) int64 {
 	if s.bad = s.bad || month < 1 || month > 12 || day < 1 || day > daysIn(month, year); s.bad {
 		return 0
 	}
-	return time.Date(year, time.Month(month), day, 0, 0, 0, 0, time.UTC).Unix()
+	// Years are counted from March, so that a leap day comes last, and from 400
+	// BC, so that they are positive.
+	early := bit(month < 3)
+	y, m := uint32(year)+400-early, uint32(month)+12*early-3
+	const epoch = 865_565 // 1970-01-01 in that count of days
+	return (int64(365*y+y/4-y/100+y/400+(153*m+2)/5) + int64(day-1) - epoch) * secondsPerDay
 }
 
 func (s *spelling) addTime(m *moment, hour, minute, second int) {
@@ -202,7 +231,11 @@ func (s *spelling) zone() int64 {
 // parseMoment reads a date, with or without a time and a zone.
 func parseMoment(text []byte, monthFirst bool) (moment, bool) {
 	s := spelling{rest: text}
-	year, month, day, ordered := s.date(monthFirst)
+	year, month, day, standard := s.triple(4, '-')
+	ordered := false
+	if !standard {
+		year, month, day, ordered = s.date(monthFirst)
+	}
 	m := moment{seconds: s.midnight(year, month, day), ordered: ordered}
 	if s.bad {
 		return moment{}, false

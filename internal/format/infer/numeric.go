@@ -1,9 +1,9 @@
 package infer
 
 import (
-	"math"
 	"slices"
 
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -14,21 +14,20 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 	v := r.buffer.Reset(t, vec.I64, n)
 	ints, scale := vec.Data[int64](v), int(t.Scale)
 	mark, settled := r.plainMark()
-	plain := r.plainly(f) && (scale == 0 || settled)
-	switch {
-	case plain && scale == 0:
-		r.missed = shortIntegers(ints, f.Heap, f.Spans, r.missed[:0])
-	case plain && scale <= maxShortScale:
-		r.missed = shortDecimals(ints, f.Heap, f.Spans, r.missed[:0], mark, scale)
-	default:
-		r.missed = r.allRows(n)
+	quick := r.plainly(f) && (scale == 0 || settled)
+	missed := r.missedMask.Fill(n, true)
+	if quick && scale <= simd.MaxNumeralScale {
+		simd.Numerals(ints, missed, slices.Grow(f.Heap, simd.NumeralSlack), vec.Cast[uint64](f.Spans), mark, scale)
 	}
+	r.missed = missed.Rows(r.missed, n)
 	var huge []wide.Int128 // takes over from ints once a value needs it
 	for _, row := range r.missed {
 		i := int(row)
 		x, ok := wide.Int128{}, false
-		if plain {
-			ints[i], ok = plainScaled(f.Bytes(i), mark, scale)
+		if quick {
+			if ints[i], ok = plainScaled(f.Bytes(i), mark, scale); ok && huge == nil {
+				continue
+			}
 			x = wide.From64(ints[i])
 		}
 		if !ok {
@@ -65,18 +64,7 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 
 // bounded gives a vector of 64-bit integers its bounds and its narrowest layout.
 func (r *Reader) bounded(v *vec.Vector) *vec.Vector {
-	ints := vec.Data[int64](v)
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	if v.Valid == nil {
-		for _, x := range ints {
-			lo, hi = min(lo, x), max(hi, x)
-		}
-	} else {
-		r.missed = v.Valid.Rows(r.missed, v.Len)
-		for _, i := range r.missed {
-			lo, hi = min(lo, ints[i]), max(hi, ints[i])
-		}
-	}
+	lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid, false)
 	if lo > hi {
 		lo, hi = 0, 0
 	}
@@ -149,10 +137,10 @@ func (r *Reader) readFloats(f *Fields) *vec.Vector {
 	v := r.buffer.Reset(t, vec.F64, len(f.Spans))
 	floats := vec.Data[float64](v)
 	mark, settled := r.plainMark()
-	plain := r.plainly(f) && settled && t.Kind == vec.Double
+	quick := r.plainly(f) && settled && t.Kind == vec.Double
 	for i := range floats {
 		x, ok := 0.0, false
-		if plain {
+		if quick {
 			x, ok = plainDouble(f.Bytes(i), mark)
 		}
 		if !ok {

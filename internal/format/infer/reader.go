@@ -37,12 +37,12 @@ type Reader struct {
 	// Census counts the values read.
 	Census Census
 
-	reading        Reading
-	buffer, narrow vec.Buffer
-	text           vec.Vector
-	valid          vec.Mask
-	missed         []uint32 // rows left to the general path
-	rejected       []int    // rows that do not fit the reading
+	reading           Reading
+	buffer, narrow    vec.Buffer
+	text              vec.Vector
+	valid, missedMask vec.Mask
+	missed            []uint32 // rows left to the general path
+	rejected          []int    // rows that do not fit the reading
 }
 
 // NewReader returns a reader that starts from the evidence behind its reading.
@@ -145,8 +145,6 @@ func (r *Reader) plainMark() (mark byte, settled bool) {
 func (r *Reader) plainly(f *Fields) bool {
 	return r.valued && (f.Quoted == nil || !r.rules.Strings)
 }
-
-func (r *Reader) allRows(n int) []uint32 { return vec.Mask(nil).Rows(r.missed, n) }
 
 // readByCast converts the types that are only ever declared.
 func (r *Reader) readByCast(f *Fields) *vec.Vector {

@@ -6,23 +6,33 @@ import "github.com/sumac/sumac/internal/vec"
 // they were a column. Those marked in null, which may be nil, are NULL. With no
 // option to settle them, values that fit two readings stay text.
 func Values(values []string, null []bool) (vec.Type, []vec.Value) {
-	f := Fields{Spans: make([]vec.Span, len(values)), Starts: make([]uint32, len(values))}
+	var batches []*Fields
 	for i, value := range values {
-		if f.Starts[i] = uint32(i); null == nil || !null[i] {
-			f.Spans[i] = vec.Span{Off: uint32(len(f.Heap)), Len: uint32(len(value))}
-			f.Heap = append(f.Heap, value...)
+		if i%vec.BatchRows == 0 {
+			batches = append(batches, &Fields{})
 		}
+		if null != nil && null[i] {
+			value = ""
+		}
+		f := batches[len(batches)-1]
+		f.Spans = append(f.Spans, vec.Span{Off: uint32(len(f.Heap)), Len: uint32(len(value))})
+		f.Starts, f.Heap = append(f.Starts, uint32(i)), append(f.Heap, value...)
 	}
 	r := NewReader(Rules{}, &Evidence{}, Reading{})
-	r.Read(&f)
+	for _, f := range batches {
+		r.Read(f)
+	}
 	verdict := r.Verdict(&Rules{}, Conventions{})
 	if verdict.Doubt != "" {
 		verdict = text(verdict.Cause)
 	}
-	v, _ := NewReader(Rules{}, &r.Evidence, verdict.Reading).Read(&f)
-	typed := make([]vec.Value, len(values))
-	for i := range typed {
-		typed[i] = v.Value(i)
+	r = NewReader(Rules{}, &r.Evidence, verdict.Reading)
+	typed := make([]vec.Value, 0, len(values))
+	for _, f := range batches {
+		v, _ := r.Read(f)
+		for i := range v.Len {
+			typed = append(typed, v.Value(i))
+		}
 	}
 	return verdict.Type, typed
 }

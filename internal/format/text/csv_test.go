@@ -85,9 +85,6 @@ func TestSavedForms(t *testing.T) {
 		},
 	} {
 		for name, in := range forms {
-			if o := (job{files: []string{in}}).run(t); strings.Contains(in, "\f") && show(o.rows) == "Zoë|1 / b|2 / c|4" {
-				continue // compressed, with a byte that check takes for the end of a file
-			}
 			examples[name] = example{in: in, schema: "name VARCHAR, n BIGINT", rows: "Zoë|1 / b|2 / c|4", notice: notice}
 		}
 	}
@@ -113,6 +110,7 @@ func TestLayouts(t *testing.T) {
 		"one column, comma": {in: "x\n1,5\n2,25\n3\n", rows: "1.50 / 2.25 / 3.00"},
 		"one column, bars":  {in: "tags\na|b\nc|d\n", schema: "tags VARCHAR", rows: "a|b / c|d"},
 		"one column, title": {in: "My numbers\n\nx\n1\n2\n", schema: "x BIGINT", rows: "1 / 2", notice: "title"},
+		"comma in title":    {in: "Sales, March\nk\tv\na\t1,5\nb\t2,5\n", rows: "a|1.5 / b|2.5", notice: "title"},
 		"bars in values":    {in: "k,tags\n1,a|b\n2,c|d\n", rows: "1|a|b / 2|c|d"},
 		"quoting":           {in: "a,b\n\"x,\"\"y\"\"\r\nz\",\"\"\"\"\n\" p \",\"\"\n", rows: "x,\"y\"\r\nz|\" /  p |"},
 		"inches":            {in: "a,b\n5\" pipe,1\n\"x\ny\",2\n6\",3\n", rows: "5\" pipe|1 / x\ny|2 / 6\"|3"},
@@ -144,25 +142,26 @@ func TestMalformed(t *testing.T) {
 	skipping := with(option("ignore_errors", true))
 	many := pastSample("a,\"b\nc\"\n")
 	check(t, false, map[string]example{
-		"short row":       {in: "a,b\n1,2\n3\n4,5,6\n", columns: []string{}, err: "f0, line 3:...2 fields...found 1...ignore_errors"},
-		"long row":        {in: "a,b\r\n1,2\r\n3,4,5\r\n6\r\n", err: "line 3:...found 3"},
-		"extra empty":     {in: "a,b\n1,2\n1,2\n3,4,\n", err: "line 4:"},
-		"all long":        {in: "a,b\n1,2,3\n4,5,6\n", err: "line 2:"},
-		"all long words":  {in: "a,b\nx,y,z\nu,v,w\n", err: "line 2:"},
-		"all short":       {in: "a,b,c\n1,2\n3,4\n", err: "line 2:"},
-		"all single":      {in: "a;b\n1\n2\n3\n", err: "line 2:"},
-		"one column":      {in: "a\n1\n2\n3,4\n", err: "line 4:"},
-		"late extra":      {in: "a,b,\n" + pastSample("1,2,\n") + "1,2,3\n", err: "line 28002:"},
-		"earliest":        {in: "a,b\n" + many + "1\n" + many + "1,2,3\n", err: "line 35002:"},
-		"after a retype":  {in: "a,b\n" + pastSample("1,2\n") + "x,2\n" + many + "1\n", err: "line 70003:"},
-		"second file":     {in: "a,b\n1,2\n\fa,b\n1,2\n1,2\n3\n", err: "f1, line 4:"},
-		"unclosed":        {in: "a,b\n1,2\n3,\"x\n4,5\n", err: `line 3, column "b"...not closed`},
-		"closed by other": {in: "a,b\n1,2\n3,\"x\n4,\"y\"\n", columns: []string{"a"}, err: "line 3...not closed"},
-		"unclosed header": {in: "\"a,b\n1,2\n", err: "line 1...not closed"},
-		"after the quote": {in: "a,b\n1,2\n3,\"x\"y\n", err: "line 3...quote = ''"},
-		"skipped":         {in: "a,b\n1,2\n3\n4,\"x\n5,6\n7,\"8\"\n9,\"\n", options: skipping, rows: "1|2 / 5|6 / 7|8", notice: "line 3:...3 malformed rows"},
-		"binary":          {in: "\x7fELF\x02\x01\x00\x00\n", err: "f0...not a text file"},
-		"too wide":        {in: strings.Repeat("a,", 20_000) + "a\n", err: "20,000"},
+		"short row":        {in: "a,b\n1,2\n3\n4,5,6\n", columns: []string{}, err: "f0, line 3:...2 fields...found 1...ignore_errors"},
+		"long row":         {in: "a,b\r\n1,2\r\n3,4,5\r\n6\r\n", err: "line 3:...found 3"},
+		"extra empty":      {in: "a,b\n1,2\n1,2\n3,4,\n", err: "line 4:"},
+		"all long":         {in: "a,b\n1,2,3\n4,5,6\n", err: "line 2:"},
+		"all long words":   {in: "a,b\nx,y,z\nu,v,w\n", err: "line 2:"},
+		"all short":        {in: "a,b,c\n1,2\n3,4\n", err: "line 2:"},
+		"all single":       {in: "a;b\n1\n2\n3\n", err: "line 2:"},
+		"one column":       {in: "a\n1\n2\n3,4\n", err: "line 4:"},
+		"late extra":       {in: "a,b,\n" + pastSample("1,2,\n") + "1,2,3\n", err: "line 28002:"},
+		"earliest":         {in: "a,b\n" + many + "1\n" + many + "1,2,3\n", err: "line 35002:"},
+		"after a retype":   {in: "a,b\n" + pastSample("1,2\n") + "x,2\n" + many + "1\n", err: "line 70003:"},
+		"second file":      {in: "a,b\n1,2\n<next>a,b\n1,2\n1,2\n3\n", err: "f1, line 4:"},
+		"unclosed":         {in: "a,b\n1,2\n3,\"x\n4,5\n", err: `line 3, column "b"...not closed`},
+		"closed by other":  {in: "a,b\n1,2\n3,\"x\n4,\"y\"\n", columns: []string{"a"}, err: "line 3...not closed"},
+		"unclosed header":  {in: "\"a,b\n1,2\n", err: "line 1...not closed"},
+		"after the quote":  {in: "a,b\n1,2\n3,\"x\"y\n", err: "line 3...quote = ''"},
+		"skipped":          {in: "a,b\n1,2\n3\n4,\"x\n5,6\n7,\"8\"\n9,\"\n", options: skipping, rows: "1|2 / 5|6 / 7|8", notice: "line 3:...3 malformed rows"},
+		"half a character": {in: utf16ed("a\n1\n", false) + "2", err: "f0...cut short"},
+		"binary":           {in: "\x7fELF\x02\x01\x00\x00\n", err: "f0...not a text file"},
+		"too wide":         {in: strings.Repeat("a,", 20_000) + "a\n", err: "20,000"},
 	})
 }
 
@@ -181,6 +180,23 @@ func TestDamagedStreams(t *testing.T) {
 			flipped := whole[:i] + string([]byte{whole[i] ^ 4}) + whole[i+1:]
 			if o := (job{files: []string{flipped}}).run(t); o.err == nil && show(o.rows) != want {
 				t.Errorf("a flip at %d went unnoticed", i)
+			}
+		}
+	}
+}
+
+func TestLargeStreams(t *testing.T) {
+	var b strings.Builder
+	for i := range 3000 {
+		fmt.Fprintf(&b, "%d,\"%d\n\"\n", i, i*i)
+	}
+	plain := "a,b\n" + b.String() + "0.5,\n"
+	for _, count := range []int{1, 2, 12} {
+		want := show(job{files: slices.Repeat([]string{plain}, count)}.run(t).rows)
+		for _, packed := range []string{gzipped(plain), zstded(plain), utf16ed(plain, true)} {
+			o := job{files: slices.Repeat([]string{packed}, count), threads: 3, tuning: flow.Tuning{MorselRows: 300}}.run(t)
+			if len(o.rows) != 3001*count || show(o.rows) != want {
+				t.Errorf("%d files starting %.4q: %d rows, error %v", count, packed, len(o.rows), o.err)
 			}
 		}
 	}
@@ -266,6 +282,7 @@ func TestAgainstStandardLibrary(t *testing.T) {
 
 func FuzzCSVSplits(f *testing.F) {
 	f.Add("1,\"x\n\"\"y\",3\r\n,,\n4,5,\"\"", uint8(1))
+	f.Add("00\n000000", uint8(1))
 	f.Add("1,5\",3\n \"a\" ,\"b\"c,d\n", uint8(3))
 	f.Fuzz(func(t *testing.T, body string, morsel uint8) { agreeWithStandardLibrary(t, body, 1+int(morsel)) })
 }
@@ -275,7 +292,7 @@ func sameHoweverSplit(t *testing.T, j job, morsel uint8) {
 	whole := j.run(t)
 	j.threads, j.tuning = 3, flow.Tuning{MorselRows: 1 + int(morsel), BatchRows: 1 + int(morsel)/2}
 	split := j.run(t)
-	if (whole.err == nil) != (split.err == nil) || whole.err == nil && (whole.schema != split.schema || show(whole.rows) != show(split.rows)) {
+	if fmt.Sprint(whole.err) != fmt.Sprint(split.err) || whole.err == nil && (whole.schema != split.schema || show(whole.rows) != show(split.rows)) {
 		t.Fatalf("%q: whole gives %s: %q, %v; split gives %s: %q, %v", j.files, whole.schema, show(whole.rows), whole.err, split.schema, show(split.rows), split.err)
 	}
 }

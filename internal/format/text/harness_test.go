@@ -196,7 +196,7 @@ func typed(column string, t vec.Type) format.Option {
 
 // example is a read and what it must give.
 type example struct {
-	in      string // files are separated by a form feed
+	in      string // files are separated by <next>
 	options []format.Option
 	columns []string
 	schema  string // if given
@@ -224,9 +224,12 @@ func check(t *testing.T, isJSON bool, examples map[string]example) {
 			splits := []int{0, 1, 2, 5}
 			if len(e.in) > 10_000 {
 				splits = []int{0, 1001}
+				if testing.Short() {
+					splits = splits[:1]
+				}
 			}
 			for i, morsel := range splits {
-				j := job{isJSON, strings.Split(e.in, "\f"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel}}
+				j := job{isJSON, strings.Split(e.in, "<next>"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel}}
 				o := j.run(t)
 				rows := o.rows
 				if len(rows) > 1000 {

@@ -68,7 +68,9 @@ func (in *input) decode(enc encoding.Encoding) error {
 		}
 	}
 	if wide := utf16Of(start); wide != nil {
-		enc = wide
+		if enc = wide; in.stream == nil && in.file.Size&1 != 0 {
+			return io.ErrUnexpectedEOF
+		}
 	}
 	if enc != nil && enc != unicode.UTF8 {
 		if in.stream == nil {

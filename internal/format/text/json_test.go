@@ -20,7 +20,7 @@ func TestJSONForms(t *testing.T) {
 		"indented":     strings.NewReplacer(`,"`, ",\n  \"", `":`, `" : `).Replace(a + "\n" + b),
 		"array":        "[" + a + "," + b + "]",
 		"spaced array": " [\n" + a + " ,\n" + b + "\n]\n\n",
-		"two files":    a + "\f[]\f\f[" + b + "]",
+		"two files":    a + "<next>[]<next><next>[" + b + "]",
 		"UTF-16":       utf16ed("\ufeff"+a+"\n"+b, false),
 	} {
 		examples[name] = example{in: in, schema: "k VARCHAR, n DECIMAL(38,1)", rows: `x}"{|1.0 / é😀|2.5`}

@@ -69,13 +69,13 @@ func (s *Source) newScan(env *flow.Env, used, watched []*column) *scan {
 	return sc
 }
 
-// morsels returns how many morsels a file has, or flow.Unknown. A small stream
-// is one morsel, so that many of them are decoded in parallel.
+// morsels returns how many morsels a file has, or flow.Unknown. A stream that is
+// small, or one of many, is one morsel, so that several are decoded at once.
 func (sc *scan) morsels(f *file) int {
 	switch block := int64(sc.block); {
 	case !f.serial:
 		return int(max(1, (f.Size-f.start+block-1)/block))
-	case f.Size <= 4*block:
+	case f.Size <= block || len(sc.src.files) >= 4*sc.env.Pool.Threads():
 		return 1
 	}
 	return flow.Unknown

@@ -33,7 +33,7 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 	// the sample, when no scan has been watching the others.
 	for {
 		needed := slices.DeleteFunc(append(s.advisers(used), used...), func(c *column) bool { return c.complete })
-		if len(needed) == 0 && s.scanned {
+		if len(needed) == 0 && (s.scanned || !s.headless && !s.options.IgnoreErrors) {
 			break
 		}
 		if err := s.learn(env, used, needed); err != nil {

@@ -94,12 +94,13 @@ func (c *column) visible() bool { return c.Value || !c.Object.Found }
 // Source reads some text files. It is a format.Guesser, and its cursors are
 // format.FileCursors.
 type Source struct {
-	env     *flow.Env
-	format  Format
-	options *Options
-	files   []file
-	rows    int64
-	told    map[Remark]bool
+	env      *flow.Env
+	format   Format
+	options  *Options
+	files    []file
+	rows     int64
+	headless bool // only the records can tell what columns there are
+	told     map[Remark]bool
 
 	mu      sync.Mutex
 	columns map[string]*column
@@ -151,6 +152,7 @@ func (s *Source) inspectAll(files []format.File) (novel []bool, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.remarks.merge(&header.Remarks)
+		s.headless = s.headless || header.Names == nil
 		for field, name := range header.Names {
 			s.addShape(Shape{Name: name, First: infer.Place{File: i, Offset: int64(field)}, Value: true})
 		}

@@ -156,8 +156,8 @@ func TestTypesHoldForEveryRow(t *testing.T) {
 		"date by a neighbour": {in: "x,y\n03/04/2025,12/31/2025\n", columns: x, rows: "2025-03-04"},
 		"marker in text":      {in: "x,y\nNA,1\nFR,NA\n", columns: x, rows: "NA / FR", notice: `column "x"...column "y"...nullstr = 'NA'`},
 
-		"matched by name":  {in: "x,y\n1,a\n\fY;X\nb;2.5\n\f\fz\ntrue\n", schema: "x DECIMAL(38,1), y VARCHAR, z BOOLEAN", rows: "1.0|a|NULL / 2.5|b|NULL / NULL|NULL|true"},
-		"as if joined":     {in: "x\n" + pastSample("03/04/2025\n") + "\fx\n25/04/2025\n", rows: "2025-04-03 / 2025-04-25"},
+		"matched by name":  {in: "x,y\n1,a\n<next>Y;X\nb;2.5\n<next><next>z\ntrue\n", schema: "x DECIMAL(38,1), y VARCHAR, z BOOLEAN", rows: "1.0|a|NULL / 2.5|b|NULL / NULL|NULL|true"},
+		"as if joined":     {in: "x\n" + pastSample("03/04/2025\n") + "<next>x\n25/04/2025\n", rows: "2025-04-03 / 2025-04-25"},
 		"unknown declared": {in: "price\n1\n", options: with(typed("prise", vec.Of(vec.Double))), err: `"prise"..."price"`},
 	})
 }
