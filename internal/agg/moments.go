@@ -76,8 +76,8 @@ func (g moments) pairs(lost int64) *wide.Num { return g.num().SetInt(wide.Mul64(
 
 // The degrees of freedom that an estimate loses.
 const (
-	population = 0
-	sample     = 1
+	ofPopulation = 0
+	ofSample     = 1
 )
 
 func bindVariance(lost int64, round func(n, d *wide.Num) float64) func(*Func) error {

@@ -171,7 +171,7 @@ func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 
 // reserve makes room for up to n keys.
 func (h *Hash) reserve(n int) error {
-	size := 1 << bits.Len(uint(max(min(8*h.Len(), roomySlots-1), 2*n-1)))
+	size := 1 << bits.Len(uint(max(min(8*h.Len(), roomySlots-1), 2*n-1, 8)))
 	if size <= len(h.slots) || h.Closed && h.slots != nil {
 		return nil
 	}
