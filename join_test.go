@@ -220,3 +220,22 @@ func TestJoinOverBudget(t *testing.T) {
 	_, err := db.Exec(t.Context(), "SELECT a.range FROM range(5000000) a JOIN range(5000000) b USING (range)")
 	wantError(t, err, sumac.MemoryError, "join", "--memory")
 }
+
+// BenchmarkStarJoin groups a fact table by an attribute that each kind of key looks up.
+func BenchmarkStarJoin(b *testing.B) {
+	const facts = 4_000_000
+	db := open(b, sumac.WithThreads(1))
+	run(b, db, `
+		CREATE TABLE dim AS SELECT range AS dense, range * 1000003000 AS sparse, 'k' || range AS text, range % 100 AS part,
+			'region' || range % 25 AS region FROM range(100000);
+		CREATE TABLE fact AS SELECT k AS dense, k * 1000003000 AS sparse, 'k' || k % 10000 AS text, k % 100 AS part, x
+			FROM (SELECT range * 7919 % 100000 AS k, range % 1000 / 7 AS x FROM range(?))`, facts)
+	for _, keys := range []string{"dense", "sparse", "text", "dense,part", "dense,sparse"} {
+		b.Run(keys, func(b *testing.B) {
+			for b.Loop() {
+				run(b, db, "SELECT region, sum(x) FROM fact JOIN dim USING ("+keys+") GROUP BY region")
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N)/facts, "ns/row")
+		})
+	}
+}

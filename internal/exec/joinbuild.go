@@ -18,6 +18,7 @@ import (
 // Each key column has an index. Several are folded from the left: the names of
 // the keys so far and of the next make one word, which has an index of its own.
 // The last name is the first row with all those keys, and next links the others.
+// Once the keys so far tell all rows apart, the rest need only be compared.
 type joinTable struct {
 	env     *flow.Env
 	columns []*vec.Column
@@ -108,6 +109,9 @@ func (t *joinTable) index(keys []int) (err error) {
 		return err
 	}
 	for _, key := range keys[1:] {
+		if t.distinct() {
+			break
+		}
 		if err := add(&t.keys, t.rows(key), names); err != nil {
 			return err
 		}
@@ -125,6 +129,16 @@ func (t *joinTable) index(keys []int) (err error) {
 		}
 	}
 	return nil
+}
+
+// distinct reports whether the keys indexed so far tell all rows apart.
+func (t *joinTable) distinct() bool {
+	for row, name := range t.first {
+		if name != uint32(row) && name != t.miss {
+			return false
+		}
+	}
+	return true
 }
 
 func pairUp(words []int64, a, b []uint32) vec.Vector {
@@ -182,6 +196,26 @@ func (t *joinTable) export(column int, grouped bool) error {
 			return err
 		}
 		v.Phys, v.Data, v.Heap, a.domain.Dict = vec.I32, vec.Cast[byte](codes), nil, v.Dict
+		return t.narrow(a, vec.Between(0, int64(v.Dict.Values.Len-1)))
+	}
+	return t.narrow(a, v.Bounds)
+}
+
+// narrow adds a to the output with slots as small as their bounds allow, so
+// that more of it stays in the cache.
+func (t *joinTable) narrow(a attribute, slots vec.Bounds) error {
+	if p := vec.Narrowest(slots.Min, slots.Max); slots.Known && p < a.v.Phys {
+		data, err := held[byte](t, a.v.Len*p.Size())
+		if err != nil {
+			return err
+		}
+		var buf vec.Buffer
+		wide := vec.Vector{Phys: a.v.Phys, Len: a.v.Len, Data: a.v.Data}
+		for lo := 0; lo < wide.Len; lo += vec.BatchRows {
+			part := wide.Slice(lo, min(wide.Len, lo+vec.BatchRows))
+			copy(data[lo*p.Size():], buf.Convert(&part, p).Data)
+		}
+		a.v.Phys, a.v.Data = p, data
 	}
 	t.out = append(t.out, a)
 	return nil

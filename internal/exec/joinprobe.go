@@ -115,6 +115,9 @@ func (c *joinCursor) lookUp(b *vec.Batch) {
 		words := pairUp(c.words, c.names, c.other)
 		c.finders[2*i+2].findFlat(pair, &words, b.Sel, c.names)
 	}
+	for i := len(t.keys); i < len(c.LeftKeys); i++ {
+		c.finders[0].confirm(t.columns[c.RightKeys[i]].Vector(), b.Cols[c.LeftKeys[i]], c.names)
+	}
 	if c.nearest != nil {
 		c.nearest.find(b.Cols[c.AsOf.Left], b.Sel, c.names)
 	}

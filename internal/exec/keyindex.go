@@ -30,6 +30,7 @@ type keyIndex struct {
 
 	min    int64
 	direct []uint32 // by value minus min, then one miss
+	serial bool     // direct[i] is i throughout, as for ids that count the rows
 
 	slots   []keySlot
 	shift   uint
@@ -64,7 +65,7 @@ func indexColumn(env *flow.Env, col *vec.Vector, first []uint32) (x *keyIndex, e
 		if env.Tuning.Collide {
 			x.tagMask = 3
 		}
-		size := bits.Len(uint(col.Len + col.Len/2))
+		size := max(1, bits.Len(uint(col.Len+col.Len/2)))
 		x.shift = uint(64 - size)
 		x.slots, err = mem.Alloc[keySlot](env.Mem, 1<<size)
 	}
@@ -73,6 +74,10 @@ func indexColumn(env *flow.Env, col *vec.Vector, first []uint32) (x *keyIndex, e
 		part := col.Slice(lo, min(col.Len, lo+vec.BatchRows))
 		f.add(x, &part, uint32(lo), first[lo:])
 		err = env.Ctx.Err()
+	}
+	x.serial = len(x.direct) == col.Len+1
+	for i := 0; x.serial && i < col.Len; i++ {
+		x.serial = x.direct[i] == uint32(i)
 	}
 	return x, err
 }
@@ -108,10 +113,15 @@ func (x *keyIndex) free() {
 	mem.Free(x.acct, x.slots)
 }
 
+// home is the first slot to try for a tag.
+func (x *keyIndex) home(tag uint64) uint32 {
+	hi, lo := bits.Mul64(tag^hashSeed, 0x9e3779b97f4a7c15)
+	return uint32((hi ^ lo) * 0xd6e8feb86659fd93 >> (x.shift & 63))
+}
+
 // slot returns where row i of v, with the given tag, is or would go.
 func (x *keyIndex) slot(tag uint64, v *vec.Vector, i int) *keySlot {
-	hi, lo := bits.Mul64(tag^hashSeed, 0x9e3779b97f4a7c15)
-	for at := ((hi ^ lo) * 0xd6e8feb86659fd93 >> x.shift); ; at = (at + 1) & uint64(len(x.slots)-1) {
+	for at := x.home(tag); ; at = (at + 1) & uint32(len(x.slots)-1) {
 		s := &x.slots[at]
 		if s.row == 0 || s.tag == tag && (!x.hashed || sameKey(x.col, int(s.row-1), v, i)) {
 			return s
@@ -119,9 +129,11 @@ func (x *keyIndex) slot(tag uint64, v *vec.Vector, i int) *keySlot {
 	}
 }
 
+// sameKey compares rows of two flat vectors.
 func sameKey(a *vec.Vector, i int, b *vec.Vector, j int) bool {
 	if a.Type.IsBytes() {
-		return bytes.Equal(a.Bytes(i), b.Bytes(j))
+		s, t := vec.Cast[vec.Span](a.Data)[i], vec.Cast[vec.Span](b.Data)[j]
+		return bytes.Equal(a.Heap[s.Off:][:s.Len], b.Heap[t.Off:][:t.Len])
 	}
 	return wideKey(a, i) == wideKey(b, j)
 }
@@ -152,8 +164,11 @@ func floatKey(x float64) int64 {
 // A finder is one worker's scratch space for one keyIndex.
 type finder struct {
 	flat, words vec.Buffer
+	named       vec.Buffer
 	tags        []uint64
 	usable      vec.Mask
+	rows, at    []uint32 // the rows still being looked for, and their next slots
+	seen        []keySlot
 
 	dict    *vec.Dict
 	unpaid  int      // rows to see of dict before translating it is worth while
@@ -228,6 +243,27 @@ func (f *finder) find(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint32) 
 	strikeOut(names, v.Valid, x.miss)
 }
 
+// confirm sets to miss the names whose row of col does not equal the row of v.
+// The last row of col is the one numbered miss.
+func (f *finder) confirm(col, v *vec.Vector, names []uint32) {
+	miss := uint32(col.Len - 1)
+	named, v := f.named.Gather(col, names), f.flat.Flatten(v)
+	if max(named.Phys, v.Phys) <= vec.I64 {
+		want := vec.Data[int64](f.named.Inner().Convert(named, vec.I64))
+		for i, x := range vec.Data[int64](f.words.Convert(v, vec.I64)) {
+			names[i] = max(names[i], miss*uint32(nonzero(uint64(x^want[i]))))
+		}
+	} else {
+		for i, name := range names {
+			if name != miss && !sameKey(named, i, v, i) {
+				names[i] = miss
+			}
+		}
+	}
+	strikeOut(names, named.Valid, miss)
+	strikeOut(names, v.Valid, miss)
+}
+
 // translate looks up each entry of v's dictionary, once enough of its rows have
 // come to pay for that and if there is room, and reports whether that is done.
 func (f *finder) translate(x *keyIndex, v *vec.Vector) bool {
@@ -260,12 +296,7 @@ func (f *finder) findFlat(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint
 	case x.direct == nil:
 		var tags []uint64
 		tags, usable = f.tag(x, v)
-		for i, tag := range tags {
-			names[i] = x.miss
-			if sel.Has(i) {
-				names[i] = min(x.slot(tag, v, i).row-1, x.miss) // an empty slot wraps round
-			}
-		}
+		f.findHashed(x, v, tags, sel, names)
 	case v.Phys == vec.I8:
 		findDirect(x, vec.Data[int8](v), names)
 	case v.Phys == vec.I16:
@@ -280,11 +311,55 @@ func (f *finder) findFlat(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint
 	strikeOut(names, usable, x.miss)
 }
 
+// findHashed tries one slot for every row before it tries a second for any, and
+// takes no branch on what it finds, so that the cache misses overlap.
+func (f *finder) findHashed(x *keyIndex, v *vec.Vector, tags []uint64, sel vec.Mask, names []uint32) {
+	for i := range names {
+		names[i] = x.miss
+	}
+	f.rows = sel.Rows(f.rows, len(tags))
+	f.at = vec.Resize(f.at, len(f.rows))
+	rows, at, slots := f.rows, f.at, x.slots
+	for k, i := range rows {
+		at[k] = x.home(tags[i])
+	}
+	for wrap := uint32(len(slots) - 1); len(rows) > 0; {
+		f.seen = vec.Resize(f.seen, len(rows))
+		for k, a := range at[:len(rows)] {
+			f.seen[k] = slots[a]
+		}
+		left := 0
+		for k, s := range f.seen {
+			i := rows[k]
+			names[i] = min(s.row-1, x.miss) // an empty slot wraps round
+			rows[left], at[left] = i, (at[k]+1)&wrap
+			left += nonzero(s.tag^tags[i]) & nonzero(uint64(s.row))
+		}
+		rows = rows[:left]
+	}
+	if !x.hashed {
+		return
+	}
+	for i, name := range names {
+		if name != x.miss && !sameKey(x.col, int(name), v, i) {
+			names[i] = min(x.slot(tags[i], v, i).row-1, x.miss)
+		}
+	}
+}
+
+func nonzero(x uint64) int { return int((x | -x) >> 63) }
+
 // findDirect relies on wraparound: a key below min lands past the end too.
 func findDirect[T vec.Int](x *keyIndex, keys []T, names []uint32) {
 	table, lo := x.direct, x.min
 	last := uint64(len(table) - 1)
 	names = names[:len(keys)]
+	if x.serial {
+		for i, key := range keys {
+			names[i] = uint32(clamp(uint64(int64(key)-lo), last))
+		}
+		return
+	}
 	for i, key := range keys {
 		names[i] = table[clamp(uint64(int64(key)-lo), last)]
 	}
