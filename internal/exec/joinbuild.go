@@ -151,6 +151,9 @@ func pairUp(words []int64, a, b []uint32) vec.Vector {
 // link chains the rows that have equal keys, in their order.
 func (t *joinTable) link() (err error) {
 	for row := len(t.first) - 1; row >= 0; row-- {
+		if row%vec.BatchRows == 0 && t.env.Ctx.Err() != nil {
+			return t.env.Ctx.Err()
+		}
 		head := t.first[row]
 		if head == uint32(row) || head == t.miss {
 			continue

@@ -76,6 +76,9 @@ func (s *statement) retry(attempt func(now time.Time) error) error {
 			return s.commit()
 		}
 		s.abandon()
+		for _, in := range s.inputs {
+			clear(in.columns) // their numbers may have changed
+		}
 	}
 	return fault.New(fault.Input, "the types of the input keep changing; is a file being written?")
 }
