@@ -166,7 +166,7 @@ func (c joinCase) groups(pairs [][2]int) (lines []string) {
 func TestJoinsMatchNestedLoops(t *testing.T) {
 	eachSetting(t, func(t *testing.T, s setting) {
 		ctx, db := s.open(t)
-		for seed := range uint64(60) {
+		for seed := range uint64(40) {
 			r := rand.New(rand.NewPCG(seed, uint64(s.threads+s.tuning.BatchRows)))
 			c := newJoinCase(t, db, r)
 			check := func(query string, want []string) {

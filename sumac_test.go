@@ -6,9 +6,11 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -177,6 +179,21 @@ func TestWriteFileIsAtomic(t *testing.T) {
 	err = query(t, db, "SELECT 1").WriteFile(filepath.Join(dir, "no", "out.csv"), sumac.Output{})
 	if wantError(t, err, sumac.IOError, "out.csv"); !errors.Is(err, os.ErrNotExist) {
 		t.Errorf("%v hides its cause", err)
+	}
+}
+
+func TestCopyToADescriptorAppends(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("the path of a descriptor differs by system")
+	}
+	f, err := os.Create(filepath.Join(t.TempDir(), "log"))
+	must(t, err)
+	_, err = f.WriteString("before\n")
+	must(t, err)
+	run(t, open(t), fmt.Sprintf("COPY (SELECT 1 AS x) TO '/dev/fd/%d'", f.Fd()))
+	must(t, f.Close())
+	if text, err := os.ReadFile(f.Name()); err != nil || string(text) != "before\nx\n1\n" {
+		t.Errorf("got %q, %v", text, err)
 	}
 }
 

@@ -184,7 +184,7 @@ type draft struct {
 	path       string // as given
 	target     string // with links followed
 	file       *os.File
-	direct     bool // a device or a pipe, which has no contents to keep
+	direct     bool // a device, a pipe or a descriptor, which is written in place
 	out        Output
 	compressor func(io.Writer) (io.WriteCloser, error)
 }
@@ -203,9 +203,13 @@ func newDraft(path string, out Output) (*draft, error) {
 	}
 	var err error
 	old, _ := os.Stat(path)
-	if d.direct = old != nil && !old.Mode().IsRegular(); d.direct {
-		d.file, err = os.OpenFile(path, os.O_WRONLY, 0)
-	} else {
+	d.direct = old != nil && (!old.Mode().IsRegular() || isDescriptor(path))
+	switch {
+	case d.direct && isFile(os.Stdout, old):
+		d.file = os.Stdout // opened again, it would have an offset of its own
+	case d.direct:
+		d.file, err = os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+	default:
 		mode := fs.FileMode(0o666)
 		if old != nil {
 			mode = old.Mode().Perm()
@@ -220,6 +224,18 @@ func newDraft(path string, out Output) (*draft, error) {
 		return nil, d.failure(err)
 	}
 	return d, nil
+}
+
+// isDescriptor reports whether path stands for a file that the process has open.
+// Replacing that file would lose what else is written to it.
+func isDescriptor(path string) bool {
+	dir, name := filepath.Split(filepath.Clean(path))
+	return dir == "/dev/fd/" || dir == "/proc/self/fd/" || dir == "/dev/" && strings.HasPrefix(name, "std")
+}
+
+func isFile(f *os.File, info fs.FileInfo) bool {
+	own, err := f.Stat()
+	return err == nil && os.SameFile(own, info)
 }
 
 // failure names the file that was asked for rather than the temporary one.
@@ -237,7 +253,7 @@ func (d *draft) Write(p []byte) (int, error) {
 
 func (d *draft) publish() error {
 	if d.direct {
-		return d.failure(d.file.Close())
+		return d.failure(d.close())
 	}
 	if err := cmp.Or(d.file.Sync(), d.file.Close()); err != nil {
 		return d.failure(err)
@@ -245,9 +261,16 @@ func (d *draft) publish() error {
 	return d.failure(os.Rename(d.file.Name(), d.target))
 }
 
+func (d *draft) close() error {
+	if d.file == os.Stdout {
+		return nil
+	}
+	return d.file.Close()
+}
+
 // discard removes whatever was not published. Errors are of no more use here.
 func (d *draft) discard() {
-	_ = d.file.Close()
+	_ = d.close()
 	if !d.direct {
 		_ = os.Remove(d.file.Name())
 	}
