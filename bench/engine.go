@@ -1,0 +1,69 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+)
+
+// engine is a database under test.
+type engine interface {
+	name() string
+	// load reads a Parquet file into memory as table t.
+	load(t table, path string) error
+	// run returns the seconds that it takes to build q's whole result.
+	run(q query) (float64, error)
+	// save writes the answer to q, the last query run, as a Parquet file.
+	save(q query, path string) error
+	close()
+}
+
+// openEngines returns Sumac and then its rivals. The caller closes the engines
+// returned, even with an error.
+func (b *bench) openEngines(peers bool) ([]engine, error) {
+	if b.other != "" {
+		return b.openBuilds()
+	}
+	sumac, err := openSumac(b.ctx, b.threads)
+	if err != nil {
+		return nil, err
+	}
+	engines := []engine{sumac}
+	if !peers || b.sumacOnly {
+		return engines, nil
+	}
+	duck, err := openDuck(b.ctx, b.threads)
+	if err != nil {
+		return engines, err
+	}
+	engines = append(engines, duck)
+	b.result.Peers[duck.name()] = duck.version
+
+	polars, err := b.openPolars()
+	if errors.Is(err, errAbsent) {
+		fmt.Printf("  Polars is absent: %s cannot import it\n", b.python)
+		b.result.Peers[polarsName] = "absent"
+		return engines, nil
+	}
+	if err != nil {
+		return engines, err
+	}
+	b.result.Peers[polarsName] = polars.version
+	return append(engines, polars), nil
+}
+
+// openBuilds starts this program and the other one alike, as workers.
+func (b *bench) openBuilds() (engines []engine, err error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	for _, build := range [][2]string{{"this build", self}, {"other build", b.other}} {
+		w, err := startWorker(b.ctx, build[0], nil, build[1], "serve", "-threads", fmt.Sprint(b.threads))
+		if err != nil {
+			return engines, err
+		}
+		engines = append(engines, w)
+	}
+	return engines, nil
+}

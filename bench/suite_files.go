@@ -1,0 +1,47 @@
+package main
+
+import "fmt"
+
+var (
+	filesSuite = &suite{name: "files", title: "Straight from the H2O files: 500 MB of CSV, and Parquet", target: 1.5, run: runFiles}
+	startSuite = &suite{name: "start", title: "Start-up and a query on a 1,000-row CSV file", target: 1, commands: true, run: runStart}
+)
+
+// fileQuery groups a file of H2O data.
+func fileQuery(key, source string) string {
+	return fmt.Sprintf("SELECT %[1]s, sum(v1) AS v1, avg(v3) AS v3 FROM %[2]s GROUP BY %[1]s", key, source)
+}
+
+func runFiles(b *bench) error {
+	t := plainH2O.table(b.rows)
+	path, err := b.csv(t, 1)
+	if err != nil {
+		return err
+	}
+	csv, parquet := "read_csv("+quote(path)+")", "read_parquet("+quote(b.path(t))+")"
+	return b.race(nil,
+		query{name: "CSV by id1", keys: 1, sql: fileQuery("id1", csv), target: 2.5},
+		query{name: "CSV by id3", keys: 1, sql: fileQuery("id3", csv), target: 2.5},
+		query{name: "Parquet by id1", keys: 1, sql: fileQuery("id1", parquet)},
+		query{name: "Parquet by id3", keys: 1, sql: fileQuery("id3", parquet)},
+		query{name: "load CSV", keys: 6, sql: "SELECT * FROM " + csv, load: true},
+		query{name: "load Parquet", keys: 6, sql: "SELECT * FROM " + parquet, load: true},
+	)
+}
+
+func runStart(b *bench) error {
+	const name, allowed = "CPU time", 0.015
+	path, err := b.csv(plainH2O.table(1000), 1)
+	if err != nil || b.prepareOnly || !b.wanted(name) {
+		return err
+	}
+	figures, err := b.alternate(contender{sumacName, func() (float64, error) {
+		c, err := b.sumacChild(nil, fileQuery("id1", quote(path)))
+		return c.cpu, err
+	}})
+	if err == nil {
+		figures = append(figures, one("allowed", allowed))
+	}
+	b.record(row{Name: name, Unit: seconds, Figures: figures}, err)
+	return nil
+}

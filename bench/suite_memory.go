@@ -1,0 +1,160 @@
+package main
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+var (
+	peakSuite  = &suite{name: "peak", title: "Peak resident memory", target: 1, commands: true, run: runPeak}
+	limitSuite = &suite{name: "limit", title: "50M groups under --memory 256MB, from Parquet to Parquet", target: 1, commands: true, run: runLimit}
+)
+
+func runPeak(b *bench) error {
+	const csvAllowed = 200e6
+	t := plainH2O.table(b.rows)
+	once, err := b.csv(t, 1)
+	if err != nil {
+		return err
+	}
+	tenfold, err := b.csv(t, 10)
+	if err != nil || b.prepareOnly {
+		return err
+	}
+	if name := "load and q10"; b.wanted(name) {
+		answer := "CREATE TEMP TABLE answer AS " + h2oQ10
+		b.peakBesideDuck(name, "CREATE TABLE x AS FROM "+quote(b.path(t))+"; "+answer, duckLoad(t, b.path(t))+answer)
+	}
+	if name, sql := "CSV by id3", fileQuery("id3", quote(once)); b.wanted(name) {
+		b.peakBesideDuck(name, sql, sql, one("allowed", csvAllowed))
+	}
+
+	const fromFile, fromPipe = "ten times the CSV", "the same from a pipe"
+	if !b.wanted(fromFile, fromPipe) {
+		return nil
+	}
+	small, err := b.sumacChild(nil, fileQuery("id1", quote(once)))
+	if err != nil {
+		return err
+	}
+	record := func(name string, c cost, err error) {
+		// A tenth is about what the peaks of two like runs differ by.
+		b.record(row{Name: name, Unit: resident, Target: 0.9, Figures: []figure{one(sumacName, c.peak), one("a tenth of the rows", small.peak)}}, err)
+	}
+	large, err := b.sumacChild(nil, fileQuery("id1", quote(tenfold)))
+	record(fromFile, large, err)
+
+	f, err := os.Open(tenfold)
+	if err != nil {
+		return err
+	}
+	// Hiding that the reader is a file makes the child's input a pipe.
+	piped, err := b.sumacChild(struct{ io.Reader }{f}, fileQuery("id1", "stdin"))
+	if err == nil && piped.output != large.output {
+		err = errors.New("the pipe and the file gave different answers")
+	}
+	record(fromPipe, piped, err)
+	return f.Close()
+}
+
+func (b *bench) peakBesideDuck(name, sumacSQL, duckSQL string, more ...figure) {
+	c, err := b.sumacChild(nil, sumacSQL)
+	figures := []figure{one(sumacName, c.peak)}
+	if err == nil && !b.sumacOnly {
+		c, err = b.duckChild(duckSQL)
+		figures = append(figures, one(duckName, c.peak))
+	}
+	b.record(row{Name: name, Unit: resident, Figures: append(figures, more...)}, err)
+}
+
+func runLimit(b *bench) error {
+	groups := 5 * b.rows
+	t := table{
+		name: "x", rows: groups / 5 * 6,
+		sql: fmt.Sprintf(`SELECT scatter(CASE WHEN i < %[1]d THEN i ELSE pick(i, 0, %[1]d) - 1 END) AS k, round(unit(i, 1) * 100, 6) AS v,
+			pick(i, 2, 1000) AS item, 'name ' || pick(i, 3, 1000000) AS s FROM range(%[2]d) t(i)`, groups, groups/5*6),
+	}
+	if err := b.generate(t); err != nil || b.prepareOnly {
+		return err
+	}
+	for i, q := range []query{
+		{name: "sum, avg, stddev", sql: "sum(v) AS s, avg(v) AS a, stddev(v) AS sd"},
+		{name: "median", sql: "median(v) AS m"},
+		{name: "count(DISTINCT)", sql: "count(DISTINCT item) AS n"},
+		{name: "string min, max", sql: "min(s) AS lo, max(s) AS hi"},
+		{name: "string_agg", sql: "string_agg(s, ',') AS names"},
+	} {
+		if b.wanted(q.name) {
+			b.underLimit(q.name, fmt.Sprintf("SELECT k, %s FROM %s GROUP BY k", q.sql, quote(b.path(t))), i == 0)
+		}
+	}
+	return nil
+}
+
+// underLimit runs sql with and without a memory limit, and wants the same bytes.
+// The headline query is also held to time targets.
+func (b *bench) underLimit(name, sql string, headline bool) {
+	const limit, limitFlag = 256e6, "256MB"
+	path := filepath.Join(b.scratch, "answer.parquet")
+	run := func(flags ...string) (c cost, sum string, err error) {
+		if c, err = b.sumacChild(nil, append(flags, "-o", path, sql)...); err == nil {
+			sum, err = checksum(path)
+		}
+		return c, sum, err
+	}
+	limited, got, err := run("--memory", limitFlag)
+	var free cost
+	if err == nil {
+		var want string
+		if free, want, err = run(); err == nil && got != want {
+			err = errors.New("the limit changed the bytes of the answer")
+		}
+	}
+	b.record(row{Name: name + ": peak", Unit: resident, Figures: []figure{one(sumacName, limited.peak), one("1.25x the limit", 1.25*limit)}}, err)
+	if err != nil || !headline {
+		return
+	}
+	ours := one(sumacName, limited.wall)
+	b.record(row{Name: name + ": time", Unit: seconds, Target: 1.0 / 3, Figures: []figure{ours, one("no limit", free.wall)}}, nil)
+	if b.sumacOnly {
+		return
+	}
+	theirs := filepath.Join(b.scratch, "peer.parquet")
+	duck, err := b.duckChild(fmt.Sprintf("SET memory_limit = %s; COPY (%s) TO %s", quote(limitFlag), sql, quote(theirs)))
+	if err != nil && strings.Contains(err.Error(), "Out of Memory") {
+		b.record(row{Name: name + ": DuckDB runs out of memory", Unit: seconds, Figures: []figure{ours}}, nil)
+		return
+	}
+	if err == nil {
+		err = b.sameAnswer(path, theirs)
+	}
+	b.record(row{Name: name + ": same limit", Unit: seconds, Figures: []figure{ours, one(duckName, duck.wall)}}, err)
+}
+
+// sameAnswer compares two files of one key column.
+func (b *bench) sameAnswer(ours, theirs string) error {
+	want, err := b.digestFile(ours, 1)
+	if err != nil {
+		return err
+	}
+	got, err := b.digestFile(theirs, 1)
+	if err != nil {
+		return err
+	}
+	return got.differs(want, usualTolerance)
+}
+
+func checksum(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	h := sha256.New()
+	_, err = io.Copy(h, f)
+	return string(h.Sum(nil)), errors.Join(err, f.Close())
+}
