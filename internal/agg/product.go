@@ -2,6 +2,7 @@ package agg
 
 import (
 	"encoding/binary"
+	"errors"
 	"math"
 	"math/bits"
 	"slices"
@@ -15,8 +16,7 @@ import (
 // ErrUndecided is returned for a product so close to half way between two doubles
 // that the bits kept cannot tell its side. Reading the input again with a larger
 // Tuning.ProductWords can.
-var ErrUndecided = fault.New(fault.Value,
-	"a product is too close to half way between two doubles to be rounded in one pass over its input")
+var ErrUndecided = errors.New("a product is too close to half way between two doubles to be rounded in one pass over its input")
 
 // ProductWords is the usual width of a product's significand.
 const ProductWords = 4
@@ -231,7 +231,7 @@ func (p *products) round(f factor) (float64, error) {
 	below, above := power.bounds()
 	x := wide.Ratio(least.Scale(exp), above)
 	if x != wide.Ratio(most.Scale(exp), below) {
-		return 0, ErrUndecided
+		return 0, fault.New(fault.Value, "%w", ErrUndecided)
 	}
 	return x, nil
 }

@@ -1,0 +1,193 @@
+package simd
+
+import (
+	"math"
+	"math/big"
+	"math/rand/v2"
+	"slices"
+	"testing"
+)
+
+// eachLength calls fn with every short length and some long ones, with and without
+// a mask. The assembly takes whole vectors and its twin the rest, so both run.
+func eachLength(most int, fn func(r *rand.Rand, n int, mask []uint64, selected func(int) bool)) {
+	for n := 0; n <= most; n += 1 + n/70*37 {
+		r := rand.New(rand.NewPCG(1, uint64(n)))
+		fn(r, n, nil, func(int) bool { return true })
+		mask := random(r, n/64+1, (*rand.Rand).Uint64)
+		fn(r, n, mask, func(i int) bool { return mask[i/64]>>(i%64)&1 != 0 })
+	}
+}
+
+func random[T any](r *rand.Rand, n int, next func(*rand.Rand) T) []T {
+	s := make([]T, n)
+	for i := range s {
+		s[i] = next(r)
+	}
+	return s
+}
+
+func anyInt[T integer](r *rand.Rand) T { return T(r.Uint64()) >> r.IntN(2) }
+
+func TestGridDigitsAreExact(t *testing.T) {
+	eachLength(Block, func(r *rand.Rand, n int, mask []uint64, selected func(int) bool) {
+		digits, low, product := 1+r.IntN(MaxDigits), r.IntN(400)-300, r.IntN(2) == 0
+		g, room := NewGrid(low, digits), digits*DigitBits
+		width, unit := min(room, 53), low
+		if product {
+			width, unit = min(room/2, 53), 0
+		}
+		fitting := func(unit, room int) func(*rand.Rand) float64 {
+			return func(r *rand.Rand) float64 {
+				return math.Ldexp(float64(int64(r.Uint64())>>(64-width)), unit+r.IntN(room-width+1))
+			}
+		}
+		var x, y []float64
+		if x = random(r, n, fitting(unit, room)); product {
+			x, y = random(r, n, fitting(0, room/2)), random(r, n, fitting(low, room/2))
+		}
+		for i := range x {
+			if !selected(i) {
+				x[i] = math.NaN()
+			}
+		}
+		lanes, twin := make([]Lane, digits), make([]Lane, digits)
+		var total, sums [MaxDigits]int64
+		if !g.Split(lanes, x, y, mask) || !g.Total(&total, x, y, mask) || !g.splitFrom(0, twin, x, y, maskBytes(mask, n)) {
+			t.Fatalf("%d rows in %d digits did not fit", n, digits)
+		}
+		for i := range x {
+			got, want := new(big.Float).SetPrec(1000), new(big.Float).SetPrec(1000)
+			for d := range lanes {
+				digit := new(big.Float).SetInt64(lanes[d][i])
+				got.Add(got, digit.SetMantExp(digit, low+d*DigitBits))
+				sums[d] += lanes[d][i]
+			}
+			if selected(i) {
+				if want.SetFloat64(x[i]); product {
+					want.Mul(want, big.NewFloat(y[i]))
+				}
+			}
+			if got.Cmp(want) != 0 {
+				t.Fatalf("row %d of %d: digits make %v, want %v", i, n, got, want)
+			}
+		}
+		if sums != total || !slices.Equal(lanes, twin) {
+			t.Fatalf("%d rows: Split, its twin and Total disagree", n)
+		}
+	})
+}
+
+func TestGridNoticesEveryMiss(t *testing.T) {
+	for digits := 1; digits <= MaxDigits; digits++ {
+		g, top := NewGrid(0, digits), math.Ldexp(1.01, digits*DigitBits)
+		for _, bad := range [][2]float64{
+			{0.5, 1}, {5e-324, 1}, {top, 1}, {-top, 1}, {-1e300, 1}, {math.Inf(1), 1}, {math.NaN(), 1},
+			{1e-200, 1e-200}, {1e200, 1e200}, {0, math.Inf(1)}, {1<<27 + 1, (1<<27 + 1) * 0x1p-20},
+		} {
+			for at := range 19 {
+				x, y := make([]float64, 19), make([]float64, 19)
+				x[at], y[at] = bad[0], bad[1]
+				lanes, total := make([]Lane, digits), new([MaxDigits]int64)
+				if g.Split(lanes, x, y, nil) || g.Total(total, x, y, nil) ||
+					bad[1] == 1 && (g.Split(lanes, x, nil, nil) || g.Total(total, x, nil, nil)) {
+					t.Fatalf("%v in row %d was taken for %d digits", bad, at, digits)
+				}
+			}
+		}
+	}
+}
+
+func TestScatter(t *testing.T) {
+	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		width, stride, groups := []int{1, 2, 4}[r.IntN(3)], 4+r.IntN(3), []int{3, farRows}[r.IntN(2)]
+		ids := random(r, n+r.IntN(50), func(r *rand.Rand) uint32 { return r.Uint32N(uint32(groups)) })
+		terms := make([][]int64, width)
+		for c := range terms {
+			terms[c] = random(r, n, func(r *rand.Rand) int64 { return int64(r.Uint64()) >> 12 })
+		}
+		got := make([]int64, groups*stride)
+		if n > 0 {
+			got[int(ids[r.IntN(n)])*stride+r.IntN(width)] = []int64{1<<62 - 1, -1 << 62}[r.IntN(2)]
+		}
+		want, wantFull := slices.Clone(got), false
+		for c := range terms {
+			for i, x := range terms[c] {
+				want[int(ids[i])*stride+c] += x
+				wantFull = wantFull || Full(want[int(ids[i])*stride+c])
+			}
+		}
+		if full := Scatter(got, stride, ids, n, terms); full != wantFull || !slices.Equal(got, want) {
+			t.Fatalf("%d rows of %d columns: wrong sums, or full is %v", n, width, full)
+		}
+	})
+}
+
+func TestIntegerKernels(t *testing.T) {
+	eachLength(maxRows, func(r *rand.Rand, n int, mask []uint64, selected func(int) bool) {
+		x, y := random(r, n, anyInt[int64]), random(r, n, anyInt[int64])
+		kept, products, ranks := make([]int64, n), make([]int64, n), make([]int64, n)
+		floats := make([]float64, n)
+		for i := range x {
+			floats[i] = []float64{math.Float64frombits(uint64(x[i])), math.NaN(), -math.NaN(), 0, math.Copysign(0, -1)}[r.IntN(5)]
+		}
+		SelectInts(kept, x, mask)
+		MultiplyInts(products, x, y, mask)
+		RankFloats(ranks, floats)
+		var sum int64
+		want := [4]int64{math.MaxInt64, math.MinInt64, math.MaxInt64, math.MinInt64}
+		for i, v := range x {
+			if rank := v; selected(i) {
+				if v < 0 {
+					rank ^= math.MaxInt64
+				}
+				want = [4]int64{min(want[0], v), max(want[1], v), min(want[2], rank), max(want[3], rank)}
+			} else {
+				v = 0
+			}
+			if sum += v; kept[i] != v || products[i] != int64(int32(v))*int64(int32(y[i])) || ranks[i] != RankFloat(floats[i]) {
+				t.Fatalf("row %d of %d is wrong", i, n)
+			}
+		}
+		var got [4]int64
+		got[0], got[1] = MinMax(x, mask, false)
+		got[2], got[3] = MinMax(x, mask, true)
+		if got != want || SumInts(x, mask) != sum {
+			t.Fatalf("%d rows: extremes %v, want %v; or a wrong sum", n, got, want)
+		}
+	})
+}
+
+func testWidth[T integer](t *testing.T) {
+	eachLength(maxRows+100, func(r *rand.Rand, n int, mask []uint64, _ func(int) bool) {
+		x, before := random(r, n, anyInt[T]), random(r, n, (*rand.Rand).Uint32)
+		ids, longs, ints := slices.Clone(before), make([]int64, n), make([]int32, n)
+		least, last := uint32(anyInt[T](r)), r.Uint32()>>r.IntN(32)
+		Convert(longs, x)
+		Convert(ints, x)
+		AddKeys(ids, x, least, last, 7, mask == nil)
+		for i, v := range x {
+			want := min(uint32(v)-least, last) * 7
+			if mask != nil {
+				want += before[i]
+			}
+			if longs[i] != int64(v) || ints[i] != int32(v) || ids[i] != want {
+				t.Fatalf("%T: row %d of %d is wrong", v, i, n)
+			}
+		}
+	})
+}
+
+func TestEveryWidth(t *testing.T) {
+	testWidth[int8](t)
+	testWidth[int16](t)
+	testWidth[int32](t)
+	testWidth[int64](t)
+	eachLength(100, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		src, dst := random(r, n, (*rand.Rand).Float32), make([]float64, n)
+		ConvertFloats(dst, src)
+		if !slices.EqualFunc(dst, src, func(a float64, b float32) bool { return a == float64(b) }) {
+			t.Fatalf("%d floats: got %v from %v", n, dst, src)
+		}
+	})
+}
