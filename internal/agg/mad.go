@@ -46,8 +46,8 @@ const (
 	notANumber
 )
 
-func (x *extended) add(y *extended, scratch *wide.Num) {
-	x.num.Add(scratch.Set(&x.num), &y.num)
+func (x *extended) add(y *extended) {
+	x.num.Add(&x.num, &y.num)
 	x.kind = max(x.kind, y.kind)
 }
 
@@ -55,13 +55,13 @@ func (s *madState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	s.err = nil
 	return s.finishEach(out, lo, hi, func(row int) error {
 		lower, upper := (s.view.n-1)/2, s.view.n/2
-		s.read(&s.median, lower).add(s.read(&s.right, upper), &s.scratch)
+		s.read(&s.median, lower).add(s.read(&s.right, upper))
 		s.median.num.Scale(-1)
 		if s.sum.kind = notANumber; s.median.kind == finiteNumber {
 			first := s.distance(lower)
 			s.sum.num.Set(&first.num)
 			s.sum.kind = first.kind
-			s.sum.add(s.distance(upper), &s.scratch)
+			s.sum.add(s.distance(upper))
 		}
 		switch {
 		case s.err != nil:
@@ -113,8 +113,8 @@ func (s *madState) distance(k int) *extended {
 
 // ends measures how far rank i is below the median and rank j above, and compares the two.
 func (s *madState) ends(i, j int) int {
-	s.left.num.Sub(&s.median.num, s.scratch.Set(&s.read(&s.left, i).num))
-	s.right.num.Sub(s.scratch.Set(&s.read(&s.right, j).num), &s.median.num)
+	s.read(&s.left, i).num.Sub(&s.median.num, &s.left.num)
+	s.read(&s.right, j).num.Sub(&s.right.num, &s.median.num)
 	if s.left.kind != finiteNumber || s.right.kind != finiteNumber {
 		return cmp.Compare(s.left.kind, s.right.kind)
 	}
