@@ -261,6 +261,9 @@ func extreme(sign int) *function {
 	return &function{seesNulls: true, open: func() kernel {
 		var taken []vec.Mask
 		return func(c *call) {
+			if c.extremeInts(sign) {
+				return
+			}
 			taken = vec.Resize(taken, len(c.args))
 			for k := range taken {
 				taken[k].Fill(c.n, false)
@@ -278,6 +281,32 @@ func extreme(sign int) *function {
 			c.merge(taken)
 		}
 	}}
+}
+
+// extremeInts is extreme for the usual case, of 64-bit integers with no NULLs.
+func (c *call) extremeInts(sign int) bool {
+	for k := range c.args {
+		if a := &c.args[k]; !a.Phys.IsInt() || a.Valid != nil || !a.narrow() {
+			return false
+		}
+	}
+	out, bounds := c.ints(), c.args[0].Range()
+	for k := range c.args {
+		x := c.args[k].ints()
+		for i := range out {
+			switch v := x.at(uint32(i)); {
+			case k == 0:
+				out[i] = v
+			case sign < 0:
+				out[i] = min(out[i], v)
+			default:
+				out[i] = max(out[i], v)
+			}
+		}
+		bounds = bounds.Union(c.args[k].Range())
+	}
+	c.out.Bounds = bounds
+	return true
 }
 
 // pickOrder is compareRow, with the ties between different values broken.

@@ -46,8 +46,10 @@ func rounding(dir direction) func(*site) (*Expr, error) {
 		switch q := x.exactQuotient(); {
 		case q != nil && dir == halfAway && constant && places <= wide.MaxDigits:
 			return roundQuotient(q, vec.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.offset)
-		case t.IsFloat() || t.Kind == vec.Null:
-			return s.apply(vec.Of(max(t.Kind, vec.Float)), &function{run: roundFloats(dir)})
+		case t.Kind == vec.Null:
+			return Const(vec.NullOf(bigint)), nil
+		case t.IsFloat():
+			return s.apply(t, &function{run: roundFloats(dir)})
 		case !isExact(t):
 			return nil, s.mismatch()
 		case constant && places >= int(t.Scale):

@@ -36,6 +36,11 @@ func main() {
 type operands struct{ dst, x, y reg.Register }
 
 func (o operands) load(offset int) (x, y reg.VecVirtual) {
+	if offset%64 == 0 {
+		// Reaching into the next batch keeps memory busy while other kernels work on this one.
+		build.PREFETCHT0(operand.Mem{Base: o.x, Disp: offset + kit.Ahead})
+		build.PREFETCHT0(operand.Mem{Base: o.y, Disp: offset + kit.Ahead})
+	}
 	x, y = build.YMM(), build.YMM()
 	build.VMOVDQU(operand.Mem{Base: o.x, Disp: offset}, x)
 	build.VMOVDQU(operand.Mem{Base: o.y, Disp: offset}, y)

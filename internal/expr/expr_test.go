@@ -1,0 +1,231 @@
+package expr
+
+import (
+	"errors"
+	"math"
+	"strings"
+	"testing"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+func must[T any](x T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return x
+}
+
+func fn(name string, args ...*Expr) *Expr { return must(Call(name, 0, args...)) }
+func integer(x int64) *Expr               { return Const(vec.IntOf(bigint, x)) }
+func text(s string) *Expr                 { return Const(vec.TextOf(s)) }
+
+func parsed(t vec.Type, s string) vec.Value {
+	if s == "NULL" {
+		return vec.NullOf(t)
+	}
+	return must(Convert(vec.TextOf(s), t))
+}
+
+func vector(t vec.Type, texts ...string) *vec.Vector {
+	var values []vec.Value
+	for _, s := range texts {
+		values = append(values, parsed(t, s))
+	}
+	return vec.FromValues(t, values)
+}
+
+func coded(entries *vec.Vector, codes ...int8) *vec.Vector {
+	v := vec.Flat(entries.Type, vec.I8, codes)
+	v.Dict = &vec.Dict{Values: entries}
+	return &v
+}
+
+func newEnv(t testing.TB, limit int64) *flow.Env {
+	acct := mem.NewBudget(limit, t.TempDir()).Begin()
+	t.Cleanup(acct.Close)
+	return flow.NewEnv(t.Context(), 1, acct)
+}
+
+func evaluator(t testing.TB, in flow.Info, exprs ...*Expr) *Evaluator {
+	ev := must(Compile(newEnv(t, 1<<30), in, exprs...)).Evaluator()
+	t.Cleanup(ev.Close)
+	return ev
+}
+
+func batchOf(cols ...*vec.Vector) *vec.Batch { return &vec.Batch{Cols: cols, Len: cols[0].Len} }
+
+func selected(b *vec.Batch) string {
+	var cells []string
+	for _, i := range b.Sel.Rows(nil, b.Len) {
+		cells = append(cells, b.Cols[0].Value(int(i)).String())
+	}
+	return strings.Join(cells, " ")
+}
+
+func TestExcludedRowsNeverRaise(t *testing.T) {
+	x := Col(0, bigint)
+	risky, safe := fn("//", integer(12), x), fn("<>", x, integer(0))
+	big := fn(">", risky, integer(3))
+	for _, c := range []struct {
+		e    *Expr
+		sel  vec.Mask
+		want string
+	}{
+		{risky, vec.Mask{0b101}, "6 3"},
+		{fn("case", safe, risky, integer(-1)), nil, "6 -1 3"},
+		{fn("case", fn("not", safe), integer(-1), big, integer(1), risky), nil, "1 -1 3"},
+		{fn("coalesce", fn("case", fn("not", safe), x), risky), nil, "6 0 3"},
+		{fn("and", big, safe), nil, "true false false"},
+		{fn("or", big, fn("not", safe)), nil, "true true false"},
+		{fn("case", fn("<", x, integer(0)), fn("%", integer(1), integer(0)), x), nil, "2 0 4"},
+		{fn("case", fn("<", x, integer(0)), Fail(bigint, errors.ErrUnsupported), x), nil, "2 0 4"},
+	} {
+		for _, v := range []*vec.Vector{vector(bigint, "2", "0", "4"), coded(vector(bigint, "0", "4", "2"), 2, 0, 1)} {
+			out, err := evaluator(t, flow.Info{}, c.e).Project(&vec.Batch{Cols: []*vec.Vector{v}, Len: 3, Sel: c.sel})
+			if err != nil || selected(out) != c.want {
+				t.Errorf("%s gives %s and error %v, want %s", c.e, selected(out), err, c.want)
+			}
+		}
+	}
+}
+
+func TestEarliestBadRowIsReported(t *testing.T) {
+	first, second := must(Cast(Col(0, varchar), bigint, 7)), must(Cast(Col(1, varchar), bigint, 19))
+	out, err := evaluator(t, flow.Info{}, first, second).Project(batchOf(
+		vector(varchar, "1", "2", "3", "late"),
+		coded(vector(varchar, "unused", "5", "early", "later"), 1, 1, 2, 3)))
+	var f *fault.Error
+	if !errors.As(err, &f) || !strings.Contains(f.Msg, "'early'") || f.Offset != 19 || selected(out) != "1 2" {
+		t.Errorf("got rows %s and error %v", selected(out), err)
+	}
+}
+
+func TestOncePerDictionaryEntry(t *testing.T) {
+	rows := 0
+	counted := must(apply("counted", 0, bigint, new(mapInts(func(x int64) int64 { rows++; return x })), Col(0, bigint)))
+	ev := evaluator(t, flow.Info{}, fn("+", counted, integer(1)))
+	b := batchOf(coded(vector(bigint, "10", "20", "30"), make([]int8, 500)...))
+	for range 4 {
+		must(ev.Project(b))
+	}
+	if rows != 3 {
+		t.Errorf("the function ran %d times for 3 entries", rows)
+	}
+}
+
+func TestDomains(t *testing.T) {
+	date := vec.Of(vec.Date)
+	in := flow.Info{Rows: 1e6, Domains: []flow.Domain{
+		{NoNulls: true, Bounds: vec.Between(0, 364)},
+		{Dict: &vec.Dict{Values: vector(varchar, "B", "a", "b"), Sorted: true}},
+		{},
+	}}
+	d := must(Compile(newEnv(t, 1<<30), in,
+		fn("-", fn("*", fn("month", Col(0, date)), integer(10)), integer(1)),
+		fn("lower", Col(1, varchar)),
+		fn("case", fn("<", Col(2, double), integer(0)), text("low"), text("high")),
+	)).Domains()
+	if d[0] != (flow.Domain{NoNulls: true, Bounds: vec.Between(9, 119)}) {
+		t.Errorf("month × 10 - 1 has domain %+v", d[0])
+	}
+	for i, want := range map[int]string{1: "a b", 2: "high low"} {
+		if d[i].Dict == nil || !d[i].Dict.Sorted || selected(batchOf(d[i].Dict.Values)) != want {
+			t.Errorf("expression %d has domain %+v, want the sorted dictionary %s", i, d[i], want)
+		}
+	}
+}
+
+func TestTextIsCharged(t *testing.T) {
+	env := newEnv(t, 1<<20)
+	ev := must(Compile(env, flow.Info{}, fn("repeat", Col(0, varchar), integer(400_000)))).Evaluator()
+	if _, err := ev.Project(batchOf(vector(varchar, "a", "b", "c", "d"))); !fault.Is(err, fault.Memory) {
+		t.Errorf("got error %v", err)
+	}
+	if ev.Close(); env.Mem.Used() != 0 {
+		t.Errorf("%d bytes are still charged", env.Mem.Used())
+	}
+}
+
+func TestTreeOperations(t *testing.T) {
+	build := func() *Expr {
+		return fn("and", fn("<", fn("*", Col(0, bigint), fn("+", integer(1), integer(2))), Col(1, bigint)), fn("like", Col(2, varchar), text("it's%")))
+	}
+	e := build()
+	if got, want := e.String(), "((#0 * 3) < #1) AND (#2 LIKE 'it''s%')"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+	moved := e.Rewrite(func(x *Expr) *Expr {
+		if x.Op == OpColumn && x.Type == bigint {
+			return integer(int64(x.Column))
+		}
+		return nil
+	})
+	if !Equal(e, build()) || e.Hash() != build().Hash() || Equal(e, moved) || !Equal(moved.Conjuncts()[0], Const(vec.BoolOf(true))) {
+		t.Errorf("%s was rewritten to %s", e, moved)
+	}
+	if !e.CanFail() || moved.CanFail() {
+		t.Error("only the product can fail")
+	}
+	if Equal(Const(vec.DoubleOf(0)), Const(vec.DoubleOf(math.Copysign(0, -1)))) {
+		t.Error("0 and -0 are different constants")
+	}
+}
+
+func TestRepeatedOperandsAreBounded(t *testing.T) {
+	e := Col(0, bigint)
+	for range 100 {
+		var err error
+		if e, err = Call("nullif", 0, e, integer(1)); fault.Is(err, fault.Limit) {
+			return
+		}
+	}
+	t.Error("a tree of 2^100 nodes was accepted")
+}
+
+// sales is a batch like TPC-H's line items, with a filter and a projection over it.
+func sales() (b *vec.Batch, filter *Expr, outputs []*Expr) {
+	money, date := vec.DecimalOf(15, 2), vec.Of(vec.Date)
+	price, rate, day, code := make([]int32, vec.BatchRows), make([]int8, vec.BatchRows), make([]int16, vec.BatchRows), make([]int8, vec.BatchRows)
+	for i := range price {
+		price[i], rate[i], day[i], code[i] = int32(i*7919), int8(i%11), int16(8000+i*31%2500), int8(i%3)
+	}
+	b = batchOf(new(vec.Flat(money, vec.I32, price)), new(vec.Flat(money, vec.I8, rate)), new(vec.Flat(date, vec.I16, day)),
+		coded(vector(varchar, "air", "rail", "sea"), code...))
+	filter = fn("and", fn(">=", Col(2, date), text("1994-01-01")), fn("<", Col(1, money), text("0.07")), fn("<>", Col(3, varchar), text("rail")))
+	net := fn("*", Col(0, money), fn("-", integer(1), Col(1, money)))
+	return b, filter, []*Expr{net, fn("*", net, fn("+", integer(1), Col(1, money)))}
+}
+
+func TestSteadyStateDoesNotAllocate(t *testing.T) {
+	b, filter, outputs := sales()
+	net, day := outputs[0], Col(2, vec.Of(vec.Date))
+	where := evaluator(t, flow.Info{}, filter)
+	project := evaluator(t, flow.Info{}, append(outputs,
+		fn("/", net, fn("year", day)), fn("*", net, Const(vec.DoubleOf(1.5))), fn("round", net, integer(1)), fn("case", filter, net, integer(0)),
+		fn("upper", fn("||", Col(3, varchar), day)), fn("strftime", day, text("%Y-%m")), fn("greatest", net, outputs[1]))...)
+	run := func() { must(project.Project(must(where.Filter(b)))) }
+	run()
+	if n := testing.AllocsPerRun(5, run); n != 0 {
+		t.Errorf("%v allocations a batch", n)
+	}
+}
+
+func BenchmarkFilter(b *testing.B) {
+	batch, filter, _ := sales()
+	ev := evaluator(b, flow.Info{}, filter)
+	for b.Loop() {
+		must(ev.Filter(batch))
+	}
+}
+
+func BenchmarkDecimalArithmetic(b *testing.B) {
+	batch, _, outputs := sales()
+	ev := evaluator(b, flow.Info{}, outputs...)
+	for b.Loop() {
+		must(ev.Project(batch))
+	}
+}

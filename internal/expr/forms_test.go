@@ -1,0 +1,251 @@
+package expr
+
+import (
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+// samples has the values of each column: some ordinary, and some at the ends of their type.
+func samples() []*vec.Vector {
+	nines := "99999999999999999999999999999999999999"
+	return []*vec.Vector{
+		vector(boolean, "true", "false"),
+		vector(vec.Of(vec.TinyInt), "0", "1", "2", "3", "-1", "12"),
+		vector(vec.Of(vec.Integer), "-128", "127", "5", "0"),
+		vector(bigint, "0", "7", "-1", "3000000000", "-9223372036854775808", "9223372036854775807"),
+		vector(vec.Of(vec.HugeInt), "2", "-1", "-170141183460469231731687303715884105728", nines),
+		vector(vec.DecimalOf(5, 2), "0", "0.5", "-0.25", "0.99"),
+		vector(vec.DecimalOf(38, 10), "1.5", "-123456789.0000000005", "0", nines[:28]),
+		vector(vec.Of(vec.Float), "0.1", "-3", "3e38", "NaN"),
+		vector(double, "0", "-0", "2.5", "-1e300", "5e-324", "Infinity", "NaN"),
+		vector(varchar, "", "a", "12", "é%_", "2024-02-29", "UTC", `(\`, "1 day"),
+		vector(vec.Of(vec.Blob), "", `\xFF`, "0123456789abcdef"),
+		vector(vec.Of(vec.UUID), "00000000-0000-0000-0000-000000000001", "ffffffff-0000-0000-0000-000000000001"),
+		vector(vec.Of(vec.Date), "1969-12-31", "1970-01-20", "1970-01-05"),
+		vector(vec.Of(vec.Date), "2024-02-29", "5881580-07-11", "-5877641-06-23"),
+		vector(vec.Of(vec.Time), "00:00", "24:00", "12:30:01.5"),
+		vector(vec.Of(vec.Timestamp), "1970-01-01", "2024-03-31 01:30", "294247-01-10 04:00:54.775807", "-290308-12-21 19:59:05.224192"),
+		vector(vec.Of(vec.TimestampNS), "1969-12-31 23:59:59.9999996", "2262-04-11 23:47:16.854775807", "1677-09-21 00:12:43.145224192"),
+		vector(vec.Of(vec.Interval), "0", "1 month", "30 days", "-90 minutes", "2147483647 months -2147483648 days 9223372036854775807 us"),
+		vec.FromValues(vec.ListOf(bigint), []vec.Value{{}, {List: []vec.Value{vec.IntOf(bigint, 300), vec.NullOf(bigint)}}}),
+	}
+}
+
+// shapes makes random expressions, and random forms of the same rows.
+type shapes struct {
+	*rand.Rand
+	samples []*vec.Vector
+	dicts   []*vec.Dict
+	names   []string
+}
+
+func (s *shapes) leaf() *Expr {
+	i := s.IntN(len(s.samples))
+	switch v := s.samples[i]; s.IntN(12) {
+	case 0, 1:
+		return Const(v.Value(s.IntN(v.Len)))
+	case 2, 3:
+		words := []string{"month", "second", "week", "%Y %j %n", "Asia/Tokyo", "a", "b", "c", "i"}
+		return text(words[s.IntN(len(words))])
+	}
+	return Col(i, s.samples[i].Type)
+}
+
+// call returns nil if no arguments that it tried fit the function.
+func (s *shapes) call(name string, pool []*Expr) *Expr {
+	for range 3000 {
+		args := make([]*Expr, []int{0, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 20}[s.IntN(12)])
+		sigs := definitions[name].signatures
+		for i := range args {
+			switch args[i] = s.leaf(); {
+			case len(args) == 20 && i > 0:
+				if v := s.samples[args[0].Column]; args[0].Op == OpColumn {
+					args[i] = Const(v.Value(s.IntN(2)))
+				}
+			case i == 0 && strings.HasPrefix(name, "date_") && name != "date_add":
+				args[i] = text(units[s.IntN(len(units))].name())
+			case i > 0 && args[i-1].Op == OpColumn && s.IntN(3) == 0:
+				v := s.samples[args[i-1].Column]
+				args[i] = Const(v.Value(s.IntN(v.Len)))
+			case len(pool) > 0 && s.IntN(2) == 0:
+				args[i] = pool[s.IntN(len(pool))]
+			}
+			for len(sigs) > 0 && len(args) > 2 && len(args) == len(sigs[len(sigs)-1].params) && !passes(args[i].Type, sigs[len(sigs)-1].params[i]) {
+				args[i] = s.leaf()
+			}
+		}
+		if e, err := Call(name, 0, args...); err == nil {
+			return e
+		}
+	}
+	return nil
+}
+
+// form returns the rows of column c that codes select, -1 being NULL.
+func (s *shapes) form(c int, codes []int8, d flow.Domain) *vec.Vector {
+	values := make([]vec.Value, len(codes))
+	for i, code := range codes {
+		values[i] = s.samples[c].Value(int(max(code, 0)))
+		values[i].Null = code < 0
+	}
+	v := vec.FromValues(s.samples[c].Type, values)
+	switch {
+	case d.Dict != nil || s.IntN(3) == 0:
+		coded := vec.Flat(v.Type, vec.I8, slices.Clone(codes))
+		for i, code := range codes {
+			coded.Data[i] = byte(max(code, 0))
+		}
+		coded = *new(vec.Buffer).Convert(&coded, vec.Phys(s.IntN(3)))
+		coded.Dict, coded.Valid, coded.Bounds = s.dicts[c], v.Valid, vec.Bounds{}
+		coded.Const = d.Dict == nil && slices.Min(codes) == slices.Max(codes)
+		return &coded
+	case slices.Min(codes) == slices.Max(codes):
+		return vec.Constant(values[0], len(codes))
+	case v.Bounds.Known:
+		least := vec.Narrowest(v.Bounds.Min, v.Bounds.Max)
+		if v = new(vec.Buffer).Convert(v, least+vec.Phys(s.IntN(int(v.Type.Phys()-least)+1))); s.IntN(2) == 0 {
+			v.Bounds = vec.Bounds{}
+		}
+	}
+	return v
+}
+
+func sameValue(a, b vec.Value) bool {
+	return identical(a, b) || !a.Null && !b.Null && math.IsNaN(a.Float) && math.IsNaN(b.Float)
+}
+
+func holds(b vec.Bounds, x vec.Value) bool {
+	return !b.Known || x.Null || within(x.Int, wide.From64(b.Min), wide.From64(b.Max))
+}
+
+// check holds e, over batches of random forms, against e over each row alone.
+func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) error {
+	in := flow.Info{Rows: 1 << 20, Domains: make([]flow.Domain, len(s.samples))}
+	var used []int
+	e.Walk(func(x *Expr) bool {
+		if x.Op == OpColumn {
+			used = append(used, x.Column)
+		}
+		return true
+	})
+	for _, c := range used {
+		in.Domains[c] = []flow.Domain{{}, {Dict: s.dicts[c]}, {Bounds: s.samples[c].Bounds}}[s.IntN(3)]
+		in.Domains[c].NoNulls = s.IntN(2) == 0
+	}
+	prog := must(Compile(env, in, e))
+	ev, alone, d := prog.Evaluator(), (&Program{exprs: []*Expr{e}}).Evaluator(), prog.Domains()[0]
+	defer ev.Close()
+	for _, n := range []int{70, 1, 9} {
+		b := &vec.Batch{Cols: make([]*vec.Vector, len(s.samples)), Len: n, Sel: vec.Mask{s.Uint64() | s.Uint64(), s.Uint64()}}
+		for _, c := range used {
+			codes, kinds := make([]int8, n), 1+s.IntN(s.samples[c].Len)
+			for i := range codes {
+				if codes[i] = int8(s.IntN(kinds)); !in.Domains[c].NoNulls && s.IntN(6) == 0 {
+					codes[i] = -1
+				}
+			}
+			b.Cols[c] = s.form(c, codes, in.Domains[c])
+		}
+		out, err := ev.Project(b)
+		got := out.Cols[0]
+		if d.Dict != nil && (got.Dict != d.Dict || got.Const) || got.Type != e.Type || got.ValuePhys() > e.Type.Phys() {
+			return fmt.Errorf("the result %+v has the wrong form for domain %+v", got, d)
+		}
+		new(vec.Buffer).Flatten(got) // every slot must be harmless
+		var wantErr error
+		for _, row := range b.Sel.Rows(nil, n) {
+			i, one := int(row), &vec.Batch{Cols: make([]*vec.Vector, len(s.samples)), Len: 1}
+			var inputs []vec.Value
+			for _, c := range used {
+				inputs = append(inputs, b.Cols[c].Value(i))
+				one.Cols[c] = vec.FromValues(b.Cols[c].Type, inputs[len(inputs)-1:])
+			}
+			var want *vec.Batch
+			if want, wantErr = alone.Project(one); (wantErr == nil) != out.Sel.Has(i) {
+				return fmt.Errorf("for %v the error is %v, but alone %v", inputs, err, wantErr)
+			} else if wantErr != nil {
+				break
+			}
+			x := got.Value(i)
+			if !sameValue(x, want.Cols[0].Value(0)) || !holds(got.Bounds, x) || !holds(d.Bounds, x) || x.Null && d.NoNulls {
+				return fmt.Errorf("for %v it is %v, in %+v and %+v, but alone %v", inputs, x, got.Bounds, d, want.Cols[0].Value(0))
+			}
+			if lo, hi := limits(e.Type); e.Type.Phys().IsInt() && e.Name != "rescale" && !x.Null && !within(x.Int, lo, hi) {
+				return fmt.Errorf("for %v it is %v, which is no %s", inputs, x, e.Type)
+			}
+		}
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err != nil && !e.CanFail() {
+			return fmt.Errorf("the error is %v, but alone %v; CanFail is %v", err, wantErr, e.CanFail())
+		}
+		if e.Type == boolean && err == nil {
+			filter := prog.Evaluator()
+			kept := must(filter.Filter(b)).Sel
+			for i := range n {
+				if kept.Has(i) != (b.Sel.Has(i) && !got.IsNull(i) && got.Int64(i) == 1) {
+					t.Errorf("as a filter, %s is wrong in row %d", e, i)
+				}
+			}
+			filter.Close()
+		}
+	}
+	return nil
+}
+
+// TestFormsAgree tries every function and cast. Its answers are checked
+// elsewhere; here they must not depend on form, width, bounds or tables.
+func TestFormsAgree(t *testing.T) {
+	s := &shapes{Rand: rand.New(rand.NewPCG(5, 6)), samples: samples(), names: slices.Sorted(maps.Keys(definitions))}
+	for _, v := range s.samples {
+		s.dicts = append(s.dicts, &vec.Dict{Values: v})
+	}
+	env := newEnv(t, 1<<30)
+	var pool []*Expr
+	try := func(e *Expr) {
+		if err := s.check(t, env, e); err != nil {
+			t.Errorf("%s: %v", e, err)
+		}
+		if e.size < 12 && e.Op == OpCall {
+			pool = append(pool, e)
+		}
+	}
+	rounds := 6
+	if testing.Short() {
+		rounds = 2
+	}
+	for round := range rounds {
+		for _, name := range s.names {
+			if definitions[name].name != name {
+				continue
+			}
+			tries, nested := 1, pool[:len(pool)*(round%2)]
+			if definitions[name].bind != nil {
+				tries = 4 // these take many types
+			}
+			for range tries {
+				if e := s.call(name, nested); e != nil {
+					try(e)
+				} else if round == 0 && name != "width_bucket" && name != "regexp_replace" {
+					t.Errorf("found no arguments for %s", name)
+				}
+			}
+		}
+	}
+	for c, from := range s.samples {
+		for _, to := range s.samples {
+			for _, cast := range []func(*Expr, vec.Type, int) (*Expr, error){Cast, TryCast} {
+				if e, err := cast(Col(c, from.Type), to.Type, 0); err == nil {
+					try(e)
+				}
+			}
+		}
+	}
+}
