@@ -1,6 +1,10 @@
 package main
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+	"maps"
+)
 
 var tpchSuite = &suite{name: "tpch", title: "TPC-H queries 1 and 6 at scale 1, and a star join", target: 2, run: runTPCH}
 
@@ -15,19 +19,22 @@ const (
 )
 
 func runTPCH(b *bench) error {
-	for _, number := range []string{"DECIMAL", "DOUBLE"} {
-		tolerance := usualTolerance
-		if number == "DECIMAL" {
-			tolerance = 1e-5 // Polars rounds each product to cents
-		}
-		err := b.race([]table{lineitem(b.rows, number)},
-			query{name: "q1 " + number, keys: 2, sql: tpchQ1, tolerance: tolerance},
-			query{name: "q6 " + number, sql: tpchQ6, tolerance: tolerance},
-		)
-		if err != nil {
-			return err
-		}
+	decimals := lineitem(b.rows)
+	if err := b.generate(decimals); err != nil {
+		return err
 	}
+	const cents = 1e-5 // Polars rounds each product of decimals to cents
+	return errors.Join(
+		b.race([]table{decimals},
+			query{name: "q1 DECIMAL", keys: 2, sql: tpchQ1, tolerance: cents},
+			query{name: "q6 DECIMAL", sql: tpchQ6, tolerance: cents}),
+		b.race([]table{asDoubles(decimals, b.path(decimals))},
+			query{name: "q1 DOUBLE", keys: 2, sql: tpchQ1},
+			query{name: "q6 DOUBLE", sql: tpchQ6}),
+		starJoin(b))
+}
+
+func starJoin(b *bench) error {
 	shops := b.rows / 100
 	return b.race([]table{
 		{
@@ -42,16 +49,19 @@ func runTPCH(b *bench) error {
 }
 
 // lineitem is at scale 1 for the standard rows.
-func lineitem(rows int, number string) table {
-	widths := map[string]int{"l_returnflag": 1, "l_linestatus": 1, "l_shipdate": 2, "l_quantity": 2, "l_extendedprice": 4, "l_discount": 1, "l_tax": 1}
-	cast := ""
-	if number == "DOUBLE" {
-		cast = "::DOUBLE"
-		widths["l_quantity"], widths["l_extendedprice"], widths["l_discount"], widths["l_tax"] = 8, 8, 8, 8
-	}
+func lineitem(rows int) table {
 	return table{
-		name: "lineitem", rows: rows / 10 * 6, enums: []string{"l_returnflag", "l_linestatus"}, widths: widths,
-		setup: fmt.Sprintf("CALL dbgen(sf = %g);", float64(rows)/standardRows),
-		sql:   "SELECT l_returnflag, l_linestatus, l_shipdate, COLUMNS('l_(quantity|extendedprice|discount|tax)')" + cast + " FROM lineitem",
+		name: "lineitem", rows: rows / 10 * 6, enums: []string{"l_returnflag", "l_linestatus"},
+		setup:  fmt.Sprintf("CALL dbgen(sf = %g);", float64(rows)/standardRows),
+		sql:    "SELECT l_returnflag, l_linestatus, l_shipdate, l_quantity, l_extendedprice, l_discount, l_tax FROM lineitem",
+		widths: map[string]int{"l_returnflag": 1, "l_linestatus": 1, "l_shipdate": 2, "l_quantity": 2, "l_extendedprice": 4, "l_discount": 1, "l_tax": 1},
 	}
+}
+
+// asDoubles is lineitem, read from its file, with its decimals cast.
+func asDoubles(t table, path string) table {
+	t.setup, t.sql = "", "SELECT l_returnflag, l_linestatus, l_shipdate, COLUMNS('quantity|price|discount|tax')::DOUBLE FROM "+quote(path)
+	t.widths = maps.Clone(t.widths)
+	maps.Copy(t.widths, map[string]int{"l_quantity": 8, "l_extendedprice": 8, "l_discount": 8, "l_tax": 8})
+	return t
 }
