@@ -72,6 +72,8 @@ func runRoot(s *settings, file string, args []string) error {
 	switch {
 	case file != "" && len(args) > 0:
 		return usagef("give the SQL as an argument or with -f, not both")
+	case len(args) > 0 && looksLikeFile(args[0]):
+		return usagef(`%[1]s is a file, not SQL; query it with "FROM '%[1]s'", or run it with -f`, args[0])
 	case len(args) > 0:
 		return runScript(s, args[0], sumac.WithStdin(os.Stdin))
 	case file == "" && isTerminal(os.Stdin):
@@ -93,6 +95,15 @@ func runRoot(s *settings, file string, args []string) error {
 		return err
 	}
 	return runScript(s, sql, sumac.WithStdin(os.Stdin))
+}
+
+// looksLikeFile reports whether arg names a file and could not be a statement.
+func looksLikeFile(arg string) bool {
+	if strings.ContainsAny(arg, " \t\r\n'\"(;") {
+		return false
+	}
+	_, err := os.Stat(arg)
+	return err == nil
 }
 
 // readScript reads SQL as editors save it: a byte order mark is dropped, and

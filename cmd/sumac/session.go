@@ -48,19 +48,25 @@ func (s *settings) withSession(work func(context.Context, *session) error, extra
 
 // script runs the statements of sql and writes their results.
 func (x *session) script(ctx context.Context, sql string) error {
-	if x.output == "" || !strings.Contains(strings.TrimRight(sql, "; \t\r\n"), ";") {
-		return x.statements(ctx, sql, x.write)
-	}
-	// Any statement may yet fail, and then the output file must be as it was.
-	return staged(x.output, func(path string) error {
-		written := false
-		return x.statements(ctx, sql, func(rows *sumac.Rows) error {
-			if written {
-				return errors.New("-o takes one result, but the SQL gives more; write each with COPY (...) TO 'file'")
+	run := func(write func(*sumac.Rows) error) error {
+		results := 0
+		err := x.statements(ctx, sql, func(rows *sumac.Rows) error {
+			if results++; results > 1 && (x.output != "" || isBinary(x.format)) {
+				return errors.New("a file holds one result, but the SQL gives more; write each with COPY (...) TO 'file'")
 			}
-			written = true
-			return rows.WriteFile(path, x.layout())
+			return write(rows)
 		})
+		if err == nil && results == 0 && x.output != "" {
+			x.status.notice("no statement has a result, so " + x.output + " was not written")
+		}
+		return err
+	}
+	if x.output == "" || !strings.Contains(strings.TrimRight(sql, "; \t\r\n"), ";") {
+		return run(x.write)
+	}
+	// A later statement may yet fail, and then the output file must be as it was.
+	return staged(x.output, func(path string) error {
+		return run(func(rows *sumac.Rows) error { return rows.WriteFile(path, x.layout()) })
 	})
 }
 
@@ -107,8 +113,8 @@ func staged(path string, produce func(path string) error) (err error) {
 		target = resolved
 	}
 	old, statErr := os.Stat(path)
-	if statErr == nil && !old.Mode().IsRegular() {
-		return produce(path) // a device or a pipe has no contents to keep
+	if statErr == nil && (!old.Mode().IsRegular() || namesOpenFile(path)) {
+		return produce(path) // there are no contents to keep
 	}
 	dir, err := os.MkdirTemp(filepath.Dir(target), ".sumac-")
 	if err != nil {
@@ -117,7 +123,7 @@ func staged(path string, produce func(path string) error) (err error) {
 	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	draft := filepath.Join(dir, filepath.Base(path))
 	if err := produce(draft); err != nil {
-		return err
+		return renamedError{err, draft, path}
 	}
 	if _, err := os.Stat(draft); errors.Is(err, os.ErrNotExist) {
 		return nil // no statement had a result
@@ -129,3 +135,17 @@ func staged(path string, produce func(path string) error) (err error) {
 	}
 	return os.Rename(draft, target)
 }
+
+// namesOpenFile reports whether path stands for a descriptor, as /dev/stdout does.
+func namesOpenFile(path string) bool {
+	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+}
+
+// renamedError speaks of a staged file by the name that the user gave.
+type renamedError struct {
+	cause       error
+	draft, path string
+}
+
+func (e renamedError) Error() string { return strings.ReplaceAll(e.cause.Error(), e.draft, e.path) }
+func (e renamedError) Unwrap() error { return e.cause }

@@ -19,6 +19,8 @@ const maxThreads = 1024
 
 var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows"}
 
+func isBinary(format string) bool { return format == "parquet" || strings.HasPrefix(format, "arrow") }
+
 // settings holds the flags that the commands share.
 type settings struct {
 	threads workerCount
@@ -77,7 +79,7 @@ func (s *settings) checkFormat(format string) error {
 	if format != "" && !slices.Contains(formats, format) {
 		return usagef("unknown format %q; the formats are %s", format, strings.Join(formats, ", "))
 	}
-	if (format == "parquet" || strings.HasPrefix(format, "arrow")) && s.output == "" && isTerminal(os.Stdout) {
+	if isBinary(format) && s.output == "" && isTerminal(os.Stdout) {
 		return usagef("%s is a binary format; send it to a pipe, or to a file with -o", format)
 	}
 	return nil
