@@ -68,15 +68,19 @@ func (l *entryList) add(raw []byte) (err error) {
 	if off+len(raw) > maxHeapBytes {
 		return fault.New(fault.Limit, "the distinct values of a column take over %s", mem.Size(maxHeapBytes))
 	}
-	if l.data, err = mem.Extend(l.acct, l.data, off+len(raw)); err != nil {
-		return err
-	}
-	copy(l.data[off:], raw)
-	if l.typ.IsBytes() {
-		if l.spans, err = mem.Extend(l.acct, l.spans, l.n+1); err != nil {
+	if off+len(raw) > cap(l.data) {
+		if l.data, err = mem.Extend(l.acct, l.data, off+len(raw)); err != nil {
 			return err
 		}
-		l.spans[l.n] = vec.Span{Off: uint32(off), Len: uint32(len(raw))}
+	}
+	l.data = append(l.data[:off], raw...)
+	if l.typ.IsBytes() {
+		if l.n == cap(l.spans) {
+			if l.spans, err = mem.Extend(l.acct, l.spans, l.n+1); err != nil {
+				return err
+			}
+		}
+		l.spans = append(l.spans[:l.n], vec.Span{Off: uint32(off), Len: uint32(len(raw))})
 	}
 	l.n++
 	return nil

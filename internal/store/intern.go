@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"hash/maphash"
 	"math/bits"
+	"math/rand/v2"
 
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
@@ -12,14 +13,32 @@ import (
 // cachedEntries is the size up to which a dictionary is taken to be in cache.
 const cachedEntries = 4096
 
-var seed = maphash.MakeSeed()
+// short is a value of under shortSize bytes, padded with zeros, with its length
+// plus one in the last byte. It hashes and compares without a call or a further
+// load. The zero short stands for any longer value.
+type short struct{ lo, hi uint64 }
+
+const shortSize = 16
+
+var (
+	seed      = maphash.MakeSeed()
+	shortSeed = short{rand.Uint64(), rand.Uint64()}
+
+	shortMasks = func() (masks [shortSize]short) {
+		for n := range masks {
+			masks[n] = short{1<<(8*n) - 1, 1<<(8*max(0, n-8)) - 1}
+		}
+		return masks
+	}()
+)
 
 // interner numbers the distinct values that one worker sees in one column.
 type interner struct {
 	entries entryList
 	// A slot is the top half of a hash above an entry's number plus one. Its
 	// place is the hash's top bits, so growing needs no hashing.
-	slots []uint64
+	slots  []uint64
+	shorts []short // by entry, up to the last short one
 
 	dict  *vec.Dict // of the last dictionary vector
 	known []int32   // for each of dict's codes, the entry's number plus one, or zero
@@ -30,23 +49,25 @@ type internScratch struct {
 	flat, misses vec.Buffer
 	rows, codes  []uint32
 	tags         [vec.BatchRows]uint32
+	shorts       [vec.BatchRows]short
 	numbers      [vec.BatchRows]int32
 	spans        []vec.Span
-	warm         uint64 // keeps loads that only fill the cache from being optimised away
+	warm         uint64
 }
 
 func (n *interner) size() int64 {
-	return sizeOf(n.slots) + sizeOf(n.known) + sizeOf(n.entries.spans) + sizeOf(n.entries.data)
+	return sizeOf(n.slots) + sizeOf(n.shorts) + sizeOf(n.known) + sizeOf(n.entries.spans) + sizeOf(n.entries.data)
 }
 
 // freeze gives back all but the entries.
 func (n *interner) freeze() {
 	mem.Free(n.entries.acct, n.slots)
 	mem.Free(n.entries.acct, n.known)
-	n.slots, n.known, n.dict = nil, nil, nil
+	mem.Free(n.entries.acct, n.shorts)
+	n.slots, n.shorts, n.known, n.dict = nil, nil, nil, nil
 }
 
-// intern writes the number of each valid row of v to out, and zero for a NULL.
+// intern writes the number of each valid row of v to out, and any that exists, or zero, for a NULL.
 func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err error) {
 	phys := n.entries.typ.Phys()
 	if v.Dict == nil || v.Const {
@@ -90,42 +111,75 @@ func (n *interner) internFlat(out []int32, v *vec.Vector, s *internScratch) erro
 	if err := n.reserve(n.entries.n + v.Len); err != nil {
 		return err
 	}
-	slots, shift := n.slots, n.shift()
 	spans, text := s.spansOf(v)
-	tags, warm := s.tags[:len(spans)], uint64(0)
-	out = out[:len(spans)]
-	for i, span := range spans {
-		tags[i] = uint32(maphash.Bytes(seed, text[span.Off:][:span.Len]) >> 32)
+	tags, shorts, out := s.tags[:len(spans)], s.shorts[:len(spans)], out[:len(spans)]
+	anyLong := hashAll(tags, shorts, spans, text)
+	s.warm += n.guess(out, tags, anyLong)
+	for i, number := range out {
+		if uint(number) < uint(len(n.shorts)) && n.shorts[number] == shorts[i] && shorts[i].hi != 0 {
+			continue
+		}
+		raw := text[spans[i].Off:][:spans[i].Len]
+		if !v.Valid.Has(i) || number >= 0 && bytes.Equal(raw, n.entries.at(int(number))) {
+			out[i] = max(0, number)
+			continue
+		}
+		number, err := n.findOrAdd(tags[i], shorts[i], raw)
+		if err != nil {
+			return err
+		}
+		out[i] = number
 	}
-	for _, tag := range tags {
-		warm += slots[tag>>shift]
+	return nil
+}
+
+// hashAll fills tags and shorts, and reports whether any value is not short.
+func hashAll(tags []uint32, shorts []short, spans []vec.Span, text []byte) (anyLong bool) {
+	var padded [shortSize]byte
+	for i, span := range spans {
+		rest := text[span.Off:]
+		if span.Len >= shortSize {
+			tags[i], shorts[i], anyLong = uint32(maphash.Bytes(seed, rest[:span.Len])>>32), short{}, true
+			continue
+		}
+		if len(rest) < shortSize {
+			copy(padded[:], rest)
+			rest = padded[:]
+		}
+		mask := &shortMasks[span.Len]
+		x := short{le.Uint64(rest) & mask.lo, le.Uint64(rest[8:])&mask.hi | uint64(span.Len+1)<<56}
+		hi, lo := bits.Mul64(x.lo^shortSeed.lo, x.hi^shortSeed.hi)
+		tags[i], shorts[i] = uint32((hi^lo)*0x9e3779b97f4a7c15>>32), x
+	}
+	return anyLong
+}
+
+// guess writes to out the first entry with each tag, or -1, and brings what will
+// confirm it into the cache. The result keeps those loads from being optimised away.
+func (n *interner) guess(out []int32, tags []uint32, anyLong bool) (warm uint64) {
+	slots, shift, large := n.slots, n.shift(), n.entries.n > cachedEntries
+	if large {
+		for _, tag := range tags {
+			warm += slots[tag>>shift]
+		}
 	}
 	for i, tag := range tags {
 		out[i] = int32(slots[n.probe(tag, tag>>shift)]) - 1
 	}
-	if n.entries.n > cachedEntries && n.entries.spans != nil {
-		known, data := n.entries.spans, n.entries.data
+	if shorts := n.shorts; large && shorts != nil {
 		for _, number := range out {
-			warm += uint64(known[max(0, number)].Off)
-		}
-		for _, number := range out {
-			warm += uint64(data[min(int(known[max(0, number)].Off), len(data)-1)])
+			warm += shorts[min(uint(number), uint(len(shorts)-1))].hi
 		}
 	}
-	s.warm = warm
-	for i, span := range spans {
-		raw := text[span.Off:][:span.Len]
-		if !v.Valid.Has(i) {
-			out[i] = 0
-		} else if out[i] < 0 || !bytes.Equal(raw, n.entries.at(int(out[i]))) {
-			number, err := n.findOrAdd(tags[i], raw)
-			if err != nil {
-				return err
-			}
-			out[i] = number
+	if spans, text := n.entries.spans, n.entries.data; large && anyLong && spans != nil {
+		for _, number := range out {
+			warm += uint64(spans[max(0, number)].Off)
+		}
+		for _, number := range out {
+			warm += uint64(text[min(int(spans[max(0, number)].Off), len(text)-1)])
 		}
 	}
-	return nil
+	return warm
 }
 
 // spansOf returns the text of a flat vector, or its slots as if they were text.
@@ -153,7 +207,7 @@ func (n *interner) probe(tag, at uint32) uint32 {
 	}
 }
 
-func (n *interner) findOrAdd(tag uint32, raw []byte) (int32, error) {
+func (n *interner) findOrAdd(tag uint32, x short, raw []byte) (_ int32, err error) {
 	at := n.probe(tag, tag>>n.shift())
 	for ; n.slots[at] != 0; at = n.probe(tag, at+1) {
 		if number := int32(n.slots[at]) - 1; bytes.Equal(raw, n.entries.at(int(number))) {
@@ -162,6 +216,12 @@ func (n *interner) findOrAdd(tag uint32, raw []byte) (int32, error) {
 	}
 	if err := n.entries.add(raw); err != nil {
 		return 0, err
+	}
+	if x.hi != 0 {
+		if n.shorts, err = mem.Grow(n.entries.acct, n.shorts, n.entries.n); err != nil {
+			return 0, err
+		}
+		n.shorts[n.entries.n-1] = x
 	}
 	n.slots[at] = uint64(tag)<<32 | uint64(n.entries.n)
 	return int32(n.entries.n - 1), nil
