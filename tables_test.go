@@ -184,6 +184,29 @@ func TestZonesAreExact(t *testing.T) {
 	}
 }
 
+// TestZonesReadNoPayload overwrites the rows, which only a scan can notice.
+func TestZonesReadNoPayload(t *testing.T) {
+	dir := t.TempDir()
+	openTables(t, sumac.WithFolder(dir)).run("CREATE TABLE t AS SELECT i / 4 AS x FROM range(1001) r(i)")
+	paths, _ := filepath.Glob(filepath.Join(dir, "*.seg"))
+	f, err := os.OpenFile(paths[0], os.O_WRONLY, 0)
+	if err == nil {
+		const firstSlot = 64
+		_, err = f.WriteAt(make([]byte, 8*1001), firstSlot)
+	}
+	if err != nil || f.Close() != nil {
+		t.Fatal(err)
+	}
+	d := openTables(t, sumac.WithFolder(dir))
+	const sql = "SELECT sum(x) = 125125, avg(x) = 125, var_pop(x) = 5218.75, max(x) = 250 FROM t"
+	if got := d.run(sql); got != "true,true,true,true\n" {
+		t.Errorf("got %s", got)
+	}
+	if _, err := d.tuned(flow.Tuning{NoMetadata: true}).try(sql); err == nil || !strings.Contains(err.Error(), paths[0]) {
+		t.Errorf("a scan gives %v", err)
+	}
+}
+
 // TestFrozenZones reads the sums of format version 1, and a folder that has none.
 func TestFrozenZones(t *testing.T) {
 	// For i below 48, c_tinyint is 2(i - 5) and c_decimal is i - 5 hundredths, but NULL at 9, 25 and 41.

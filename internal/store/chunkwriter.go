@@ -68,8 +68,8 @@ func (w *chunkWriter) measure(number int) error {
 			fetched = true
 		}
 		v := c.vector(w.types[column], p.rows, w.data[0])
-		if c.text = textSize(w.plainText(p, column, &v)); c.text > maxHeapBytes {
-			return errTooMuchText()
+		if err := c.measure(w.plainText(p, column, &v)); err != nil {
+			return err
 		}
 	}
 	return nil

@@ -192,7 +192,6 @@ func (c *column) readDictionary() (*vec.Dict, error) {
 	}
 	s, phys := c.seg, c.typ.Phys()
 	slots, text := c.entries.slots.in(s.payload), c.entries.text.in(s.payload)
-	s.db.payloadBytes.Add(int64(len(slots) + len(text)))
 	if s.stored() && checksum(slots, text) != c.entries.sum {
 		return nil, s.damaged("the checksum of the dictionary of column %d does not match", c.number+1)
 	}

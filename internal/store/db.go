@@ -17,7 +17,6 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
@@ -28,8 +27,6 @@ type DB struct {
 	budget *mem.Budget
 	folder *folder       // nil if nothing is stored
 	writer chan struct{} // holds a token while a Tx is open
-
-	payloadBytes atomic.Int64
 
 	mu       sync.Mutex // also guards the counts in tables and segments
 	closed   bool
@@ -79,10 +76,6 @@ func (db *DB) Close() {
 	db.closed = true
 	db.install(nil)
 }
-
-// PayloadBytes counts the bytes of rows and dictionaries that scans have asked
-// for. Zones and other metadata are not in it.
-func (db *DB) PayloadBytes() int64 { return db.payloadBytes.Load() }
 
 // install makes tables, whose counts pass to the database, the current ones.
 func (db *DB) install(tables []*Table) {

@@ -79,7 +79,7 @@ func (m *image) cut() {
 		pieceSize := p.spill.Len
 		for _, c := range p.cells {
 			if c.coded {
-				pieceSize += c.text
+				pieceSize += int(c.text)
 			}
 		}
 		n := len(m.starts)
@@ -111,24 +111,22 @@ func (m *image) allot(size, align int) extent {
 func (m *image) place(column int) {
 	c := columnLayout{typ: m.types[column], phys: m.types[column].Phys()}
 	chunks := make([]chunkResult, len(m.groups))
-	seen := false
 	for chunk, group := range m.groups {
 		for _, p := range group {
 			cell := &p.cells[column]
 			chunks[chunk].nulls += int(cell.nulls)
-			chunks[chunk].text.size += cell.text
-			if int(cell.nulls) == p.rows {
-				continue
-			}
-			if !seen {
-				c.bounds, seen = cell.bounds, true
-			}
-			c.bounds = c.bounds.Union(cell.bounds)
+			chunks[chunk].text.size += int(cell.text)
 		}
 		c.nulls += chunks[chunk].nulls
 	}
-	if !seen && c.phys.IsInt() {
-		c.bounds = vec.Between(0, 0)
+	if c.phys.IsInt() {
+		c.bounds = noValues
+		for _, s := range m.stagers {
+			c.bounds = c.bounds.Union(s.bounds[column])
+		}
+		if c.bounds == noValues {
+			c.bounds = vec.Between(0, 0)
+		}
 	}
 	dict := m.dictionary(column)
 	switch {

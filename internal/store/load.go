@@ -65,7 +65,7 @@ func (l *loader) stage(in flow.Stream) error {
 		}
 	}
 	for w := range l.env.Workers(info) {
-		s := &stager{loader: l, number: w, coders: make([]coder, len(l.types))}
+		s := &stager{loader: l, number: w, coders: make([]coder, len(l.types)), bounds: slices.Repeat([]vec.Bounds{noValues}, len(l.types))}
 		for i, t := range l.types {
 			s.coders[i].entries = entryList{acct: l.env.Mem, typ: t}
 		}

@@ -17,6 +17,9 @@ const (
 	minSlab, maxSlab = 4 << 10, 4 << 20
 )
 
+// noValues is the bounds of nothing: its union with other bounds is those.
+var noValues = vec.Between(math.MaxInt64, math.MinInt64)
+
 func errTooMuchText() error {
 	return fault.New(fault.Limit, "%d rows of one column hold over %s of text", vec.BatchRows, mem.Size(maxHeapBytes))
 }
@@ -32,14 +35,14 @@ type piece struct {
 	spill  mem.Extent // its Len is the size of the data in either place
 }
 
-// cell is one column of a piece: its mask, slots and text, in that order.
+// cell is one column of a piece: its mask, slots and text, in that order. Cells
+// are never spilled, so they are small.
 type cell struct {
-	off    int
-	nulls  int32
-	phys   vec.Phys
-	coded  bool
-	text   int        // bytes of text, were it plain; for a coded cell, set by measure
-	bounds vec.Bounds // of the values of an integer-like column
+	off   int
+	text  uint32 // bytes of plain text; for a cell that was coded in vain, set by measure
+	nulls uint16
+	phys  vec.Phys
+	coded bool
 }
 
 // vector returns the cell within its piece's data. Codes are left as integers.
@@ -58,7 +61,9 @@ type stager struct {
 	*loader
 	number int
 	pieces []piece
-	coders []coder // by column
+	coders []coder      // by column
+	bounds []vec.Bounds // likewise, of integer-like values
+	cells  []cell       // not yet given to a piece
 	slabs  [][]byte
 	key    []vec.Value // the partition of the last piece
 
@@ -108,7 +113,12 @@ func (s *stager) inPartition(b *vec.Batch, row int) bool {
 }
 
 func (s *stager) addPiece(b *vec.Batch, lo, hi int) (err error) {
-	p := piece{pos: b.Pos + int64(lo), rows: hi - lo, worker: s.number, key: s.key, cells: make([]cell, len(s.types))}
+	n := len(s.types)
+	if len(s.cells) < n {
+		s.cells = make([]cell, n*min(1+len(s.pieces), 64))
+	}
+	p := piece{pos: b.Pos + int64(lo), rows: hi - lo, worker: s.number, key: s.key, cells: s.cells[:n:n]}
+	s.cells = s.cells[n:]
 	if s.rows.Add(int64(p.rows)) > maxSegmentRows {
 		return fault.New(fault.Limit, "one statement can add at most %d rows to a table; use several INSERTs", maxSegmentRows)
 	}
@@ -168,7 +178,7 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	if v.Const || !v.Type.IsBytes() {
 		v = s.flat.Flatten(v)
 	}
-	c.off, c.nulls = len(s.data), int32(v.Len-v.Valid.Count(v.Len))
+	c.off, c.nulls = len(s.data), uint16(v.Len-v.Valid.Count(v.Len))
 	if c.nulls == 0 {
 		v.Valid = nil // v is in one of the stager's buffers
 	}
@@ -177,8 +187,10 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 		return err
 	}
 	copy(vec.Cast[uint64](mask), v.Valid)
-	if v.IsFlat() && v.Phys.IsInt() {
-		c.bounds = s.ranger.bounds(v)
+	var bounds vec.Bounds
+	if v.IsFlat() && v.Phys.IsInt() && int(c.nulls) < v.Len {
+		bounds = s.ranger.bounds(v)
+		s.bounds[column] = s.bounds[column].Union(bounds)
 	}
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:
@@ -191,8 +203,8 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 		return s.addText(c, s.narrow.Flatten(v))
 	case v.Phys.IsInt() && int(c.nulls) == v.Len:
 		v = s.narrow.Convert(v, vec.I8)
-	case c.bounds.Known:
-		v = s.narrow.Convert(v, vec.Narrowest(c.bounds.Min, c.bounds.Max))
+	case bounds.Known:
+		v = s.narrow.Convert(v, vec.Narrowest(bounds.Min, bounds.Max))
 	}
 	if err != nil {
 		return err
@@ -221,26 +233,31 @@ func clearNulls(slots []byte, v *vec.Vector) {
 }
 
 func (s *stager) addText(c *cell, v *vec.Vector) error {
-	c.phys, c.text = vec.Spans, textSize(v)
-	if c.text > maxHeapBytes {
-		return errTooMuchText()
+	c.phys = vec.Spans
+	if err := c.measure(v); err != nil {
+		return err
 	}
 	slots := v.Len * vec.Spans.Size()
-	b, err := s.grow(slots + c.text)
+	b, err := s.grow(slots + int(c.text))
 	if err == nil {
 		packText(vec.Cast[vec.Span](b[:slots]), b[slots:], 0, v)
 	}
 	return err
 }
 
-// textSize is the length of all the valid rows of a flat vector.
-func textSize(v *vec.Vector) (size int) {
+// measure sets text from the valid rows of a flat vector.
+func (c *cell) measure(v *vec.Vector) error {
+	size := 0
 	for i, span := range vec.Data[vec.Span](v) {
 		if v.Valid.Has(i) {
 			size += int(span.Len)
 		}
 	}
-	return size
+	if size > maxHeapBytes {
+		return errTooMuchText()
+	}
+	c.text = uint32(size)
+	return nil
 }
 
 // packText copies the valid rows of a flat vector to heap[off:], and returns where they end.
