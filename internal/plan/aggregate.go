@@ -121,6 +121,9 @@ func (k *block) orderKeys(order []sql.Order, p place) ([]orderKey, error) {
 
 // resolve finds the function and makes the arguments fit it.
 func (k *block) resolve(a *application, name string, params []vec.Value) (err error) {
+	if name == "count" && len(a.args) == 1 && !a.distinct && a.args[0].Op == expr.OpConst && !a.args[0].Value.Null {
+		a.args = nil // count(1) is count(*)
+	}
 	types := mapSlice(a.args, func(e *expr.Expr) vec.Type { return e.Type })
 	if a.fn, err = agg.Bind(name, types, params); err != nil {
 		return k.explainText(fault.Locate(err, a.offset), a.args...)

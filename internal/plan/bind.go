@@ -79,11 +79,7 @@ func (b *binder) newTableRows(c *sql.CreateTable) (relation, error) {
 		return relation{}, err
 	}
 	if c.Query != nil {
-		r, err := b.query(c.Query)
-		if err == nil {
-			r, err = r.as("", sql.Alias{Name: c.Name, Columns: declared})
-		}
-		return r.distinctNames(), err
+		return b.derived(c.Query, sql.Alias{Name: c.Name, Columns: declared})
 	}
 	schema, err := mapErr(c.Columns, func(d sql.ColumnDef) (vec.Field, error) {
 		t, err := resolveType(d.Type)

@@ -19,11 +19,7 @@ func (b *binder) table(t sql.Table) (relation, error) {
 	case *sql.TableCall:
 		return b.tableCall(t)
 	case *sql.TableQuery:
-		r, err := b.query(t.Query)
-		if err == nil {
-			r, err = r.as("", t.Alias)
-		}
-		return r.distinctNames(), err
+		return b.derived(t.Query, t.Alias)
 	case *sql.Join:
 		return b.join(t)
 	}
@@ -66,11 +62,32 @@ func (b *binder) withQuery(c *cte) (relation, error) {
 	}
 	defer func(with *cte) { b.with = with }(b.with)
 	c.used, b.with = true, c.earlier
-	r, err := b.query(c.Query)
+	return b.derived(c.Query, c.Alias)
+}
+
+// derived binds a query that is used as a table. Each of its columns gets a
+// name and an identity of its own, even if two hold the same values: a grouping
+// set may have one and not the other.
+func (b *binder) derived(q *sql.Query, alias sql.Alias) (relation, error) {
+	r, err := b.query(q)
 	if err == nil {
-		r, err = r.as("", c.Alias)
+		r, err = r.as("", alias)
 	}
-	return r.distinctNames(), err
+	if err != nil {
+		return r, err
+	}
+	var copies []int
+	var originals []*expr.Expr
+	seen := map[int]bool{}
+	for i, f := range r.fields {
+		if seen[f.id] {
+			r.fields[i].id = b.addColumn(b.columns[f.id])
+			copies, originals = append(copies, r.fields[i].id), append(originals, b.col(f.id))
+		}
+		seen[f.id] = true
+	}
+	r.node = project(r.node, copies, originals)
+	return r.distinctNames(), nil
 }
 
 func (b *binder) unknownTable(name sql.Ident) error {
@@ -101,7 +118,7 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	name := fold(t.Name.Text)
 	switch name {
 	case "range", "generate_series":
-		r, err = b.series(name, t)
+		r, err = b.series(name, t.Args)
 	case "unnest":
 		r, err = b.listTable(t)
 	default:

@@ -235,10 +235,13 @@ func (b *binder) clock(name string) (*expr.Expr, bool) {
 	return expr.Const(vec.IntOf(vec.Of(c.kind), t)), ok
 }
 
+// planned are the functions that binding itself carries out.
+var planned = []string{"grouping", "unnest", "range", "generate_series"}
+
 // Functions lists every function that a query can call, in order.
 func Functions() []string {
 	names := slices.Concat(expr.Names(), agg.Names(), slices.Collect(maps.Keys(clockKinds)),
-		[]string{"grouping", "unnest", "percentile_cont", "percentile_disc"})
+		planned, []string{"percentile_cont", "percentile_disc"})
 	for _, f := range windowFunctions[1:] {
 		names = append(names, f.name)
 	}
@@ -263,7 +266,7 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	now, isClock := k.clock(name)
 	switch {
-	case !isClock && name != "grouping" && name != "unnest" && !expr.Exists(name):
+	case !isClock && !slices.Contains(planned, name) && !expr.Exists(name):
 		return nil, unknownFunction(e)
 	case c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil:
 		return nil, fault.New(fault.Syntax, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or IGNORE NULLS", name).At(e.Offset)
@@ -275,6 +278,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.groupingBits(e, p)
 	case name == "unnest":
 		return k.unnest(e, p)
+	case name == "range", name == "generate_series":
+		return k.seriesList(e)
 	}
 	args, err := k.exprs(e.Args, p)
 	if err != nil {

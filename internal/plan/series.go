@@ -2,6 +2,7 @@ package plan
 
 import (
 	"math/big"
+	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -9,14 +10,18 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// maxMonthSteps bounds a series that has to be listed because months differ in
-// length. It is enough for every month of 10,000 years.
-const maxMonthSteps = 120_000
+// maxListed bounds a series that has to be listed: because it is a value, or
+// because months differ in length. It is every month of 10,000 years.
+const maxListed = 120_000
+
+func tooLongToList() error {
+	return fault.New(fault.Limit, "a series that steps by months, or stands outside FROM, is limited to %d values", maxListed)
+}
 
 // series binds range, which stops before its end, and generate_series, which
 // includes it.
-func (b *binder) series(name string, t *sql.TableCall) (relation, error) {
-	args, err := mapErr(t.Args, func(e *sql.Expr) (vec.Value, error) { return b.constant(e, name) })
+func (b *binder) series(name string, written []*sql.Expr) (relation, error) {
+	args, err := mapErr(written, func(e *sql.Expr) (vec.Value, error) { return b.constant(e, name) })
 	if err != nil {
 		return relation{}, err
 	}
@@ -44,6 +49,7 @@ func (b *binder) series(name string, t *sql.TableCall) (relation, error) {
 	inclusive := name == "generate_series"
 	if step.Period.Months != 0 {
 		rows, err := monthSteps(start, stop, step, stride.Sign(), inclusive)
+		b.spent += len(rows)
 		return b.constants(schema, rows), err
 	}
 
@@ -93,8 +99,8 @@ func convertSeries(name string, args []vec.Value) (err error) {
 // the 28th or 29th once it has passed February.
 func monthSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [][]vec.Value, err error) {
 	for order := at.Compare(stop); order == -direction || order == 0 && inclusive; order = at.Compare(stop) {
-		if rows = append(rows, []vec.Value{at}); len(rows) > maxMonthSteps {
-			return nil, fault.New(fault.Limit, "a series that steps by months is limited to %d rows", maxMonthSteps)
+		if rows = append(rows, []vec.Value{at}); len(rows) > maxListed {
+			return nil, tooLongToList()
 		}
 		next, err := expr.Call("+", 0, expr.Const(at), expr.Const(step))
 		if err == nil {
@@ -105,6 +111,29 @@ func monthSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [
 		}
 	}
 	return rows, nil
+}
+
+// seriesList binds range or generate_series as a value, for unnest.
+func (b *binder) seriesList(e *sql.Expr) (*expr.Expr, error) {
+	r, err := b.series(e.Text, e.Args)
+	if err != nil {
+		return nil, fault.Locate(err, e.Offset)
+	}
+	t := b.columns[r.fields[0].id].typ
+	list := vec.Value{Type: vec.ListOf(t)}
+	switch n := r.node.(type) {
+	case *Values:
+		list.List = slices.Concat(n.Rows...)
+	case *Range:
+		if n.Count > maxListed {
+			return nil, fault.Locate(tooLongToList(), e.Offset)
+		}
+		for i := range n.Count {
+			list.List = append(list.List, vec.IntOf(t, n.Start+i*n.Step))
+		}
+	}
+	b.spent += len(list.List)
+	return expr.Const(list), nil
 }
 
 // listTable binds FROM unnest(list).

@@ -150,6 +150,11 @@ func (p *parser) unsupported(what string) {
 	p.fail(fault.New(fault.Unsupported, "%s is not supported", what).At(p.offset()))
 }
 
+// instead is unsupported, with advice.
+func (p *parser) instead(what, advice string) {
+	p.fail(fault.New(fault.Unsupported, "%s is not supported; write %s", what, advice).At(p.offset()))
+}
+
 // refuse fails if any of the phrases comes next. Prefix is what led to it.
 func (p *parser) refuse(prefix string, phrases ...string) {
 	for _, phrase := range phrases {

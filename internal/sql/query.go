@@ -179,7 +179,7 @@ func (p *parser) selectBody() *Select {
 			s.Distinct, s.DistinctOn = false, parenthesized(p, p.expr)
 		}
 		if p.at("TOP") && p.kind(1) == tokNumber {
-			p.unsupported("SELECT TOP (use LIMIT)")
+			p.instead("SELECT TOP", "LIMIT")
 		}
 		if s.Items = commas(p, p.item); len(s.Items) > MaxColumns {
 			p.fail(TooWide(offset))
@@ -302,7 +302,7 @@ func (p *parser) joins() Table {
 	for {
 		p.refuse("", "SEMI JOIN", "ANTI JOIN", "POSITIONAL JOIN", "LEFT SEMI JOIN", "LEFT ANTI JOIN", "TABLESAMPLE", "USING SAMPLE", "UNPIVOT")
 		if p.at("PIVOT", "(") {
-			p.unsupported("PIVOT after a table (write PIVOT table ON column USING aggregate)")
+			p.instead("PIVOT after a table", "PIVOT table ON column USING aggregate")
 		}
 		if !p.is(0, "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ASOF") {
 			return left

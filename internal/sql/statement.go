@@ -158,7 +158,7 @@ func (p *parser) copy() Command {
 		c.Query = selectAll(p.offset(), &TableName{Name: p.tableName()})
 	}
 	if p.at("FROM") {
-		p.unsupported("COPY ... FROM (use INSERT INTO table FROM 'file')")
+		p.instead("COPY ... FROM", "INSERT INTO table FROM 'file'")
 	}
 	p.expect("TO")
 	if p.kind(0) != tokString {
