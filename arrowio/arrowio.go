@@ -21,6 +21,7 @@ import (
 // files of partial states, which are such streams.
 func WithArrow() sumac.Option {
 	return func(c *exec.Config) {
+		c.States = &arrowipc.States
 		c.Plugins = append(c.Plugins,
 			files.Plugin{Format: files.Arrow, Open: arrowipc.Open, Sink: arrowipc.NewFileSink},
 			files.Plugin{Format: files.ArrowStream, Sink: arrowipc.NewStreamSink})

@@ -57,7 +57,7 @@ const sample = `CREATE TABLE t AS SELECT i, CASE WHEN i % 11 > 0 THEN 'k,"' || i
 func TestEveryFormatGivesTheSameBytes(t *testing.T) {
 	const types = `, types = {i: 'BIGINT', k: 'VARCHAR', n: 'INTEGER', d: 'DECIMAL(12,2)', x: 'DOUBLE', b: 'BOOLEAN', day: 'DATE', ts: 'TIMESTAMP'}`
 	db, dir := open(t, sumac.WithThreads(3)), t.TempDir()
-	run(t, db, sample)
+	run(t, db, "%s", sample)
 	for extension, reader := range map[string]string{
 		"csv": "read_csv('%s'" + types + ")", "jsonl": "read_json('%s'" + types + ")", "parquet": "'%s'", "arrow": "'%s'", "arrows": "'%s'",
 	} {
@@ -91,7 +91,7 @@ func TestPipes(t *testing.T) {
 
 func TestBatchesOutliveTheirDatabase(t *testing.T) {
 	first := open(t)
-	run(t, first, sample)
+	run(t, first, "%s", sample)
 	want := answer(t, first, "csv", "FROM t")
 	reader := arrowio.NewReader(must(first.Query(t.Context(), "FROM t")))
 	var batches []arrow.RecordBatch

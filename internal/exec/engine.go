@@ -25,6 +25,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/files"
+	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -44,6 +45,7 @@ type Config struct {
 	Notice   func(message string)
 	Progress func(fraction float64)
 	Plugins  []files.Plugin
+	States   *states.Codec
 }
 
 // Engine is a database. It is safe for concurrent use.

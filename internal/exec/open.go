@@ -16,6 +16,7 @@ type opener struct {
 	env       *flow.Env
 	grouped   map[plan.Node]map[int]bool // the output columns that will be grouped by
 	profiles  map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
+	given     map[plan.Node]flow.Stream  // nodes that are open already
 	uncovered map[*plan.Scan]*store.View // the chunks that zones have not answered for
 }
 
@@ -28,6 +29,9 @@ func newOpener(env *flow.Env) *opener {
 func (o *opener) open(n plan.Node) (flow.Stream, error) {
 	if err := o.env.Ctx.Err(); err != nil {
 		return nil, err
+	}
+	if s := o.given[n]; s != nil {
+		return s, nil
 	}
 	o.traceKeys(n)
 	open := o.openNode

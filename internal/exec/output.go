@@ -33,7 +33,7 @@ var formatOfExtension = map[string]string{
 	"": "csv", ".csv": "csv", ".txt": "csv", ".tsv": "tsv", ".tab": "tsv",
 	".json": "json", ".jsonl": "jsonl", ".ndjson": "jsonl", ".md": "markdown", ".markdown": "markdown",
 	".parquet": files.Parquet, ".pq": files.Parquet,
-	".arrow": files.Arrow, ".arrows": files.Arrow, ".feather": files.Arrow, ".ipc": files.Arrow,
+	".arrow": files.Arrow, ".arrows": files.ArrowStream, ".feather": files.Arrow, ".ipc": files.Arrow,
 }
 
 var compressorOfExtension = map[string]func(io.Writer) (io.WriteCloser, error){

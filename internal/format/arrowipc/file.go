@@ -14,19 +14,18 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/vec"
 )
 
-// File is an IPC file or stream whose messages have been found.
-type File struct {
+// ipcFile is an IPC file or stream whose messages have been found.
+type ipcFile struct {
 	format.File
 	Schema *arrow.Schema
 	index
 	batches []int // which of the messages are record batches
 }
 
-// OpenFile reads the metadata of f.
-func OpenFile(env *flow.Env, f format.File) (*File, error) {
+// openFile reads the metadata of f.
+func openFile(env *flow.Env, f format.File) (*ipcFile, error) {
 	h, err := f.Open()
 	if err != nil {
 		return nil, err
@@ -36,13 +35,13 @@ func OpenFile(env *flow.Env, f format.File) (*File, error) {
 	if err := guard(x.build); err != nil {
 		return nil, typed.Place(err, title, f.Name, "")
 	}
-	file := &File{File: f, index: x.index}
+	file := &ipcFile{File: f, index: x.index}
 	for i, m := range file.messages {
 		if m.kind == ipc.MessageRecordBatch {
 			file.batches = append(file.batches, i)
 		}
 	}
-	r, err := ipc.NewReaderFromMessageReader(&Reader{file: file})
+	r, err := ipc.NewReaderFromMessageReader(&batchReader{file: file})
 	if err != nil {
 		return nil, typed.Place(err, title, f.Name, "")
 	}
@@ -65,16 +64,13 @@ func guard(fn func() error) (err error) {
 	return fn()
 }
 
-// Batches is the number of record batches.
-func (f *File) Batches() int { return len(f.batches) }
+// rows is the number of rows in a record batch.
+func (f *ipcFile) rows(batch int) int64 { return f.messages[f.batches[batch]].rows }
 
-// Rows is the number of rows in a record batch.
-func (f *File) Rows(batch int) int64 { return f.messages[f.batches[batch]].rows }
-
-// Reader reads record batches of one file, in ascending order. The library sees
+// batchReader reads record batches of one file, in ascending order. The library sees
 // it as a stream of the schema, the dictionaries and only those batches.
-type Reader struct {
-	file       *File
+type batchReader struct {
+	file       *ipcFile
 	handle     format.Handle
 	alloc      allocator
 	decoder    *ipc.Reader
@@ -83,34 +79,34 @@ type Reader struct {
 	last       *ipc.Message
 }
 
-// NewReader opens f, and takes its buffers from acct.
-func (f *File) NewReader(acct *mem.Account) (*Reader, error) {
+// newReader opens f, and takes its buffers from acct.
+func (f *ipcFile) newReader(acct *mem.Account) (*batchReader, error) {
 	h, err := f.Open()
 	if err != nil {
 		return nil, err
 	}
-	r := &Reader{file: f, handle: h, alloc: allocator{acct}}
+	r := &batchReader{file: f, handle: h, alloc: allocator{acct}}
 	// The schema has decoded once already, and is not read until it is needed.
 	r.decoder, err = ipc.NewReaderFromMessageReader(r, ipc.WithAllocator(r.alloc), ipc.WithDelayReadSchema(true))
 	return r, err
 }
 
-// Batch returns a record batch, valid until the next call.
-func (r *Reader) Batch(i int) (arrow.RecordBatch, error) {
+// batch returns a record batch, valid until the next call.
+func (r *batchReader) batch(i int) (arrow.RecordBatch, error) {
 	if r.want = r.file.batches[i]; !r.decoder.Next() {
 		return nil, typed.Place(cmp.Or(r.decoder.Err(), errors.New("a batch is missing")), title, r.file.Name, "")
 	}
 	return r.decoder.RecordBatch(), nil
 }
 
-// Close gives back the file and the buffers.
-func (r *Reader) Close() {
+// close gives back the file and the buffers.
+func (r *batchReader) close() {
 	r.decoder.Release()
 	_ = r.handle.Close() // it was only read
 }
 
 // Message is for the library, as are Retain and Release.
-func (r *Reader) Message() (*ipc.Message, error) {
+func (r *batchReader) Message() (*ipc.Message, error) {
 	r.Release()
 	if !r.sentSchema {
 		r.sentSchema = true
@@ -138,10 +134,10 @@ func (r *Reader) Message() (*ipc.Message, error) {
 }
 
 // Retain does nothing.
-func (r *Reader) Retain() {}
+func (r *batchReader) Retain() {}
 
 // Release lets go of the last message.
-func (r *Reader) Release() {
+func (r *batchReader) Release() {
 	if r.last != nil {
 		r.last.Release()
 		r.last = nil
@@ -166,24 +162,3 @@ func (a allocator) Reallocate(size int, b []byte) []byte {
 }
 
 func (a allocator) Free(b []byte) { mem.Free(a.acct, b) }
-
-// Columns makes vectors of the columns of record batches that have no structs.
-type Columns struct {
-	leaves     []leaf
-	converters []converter
-}
-
-// NewColumns returns the Columns for batches of one schema.
-func NewColumns(schema *arrow.Schema) *Columns {
-	leaves := flatten(schema.Fields(), "", nil)
-	return &Columns{leaves, make([]converter, len(leaves))}
-}
-
-// Vector returns n rows of column i, from row lo, valid until that column's next.
-func (c *Columns) Vector(batch arrow.RecordBatch, i, lo, n int) (v *vec.Vector, err error) {
-	err = guard(func() error {
-		v, err = c.converters[i].column(&c.leaves[i], batch, lo, n)
-		return err
-	})
-	return v, err
-}

@@ -26,6 +26,7 @@ import (
 // allocates whatever a count in it asks for.
 const (
 	continuation = 0xFFFFFFFF
+	prefixSize   = 8
 	maxMetadata  = 64 << 20
 )
 
@@ -43,7 +44,10 @@ type index struct {
 	messages []message
 }
 
-var errCutShort = errors.New("the file is cut short")
+var (
+	errCutShort = errors.New("the file is cut short")
+	errNotArrow = errors.New("not an Arrow IPC file or stream")
+)
 
 func readAt(r io.ReaderAt, p []byte, off int64) error {
 	n, err := r.ReadAt(p, off)
@@ -86,7 +90,7 @@ func (x *indexer) build() error {
 	case bytes.Equal(head, ipc.Magic):
 		return x.fromFooter()
 	case !bytes.HasPrefix(head, []byte{0xFF, 0xFF, 0xFF, 0xFF}):
-		return fault.New(fault.Input, "not an Arrow IPC file or stream")
+		return fault.New(fault.Input, "%w", errNotArrow)
 	}
 	for off := int64(0); off < x.size; {
 		m, meta, err := x.message(off)
@@ -112,14 +116,14 @@ func (x *indexer) message(off int64) (m message, meta []byte, err error) {
 	if err := x.env.Ctx.Err(); err != nil {
 		return m, nil, err
 	}
-	prefix, err := x.read(off, 8)
+	prefix, err := x.read(off, prefixSize)
 	if err != nil {
 		return m, nil, err
 	}
 	if binary.LittleEndian.Uint32(prefix) != continuation {
 		return m, nil, errors.New("a message does not start with its marker")
 	}
-	m.meta, m.metaLen = off+8, int(binary.LittleEndian.Uint32(prefix[4:]))
+	m.meta, m.metaLen = off+prefixSize, int(binary.LittleEndian.Uint32(prefix[4:]))
 	m.body = m.meta + int64(m.metaLen)
 	if meta, err = x.read(m.meta, int64(m.metaLen)); err != nil || m.metaLen == 0 {
 		return m, nil, err

@@ -16,7 +16,7 @@ import (
 type part struct {
 	name    string
 	leaves  []leaf
-	file    *File
+	file    *ipcFile
 	batches []arrow.RecordBatch
 }
 
@@ -31,7 +31,7 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 	s := &source{parts: make([]part, len(files))}
 	columns := make([][]typed.Column, len(files))
 	err := env.Pool.For(len(files), 1+len(files)/8, func(_, i int) error {
-		f, err := OpenFile(env, files[i])
+		f, err := openFile(env, files[i])
 		if err == nil {
 			s.parts[i] = part{name: f.Name, leaves: flatten(f.Schema.Fields(), "", nil), file: f}
 			columns[i] = columnsOf(s.parts[i].leaves)
@@ -42,8 +42,8 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 		return nil, err
 	}
 	for _, p := range s.parts {
-		for b := range p.file.Batches() {
-			s.rows += p.file.Rows(b)
+		for b := range p.file.batches {
+			s.rows += p.file.rows(b)
 		}
 	}
 	s.Union, err = typed.Unite(files, columns)
@@ -94,8 +94,8 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 				st.morsels = append(st.morsels, morsel{i, b, lo, min(n, lo+env.Tuning.Morsel())})
 			}
 		}
-		for b := 0; p.file != nil && b < p.file.Batches(); b++ {
-			st.morsels = append(st.morsels, morsel{i, b, 0, int(p.file.Rows(b))})
+		for b := 0; p.file != nil && b < len(p.file.batches); b++ {
+			st.morsels = append(st.morsels, morsel{i, b, 0, int(p.file.rows(b))})
 		}
 	}
 	st.info = flow.Info{Types: types, Morsels: len(st.morsels), Rows: s.rows}
@@ -117,7 +117,7 @@ func (s *stream) Cursor() (flow.Cursor, error) {
 type cursor struct {
 	s          *stream
 	morsel     // what is left of it
-	reader     *Reader
+	reader     *batchReader
 	record     arrow.RecordBatch
 	converters []converter
 	wideners   []typed.Widener
@@ -142,11 +142,11 @@ func (c *cursor) Claim() (number int, err error) {
 	case len(c.converters) == 0 || c.hi == 0:
 		return number, nil
 	case c.reader == nil:
-		if c.reader, err = p.file.NewReader(c.s.env.Mem); err != nil {
+		if c.reader, err = p.file.newReader(c.s.env.Mem); err != nil {
 			return number, err
 		}
 	}
-	c.record, err = c.reader.Batch(c.batch)
+	c.record, err = c.reader.batch(c.batch)
 	return number, err
 }
 
@@ -182,7 +182,7 @@ func (c *cursor) read(i, n int) (*vec.Vector, error) {
 
 func (c *cursor) Close() {
 	if c.reader != nil {
-		c.reader.Close()
+		c.reader.close()
 		c.reader = nil
 	}
 }

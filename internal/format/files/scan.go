@@ -14,9 +14,6 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	if err := s.choose(env, s.survivors(req.Where)); err != nil {
 		return nil, err
 	}
-	for _, c := range req.Columns {
-		s.wanted = append(s.wanted, s.fields[c].Name)
-	}
 	if s.stale(req.Columns) {
 		return nil, format.ErrRetype
 	}

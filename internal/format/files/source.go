@@ -44,7 +44,7 @@ type source struct {
 	active  []int           // the files that reader has, ascending
 	reader  format.Source   // nil while there are none
 	retired []format.Source // earlier readers, whose streams may be open
-	wanted  []string        // columns that scans have asked for
+	wanted  []string        // columns that the query uses
 }
 
 func (s *source) start(env *flow.Env) error {
@@ -101,8 +101,8 @@ func (s *source) choose(env *flow.Env, more []int) error {
 	return nil
 }
 
-// current returns the schema of the chosen files. A column that a scan asked
-// for and only pruned files have stays, as NULL.
+// current returns the schema of the chosen files. A column that the query uses
+// and only pruned files have stays, as NULL.
 func (s *source) current() []vec.Field {
 	if s.reader == nil {
 		return s.fields
@@ -204,6 +204,9 @@ func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) 
 			return false, err
 		}
 		changed = true
+	}
+	for _, c := range columns {
+		s.wanted = append(s.wanted, s.fields[c].Name)
 	}
 	if g, ok := s.reader.(format.Guesser); ok {
 		var inner []int

@@ -82,7 +82,7 @@ func (u *Union) widen(c int, file string, col Column) {
 		return
 	}
 	before := field.Type
-	field.Type = common(before, col.Type)
+	field.Type = Common(before, col.Type)
 	if field.Type.Kind == vec.Varchar && before != col.Type && min(before.Kind, col.Type.Kind) != vec.Null && u.whyText[c] == "" {
 		u.whyText[c] = fmt.Sprintf("it is %s in %s, and %s in the files before that", col.Type, file, before)
 	}
@@ -136,11 +136,11 @@ func Distinct(fields []vec.Field) []vec.Field {
 }
 
 // integerDigits is how many digits the values of each integer type may have.
-var integerDigits = map[vec.Kind]int{vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: 20}
+var integerDigits = map[vec.Kind]int{vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: wide.MaxDigits}
 
-// common returns the narrowest type that holds the values of a and of b. A
-// file's HUGEINT is always an unsigned 64-bit integer.
-func common(a, b vec.Type) vec.Type {
+// Common returns the narrowest type that holds the values of a and of b. Where
+// there is none, it is one that holds most, and widening checks each value.
+func Common(a, b vec.Type) vec.Type {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
@@ -159,7 +159,6 @@ func common(a, b vec.Type) vec.Type {
 	case a.IsFloat() || b.IsFloat():
 		return vec.Of(vec.Double)
 	}
-	// Past 38 digits the values decide: one that does not fit is an error.
 	scale := int(max(a.Scale, b.Scale))
 	whole := max(integerDigits[a.Kind], int(a.Precision-a.Scale), int(b.Precision-b.Scale))
 	return vec.DecimalOf(min(whole+scale, wide.MaxDigits), scale)

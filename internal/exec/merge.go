@@ -1,0 +1,234 @@
+package exec
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/states"
+	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// A merger plans the query of some files of states again, over columns that hold
+// the values of them all, and feeds their states to its aggregation.
+type merger struct {
+	*statement
+	now    time.Time
+	query  *sql.Query
+	header states.Header
+	parts  []states.Part // those that have groups
+	whole  *split
+	pipes  []func()
+}
+
+// Merge merges files of states and finishes their query, whose text it returns
+// also with an error.
+func (e *Engine) Merge(ctx context.Context, paths []string) (r *Result, query string, err error) {
+	m := new(merger)
+	r, err = e.start(ctx, func(s *statement) error {
+		merged, err := m.open(s, paths, false)
+		if err != nil {
+			return err
+		}
+		o := newOpener(s.env)
+		o.given = map[plan.Node]flow.Stream{m.whole.cut: merged}
+		s.schema = fields(m.whole.Query)
+		if s.rows, err = o.open(m.whole.Root); err != nil {
+			merged.Close()
+		}
+		return err
+	})
+	return r, m.header.Query, err
+}
+
+// MergeStates merges files of states, and leaves their query unfinished.
+func (e *Engine) MergeStates(ctx context.Context, paths []string) (*States, error) {
+	m := new(merger)
+	r, err := e.start(ctx, func(s *statement) (err error) {
+		if s.rows, err = m.open(s, paths, true); err != nil {
+			return err
+		}
+		if s.schema = m.whole.fields(); len(m.parts) == 0 {
+			s.rows.Close()
+			s.rows = noRows(s.env, s.schema)
+		}
+		return nil
+	})
+	return &States{r, m.header, m.whole}, err
+}
+
+func (m *merger) open(s *statement, paths []string, giveStates bool) (flow.Stream, error) {
+	m.statement, m.now = s, time.Now()
+	// The aggregation has read everything by the time that it is open.
+	defer func() {
+		for _, release := range m.pipes {
+			release()
+		}
+	}()
+	err := m.inspect(paths)
+	if err == nil && len(m.parts) > 0 {
+		m.header.Columns, err = widenColumns(m.parts)
+	}
+	if err == nil {
+		m.whole, err = m.plan(m.header.Columns)
+	}
+	if err != nil {
+		return nil, err
+	}
+	origins, err := m.origins()
+	if err != nil {
+		return nil, err
+	}
+	in, origin, err := m.read(origins)
+	if err != nil {
+		return nil, err
+	}
+	return (&aggregation{env: s.env, node: m.whole.cut, giveStates: giveStates, origin: origin}).run(in)
+}
+
+// inspect verifies the files, and that they come from one query.
+func (m *merger) inspect(paths []string) error {
+	var files []format.File
+	for _, path := range paths {
+		found, release, err := m.engine.files.Files(m.env, path)
+		if err != nil {
+			return err
+		}
+		files, m.pipes = append(files, found...), append(m.pipes, release)
+	}
+	if len(files) == 0 {
+		return fault.New(fault.Value, "there are no files to merge")
+	}
+	parts := make([]states.Part, len(files))
+	err := m.env.Pool.For(len(files), len(files), func(_, i int) (err error) {
+		parts[i], err = m.engine.config.States.Inspect(m.env, files[i])
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	var pattern string
+	for i, p := range parts {
+		if i > 0 && p.Query == parts[i-1].Query {
+			continue
+		}
+		query, err := parseQuery(p.Query)
+		switch {
+		case err != nil:
+			return fault.New(fault.Input, "its query cannot be run: %v", err).In(p.Name, 0, "")
+		case i == 0:
+			m.header, m.query, pattern = p.Header, query, sql.Pattern(p.Query, query)
+		case sql.Pattern(p.Query, query) != pattern:
+			return fault.New(fault.Input, "these are the states of another query, %.200q; %q has %.200q", p.Query, parts[0].Name, parts[0].Query).In(p.Name, 0, "")
+		}
+	}
+	m.parts = slices.DeleteFunc(parts, func(p states.Part) bool { return p.Groups == 0 })
+	return nil
+}
+
+func (m *merger) plan(columns []states.Column) (*split, error) {
+	input := &standIn{}
+	for _, c := range columns {
+		input.schema = append(input.schema, vec.Field{Name: c.Name, Type: c.Type.Type})
+	}
+	return m.split(m.query, input, m.now)
+}
+
+// A standIn has the columns of an input that is not here to be read.
+type standIn struct {
+	format.Source
+	schema []vec.Field
+}
+
+func (s *standIn) Schema() []vec.Field { return s.schema }
+
+func (s *standIn) Rows() int64 { return flow.Unknown }
+
+// origins says how each part's states differ from those of the whole.
+func (m *merger) origins() ([]agg.Origin, error) {
+	origins := make([]agg.Origin, len(m.parts))
+	var own *split
+	for i, p := range m.parts {
+		var err error
+		if i > 0 && slices.EqualFunc(p.Columns, m.parts[i-1].Columns, func(a, b states.Column) bool { return a.Name == b.Name && a.Type == b.Type }) {
+			origins[i] = origins[i-1]
+		} else if own, err = m.plan(p.Columns); err != nil {
+			return nil, err
+		} else if origins[i], err = relate(own, m.whole); err != nil {
+			return nil, typed.Place(err, "", p.Name, "")
+		}
+		if !slices.EqualFunc(p.Fields, own.fields(), func(a, b vec.Field) bool { return a.Name == b.Name && a.Type == typed.Stored(b.Type) }) {
+			return nil, fault.New(fault.Input, "its columns are not those of its query").In(p.Name, 0, "")
+		}
+		origins[i].Foreign, origins[i].Pos = true, int64(i)
+	}
+	return origins, nil
+}
+
+// read returns the states of all parts, with keys of the whole's types, and the
+// origin of the one at each position.
+func (m *merger) read(origins []agg.Origin) (flow.Stream, func(pos int64) *agg.Origin, error) {
+	fields := m.whole.fields()
+	owned := new(ownedStream)
+	origin := func(pos int64) *agg.Origin { return &origins[owned.files[pos/flow.Start(1)]] }
+	if len(m.parts) == 0 {
+		return noRows(m.env, fields), origin, nil
+	}
+	files := make([]format.File, len(m.parts))
+	for i, p := range m.parts {
+		files[i] = p.File
+	}
+	source, err := m.engine.config.States.Open(m.env, files)
+	if err != nil {
+		return nil, nil, err
+	}
+	var req format.Request
+	types, casts := make([]vec.Type, len(fields)), make([]*expr.Expr, len(fields))
+	for i, f := range fields {
+		req.Columns, types[i] = append(req.Columns, i), f.Type
+		if casts[i], err = expr.Cast(expr.Col(i, source.Schema()[i].Type), f.Type, 0); err != nil {
+			return nil, nil, err
+		}
+	}
+	if owned.Stream, err = source.Scan(m.env, req); err != nil {
+		return nil, nil, err
+	}
+	owned.files = make([]int, owned.Info().Morsels)
+	in, err := project(m.env, owned, types, casts)
+	return in, origin, err
+}
+
+// An ownedStream notes which file each morsel is in, before any of it is read.
+type ownedStream struct {
+	flow.Stream
+	files []int
+}
+
+func (s *ownedStream) Cursor() (flow.Cursor, error) {
+	c, err := s.Stream.Cursor()
+	if err != nil {
+		return nil, err
+	}
+	return ownedCursor{c.(format.FileCursor), s}, nil
+}
+
+type ownedCursor struct {
+	format.FileCursor
+	s *ownedStream
+}
+
+func (c ownedCursor) Claim() (int, error) {
+	morsel, err := c.FileCursor.Claim()
+	if morsel != flow.Done {
+		c.s.files[morsel] = c.File()
+	}
+	return morsel, err
+}

@@ -1,0 +1,205 @@
+package exec
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/states"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// maxShards keeps the files that are open at once within any system's limit.
+const maxShards = 1000
+
+// States is a Result whose rows are partial states. They can be written once.
+type States struct {
+	result *Result
+	header states.Header
+	split  *split
+}
+
+// start begins a statement that needs the codec of state files, and runs fn in it.
+func (e *Engine) start(ctx context.Context, fn func(*statement) error) (*Result, error) {
+	if e.config.States == nil {
+		return nil, fault.New(fault.Unsupported, "partial states need the database to be opened with arrowio.WithArrow()")
+	}
+	r, err := e.begin(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := r.do(func() error { return fn(r.statement) }); err != nil {
+		r.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Partial runs a query as far as the states of its first aggregation.
+func (e *Engine) Partial(ctx context.Context, text string) (st *States, err error) {
+	query, err := parseQuery(text)
+	if err != nil {
+		return nil, err
+	}
+	st = &States{header: states.Header{Query: text}}
+	st.result, err = e.start(ctx, func(s *statement) error {
+		err := s.retry(func(now time.Time) (err error) {
+			if s.snapshot, err = e.store.Snapshot(); err != nil {
+				return err
+			}
+			if st.split, err = s.split(query, nil, now); err != nil {
+				return err
+			}
+			return s.openStates(st.split)
+		})
+		if err == nil {
+			st.header.Columns = st.split.columns()
+		}
+		return err
+	})
+	return st, err
+}
+
+// openStates aggregates the input of a split. With no rows it gives no states,
+// not even the one of a query without keys, so that the types which an empty
+// input happens to have never count in a merge.
+func (s *statement) openStates(sp *split) error {
+	in, err := s.open(sp.cut.Input)
+	if err != nil {
+		return err
+	}
+	watched := &watchedStream{Stream: in}
+	if s.rows, err = (&aggregation{env: s.env, node: sp.cut, giveStates: true}).run(watched); err != nil {
+		return err
+	}
+	if s.schema = sp.fields(); !watched.seen.Load() {
+		s.rows.Close()
+		s.rows = noRows(s.env, s.schema)
+	}
+	return nil
+}
+
+func noRows(env *flow.Env, fields []vec.Field) flow.Stream {
+	types := make([]vec.Type, len(fields))
+	for i, f := range fields {
+		types[i] = f.Type
+	}
+	return constants(env, types, nil)
+}
+
+// A watchedStream notes whether it has given a selected row.
+type watchedStream struct {
+	flow.Stream
+	seen atomic.Bool
+}
+
+func (s *watchedStream) Cursor() (flow.Cursor, error) {
+	c, err := s.Stream.Cursor()
+	return watchedCursor{c, s}, err
+}
+
+type watchedCursor struct {
+	flow.Cursor
+	s *watchedStream
+}
+
+func (c watchedCursor) Next() (*vec.Batch, error) {
+	b, err := c.Cursor.Next()
+	if err == nil && b != nil && !c.s.seen.Load() && b.Sel.Count(b.Len) > 0 {
+		c.s.seen.Store(true)
+	}
+	return b, err
+}
+
+// Query is the text that the offsets in errors refer to.
+func (st *States) Query() string { return st.header.Query }
+
+// Close releases the states. Closing again does nothing.
+func (st *States) Close() { st.result.Close() }
+
+// write deals the states to writers, and reports which of them got any.
+func (st *States) write(rows flow.Stream, writers ...io.Writer) (used func(int) bool, err error) {
+	s := st.result.statement
+	sinks := make([]format.Sink, len(writers))
+	for i, w := range writers {
+		if sinks[i], err = s.engine.config.States.NewSink(s.env, w, st.header, s.schema); err != nil {
+			return nil, err
+		}
+	}
+	sink := sinks[0]
+	if len(sinks) > 1 {
+		sink, used = states.Shard(sinks, len(st.split.cut.Keys))
+	}
+	err = flow.Ordered(s.env, rows, func() flow.Stage { return &encoder{Stage: sink.Encoder(), s: s, rows: new(atomic.Int64)} })
+	if err = s.verify(err); err != nil {
+		return nil, err
+	}
+	return used, sink.Finish()
+}
+
+// Write writes the states to w.
+func (st *States) Write(w io.Writer) error {
+	return st.result.consume(func(rows flow.Stream) error {
+		_, err := st.write(rows, w)
+		return err
+	})
+}
+
+// WriteFile replaces a file by the states, or leaves it as it was.
+func (st *States) WriteFile(path string) error {
+	return st.result.consume(func(rows flow.Stream) error { return st.writeFiles(rows, path) })
+}
+
+// WriteShards makes the folder dir, and deals the groups to up to n files in it.
+func (st *States) WriteShards(dir string, n int) error {
+	if n < 1 || n > maxShards {
+		return fault.New(fault.Limit, "the number of shards must be from 1 to %d, not %d", maxShards, n)
+	}
+	if !st.split.byKey {
+		n = 1
+	}
+	paths := make([]string, n)
+	for i := range paths {
+		paths[i] = filepath.Join(dir, fmt.Sprintf("%d.part", i))
+	}
+	return st.result.consume(func(rows flow.Stream) error {
+		// A shard left by an earlier run would pass for one of this run's.
+		if err := os.Mkdir(dir, 0o777); err != nil {
+			return fault.New(fault.IO, "cannot make a new folder for the shards: %w", errors.Unwrap(err)).In(dir, 0, "")
+		}
+		err := st.writeFiles(rows, paths...)
+		if err != nil {
+			_ = os.RemoveAll(dir) // the first error is the one to report
+		}
+		return err
+	})
+}
+
+// writeFiles keeps the first file, and those of the others that get a group.
+func (st *States) writeFiles(rows flow.Stream, paths ...string) error {
+	var drafts []*draft
+	var writers []io.Writer
+	for _, path := range paths {
+		d, err := newDraft(path, Output{Format: "states"})
+		if err != nil {
+			return err
+		}
+		defer d.discard()
+		drafts, writers = append(drafts, d), append(writers, d)
+	}
+	used, err := st.write(rows, writers...)
+	for i, d := range drafts {
+		if err == nil && (i == 0 || used(i)) {
+			err = d.publish()
+		}
+	}
+	return err
+}
