@@ -1,0 +1,151 @@
+"""Exact GROUP BY on Apache Spark: the same bits at any number of partitions.
+
+Each partition goes through the sumac binary into partial states, dealt by key into shards. Spark shuffles
+those, and each shard is merged and finished on an executor. Scheduling and retries are Spark's.
+"""
+
+import hashlib
+import itertools
+import os
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import pyarrow as pa
+from pyspark import SparkFiles, TaskContext, cloudpickle
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
+
+from ._engine import Engine, SumacError, used_columns
+
+__all__ = ["SumacError", "aggregate"]
+
+# A shard's file travels as rows of this many bytes at most.
+_PIECE_BYTES = 1 << 20
+_PIECES = "shard int, partition int, piece int, data binary"
+_MAX_SHARDS = 1000
+
+# The code travels with each job, so executors need not have this package installed.
+cloudpickle.register_pickle_by_value(sys.modules[__name__])  # type: ignore[no-untyped-call]
+
+
+def aggregate(
+    df: DataFrame, sql: str, *, binary: str | None = None, shards: int | None = None, memory: str = "512MB"
+) -> DataFrame:
+    """Returns the answer to a Sumac query that reads df as the table t.
+
+    binary is the path of a sumac that runs on the driver and on the executors; by default it is the one on PATH.
+    shards is the number of merging tasks; by default, Spark's default parallelism.
+    memory is the limit of each task's sumac process, which lives outside the JVM's heap.
+
+    Raises SumacError, before any job starts, if the query is wrong or cannot be split.
+    """
+    spark = df.sparkSession
+    path = shutil.which(binary or "sumac")
+    if path is None:
+        raise SumacError(f"cannot find the program {binary or 'sumac'!r}; put it on PATH or pass binary=")
+    threads = spark.conf.get("spark.task.cpus", None) or "1"
+    engine = Engine(os.path.abspath(path), ["--threads", threads, "--memory", memory])
+    # The query keeps lines of its own, so that a comment ends and an error's place is easy to find.
+    sql = f"WITH t AS (FROM stdin) FROM (\n{sql.strip().rstrip(';')}\n)"
+    shards = min(spark.sparkContext.defaultParallelism, _MAX_SHARDS) if shards is None else shards
+
+    df, trial = _prune(df, engine, sql, shards)
+    job = _Job(replace(engine, binary=_ship(spark, engine.binary)), sql, shards)
+    # With the states of no rows among them, there is a grand total even if df has no partitions.
+    nothing = spark.range(1, numPartitions=1).select(F.lit(0), F.lit(0), F.lit(0), F.lit(trial.states))
+    pieces = df.mapInArrow(job.partial, _PIECES).union(nothing)
+    by_shard = pieces.repartition(shards, "shard").sortWithinPartitions("shard", "partition", "piece")
+    return by_shard.mapInArrow(job.merge, from_arrow_schema(trial.answer, prefer_timestamp_ntz=True))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    """What running a query on no rows shows."""
+
+    states: bytes
+    used: list[str]
+    answer: pa.Schema
+
+
+def _try(df: DataFrame, engine: Engine, sql: str, shards: int) -> _Trial:
+    with tempfile.TemporaryDirectory() as work:
+        part = engine.partial(sql, to_arrow_schema(df.schema), [], shards, Path(work))[0]
+        return _Trial(part.read_bytes(), used_columns(part), list(engine.merge(part.parent))[0].schema)
+
+
+def _prune(df: DataFrame, engine: Engine, sql: str, shards: int) -> tuple[DataFrame, _Trial]:
+    """Leaves out the columns that the query does not read, unless it would notice."""
+    whole = _try(df, engine, sql, shards)
+    names = [c for c in df.columns if any(u == c or u.startswith(c + ".") for u in whole.used)] or df.columns[:1]
+    if len(names) == len(df.columns) or len({c.lower() for c in df.columns}) < len(df.columns):
+        return df, whole
+    narrow = df.select(*("`" + name.replace("`", "``") + "`" for name in names))
+    try:
+        trial = _try(narrow, engine, sql, shards)
+    except SumacError:
+        return df, whole
+    return (narrow, trial) if (trial.used, trial.answer) == (whole.used, whole.answer) else (df, whole)
+
+
+def _ship(spark: SparkSession, binary: str) -> str:
+    """Has Spark distribute the binary, and returns its name there, which differs between builds."""
+    name = "sumac-" + hashlib.sha256(Path(binary).read_bytes()).hexdigest()[:16] + Path(binary).suffix
+    # Spark serves a file from where it was added, so the copy is in a folder that lasts as long as it does.
+    staged = Path(SparkFiles.getRootDirectory()) / "sumac" / name
+    if not staged.exists():
+        staged.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=staged.parent) as draft:
+            os.replace(shutil.copy(binary, draft), staged)
+    if not any(added.endswith(name) for added in spark.sparkContext.listFiles):
+        spark.sparkContext.addFile(str(staged))
+    return name
+
+
+@dataclass(frozen=True)
+class _Job:
+    """The two steps that run on executors."""
+
+    engine: Engine
+    sql: str
+    shards: int
+
+    def _local_engine(self) -> Engine:
+        return replace(self.engine, binary=os.path.abspath(SparkFiles.get(self.engine.binary)))
+
+    def partial(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        batches = iter(batches)
+        first, task = next(batches, None), TaskContext.get()
+        assert task
+        if first is None:
+            return
+        schema = pa.schema({"shard": pa.int32(), "partition": pa.int32(), "piece": pa.int32(), "data": pa.binary()})
+        with _workspace() as work:
+            rows = itertools.chain([first], batches)
+            files = self._local_engine().partial(self.sql, first.schema, rows, self.shards, Path(work))
+            for shard, path in files.items():
+                with path.open("rb") as states:
+                    for piece in itertools.count():
+                        if not (data := states.read(_PIECE_BYTES)):
+                            break
+                        # Partition 0 is kept for the states of no rows.
+                        yield pa.record_batch([[shard], [task.partitionId() + 1], [piece], [data]], schema)
+
+    def merge(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        pieces = (row for batch in batches for i in range(len(batch)) for row in batch.slice(i, 1).to_pylist())
+        for _, shard in itertools.groupby(pieces, lambda row: row["shard"]):
+            with _workspace() as work:
+                for row in shard:
+                    with open(Path(work, f"{row['partition']:010}.part"), "ab") as states:
+                        states.write(row["data"])
+                yield from (batch for batch in self._local_engine().merge(Path(work)) if len(batch))
+
+
+def _workspace() -> "tempfile.TemporaryDirectory[str]":
+    """Returns a folder on the disk that Spark has set aside for the executor."""
+    local = os.environ.get("SPARK_LOCAL_DIRS", "").split(",")[0]
+    return tempfile.TemporaryDirectory(prefix="sumac-", dir=local or None)

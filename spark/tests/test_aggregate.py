@@ -1,0 +1,120 @@
+"""Needs a sumac on PATH. The single-machine answer comes from running it on the same rows."""
+
+import math
+import os
+import struct
+import subprocess
+
+import pyarrow as pa
+import pytest
+from pyspark import TaskContext
+
+from sumac_spark import SumacError, aggregate
+
+ROWS = 20_000
+QUERY = """SELECT k, count(*) n, sum(x) s, avg(x) a, stddev(x) sd, sum(i) si, sum(d) money, median(x) m, max(x, 2) top,
+    first(i) f, last(x) l, string_agg(i) FILTER (WHERE i % 997 = 0) some, max(ts) t, count(DISTINCT d) nd
+    FROM t GROUP BY k HAVING count(*) > 1; """
+
+
+def table(spark, partitions):
+    """The same rows in the same order, however many partitions hold them. Sums of x depend on their order."""
+    return spark.range(ROWS, numPartitions=partitions).selectExpr(
+        "id AS i",
+        "CASE WHEN id % 41 > 0 THEN concat('k', id * 7 % 23) END AS k",
+        "(id % 9 - 4) * 1.1e0 * shiftleft(1L, int(id * 31 % 60)) AS x",
+        "CAST(id % 1000 / 100 AS DECIMAL(9, 2)) AS d",
+        "timestamp_seconds(id) AS ts",
+        "array(id) AS unused",
+    )
+
+
+def bits(rows):
+    def exact(value):
+        if isinstance(value, list):
+            return [exact(x) for x in value]
+        return struct.pack("d", value) if isinstance(value, float) else value
+
+    return sorted(repr([exact(value) for value in row]) for row in rows)
+
+
+@pytest.fixture(scope="module")
+def rows(spark):
+    return table(spark, 1).drop("unused").toArrow()
+
+
+def on_one_machine(rows, query):
+    sink = pa.BufferOutputStream()
+    with pa.ipc.new_stream(sink, rows.schema) as writer:
+        writer.write_table(rows)
+    command = ["sumac", "--format", "arrows", f"CREATE TABLE t AS FROM stdin; {query}"]
+    out = subprocess.run(command, input=sink.getvalue().to_pybytes(), capture_output=True, check=True).stdout
+    return [tuple(row.values()) for row in pa.ipc.open_stream(out).read_all().to_pylist()]
+
+
+@pytest.mark.parametrize("partitions", [1, 7, 64])
+def test_any_number_of_partitions(spark, rows, partitions):
+    got = aggregate(table(spark, partitions), QUERY, shards=3).collect()
+    assert bits(got) == bits(on_one_machine(rows, QUERY))
+    values = [(row["k"], row["x"]) for row in rows.select(["k", "x"]).to_pylist()]
+    assert {row.k: row.s for row in got} == {k: math.fsum(x for j, x in values if j == k) for k in dict(values)}
+
+
+def test_a_task_that_fails_once(spark, rows, tmp_path):
+    marker = tmp_path / "failed"
+
+    def flaky(batches):
+        task = TaskContext.get()
+        for batch in batches:
+            yield batch
+            if task.partitionId() == 2 and task.attemptNumber() == 0:
+                marker.touch()
+                raise RuntimeError("the first attempt fails")
+
+    df = table(spark, 4)
+    got = aggregate(df.mapInArrow(flaky, df.schema), QUERY).collect()
+    assert marker.exists()
+    assert bits(got) == bits(on_one_machine(rows, QUERY))
+
+
+def test_queries_that_need_every_group_together(spark, rows):
+    query = "SELECT k, sum(x) s FROM t GROUP BY ROLLUP (k) ORDER BY s DESC LIMIT 5 -- the largest"
+    assert [tuple(row) for row in aggregate(table(spark, 3), query).collect()] == on_one_machine(rows, query)
+
+
+def test_states_longer_than_a_piece(spark):
+    df = spark.range(300_000, numPartitions=2).selectExpr("id * 1000003 AS i")
+    query = "SELECT count(*), sum(i) FROM (SELECT DISTINCT i FROM t)"
+    assert tuple(aggregate(df, query).first()) == (300_000, 1000003 * sum(range(300_000)))
+
+
+def test_no_rows(spark):
+    assert [tuple(row) for row in aggregate(table(spark, 2).limit(0), "SELECT count(*), sum(x) FROM t").collect()] == [
+        (0, None)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT k FROM t", "cannot be split"),
+        ("SELECT sum(x) FROM t WHERE x > (SELECT avg(x) FROM t)", "cannot be split"),
+        ("SELECT sum(y) FROM t", 'unknown column "y"'),
+    ],
+)
+def test_refused_before_any_job(spark, query, message):
+    jobs = spark.sparkContext.statusTracker().getJobIdsForGroup
+    before = jobs()
+    with pytest.raises(SumacError, match=message):
+        aggregate(table(spark, 2), query)
+    assert jobs() == before
+
+
+def test_the_engines_error_reaches_spark(spark):
+    with pytest.raises(Exception, match="division by zero"):
+        aggregate(table(spark, 1), "SELECT sum(1 // (i - 5)) FROM t").collect()
+
+
+def test_missing_binary(spark):
+    with pytest.raises(SumacError, match="cannot find"):
+        aggregate(table(spark, 1), QUERY, binary=os.devnull)
