@@ -207,6 +207,9 @@ func (t *Table) Decode(group uint32, src []byte, from *Origin) (err error) {
 }
 
 func (t *Table) decodeCall(i int, group uint32, src []byte, from *Origin) (err error) {
+	if i < len(from.Empty) && from.Empty[i] {
+		return nil
+	}
 	c := &t.set.calls[i]
 	if s := t.states[i]; s != nil {
 		if from.Tens == nil {

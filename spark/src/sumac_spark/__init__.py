@@ -59,7 +59,7 @@ def aggregate(
     # With the states of no rows among them, there is a grand total even if df has no partitions.
     nothing = spark.range(1, numPartitions=1).select(F.lit(0), F.lit(0), F.lit(0), F.lit(trial.states))
     pieces = df.mapInArrow(job.partial, _PIECES).union(nothing)
-    by_shard = pieces.repartition(shards, "shard").sortWithinPartitions("shard", "partition", "piece")
+    by_shard = pieces.repartitionById(shards, "shard").sortWithinPartitions("shard", "partition", "piece")
     return by_shard.mapInArrow(job.merge, from_arrow_schema(trial.answer, prefer_timestamp_ntz=True))
 
 
