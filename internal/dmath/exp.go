@@ -64,8 +64,8 @@ func ln(x float64) pair {
 	c := float64(j / 128)
 	z := pair{hi: m - c}.div(sum(m, c))
 	zz := float64(z.hi * z.hi)
-	z = z.plus(float64(float64(z.hi*zz) * horner(zz, 1./3, 1./5, 1./7, 1./9)))
-	return ln2.times(float64(e)).add(logarithms()[int(j)]).add(z.times(2))
+	z = adjust(z.hi, math.FMA(z.hi*zz, horner(zz, 1./3, 1./5, 1./7, 1./9), z.lo))
+	return ln2.times(float64(e)).add(logarithms()[int(j)]).add(pair{z.hi + z.hi, z.lo + z.lo})
 }
 
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }

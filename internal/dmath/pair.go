@@ -23,6 +23,12 @@ func sum(a, b float64) pair {
 	return pair{s, (a - (s - v)) + (b - v)}
 }
 
+// adjust returns a + b exactly, where b is a correction that is no larger than a, or a is zero.
+func adjust(a, b float64) pair {
+	s := a + b
+	return pair{s, b - (s - a)}
+}
+
 // product returns a × b exactly, barring overflow and underflow.
 func product(a, b float64) pair {
 	p := float64(a * b)
@@ -33,25 +39,25 @@ func (a pair) neg() pair { return pair{-a.hi, -a.lo} }
 
 func (a pair) plus(b float64) pair {
 	s := sum(a.hi, b)
-	return sum(s.hi, s.lo+a.lo)
+	return adjust(s.hi, s.lo+a.lo)
 }
 
 func (a pair) add(b pair) pair { return a.plus(b.hi).plus(b.lo) }
 
 func (a pair) times(b float64) pair {
 	p := product(a.hi, b)
-	return sum(p.hi, math.FMA(a.lo, b, p.lo))
+	return adjust(p.hi, math.FMA(a.lo, b, p.lo))
 }
 
 func (a pair) mul(b pair) pair {
 	p := product(a.hi, b.hi)
-	return sum(p.hi, math.FMA(a.hi, b.lo, math.FMA(a.lo, b.hi, p.lo)))
+	return adjust(p.hi, math.FMA(a.hi, b.lo, math.FMA(a.lo, b.hi, p.lo)))
 }
 
 func (a pair) div(b pair) pair {
 	q := a.hi / b.hi
 	rest := math.FMA(-q, b.lo, math.FMA(-q, b.hi, a.hi)+a.lo)
-	return sum(q, rest/b.hi)
+	return adjust(q, rest/b.hi)
 }
 
 func (a pair) sqrt() pair {
@@ -59,7 +65,7 @@ func (a pair) sqrt() pair {
 		return a
 	}
 	r := math.Sqrt(a.hi)
-	return sum(r, (math.FMA(-r, r, a.hi)+a.lo)/(r+r))
+	return adjust(r, (math.FMA(-r, r, a.hi)+a.lo)/(r+r))
 }
 
 func (a pair) scale(exp int) pair { return pair{math.Ldexp(a.hi, exp), math.Ldexp(a.lo, exp)} }

@@ -144,10 +144,15 @@ func betweenExact(from, to vec.Type) function {
 	_, leastFits := rescale(least)
 	_, mostFits := rescale(most)
 	fn := unary((*operand).wides, (*call).wides, outOfRange, rescale)
+	byRow := fn.run
 	if fn.fails = !leastFits || !mostFits; shift < 0 {
+		fn.run = func(c *call) {
+			if !c.scaleDown(-shift, halfAway) {
+				byRow(c)
+			}
+		}
 		return fn
 	}
-	byRow := fn.run
 	fn.cheap, fn.run = true, func(c *call) {
 		if shift == 0 && !c.e.fn.fails {
 			c.pass()
@@ -194,13 +199,30 @@ func exactToFloat(c *call) {
 func floatToExact(c *call) {
 	t := c.e.Type
 	lo, hi := limits(t)
-	x, out, unit := c.args[0].floats(), c.wides(), math.Pow10(int(t.Scale))
-	for _, i := range c.rows() {
+	x, unit, rows := c.args[0].floats(), math.Pow10(int(t.Scale)), c.rows()
+	whole, plain := c.ints(), true
+	const fractional = 1 << 52 // from here on, every double is whole
+	limit := min(wide.Scaled(hi, 0), fractional)
+	for _, i := range rows {
+		switch scaled := float64(x.at(i) * unit); {
+		case !(math.Abs(scaled) < limit):
+			plain = false
+		case t.IsInteger():
+			whole[i] = int64(math.RoundToEven(scaled))
+		default:
+			whole[i] = int64(math.Round(scaled))
+		}
+	}
+	if plain {
+		return
+	}
+	out := c.wides()
+	for _, i := range rows {
 		v, ok := x.at(i), true
 		switch scaled := float64(v * unit); {
-		case math.Abs(scaled) < 1<<52 && t.IsInteger():
+		case math.Abs(scaled) < fractional && t.IsInteger():
 			out[i] = wide.From64(int64(math.RoundToEven(scaled)))
-		case math.Abs(scaled) < 1<<52:
+		case math.Abs(scaled) < fractional:
 			out[i] = wide.From64(int64(math.Round(scaled)))
 		case math.Abs(scaled) <= 0x1p128:
 			// The rounded product would show digits that v does not have.

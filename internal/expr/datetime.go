@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"math/bits"
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -48,10 +49,47 @@ func lastDay(days int64) (int64, bool) {
 	return last, fits32(last)
 }
 
+// byDay is a function of the day alone, for dates or timestamps. It remembers the results
+// for the days that it has seen, since many rows fall on each.
+func byDay(from vec.Kind, f func(days int64) (int64, bool)) function {
+	const remembered = 1024
+	type memo struct {
+		day    int32 // every timestamp's day fits
+		filled bool
+		result int64
+	}
+	return function{open: func() kernel {
+		var memos []memo
+		return func(c *call) {
+			if size := min(remembered, 1<<bits.Len(uint(c.n))); len(memos) < size {
+				memos = make([]memo, size)
+			}
+			x, out := c.args[len(c.args)-1].ints(), c.ints()
+			for _, i := range c.rows() {
+				day := x.at(i)
+				if from == vec.Timestamp {
+					day = dayOf(day)
+				}
+				m := &memos[int(day)&(len(memos)-1)]
+				if !m.filled || m.day != int32(day) {
+					m.day = int32(day)
+					if m.result, m.filled = f(day); !m.filled {
+						c.fail(i, outOfRange)
+					}
+				}
+				out[i] = m.result
+			}
+		}
+	}}
+}
+
 // definePart defines the function that is named after a unit.
 func definePart(u *unit) {
 	part := func(from vec.Kind, f func(int64) int64) {
 		fn := rising(f)
+		if u.ofDay != nil {
+			fn.open = byDay(from, func(days int64) (int64, bool) { return u.ofDay(days), true }).open
+		}
 		if u.span.Known {
 			fn.bounds = func([]vec.Bounds) vec.Bounds { return u.span }
 		}
@@ -141,8 +179,16 @@ func truncations(u *unit) []signature {
 		}
 		return p, true
 	}
+	fn := unary(readInts, (*call).ints, outOfRange, floor)
+	if u.length.Micros == 0 {
+		fn.open = byDay(vec.Timestamp, func(days int64) (int64, bool) {
+			t, ok := instant(days, 0)
+			start, startOK := floor(t)
+			return start, ok && startOK
+		}).open
+	}
 	return []signature{
-		{kinds{vec.Varchar, vec.Timestamp}, vec.Timestamp, new(unary(readInts, (*call).ints, outOfRange, floor))},
+		{kinds{vec.Varchar, vec.Timestamp}, vec.Timestamp, &fn},
 		{kinds{vec.Varchar, vec.Interval}, vec.Interval, new(unary(readPeriods, (*call).periods, "", period))},
 	}
 }

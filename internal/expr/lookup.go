@@ -92,7 +92,8 @@ func (l *lookup) eval(sel vec.Mask) *vec.Vector {
 
 func (l *lookup) test(sel vec.Mask) (yes, known vec.Mask) {
 	v := l.ev.batch.Cols[l.e.reads]
-	switch t := l.find(v, sel); {
+	t := l.find(v, sel)
+	switch {
 	case t == nil:
 		return l.predicate.test(sel)
 	case !t.isRun:
@@ -103,6 +104,9 @@ func (l *lookup) test(sel vec.Mask) (yes, known vec.Mask) {
 		yes = inRun[int16](l, t, v)
 	default:
 		yes = inRun[int32](l, t, v)
+	}
+	if !t.truth {
+		invert(yes)
 	}
 	return l.truth.yes.And(yes, v.Valid, v.Len), v.Valid
 }

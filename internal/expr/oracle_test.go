@@ -54,7 +54,7 @@ func TestExactArithmeticAgainstBig(t *testing.T) {
 		x, y := Col(0, ta), Col(1, tb)
 		for name, e := range map[string]*Expr{
 			"+": fn("+", x, y), "-": fn("-", x, y), "*": fn("*", x, y), "/": fn("/", x, y), "%": fn("%", x, y), "<": fn("<", x, y), "=": fn("=", x, y),
-			"round": fn("round", fn("/", x, y), integer(2)), "double": must(Cast(x, double, 0)), "float": must(Cast(x, vec.Of(vec.Float), 0)),
+			"tenths": fn("round", x, integer(1)), "floor": fn("floor", x), "round": fn("round", fn("/", x, y), integer(2)), "double": must(Cast(x, double, 0)), "float": must(Cast(x, vec.Of(vec.Float), 0)),
 		} {
 			ev := (&Program{exprs: []*Expr{e}}).Evaluator()
 			ev.failed.Fill(n, false)
@@ -80,6 +80,10 @@ func TestExactArithmeticAgainstBig(t *testing.T) {
 					}
 				case "round":
 					want.SetString(want.Quo(p, q).FloatString(2))
+				case "tenths":
+					want.SetString(p.FloatString(1))
+				case "floor":
+					want.SetInt(new(big.Int).Div(p.Num(), p.Denom()))
 				case "/":
 					want.Quo(p, q)
 				default:

@@ -135,9 +135,36 @@ func addDigits(x wide.Int128, n int) (wide.Int128, bool) {
 	return x.MulCheck(wide.Pow10[n])
 }
 
+// scaleDown makes the result the first argument without its last n digits, if
+// that can be done in 64 bits and is sure to fit.
+func (c *call) scaleDown(n int, dir direction) bool {
+	const room = 1 << 62
+	a := &c.args[0]
+	if dir == halfEven || !wide.Pow10[n].IsInt64() || !a.narrow() {
+		return false
+	}
+	x, unit := a.ints(), wide.Pow10[n].Int64()
+	r := measure(x, c.live)
+	results := scaledBounds(vec.Between(r.Min/unit-1, r.Max/unit+1), 0, c.e.Type)
+	if r.Min < -room || r.Max > room || !results.Known {
+		return false
+	}
+	// Division truncates; these nudges, for positive and for negative values, make it round.
+	nudge := [...][2]int64{halfAway: {unit / 2, -unit / 2}, down: {0, 1 - unit}, up: {unit - 1, 0}}[dir]
+	out := c.ints()
+	for i, v := range x.data {
+		out[i] = (v + nudge[uint64(v)>>63]) / unit
+	}
+	c.out.Bounds = results
+	return true
+}
+
 func roundExact(dir direction) kernel {
 	return func(c *call) {
 		from, to := int(c.args[0].Type.Scale), int(c.e.Type.Scale)
+		if !c.e.fn.fails && c.scaleDown(from-to, dir) { // the places are constant, and those of the type
+			return
+		}
 		lo, hi := limits(c.e.Type)
 		x, places, out := c.args[0].wides(), c.places(), c.wides()
 		for _, i := range c.rows() {

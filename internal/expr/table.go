@@ -31,9 +31,9 @@ type table struct {
 	failed  vec.Mask   // the entries that raise an error; nil if none does
 	hasNull bool       // some entry before the last is NULL
 
-	// A condition is often true for just one run of a dictionary's codes.
-	isRun       bool
-	first, last int
+	// A condition is often true, or else false, for just one run of a dictionary's codes.
+	isRun, truth bool
+	first, last  int
 
 	column *vec.Column
 	codes  []int32
@@ -108,6 +108,9 @@ func (t *table) fill(p *Program, e *Expr, sorted bool) error {
 	if e.Type.IsBytes() {
 		return t.encode(p.account(), sorted)
 	}
+	if e.Type.Kind == vec.Boolean {
+		t.findRun()
+	}
 	return nil
 }
 
@@ -128,7 +131,7 @@ func (t *table) inputs(buf *vec.Buffer, typ vec.Type, lo, hi int) *vec.Vector {
 	return v
 }
 
-// summarise finds the bounds of the results, and the run of a condition.
+// summarise finds the NULLs and the bounds of the results.
 func (t *table) summarise() {
 	v := &t.results
 	t.hasNull = v.Valid.Count(t.entries) < t.entries
@@ -138,7 +141,7 @@ func (t *table) summarise() {
 	if !v.Phys.IsInt() {
 		return
 	}
-	lo, hi, count := int64(1<<63-1), int64(-1<<63), 0
+	lo, hi := int64(1<<63-1), int64(-1<<63)
 	for i := range v.Len {
 		if !v.Valid.Has(i) {
 			continue
@@ -148,19 +151,29 @@ func (t *table) summarise() {
 			return
 		}
 		lo, hi = min(lo, x.Int64()), max(hi, x.Int64())
-		if !x.IsZero() && i < t.entries {
-			if count++; count == 1 {
-				t.first = i
-			}
-			t.last = i
-		}
 	}
-	v.Bounds = vec.Between(min(lo, hi), hi)
-	if lo > hi {
+	if v.Bounds = vec.Between(lo, hi); lo > hi {
 		v.Bounds = vec.Between(0, 0)
 	}
-	t.isRun = v.Type.Kind == vec.Boolean && t.input != nil && t.failed == nil && !t.hasNull &&
-		v.IsNull(t.entries) && count == t.last-t.first+1
+}
+
+func (t *table) findRun() {
+	if t.input == nil || t.failed != nil || t.hasNull || !t.results.IsNull(t.entries) {
+		return
+	}
+	truths := vec.Data[int8](&t.results)[:t.entries]
+	for _, value := range []int8{1, 0} {
+		if t.first = slices.Index(truths, value); t.first < 0 {
+			continue
+		}
+		for t.last = len(truths) - 1; truths[t.last] != value; {
+			t.last--
+		}
+		if !slices.Contains(truths[t.first:t.last], 1-value) {
+			t.isRun, t.truth = true, value == 1
+			return
+		}
+	}
 }
 
 // encode turns the results, which are text, into a dictionary vector.
