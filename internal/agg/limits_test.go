@@ -115,13 +115,13 @@ func TestOutliersSweepTheirCarries(t *testing.T) {
 	digits, err := o.open(0)
 	check(t, err)
 	// As after all but the last few additions that may go unswept.
-	digits[2], o.added = (sweepEvery-2)<<outlierBits, sweepEvery-2
+	digits[2], o.added = (wide.SweepEvery-2)<<wide.LongBits, wide.SweepEvery-2
 	want := o.value(new(wide.Num), 0).Rat()
 	for range 4 {
 		check(t, o.add(0, math.MaxInt64, 13))
 		want.Add(want, new(big.Rat).SetInt(new(big.Int).Lsh(big.NewInt(math.MaxInt64), 13)))
 	}
-	if got := o.value(new(wide.Num), 0).Rat(); got.Cmp(want) != 0 || digits[2] > 8<<outlierBits {
+	if got := o.value(new(wide.Num), 0).Rat(); got.Cmp(want) != 0 || digits[2] > 8<<wide.LongBits {
 		t.Errorf("got %v with a digit of %d, want %v", got, digits[2], want)
 	}
 }

@@ -5,14 +5,6 @@ import (
 	"github.com/sumac/sumac/internal/wide"
 )
 
-const (
-	// An outlying sum has digits this far apart, and an addition puts less than
-	// 2^outlierBits in any one.
-	outlierBits = 32
-	// sweepEvery is the number of additions after which carries are due.
-	sweepEvery = 1 << 30
-)
-
 // outliers holds sums over a measure's whole range, for the groups that need one.
 type outliers struct {
 	acct       *mem.Account
@@ -23,13 +15,13 @@ type outliers struct {
 }
 
 func newOutliers(acct *mem.Account, m *measure) outliers {
-	// A lane's unit can lie a digit below the least term, and an addition writes three digits.
+	// A lane's unit can lie a digit below the least term.
 	low := m.low - digitBits
-	return outliers{acct: acct, low: low, width: (m.high-low)/outlierBits + 4}
+	return outliers{acct: acct, low: low, width: wide.LongDigits(m.high - low)}
 }
 
 // of returns a group's digits, or nil if it has none.
-func (o *outliers) of(group uint32) []int64 {
+func (o *outliers) of(group uint32) wide.Long {
 	if int(group) >= len(o.index) || o.index[group] == 0 {
 		return nil
 	}
@@ -37,10 +29,10 @@ func (o *outliers) of(group uint32) []int64 {
 }
 
 // open returns a group's digits, ready for one addition.
-func (o *outliers) open(group uint32) (_ []int64, err error) {
-	if o.added++; o.added >= sweepEvery {
+func (o *outliers) open(group uint32) (_ wide.Long, err error) {
+	if o.added++; o.added >= wide.SweepEvery {
 		for at := 0; at < len(o.digits); at += o.width {
-			sweep(o.digits[at:][:o.width])
+			wide.Long(o.digits[at:][:o.width]).Sweep()
 		}
 		o.added = 0
 	}
@@ -57,42 +49,21 @@ func (o *outliers) open(group uint32) (_ []int64, err error) {
 	return o.of(group), nil
 }
 
-// sweep carries, which leaves every digit but the top one in [0, 2^outlierBits).
-func sweep(digits []int64) {
-	for d := range len(digits) - 1 {
-		digits[d+1] += digits[d] >> outlierBits
-		digits[d] &= 1<<outlierBits - 1
-	}
-}
-
 // add adds x × 2^exp to a group's sum.
 func (o *outliers) add(group uint32, x int64, exp int) error {
 	digits, err := o.open(group)
 	if err == nil {
-		addAt(digits, x, uint(exp-o.low))
+		digits.Add(x, exp-o.low)
 	}
 	return err
 }
 
-func addAt(digits []int64, x int64, bit uint) {
-	shift := bit % outlierBits
-	low := uint64(x) << shift
-	d := digits[bit/outlierBits:][:3]
-	d[0] += int64(uint32(low))
-	d[1] += int64(low >> outlierBits)
-	d[2] += x >> 1 >> (63 - shift)
-}
-
 func (o *outliers) addNum(group uint32, x *wide.Num) error {
 	digits, err := o.open(group)
-	if err != nil {
-		return err
+	if err == nil {
+		digits.AddNum(x, o.low)
 	}
-	lo, hi := x.Span()
-	for d := (lo - o.low) / outlierBits; o.low+d*outlierBits < hi; d++ {
-		digits[d] += x.Digit(o.low+d*outlierBits, outlierBits)
-	}
-	return nil
+	return err
 }
 
 // merge adds group from of src, which may be o, to group to.
@@ -108,14 +79,14 @@ func (o *outliers) merge(src *outliers, from, to uint32) error {
 	for d, x := range src.of(from) {
 		digits[d] += x
 	}
-	if sweep(digits); isZero(digits) {
+	if digits.Sweep(); isZero(digits) {
 		o.index[to] = 0
 	}
 	return nil
 }
 
 func (o *outliers) value(z *wide.Num, group uint32) *wide.Num {
-	return z.SetDigits(o.of(group), outlierBits, o.low)
+	return z.SetDigits(o.of(group), wide.LongBits, o.low)
 }
 
 func (o *outliers) reset() { o.index, o.digits, o.added = o.index[:0], o.digits[:0], 0 }

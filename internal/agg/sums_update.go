@@ -376,49 +376,24 @@ func doubles(v *vec.Vector, lo, hi int, tmp *simd.Lane) []float64 {
 	return out
 }
 
-// extent is a range of exponents; the zero extent is empty.
-type extent struct {
-	lo, hi int
-	any    bool
-}
-
-// include widens e to the term of row i, unless that is zero or not finite.
-func (e *extent) include(x, y []float64, i int) {
-	lo, hi := 0, 0
-	for _, factor := range [2][]float64{x, y} {
-		if factor == nil {
-			break
-		}
-		if factor[i] == 0 || math.IsInf(factor[i], 0) || math.IsNaN(factor[i]) {
-			return
-		}
-		m, exp := wide.Unpack(math.Abs(factor[i]))
-		lo, hi = lo+exp+bits.TrailingZeros64(uint64(m)), hi+exp+bits.Len64(uint64(m))
-	}
-	if !e.any {
-		*e = extent{lo, hi, true}
-	}
-	e.lo, e.hi = min(e.lo, lo), max(e.hi, hi)
-}
-
 // place gives a measure of floats its first window: around a block's terms, or
 // if they are too far apart, around one of them.
 func (s *sums) place(m, lo, hi int) error {
 	x, y := s.doubles(m, lo, hi)
 	mask := s.mask(m, lo)
-	var all, first extent
+	var all, first simd.Extent
 	for i := range x {
 		if mask.Has(i) {
-			if all.include(x, y, i); !first.any {
+			if all.Include(x, y, i); !first.Known {
 				first = all
 			}
 		}
 	}
-	for _, e := range [...]extent{all, first} {
-		if !e.any {
+	for _, e := range [...]simd.Extent{all, first} {
+		if !e.Known {
 			break
 		}
-		if fits, err := s.cover(m, e.lo, e.hi); fits || err != nil {
+		if fits, err := s.cover(m, e.Lo, e.Hi); fits || err != nil {
 			return err
 		}
 	}
@@ -465,17 +440,17 @@ func (s *sums) adapt(m int, x, y []float64, rows []uint16) (bool, error) {
 	if w.bypass > 0 {
 		return false, nil
 	}
-	var e extent
+	var e simd.Extent
 	for _, i := range rows {
-		e.include(x, y, int(i))
+		e.Include(x, y, int(i))
 	}
-	if !e.any {
+	if !e.Known {
 		return false, nil
 	}
 	if w.missed++; w.missed*missCost < w.blocks || w.missed == 1 && len(rows) == 1 {
 		return false, nil
 	}
-	fits, err := s.cover(m, e.lo, e.hi)
+	fits, err := s.cover(m, e.Lo, e.Hi)
 	if fits {
 		w.blocks, w.missed = 0, 0
 	} else if 2*len(rows) > len(x) {

@@ -78,7 +78,18 @@ func (g *grouping) finish() (flow.Stream, error) {
 	}
 	r.info.Workers = r.helpers(work)
 	r.describe()
-	return r, nil
+	return r, r.rehearse()
+}
+
+// rehearse rounds any products once ahead of time, so that one which needs more
+// bits is found while the statement can still start again.
+func (r *grouped) rehearse() error {
+	if r.giveStates || !slices.ContainsFunc(r.calls, func(c agg.Call) bool { return c.Func.Name == "product" }) {
+		return nil
+	}
+	err := flow.Drain(r.env, r, func(int, *vec.Batch) error { return nil })
+	r.next = flow.Counter{}
+	return err
 }
 
 // helpers is how many workers some work is worth. It follows the workers that

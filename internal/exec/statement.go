@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -24,6 +25,7 @@ type statement struct {
 	params     Params
 	registered map[string]registration
 	inputs     []*input
+	onePass    bool // some source cannot be read again
 
 	// Of the current attempt:
 	snapshot *store.Snapshot
@@ -69,7 +71,7 @@ func (s *statement) retry(attempt func(now time.Time) error) error {
 		}
 		// Once types are settled, a type error can say what made a column text.
 		explains := n == 0 && len(s.inputs) > 0 && fault.Is(err, fault.Type)
-		if !changed && !explains && !errors.Is(err, format.ErrRetype) {
+		if !changed && !explains && !errors.Is(err, format.ErrRetype) && !s.widenProducts(err) {
 			if err != nil {
 				return err
 			}
@@ -81,6 +83,18 @@ func (s *statement) retry(attempt func(now time.Time) error) error {
 		}
 	}
 	return fault.New(fault.Input, "the types of the input keep changing; is a file being written?")
+}
+
+// widenProducts reports whether err is a product that could not be rounded, and
+// can be tried again with more bits.
+func (s *statement) widenProducts(err error) bool {
+	const factor, mostWords = 8, 1 << 14
+	words := &s.env.Tuning.ProductWords
+	if !errors.Is(err, agg.ErrUndecided) || s.onePass || *words >= mostWords {
+		return false
+	}
+	*words = factor * max(*words, agg.ProductWords)
+	return true
 }
 
 // dependsOnTypes reports whether other column types could change an outcome.
@@ -175,6 +189,7 @@ func (s *statement) open(root plan.Node) (flow.Stream, error) {
 // sources, types are settled first.
 func (s *statement) openWith(o *opener, root plan.Node) (flow.Stream, error) {
 	if s.noteScans(root) {
+		s.onePass = true
 		if err := s.settleNow(); err != nil {
 			return nil, err
 		}

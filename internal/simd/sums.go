@@ -1,6 +1,11 @@
 package simd
 
-import "math"
+import (
+	"math"
+	"math/bits"
+
+	"github.com/sumac/sumac/internal/wide"
+)
 
 const (
 	// DigitBits is the distance between the units of neighbouring digits. No
@@ -36,6 +41,33 @@ func NewGrid(low, digits int) *Grid {
 		g.magic[d] = [4]float64{m, m, m, m}
 	}
 	return g
+}
+
+// Extent is what a grid must span to hold some terms: they are multiples of 2^Lo
+// and less than 2^Hi in size. The zero Extent has none.
+type Extent struct {
+	Lo, Hi int
+	Known  bool
+}
+
+// Include widens e to x[i], or to x[i] × y[i] if y is not nil, unless that is
+// zero or not finite.
+func (e *Extent) Include(x, y []float64, i int) {
+	lo, hi := 0, 0
+	for _, factor := range [2][]float64{x, y} {
+		if factor == nil {
+			break
+		}
+		if factor[i] == 0 || math.IsInf(factor[i], 0) || math.IsNaN(factor[i]) {
+			return
+		}
+		m, exp := wide.Unpack(math.Abs(factor[i]))
+		lo, hi = lo+exp+bits.TrailingZeros64(uint64(m)), hi+exp+bits.Len64(uint64(m))
+	}
+	if !e.Known {
+		*e = Extent{lo, hi, true}
+	}
+	e.Lo, e.Hi = min(e.Lo, lo), max(e.Hi, hi)
 }
 
 // digitsOf adds the digits of x to out, and reports whether they are all of it.
