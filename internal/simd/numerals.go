@@ -24,7 +24,10 @@ func Numerals(dst []int64, missed []uint64, text []byte, fields []uint64, mark b
 	for range scale {
 		unit *= 10
 	}
-	c := [4]uint64{uint64(mark ^ '0'), uint64(8 * scale), uint64(64 - 8*scale), unit}
+	var c [4][4]uint64
+	for i, x := range [4]uint64{uint64(mark ^ '0'), uint64(8 * scale), uint64(64 - 8*scale), unit} {
+		c[i] = [4]uint64{x, x, x, x}
+	}
 	m, n := maskBytes(missed, len(fields)), vectorRows(len(fields))
 	text = text[:cap(text)]
 	switch {
@@ -59,8 +62,8 @@ func EightDigits(w uint64) uint64 {
 }
 
 // numeral converts one field. Lengths are in bits, as the assembly has them.
-func numeral(field *[NumeralSlack]byte, length uint64, c *[4]uint64) (int64, bool) {
-	mark, scaleBits, align, unit := c[0], c[1], c[2], c[3]
+func numeral(field *[NumeralSlack]byte, length uint64, c *[4][4]uint64) (int64, bool) {
+	mark, scaleBits, align, unit := c[0][0], c[1][0], c[2][0], c[3][0]
 	var minus uint64
 	if field[0] == '-' {
 		minus = 1

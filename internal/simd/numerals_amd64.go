@@ -5,7 +5,7 @@
 package simd
 
 //go:noescape
-func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64)
+func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64)
 
 //go:noescape
-func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64)
+func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64)

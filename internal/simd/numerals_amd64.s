@@ -28,311 +28,330 @@ DATA numeralConstants<>+160(SB)/8, $0x0000000000002710
 DATA numeralConstants<>+168(SB)/8, $0x0000000000002710
 DATA numeralConstants<>+176(SB)/8, $0x0000000000002710
 DATA numeralConstants<>+184(SB)/8, $0x0000000000002710
-DATA numeralConstants<>+192(SB)/8, $0x00000000ffffffff
-DATA numeralConstants<>+200(SB)/8, $0x00000000ffffffff
-DATA numeralConstants<>+208(SB)/8, $0x00000000ffffffff
-DATA numeralConstants<>+216(SB)/8, $0x00000000ffffffff
-DATA numeralConstants<>+224(SB)/8, $0xffffffffffffffff
-DATA numeralConstants<>+232(SB)/8, $0xffffffffffffffff
-DATA numeralConstants<>+240(SB)/8, $0xffffffffffffffff
-DATA numeralConstants<>+248(SB)/8, $0xffffffffffffffff
-DATA numeralConstants<>+256(SB)/8, $0x3030303030303030
-DATA numeralConstants<>+264(SB)/8, $0x3030303030303030
-DATA numeralConstants<>+272(SB)/8, $0x3030303030303030
-DATA numeralConstants<>+280(SB)/8, $0x3030303030303030
-DATA numeralConstants<>+288(SB)/8, $0x0808080808080808
-DATA numeralConstants<>+296(SB)/8, $0x0808080808080808
-DATA numeralConstants<>+304(SB)/8, $0x0808080808080808
-DATA numeralConstants<>+312(SB)/8, $0x0808080808080808
-DATA numeralConstants<>+320(SB)/8, $0x0909090909090909
-DATA numeralConstants<>+328(SB)/8, $0x0909090909090909
-DATA numeralConstants<>+336(SB)/8, $0x0909090909090909
-DATA numeralConstants<>+344(SB)/8, $0x0909090909090909
-DATA numeralConstants<>+352(SB)/8, $0x010a010a010a010a
-DATA numeralConstants<>+360(SB)/8, $0x010a010a010a010a
-DATA numeralConstants<>+368(SB)/8, $0x010a010a010a010a
-DATA numeralConstants<>+376(SB)/8, $0x010a010a010a010a
-DATA numeralConstants<>+384(SB)/8, $0x0001006400010064
-DATA numeralConstants<>+392(SB)/8, $0x0001006400010064
-DATA numeralConstants<>+400(SB)/8, $0x0001006400010064
-DATA numeralConstants<>+408(SB)/8, $0x0001006400010064
-GLOBL numeralConstants<>(SB), RODATA|NOPTR, $416
+DATA numeralConstants<>+192(SB)/8, $0xffffffffffffffff
+DATA numeralConstants<>+200(SB)/8, $0xffffffffffffffff
+DATA numeralConstants<>+208(SB)/8, $0xffffffffffffffff
+DATA numeralConstants<>+216(SB)/8, $0xffffffffffffffff
+DATA numeralConstants<>+224(SB)/8, $0x3030303030303030
+DATA numeralConstants<>+232(SB)/8, $0x3030303030303030
+DATA numeralConstants<>+240(SB)/8, $0x3030303030303030
+DATA numeralConstants<>+248(SB)/8, $0x3030303030303030
+DATA numeralConstants<>+256(SB)/8, $0x0808080808080808
+DATA numeralConstants<>+264(SB)/8, $0x0808080808080808
+DATA numeralConstants<>+272(SB)/8, $0x0808080808080808
+DATA numeralConstants<>+280(SB)/8, $0x0808080808080808
+DATA numeralConstants<>+288(SB)/8, $0x0909090909090909
+DATA numeralConstants<>+296(SB)/8, $0x0909090909090909
+DATA numeralConstants<>+304(SB)/8, $0x0909090909090909
+DATA numeralConstants<>+312(SB)/8, $0x0909090909090909
+DATA numeralConstants<>+320(SB)/8, $0x010a010a010a010a
+DATA numeralConstants<>+328(SB)/8, $0x010a010a010a010a
+DATA numeralConstants<>+336(SB)/8, $0x010a010a010a010a
+DATA numeralConstants<>+344(SB)/8, $0x010a010a010a010a
+DATA numeralConstants<>+352(SB)/8, $0x0001006400010064
+DATA numeralConstants<>+360(SB)/8, $0x0001006400010064
+DATA numeralConstants<>+368(SB)/8, $0x0001006400010064
+DATA numeralConstants<>+376(SB)/8, $0x0001006400010064
+GLOBL numeralConstants<>(SB), RODATA|NOPTR, $384
 
-// func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64)
+// func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64)
 // Requires: AVX, AVX2
 TEXT ·integersAVX2(SB), NOSPLIT, $0-48
 	MOVQ dst+0(FP), AX
 	MOVQ missed+8(FP), CX
 	MOVQ text+16(FP), DX
 	MOVQ fields+24(FP), BX
+	MOVQ c+40(FP), SI
 	MOVQ n+32(FP), SI
 	XORQ DI, DI
 
 loop:
-	VMOVDQU    (BX)(DI*8), Y0
-	VPAND      numeralConstants<>+192(SB), Y0, Y1
-	VPXOR      Y2, Y2, Y2
-	VMOVDQU    numeralConstants<>+224(SB), Y3
-	VPGATHERQQ Y3, (DX)(Y1*1), Y2
-	VPAND      numeralConstants<>+96(SB), Y2, Y1
-	VPCMPEQQ   numeralConstants<>+128(SB), Y1, Y1
-	VPAND      numeralConstants<>+32(SB), Y1, Y3
-	VPSRLVQ    Y3, Y2, Y2
-	VPXOR      numeralConstants<>+256(SB), Y2, Y2
-	VPSRLQ     $0x20, Y0, Y0
-	VPADDQ     Y1, Y0, Y0
-	VPSLLQ     $0x03, Y0, Y0
-	VPMINUB    numeralConstants<>+320(SB), Y2, Y3
-	VPCMPEQB   Y2, Y3, Y3
-	VPSUBQ     numeralConstants<>+224(SB), Y3, Y4
-	VPANDN     Y3, Y4, Y3
-	VMOVDQU    numeralConstants<>+224(SB), Y4
-	VPSLLVQ    Y0, Y4, Y4
-	VPANDN     Y3, Y4, Y3
-	VPAND      numeralConstants<>+288(SB), Y3, Y3
-	VPSADBW    numeralConstants<>+0(SB), Y3, Y3
-	VPAND      numeralConstants<>+96(SB), Y2, Y4
-	VPCMPEQQ   numeralConstants<>+0(SB), Y4, Y4
-	VPCMPGTQ   numeralConstants<>+32(SB), Y3, Y5
-	VPAND      Y5, Y4, Y4
-	VPCMPGTQ   numeralConstants<>+0(SB), Y3, Y5
-	VPANDN     Y5, Y4, Y4
-	VMOVDQU    numeralConstants<>+64(SB), Y5
-	VPSUBQ     Y3, Y5, Y5
-	VPSLLVQ    Y5, Y2, Y2
-	VPMADDUBSW numeralConstants<>+352(SB), Y2, Y2
-	VPMADDWD   numeralConstants<>+384(SB), Y2, Y2
-	VPMULUDQ   numeralConstants<>+160(SB), Y2, Y5
-	VPSRLQ     $0x20, Y2, Y2
-	VPADDQ     Y2, Y5, Y2
-	VPCMPEQQ   Y0, Y3, Y0
-	VPXOR      Y1, Y2, Y2
-	VPSUBQ     Y1, Y2, Y1
-	VPAND      Y0, Y4, Y0
-	VMOVDQU    Y1, (AX)(DI*8)
-	VMOVMSKPD  Y0, R8
-	VMOVDQU    32(BX)(DI*8), Y0
-	VPAND      numeralConstants<>+192(SB), Y0, Y1
-	VPXOR      Y2, Y2, Y2
-	VMOVDQU    numeralConstants<>+224(SB), Y3
-	VPGATHERQQ Y3, (DX)(Y1*1), Y2
-	VPAND      numeralConstants<>+96(SB), Y2, Y1
-	VPCMPEQQ   numeralConstants<>+128(SB), Y1, Y1
-	VPAND      numeralConstants<>+32(SB), Y1, Y3
-	VPSRLVQ    Y3, Y2, Y2
-	VPXOR      numeralConstants<>+256(SB), Y2, Y2
-	VPSRLQ     $0x20, Y0, Y0
-	VPADDQ     Y1, Y0, Y0
-	VPSLLQ     $0x03, Y0, Y0
-	VPMINUB    numeralConstants<>+320(SB), Y2, Y3
-	VPCMPEQB   Y2, Y3, Y3
-	VPSUBQ     numeralConstants<>+224(SB), Y3, Y4
-	VPANDN     Y3, Y4, Y3
-	VMOVDQU    numeralConstants<>+224(SB), Y4
-	VPSLLVQ    Y0, Y4, Y4
-	VPANDN     Y3, Y4, Y3
-	VPAND      numeralConstants<>+288(SB), Y3, Y3
-	VPSADBW    numeralConstants<>+0(SB), Y3, Y3
-	VPAND      numeralConstants<>+96(SB), Y2, Y4
-	VPCMPEQQ   numeralConstants<>+0(SB), Y4, Y4
-	VPCMPGTQ   numeralConstants<>+32(SB), Y3, Y5
-	VPAND      Y5, Y4, Y4
-	VPCMPGTQ   numeralConstants<>+0(SB), Y3, Y5
-	VPANDN     Y5, Y4, Y4
-	VMOVDQU    numeralConstants<>+64(SB), Y5
-	VPSUBQ     Y3, Y5, Y5
-	VPSLLVQ    Y5, Y2, Y2
-	VPMADDUBSW numeralConstants<>+352(SB), Y2, Y2
-	VPMADDWD   numeralConstants<>+384(SB), Y2, Y2
-	VPMULUDQ   numeralConstants<>+160(SB), Y2, Y5
-	VPSRLQ     $0x20, Y2, Y2
-	VPADDQ     Y2, Y5, Y2
-	VPCMPEQQ   Y0, Y3, Y0
-	VPXOR      Y1, Y2, Y2
-	VPSUBQ     Y1, Y2, Y1
-	VPAND      Y0, Y4, Y0
-	VMOVDQU    Y1, 32(AX)(DI*8)
-	VMOVMSKPD  Y0, R9
-	SHLL       $0x04, R9
-	ORL        R9, R8
-	NOTL       R8
-	MOVB       R8, (CX)
-	INCQ       CX
-	ADDQ       $0x08, DI
-	CMPQ       DI, SI
-	JL         loop
+	VMOVDQU     (BX)(DI*8), Y0
+	MOVL        (BX)(DI*8), R8
+	VMOVDQU     (DX)(R8*1), X1
+	MOVL        16(BX)(DI*8), R8
+	VINSERTI128 $0x01, (DX)(R8*1), Y1, Y1
+	MOVL        8(BX)(DI*8), R8
+	VMOVDQU     (DX)(R8*1), X2
+	MOVL        24(BX)(DI*8), R8
+	VINSERTI128 $0x01, (DX)(R8*1), Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y4
+	VPAND       numeralConstants<>+96(SB), Y3, Y4
+	VPCMPEQQ    numeralConstants<>+128(SB), Y4, Y4
+	VPAND       numeralConstants<>+32(SB), Y4, Y7
+	VPSRLVQ     Y7, Y3, Y3
+	VPXOR       numeralConstants<>+224(SB), Y3, Y3
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y4, Y0, Y0
+	VPSLLQ      $0x03, Y0, Y0
+	VPMINUB     numeralConstants<>+288(SB), Y3, Y7
+	VPCMPEQB    Y3, Y7, Y7
+	VPSUBQ      numeralConstants<>+192(SB), Y7, Y8
+	VPANDN      Y7, Y8, Y7
+	VMOVDQU     numeralConstants<>+192(SB), Y8
+	VPSLLVQ     Y0, Y8, Y8
+	VPANDN      Y7, Y8, Y7
+	VPAND       numeralConstants<>+256(SB), Y7, Y7
+	VPSADBW     numeralConstants<>+0(SB), Y7, Y7
+	VPAND       numeralConstants<>+96(SB), Y3, Y8
+	VPCMPEQQ    numeralConstants<>+0(SB), Y8, Y8
+	VPCMPGTQ    numeralConstants<>+32(SB), Y7, Y9
+	VPAND       Y9, Y8, Y8
+	VPCMPGTQ    numeralConstants<>+0(SB), Y7, Y9
+	VPANDN      Y9, Y8, Y8
+	VMOVDQU     numeralConstants<>+64(SB), Y9
+	VPSUBQ      Y7, Y9, Y9
+	VPSLLVQ     Y9, Y3, Y3
+	VPMADDUBSW  numeralConstants<>+320(SB), Y3, Y3
+	VPMADDWD    numeralConstants<>+352(SB), Y3, Y3
+	VPMULUDQ    numeralConstants<>+160(SB), Y3, Y9
+	VPSRLQ      $0x20, Y3, Y3
+	VPADDQ      Y3, Y9, Y3
+	VPCMPEQQ    Y0, Y7, Y0
+	VPXOR       Y4, Y3, Y3
+	VPSUBQ      Y4, Y3, Y3
+	VPAND       Y0, Y8, Y0
+	VMOVDQU     Y3, (AX)(DI*8)
+	VMOVMSKPD   Y0, R8
+	VMOVDQU     32(BX)(DI*8), Y0
+	MOVL        32(BX)(DI*8), R9
+	VMOVDQU     (DX)(R9*1), X5
+	MOVL        48(BX)(DI*8), R9
+	VINSERTI128 $0x01, (DX)(R9*1), Y5, Y5
+	MOVL        40(BX)(DI*8), R9
+	VMOVDQU     (DX)(R9*1), X6
+	MOVL        56(BX)(DI*8), R9
+	VINSERTI128 $0x01, (DX)(R9*1), Y6, Y6
+	VPUNPCKLQDQ Y6, Y5, Y3
+	VPUNPCKHQDQ Y6, Y5, Y4
+	VPAND       numeralConstants<>+96(SB), Y3, Y4
+	VPCMPEQQ    numeralConstants<>+128(SB), Y4, Y4
+	VPAND       numeralConstants<>+32(SB), Y4, Y7
+	VPSRLVQ     Y7, Y3, Y3
+	VPXOR       numeralConstants<>+224(SB), Y3, Y3
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y4, Y0, Y0
+	VPSLLQ      $0x03, Y0, Y0
+	VPMINUB     numeralConstants<>+288(SB), Y3, Y7
+	VPCMPEQB    Y3, Y7, Y7
+	VPSUBQ      numeralConstants<>+192(SB), Y7, Y8
+	VPANDN      Y7, Y8, Y7
+	VMOVDQU     numeralConstants<>+192(SB), Y8
+	VPSLLVQ     Y0, Y8, Y8
+	VPANDN      Y7, Y8, Y7
+	VPAND       numeralConstants<>+256(SB), Y7, Y7
+	VPSADBW     numeralConstants<>+0(SB), Y7, Y7
+	VPAND       numeralConstants<>+96(SB), Y3, Y8
+	VPCMPEQQ    numeralConstants<>+0(SB), Y8, Y8
+	VPCMPGTQ    numeralConstants<>+32(SB), Y7, Y9
+	VPAND       Y9, Y8, Y8
+	VPCMPGTQ    numeralConstants<>+0(SB), Y7, Y9
+	VPANDN      Y9, Y8, Y8
+	VMOVDQU     numeralConstants<>+64(SB), Y9
+	VPSUBQ      Y7, Y9, Y9
+	VPSLLVQ     Y9, Y3, Y3
+	VPMADDUBSW  numeralConstants<>+320(SB), Y3, Y3
+	VPMADDWD    numeralConstants<>+352(SB), Y3, Y3
+	VPMULUDQ    numeralConstants<>+160(SB), Y3, Y9
+	VPSRLQ      $0x20, Y3, Y3
+	VPADDQ      Y3, Y9, Y3
+	VPCMPEQQ    Y0, Y7, Y0
+	VPXOR       Y4, Y3, Y3
+	VPSUBQ      Y4, Y3, Y3
+	VPAND       Y0, Y8, Y0
+	VMOVDQU     Y3, 32(AX)(DI*8)
+	VMOVMSKPD   Y0, R9
+	SHLL        $0x04, R9
+	ORL         R9, R8
+	NOTL        R8
+	MOVB        R8, (CX)
+	INCQ        CX
+	ADDQ        $0x08, DI
+	CMPQ        DI, SI
+	JL          loop
 	VZEROUPPER
 	RET
 
-// func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64)
+// func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64)
 // Requires: AVX, AVX2
 TEXT ·decimalsAVX2(SB), NOSPLIT, $0-48
-	MOVQ         dst+0(FP), AX
-	MOVQ         missed+8(FP), CX
-	MOVQ         text+16(FP), DX
-	MOVQ         fields+24(FP), BX
-	MOVQ         c+40(FP), SI
-	VPBROADCASTQ (SI), Y0
-	VPBROADCASTQ 8(SI), Y1
-	VPBROADCASTQ 16(SI), Y2
-	VPBROADCASTQ 24(SI), Y3
-	MOVQ         n+32(FP), SI
-	XORQ         DI, DI
+	MOVQ dst+0(FP), AX
+	MOVQ missed+8(FP), CX
+	MOVQ text+16(FP), DX
+	MOVQ fields+24(FP), BX
+	MOVQ c+40(FP), SI
+	MOVQ n+32(FP), DI
+	XORQ R8, R8
 
 loop:
-	VMOVDQU    (BX)(DI*8), Y4
-	VPAND      numeralConstants<>+192(SB), Y4, Y5
-	VPXOR      Y6, Y6, Y6
-	VMOVDQU    numeralConstants<>+224(SB), Y7
-	VPGATHERQQ Y7, (DX)(Y5*1), Y6
-	VPAND      numeralConstants<>+96(SB), Y6, Y7
-	VPCMPEQQ   numeralConstants<>+128(SB), Y7, Y7
-	VPAND      numeralConstants<>+32(SB), Y7, Y8
-	VPSRLVQ    Y8, Y6, Y6
-	VPXOR      numeralConstants<>+256(SB), Y6, Y6
-	VPSRLQ     $0x20, Y4, Y4
-	VPADDQ     Y7, Y4, Y4
-	VPSLLQ     $0x03, Y4, Y4
-	VPMINUB    numeralConstants<>+320(SB), Y6, Y8
-	VPCMPEQB   Y6, Y8, Y8
-	VPSUBQ     numeralConstants<>+224(SB), Y8, Y9
-	VPANDN     Y8, Y9, Y8
-	VMOVDQU    numeralConstants<>+224(SB), Y9
-	VPSLLVQ    Y4, Y9, Y9
-	VPANDN     Y8, Y9, Y8
-	VPAND      numeralConstants<>+288(SB), Y8, Y8
-	VPSADBW    numeralConstants<>+0(SB), Y8, Y8
-	VPAND      numeralConstants<>+96(SB), Y6, Y9
-	VPCMPEQQ   numeralConstants<>+0(SB), Y9, Y9
-	VPCMPGTQ   numeralConstants<>+32(SB), Y8, Y10
-	VPAND      Y10, Y9, Y9
-	VPCMPGTQ   numeralConstants<>+0(SB), Y8, Y10
-	VPANDN     Y10, Y9, Y9
-	VMOVDQU    numeralConstants<>+64(SB), Y10
-	VPSUBQ     Y8, Y10, Y10
-	VPSLLVQ    Y10, Y6, Y10
-	VPMADDUBSW numeralConstants<>+352(SB), Y10, Y10
-	VPMADDWD   numeralConstants<>+384(SB), Y10, Y10
-	VPMULUDQ   numeralConstants<>+160(SB), Y10, Y11
-	VPSRLQ     $0x20, Y10, Y10
-	VPADDQ     Y10, Y11, Y10
-	VPCMPEQQ   Y4, Y8, Y11
-	VPSRLVQ    Y8, Y6, Y6
-	VPAND      numeralConstants<>+96(SB), Y6, Y6
-	VPCMPEQQ   Y0, Y6, Y6
-	VPSUBQ     Y8, Y4, Y4
-	VPSUBQ     numeralConstants<>+32(SB), Y4, Y4
-	VPANDN     Y4, Y11, Y4
-	VPCMPGTQ   Y1, Y4, Y12
-	VPOR       Y12, Y4, Y12
-	VPANDN     Y9, Y12, Y9
-	VPSUBQ     Y7, Y5, Y5
-	VPSRLQ     $0x03, Y8, Y8
-	VPADDQ     Y8, Y5, Y5
-	VPXOR      Y8, Y8, Y8
-	VMOVDQU    numeralConstants<>+224(SB), Y12
-	VPGATHERQQ Y12, 1(DX)(Y5*1), Y8
-	VPXOR      numeralConstants<>+256(SB), Y8, Y5
-	VMOVDQU    numeralConstants<>+224(SB), Y8
-	VPSLLVQ    Y4, Y8, Y4
-	VPANDN     Y5, Y4, Y4
-	VPSUBUSB   numeralConstants<>+320(SB), Y4, Y5
-	VPCMPEQQ   numeralConstants<>+0(SB), Y5, Y5
-	VPAND      Y5, Y9, Y5
-	VPMULUDQ   Y3, Y10, Y8
-	VPSLLVQ    Y2, Y4, Y4
-	VPMADDUBSW numeralConstants<>+352(SB), Y4, Y4
-	VPMADDWD   numeralConstants<>+384(SB), Y4, Y4
-	VPMULUDQ   numeralConstants<>+160(SB), Y4, Y9
-	VPSRLQ     $0x20, Y4, Y4
-	VPADDQ     Y4, Y9, Y4
-	VPADDQ     Y4, Y8, Y4
-	VPOR       Y6, Y11, Y6
-	VPXOR      Y7, Y4, Y4
-	VPSUBQ     Y7, Y4, Y4
-	VPAND      Y6, Y5, Y5
-	VMOVDQU    Y4, (AX)(DI*8)
-	VMOVMSKPD  Y5, R8
-	VMOVDQU    32(BX)(DI*8), Y4
-	VPAND      numeralConstants<>+192(SB), Y4, Y5
-	VPXOR      Y6, Y6, Y6
-	VMOVDQU    numeralConstants<>+224(SB), Y7
-	VPGATHERQQ Y7, (DX)(Y5*1), Y6
-	VPAND      numeralConstants<>+96(SB), Y6, Y7
-	VPCMPEQQ   numeralConstants<>+128(SB), Y7, Y7
-	VPAND      numeralConstants<>+32(SB), Y7, Y8
-	VPSRLVQ    Y8, Y6, Y6
-	VPXOR      numeralConstants<>+256(SB), Y6, Y6
-	VPSRLQ     $0x20, Y4, Y4
-	VPADDQ     Y7, Y4, Y4
-	VPSLLQ     $0x03, Y4, Y4
-	VPMINUB    numeralConstants<>+320(SB), Y6, Y8
-	VPCMPEQB   Y6, Y8, Y8
-	VPSUBQ     numeralConstants<>+224(SB), Y8, Y9
-	VPANDN     Y8, Y9, Y8
-	VMOVDQU    numeralConstants<>+224(SB), Y9
-	VPSLLVQ    Y4, Y9, Y9
-	VPANDN     Y8, Y9, Y8
-	VPAND      numeralConstants<>+288(SB), Y8, Y8
-	VPSADBW    numeralConstants<>+0(SB), Y8, Y8
-	VPAND      numeralConstants<>+96(SB), Y6, Y9
-	VPCMPEQQ   numeralConstants<>+0(SB), Y9, Y9
-	VPCMPGTQ   numeralConstants<>+32(SB), Y8, Y10
-	VPAND      Y10, Y9, Y9
-	VPCMPGTQ   numeralConstants<>+0(SB), Y8, Y10
-	VPANDN     Y10, Y9, Y9
-	VMOVDQU    numeralConstants<>+64(SB), Y10
-	VPSUBQ     Y8, Y10, Y10
-	VPSLLVQ    Y10, Y6, Y10
-	VPMADDUBSW numeralConstants<>+352(SB), Y10, Y10
-	VPMADDWD   numeralConstants<>+384(SB), Y10, Y10
-	VPMULUDQ   numeralConstants<>+160(SB), Y10, Y11
-	VPSRLQ     $0x20, Y10, Y10
-	VPADDQ     Y10, Y11, Y10
-	VPCMPEQQ   Y4, Y8, Y11
-	VPSRLVQ    Y8, Y6, Y6
-	VPAND      numeralConstants<>+96(SB), Y6, Y6
-	VPCMPEQQ   Y0, Y6, Y6
-	VPSUBQ     Y8, Y4, Y4
-	VPSUBQ     numeralConstants<>+32(SB), Y4, Y4
-	VPANDN     Y4, Y11, Y4
-	VPCMPGTQ   Y1, Y4, Y12
-	VPOR       Y12, Y4, Y12
-	VPANDN     Y9, Y12, Y9
-	VPSUBQ     Y7, Y5, Y5
-	VPSRLQ     $0x03, Y8, Y8
-	VPADDQ     Y8, Y5, Y5
-	VPXOR      Y8, Y8, Y8
-	VMOVDQU    numeralConstants<>+224(SB), Y12
-	VPGATHERQQ Y12, 1(DX)(Y5*1), Y8
-	VPXOR      numeralConstants<>+256(SB), Y8, Y5
-	VMOVDQU    numeralConstants<>+224(SB), Y8
-	VPSLLVQ    Y4, Y8, Y4
-	VPANDN     Y5, Y4, Y4
-	VPSUBUSB   numeralConstants<>+320(SB), Y4, Y5
-	VPCMPEQQ   numeralConstants<>+0(SB), Y5, Y5
-	VPAND      Y5, Y9, Y5
-	VPMULUDQ   Y3, Y10, Y8
-	VPSLLVQ    Y2, Y4, Y4
-	VPMADDUBSW numeralConstants<>+352(SB), Y4, Y4
-	VPMADDWD   numeralConstants<>+384(SB), Y4, Y4
-	VPMULUDQ   numeralConstants<>+160(SB), Y4, Y9
-	VPSRLQ     $0x20, Y4, Y4
-	VPADDQ     Y4, Y9, Y4
-	VPADDQ     Y4, Y8, Y4
-	VPOR       Y6, Y11, Y6
-	VPXOR      Y7, Y4, Y4
-	VPSUBQ     Y7, Y4, Y4
-	VPAND      Y6, Y5, Y5
-	VMOVDQU    Y4, 32(AX)(DI*8)
-	VMOVMSKPD  Y5, R9
-	SHLL       $0x04, R9
-	ORL        R9, R8
-	NOTL       R8
-	MOVB       R8, (CX)
-	INCQ       CX
-	ADDQ       $0x08, DI
-	CMPQ       DI, SI
-	JL         loop
+	VMOVDQU     (BX)(R8*8), Y0
+	MOVL        (BX)(R8*8), R9
+	VMOVDQU     (DX)(R9*1), X1
+	MOVL        16(BX)(R8*8), R9
+	VINSERTI128 $0x01, (DX)(R9*1), Y1, Y1
+	MOVL        8(BX)(R8*8), R9
+	VMOVDQU     (DX)(R9*1), X2
+	MOVL        24(BX)(R8*8), R9
+	VINSERTI128 $0x01, (DX)(R9*1), Y2, Y2
+	VPUNPCKLQDQ Y2, Y1, Y3
+	VPUNPCKHQDQ Y2, Y1, Y4
+	VPAND       numeralConstants<>+96(SB), Y3, Y5
+	VPCMPEQQ    numeralConstants<>+128(SB), Y5, Y5
+	VPAND       numeralConstants<>+32(SB), Y5, Y8
+	VPSRLVQ     Y8, Y3, Y9
+	VPXOR       numeralConstants<>+224(SB), Y9, Y9
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y5, Y0, Y0
+	VPSLLQ      $0x03, Y0, Y0
+	VPMINUB     numeralConstants<>+288(SB), Y9, Y10
+	VPCMPEQB    Y9, Y10, Y10
+	VPSUBQ      numeralConstants<>+192(SB), Y10, Y11
+	VPANDN      Y10, Y11, Y10
+	VMOVDQU     numeralConstants<>+192(SB), Y11
+	VPSLLVQ     Y0, Y11, Y11
+	VPANDN      Y10, Y11, Y10
+	VPAND       numeralConstants<>+256(SB), Y10, Y10
+	VPSADBW     numeralConstants<>+0(SB), Y10, Y10
+	VPAND       numeralConstants<>+96(SB), Y9, Y11
+	VPCMPEQQ    numeralConstants<>+0(SB), Y11, Y11
+	VPCMPGTQ    numeralConstants<>+32(SB), Y10, Y12
+	VPAND       Y12, Y11, Y11
+	VPCMPGTQ    numeralConstants<>+0(SB), Y10, Y12
+	VPANDN      Y12, Y11, Y11
+	VMOVDQU     numeralConstants<>+64(SB), Y12
+	VPSUBQ      Y10, Y12, Y12
+	VPSLLVQ     Y12, Y9, Y12
+	VPMADDUBSW  numeralConstants<>+320(SB), Y12, Y12
+	VPMADDWD    numeralConstants<>+352(SB), Y12, Y12
+	VPMULUDQ    numeralConstants<>+160(SB), Y12, Y13
+	VPSRLQ      $0x20, Y12, Y12
+	VPADDQ      Y12, Y13, Y12
+	VPCMPEQQ    Y0, Y10, Y13
+	VPSRLVQ     Y10, Y9, Y9
+	VPAND       numeralConstants<>+96(SB), Y9, Y9
+	VPCMPEQQ    (SI), Y9, Y9
+	VPSUBQ      Y10, Y0, Y0
+	VPSUBQ      numeralConstants<>+32(SB), Y0, Y0
+	VPANDN      Y0, Y13, Y0
+	VPCMPGTQ    32(SI), Y0, Y14
+	VPOR        Y14, Y0, Y14
+	VPANDN      Y11, Y14, Y11
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      numeralConstants<>+32(SB), Y8, Y8
+	VPSRLVQ     Y8, Y3, Y3
+	VMOVDQU     numeralConstants<>+64(SB), Y10
+	VPSUBQ      Y8, Y10, Y8
+	VPSLLVQ     Y8, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VPXOR       numeralConstants<>+224(SB), Y3, Y3
+	VMOVDQU     numeralConstants<>+192(SB), Y4
+	VPSLLVQ     Y0, Y4, Y0
+	VPANDN      Y3, Y0, Y0
+	VPSUBUSB    numeralConstants<>+288(SB), Y0, Y3
+	VPCMPEQQ    numeralConstants<>+0(SB), Y3, Y3
+	VPAND       Y3, Y11, Y3
+	VPMULUDQ    96(SI), Y12, Y4
+	VPSLLVQ     64(SI), Y0, Y0
+	VPMADDUBSW  numeralConstants<>+320(SB), Y0, Y0
+	VPMADDWD    numeralConstants<>+352(SB), Y0, Y0
+	VPMULUDQ    numeralConstants<>+160(SB), Y0, Y8
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y0, Y8, Y0
+	VPADDQ      Y0, Y4, Y0
+	VPOR        Y9, Y13, Y4
+	VPXOR       Y5, Y0, Y0
+	VPSUBQ      Y5, Y0, Y0
+	VPAND       Y4, Y3, Y3
+	VMOVDQU     Y0, (AX)(R8*8)
+	VMOVMSKPD   Y3, R9
+	VMOVDQU     32(BX)(R8*8), Y0
+	MOVL        32(BX)(R8*8), R10
+	VMOVDQU     (DX)(R10*1), X6
+	MOVL        48(BX)(R8*8), R10
+	VINSERTI128 $0x01, (DX)(R10*1), Y6, Y6
+	MOVL        40(BX)(R8*8), R10
+	VMOVDQU     (DX)(R10*1), X7
+	MOVL        56(BX)(R8*8), R10
+	VINSERTI128 $0x01, (DX)(R10*1), Y7, Y7
+	VPUNPCKLQDQ Y7, Y6, Y3
+	VPUNPCKHQDQ Y7, Y6, Y4
+	VPAND       numeralConstants<>+96(SB), Y3, Y5
+	VPCMPEQQ    numeralConstants<>+128(SB), Y5, Y5
+	VPAND       numeralConstants<>+32(SB), Y5, Y8
+	VPSRLVQ     Y8, Y3, Y9
+	VPXOR       numeralConstants<>+224(SB), Y9, Y9
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y5, Y0, Y0
+	VPSLLQ      $0x03, Y0, Y0
+	VPMINUB     numeralConstants<>+288(SB), Y9, Y10
+	VPCMPEQB    Y9, Y10, Y10
+	VPSUBQ      numeralConstants<>+192(SB), Y10, Y11
+	VPANDN      Y10, Y11, Y10
+	VMOVDQU     numeralConstants<>+192(SB), Y11
+	VPSLLVQ     Y0, Y11, Y11
+	VPANDN      Y10, Y11, Y10
+	VPAND       numeralConstants<>+256(SB), Y10, Y10
+	VPSADBW     numeralConstants<>+0(SB), Y10, Y10
+	VPAND       numeralConstants<>+96(SB), Y9, Y11
+	VPCMPEQQ    numeralConstants<>+0(SB), Y11, Y11
+	VPCMPGTQ    numeralConstants<>+32(SB), Y10, Y12
+	VPAND       Y12, Y11, Y11
+	VPCMPGTQ    numeralConstants<>+0(SB), Y10, Y12
+	VPANDN      Y12, Y11, Y11
+	VMOVDQU     numeralConstants<>+64(SB), Y12
+	VPSUBQ      Y10, Y12, Y12
+	VPSLLVQ     Y12, Y9, Y12
+	VPMADDUBSW  numeralConstants<>+320(SB), Y12, Y12
+	VPMADDWD    numeralConstants<>+352(SB), Y12, Y12
+	VPMULUDQ    numeralConstants<>+160(SB), Y12, Y13
+	VPSRLQ      $0x20, Y12, Y12
+	VPADDQ      Y12, Y13, Y12
+	VPCMPEQQ    Y0, Y10, Y13
+	VPSRLVQ     Y10, Y9, Y9
+	VPAND       numeralConstants<>+96(SB), Y9, Y9
+	VPCMPEQQ    (SI), Y9, Y9
+	VPSUBQ      Y10, Y0, Y0
+	VPSUBQ      numeralConstants<>+32(SB), Y0, Y0
+	VPANDN      Y0, Y13, Y0
+	VPCMPGTQ    32(SI), Y0, Y14
+	VPOR        Y14, Y0, Y14
+	VPANDN      Y11, Y14, Y11
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      numeralConstants<>+32(SB), Y8, Y8
+	VPSRLVQ     Y8, Y3, Y3
+	VMOVDQU     numeralConstants<>+64(SB), Y10
+	VPSUBQ      Y8, Y10, Y8
+	VPSLLVQ     Y8, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VPXOR       numeralConstants<>+224(SB), Y3, Y3
+	VMOVDQU     numeralConstants<>+192(SB), Y4
+	VPSLLVQ     Y0, Y4, Y0
+	VPANDN      Y3, Y0, Y0
+	VPSUBUSB    numeralConstants<>+288(SB), Y0, Y3
+	VPCMPEQQ    numeralConstants<>+0(SB), Y3, Y3
+	VPAND       Y3, Y11, Y3
+	VPMULUDQ    96(SI), Y12, Y4
+	VPSLLVQ     64(SI), Y0, Y0
+	VPMADDUBSW  numeralConstants<>+320(SB), Y0, Y0
+	VPMADDWD    numeralConstants<>+352(SB), Y0, Y0
+	VPMULUDQ    numeralConstants<>+160(SB), Y0, Y8
+	VPSRLQ      $0x20, Y0, Y0
+	VPADDQ      Y0, Y8, Y0
+	VPADDQ      Y0, Y4, Y0
+	VPOR        Y9, Y13, Y4
+	VPXOR       Y5, Y0, Y0
+	VPSUBQ      Y5, Y0, Y0
+	VPAND       Y4, Y3, Y3
+	VMOVDQU     Y0, 32(AX)(R8*8)
+	VMOVMSKPD   Y3, R10
+	SHLL        $0x04, R10
+	ORL         R10, R9
+	NOTL        R9
+	MOVB        R9, (CX)
+	INCQ        CX
+	ADDQ        $0x08, R8
+	CMPQ        R8, DI
+	JL          loop
 	VZEROUPPER
 	RET

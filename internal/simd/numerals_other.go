@@ -4,10 +4,10 @@
 
 package simd
 
-func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64) {
+func integersAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64) {
 	panic("no assembly")
 }
 
-func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64) {
+func decimalsAVX2(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64) {
 	panic("no assembly")
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/text"
@@ -26,8 +27,11 @@ const (
 )
 
 func classify(cell string) infer.Class {
-	value, _ := text.Repair(nil, []byte(cell))
-	return infer.Classify(string(value))
+	if !utf8.ValidString(cell) {
+		value, _ := text.Repair(nil, []byte(cell))
+		cell = string(value)
+	}
+	return infer.Classify(cell)
 }
 
 func typed(cell string) bool { return classify(cell) > infer.Word }
@@ -70,7 +74,8 @@ func isYear(cell string) bool {
 // judge compares row i with the rows below it.
 func (t *top) judge(i int) look {
 	result, years := unclear, 0
-	for field, cell := range t.cellsOf(i) {
+	// Measures tend to come last, and the first one found settles most headers.
+	for field, cell := range slices.Backward(t.cellsOf(i)) {
 		class := classify(cell)
 		if class == infer.Missing {
 			continue

@@ -1,6 +1,9 @@
 package csv
 
-import "bytes"
+import (
+	"bytes"
+	"strings"
+)
 
 // dialect is what it takes to find the records and fields of a file.
 type dialect struct {
@@ -145,13 +148,12 @@ func undouble(field []byte) int {
 // cells returns the fields of a sound record as strings.
 func (d dialect) cells(data []byte, start int, r *record) []string {
 	cells := make([]string, len(r.ends))
+	line, base := string(data[start:r.next]), uint32(start)
 	for i, end := range r.ends {
 		from, to, quoted := d.bare(data, uint32(start), end)
-		field := data[from:to]
-		if quoted {
-			field = bytes.ReplaceAll(field, []byte(`""`), []byte(`"`))
+		if cells[i], start = line[from-base:to-base], int(end)+1; quoted {
+			cells[i] = strings.ReplaceAll(cells[i], `""`, `"`)
 		}
-		cells[i], start = string(field), int(end)+1
 	}
 	return cells
 }

@@ -51,6 +51,10 @@ func classify(rules *Rules, n *number, value []byte, quoted bool) Class {
 	if value = bytes.TrimSpace(value); len(value) == 0 || markerOf(value) != 0 {
 		return Missing
 	}
+	// Of all spellings, only "Mar 4, 2025" starts with a letter and ends with a digit.
+	if (value[0]|0x20)-'a' < 26 && isDigit(value[len(value)-1]) && rules.Dates == nil && bytes.IndexByte(value, ' ') < 0 {
+		return Word
+	}
 	if rules.number(n, value, quoted, decimalPoint) || rules.number(n, value, quoted, decimalComma) {
 		return Number
 	}

@@ -305,3 +305,23 @@ func FuzzCSV(f *testing.F) {
 		sameHoweverSplit(t, job{files: []string{in}, options: with(option("ignore_errors", morsel&1 == 1), option("skip_footer", int(morsel>>6)))}, morsel&63)
 	})
 }
+
+func TestAnyInputReadsOneWay(t *testing.T) {
+	for isJSON, pieces := range map[bool][]string{
+		false: {"a,b\n", "1,2\n", "1", "0", ",", ",", ";", "\t", "\n", "\n", "\r", "\"", "\"\"", " ", "#", ".", "-", "NA", "Total", "sep=", "\xe9", "03/04/2025", "\x00"},
+		true:  {"{\"a\":1}\n", "{\"a\":1}\n", "{\"b\":{\"c\":\"x\"}}", "{\"b\":", "{", "}", "}\n", "[", "]", ",", "\n", "\"", "\\", "null", "1.5", "\"A\":"},
+	} {
+		random := rand.New(rand.NewPCG(1, 2))
+		for range 600 {
+			var in strings.Builder
+			for range random.IntN(25) {
+				in.WriteString(pieces[random.IntN(1+random.IntN(len(pieces)))])
+			}
+			j := job{json: isJSON, files: []string{"["[:random.IntN(8)/7] + in.String()}, options: with(option("ignore_errors", random.IntN(2) == 0))}
+			if !isJSON && random.IntN(4) == 0 {
+				j.options = append(j.options, option("skip_footer", random.IntN(3)), option("comment", "#"))
+			}
+			sameHoweverSplit(t, j, uint8(random.IntN(6)))
+		}
+	}
+}

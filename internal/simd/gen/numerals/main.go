@@ -16,7 +16,7 @@ const eachByte = 0x0101010101010101
 var constants = map[uint64]operand.Mem{}
 
 var values = []uint64{
-	0, 8, 64, 0xff, '-', 10000, 1<<32 - 1, 1<<64 - 1, '0' * eachByte, 8 * eachByte, 9 * eachByte,
+	0, 8, 64, 0xff, '-', 10000, 1<<64 - 1, '0' * eachByte, 8 * eachByte, 9 * eachByte,
 	0x010a010a010a010a, 0x0001006400010064,
 }
 
@@ -57,10 +57,20 @@ func load(x uint64) reg.VecVirtual {
 	return v
 }
 
-func gather(text reg.Register, offsets reg.VecVirtual, disp int) reg.VecVirtual {
-	v, all := kit.Zero(), load(1<<64-1)
-	build.VPGATHERQQ(all, operand.Mem{Base: text, Index: offsets, Scale: 1, Disp: disp}, v)
-	return v
+// fetch loads the first and the second eight bytes of four fields. Plain loads
+// are much faster than gather instructions on many CPUs.
+func fetch(text reg.Register, fields operand.Mem) (first, second reg.VecVirtual) {
+	at := func(k int) operand.Mem {
+		offset := build.GP64()
+		build.MOVL(fields.Offset(8*k), offset.As32())
+		return kit.At(text, offset, 1, 0)
+	}
+	pairs := [2]reg.VecVirtual{build.YMM(), build.YMM()}
+	for k, pair := range pairs {
+		build.VMOVDQU(at(k), pair.AsX())
+		build.VINSERTI128(operand.Imm(1), at(k+2), pair, pair)
+	}
+	return op(build.VPUNPCKLQDQ, pairs[0], pairs[1]), op(build.VPUNPCKHQDQ, pairs[0], pairs[1])
 }
 
 // lowBits keeps the given number of low bits of each lane.
@@ -75,23 +85,14 @@ func eightDigits(v reg.VecVirtual) reg.VecVirtual {
 }
 
 func kernel(name string, decimals bool) {
-	build.TEXT(name, build.NOSPLIT, "func(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4]uint64)")
+	build.TEXT(name, build.NOSPLIT, "func(dst *int64, missed *byte, text *byte, fields *uint64, n int, c *[4][4]uint64)")
 	build.Pragma("noescape")
 	dst, missed, text, fields := kit.Arg("dst"), kit.Arg("missed"), kit.Arg("text"), kit.Arg("fields")
-	var c [4]reg.VecVirtual
-	if decimals {
-		given := kit.Arg("c")
-		for k := range c {
-			c[k] = build.YMM()
-			build.VPBROADCASTQ(operand.Mem{Base: given, Disp: 8 * k}, c[k])
-		}
-	}
+	c := operand.Mem{Base: kit.Arg("c")}
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		var good [2]reg.GPVirtual
 		for half := range good {
-			field := build.YMM()
-			build.VMOVDQU(kit.At(fields, i, 8, 32*half), field)
-			x, ok := convert(text, field, c, decimals)
+			x, ok := convert(text, kit.At(fields, i, 8, 32*half), c, decimals)
 			build.VMOVDQU(x, kit.At(dst, i, 8, 32*half))
 			good[half] = build.GP32()
 			build.VMOVMSKPD(ok, good[half])
@@ -105,11 +106,13 @@ func kernel(name string, decimals bool) {
 	kit.Return(nil)
 }
 
-func convert(text reg.Register, field reg.VecVirtual, c [4]reg.VecVirtual, decimals bool) (x, ok reg.VecVirtual) {
-	offset := op(build.VPAND, field, constants[1<<32-1])
-	w := gather(text, offset, 0)
-	minus := op(build.VPCMPEQQ, op(build.VPAND, w, constants[0xff]), constants['-'])
-	w = op(build.VPXOR, op(build.VPSRLVQ, w, op(build.VPAND, minus, constants[8])), constants['0'*eachByte])
+func convert(text reg.Register, fields operand.Mem, c operand.Mem, decimals bool) (x, ok reg.VecVirtual) {
+	field := build.YMM()
+	build.VMOVDQU(fields, field)
+	first, second := fetch(text, fields)
+	minus := op(build.VPCMPEQQ, op(build.VPAND, first, constants[0xff]), constants['-'])
+	sign := op(build.VPAND, minus, constants[8])
+	w := op(build.VPXOR, op(build.VPSRLVQ, first, sign), constants['0'*eachByte])
 	n := op(build.VPSLLQ, op(build.VPADDQ, op(build.VPSRLQ, field, operand.Imm(32)), minus), operand.Imm(3))
 
 	// Adding one carries through just the leading digits.
@@ -122,13 +125,14 @@ func convert(text reg.Register, field reg.VecVirtual, c [4]reg.VecVirtual, decim
 	bare := op(build.VPCMPEQQ, whole, n)
 
 	if decimals {
-		mark, scaleBits, align, unit := c[0], c[1], c[2], c[3]
+		mark, scaleBits, align, unit := c, c.Offset(32), c.Offset(64), c.Offset(96)
 		marked := op(build.VPCMPEQQ, op(build.VPAND, op(build.VPSRLVQ, w, whole), constants[0xff]), mark)
 		// An empty field before a minus has a negative length, and so a negative frac.
 		frac := op(build.VPANDN, bare, op(build.VPSUBQ, op(build.VPSUBQ, n, whole), constants[8]))
 		ok = op(build.VPANDN, op(build.VPOR, frac, op(build.VPCMPGTQ, frac, scaleBits)), ok)
-		offset = op(build.VPADDQ, op(build.VPSUBQ, offset, minus), op(build.VPSRLQ, whole, operand.Imm(3)))
-		f := lowBits(op(build.VPXOR, gather(text, offset, 1), constants['0'*eachByte]), frac)
+		before := op(build.VPADDQ, op(build.VPADDQ, sign, whole), constants[8])
+		f := op(build.VPOR, op(build.VPSRLVQ, first, before), op(build.VPSLLVQ, second, op(build.VPSUBQ, load(64), before)))
+		f = lowBits(op(build.VPXOR, f, constants['0'*eachByte]), frac)
 		ok = op(build.VPAND, ok, op(build.VPCMPEQQ, op(build.VPSUBUSB, f, constants[9*eachByte]), constants[0]))
 		x = op(build.VPADDQ, op(build.VPMULUDQ, x, unit), eightDigits(op(build.VPSLLVQ, f, align)))
 		bare = op(build.VPOR, bare, marked)
