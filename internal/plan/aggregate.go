@@ -153,11 +153,13 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 	return nil
 }
 
-// onlyWhere keeps e from raising an error in a row that a FILTER excludes.
+// onlyWhere keeps e from raising an error in a row that a FILTER or a PIVOT excludes.
 func (k *block) onlyWhere(cond, e *expr.Expr) (*expr.Expr, error) {
-	if cond == nil || !e.CanFail() {
+	conds := keep([]*expr.Expr{k.guard, cond}, func(c *expr.Expr) bool { return c != nil })
+	if conds == nil || !e.CanFail() {
 		return e, nil
 	}
+	cond = expr.And(conds...)
 	k.share(cond, 1)
 	return k.call("case", e.Offset, cond, e)
 }

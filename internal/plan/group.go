@@ -19,14 +19,16 @@ type grouping struct {
 	inKeys  map[int]bool // the input columns that the keys read
 	sets    [][]int      // nil unless there are several
 	setID   int
-	// byItems names the operation, if the keys are the result's own columns.
-	byItems string
+	dedupes bool // this grouping is a SELECT DISTINCT
 
 	inputs  extension // what the keys and calls read
 	calls   []Call
 	callIDs []int
 	callsOn map[[2]int][]int // indexes of calls, by first argument and filter
-	cell    *expr.Expr       // in a PIVOT, the rows that the current column sees
+
+	// In a PIVOT, calls see only the rows of cell, and rows that fail guard are
+	// in no cell and must raise no error. Either may be nil.
+	cell, guard *expr.Expr
 }
 
 // addKey returns the index of a key.
@@ -50,7 +52,7 @@ func (k *block) addKey(e *expr.Expr, clause string, offset int) (int, error) {
 }
 
 func (k *block) groupByItems(operation string) error {
-	k.grouped, k.byItems = true, operation
+	k.grouped = true
 	for _, it := range k.items {
 		if _, err := k.addKey(it.expr, operation, it.offset); err != nil {
 			return err
@@ -256,8 +258,8 @@ func (k *block) overGroups(root *expr.Expr) (*expr.Expr, error) {
 		}
 		switch {
 		case e.Op != expr.OpColumn || e.Column >= k.local || err != nil:
-		case k.byItems != "":
-			err = fault.New(fault.Name, "with %s, ORDER BY can use only the selected columns, not %q", k.byItems, k.label(e.Column)).At(e.Offset)
+		case k.dedupes:
+			err = fault.New(fault.Name, "with DISTINCT, ORDER BY can use only the selected columns, not %q", k.label(e.Column)).At(e.Offset)
 		default:
 			err = fault.New(fault.Name, "column %q must be in GROUP BY or inside an aggregate such as any_value", k.label(e.Column)).At(e.Offset)
 		}

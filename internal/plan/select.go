@@ -344,7 +344,7 @@ func (k *block) build(node Node) (relation, error) {
 	}
 	if k.distinct {
 		d := k.newBlock(nil)
-		d.items, d.order = k.items, k.order
+		d.items, d.order, d.dedupes = k.items, k.order, true
 		if err := d.groupByItems("DISTINCT"); err != nil {
 			return relation{}, err
 		}
