@@ -47,6 +47,8 @@ type ordering struct {
 	in      flow.Stream
 	sorter  *sorter.Sorter
 	result  *sorter.Result
+	// presorted is set if the rows of a numbered ordering came in order.
+	presorted bool
 }
 
 func newOrdering(env *flow.Env, in flow.Info, keys []plan.SortKey, leading int, t ties) *ordering {
@@ -93,9 +95,12 @@ func (o *ordering) consume(in flow.Stream, top int64) (err error) {
 	if err == nil {
 		err = o.env.Pool.For(len(feeders), workers, func(_, w int) error { return feeders[w].flush() })
 	}
+	var trends []trend
 	for _, f := range feeders {
 		f.best.free()
+		trends = append(trends, f.trend)
 	}
+	o.presorted = ascend(trends)
 	// The sorted rows still need any dictionary that the input owns.
 	if o.in = in; !slices.ContainsFunc(in.Info().Domains, func(d flow.Domain) bool { return d.Dict != nil }) {
 		in.Close()
@@ -122,6 +127,7 @@ type feeder struct {
 	writer *sorter.Writer
 	best   *topRows // nil if every row is passed on
 	keys   keyer
+	trend  trend
 	out    vec.Batch
 }
 
@@ -166,6 +172,9 @@ func (f *feeder) write(b *vec.Batch, positions []int64) error {
 	keys, err := f.keys.encode(f.o.codec, f.o.keys, b)
 	if err != nil {
 		return err
+	}
+	if f.o.ties == numbered {
+		f.trend.note(keys, b.Pos, positions != nil)
 	}
 	f.out = vec.Batch{Cols: f.out.Cols[:0], Len: b.Len, Sel: b.Sel, Pos: b.Pos}
 	for _, c := range f.o.payload {

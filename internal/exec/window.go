@@ -32,7 +32,7 @@ func windowRows(env *flow.Env, n *plan.Window, in flow.Stream) (flow.Stream, err
 		return nil, err
 	}
 	w := newWindowStream(o, n)
-	if n.Unordered || len(keys) == 0 {
+	if n.Unordered || len(keys) == 0 || o.presorted {
 		return w, nil
 	}
 	s, err := w.restore()

@@ -78,6 +78,25 @@ func (k Keys) Compare(i int, other Keys, j int) int {
 	return bytes.Compare(k.Bytes(i), other.Bytes(j))
 }
 
+// Ascending reports whether no key is below the one before. If second is not nil,
+// it must ascend among equal keys.
+func (k Keys) Ascending(second []int64) bool {
+	if second == nil && k.Words != nil {
+		return ascending(k.Words)
+	}
+	for i := 1; i < len(k.Words); i++ {
+		if a, b := k.Words[i-1], k.Words[i]; a >= b && (a > b || second[i-1] > second[i]) {
+			return false
+		}
+	}
+	for i := 1; i < len(k.Spans); i++ {
+		if order := bytes.Compare(k.Bytes(i-1), k.Bytes(i)); order > 0 || order == 0 && second != nil && second[i-1] > second[i] {
+			return false
+		}
+	}
+	return true
+}
+
 // Starts appends to dst each place i above 0 whose key differs from key i-1.
 func (k Keys) Starts(dst []uint32) []uint32 {
 	n := len(dst)

@@ -13,6 +13,8 @@ const (
 	digitMask = 1<<digitBits - 1
 	// insertionRows is the size up to which counting costs more than it saves.
 	insertionRows = 32
+	// crowded is the rows to a bucket at which repairs cost as much as a third pass.
+	crowded = 0.5
 )
 
 // radix sorts 64-bit words, stably, in cache.
@@ -21,11 +23,12 @@ const (
 // that few words share a bucket, and then repairs the buckets that are still
 // out of order. So the cost follows the number of rows, not the key's width.
 type radix struct {
-	low, high [1 << digitBits]uint32
-	items     []uint32 // between the passes: the row number above the high digit
-	words     []uint64
-	local     []uint32
-	rows      []uint32
+	extra, low, high [1 << digitBits]uint32
+	early            []uint64 // after an extra pass: the row number above both digits
+	items            []uint32 // between the two passes: the row number above the high digit
+	words            []uint64
+	local            []uint32
+	rows             []uint32
 }
 
 // sort writes the words of src to dst in ascending order, and to perm the place
@@ -73,7 +76,7 @@ func (r *radix) coarse(dst []uint64, perm []uint32, src []uint64) (base uint64, 
 		highBits := min(digit, 32-rowBits, width/2)
 		lowBits := min(digit, width-highBits)
 		shift = width - highBits - lowBits
-		r.twoPasses(perm, src, base, shift, lowBits, highBits)
+		shift = r.passes(perm, src, base, shift, lowBits, highBits)
 	}
 	dst = dst[:len(perm)]
 	for i, p := range perm {
@@ -96,18 +99,60 @@ func (r *radix) onePass(perm []uint32, src []uint64, base uint64, width uint) {
 	}
 }
 
-func (r *radix) twoPasses(perm []uint32, src []uint64, base uint64, shift, lowBits, highBits uint) {
-	clear(r.low[:1<<lowBits])
-	clear(r.high[:1<<highBits])
+// passes sorts by two digits from the given shift up, and by a third below them
+// if they tell too few rows apart, as with floats and text. It returns the shift
+// of the lowest digit.
+//
+// Each loop is its own function with one variable shift, so that all it needs
+// stays in registers.
+func (r *radix) passes(perm []uint32, src []uint64, base uint64, shift, lowBits, highBits uint) uint {
+	low, high := r.low[:1<<lowBits], r.high[:1<<highBits]
+	clear(low)
+	clear(high)
 	r.items = vec.Resize(r.items, len(src))
-	// Each loop is its own function with one variable shift, so that all it needs
-	// stays in registers.
 	digits(perm, src, base, shift)
 	countDigits(&r.low, &r.high, perm, lowBits)
-	offsets(r.low[:1<<lowBits])
-	offsets(r.high[:1<<highBits])
-	scatterLow(r.items, perm, &r.low, lowBits, highBits)
+	// How many other rows share a row's bucket, if the digits are independent.
+	mates := float64(len(src)) * offsets(low) * offsets(high)
+	if extraBits := min(shift, lowBits); extraBits > 0 && mates > crowded {
+		shift -= extraBits
+		r.early = vec.Resize(r.early, len(src))
+		clear(r.extra[:1<<extraBits])
+		digits(r.items, src, base, shift)
+		scatterExtra(r.early, r.items, perm, &r.extra, 1<<extraBits-1)
+		scatterEarly(r.items, r.early, &r.low, lowBits, highBits)
+	} else {
+		scatterLow(r.items, perm, &r.low, lowBits, highBits)
+	}
 	scatterHigh(perm, r.items, &r.high, highBits)
+	return shift
+}
+
+//go:noinline
+func scatterExtra(early []uint64, extra, digits []uint32, next *[1 << digitBits]uint32, mask uint32) {
+	for _, d := range extra {
+		next[d&mask&digitMask]++
+	}
+	offsets(next[:mask+1])
+	digits = digits[:len(extra)]
+	for row, d := range extra {
+		c := &next[d&mask&digitMask]
+		at := *c
+		*c = at + 1
+		early[at] = uint64(row)<<32 | uint64(digits[row])
+	}
+}
+
+//go:noinline
+func scatterEarly(items []uint32, early []uint64, next *[1 << digitBits]uint32, lowBits, highBits uint) {
+	mask, step := uint32(1)<<lowBits-1, uint32(1)<<highBits
+	_ = next[0]
+	for _, e := range early {
+		c := &next[uint32(e)&mask&digitMask]
+		at := *c
+		*c = at + 1
+		items[at] = uint32(e>>32)*step | uint32(e)>>(lowBits&31)
+	}
 }
 
 //go:noinline
@@ -192,10 +237,12 @@ func ascending(words []uint64) bool { return descent(words, 1) == len(words) }
 //go:noinline
 func extremes(words []uint64) (lo, hi uint64) {
 	lo, hi = words[0], words[0]
-	for _, w := range words {
-		lo, hi = min(lo, w), max(hi, w)
+	// Two chains of comparisons overlap.
+	lo2, hi2 := words[len(words)-1], words[len(words)-1]
+	for ; len(words) >= 2; words = words[2:] {
+		lo, hi, lo2, hi2 = min(lo, words[0]), max(hi, words[0]), min(lo2, words[1]), max(hi2, words[1])
 	}
-	return lo, hi
+	return min(lo, lo2), max(hi, hi2)
 }
 
 func insertion(words []uint64, rows []uint32) {
@@ -210,13 +257,15 @@ func insertion(words []uint64, rows []uint32) {
 	}
 }
 
-// offsets turns counts into the place where each bucket starts.
-func offsets(counts []uint32) {
-	sum := uint32(0)
+// offsets turns counts into the place where each bucket starts. It returns the
+// chance that two rows share a bucket.
+func offsets(counts []uint32) float64 {
+	sum, squares := uint32(0), uint64(0)
 	for i, c := range counts {
 		counts[i] = sum
-		sum += c
+		sum, squares = sum+c, squares+uint64(c)*uint64(c)
 	}
+	return float64(squares-uint64(sum)) / float64(uint64(sum)*uint64(sum))
 }
 
 func identity(perm []uint32) {

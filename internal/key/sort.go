@@ -8,7 +8,7 @@ import (
 )
 
 // SortBytes is about how much scratch space a Sorter keeps for each row.
-const SortBytes = 40
+const SortBytes = 48
 
 // Sorter sorts keys that fit in cache: up to some hundred thousand, though any
 // number below 2^28 works. The zero Sorter is ready.

@@ -36,7 +36,7 @@ type Reader struct {
 	piece, end int // the next piece to load, and the one to stop at
 	table      table
 	keys       key.Keys // the loaded piece's, sorted
-	rows       []uint32 // the row of the table for each key
+	rows       []uint32 // the row of the table for each key; nil if they are in order
 	at         int
 
 	slices  []slice
@@ -66,12 +66,12 @@ func (r *Result) Reader() *Reader {
 
 // Open starts reading the pieces from lo up to hi.
 func (r *Reader) Open(lo, hi int) {
-	r.piece, r.end, r.rows, r.at, r.started = lo, hi, nil, 0, false
+	r.piece, r.end, r.keys, r.at, r.started = lo, hi, key.Keys{}, 0, false
 }
 
 // Next returns the next rows of the open pieces, or nil at their end.
 func (r *Reader) Next() (*Batch, error) {
-	for r.at == len(r.rows) {
+	for r.at == r.keys.Len() {
 		if r.piece == r.end {
 			return nil, nil
 		}
@@ -81,20 +81,27 @@ func (r *Reader) Next() (*Batch, error) {
 		r.piece++
 	}
 	s, out := r.result.s, &r.out
-	out.Len = min(s.env.Tuning.Batch(), len(r.rows)-r.at)
-	rows := r.rows[r.at:][:out.Len]
+	out.Len = min(s.env.Tuning.Batch(), r.keys.Len()-r.at)
 	out.Keys = r.keys.Slice(r.at, r.at+out.Len)
-	r.at += out.Len
 	if s.spec.Stable {
-		out.Positions = vec.Data[int64](r.bufs[1].Gather(r.table.vectors[1], rows))
+		out.Positions = vec.Data[int64](r.column(1))
 	}
-	for i, v := range r.table.vectors[s.payload:] {
-		out.Cols[i] = r.bufs[s.payload+i].Gather(v, rows)
+	for i := range out.Cols {
+		out.Cols[i] = r.column(s.payload + i)
 	}
+	r.at += out.Len
 	first, last := pointOf(out.Keys, 0, 0), pointOf(out.Keys, out.Len-1, 0)
 	out.Continues = r.started && first.word == r.last.word && bytes.Equal(first.bytes, r.last.bytes)
 	r.last.word, r.last.bytes, r.started = last.word, append(r.last.bytes[:0], last.bytes...), true
 	return out, nil
+}
+
+// column returns the batch's rows of one column of the table.
+func (r *Reader) column(i int) *vec.Vector {
+	if r.rows == nil {
+		return r.bufs[i].Slice(r.table.vectors[i], r.at, r.at+r.out.Len)
+	}
+	return r.bufs[i].Gather(r.table.vectors[i], r.rows[r.at:][:r.out.Len])
 }
 
 // Close frees the reader's memory.
@@ -114,7 +121,7 @@ func (r *Reader) load(piece int) (err error) {
 		to = &r.result.cuts[piece]
 	}
 	r.table.Reset()
-	r.slices, r.rows, r.at = r.slices[:0], nil, 0
+	r.slices, r.keys, r.rows, r.at = r.slices[:0], key.Keys{}, nil, 0
 	for _, run := range r.result.runs {
 		lo, hi := run.block.between(from, to)
 		switch {

@@ -69,7 +69,7 @@ func (s *Sorter) writeRun(runs []*run) (_ *run, err error) {
 	defer reader.Close()
 	for piece := 0; err == nil && piece < result.Pieces(); piece++ {
 		if err = reader.load(piece); err == nil {
-			err = w.write(reader.keys, reader.table.vectors, reader.rows)
+			err = w.write(reader.keys, reader.table.vectors, reader.table.explicit(reader.rows))
 		}
 	}
 	mem.Free(s.env.Mem, w.buf)

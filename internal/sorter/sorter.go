@@ -125,6 +125,7 @@ type table struct {
 	s        *Sorter
 	vectors  []*vec.Vector // as of the last sort
 	sorter   key.Sorter
+	every    []uint32 // 0, 1, 2 ...
 	reserved int64
 }
 
@@ -132,21 +133,36 @@ func (s *Sorter) newTable() table {
 	return table{Table: flow.NewTable(s.env.Mem, s.types, s.domains), s: s}
 }
 
-// sort returns the keys in order, and the row of each.
+// sort returns the keys in order, and the row of each, or nil if that is their order now.
 func (t *table) sort(byPosition bool) (key.Keys, []uint32, error) {
+	t.vectors = t.Vectors()
+	var positions []int64
+	if byPosition {
+		positions = vec.Data[int64](t.vectors[1])
+	}
+	keys := key.Of(t.vectors[0])
+	if keys.Ascending(positions) {
+		return keys, nil, t.s.env.Ctx.Err()
+	}
 	if more := int64(t.Len())*key.SortBytes - t.reserved; more > 0 {
 		if err := t.s.env.Mem.Reserve(more); err != nil {
 			return key.Keys{}, nil, err
 		}
 		t.reserved += more
 	}
-	t.vectors = t.Vectors()
-	var positions []int64
-	if byPosition {
-		positions = vec.Data[int64](t.vectors[1])
-	}
-	keys, rows := t.sorter.Sort(key.Of(t.vectors[0]), positions)
+	keys, rows := t.sorter.Sort(keys, positions)
 	return keys, rows, t.s.env.Ctx.Err()
+}
+
+// explicit returns rows, or for nil, the list of them all.
+func (t *table) explicit(rows []uint32) []uint32 {
+	if rows != nil {
+		return rows
+	}
+	for i := len(t.every); i < t.Len(); i++ {
+		t.every = append(t.every, uint32(i))
+	}
+	return t.every[:t.Len()]
 }
 
 func (t *table) free() {

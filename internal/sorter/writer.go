@@ -91,6 +91,7 @@ func (w *Writer) seal() error {
 	if err != nil {
 		return err
 	}
+	rows = w.table.explicit(rows)
 	r := s.newRun(len(rows))
 	if r.data, err = mem.Extend(s.env.Mem, r.data, blockSize(w.table.vectors, rows)); err != nil {
 		return err
