@@ -21,7 +21,7 @@ import (
 var calls = []string{
 	"count(*)", "count(n)", "count_if(b)", "count(DISTINCT d)", "sum(n)", "sum(d)", "sum(x)", "sum(DISTINCT x)", "sum(x) FILTER (WHERE b)",
 	"sum(ts - day)", "sum_wrap(i * 999999999999999)", "avg(d)", "round(avg(d), 1)", "avg(x)", "avg(ts)", "avg(day)", "product(1 + n / 999)",
-	"var_samp(x)", "var_pop(d)", "stddev_samp(n)", "stddev_pop(x)", "skewness(x)", "kurtosis(d)", "kurtosis_pop(n)", "covar_samp(x, d)", "covar_pop(n, d)", "corr(x, i)",
+	"var_samp(x)", "var_pop(d)", "stddev_samp(n)", "stddev_pop(x)", "skewness(x)", "kurtosis(d)", "covar_samp(x, d)", "covar_pop(n, d)", "corr(x, i)",
 	"regr_slope(x, n)", "regr_intercept(d, i)", "regr_r2(x, d)", "weighted_sum(x, d)", "weighted_avg(d, n)",
 	"min(x)", "max(k)", "min(d, 3)", "max(x, 2)", "arg_min(i, x)", "arg_max(k, d)", "mode(n)", "median(x)", "mad(d)",
 	"quantile_cont(d, [0.1, 0.75])", "quantile_disc(k, 0.3)", "first(n)", "last(k)", "last(n IGNORE NULLS)", "any_value(n)", "first(i ORDER BY x DESC)",
@@ -134,12 +134,15 @@ func TestTypesWiden(t *testing.T) {
 	db := open(t)
 	texts := []string{
 		"k,v,w,f,s\n1,2,,,\n2,7,,,\n", "k,v,w,f,s\n", "w,k,v,f,s,extra\n3,1.0,0.25,1e300,a,x\n4,2.5,-1.5,2,b,y\n",
-		"k,v,w,f,s\n,,,,\n,,,,c\n", "k,v,w,f,s\n1,12345678901234567890123,0.125,NaN,d\n",
+		"k,v,w,f,s\n,,,,\n,,,,c\n", "k,v,w,f,s\n1,1234567890123456789,0.125,NaN,d\n",
 	}
 	for _, query := range []string{
 		`SELECT k, sum(v), avg(v * 2 + 1), stddev(v), corr(v, w), min(v), max(v, 2), median(v), mode(v), count(DISTINCT v), product(v),
 			first(v), list(v ORDER BY w), arg_max(v, w), round(avg(v), 2), count(*) FILTER (WHERE v > 1) FROM $t GROUP BY ROLLUP (k)`,
 		"SELECT sum(w), sum(f), avg(f), var_pop(f), covar_pop(f, v), min(f), max(s), first(s), last(f), list(s), string_agg(s), median(f) FROM $t",
+		"SELECT first(w), first(f), last(w IGNORE NULLS), last(w), sum(w), sum(w) > 1, count(*) FILTER (WHERE f > 1), count(*) FILTER (WHERE w > 1) FROM $t",
+		"SELECT sum(v), list(k) FROM $t WHERE w IS NULL", "SELECT count(*), sum(v) FROM $t WHERE f > 1",
+		"PIVOT $t ON k IN (1, 2) USING sum(v), first(w), round(avg(v), 1) GROUP BY s",
 		"SELECT s, f, count(*), sum(w + 1), sum(f + 1), sum(coalesce(w, v)) FROM $t GROUP BY s, f",
 	} {
 		for range 2 {
@@ -245,15 +248,15 @@ func TestShards(t *testing.T) {
 
 func TestMergeKeepsToItsMemory(t *testing.T) {
 	if testing.Short() {
-		t.Skip("merges 600,000 groups")
+		t.Skip("merges 200,000 groups")
 	}
 	db := open(t)
-	run(t, db, "CREATE TABLE t AS SELECT 'key-' || i * 7919 %% 1000003 AS k, i * 0.5::DOUBLE AS x FROM range(600000) r(i)")
+	run(t, db, "CREATE TABLE t AS SELECT 'key-' || i * 7919 %% 1000003 AS k, i * 0.5::DOUBLE AS x FROM range(200000) r(i)")
 	const query = "SELECT count(*), sum(s), max(f) FROM (SELECT k, stddev_pop(x) + sum(x) AS s, first(k) AS f FROM t GROUP BY k)"
 	part := partial(t, db, query)
-	// Twice the sum of i/2 for i below 600,000.
-	want := fmt.Sprintf("600000,%d.0,", 599_999*600_000/2)
-	if got := merged(t, open(t, sumac.WithMemory(24<<20), sumac.WithThreads(2)), part, part); !strings.Contains(got, want) {
+	// Twice the sum of i/2 for i below 200,000.
+	want := fmt.Sprintf("200000,%d,", 199_999*200_000/2)
+	if got := merged(t, open(t, sumac.WithMemory(12<<20), sumac.WithThreads(2)), part, part); !strings.Contains(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -93,9 +93,9 @@ type Origin struct {
 	// Tens, if not nil, has for each argument and then each ORDER BY key the power
 	// of ten by which its stored integers are multiplied: they had a smaller scale.
 	Tens []int
-	// Empty, if not nil, marks the calls of a Table that saw only NULLs. Their
-	// states are passed over, since they may be laid out for any type.
-	Empty []bool
+	// Calls, if not nil, says for each call of a Table which of the encoded states
+	// is its own. A negative number stands for the state of no rows.
+	Calls []int
 }
 
 // tens returns the entry of Tens for column i.

@@ -23,6 +23,7 @@ type Table struct {
 	results []vec.Buffer
 	out     []*vec.Vector
 	scratch []byte
+	encoded [][]byte
 }
 
 // NewTable returns a table with no groups.
@@ -190,26 +191,31 @@ func (t *Table) Decode(group uint32, src []byte, from *Origin) (err error) {
 	if src, err = t.sums.decode(rowCount, group, src, from, true); err != nil {
 		return err
 	}
-	for i := range t.set.calls {
+	for t.encoded = t.encoded[:0]; len(src) > 0; {
 		size, used := binary.Uvarint(src)
 		if used <= 0 || size > uint64(len(src)-used) {
 			return errDamaged
 		}
-		if err := t.decodeCall(i, group, src[used:][:size], from); err != nil {
-			return err
-		}
-		src = src[used+int(size):]
+		t.encoded, src = append(t.encoded, src[used:][:size]), src[used+int(size):]
 	}
-	if len(src) > 0 {
+	if from.Calls == nil && len(t.encoded) != len(t.set.calls) {
 		return errDamaged
 	}
-	return nil
+	for i := 0; i < len(t.set.calls) && err == nil; i++ {
+		own := i
+		if from.Calls != nil {
+			own = from.Calls[i]
+		}
+		if own >= len(t.encoded) {
+			return errDamaged
+		} else if own >= 0 {
+			err = t.decodeCall(i, group, t.encoded[own], from)
+		}
+	}
+	return err
 }
 
 func (t *Table) decodeCall(i int, group uint32, src []byte, from *Origin) (err error) {
-	if i < len(from.Empty) && from.Empty[i] {
-		return nil
-	}
 	c := &t.set.calls[i]
 	if s := t.states[i]; s != nil {
 		if from.Tens == nil {

@@ -24,7 +24,7 @@ type merger struct {
 	now    time.Time
 	query  *sql.Query
 	header states.Header
-	parts  []states.Part // those that have groups
+	parts  []states.Part
 	whole  *split
 	pipes  []func()
 }
@@ -53,14 +53,10 @@ func (e *Engine) Merge(ctx context.Context, paths []string) (r *Result, query st
 func (e *Engine) MergeStates(ctx context.Context, paths []string) (*States, error) {
 	m := new(merger)
 	r, err := e.start(ctx, func(s *statement) (err error) {
-		if s.rows, err = m.open(s, paths, true); err != nil {
-			return err
+		if s.rows, err = m.open(s, paths, true); err == nil {
+			s.schema = m.whole.fields()
 		}
-		if s.schema = m.whole.fields(); len(m.parts) == 0 {
-			s.rows.Close()
-			s.rows = noRows(s.env, s.schema)
-		}
-		return nil
+		return err
 	})
 	return &States{r, m.header, m.whole}, err
 }
@@ -74,7 +70,7 @@ func (m *merger) open(s *statement, paths []string, giveStates bool) (flow.Strea
 		}
 	}()
 	err := m.inspect(paths)
-	if err == nil && len(m.parts) > 0 {
+	if err == nil {
 		m.header.Columns, err = widenColumns(m.parts)
 	}
 	if err == nil {
@@ -130,7 +126,7 @@ func (m *merger) inspect(paths []string) error {
 			return fault.New(fault.Input, "these are the states of another query, %.200q; %q has %.200q", p.Query, parts[0].Name, parts[0].Query).In(p.Name, 0, "")
 		}
 	}
-	m.parts = slices.DeleteFunc(parts, func(p states.Part) bool { return p.Groups == 0 })
+	m.parts = parts
 	return nil
 }
 
@@ -179,9 +175,6 @@ func (m *merger) read(origins []agg.Origin) (flow.Stream, func(pos int64) *agg.O
 	fields := m.whole.fields()
 	owned := new(ownedStream)
 	origin := func(pos int64) *agg.Origin { return &origins[owned.files[pos/flow.Start(1)]] }
-	if len(m.parts) == 0 {
-		return noRows(m.env, fields), origin, nil
-	}
 	files := make([]format.File, len(m.parts))
 	for i, p := range m.parts {
 		files[i] = p.File

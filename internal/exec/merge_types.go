@@ -1,7 +1,6 @@
 package exec
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -64,106 +63,170 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 // A lineage is where a column below the cut comes from.
 type lineage struct {
 	reads   []string // the input's columns, in lower case
-	allNull bool
+	allNull bool     // in the part
 }
 
-// A tracer follows the input's columns up to the cut of a part's own plan.
-type tracer struct {
-	source  []vec.Field
-	changed map[string]vec.Type // the type of the whole, where the part has another
-	err     error
+// A relation works out how the states of one part, which follow from its own
+// types, become those of the whole.
+type relation struct {
+	own, whole *split
+	// changed has the part's type of each column in use that the whole has widened.
+	changed  map[string]vec.Field
+	from, to []lineage // of the input of own's cut, and of whole's
+	origin   agg.Origin
+	err      error
 }
 
-func (t *tracer) node(node plan.Node) []lineage {
+func relate(own, whole *split) (agg.Origin, error) {
+	r := &relation{own: own, whole: whole, changed: map[string]vec.Field{}}
+	types := map[string]vec.Type{}
+	for _, f := range whole.source.Schema() {
+		types[strings.ToLower(f.Name)] = f.Type
+	}
+	for c, f := range own.source.Schema() {
+		if name := strings.ToLower(f.Name); own.used[c] && types[name] != f.Type {
+			r.changed[name] = f
+		}
+	}
+	r.from, r.to = r.trace(own.cut.Input), r.trace(whole.cut.Input)
+	r.origin = agg.Origin{Tens: make([]int, len(r.to)), Calls: []int{}}
+	if !r.match() {
+		r.blame(slices.Sorted(maps.Keys(r.changed)), true)
+		if r.err == nil {
+			r.err = fault.New(fault.Input, "the query means something else with the columns of this part than with those of the first")
+		}
+	}
+	return r.origin, r.err
+}
+
+// blame refuses the part for the first of some columns that was widened.
+func (r *relation) blame(names []string, evenNull bool) {
+	for _, name := range names {
+		if f, ok := r.changed[name]; ok && r.err == nil && (evenNull || f.Type.Kind != vec.Null) {
+			r.err = fault.New(fault.Input, "the column %q is %s here but wider in other parts, which could change what this query makes of it; %s",
+				f.Name, f.Type, setTypes)
+		}
+	}
+}
+
+func (r *relation) trace(node plan.Node) []lineage {
 	out := make([]lineage, len(node.Types()))
 	switch n := node.(type) {
 	case *plan.Scan:
 		for i, c := range n.Columns {
-			out[i] = lineage{[]string{strings.ToLower(t.source[c].Name)}, t.source[c].Type.Kind == vec.Null}
+			f := n.Source.Schema()[c]
+			name := strings.ToLower(f.Name)
+			if narrower, ok := r.changed[name]; ok {
+				f = narrower
+			}
+			out[i] = lineage{[]string{name}, f.Type.Kind == vec.Null}
 		}
 	case *plan.Project:
-		in := t.node(n.Input)
+		in := r.trace(n.Input)
 		for i, e := range n.Exprs {
-			out[i] = t.expr(e, in)
+			folded := e.Rewrite(func(e *expr.Expr) *expr.Expr {
+				if e.Op == expr.OpColumn && in[e.Column].allNull {
+					return expr.Const(vec.NullOf(e.Type))
+				}
+				return nil
+			})
+			out[i] = lineage{r.reads(e, in), folded.Op == expr.OpConst && folded.Value.Null}
 		}
 	case *plan.Filter:
-		out = t.node(n.Input)
-		t.expr(n.Cond, out)
+		out = r.trace(n.Input)
+		r.reads(n.Cond, out)
 	case *plan.Unnest:
-		out = t.node(n.Input)
+		out = r.trace(n.Input)
 	}
 	return out
 }
 
-// expr also refuses what could tell 1 from 1.00: its text, and whole division.
-func (t *tracer) expr(e *expr.Expr, in []lineage) (out lineage) {
-	switch e.Op {
-	case expr.OpColumn:
-		return in[e.Column]
-	case expr.OpConst:
-		return lineage{allNull: e.Value.Null}
+// reads returns the input's columns behind e. On the way it refuses what could
+// tell 1 from 1.00: its text, and whole division.
+func (r *relation) reads(e *expr.Expr, in []lineage) (names []string) {
+	if e.Op == expr.OpColumn {
+		return in[e.Column].reads
 	}
 	for _, a := range e.Args {
-		arg := t.expr(a, in)
-		out.reads = slices.Compact(slices.Sorted(slices.Values(append(out.reads, arg.reads...))))
-		out.allNull = arg.allNull && len(e.Args) == 1 && e.Type.Kind != vec.Boolean
-		if isExact(a.Type) && e.Name != "case" && (e.Type.IsBytes() || e.Name == "//") {
-			t.refuse(arg.reads, isExact)
+		behind := r.reads(a, in)
+		if isExact(a.Type) && (e.Type.IsBytes() || e.Name == "//") {
+			r.blame(behind, false)
 		}
+		names = append(names, behind...)
 	}
-	return out
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
-// refuse blames the first of some columns that has changed from a type of the given sort.
-func (t *tracer) refuse(names []string, sort func(vec.Type) bool) {
-	for _, f := range t.source {
-		name := strings.ToLower(f.Name)
-		if whole, ok := t.changed[name]; ok && t.err == nil && sort(f.Type) && slices.Contains(names, name) {
-			t.err = fault.New(fault.Input, "the column %q is %s here but %s over all parts, which could change what this query makes of it; %s",
-				f.Name, f.Type, whole, setTypes)
-		}
+// fits reports whether column a below own's cut stands for column b below whole's.
+func (r *relation) fits(a, b int) bool {
+	from, to := r.own.cut.Input.Types()[a], r.whole.cut.Input.Types()[b]
+	switch {
+	case r.to[b].allNull:
+		return r.from[a].allNull
+	case slices.ContainsFunc(r.from[a].reads, func(name string) bool { return !slices.Contains(r.to[b].reads, name) }):
+		return false
+	case isExact(from) && isExact(to) && from.Scale <= to.Scale:
+		r.origin.Tens[b] = int(to.Scale - from.Scale)
+		return true
 	}
+	return from == to
 }
 
-// relate returns how the states of a part's own plan become those of the whole's.
-func relate(own, whole *split) (agg.Origin, error) {
-	t := &tracer{source: own.source.Schema(), changed: map[string]vec.Type{}}
-	wholeTypes := map[string]vec.Type{}
-	for _, f := range whole.source.Schema() {
-		wholeTypes[strings.ToLower(f.Name)] = f.Type
+// match pairs keys and calls, and reports whether it could.
+func (r *relation) match() bool {
+	own, whole := r.own.cut, r.whole.cut
+	if !slices.EqualFunc(own.Keys, whole.Keys, r.fits) || !slices.EqualFunc(own.Sets, whole.Sets, slices.Equal) {
+		return false
 	}
-	for c := range own.used {
-		if name := strings.ToLower(t.source[c].Name); wholeTypes[name] != t.source[c].Type {
-			t.changed[name] = wholeTypes[name]
+	isNull := func(column int) bool { return column != plan.None && r.to[column].allNull }
+	places := [2][]place{placesOf(own.Calls), placesOf(whole.Calls)}
+	for i, c := range whole.Calls {
+		// A call that took no row is passed over, since its state may be laid out for any type.
+		if isNull(c.Filter) || c.Func.Equal(c.Func.IgnoreNulls()) && slices.ContainsFunc(c.Args, isNull) {
+			r.origin.Calls = append(r.origin.Calls, plan.None)
+			continue
 		}
-	}
-	from, to := t.node(own.cut.Input), (&tracer{source: whole.source.Schema()}).node(whole.cut.Input)
-	fromTypes, toTypes := own.cut.Input.Types(), whole.cut.Input.Types()
-	origin := agg.Origin{Tens: make([]int, len(toTypes)), Empty: make([]bool, len(whole.cut.Calls))}
-
-	fits := func(a, b int) bool {
-		s, w := fromTypes[a], toTypes[b]
-		if slices.ContainsFunc(from[a].reads, func(name string) bool { return !slices.Contains(to[b].reads, name) }) {
+		// Calls that differ only in columns of NULLs share a state in the part.
+		onlyNulls := len(c.Args) == 1 && isNull(c.Args[0]) && c.Filter == plan.None && len(c.OrderBy) == 0
+		at := slices.Index(places[0], places[1][i])
+		if at < 0 && onlyNulls {
+			at = slices.IndexFunc(own.Calls, func(o plan.Call) bool { return o.Filter == plan.None && r.sameInputs(o, c) })
+		}
+		if at < 0 || !r.sameInputs(own.Calls[at], c) {
 			return false
 		}
-		if isExact(s) && isExact(w) && s.Scale <= w.Scale {
-			origin.Tens[b] = int(w.Scale - s.Scale)
-			return true
+		r.origin.Calls = append(r.origin.Calls, at)
+	}
+	// The state that spells each INTERVAL key follows those of the calls.
+	next := len(own.Calls)
+	for k := range whole.Keys {
+		at := plan.None
+		if own.Types()[k].Kind == vec.Interval {
+			at, next = next, next+1
 		}
-		return s == w || from[a].allNull
+		if whole.Types()[k].Kind == vec.Interval {
+			r.origin.Calls = append(r.origin.Calls, at)
+		}
 	}
-	sameCall := func(a, b plan.Call) bool {
-		return a.Func.Name == b.Func.Name && a.Distinct == b.Distinct && slices.EqualFunc(a.Args, b.Args, fits) &&
-			slices.EqualFunc(a.OrderBy, b.OrderBy, func(a, b plan.SortKey) bool { return fits(a.Column, b.Column) })
+	return true
+}
+
+// A place tells a call from the others of its query, whatever the types. The
+// cells of a PIVOT are written once, so they also go by their order.
+type place struct{ offset, number int }
+
+func placesOf(calls []plan.Call) []place {
+	places, seen := make([]place, len(calls)), map[int]int{}
+	for i, c := range calls {
+		places[i] = place{c.Offset, seen[c.Offset]}
+		seen[c.Offset]++
 	}
-	if !slices.EqualFunc(own.cut.Keys, whole.cut.Keys, fits) || !slices.EqualFunc(own.cut.Calls, whole.cut.Calls, sameCall) ||
-		!slices.EqualFunc(own.cut.Sets, whole.cut.Sets, slices.Equal) {
-		t.refuse(slices.Collect(maps.Keys(t.changed)), func(vec.Type) bool { return true })
-		return origin, cmp.Or[error](t.err, fault.New(fault.Input, "the query means something else with the columns of this part than with those of the first"))
-	}
-	for i, c := range own.cut.Calls {
-		skipsNulls := c.Func.Equal(c.Func.IgnoreNulls())
-		origin.Empty[i] = skipsNulls && slices.ContainsFunc(c.Args, func(a int) bool { return from[a].allNull })
-	}
-	return origin, t.err
+	return places
+}
+
+func (r *relation) sameInputs(own, whole plan.Call) bool {
+	return own.Func.Name == whole.Func.Name && own.Distinct == whole.Distinct && own.Func.Equal(own.Func.IgnoreNulls()) == whole.Func.Equal(whole.Func.IgnoreNulls()) &&
+		slices.EqualFunc(own.Args, whole.Args, r.fits) &&
+		slices.EqualFunc(own.OrderBy, whole.OrderBy, func(a, b plan.SortKey) bool { return r.fits(a.Column, b.Column) })
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/states"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // maxShards keeps the files that are open at once within any system's limit.
@@ -58,7 +57,13 @@ func (e *Engine) Partial(ctx context.Context, text string) (st *States, err erro
 			if st.split, err = s.split(query, nil, now); err != nil {
 				return err
 			}
-			return s.openStates(st.split)
+			in, err := s.open(st.split.cut.Input)
+			if err != nil {
+				return err
+			}
+			s.schema = st.split.fields()
+			s.rows, err = (&aggregation{env: s.env, node: st.split.cut, giveStates: true}).run(in)
+			return err
 		})
 		if err == nil {
 			st.header.Columns = st.split.columns()
@@ -66,57 +71,6 @@ func (e *Engine) Partial(ctx context.Context, text string) (st *States, err erro
 		return err
 	})
 	return st, err
-}
-
-// openStates aggregates the input of a split. With no rows it gives no states,
-// not even the one of a query without keys, so that the types which an empty
-// input happens to have never count in a merge.
-func (s *statement) openStates(sp *split) error {
-	in, err := s.open(sp.cut.Input)
-	if err != nil {
-		return err
-	}
-	watched := &watchedStream{Stream: in}
-	if s.rows, err = (&aggregation{env: s.env, node: sp.cut, giveStates: true}).run(watched); err != nil {
-		return err
-	}
-	if s.schema = sp.fields(); !watched.seen.Load() {
-		s.rows.Close()
-		s.rows = noRows(s.env, s.schema)
-	}
-	return nil
-}
-
-func noRows(env *flow.Env, fields []vec.Field) flow.Stream {
-	types := make([]vec.Type, len(fields))
-	for i, f := range fields {
-		types[i] = f.Type
-	}
-	return constants(env, types, nil)
-}
-
-// A watchedStream notes whether it has given a selected row.
-type watchedStream struct {
-	flow.Stream
-	seen atomic.Bool
-}
-
-func (s *watchedStream) Cursor() (flow.Cursor, error) {
-	c, err := s.Stream.Cursor()
-	return watchedCursor{c, s}, err
-}
-
-type watchedCursor struct {
-	flow.Cursor
-	s *watchedStream
-}
-
-func (c watchedCursor) Next() (*vec.Batch, error) {
-	b, err := c.Cursor.Next()
-	if err == nil && b != nil && !c.s.seen.Load() && b.Sel.Count(b.Len) > 0 {
-		c.s.seen.Store(true)
-	}
-	return b, err
 }
 
 // Query is the text that the offsets in errors refer to.

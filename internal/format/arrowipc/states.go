@@ -91,9 +91,6 @@ func inspectStates(env *flow.Env, f format.File) (part states.Part, err error) {
 	for _, l := range flatten(file.Schema.Fields(), "", nil) {
 		part.Fields = append(part.Fields, l.Field)
 	}
-	for b := range file.batches {
-		part.Groups += file.rows(b)
-	}
 	return part, file.verify(env)
 }
 

@@ -34,7 +34,6 @@ type Part struct {
 	format.File
 	Header
 	Fields []vec.Field // of its rows
-	Groups int64
 }
 
 // Header is enough to plan a query again without its input.

@@ -1,0 +1,72 @@
+package arrowio_test
+
+import (
+	"bytes"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/apache/arrow-go/v18/arrow/ipc"
+
+	"github.com/sumac/sumac"
+)
+
+// The files in testdata are version 1 of the format, and are never written again.
+
+func TestFrozenSales(t *testing.T) {
+	// The states of: north 0.10, north 0.20, south 5.00.
+	const query = "SELECT shop, count(*) AS n, sum(amount) AS total, avg(amount::DOUBLE) AS mean, first(amount) AS opening FROM $t GROUP BY shop"
+	db := open(t)
+	today, _ := textParts(t, db, query, "shop,amount\nnorth,0.3\nsouth,-5\n")
+	sameLines(t, query, merged(t, db, "testdata/sales-v1.part", today[0]), "shop,n,total,mean,opening\nnorth,3,0.60,0.2,0.10\nsouth,2,0.00,0,5.00\n")
+}
+
+// frozenCalls holds every aggregate, over the first 40 rows of sample.
+const frozenCalls = "testdata/calls-v1.part"
+
+func TestFrozenCalls(t *testing.T) {
+	r := must(ipc.NewReader(bytes.NewReader(must(os.ReadFile(frozenCalls)))))
+	defer r.Release()
+	query, _ := r.Schema().Metadata().GetValue("sumac.query")
+	db := open(t)
+	run(t, db, "%s; CREATE TABLE early AS FROM t WHERE i < 40; CREATE TABLE late AS FROM t WHERE i >= 40", sample)
+	got := merged(t, db, frozenCalls, partial(t, db, strings.Replace(query, "FROM early", "FROM late", 1)))
+	sameLines(t, query, got, answer(t, db, "csv", strings.Replace(query, "FROM early", "FROM t", 1)))
+}
+
+// resealed gives a file the checksum that its bytes now have, as docs/partial.md describes it.
+func resealed(data []byte) []byte {
+	key := bytes.LastIndex(data, []byte("sumac.crc32c"))
+	last := bytes.LastIndex(data[:max(0, key)], []byte{0xff, 0xff, 0xff, 0xff})
+	value := bytes.LastIndex(data[:max(0, key)], []byte{8, 0, 0, 0})
+	for _, at := range []int{value, key + bytes.Index(data[max(0, key):], []byte{8, 0, 0, 0})} {
+		if last >= 0 && at > last && at+12 <= len(data) && strings.Trim(string(data[at+4:at+12]), "0123456789abcdef") == "" {
+			data = bytes.Clone(data)
+			copy(data[at+4:], fmt.Sprintf("%08x", crc32.Checksum(data[:last], crc32.MakeTable(crc32.Castagnoli))))
+		}
+	}
+	return data
+}
+
+func TestChecksumIsAsDocumented(t *testing.T) {
+	data := bytes.Replace(must(os.ReadFile("testdata/sales-v1.part")), []byte("south"), []byte("SOUTH"), 1)
+	_, err := mergeBytes(t, open(t), data)
+	refused(t, err, "checksum")
+	if got, err := mergeBytes(t, open(t), resealed(data)); err != nil || !strings.Contains(got, "SOUTH,1,5.00") {
+		t.Errorf("got %q, %v", got, err)
+	}
+}
+
+// FuzzMerge reseals its input, so as to reach the decoders behind the checksum.
+func FuzzMerge(f *testing.F) {
+	f.Add(must(os.ReadFile("testdata/sales-v1.part")))
+	f.Add(must(os.ReadFile(frozenCalls)))
+	db := open(f, sumac.WithThreads(1), sumac.WithMemory(64<<20))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if _, err := mergeBytes(t, db, resealed(data)); err != nil {
+			refused(t, err)
+		}
+	})
+}
