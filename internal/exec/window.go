@@ -109,8 +109,27 @@ func (s *sharedSheet) fill(o *ordering, lo, hi int) error {
 	if s.before != nil {
 		s.before.unread.Wait()
 	}
+	reader := o.reader()
+	defer reader.Close()
+	if err := expect(s.sheet, reader, lo, hi); err != nil {
+		return err
+	}
 	err := flow.Ordered(o.env, o.pieces(lo, hi), func() flow.Stage { return &sheetStage{sheet: s.sheet} })
 	s.sheet.Seal()
+	return err
+}
+
+// expect tells a sheet how many rows some pieces have, if they are many.
+func expect(sheet *window.Sheet, r *sortedReader, lo, hi int) error {
+	if hi-lo < sharedPieces {
+		return nil
+	}
+	first, err := r.Before(lo)
+	if err != nil {
+		return err
+	}
+	end, err := r.Before(hi)
+	sheet.Expect(end - first)
 	return err
 }
 
@@ -205,6 +224,9 @@ func (c *windowCursor) start() error {
 
 func (c *windowCursor) load() error {
 	c.own.Reset()
+	if err := expect(c.own, c.reader, c.task.lo, c.task.hi); err != nil {
+		return err
+	}
 	for c.reader.Open(c.task.lo, c.task.hi); ; {
 		b, err := c.reader.Next()
 		if b == nil {

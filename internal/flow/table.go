@@ -47,6 +47,16 @@ func (t *Table) Append(i int, v *vec.Vector, rows []uint32) error {
 	return t.cols[i].Append(v)
 }
 
+// Expect makes room for n rows at the present widths.
+func (t *Table) Expect(n int) error {
+	for _, c := range t.cols {
+		if err := c.Expect(n); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Len is the number of rows in the first column.
 func (t *Table) Len() int { return t.cols[0].Len() }
 

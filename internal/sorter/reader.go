@@ -192,7 +192,7 @@ func (r *Reader) take(s slice) error {
 func (r *Reader) Locate(rank int64) (piece int, before int64, err error) {
 	for hi := r.result.Pieces(); hi-piece > 1; {
 		mid := (piece + hi) / 2
-		n, err := r.countBelow(&r.result.cuts[mid-1])
+		n, err := r.Before(mid)
 		if err != nil {
 			return 0, 0, err
 		}
@@ -205,7 +205,15 @@ func (r *Reader) Locate(rank int64) (piece int, before int64, err error) {
 	return piece, before, nil
 }
 
-func (r *Reader) countBelow(p *point) (count int64, err error) {
+// Before returns how many rows precede a piece, which may be one past the last.
+func (r *Reader) Before(piece int) (count int64, err error) {
+	switch piece {
+	case 0:
+		return 0, nil
+	case r.result.Pieces():
+		return r.result.rows, nil
+	}
+	p := &r.result.cuts[piece-1]
 	for _, run := range r.result.runs {
 		n := run.block.search(0, p)
 		if run.file != nil && n > 0 {

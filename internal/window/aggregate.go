@@ -25,11 +25,15 @@ type aggregate struct {
 
 func newAggregate(env *flow.Env, n *plan.Window, call *plan.WindowCall) *aggregate {
 	f := &aggregate{framer: framer{call: call, order: n.OrderBy}}
-	in := newIntake(env, n.Input.Types(), call)
+	in := newIntake(env, n.Input.Types(), call, false)
+	subtracts := in.set.Subtracts() && (!call.Distinct || tallies(call)) && !f.whole()
+	if call.Distinct && !subtracts {
+		in = newIntake(env, n.Input.Types(), call, true)
+	}
 	name := call.Func.Name
 	switch {
 	case f.whole():
-	case in.set.Subtracts():
+	case subtracts:
 		f.method = newSliding(in)
 	case (name == "min" || name == "max") && len(call.Func.Params) == 0:
 		f.method = &extreme{call: call}
@@ -92,14 +96,14 @@ type intake struct {
 	err          error
 }
 
-func newIntake(env *flow.Env, types []vec.Type, call *plan.WindowCall) *intake {
+func newIntake(env *flow.Env, types []vec.Type, call *plan.WindowCall, distinct bool) *intake {
 	in := &intake{call: call}
 	var info flow.Info
 	use := func(col int) int {
 		in.columns, info.Types = append(in.columns, col), append(info.Types, types[col])
 		return len(in.columns) - 1
 	}
-	c := agg.Call{Func: call.Func, Filter: agg.NoFilter, Distinct: call.Distinct, Offset: call.Offset}
+	c := agg.Call{Func: call.Func, Filter: agg.NoFilter, Distinct: distinct, Offset: call.Offset}
 	for _, col := range call.Args {
 		c.Args = append(c.Args, use(col))
 	}
@@ -134,6 +138,17 @@ func (in *intake) add(lo, hi, group uint32) {
 			}
 		}
 	}
+}
+
+// addNext is add for the usual case, a single row that follows the last. It is
+// short enough to be inlined, and reports whether it applied.
+func (in *intake) addNext(lo, hi, group uint32) bool {
+	n := in.n
+	if hi-lo != 1 || uint(n-1) >= vec.BatchRows-2 || in.rows[n-1]+1 != lo {
+		return false
+	}
+	in.rows[n], in.groups[n], in.n = lo, group, n+1
+	return true
 }
 
 func (in *intake) flush() error {

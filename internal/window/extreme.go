@@ -25,7 +25,9 @@ type extreme struct {
 func (m *extreme) open(s *Sheet) error {
 	col := m.call.Args[0]
 	keys, err := share(s, m.call, "values", func() (*keyColumn, error) {
-		return s.keysOf(col, strictCodec(s.cols[col], m.call.Func.Name == "max"))
+		column := valueColumn(s.cols[col])
+		column.Desc = m.call.Func.Name == "max"
+		return s.keysOf(col, key.New([]key.Column{column}))
 	})
 	if err == nil {
 		m.sheet, m.keys, m.held = s, keys.keys, frame{}

@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
@@ -45,43 +46,19 @@ func (r *ranks) free(acct *mem.Account) {
 }
 
 func (r *ranks) build(s *Sheet, v *vec.Vector) (err error) {
-	codec := strictCodec(v, false)
-	all := sorter.New(s.env, sorter.Spec{Codec: codec, Stable: true})
-	defer all.Close()
-	var enc encoder
-	w := all.Writer()
-	if err := s.eachBatch(func(lo, hi int) error {
-		keys, err := enc.encode(codec, v, lo, hi)
-		if err != nil {
-			return err
-		}
-		return w.Add(keys, &vec.Batch{Len: hi - lo, Pos: int64(lo)})
-	}); err != nil {
-		return err
-	}
-	result, err := all.Finish()
-	if err != nil {
-		return err
-	}
 	if r.rankOf, err = mem.Extend(s.env.Mem, r.rankOf, s.Len()); err != nil {
 		return err
 	}
 	if r.rowOf, err = mem.Extend(s.env.Mem, r.rowOf, s.Len()); err != nil {
 		return err
 	}
-	reader := result.Reader()
-	defer reader.Close()
-	reader.Open(0, result.Pieces())
-	for rank := uint32(0); ; {
-		b, err := reader.Next()
-		if b == nil {
-			return err
-		}
+	rank := uint32(0)
+	return s.eachSorted(v, key.New([]key.Column{valueColumn(v)}), func(b *sorter.Batch) {
 		for _, row := range b.Positions {
 			r.rankOf[row], r.rowOf[rank] = rank, uint32(row)
 			rank++
 		}
-	}
+	})
 }
 
 func (m *quantiles) open(s *Sheet) (err error) {

@@ -12,24 +12,41 @@ import (
 type sliding struct {
 	enter, leave *intake
 	table, carry *agg.Table
+	tally        *tally    // nil unless the call is DISTINCT
 	held         frame     // the rows that carry's last group has
 	ids          [2]uint32 // that group, and group 0
 }
 
 func newSliding(in *intake) *sliding {
 	m := &sliding{enter: in, leave: in.sibling(), table: in.set.NewTable(), carry: in.set.NewTable()}
-	m.leave.retract = true
+	if m.leave.retract = true; in.call.Distinct {
+		m.tally = &tally{call: in.call}
+	}
 	return m
 }
 
 func (m *sliding) open(s *Sheet) error {
 	m.enter.sheet, m.leave.sheet, m.held = s, s, frame{}
+	if m.tally != nil {
+		return m.tally.open(s)
+	}
 	return nil
 }
 
 func (m *sliding) free() {
 	m.table.Free()
 	m.carry.Free()
+	if m.tally != nil {
+		m.tally.free()
+	}
+}
+
+func (m *sliding) pass(in *intake, lo, hi, group uint32) {
+	if m.tally != nil {
+		m.tally.pass(in, lo, hi, group)
+	} else {
+		in.add(lo, hi, group)
+	}
 }
 
 func (m *sliding) over(frames []frame) (*vec.Vector, error) {
@@ -39,20 +56,25 @@ func (m *sliding) over(frames []frame) (*vec.Vector, error) {
 		return nil, err
 	}
 	if first := frames[0]; max(at.lo, first.lo) >= min(at.hi, first.hi) {
-		at = frame{first.lo, first.lo}
+		if at = (frame{first.lo, first.lo}); m.tally != nil {
+			m.tally.forget(m.held)
+		}
 	} else if err := t.Merge(m.carry, m.ids[:1], m.ids[1:]); err != nil {
 		return nil, err
 	}
 	enter, leave := m.enter, m.leave
 	enter.table, leave.table = t, t
 	for i, fr := range frames {
-		if fr.lo < at.lo || fr.hi < at.hi {
-			enter.add(fr.lo, at.lo, uint32(i))
-			leave.add(fr.hi, at.hi, uint32(i))
+		// Rows enter before any leave, so that no tally falls below zero.
+		if m.tally != nil || !enter.addNext(at.hi, fr.hi, uint32(i)) {
+			m.pass(enter, at.hi, fr.hi, uint32(i))
 		}
-		enter.add(at.hi, fr.hi, uint32(i))
-		if at.lo < fr.lo {
-			leave.add(at.lo, fr.lo, uint32(i))
+		if fr.lo < at.lo || fr.hi < at.hi {
+			m.pass(enter, fr.lo, at.lo, uint32(i))
+			m.pass(leave, fr.hi, at.hi, uint32(i))
+		}
+		if at.lo < fr.lo && (m.tally != nil || !leave.addNext(at.lo, fr.lo, uint32(i))) {
+			m.pass(leave, at.lo, fr.lo, uint32(i))
 		}
 		at = fr
 	}

@@ -23,17 +23,17 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Sheet is whole partitions. It is filled, sealed, read by any number of
 // evaluators at once, and then reset or freed.
 type Sheet struct {
-	env   *flow.Env
-	codec *key.Codec
-	table *flow.Table
-	cols  []*vec.Vector // the input's, and then the positions
+	env      *flow.Env
+	codec    *key.Codec
+	table    *flow.Table
+	expected int
+	cols     []*vec.Vector // the input's, and then the positions
 
 	// Where each partition, and each set of rows with equal keys, starts; then the end.
 	parts, peers       []uint32
@@ -56,6 +56,9 @@ func NewSheet(env *flow.Env, in flow.Info, codec *key.Codec) *Sheet {
 // Len is the number of rows.
 func (s *Sheet) Len() int { return s.table.Len() }
 
+// Expect tells the empty sheet how many rows will come.
+func (s *Sheet) Expect(rows int64) { s.expected = int(min(rows, math.MaxInt32)) }
+
 // Append copies the next rows in window order. The batch has no selection, and
 // ends with two more columns than the input: the keys and the positions.
 func (s *Sheet) Append(b *vec.Batch) (err error) {
@@ -75,7 +78,10 @@ func (s *Sheet) Append(b *vec.Batch) (err error) {
 			return err
 		}
 	}
-	return s.table.Append(last, b.Cols[last+1], nil)
+	if err := s.table.Append(last, b.Cols[last+1], nil); err != nil || at > 0 {
+		return err
+	}
+	return s.table.Expect(s.expected) // now that the widths are known
 }
 
 // lastKey is a copy of the key that ended the batch before.
@@ -131,7 +137,7 @@ func (s *Sheet) Reset() {
 	}
 	clear(s.shared)
 	s.table.Reset()
-	s.parts, s.peers = s.parts[:0], s.peers[:0]
+	s.parts, s.peers, s.expected = s.parts[:0], s.peers[:0], 0
 }
 
 // Free empties the sheet and gives its storage back.
@@ -141,94 +147,4 @@ func (s *Sheet) Free() {
 	mem.Free(s.env.Mem, s.parts)
 	mem.Free(s.env.Mem, s.peers)
 	s.parts, s.peers = nil, nil
-}
-
-// A resource is derived from a whole sheet, and then only read.
-type resource interface{ free(*mem.Account) }
-
-// sharedKey names a resource of one call.
-type sharedKey struct {
-	call *plan.WindowCall
-	name string
-}
-
-// share returns a resource of s, which the first to ask builds. A build that
-// fails frees what it has taken.
-func share[R resource](s *Sheet, call *plan.WindowCall, name string, build func() (R, error)) (R, error) {
-	s.mu.Lock()
-	get := s.shared[sharedKey{call, name}]
-	if get == nil {
-		get = sync.OnceValues(func() (resource, error) { return build() })
-		s.shared[sharedKey{call, name}] = get
-	}
-	s.mu.Unlock()
-	r, err := get()
-	return r.(R), err
-}
-
-// eachBatch calls fn with the rows of the sheet, a batch at a time.
-func (s *Sheet) eachBatch(fn func(lo, hi int) error) error {
-	for lo := 0; lo < s.Len(); lo += vec.BatchRows {
-		if err := s.env.Ctx.Err(); err != nil {
-			return err
-		}
-		if err := fn(lo, min(s.Len(), lo+vec.BatchRows)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// keyColumn is the order-preserving keys of one column of a sheet.
-type keyColumn struct {
-	column *vec.Column
-	keys   key.Keys
-}
-
-func (k *keyColumn) free(*mem.Account) { k.column.Free() }
-
-func (s *Sheet) keysOf(col int, codec *key.Codec) (*keyColumn, error) {
-	k := &keyColumn{column: vec.NewColumn(s.env.Mem, codec.Type())}
-	var enc encoder
-	err := s.eachBatch(func(lo, hi int) error {
-		keys, err := enc.encode(codec, s.cols[col], lo, hi)
-		if err != nil {
-			return err
-		}
-		v := keys.Vector()
-		return k.column.Append(&v)
-	})
-	if err != nil {
-		k.column.Free()
-		return nil, err
-	}
-	k.keys = key.Of(k.column.Vector())
-	return k, nil
-}
-
-type encoder struct {
-	slice vec.Buffer
-	cols  [1]*vec.Vector
-	buf   key.Buffer
-}
-
-// encode returns the keys of rows lo to hi of v.
-func (e *encoder) encode(codec *key.Codec, v *vec.Vector, lo, hi int) (key.Keys, error) {
-	e.cols[0] = e.slice.Slice(v, lo, hi)
-	return codec.Encode(&e.buf, e.cols[:], hi-lo)
-}
-
-// strictCodec orders the values of a column as aggregates pick them. The keys of
-// its NULLs are arbitrary.
-func strictCodec(v *vec.Vector, desc bool) *key.Codec {
-	domain := flow.Domain{NoNulls: true, Bounds: boundsOf(v), Dict: v.Dict}
-	return key.New([]key.Column{{Type: v.Type, Domain: domain, Desc: desc, Strict: true}})
-}
-
-// boundsOf returns what is known of the values of a sheet's column.
-func boundsOf(v *vec.Vector) vec.Bounds {
-	if v.Dict != nil {
-		return v.Bounds
-	}
-	return v.Range()
 }
