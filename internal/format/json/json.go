@@ -52,7 +52,7 @@ func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, erro
 // Cut implements text.Format.
 func (r *reader) Cut(c *text.Chunk) int {
 	if !r.array[c.File] {
-// Brackets cannot be counted across lines that are to be skipped.
+		// Brackets cannot be counted across lines that are to be skipped.
 		if end := lastSeam(c.Data); end > 0 || r.IgnoreErrors {
 			return end
 		}

@@ -22,7 +22,9 @@ type slot struct {
 
 // cursor is one worker's part of a scan.
 type cursor struct {
-	*scan
+	scan    *scan
+	src     *Source
+	env     *flow.Env
 	scanner Scanner
 	slots   []slot
 	remarks Remarks
@@ -40,7 +42,7 @@ type cursor struct {
 var _ format.FileCursor = (*cursor)(nil)
 
 func (sc *scan) newCursor() *cursor {
-	c := &cursor{scan: sc, slots: make([]slot, len(sc.columns))}
+	c := &cursor{scan: sc, src: sc.src, env: sc.env, slots: make([]slot, len(sc.columns))}
 	keys := make([]string, len(sc.columns))
 	sc.src.mu.Lock()
 	for i, column := range sc.columns {
@@ -59,7 +61,7 @@ func (sc *scan) newCursor() *cursor {
 // Claim implements flow.Cursor. It reads the morsel's chunk at once, because
 // later morsels wait for what that leaves over.
 func (c *cursor) Claim() (int, error) {
-	if c.held, c.holding = c.claim(); !c.holding {
+	if c.held, c.holding = c.scan.claim(); !c.holding {
 		return flow.Done, nil
 	}
 	c.pos = flow.Start(c.held.morsel)
@@ -81,13 +83,13 @@ func (c *cursor) load() (err error) {
 
 // Next implements flow.Cursor.
 func (c *cursor) Next() (*vec.Batch, error) {
-	for c.holding && !c.learning.Load() {
+	for c.holding && !c.scan.learning.Load() {
 		n, err := c.advance()
 		if err != nil {
 			return nil, err
 		}
-		if n > 0 && !c.learning.Load() {
-			for i, slot := range c.output {
+		if n > 0 && !c.scan.learning.Load() {
+			for i, slot := range c.scan.output {
 				c.batch.Cols[i] = c.slots[slot].vector
 			}
 			c.batch.Len, c.batch.Pos = n, c.pos
@@ -95,10 +97,10 @@ func (c *cursor) Next() (*vec.Batch, error) {
 			return &c.batch, nil
 		}
 	}
-	if !c.learning.Load() {
+	if !c.scan.learning.Load() {
 		return nil, nil
 	}
-	if err := c.finishMorsel(); err != nil || c.quiet {
+	if err := c.finishMorsel(); err != nil || c.scan.quiet {
 		return nil, err
 	}
 	// The driver will hand out no more morsels after this one fails, so the
@@ -147,7 +149,7 @@ func (c *cursor) convert(limit int) (int, error) {
 	if n == 0 || err != nil {
 		return 0, err
 	}
-	for _, name := range c.scanner.Added()[len(c.slots)-len(c.columns):] {
+	for _, name := range c.scanner.Added()[len(c.slots)-len(c.scan.columns):] {
 		rules := c.src.options.rules(Key(name))
 		c.slots = append(c.slots, slot{name: name, reader: infer.NewReader(rules, &infer.Evidence{}, infer.Reading{Type: rules.Type})})
 	}
@@ -162,8 +164,8 @@ func (c *cursor) convert(limit int) (int, error) {
 		var misfit int
 		switch s.vector, misfit = s.reader.Read(f); {
 		case misfit == infer.AllFit || !s.used:
-		case !s.settled || c.quiet:
-			c.learning.Store(true)
+		case !s.settled || c.scan.quiet:
+			c.scan.learning.Store(true)
 		case err == nil || f.Place(misfit).Compare(earliest) < 0:
 			earliest = f.Place(misfit)
 			err = c.misfitError(s, f.Bytes(misfit), earliest)
@@ -212,7 +214,7 @@ func (c *cursor) File() int { return c.held.chain.file }
 
 // Close implements flow.Cursor.
 func (c *cursor) Close() {
-	if c.learning.Load() && !c.quiet {
+	if c.scan.learning.Load() && !c.scan.quiet {
 		_ = c.finishMorsel() // a failure leaves the pass incomplete, for Settle to find
 	}
 	c.scan.leave(c)
