@@ -51,7 +51,7 @@ var forms = map[string][]string{
 		"length({text})", "strlen({text})", "position({text} IN {text})", "ascii({text})‹¦::BIGINT›", "unicode({text})‹¦::BIGINT›",
 		"extract({unit} FROM {stamp})", "date_part('{label}', {date})", "{unit}({date})", "{clock}({time})", "{clock}({interval})", "month({interval})",
 		"({date} - {date})", "date_diff('{unit}', {stamp}, {stamp})", "date_diff('{unit}', {date}, {date})", "date_sub('{unit}', {stamp}, {stamp})",
-		"epoch_us({stamp})", "(epoch_ns($ns) % 1000000)",
+		"epoch_us({stamp})", "epoch_ms({stamp})", "try({int} % {small} + 1)", "(epoch_ns($ns) % 1000000)",
 	},
 	"dec": {
 		"({dec}‹¦::DECIMAL(38,8)› + {dec})", "({dec}‹¦::DECIMAL(38,8)› - {int})", "($d * $e‹¦::DECIMAL(38,5)›)", "({dec}‹¦::DECIMAL(38,8)› * {small})", "(- {dec})", "({dec} % 0.7)",

@@ -76,6 +76,8 @@ func (b *builder) build(e *Expr) node {
 		return b.lookup(e, func(l *lookup) { l.node = b.build(e) })
 	case e.Name == "case" || e.Name == "coalesce":
 		return b.choice(e)
+	case e.Name == "try":
+		return b.catch(e.Args[0])
 	}
 	if p := b.predicate(e, true); p != nil {
 		return &truthValue{ev: b.ev, p: p}

@@ -239,7 +239,6 @@ func floatToExact(c *call) {
 
 func betweenTimes(from, to vec.Kind) function {
 	source, target := ticksPerDay[from], ticksPerDay[to]
-	nearestMicro := func(ns int64) int64 { return dropDigits(wide.From64(ns), 3, halfAway).Int64() }
 	switch {
 	case from == vec.TimestampNS && to == vec.Time:
 		return mapInts(func(x int64) int64 { return floorMod(floorDiv(x, 1000), microsPerDay) })
@@ -248,7 +247,7 @@ func betweenTimes(from, to vec.Kind) function {
 	case source == 0 || target == 0:
 		return function{}
 	case from == vec.TimestampNS && to == vec.Timestamp:
-		return rising(nearestMicro)
+		return rising(thousandths)
 	case target < source:
 		return rising(func(x int64) int64 { return floorDiv(x, source) })
 	}
@@ -259,6 +258,9 @@ func betweenTimes(from, to vec.Kind) function {
 	}
 	return fn
 }
+
+// thousandths rounds a time to the next coarser unit.
+func thousandths(t int64) int64 { return dropDigits(wide.From64(t), 3, halfAway).Int64() }
 
 // mapInts is a function between integer-like types that cannot fail.
 func mapInts(f func(int64) int64) function {

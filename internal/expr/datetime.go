@@ -147,6 +147,9 @@ func (u *unit) floorTo() func(int64) (int64, bool) {
 	case n.Months > 0:
 		return func(t int64) (int64, bool) {
 			month := monthNumber(dayOf(t))
+			if years := int64(n.Months / 12); years > 0 {
+				month = floorDiv(month, 12) / years * years * 12 // towards year 0, as decade() counts
+			}
 			return instant(monthStart(month-floorMod(month, int64(n.Months))), 0)
 		}
 	case n.Days == 7:
@@ -336,7 +339,7 @@ func defineEpochs() {
 	define("epoch_ns", kinds{vec.TimestampNS}, vec.BigInt, same)
 	for _, k := range (kinds{vec.Timestamp, vec.Time}) {
 		define("epoch", kinds{k}, vec.Double, seconds(-6))
-		define("epoch_ms", kinds{k}, vec.BigInt, rising(func(t int64) int64 { return floorDiv(t, 1000) }))
+		define("epoch_ms", kinds{k}, vec.BigInt, rising(thousandths))
 		define("epoch_us", kinds{k}, vec.BigInt, same)
 		define("epoch_ns", kinds{k}, vec.BigInt, times(1000))
 	}

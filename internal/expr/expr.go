@@ -115,7 +115,7 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 			c.reads = manyColumns
 		}
 	}
-	if !constant {
+	if c.fails = c.fails && c.Name != "try"; !constant {
 		return &c
 	}
 	v, err := Eval(&c)

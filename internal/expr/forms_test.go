@@ -54,7 +54,7 @@ func (s *shapes) leaf() *Expr {
 	case 0, 1:
 		return Const(v.Value(s.IntN(v.Len)))
 	case 2, 3:
-		words := []string{"month", "second", "week", "%Y %j %n", "Asia/Tokyo", "a", "b", "c", "i"}
+		words := []string{"month", "second", "week", "%Y %j %n", "YYYY Day", "Asia/Tokyo", "a", "b", "c", "i"}
 		return text(words[s.IntN(len(words))])
 	}
 	return Col(i, s.samples[i].Type)

@@ -58,7 +58,7 @@ func (sc *scanner) fraction(digits int) (nanos int64) {
 
 func (sc *scanner) date() int64 {
 	negative := sc.accept("-")
-	year := sc.number(2, 7, maxYear)
+	year := sc.number(4, 7, maxYear) // with fewer digits, 03/04/25 would be in the year 3
 	if sc.s == "" || !strings.Contains(`-/\ `, sc.s[:1]) {
 		sc.bad = true
 		return 0

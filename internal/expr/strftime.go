@@ -13,6 +13,7 @@ import (
 type directive struct {
 	verb    byte
 	bare    bool // without padding
+	spaced  bool // a name, with spaces after it to match the longest
 	literal string
 }
 
@@ -93,6 +94,8 @@ func (l layout) format(dst []byte, days, nanos int64) []byte {
 			x = max(year, -year) % 100
 		case 'm':
 			x = month
+		case 'q':
+			x, width = (month+2)/3, 1
 		case 'd':
 			x = day
 		case 'j':
@@ -123,6 +126,8 @@ func (l layout) format(dst []byte, days, nanos int64) []byte {
 			x, width = nanos%1e9, 9
 		}
 		switch {
+		case d.spaced:
+			dst, _ = pad(dst, text, int64(len("September")), " ", false)
 		case text != "":
 			dst = append(dst, text...)
 		case d.bare:

@@ -1,0 +1,66 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+type pattern struct {
+	name string
+	verb byte
+}
+
+// patterns are those of PostgreSQL's to_char that are supported, each before its own prefixes.
+var patterns = []pattern{
+	{"YYYY", 'Y'}, {"YY", 'y'}, {"IYYY", 'G'}, {"IW", 'V'}, {"ID", 'u'}, {"Q", 'q'}, {"Month", 'B'}, {"Mon", 'b'}, {"MM", 'm'},
+	{"Day", 'A'}, {"Dy", 'a'}, {"DDD", 'j'}, {"DD", 'd'}, {"HH24", 'H'}, {"HH12", 'I'}, {"HH", 'I'}, {"MI", 'M'}, {"SSSS", 0}, {"SS", 'S'},
+	{"MS", 'g'}, {"US", 'f'}, {"AM", 'p'}, {"PM", 'p'},
+}
+
+func init() {
+	special("to_char", 2, 2, func(s *site) (*Expr, error) {
+		template, err := s.constantText(1, "format")
+		if err != nil {
+			return nil, err
+		}
+		if s.args[0].Type.IsNumber() {
+			return nil, fault.New(fault.Unsupported, "to_char of a number is not supported; round it and cast it to VARCHAR")
+		}
+		l, err := parseTemplate(template)
+		if err != nil {
+			return nil, err
+		}
+		return s.resolveAmong(formatting(l, vec.Varchar)...)
+	})
+}
+
+// parseTemplate refuses the letters that it does not know, where PostgreSQL might read them as a pattern.
+func parseTemplate(s string) (l layout, err error) {
+	for s != "" {
+		if quoted, ok := strings.CutPrefix(s, `"`); ok {
+			if quoted, s, _ = strings.Cut(quoted, `"`); quoted != "" {
+				l = append(l, directive{literal: quoted})
+			}
+			continue
+		}
+		if !isLetter(rune(s[0])) {
+			l, s = append(l, directive{literal: s[:1]}), s[1:]
+			continue
+		}
+		sc := scanner{s: s}
+		bare := sc.accept("FM")
+		i := slices.IndexFunc(patterns, func(p pattern) bool {
+			// The case of a pattern for a word is that of the word; for a number it is free.
+			return (strings.HasPrefix(sc.s, p.name) || !strings.ContainsRune("aAbBp", rune(p.verb))) && sc.accept(p.name)
+		})
+		if i < 0 || patterns[i].verb == 0 {
+			return nil, fault.New(fault.Unsupported, "to_char has no pattern at %s; put plain text in double quotes", shown(vec.TextOf(s)))
+		}
+		verb := patterns[i].verb
+		l, s = append(l, directive{verb: verb, bare: bare && verb != 'g' && verb != 'f', spaced: !bare && (verb == 'A' || verb == 'B')}), sc.s
+	}
+	return l, nil
+}
