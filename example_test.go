@@ -34,7 +34,7 @@ func sales() *sumac.DB {
 func Example() {
 	db, err := sumac.Open()
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	type reading struct {
 		Sensor string
@@ -60,11 +60,11 @@ func Example() {
 func ExampleOpen() {
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 
 	db, err := sumac.Open(sumac.WithFolder(dir), sumac.WithThreads(4), sumac.WithMemory(256<<20), sumac.WithTempDir(dir))
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	n, err := db.Exec(context.Background(), "CREATE TABLE numbers AS FROM range(1000)")
 	check(err)
@@ -75,7 +75,7 @@ func ExampleOpen() {
 func ExampleWithFileAccess() {
 	db, err := sumac.Open(sumac.WithFileAccess())
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	_, err = db.Query(context.Background(), "FROM 'private.csv'")
 	if e, ok := errors.AsType[*sumac.Error](err); ok {
@@ -91,7 +91,7 @@ func ExampleWithStdin() {
 		sumac.WithProgress(func(fraction float64) { log.Printf("%.0f%%", 100*fraction) }),
 	)
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	rows, err := db.Query(context.Background(), "SELECT name FROM stdin")
 	check(err)
@@ -104,7 +104,7 @@ func ExampleWithStdin() {
 
 func ExampleDB_Query() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	rows, err := db.Query(context.Background(),
 		"SELECT city, amount FROM sales WHERE amount > ? AND city = $city", 0.15, sql.Named("city", "Oslo"))
@@ -121,7 +121,7 @@ func ExampleDB_Query() {
 
 func ExampleDB_Script() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	for rows, err := range db.Script(context.Background(), "DELETE FROM sales WHERE amount < 1; FROM sales") {
 		check(err)
@@ -137,7 +137,7 @@ func ExampleDB_Script() {
 func ExampleDB_Register() {
 	db, err := sumac.Open()
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	check(db.Register("t", sumac.Table{
 		{Name: "k", Values: []int32{2, 1, 2}},
@@ -158,7 +158,7 @@ func ExampleDB_Register() {
 func ExampleDB_RegisterStream() {
 	db, err := sumac.Open()
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	xs := make([]int64, 1000)
 	batch := sumac.Table{{Name: "x", Values: xs}}
@@ -185,7 +185,7 @@ func ExampleDB_RegisterStream() {
 
 func ExampleDB_Names() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	names := db.Names()
 	fmt.Println(names.Tables, names.Columns)
@@ -199,7 +199,7 @@ func ExampleComplete() {
 
 func ExampleStructs() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	type total struct {
 		City   string
@@ -218,7 +218,7 @@ func ExampleStructs() {
 
 func ExampleRows_Batches() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	rows, err := db.Query(context.Background(), "FROM sales")
 	check(err)
@@ -234,10 +234,10 @@ func ExampleRows_Batches() {
 
 func ExampleRows_WriteFile() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 	dir, err := os.MkdirTemp("", "example")
 	check(err)
-	defer os.RemoveAll(dir)
+	defer func() { check(os.RemoveAll(dir)) }()
 
 	path := filepath.Join(dir, "sales.parquet")
 	rows, err := db.Query(context.Background(), "FROM sales")
@@ -264,7 +264,7 @@ func ExampleInterval() {
 
 func ExampleError() {
 	db := sales()
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	_, err := db.Query(context.Background(), "SELECT city,\n  sum(amuont) FROM sales GROUP BY city")
 	if e, ok := errors.AsType[*sumac.Error](err); ok && e.Kind == sumac.NameError {

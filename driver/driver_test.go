@@ -23,7 +23,7 @@ func check(err error) {
 func Example() {
 	db, err := sql.Open("sumac", "") // or a folder
 	check(err)
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 
 	_, err = db.Exec("CREATE TABLE t AS FROM (VALUES (0.10), (0.20), (9.00)) v(x)")
 	check(err)
@@ -36,11 +36,11 @@ func Example() {
 func ExampleNewConnector() {
 	engine, err := sumac.Open(sumac.WithThreads(2), sumac.WithFileAccess())
 	check(err)
-	defer engine.Close()
+	defer func() { check(engine.Close()) }()
 	check(engine.Register("t", sumac.Table{{Name: "x", Values: []float64{0.1, 0.2, 0.3}}}))
 
 	db := sql.OpenDB(driver.NewConnector(engine))
-	defer db.Close()
+	defer func() { check(db.Close()) }()
 	var total float64
 	check(db.QueryRow("SELECT sum(x) FROM t").Scan(&total))
 	fmt.Println(total)
