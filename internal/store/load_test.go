@@ -182,6 +182,21 @@ func TestZonesAndIndexesSkipRows(t *testing.T) {
 	expect(1900, account)
 }
 
+// TestIndexKeepsRowOrder asks for few rows and for many, which are ordered in different ways.
+func TestIndexKeepsRowOrder(t *testing.T) {
+	h := newHarness(t, "", 0)
+	h.tuning.MorselRows = 1000
+	check(h.loadEvents(events, 20_000, 10_000))
+	check(h.index("by_label", "events", 1))
+	all := must(h.read("events", nil))
+	for _, below := range []string{"id1000000005", "id1000000200"} {
+		where := []format.Predicate{{Column: 1, Op: format.Less, Values: []vec.Value{vec.TextOf(below)}}}
+		if got := must(h.read("events", nil, where...)); len(got) < 3 || !sameRows(got, keepPassing(all, where)) {
+			t.Errorf("below %s: %v", below, got)
+		}
+	}
+}
+
 func TestScanDoesNotAllocate(t *testing.T) {
 	h := newHarness(t, t.TempDir(), 0)
 	h.tuning = flow.Tuning{MorselRows: 500, BatchRows: 10}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/vec"
@@ -93,15 +94,15 @@ func (z *zones) test(chunk int, p *format.Predicate) verdict {
 
 func (x *extremes) test(p *format.Predicate) verdict {
 	if p.Op == format.Equal || p.Op == format.NotEqual {
-		i, _ := slices.BinarySearchFunc(p.Values, x.min, vec.Value.Compare)
-		outside := i == len(p.Values) || p.Values[i].Compare(x.max) > 0
-		only := !outside && x.min.Compare(x.max) == 0
+		i := sort.Search(len(p.Values), func(i int) bool { return compare(&p.Values[i], &x.min) >= 0 })
+		outside := i == len(p.Values) || compare(&p.Values[i], &x.max) > 0
+		only := !outside && compare(&x.min, &x.max) == 0
 		if p.Op == format.Equal {
 			return verdictOf(only, outside)
 		}
 		return verdictOf(outside, only)
 	}
-	lo, hi := x.min.Compare(p.Values[0]), x.max.Compare(p.Values[0])
+	lo, hi := compare(&x.min, &p.Values[0]), compare(&x.max, &p.Values[0])
 	switch p.Op {
 	case format.Less:
 		return verdictOf(hi < 0, lo >= 0)
@@ -111,6 +112,15 @@ func (x *extremes) test(p *format.Predicate) verdict {
 		return verdictOf(lo > 0, hi <= 0)
 	}
 	return verdictOf(lo >= 0, hi < 0)
+}
+
+// compare orders values that are not NULL. Judging zones is most of the time of
+// a look-up in a large table, so integers are spared the copy of a Value.
+func compare(x, y *vec.Value) int {
+	if x.Type.Phys().IsInt() {
+		return x.Int.Cmp(y.Int)
+	}
+	return x.Compare(*y)
 }
 
 // sortValues returns the predicates with their Values ascending and distinct.
