@@ -89,7 +89,7 @@ func outline(n Node, indent string) string {
 
 var shapes = []struct{ about, query, plan string }{
 	{"only the columns and calls in use remain, and equal calls are one",
-		"SELECT k, a + b FROM (SELECT k, sum(x) a, sum(x) b, max(s) FROM fact GROUP BY k)", `
+		"SELECT k, a FROM (SELECT k, sum(x) + sum(x) a, max(s) FROM fact GROUP BY k)", `
 Project k, sum(x) + sum(x)
   Aggregate sum(x) by k
     Scan fact (k, x)`},

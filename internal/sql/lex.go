@@ -38,7 +38,7 @@ var symbols = []string{
 }
 
 // scan returns the first token at or after byte i. It never fails: what is
-// wrong comes back as a token, so that Split can read on.
+// wrong comes back as a token, so that Complete can read on.
 func scan(text string, i int) (kind tokenKind, start, end int) {
 	i, closed := skipSpace(text, i)
 	if !closed {
@@ -292,26 +292,12 @@ func unquote(s string) (string, bool) {
 // Complete reports whether text ends a statement: its last token, outside
 // quotes and comments, is a semicolon.
 func Complete(text string) bool {
-	statements, rest := Split(text)
-	return len(statements) > 0 && rest == ""
-}
-
-// Split cuts text after each semicolon that is outside quotes and comments.
-// Rest is what follows the last, or empty if that holds no token.
-func Split(text string) (statements []string, rest string) {
-	from, pending := 0, false
+	last := ""
 	for i := 0; ; {
 		kind, start, end := scan(text, i)
 		if kind == tokEnd {
-			if pending {
-				rest = text[from:]
-			}
-			return statements, rest
+			return last == ";"
 		}
-		if pending = text[start:end] != ";"; !pending {
-			statements = append(statements, text[from:end])
-			from = end
-		}
-		i = end
+		last, i = text[start:end], end
 	}
 }

@@ -158,7 +158,7 @@ func TestScript(t *testing.T) {
 	}
 }
 
-func TestSplit(t *testing.T) {
+func TestComplete(t *testing.T) {
 	for text, want := range map[string]bool{
 		"": false, "SELECT 1": false, "SELECT 1;": true, "SELECT 1; -- done": true, "SELECT 1; SELECT": false,
 		"SELECT ';": false, `SELECT ";`: false, "SELECT 1 -- ;": false, "SELECT 1; /* ;": false, "SELECT $$;": false,
@@ -167,10 +167,6 @@ func TestSplit(t *testing.T) {
 		if Complete(text) != want {
 			t.Errorf("Complete(%q) is not %v", text, want)
 		}
-	}
-	statements, rest := Split("a ';'; b; c")
-	if !slices.Equal(statements, []string{"a ';';", " b;"}) || rest != " c" {
-		t.Errorf("got %q and %q", statements, rest)
 	}
 }
 
@@ -185,13 +181,13 @@ func FuzzParse(f *testing.F) {
 		"GROUP BY ROLLUP (a, (b, c)) WINDOW v AS (ORDER BY a) QUALIFY a UNION PIVOT t ON c IN (1) USING sum(x) ORDER BY ALL LIMIT 1")
 	f.Add("CREATE TABLE t (a INT) PARTITION BY (a); INSERT INTO t (a) SELECT 1; DELETE FROM t; COPY t TO 'x' (FORMAT csv)")
 	f.Fuzz(func(t *testing.T, text string) {
-		if statements, rest := Split(text); !strings.HasPrefix(text, strings.Join(statements, "")+rest) {
-			t.Fatalf("Split changed the text: %q, %q", statements, rest)
-		}
 		script, err := Parse(text)
 		var e *fault.Error
 		if err != nil && (!errors.As(err, &e) || e.Offset < 1 || e.Offset > len(text)+1) {
 			t.Fatalf("an error with no place: %#v", err)
+		}
+		if err == nil && !Complete(text+"\n;") {
+			t.Fatal("a semicolon does not complete it")
 		}
 		for _, s := range script {
 			if _, err := Parse(s.Text); err != nil {
