@@ -32,7 +32,7 @@ var aggregates = []string{
 // groupAggregates have DISTINCT or ORDER BY, which windows do not take.
 var groupAggregates = []string{
 	"count(DISTINCT {text})", "count(DISTINCT $z)", "sum(DISTINCT {int})", "sum(DISTINCT {dec})", "string_agg($c, '|' ORDER BY $c)",
-	"list($i ORDER BY $i)", "first($d ORDER BY $d DESC)", "last($s ORDER BY $s NULLS FIRST)",
+	"string_agg(DISTINCT $s, ',' ORDER BY $s DESC)", "list($i ORDER BY $i)", "first($d ORDER BY $d DESC)", "last($s ORDER BY $s NULLS FIRST)",
 }
 
 // aggregate returns a call followed by suffix, which is empty or a window.
@@ -41,10 +41,10 @@ func (r *random) aggregate(suffix string) item {
 	switch n := r.IntN(8); {
 	case n < 4:
 		return item{sql: r.fill(pick(r, aggregates...), 1) + filter + suffix}
-	case n == 4 && suffix == "" && r.IntN(8) == 0:
-		return item{sql: strings.ReplaceAll("string_agg(DISTINCT X, ',' ORDER BY X DESC)", "X", r.fill("$s", 0)) + filter}
 	case n == 4 && suffix == "":
-		return item{sql: r.fill(pick(r, groupAggregates...), 1) + filter}
+		// With one table for both, the argument is its own sort key, and ties cannot show.
+		call := strings.ReplaceAll(pick(r, groupAggregates...), "$", pick(r, r.prefixes...))
+		return item{sql: r.fill(call, 1) + filter}
 	}
 	s, operands := pick(r, statistics...), []string{"$f", "$f", "$g", "$i", "$w", "$d", "$e"}
 	x, y := r.fill(pick(r, operands...), 0), r.fill(pick(r, operands...), 0)

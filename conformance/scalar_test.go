@@ -195,6 +195,8 @@ func TestEveryCast(t *testing.T) {
 			it := item{sql: "try_cast(" + c.name + " AS " + target + ")"}
 			isFloat := c.sqlType == "DOUBLE" || c.sqlType == "FLOAT"
 			switch {
+			case target == "BOOLEAN" && c.sqlType == "VARCHAR":
+				it.sql = "try_cast(‹¦trim(›" + c.name + "‹¦)› AS BOOLEAN)"
 			case target == "UUID":
 				it.sql += "::VARCHAR"
 			case target == "VARCHAR" && isFloat:

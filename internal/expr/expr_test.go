@@ -3,6 +3,7 @@ package expr
 import (
 	"errors"
 	"math"
+	"os"
 	"strings"
 	"testing"
 
@@ -227,5 +228,14 @@ func BenchmarkDecimalArithmetic(b *testing.B) {
 	ev := evaluator(b, flow.Info{}, outputs...)
 	for b.Loop() {
 		must(ev.Project(batch))
+	}
+}
+
+func TestEveryFunctionIsDocumented(t *testing.T) {
+	page := string(must(os.ReadFile("../../docs/functions.md")))
+	for _, name := range Names() {
+		if !strings.Contains(page, "`"+name+"(") && !strings.Contains(page, "`"+name+"`") {
+			t.Errorf("docs/functions.md does not have %s", name)
+		}
 	}
 }

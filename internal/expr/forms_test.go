@@ -128,7 +128,7 @@ func holds(b vec.Bounds, x vec.Value) bool {
 }
 
 // check holds e, over batches of random forms, against e over each row alone.
-func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) error {
+func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 	in := flow.Info{Rows: 1 << 20, Domains: make([]flow.Domain, len(s.samples))}
 	var used []int
 	e.Walk(func(x *Expr) bool {
@@ -158,7 +158,7 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) error {
 		out, err := ev.Project(b)
 		got := out.Cols[0]
 		if d.Dict != nil && (got.Dict != d.Dict || got.Const) || got.Type != e.Type || got.ValuePhys() > e.Type.Phys() {
-			return fmt.Errorf("the result %+v has the wrong form for domain %+v", got, d)
+			return fmt.Sprintf("the result %+v has the wrong form for domain %+v", got, d)
 		}
 		new(vec.Buffer).Flatten(got) // every slot must be harmless
 		var wantErr error
@@ -171,20 +171,20 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) error {
 			}
 			var want *vec.Batch
 			if want, wantErr = alone.Project(one); (wantErr == nil) != out.Sel.Has(i) {
-				return fmt.Errorf("for %v the error is %v, but alone %v", inputs, err, wantErr)
+				return fmt.Sprintf("for %v the error is %v, but alone %v", inputs, err, wantErr)
 			} else if wantErr != nil {
 				break
 			}
 			x := got.Value(i)
 			if !sameValue(x, want.Cols[0].Value(0)) || !holds(got.Bounds, x) || !holds(d.Bounds, x) || x.Null && d.NoNulls {
-				return fmt.Errorf("for %v it is %v, in %+v and %+v, but alone %v", inputs, x, got.Bounds, d, want.Cols[0].Value(0))
+				return fmt.Sprintf("for %v it is %v, in %+v and %+v, but alone %v", inputs, x, got.Bounds, d, want.Cols[0].Value(0))
 			}
 			if lo, hi := limits(e.Type); e.Type.Phys().IsInt() && e.Name != "rescale" && !x.Null && !within(x.Int, lo, hi) {
-				return fmt.Errorf("for %v it is %v, which is no %s", inputs, x, e.Type)
+				return fmt.Sprintf("for %v it is %v, which is no %s", inputs, x, e.Type)
 			}
 		}
 		if fmt.Sprint(err) != fmt.Sprint(wantErr) || err != nil && !e.CanFail() {
-			return fmt.Errorf("the error is %v, but alone %v; CanFail is %v", err, wantErr, e.CanFail())
+			return fmt.Sprintf("the error is %v, but alone %v; CanFail is %v", err, wantErr, e.CanFail())
 		}
 		if e.Type == boolean && err == nil {
 			filter := prog.Evaluator()
@@ -197,7 +197,7 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) error {
 			filter.Close()
 		}
 	}
-	return nil
+	return ""
 }
 
 // TestFormsAgree tries every function and cast. Its answers are checked
@@ -210,8 +210,8 @@ func TestFormsAgree(t *testing.T) {
 	env := newEnv(t, 1<<30)
 	var pool []*Expr
 	try := func(e *Expr) {
-		if err := s.check(t, env, e); err != nil {
-			t.Errorf("%s: %v", e, err)
+		if problem := s.check(t, env, e); problem != "" {
+			t.Errorf("%s: %s", e, problem)
 		}
 		if e.size < 12 && e.Op == OpCall {
 			pool = append(pool, e)

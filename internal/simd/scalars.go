@@ -70,7 +70,7 @@ func Equal[T Number](mask []uint64, a, b []T, n int) {
 	}
 }
 
-func isNaN[T Number](x T) bool { return x != x } //nolint:staticcheck // true of NaN, and free for integers
+func isNaN[T Number](x T) bool { return x != x }
 
 func bit(b bool) uint64 {
 	if b {
