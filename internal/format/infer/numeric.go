@@ -49,8 +49,10 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 		}
 	}
 	if huge != nil {
-		r.narrow.Vector().Valid = v.Valid
+		// The bounds that Convert gave it are those of 64 bits.
+		valid := v.Valid
 		v = r.narrow.Vector()
+		v.Valid, v.Bounds = valid, vec.Bounds{}
 	} else {
 		v = r.bounded(v)
 	}

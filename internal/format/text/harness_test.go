@@ -150,7 +150,7 @@ func (c *collector) Add(b *vec.Batch) (bool, error) {
 		row := make([]vec.Value, len(b.Cols))
 		for k, v := range b.Cols {
 			row[k] = v.Value(i)
-			if x := row[k].Int.Int64(); v.Bounds.Known && !row[k].Null && (x < v.Bounds.Min || x > v.Bounds.Max) {
+			if x := row[k].Int.Int64(); v.Bounds.Known && !row[k].Null && (!row[k].Int.IsInt64() || x < v.Bounds.Min || x > v.Bounds.Max) {
 				return false, fmt.Errorf("internal error: %d is outside %v", x, v.Bounds)
 			}
 		}
