@@ -101,7 +101,9 @@ func (r storedRace) totals() error {
 		return fmt.Errorf("the totals read rows:\n%s", plan.output)
 	}
 	ours, theirs := filepath.Join(r.scratch, "answer.parquet"), filepath.Join(r.scratch, "peer.parquet")
-	copyTo := func(path string) string { return fmt.Sprintf("COPY (SELECT 1 AS k, * FROM (%s)) TO %s", sql, quote(path)) }
+	copyTo := func(path string) string {
+		return fmt.Sprintf("COPY (SELECT 1 AS k, * FROM (%s)) TO %s", sql, quote(path))
+	}
 	figures, err := r.processes(func() (cost, error) { return r.ours(sql) }, func() (cost, error) { return r.theirs("(READ_ONLY)", sql) })
 	if err == nil && !r.sumacOnly {
 		_, ourErr := r.ours(copyTo(ours))
