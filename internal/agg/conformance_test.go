@@ -63,7 +63,8 @@ func newTrial(t *testing.T, r *rand.Rand, x, y vec.Type, rows int) *trial {
 	for _, typ := range tr.info.Types {
 		col := oracle.Column(r, typ, rows)
 		tr.cols = append(tr.cols, col)
-		tr.info.Domains = append(tr.info.Domains, flow.Domain{NoNulls: r.IntN(2) == 0 && !slices.ContainsFunc(col, isNull)})
+		tr.info.Domains = append(tr.info.Domains, sample.Domain(r, typ, col))
+		tr.info.Domains[len(tr.cols)-1].Dict = nil
 	}
 	for range rows {
 		tr.groups = append(tr.groups, r.Uint32N(uint32(tr.count)))
@@ -126,6 +127,10 @@ func (tr *trial) batch(lo, hi int, sel vec.Mask) *vec.Batch {
 // brings those together by merging and by encoding.
 func (tr *trial) run(env *flow.Env) *Table {
 	r, set := tr.r, NewSet(env, tr.info, tr.calls)
+	encodes := r.IntN(2) == 0
+	if !encodes {
+		set.ResultsOnly()
+	}
 	tables := make([]*Table, 1+r.IntN(4))
 	for i := range tables {
 		tables[i] = set.NewTable()
@@ -159,7 +164,7 @@ func (tr *trial) run(env *flow.Env) *Table {
 	for ; len(tables) > 1; tables = tables[1:] {
 		src, dst := tables[0], tables[1+r.IntN(len(tables)-1)]
 		check(tr, src.Seal())
-		if r.IntN(2) == 0 {
+		if !encodes || r.IntN(2) == 0 {
 			check(tr, dst.Merge(src, ids, ids))
 		} else {
 			for _, g := range ids {

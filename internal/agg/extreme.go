@@ -23,14 +23,24 @@ func bindExtreme(f *Func) error {
 	greatest := f.Name == "max"
 	f.idempotent = len(f.Params) == 0
 	f.newState = func(c Config) State {
-		if p := f.Args[0].Phys(); n > maxInline || p > vec.I64 && !f.Args[0].IsFloat() {
+		if p := f.Args[0].Phys(); n > maxInline || p > vec.I64 && !f.Args[0].IsFloat() && !c.Bounds.Known {
 			return newBest(c, n, greatest, nil)
 		}
-		e := &extremes{acct: c.Env.Mem, f: f, n: n, flip: math.MaxInt64}
+		s := scoring{flip: math.MaxInt64}
 		if greatest {
-			e.flip = 1 << 63
+			s.flip = 1 << 63
 		}
-		return e
+		span := uint64(c.Bounds.Max - c.Bounds.Min)
+		if !c.Bounds.Known || span >= math.MaxUint32 {
+			return &extremes[uint64]{acct: c.Env.Mem, f: f, n: n, scoring: s}
+		}
+		switch s.base = min(s.score(c.Bounds.Min), s.score(c.Bounds.Max)) - 1; {
+		case span < math.MaxUint8:
+			return &extremes[uint8]{acct: c.Env.Mem, f: f, n: n, scoring: s}
+		case span < math.MaxUint16:
+			return &extremes[uint16]{acct: c.Env.Mem, f: f, n: n, scoring: s}
+		}
+		return &extremes[uint32]{acct: c.Env.Mem, f: f, n: n, scoring: s}
 	}
 	return nil
 }
@@ -50,27 +60,39 @@ func (f *Func) keepCount() (int, error) {
 	return int(n.Int.Int64()), nil
 }
 
-// extremes keeps the n best values that fit a word. Each is held as a score that
-// is higher for a better value, so an empty slot, 0, loses to all but one of them.
-type extremes struct {
+// scoring maps a value's rank to a score, which is higher for a better value.
+// Where the values have known bounds, scores start at 1, and may be narrow.
+type scoring struct{ flip, base uint64 }
+
+func (s scoring) score(rank int64) uint64 { return uint64(rank) ^ s.flip - s.base }
+
+func (s scoring) rank(score uint64) int64 { return int64(score + s.base ^ s.flip) }
+
+type score interface {
+	uint8 | uint16 | uint32 | uint64
+}
+
+// extremes keeps the n best values that fit a word, as scores. An empty slot, 0,
+// loses to all but one of them.
+type extremes[S score] struct {
+	scoring
 	acct   *mem.Account
 	f      *Func
 	n      int
-	flip   uint64   // turns a value's rank into its score, and back
-	scores []uint64 // n for each group, best first
-	zeros  []uint8  // by group: how many values scored 0, up to n; it may be short
+	scores []S     // n for each group, best first
+	zeros  []uint8 // by group: how many values scored 0, up to n; it may be short
 
 	wide  vec.Buffer
 	ranks []int64
 	rows  []uint32
 }
 
-func (e *extremes) Grow(n int) (err error) {
+func (e *extremes[S]) Grow(n int) (err error) {
 	e.scores, err = mem.Grow(e.acct, e.scores, n*e.n)
 	return err
 }
 
-func (e *extremes) Update(in *Input) error {
+func (e *extremes[S]) Update(in *Input) error {
 	v := in.Args[0]
 	if in.Groups == nil && e.n == 1 {
 		return e.updateOne(in)
@@ -94,11 +116,14 @@ func (e *extremes) Update(in *Input) error {
 		}
 		ranks, groups = e.ranks[:len(e.rows)], e.rows
 	}
-	if !raise(e.scores, e.n, groups, ranks, e.flip) {
-		return nil
+	least := uint64(math.MaxUint64)
+	for lo := 0; lo < len(ranks); lo += simd.PrefetchRows {
+		hi := min(len(ranks), lo+simd.PrefetchRows)
+		simd.Prefetch(e.scores, e.n, groups[hi:])
+		least = min(least, raise(e.scores, e.n, groups[lo:hi], ranks[lo:hi], e.scoring))
 	}
-	for i, r := range ranks {
-		if uint64(r) == e.flip {
+	for i := 0; least == 0 && i < len(ranks); i++ {
+		if e.score(ranks[i]) == 0 {
 			if err := e.offer(groups[i], 0); err != nil {
 				return err
 			}
@@ -107,25 +132,32 @@ func (e *extremes) Update(in *Input) error {
 	return nil
 }
 
-// raise offers each rank to its group, and reports whether any scored 0.
-func raise(scores []uint64, n int, groups []uint32, ranks []int64, flip uint64) bool {
+// raise offers each rank to its group, and returns the least score.
+func raise[S score](scores []S, n int, groups []uint32, ranks []int64, s scoring) uint64 {
 	groups = groups[:len(ranks)]
 	least := uint64(math.MaxUint64)
 	switch n {
 	case 1:
 		for i, r := range ranks {
-			score, best := uint64(r)^flip, &scores[groups[i]]
-			*best, least = larger(*best, score), min(least, score)
+			score, best := s.score(r), &scores[groups[i]]
+			*best, least = S(larger(uint64(*best), score)), min(least, score)
+		}
+	case 2:
+		for i, r := range ranks {
+			score, slots := s.score(r), (*[2]S)(scores[2*int(groups[i]):])
+			first := larger(uint64(slots[0]), score)
+			slots[1] = S(larger(uint64(slots[1]), uint64(slots[0])^score^first))
+			slots[0], least = S(first), min(least, score)
 		}
 	default:
 		for i, r := range ranks {
-			score, slots := uint64(r)^flip, scores[int(groups[i])*n:][:n]
-			if least = min(least, score); n <= 2 || score > slots[n-1] {
+			score, slots := s.score(r), scores[int(groups[i])*n:][:n]
+			if least = min(least, score); score > uint64(slots[n-1]) {
 				insert(slots, score)
 			}
 		}
 	}
-	return least == 0
+	return least
 }
 
 // larger is max without a branch, which would wait for a cache miss and then guess wrong.
@@ -134,14 +166,14 @@ func larger(a, b uint64) uint64 {
 	return a ^ (a^b)&-borrow
 }
 
-func insert(slots []uint64, score uint64) {
+func insert[S score](slots []S, score uint64) {
 	for k, held := range slots {
-		slots[k] = larger(held, score)
-		score ^= held ^ slots[k]
+		kept := larger(uint64(held), score)
+		slots[k], score = S(kept), score^uint64(held)^kept
 	}
 }
 
-func (e *extremes) updateOne(in *Input) error {
+func (e *extremes[S]) updateOne(in *Input) error {
 	floats, p := in.Args[0].Type.IsFloat(), vec.I64
 	if floats {
 		p = vec.F64
@@ -156,10 +188,10 @@ func (e *extremes) updateOne(in *Input) error {
 		simd.RankFloats(e.ranks, vec.Data[float64](e.wide.Convert(in.Args[0], p))[:in.Len])
 		lo, hi = simd.MinMax(e.ranks, in.Sel, false)
 	}
-	return e.offer(0, max(uint64(lo)^e.flip, uint64(hi)^e.flip))
+	return e.offer(0, max(e.score(lo), e.score(hi)))
 }
 
-func (e *extremes) offer(group uint32, score uint64) (err error) {
+func (e *extremes[S]) offer(group uint32, score uint64) (err error) {
 	if score != 0 {
 		insert(e.scores[int(group)*e.n:][:e.n], score)
 		return nil
@@ -171,7 +203,7 @@ func (e *extremes) offer(group uint32, score uint64) (err error) {
 }
 
 // held returns a group's scores, best first.
-func (e *extremes) held(group uint32) []uint64 {
+func (e *extremes[S]) held(group uint32) []S {
 	slots, n := e.scores[int(group)*e.n:][:e.n], 0
 	for n < len(slots) && slots[n] != 0 {
 		n++
@@ -182,11 +214,11 @@ func (e *extremes) held(group uint32) []uint64 {
 	return slots[:n]
 }
 
-func (e *extremes) Merge(src State, from, to []uint32) error {
-	other := src.(*extremes)
+func (e *extremes[S]) Merge(src State, from, to []uint32) error {
+	other := src.(*extremes[S])
 	for i, g := range from {
 		for _, score := range other.held(g) {
-			if err := e.offer(to[i], score); err != nil {
+			if err := e.offer(to[i], uint64(score)); err != nil {
 				return err
 			}
 		}
@@ -194,24 +226,24 @@ func (e *extremes) Merge(src State, from, to []uint32) error {
 	return nil
 }
 
-func (e *extremes) Seal() error { return nil }
+func (e *extremes[S]) Seal() error { return nil }
 
 // Encode writes the values, best first, as appendValue does.
-func (e *extremes) Encode(dst []byte, group uint32) ([]byte, error) {
+func (e *extremes[S]) Encode(dst []byte, group uint32) ([]byte, error) {
 	for _, score := range e.held(group) {
-		dst = appendInt(dst, wide.From64(int64(score^e.flip)))
+		dst = appendInt(dst, wide.From64(e.rank(uint64(score))))
 	}
 	return dst, nil
 }
 
-func (e *extremes) Decode(group uint32, src []byte, from *Origin) error {
+func (e *extremes[S]) Decode(group uint32, src []byte, from *Origin) error {
 	for len(src) > 0 {
 		x, rest, ok := readInt(src)
 		x, err := rescale(x, from.tens(0))
 		if t := e.f.Args[0]; !ok || err != nil || !x.IsInt64() || !t.IsFloat() && !fits(x, t) {
 			return errDamaged
 		}
-		if err := e.offer(group, x.Lo^e.flip); err != nil {
+		if err := e.offer(group, e.score(x.Int64())); err != nil {
 			return err
 		}
 		src = rest
@@ -219,7 +251,7 @@ func (e *extremes) Decode(group uint32, src []byte, from *Origin) error {
 	return nil
 }
 
-func (e *extremes) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
+func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	e.ranks = e.ranks[:0]
 	values, list := out, e.f.Type.Kind == vec.List
 	if list {
@@ -238,7 +270,7 @@ func (e *extremes) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 			held = held[:1]
 		}
 		for _, score := range held {
-			e.ranks = append(e.ranks, int64(score^e.flip))
+			e.ranks = append(e.ranks, e.rank(uint64(score)))
 		}
 	}
 	storeRanks(values, e.f.Args[0], e.ranks)
@@ -250,7 +282,11 @@ func (e *extremes) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 
 // storeRanks makes out a vector of the values of type t that have the given ranks.
 func storeRanks(out *vec.Buffer, t vec.Type, ranks []int64) {
-	switch v := out.Reset(t, t.Phys(), len(ranks)); v.Phys {
+	p := t.Phys()
+	if p == vec.I128 {
+		p = vec.I64
+	}
+	switch v := out.Reset(t, p, len(ranks)); p {
 	case vec.I8:
 		simd.Convert(vec.Data[int8](v), ranks)
 	case vec.I16:
@@ -270,9 +306,9 @@ func storeRanks(out *vec.Buffer, t vec.Type, ranks []int64) {
 	}
 }
 
-func (e *extremes) Reset() { e.scores, e.zeros = e.scores[:0], e.zeros[:0] }
+func (e *extremes[S]) Reset() { e.scores, e.zeros = e.scores[:0], e.zeros[:0] }
 
-func (e *extremes) Free() {
+func (e *extremes[S]) Free() {
 	mem.Free(e.acct, e.scores)
 	mem.Free(e.acct, e.zeros)
 }

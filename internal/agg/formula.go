@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -40,6 +41,8 @@ var (
 // over the rows that have no NULL argument.
 type formula struct {
 	terms []term
+	// anyRows is set if finish asks of a count only whether it is zero.
+	anyRows bool
 	// finish builds the results of t's groups in out.
 	finish func(t *totals, out *vec.Buffer) error
 }
@@ -63,7 +66,10 @@ func (s *sums) finish(c *boundCall, out *vec.Buffer, lo, hi int) (*vec.Vector, e
 	t.f, t.sums, t.measures, t.first = c.Func, s, c.measures[1:], uint32(lo)
 	t.counts = vec.Resize(t.counts, hi-lo)
 	w := &s.windows[c.measures[0]]
-	for i, at := 0, lo*s.stride+w.at; i < len(t.counts); i, at = i+1, at+s.stride {
+	if w.digits == 0 {
+		simd.Convert(t.counts, vec.Cast[int8](s.seen[lo:hi]))
+	}
+	for i, at := 0, lo*s.stride+w.at; w.digits > 0 && i < len(t.counts); i, at = i+1, at+s.stride {
 		t.counts[i] = s.rows[at]
 	}
 	if w.digits > 1 || len(w.outliers.index) > lo {

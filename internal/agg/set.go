@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // NoFilter is the Filter of a call that has none.
@@ -24,10 +23,11 @@ type Call struct {
 // The tables of one Set can be merged. It is safe for concurrent use.
 type Set struct {
 	env        *flow.Env
-	types      []vec.Type
 	calls      []boundCall
 	selections []selection
 	measures   []*measure
+	in         flow.Info
+	uncounted  bool
 }
 
 type boundCall struct {
@@ -50,7 +50,7 @@ const rowCount = 0
 
 // NewSet prepares calls over an input with the given types and domains.
 func NewSet(env *flow.Env, in flow.Info, calls []Call) *Set {
-	s := &Set{env: env, types: in.Types}
+	s := &Set{env: env, in: in}
 	s.measure(s.selection(selection{filter: NoFilter}), nil, one)
 	for _, c := range calls {
 		c.Distinct = c.Distinct && !c.Func.idempotent
@@ -100,8 +100,16 @@ func (s *Set) measure(sel int, args []int, t term) int {
 			return i
 		}
 	}
-	s.measures = append(s.measures, newMeasure(sel, factors, t.field, s.types))
+	s.measures = append(s.measures, newMeasure(sel, factors, t.field, s.in.Types))
 	return len(s.measures) - 1
+}
+
+// ResultsOnly promises that no table will Encode, Decode or Retract, which lets
+// them keep less. It precedes NewTable.
+func (s *Set) ResultsOnly() {
+	s.uncounted = !slices.ContainsFunc(s.calls, func(c boundCall) bool {
+		return c.measures != nil && c.measures[0] == rowCount && !c.Func.formula.anyRows
+	})
 }
 
 // Positional reports whether any result follows row position.

@@ -41,6 +41,8 @@ type Config struct {
 	Func *Func
 	// Order is the ORDER BY of a function that is Ordered; empty for row position.
 	Order []Order
+	// Bounds holds for the first argument, if that is integer-like.
+	Bounds vec.Bounds
 }
 
 // Order is one key of an ORDER BY inside a call.

@@ -10,8 +10,15 @@ import (
 )
 
 func (f *Func) setFormula(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
-	f.Type, f.bounded, f.formula = t, true, &formula{terms, finish}
+	f.Type, f.bounded, f.formula = t, true, &formula{terms: terms, finish: finish}
 	return nil
+}
+
+// setTotal is setFormula for a result that does not depend on the number of rows.
+func (f *Func) setTotal(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
+	err := f.setFormula(t, finish, terms...)
+	f.formula.anyRows = true
+	return err
 }
 
 func bindCount(f *Func) error {
@@ -52,15 +59,15 @@ func bindBool(f *Func) error {
 func bindSum(f *Func) error {
 	switch t := f.Args[0]; {
 	case t.IsFloat():
-		return f.setFormula(vec.Of(vec.Double), finishFloats, x1)
+		return f.setTotal(vec.Of(vec.Double), finishFloats, x1)
 	case t.IsInteger() || t.Kind == vec.Boolean:
-		return f.setFormula(vec.Of(vec.HugeInt), finishIntegers, x1)
+		return f.setTotal(vec.Of(vec.HugeInt), finishIntegers, x1)
 	case t.Kind == vec.Decimal:
-		return f.setFormula(vec.DecimalOf(wide.MaxDigits, int(t.Scale)), finishIntegers, x1)
+		return f.setTotal(vec.DecimalOf(wide.MaxDigits, int(t.Scale)), finishIntegers, x1)
 	case t.Kind == vec.Time:
-		return f.setFormula(vec.Of(vec.Interval), finishPeriods(false), x1)
+		return f.setTotal(vec.Of(vec.Interval), finishPeriods(false), x1)
 	case t.Kind == vec.Interval:
-		return f.setFormula(t, finishPeriods(false), periodTerms...)
+		return f.setTotal(t, finishPeriods(false), periodTerms...)
 	}
 	return f.refuse("numbers, times or intervals")
 }
@@ -69,7 +76,7 @@ func bindSumWrap(f *Func) error {
 	if !f.Args[0].IsInteger() {
 		return f.refuse("integers")
 	}
-	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+	return f.setTotal(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
 		result := vec.Data[int64](t.start(out, vec.I64))
 		for i := range result {
 			sum := t.sum(0, i)
@@ -103,7 +110,7 @@ func (f *Func) Rounded(t vec.Type) (*Func, bool) {
 	}
 	g := *f
 	g.Type = t
-	g.formula = &formula{f.formula.terms, finishRounded(wide.Tens(int(t.Scale)-int(f.Args[0].Scale)), wide.AwayFromZero)}
+	g.formula = &formula{terms: f.formula.terms, finish: finishRounded(wide.Tens(int(t.Scale)-int(f.Args[0].Scale)), wide.AwayFromZero)}
 	return &g, true
 }
 

@@ -89,6 +89,11 @@ type sums struct {
 	groups   int
 	stride   int
 	rows     []int64
+	// Where no result needs the number of rows, it gets no lane. A byte then says
+	// whether a group has any, as do all before allSeen.
+	uncounted bool
+	seen      []byte
+	allSeen   int
 
 	work   *workspace // for updates
 	totals totals     // for finishing
@@ -97,11 +102,11 @@ type sums struct {
 }
 
 func newSums(set *Set) sums {
-	s := sums{acct: set.env.Mem, measures: set.measures, windows: make([]window, len(set.measures))}
+	s := sums{acct: set.env.Mem, measures: set.measures, windows: make([]window, len(set.measures)), uncounted: set.uncounted}
 	for i, m := range s.measures {
 		w := &s.windows[i]
 		w.outliers = newOutliers(s.acct, m)
-		if w.at = s.stride; !m.floats {
+		if w.at = s.stride; !m.floats && (i != rowCount || !s.uncounted) {
 			w.digits = 1
 			s.stride++
 		}
@@ -121,6 +126,11 @@ func padded(lanes int) int {
 func (s *sums) row(group uint32) []int64 { return s.rows[int(group)*s.stride:][:s.stride] }
 
 func (s *sums) grow(n int) (err error) {
+	if s.uncounted {
+		if s.seen, err = mem.Grow(s.acct, s.seen, n); err != nil {
+			return err
+		}
+	}
 	if s.rows, err = mem.Grow(s.acct, s.rows, n*s.stride); err == nil {
 		s.groups = n
 	}
@@ -277,17 +287,23 @@ func (s *sums) specials(m int, group uint32) (counts [specialLanes]int64) {
 }
 
 func (s *sums) occupied(dst []uint32, lo, hi int) []uint32 {
-	spilt := &s.windows[rowCount].outliers
+	spilt, n := &s.windows[rowCount].outliers, len(dst)
+	dst = vec.Resize(dst, n+hi-lo)
 	for g := lo; g < min(hi, s.groups); g++ {
-		if s.rows[g*s.stride] != 0 || spilt.of(uint32(g)) != nil {
-			dst = append(dst, uint32(g))
+		var rows uint64
+		if s.uncounted {
+			rows = uint64(s.seen[g])
+		} else if rows = uint64(s.rows[g*s.stride]); spilt.of(uint32(g)) != nil {
+			rows = 1
 		}
+		dst[n] = uint32(g)
+		n += int((rows | -rows) >> 63)
 	}
-	return dst
+	return dst[:n]
 }
 
 func (s *sums) reset() {
-	s.groups, s.rows = 0, s.rows[:0]
+	s.groups, s.rows, s.seen, s.allSeen = 0, s.rows[:0], s.seen[:0], 0
 	for m := range s.windows {
 		s.windows[m].outliers.reset()
 	}
@@ -295,7 +311,8 @@ func (s *sums) reset() {
 
 func (s *sums) free() {
 	mem.Free(s.acct, s.rows)
-	s.groups, s.rows = 0, nil
+	mem.Free(s.acct, s.seen)
+	s.groups, s.rows, s.seen, s.allSeen = 0, nil, nil, 0
 	for m := range s.windows {
 		s.windows[m].outliers.free()
 	}

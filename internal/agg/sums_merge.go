@@ -32,6 +32,9 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 			}
 		}
 	}
+	for i := 0; s.uncounted && i < len(from); i++ {
+		s.seen[to[i]] |= src.seen[from[i]]
+	}
 	for i, g := range from {
 		var full bool
 		if aligned {

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"bytes"
 	"math"
 	"math/bits"
 
@@ -14,6 +15,7 @@ type method uint8
 
 const (
 	counting     method = iota
+	marking             // no digits: rows are only marked as seen
 	oneDigit            // an integer that fits a digit
 	smallProduct        // a product of 32-bit integers that fits a digit
 	wideInteger         // any integer, cut into digits
@@ -58,6 +60,9 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 	if groups == nil {
 		groups = groupZero[:n]
 	}
+	if s.uncounted {
+		s.mark(groups[:n], masks[s.measures[rowCount].selection])
+	}
 	for lo := 0; lo < n; lo += simd.Block {
 		if err := s.updateBlock(groups[:n], lo, min(n, lo+simd.Block)); err != nil {
 			return err
@@ -66,13 +71,41 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 	return nil
 }
 
+// mark notes that groups have a row, unless all are known to have one.
+func (s *sums) mark(groups []uint32, mask vec.Mask) {
+	at := bytes.IndexByte(s.seen[s.allSeen:], 0)
+	if at < 0 {
+		s.allSeen = len(s.seen)
+		return
+	}
+	s.allSeen += at
+	seen := s.seen
+	switch {
+	case allSame(groups):
+		seen[groups[0]] |= byte(min(1, mask.Count(len(groups))))
+	case mask == nil:
+		for _, g := range groups {
+			seen[g] = 1
+		}
+	default:
+		for i, g := range groups {
+			seen[g] |= byte(mask[i>>6] >> (i & 63) & 1)
+		}
+	}
+}
+
 // choose picks measure m's method for the batch, and makes room for integers.
 func (s *sums) choose(m, n int) error {
 	meas, k := s.measures[m], s.work
-	if len(meas.factors) == 0 || len(meas.factors) > 2 || meas.field != whole {
-		if k.methods[m] = rowByRow; len(meas.factors) == 0 {
-			k.methods[m] = counting
-		}
+	switch {
+	case m == rowCount && s.uncounted:
+		k.methods[m] = marking
+		return nil
+	case len(meas.factors) == 0:
+		k.methods[m] = counting
+		return nil
+	case len(meas.factors) > 2 || meas.field != whole:
+		k.methods[m] = rowByRow
 		return nil
 	}
 	size, widest := 0, 0 // in bits, of the product and of one factor
@@ -184,8 +217,8 @@ func (s *sums) scatter(groups []uint32, n int) (full bool) {
 			k.terms[i] = k.lanes[i][:n]
 		}
 	}
-	for at := 0; at < s.stride; at += 4 {
-		terms := k.terms[at:min(at+4, s.stride)]
+	for at := 0; at < s.stride; at += 8 {
+		terms := k.terms[at:min(at+8, s.stride)]
 		for _, t := range terms {
 			if &t[0] != &zeroLane[0] {
 				full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
@@ -246,6 +279,8 @@ func (s *sums) fill(m, lo, hi int) {
 	w, k, meas, mask, n := &s.windows[m], s.work, s.measures[m], s.mask(m, lo), hi-lo
 	lanes, terms := k.lanes[w.at:][:w.digits], k.terms[w.at:][:w.digits]
 	switch k.methods[m] {
+	case marking:
+		return
 	case counting, oneDigit:
 		if terms[0] = onesLane[:n]; k.methods[m] == oneDigit {
 			terms[0] = integers(k.cols[meas.factors[0]], lo, hi, &lanes[0])

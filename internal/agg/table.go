@@ -30,7 +30,7 @@ type Table struct {
 func (s *Set) NewTable() *Table {
 	t := &Table{
 		set: s, sums: newSums(s), states: make([]State, len(s.calls)),
-		cols: make([]*vec.Vector, len(s.types)), flat: make([]vec.Buffer, len(s.types)),
+		cols: make([]*vec.Vector, len(s.in.Types)), flat: make([]vec.Buffer, len(s.in.Types)),
 		masks: make([]vec.Mask, len(s.selections)), maskBuf: make([]vec.Mask, len(s.selections)),
 		results: make([]vec.Buffer, len(s.calls)), out: make([]*vec.Vector, len(s.calls)),
 	}
@@ -42,7 +42,11 @@ func (s *Set) NewTable() *Table {
 
 func (s *Set) newState(call int) State {
 	c := &s.calls[call]
-	switch config := (Config{s.env, c.Func, c.Order}); {
+	config := Config{Env: s.env, Func: c.Func, Order: c.Order}
+	if len(c.Args) > 0 {
+		config.Bounds = s.in.Domain(c.Args[0]).Bounds
+	}
+	switch {
 	case c.Distinct:
 		return newDistinct(config)
 	case c.measures == nil:

@@ -118,6 +118,9 @@ func (a *aggregation) prepare(in flow.Info) error {
 		rows.Domains = in.Domains
 	}
 	set := agg.NewSet(a.env, rows, a.calls)
+	if a.origin == nil && !a.giveStates && len(a.covered) == 0 {
+		set.ResultsOnly()
+	}
 	sets := n.Sets
 	if sets == nil {
 		sets = [][]int{make([]int, len(n.Keys))}

@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,11 +23,13 @@ var seed = rand.Uint64()
 
 const (
 	// A key of under eight bytes is its own tag, with its length in the top byte.
-	// A longer one's tag is its hash with this bit set.
+	// A longer one's tag is its hash with this bit set, and in the low byte its
+	// length, up to longKey.
 	hashedTag = 1 << 63
-	// A table up to this many slots stays in cache, so it is kept an eighth full,
-	// which makes first probes hit. A larger one is kept under half full.
-	roomySlots = 1 << 15
+	longKey   = 0xff
+	// A table is kept under a quarter full, so that first probes hit, until it has
+	// this many slots. A larger one is kept under half full.
+	roomySlots = 1 << 19
 )
 
 // Hash numbers keys in the order in which they first come. It belongs to one worker.
@@ -45,11 +48,13 @@ type Hash struct {
 	tags   []uint64
 	ids    []uint32
 	misses []uint32
+	offs   []uint32
 }
 
 type slot struct {
 	tag uint64
 	id  uint32 // plus one; 0 in an empty slot
+	off uint32 // of the key in the heap, which saves a cache miss on its span
 }
 
 // NewHash returns an empty table for the keys of a codec.
@@ -88,7 +93,7 @@ func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
 	if tags == nil {
 		tags = h.tag(keys)
 	}
-	h.ids, h.misses = vec.Resize(h.ids, n), vec.Resize(h.misses, n)
+	h.ids, h.misses, h.offs = vec.Resize(h.ids, n), vec.Resize(h.misses, n), vec.Resize(h.offs, n)
 	misses := h.firstProbes(tags)
 	if keys.Words == nil {
 		misses = h.verify(keys, tags, misses)
@@ -107,9 +112,9 @@ func (h *Hash) tag(keys key.Keys) []uint64 {
 	for i, s := range keys.Spans {
 		switch rest := heap[s.Off:]; {
 		case h.collide:
-			tags[i] = hashedTag | uint64(s.Len&1)
+			tags[i] = hashedTag | uint64(min(s.Len, longKey))
 		case s.Len >= 8:
-			tags[i] = hashedTag | xxh3.HashSeed(rest[:s.Len], seed)
+			tags[i] = hashedTag | xxh3.HashSeed(rest[:s.Len], seed)<<8 | uint64(min(s.Len, longKey))
 		case len(rest) >= 8:
 			tags[i] = binary.LittleEndian.Uint64(rest)&(1<<(8*s.Len&63)-1) | uint64(s.Len)<<56
 		default:
@@ -131,23 +136,36 @@ func home(tag, seed uint64, shift uint) uint64 {
 // misses of many rows overlap.
 func (h *Hash) firstProbes(tags []uint64) []uint32 {
 	slots, shift, seed := h.slots, h.shift, seed
-	ids, misses, n := h.ids[:len(tags)], h.misses[:len(tags)], uint64(0)
+	ids, misses, offs, n := h.ids[:len(tags)], h.misses[:len(tags)], h.offs[:len(tags)], uint64(0)
 	for i, tag := range tags {
-		s := slots[home(tag, seed, shift)]
-		ids[i], misses[n] = s.id-1, uint32(i)
-		wrong := s.tag ^ tag | (uint64(s.id)-1)>>63
-		n += (wrong | -wrong) >> 63
+		ids[i] = uint32(home(tag, seed, shift))
+	}
+	for lo := 0; lo < len(tags); lo += simd.PrefetchRows {
+		hi := min(len(tags), lo+simd.PrefetchRows)
+		simd.Prefetch(slots, 1, ids[hi:])
+		for i := lo; i < hi; i++ {
+			s := &slots[ids[i]]
+			ids[i], offs[i], misses[n] = s.id-1, s.off, uint32(i)
+			wrong := s.tag ^ tags[i] | (uint64(s.id)-1)>>63
+			n += (wrong | -wrong) >> 63
+		}
 	}
 	return misses[:n]
 }
 
-// verify adds to misses the rows whose hash matched but whose bytes do not.
+// verify adds to misses the rows whose hash matched but whose bytes may not.
 func (h *Hash) verify(keys key.Keys, tags []uint64, misses []uint32) []uint32 {
 	for _, i := range misses {
 		h.ids[i] = Absent
 	}
-	for i, id := range h.ids {
-		if tags[i]&hashedTag != 0 && id != Absent && string(keys.Bytes(i)) != string(h.Keys.Bytes(int(id))) {
+	for i, s := range keys.Spans {
+		if tags[i]&hashedTag == 0 {
+			continue
+		}
+		if i%simd.PrefetchRows == 0 {
+			simd.Prefetch(h.Keys.Heap, 1, h.offs[min(len(h.offs), i+simd.PrefetchRows):])
+		}
+		if h.ids[i] != Absent && (s.Len >= longKey || string(keys.Heap[s.Off:][:s.Len]) != string(h.Keys.Heap[h.offs[i]:][:s.Len])) {
 			misses = append(misses, uint32(i))
 		}
 	}
@@ -161,7 +179,7 @@ func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 		case s.id == 0 && h.Closed:
 			return Absent, nil
 		case s.id == 0:
-			*s = slot{tag, uint32(h.Len() + 1)}
+			*s = slot{tag, uint32(h.Len() + 1), uint32(len(h.Keys.Heap))}
 			return s.id - 1, h.Keys.Add(keys, i)
 		case s.tag == tag && (exact || string(keys.Bytes(i)) == string(h.Keys.Bytes(int(s.id-1)))):
 			return s.id - 1, nil
@@ -171,7 +189,7 @@ func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 
 // reserve makes room for up to n keys.
 func (h *Hash) reserve(n int) error {
-	size := 1 << bits.Len(uint(max(min(8*h.Len(), roomySlots-1), 2*n-1, 8)))
+	size := 1 << bits.Len(uint(max(min(4*h.Len(), roomySlots-1, int(h.acct.Share()>>10)), 2*n-1, 8)))
 	if size <= len(h.slots) || h.Closed && h.slots != nil {
 		return nil
 	}

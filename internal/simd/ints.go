@@ -159,3 +159,15 @@ func RankFloat(x float64) int64 {
 	b := int64(math.Float64bits(x))
 	return b ^ int64(uint64(b>>63)>>1)
 }
+
+// PrefetchRows is how many ids one call of Prefetch takes.
+const PrefetchRows = 64
+
+// Prefetch starts loading rows[ids[i]×stride], if the table is too large to be
+// near anyway. It is only a hint, so it has no twin.
+func Prefetch[T any](rows []T, stride int, ids []uint32) {
+	size := int(unsafe.Sizeof(rows[0]))
+	if n := vectorRows(min(len(ids), PrefetchRows)); n > 0 && len(rows)*size >= 8*farRows {
+		prefetchAVX2(firstByte(rows), stride*size, &ids[0], n)
+	}
+}

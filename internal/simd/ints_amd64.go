@@ -47,6 +47,9 @@ func sumIntsAVX2(x *int64, mask *byte, n int) int64
 func rankFloatsAVX2(dst *int64, x *float64, n int)
 
 //go:noescape
+func prefetchAVX2(rows *byte, stride int, ids *uint32, n int)
+
+//go:noescape
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 
 //go:noescape

@@ -71,7 +71,7 @@ DATA nibbles<>+504(SB)/8, $0xffffffffffffffff
 GLOBL nibbles<>(SB), RODATA|NOPTR, $512
 
 // func widen8To32AVX2(dst *byte, src *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widen8To32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -79,16 +79,17 @@ TEXT ·widen8To32AVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VPMOVSXBD (CX)(BX*1), Y0
-	VMOVDQU   Y0, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*1)
+	VPMOVSXBD  (CX)(BX*1), Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func widen16To32AVX2(dst *byte, src *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widen16To32AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -96,16 +97,17 @@ TEXT ·widen16To32AVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VPMOVSXWD (CX)(BX*2), Y0
-	VMOVDQU   Y0, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*2)
+	VPMOVSXWD  (CX)(BX*2), Y0
+	VMOVDQU    Y0, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func widen8To64AVX2(dst *byte, src *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widen8To64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -113,18 +115,19 @@ TEXT ·widen8To64AVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VPMOVSXBQ (CX)(BX*1), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	VPMOVSXBQ 4(CX)(BX*1), Y0
-	VMOVDQU   Y0, 32(AX)(BX*8)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*1)
+	VPMOVSXBQ  (CX)(BX*1), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VPMOVSXBQ  4(CX)(BX*1), Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func widen16To64AVX2(dst *byte, src *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widen16To64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -132,18 +135,19 @@ TEXT ·widen16To64AVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VPMOVSXWQ (CX)(BX*2), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	VPMOVSXWQ 8(CX)(BX*2), Y0
-	VMOVDQU   Y0, 32(AX)(BX*8)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*2)
+	VPMOVSXWQ  (CX)(BX*2), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VPMOVSXWQ  8(CX)(BX*2), Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func widen32To64AVX2(dst *byte, src *byte, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·widen32To64AVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -151,18 +155,19 @@ TEXT ·widen32To64AVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VPMOVSXDQ (CX)(BX*4), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	VPMOVSXDQ 16(CX)(BX*4), Y0
-	VMOVDQU   Y0, 32(AX)(BX*8)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*4)
+	VPMOVSXDQ  (CX)(BX*4), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VPMOVSXDQ  16(CX)(BX*4), Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func widenFloatsAVX2(dst *byte, src *byte, n int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·widenFloatsAVX2(SB), NOSPLIT, $0-24
 	MOVQ dst+0(FP), AX
 	MOVQ src+8(FP), CX
@@ -170,18 +175,19 @@ TEXT ·widenFloatsAVX2(SB), NOSPLIT, $0-24
 	XORQ BX, BX
 
 loop:
-	VCVTPS2PD (CX)(BX*4), Y0
-	VMOVDQU   Y0, (AX)(BX*8)
-	VCVTPS2PD 16(CX)(BX*4), Y0
-	VMOVDQU   Y0, 32(AX)(BX*8)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*4)
+	VCVTPS2PD  (CX)(BX*4), Y0
+	VMOVDQU    Y0, (AX)(BX*8)
+	VCVTPS2PD  16(CX)(BX*4), Y0
+	VMOVDQU    Y0, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func addKeys8AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addKeys8AVX2(SB), NOSPLIT, $0-32
 	MOVQ         ids+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -194,21 +200,22 @@ TEXT ·addKeys8AVX2(SB), NOSPLIT, $0-32
 	XORQ         BX, BX
 
 loop:
-	VPMOVSXBD (CX)(BX*1), Y4
-	VPSUBD    Y0, Y4, Y4
-	VPMINUD   Y1, Y4, Y4
-	VPMULLD   Y2, Y4, Y4
-	VPAND     (AX)(BX*4), Y3, Y5
-	VPADDD    Y5, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*1)
+	VPMOVSXBD  (CX)(BX*1), Y4
+	VPSUBD     Y0, Y4, Y4
+	VPMINUD    Y1, Y4, Y4
+	VPMULLD    Y2, Y4, Y4
+	VPAND      (AX)(BX*4), Y3, Y5
+	VPADDD     Y5, Y4, Y4
+	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func addKeys16AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addKeys16AVX2(SB), NOSPLIT, $0-32
 	MOVQ         ids+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -221,21 +228,22 @@ TEXT ·addKeys16AVX2(SB), NOSPLIT, $0-32
 	XORQ         BX, BX
 
 loop:
-	VPMOVSXWD (CX)(BX*2), Y4
-	VPSUBD    Y0, Y4, Y4
-	VPMINUD   Y1, Y4, Y4
-	VPMULLD   Y2, Y4, Y4
-	VPAND     (AX)(BX*4), Y3, Y5
-	VPADDD    Y5, Y4, Y4
-	VMOVDQU   Y4, (AX)(BX*4)
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*2)
+	VPMOVSXWD  (CX)(BX*2), Y4
+	VPSUBD     Y0, Y4, Y4
+	VPMINUD    Y1, Y4, Y4
+	VPMULLD    Y2, Y4, Y4
+	VPAND      (AX)(BX*4), Y3, Y5
+	VPADDD     Y5, Y4, Y4
+	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func addKeys32AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addKeys32AVX2(SB), NOSPLIT, $0-32
 	MOVQ         ids+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -248,21 +256,22 @@ TEXT ·addKeys32AVX2(SB), NOSPLIT, $0-32
 	XORQ         BX, BX
 
 loop:
-	VMOVDQU (CX)(BX*4), Y4
-	VPSUBD  Y0, Y4, Y4
-	VPMINUD Y1, Y4, Y4
-	VPMULLD Y2, Y4, Y4
-	VPAND   (AX)(BX*4), Y3, Y5
-	VPADDD  Y5, Y4, Y4
-	VMOVDQU Y4, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, DX
-	JL      loop
+	PREFETCHT0 2048(CX)(BX*4)
+	VMOVDQU    (CX)(BX*4), Y4
+	VPSUBD     Y0, Y4, Y4
+	VPMINUD    Y1, Y4, Y4
+	VPMULLD    Y2, Y4, Y4
+	VPAND      (AX)(BX*4), Y3, Y5
+	VPADDD     Y5, Y4, Y4
+	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
 // func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·addKeys64AVX2(SB), NOSPLIT, $0-32
 	MOVQ         ids+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -275,18 +284,19 @@ TEXT ·addKeys64AVX2(SB), NOSPLIT, $0-32
 	XORQ         BX, BX
 
 loop:
-	VMOVDQU (CX)(BX*8), Y4
-	VSHUFPS $0x88, 32(CX)(BX*8), Y4, Y4
-	VPERMQ  $0xd8, Y4, Y4
-	VPSUBD  Y0, Y4, Y4
-	VPMINUD Y1, Y4, Y4
-	VPMULLD Y2, Y4, Y4
-	VPAND   (AX)(BX*4), Y3, Y5
-	VPADDD  Y5, Y4, Y4
-	VMOVDQU Y4, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, DX
-	JL      loop
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y4
+	VSHUFPS    $0x88, 32(CX)(BX*8), Y4, Y4
+	VPERMQ     $0xd8, Y4, Y4
+	VPSUBD     Y0, Y4, Y4
+	VPMINUD    Y1, Y4, Y4
+	VPMULLD    Y2, Y4, Y4
+	VPAND      (AX)(BX*4), Y3, Y5
+	VPADDD     Y5, Y4, Y4
+	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
 	RET
 
@@ -388,7 +398,7 @@ loop:
 	RET
 
 // func rankFloatsAVX2(dst *int64, x *float64, n int)
-// Requires: AVX, AVX2
+// Requires: AVX, AVX2, MMX+
 TEXT ·rankFloatsAVX2(SB), NOSPLIT, $0-24
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
@@ -400,17 +410,57 @@ TEXT ·rankFloatsAVX2(SB), NOSPLIT, $0-24
 	XORQ         BX, BX
 
 loop:
-	VMOVDQU   (CX)(BX*8), Y2
-	VCMPPD    $0x03, Y2, Y2, Y3
-	VBLENDVPD Y3, Y0, Y2, Y2
-	VPCMPGTQ  Y2, Y1, Y3
-	VPSRLQ    $0x01, Y3, Y3
-	VPXOR     Y3, Y2, Y2
-	VMOVDQU   Y2, (AX)(BX*8)
-	ADDQ      $0x04, BX
-	CMPQ      BX, DX
-	JL        loop
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y2
+	VCMPPD     $0x03, Y2, Y2, Y3
+	VBLENDVPD  Y3, Y0, Y2, Y2
+	VPCMPGTQ   Y2, Y1, Y3
+	VPSRLQ     $0x01, Y3, Y3
+	VPXOR      Y3, Y2, Y2
+	VMOVDQU    Y2, (AX)(BX*8)
+	ADDQ       $0x04, BX
+	CMPQ       BX, DX
+	JL         loop
 	VZEROUPPER
+	RET
+
+// func prefetchAVX2(rows *byte, stride int, ids *uint32, n int)
+// Requires: MMX+
+TEXT ·prefetchAVX2(SB), NOSPLIT, $0-32
+	MOVQ rows+0(FP), AX
+	MOVQ stride+8(FP), CX
+	MOVQ ids+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
+
+loop:
+	MOVL       (DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       4(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       8(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       12(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       16(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       20(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       24(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	MOVL       28(DX)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*1)
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JL         loop
 	RET
 
 // func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)

@@ -32,6 +32,8 @@ func sumIntsAVX2(x *int64, mask *byte, n int) int64 { panic("no assembly") }
 
 func rankFloatsAVX2(dst *int64, x *float64, n int) { panic("no assembly") }
 
+func prefetchAVX2(rows *byte, stride int, ids *uint32, n int) { panic("no assembly") }
+
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
 
 func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }

@@ -100,7 +100,7 @@ func TestGridNoticesEveryMiss(t *testing.T) {
 
 func TestScatter(t *testing.T) {
 	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
-		width, stride, groups := []int{1, 2, 4}[r.IntN(3)], 4+r.IntN(3), []int{3, farRows}[r.IntN(2)]
+		width, stride, groups := []int{1, 2, 4, 6, 8}[r.IntN(5)], 8+r.IntN(3), []int{3, farRows}[r.IntN(2)]
 		ids := random(r, n+r.IntN(50), func(r *rand.Rand) uint32 { return r.Uint32N(uint32(groups)) })
 		terms := make([][]int64, width)
 		for c := range terms {

@@ -153,36 +153,48 @@ func Full(sum int64) bool { return sum+1<<62 < 0 }
 // farRows is the size of a table, in words, from which prefetching its rows pays.
 const farRows = 1 << 15
 
-// Scatter adds terms[c][i] to rows[ids[i]×stride + c], for 1, 2 or 4 columns and
-// the first n ids; it looks at the ids that follow to prefetch. It reports
-// whether any sum was Full on the way. The caller guarantees that ids are in range.
+// Scatter adds terms[c][i] to rows[ids[i]×stride + c], for 1, 2, 4, 6 or 8
+// columns and the first n ids; it looks at the ids that follow to prefetch. It
+// reports whether any sum was Full on the way. The caller guarantees that ids are in range.
 func Scatter(rows []int64, stride int, ids []uint32, n int, terms [][]int64) (full bool) {
 	done := vectorRows(n)
 	if done > 0 {
-		var cols [4]*int64
+		var cols [8]*int64
 		for c, t := range terms {
 			cols[c] = &t[:n][0]
 		}
 		const ahead = 32
-		r, id, later := &rows[0], &ids[0], &ids[min(ahead, len(ids)-done):][0]
-		var flags uint64
-		switch far := len(rows) >= farRows; {
-		case len(terms) == 1 && far:
-			flags = scatter1FarAVX2(r, stride, id, later, done, &cols)
-		case len(terms) == 1:
-			flags = scatter1AVX2(r, stride, id, later, done, &cols)
-		case len(terms) == 2 && far:
-			flags = scatter2FarAVX2(r, stride, id, later, done, &cols)
-		case len(terms) == 2:
-			flags = scatter2AVX2(r, stride, id, later, done, &cols)
-		case far:
-			flags = scatter4FarAVX2(r, stride, id, later, done, &cols)
-		default:
-			flags = scatter4AVX2(r, stride, id, later, done, &cols)
-		}
-		full = flags != 0
+		later := ids[min(ahead, len(ids)-done):]
+		full = scatterVectors(len(terms), len(rows) >= farRows, &rows[0], stride, &ids[0], &later[0], done, &cols) != 0
 	}
 	return scatterFrom(done, rows, stride, ids[:n], terms) || full
+}
+
+// scatterVectors calls its kernels by name: through a table, cols would escape to the heap.
+func scatterVectors(width int, far bool, rows *int64, stride int, ids, later *uint32, n int, cols *[8]*int64) uint64 {
+	switch {
+	case width == 1 && far:
+		return scatter1FarAVX2(rows, stride, ids, later, n, cols)
+	case width == 1:
+		return scatter1AVX2(rows, stride, ids, later, n, cols)
+	case width == 2 && far:
+		return scatter2FarAVX2(rows, stride, ids, later, n, cols)
+	case width == 2:
+		return scatter2AVX2(rows, stride, ids, later, n, cols)
+	case width == 4 && far:
+		return scatter4FarAVX2(rows, stride, ids, later, n, cols)
+	case width == 4:
+		return scatter4AVX2(rows, stride, ids, later, n, cols)
+	case width == 6 && far:
+		return scatter6FarAVX2(rows, stride, ids, later, n, cols)
+	case width == 6:
+		return scatter6AVX2(rows, stride, ids, later, n, cols)
+	case width == 8 && far:
+		return scatter8FarAVX2(rows, stride, ids, later, n, cols)
+	case width == 8:
+		return scatter8AVX2(rows, stride, ids, later, n, cols)
+	}
+	panic("simd: no kernel scatters that many columns")
 }
 
 func scatterFrom(start int, rows []int64, stride int, ids []uint32, terms [][]int64) bool {

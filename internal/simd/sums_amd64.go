@@ -17,19 +17,31 @@ func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 
 //go:noescape
-func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
-func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
-func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
-func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
-func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
-func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)

@@ -4446,629 +4446,1348 @@ loop8:
 	VZEROUPPER
 	RET
 
-// func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2
 TEXT ·scatter1AVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         (SI), SI
-	MOVQ         $0x4000000000000000, DI
-	VMOVQ        DI, X0
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), BX
+	MOVQ         $0x4000000000000000, SI
+	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
-	XORQ         DI, DI
+	VPXOR        Y2, Y2, Y2
+	XORQ         SI, SI
 
 loop:
-	VMOVQ     (SI)(DI*8), X2
-	MOVL      (DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X3
-	VPADDQ    X3, X2, X2
-	VMOVQ     X2, (AX)(R8*8)
-	VPADDQ    Y0, Y2, Y2
-	VPOR      Y2, Y1, Y1
-	VMOVQ     8(SI)(DI*8), X3
-	MOVL      4(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X3, X3
-	VMOVQ     X3, (AX)(R8*8)
-	VPADDQ    Y0, Y3, Y3
-	VPOR      Y3, Y1, Y1
-	VMOVQ     16(SI)(DI*8), X4
-	MOVL      8(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X4, X4
-	VMOVQ     X4, (AX)(R8*8)
-	VPADDQ    Y0, Y4, Y4
-	VPOR      Y4, Y1, Y1
-	VMOVQ     24(SI)(DI*8), X5
-	MOVL      12(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X5, X5
-	VMOVQ     X5, (AX)(R8*8)
-	VPADDQ    Y0, Y5, Y5
-	VPOR      Y5, Y1, Y1
-	VMOVQ     32(SI)(DI*8), X6
-	MOVL      16(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X6, X6
-	VMOVQ     X6, (AX)(R8*8)
-	VPADDQ    Y0, Y6, Y6
-	VPOR      Y6, Y1, Y1
-	VMOVQ     40(SI)(DI*8), X7
-	MOVL      20(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X7, X7
-	VMOVQ     X7, (AX)(R8*8)
-	VPADDQ    Y0, Y7, Y7
-	VPOR      Y7, Y1, Y1
-	VMOVQ     48(SI)(DI*8), X8
-	MOVL      24(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X8, X8
-	VMOVQ     X8, (AX)(R8*8)
-	VPADDQ    Y0, Y8, Y8
-	VPOR      Y8, Y1, Y1
-	VMOVQ     56(SI)(DI*8), X9
-	MOVL      28(DX)(DI*4), R8
-	IMULQ     CX, R8
-	VMOVQ     (AX)(R8*8), X2
-	VPADDQ    X2, X9, X9
-	VMOVQ     X9, (AX)(R8*8)
-	VPADDQ    Y0, Y9, Y9
-	VPOR      Y9, Y1, Y1
-	ADDQ      $0x08, DI
-	CMPQ      DI, BX
+	VMOVQ     (BX)(SI*8), X3
+	VMOVQ     8(BX)(SI*8), X4
+	MOVL      (DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X5
+	VPADDQ    X5, X3, X3
+	VMOVQ     X3, (AX)(DI*8)
+	VPADDQ    X0, X3, X3
+	VPOR      X3, X2, X2
+	MOVL      4(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X3
+	VPADDQ    X3, X4, X4
+	VMOVQ     X4, (AX)(DI*8)
+	VPADDQ    X0, X4, X4
+	VPOR      X4, X2, X2
+	VMOVQ     16(BX)(SI*8), X3
+	VMOVQ     24(BX)(SI*8), X4
+	MOVL      8(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X5
+	VPADDQ    X5, X3, X3
+	VMOVQ     X3, (AX)(DI*8)
+	VPADDQ    X0, X3, X3
+	VPOR      X3, X2, X2
+	MOVL      12(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X3
+	VPADDQ    X3, X4, X4
+	VMOVQ     X4, (AX)(DI*8)
+	VPADDQ    X0, X4, X4
+	VPOR      X4, X2, X2
+	VMOVQ     32(BX)(SI*8), X3
+	VMOVQ     40(BX)(SI*8), X4
+	MOVL      16(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X5
+	VPADDQ    X5, X3, X3
+	VMOVQ     X3, (AX)(DI*8)
+	VPADDQ    X0, X3, X3
+	VPOR      X3, X2, X2
+	MOVL      20(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X3
+	VPADDQ    X3, X4, X4
+	VMOVQ     X4, (AX)(DI*8)
+	VPADDQ    X0, X4, X4
+	VPOR      X4, X2, X2
+	VMOVQ     48(BX)(SI*8), X3
+	VMOVQ     56(BX)(SI*8), X4
+	MOVL      24(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X5
+	VPADDQ    X5, X3, X3
+	VMOVQ     X3, (AX)(DI*8)
+	VPADDQ    X0, X3, X3
+	VPOR      X3, X2, X2
+	MOVL      28(DX)(SI*4), DI
+	IMULQ     CX, DI
+	VMOVQ     (AX)(DI*8), X3
+	VPADDQ    X3, X4, X4
+	VMOVQ     X4, (AX)(DI*8)
+	VPADDQ    X0, X4, X4
+	VPOR      X4, X2, X2
+	ADDQ      $0x08, SI
+	CMPQ      SI, n+32(FP)
 	JL        loop
+	VPOR      Y2, Y1, Y1
 	VMOVMSKPD Y1, AX
 	MOVQ      AX, full+48(FP)
 	VZEROUPPER
 	RET
 
-// func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·scatter1FarAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         later+24(FP), DI
-	MOVQ         (SI), SI
-	MOVQ         $0x4000000000000000, R8
-	VMOVQ        R8, X0
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), BX
+	MOVQ         $0x4000000000000000, SI
+	VMOVQ        SI, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
-	XORQ         R8, R8
+	VPXOR        Y2, Y2, Y2
+	XORQ         SI, SI
 
 loop:
-	VMOVQ      (SI)(R8*8), X2
-	MOVL       (DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       (DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X3
-	VPADDQ     X3, X2, X2
-	VMOVQ      X2, (AX)(R9*8)
-	VPADDQ     Y0, Y2, Y2
-	VPOR       Y2, Y1, Y1
-	VMOVQ      8(SI)(R8*8), X3
-	MOVL       4(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       4(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X3, X3
-	VMOVQ      X3, (AX)(R9*8)
-	VPADDQ     Y0, Y3, Y3
-	VPOR       Y3, Y1, Y1
-	VMOVQ      16(SI)(R8*8), X4
-	MOVL       8(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       8(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X4, X4
-	VMOVQ      X4, (AX)(R9*8)
-	VPADDQ     Y0, Y4, Y4
-	VPOR       Y4, Y1, Y1
-	VMOVQ      24(SI)(R8*8), X5
-	MOVL       12(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       12(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X5, X5
-	VMOVQ      X5, (AX)(R9*8)
-	VPADDQ     Y0, Y5, Y5
-	VPOR       Y5, Y1, Y1
-	VMOVQ      32(SI)(R8*8), X6
-	MOVL       16(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       16(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X6, X6
-	VMOVQ      X6, (AX)(R9*8)
-	VPADDQ     Y0, Y6, Y6
-	VPOR       Y6, Y1, Y1
-	VMOVQ      40(SI)(R8*8), X7
-	MOVL       20(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       20(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X7, X7
-	VMOVQ      X7, (AX)(R9*8)
-	VPADDQ     Y0, Y7, Y7
-	VPOR       Y7, Y1, Y1
-	VMOVQ      48(SI)(R8*8), X8
-	MOVL       24(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       24(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X8, X8
-	VMOVQ      X8, (AX)(R9*8)
-	VPADDQ     Y0, Y8, Y8
-	VPOR       Y8, Y1, Y1
-	VMOVQ      56(SI)(R8*8), X9
-	MOVL       28(DI)(R8*4), R9
-	IMULQ      CX, R9
-	PREFETCHT0 (AX)(R9*8)
-	MOVL       28(DX)(R8*4), R9
-	IMULQ      CX, R9
-	VMOVQ      (AX)(R9*8), X2
-	VPADDQ     X2, X9, X9
-	VMOVQ      X9, (AX)(R9*8)
-	VPADDQ     Y0, Y9, Y9
-	VPOR       Y9, Y1, Y1
-	ADDQ       $0x08, R8
-	CMPQ       R8, BX
+	VMOVQ      (BX)(SI*8), X3
+	VMOVQ      8(BX)(SI*8), X4
+	MOVQ       later+24(FP), DI
+	MOVL       (DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       (DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X5
+	VPADDQ     X5, X3, X3
+	VMOVQ      X3, (AX)(DI*8)
+	VPADDQ     X0, X3, X3
+	VPOR       X3, X2, X2
+	MOVQ       later+24(FP), DI
+	MOVL       4(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       4(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X3
+	VPADDQ     X3, X4, X4
+	VMOVQ      X4, (AX)(DI*8)
+	VPADDQ     X0, X4, X4
+	VPOR       X4, X2, X2
+	VMOVQ      16(BX)(SI*8), X3
+	VMOVQ      24(BX)(SI*8), X4
+	MOVQ       later+24(FP), DI
+	MOVL       8(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       8(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X5
+	VPADDQ     X5, X3, X3
+	VMOVQ      X3, (AX)(DI*8)
+	VPADDQ     X0, X3, X3
+	VPOR       X3, X2, X2
+	MOVQ       later+24(FP), DI
+	MOVL       12(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       12(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X3
+	VPADDQ     X3, X4, X4
+	VMOVQ      X4, (AX)(DI*8)
+	VPADDQ     X0, X4, X4
+	VPOR       X4, X2, X2
+	VMOVQ      32(BX)(SI*8), X3
+	VMOVQ      40(BX)(SI*8), X4
+	MOVQ       later+24(FP), DI
+	MOVL       16(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       16(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X5
+	VPADDQ     X5, X3, X3
+	VMOVQ      X3, (AX)(DI*8)
+	VPADDQ     X0, X3, X3
+	VPOR       X3, X2, X2
+	MOVQ       later+24(FP), DI
+	MOVL       20(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       20(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X3
+	VPADDQ     X3, X4, X4
+	VMOVQ      X4, (AX)(DI*8)
+	VPADDQ     X0, X4, X4
+	VPOR       X4, X2, X2
+	VMOVQ      48(BX)(SI*8), X3
+	VMOVQ      56(BX)(SI*8), X4
+	MOVQ       later+24(FP), DI
+	MOVL       24(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       24(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X5
+	VPADDQ     X5, X3, X3
+	VMOVQ      X3, (AX)(DI*8)
+	VPADDQ     X0, X3, X3
+	VPOR       X3, X2, X2
+	MOVQ       later+24(FP), DI
+	MOVL       28(DI)(SI*4), DI
+	IMULQ      CX, DI
+	PREFETCHT0 (AX)(DI*8)
+	MOVL       28(DX)(SI*4), DI
+	IMULQ      CX, DI
+	VMOVQ      (AX)(DI*8), X3
+	VPADDQ     X3, X4, X4
+	VMOVQ      X4, (AX)(DI*8)
+	VPADDQ     X0, X4, X4
+	VPOR       X4, X2, X2
+	ADDQ       $0x08, SI
+	CMPQ       SI, n+32(FP)
 	JL         loop
+	VPOR       Y2, Y1, Y1
 	VMOVMSKPD  Y1, AX
 	MOVQ       AX, full+48(FP)
 	VZEROUPPER
 	RET
 
-// func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2
 TEXT ·scatter2AVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         (SI), DI
-	MOVQ         8(SI), SI
-	MOVQ         $0x4000000000000000, R8
-	VMOVQ        R8, X0
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), BX
+	MOVQ         $0x4000000000000000, DI
+	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
-	XORQ         R8, R8
+	VPXOR        Y2, Y2, Y2
+	XORQ         DI, DI
 
 loop:
-	VMOVDQU     (DI)(R8*8), X2
-	VMOVDQU     (SI)(R8*8), X3
-	VPUNPCKLQDQ Y3, Y2, Y4
-	VPUNPCKHQDQ Y3, Y2, Y3
-	MOVL        (DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X4, X4
-	VMOVDQU     X4, (AX)(R9*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        4(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X3, X3
-	VMOVDQU     X3, (AX)(R9*8)
-	VPADDQ      Y0, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VMOVDQU     16(DI)(R8*8), X2
-	VMOVDQU     16(SI)(R8*8), X5
-	VPUNPCKLQDQ Y5, Y2, Y4
-	VPUNPCKHQDQ Y5, Y2, Y5
-	MOVL        8(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X4, X4
-	VMOVDQU     X4, (AX)(R9*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        12(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X5, X5
-	VMOVDQU     X5, (AX)(R9*8)
-	VPADDQ      Y0, Y5, Y5
-	VPOR        Y5, Y1, Y1
-	VMOVDQU     32(DI)(R8*8), X2
-	VMOVDQU     32(SI)(R8*8), X6
-	VPUNPCKLQDQ Y6, Y2, Y4
-	VPUNPCKHQDQ Y6, Y2, Y6
-	MOVL        16(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X4, X4
-	VMOVDQU     X4, (AX)(R9*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        20(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X6, X6
-	VMOVDQU     X6, (AX)(R9*8)
-	VPADDQ      Y0, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VMOVDQU     48(DI)(R8*8), X2
-	VMOVDQU     48(SI)(R8*8), X7
-	VPUNPCKLQDQ Y7, Y2, Y4
-	VPUNPCKHQDQ Y7, Y2, Y7
-	MOVL        24(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X4, X4
-	VMOVDQU     X4, (AX)(R9*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        28(DX)(R8*4), R9
-	IMULQ       CX, R9
-	VPADDQ      (AX)(R9*8), X7, X7
-	VMOVDQU     X7, (AX)(R9*8)
-	VPADDQ      Y0, Y7, Y7
-	VPOR        Y7, Y1, Y1
-	ADDQ        $0x08, R8
-	CMPQ        R8, BX
+	VMOVDQU     (SI)(DI*8), X3
+	VMOVDQU     (BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVL        (DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVL        4(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     16(SI)(DI*8), X3
+	VMOVDQU     16(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVL        8(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVL        12(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     32(SI)(DI*8), X3
+	VMOVDQU     32(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVL        16(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVL        20(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     48(SI)(DI*8), X3
+	VMOVDQU     48(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVL        24(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVL        28(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	ADDQ        $0x08, DI
+	CMPQ        DI, n+32(FP)
 	JL          loop
+	VPOR        Y2, Y1, Y1
 	VMOVMSKPD   Y1, AX
 	MOVQ        AX, full+48(FP)
 	VZEROUPPER
 	RET
 
-// func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·scatter2FarAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         later+24(FP), DI
-	MOVQ         (SI), R8
-	MOVQ         8(SI), SI
-	MOVQ         $0x4000000000000000, R9
-	VMOVQ        R9, X0
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), BX
+	MOVQ         $0x4000000000000000, DI
+	VMOVQ        DI, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
-	XORQ         R9, R9
+	VPXOR        Y2, Y2, Y2
+	XORQ         DI, DI
 
 loop:
-	VMOVDQU     (R8)(R9*8), X2
-	VMOVDQU     (SI)(R9*8), X3
-	VPUNPCKLQDQ Y3, Y2, Y4
-	VPUNPCKHQDQ Y3, Y2, Y3
-	MOVL        (DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        (DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X4, X4
-	VMOVDQU     X4, (AX)(R10*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        4(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        4(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X3, X3
-	VMOVDQU     X3, (AX)(R10*8)
-	VPADDQ      Y0, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VMOVDQU     16(R8)(R9*8), X2
-	VMOVDQU     16(SI)(R9*8), X5
-	VPUNPCKLQDQ Y5, Y2, Y4
-	VPUNPCKHQDQ Y5, Y2, Y5
-	MOVL        8(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        8(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X4, X4
-	VMOVDQU     X4, (AX)(R10*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        12(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        12(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X5, X5
-	VMOVDQU     X5, (AX)(R10*8)
-	VPADDQ      Y0, Y5, Y5
-	VPOR        Y5, Y1, Y1
-	VMOVDQU     32(R8)(R9*8), X2
-	VMOVDQU     32(SI)(R9*8), X6
-	VPUNPCKLQDQ Y6, Y2, Y4
-	VPUNPCKHQDQ Y6, Y2, Y6
-	MOVL        16(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        16(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X4, X4
-	VMOVDQU     X4, (AX)(R10*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        20(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        20(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X6, X6
-	VMOVDQU     X6, (AX)(R10*8)
-	VPADDQ      Y0, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VMOVDQU     48(R8)(R9*8), X2
-	VMOVDQU     48(SI)(R9*8), X7
-	VPUNPCKLQDQ Y7, Y2, Y4
-	VPUNPCKHQDQ Y7, Y2, Y7
-	MOVL        24(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        24(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X4, X4
-	VMOVDQU     X4, (AX)(R10*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        28(DI)(R9*4), R10
-	IMULQ       CX, R10
-	PREFETCHT0  (AX)(R10*8)
-	MOVL        28(DX)(R9*4), R10
-	IMULQ       CX, R10
-	VPADDQ      (AX)(R10*8), X7, X7
-	VMOVDQU     X7, (AX)(R10*8)
-	VPADDQ      Y0, Y7, Y7
-	VPOR        Y7, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, BX
+	VMOVDQU     (SI)(DI*8), X3
+	VMOVDQU     (BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVQ        later+24(FP), R8
+	MOVL        (R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        (DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVQ        later+24(FP), R8
+	MOVL        4(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        4(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     16(SI)(DI*8), X3
+	VMOVDQU     16(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVQ        later+24(FP), R8
+	MOVL        8(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        8(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVQ        later+24(FP), R8
+	MOVL        12(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        12(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     32(SI)(DI*8), X3
+	VMOVDQU     32(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVQ        later+24(FP), R8
+	MOVL        16(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        16(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVQ        later+24(FP), R8
+	MOVL        20(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        20(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	VMOVDQU     48(SI)(DI*8), X3
+	VMOVDQU     48(BX)(DI*8), X4
+	VPUNPCKLQDQ X4, X3, X5
+	VPUNPCKHQDQ X4, X3, X4
+	MOVQ        later+24(FP), R8
+	MOVL        24(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        24(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X5, X5
+	VMOVDQU     X5, (AX)(R8*8)
+	VPADDQ      X0, X5, X5
+	VPOR        X5, X2, X2
+	MOVQ        later+24(FP), R8
+	MOVL        28(R8)(DI*4), R8
+	IMULQ       CX, R8
+	PREFETCHT0  (AX)(R8*8)
+	MOVL        28(DX)(DI*4), R8
+	IMULQ       CX, R8
+	VPADDQ      (AX)(R8*8), X4, X4
+	VMOVDQU     X4, (AX)(R8*8)
+	VPADDQ      X0, X4, X4
+	VPOR        X4, X2, X2
+	ADDQ        $0x08, DI
+	CMPQ        DI, n+32(FP)
 	JL          loop
+	VPOR        Y2, Y1, Y1
 	VMOVMSKPD   Y1, AX
 	MOVQ        AX, full+48(FP)
 	VZEROUPPER
 	RET
 
-// func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2
 TEXT ·scatter4AVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         (SI), DI
-	MOVQ         8(SI), R8
-	MOVQ         16(SI), R9
-	MOVQ         24(SI), SI
-	MOVQ         $0x4000000000000000, R10
-	VMOVQ        R10, X0
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), BX
+	MOVQ         $0x4000000000000000, R9
+	VMOVQ        R9, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
-	XORQ         R10, R10
+	VPXOR        Y2, Y2, Y2
+	XORQ         R9, R9
 
 loop:
-	VMOVDQU     (DI)(R10*8), X2
-	VINSERTI128 $0x01, (R9)(R10*8), Y2, Y2
-	VMOVDQU     (R8)(R10*8), X3
-	VINSERTI128 $0x01, (SI)(R10*8), Y3, Y3
-	VPUNPCKLQDQ Y3, Y2, Y4
-	VPUNPCKHQDQ Y3, Y2, Y3
-	MOVL        (DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R11*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        4(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y3, Y3
-	VMOVDQU     Y3, (AX)(R11*8)
-	VPADDQ      Y0, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VMOVDQU     16(DI)(R10*8), X5
-	VINSERTI128 $0x01, 16(R9)(R10*8), Y5, Y5
-	VMOVDQU     16(R8)(R10*8), X6
-	VINSERTI128 $0x01, 16(SI)(R10*8), Y6, Y6
-	VPUNPCKLQDQ Y6, Y5, Y4
-	VPUNPCKHQDQ Y6, Y5, Y6
-	MOVL        8(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R11*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        12(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y6, Y6
-	VMOVDQU     Y6, (AX)(R11*8)
-	VPADDQ      Y0, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VMOVDQU     32(DI)(R10*8), X7
-	VINSERTI128 $0x01, 32(R9)(R10*8), Y7, Y7
-	VMOVDQU     32(R8)(R10*8), X8
-	VINSERTI128 $0x01, 32(SI)(R10*8), Y8, Y8
-	VPUNPCKLQDQ Y8, Y7, Y4
-	VPUNPCKHQDQ Y8, Y7, Y8
-	MOVL        16(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R11*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        20(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y8, Y8
-	VMOVDQU     Y8, (AX)(R11*8)
-	VPADDQ      Y0, Y8, Y8
-	VPOR        Y8, Y1, Y1
-	VMOVDQU     48(DI)(R10*8), X9
-	VINSERTI128 $0x01, 48(R9)(R10*8), Y9, Y9
-	VMOVDQU     48(R8)(R10*8), X10
-	VINSERTI128 $0x01, 48(SI)(R10*8), Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y4
-	VPUNPCKHQDQ Y10, Y9, Y10
-	MOVL        24(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R11*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        28(DX)(R10*4), R11
-	IMULQ       CX, R11
-	VPADDQ      (AX)(R11*8), Y10, Y10
-	VMOVDQU     Y10, (AX)(R11*8)
-	VPADDQ      Y0, Y10, Y10
-	VPOR        Y10, Y1, Y1
-	ADDQ        $0x08, R10
-	CMPQ        R10, BX
-	JL          loop
-	VMOVMSKPD   Y1, AX
-	MOVQ        AX, full+48(FP)
+	VBROADCASTI128 (SI)(R9*8), Y3
+	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
+	VBROADCASTI128 (DI)(R9*8), Y4
+	VINSERTI128    $0x01, (BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVL           (DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVL           4(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 16(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 16(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVL           8(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVL           12(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 32(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 32(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVL           16(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVL           20(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 48(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 48(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVL           24(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVL           28(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	ADDQ           $0x08, R9
+	CMPQ           R9, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
 	VZEROUPPER
 	RET
 
-// func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64)
+// func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·scatter4FarAVX2(SB), NOSPLIT, $0-56
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
-	MOVQ         n+32(FP), BX
-	MOVQ         terms+40(FP), SI
-	MOVQ         later+24(FP), DI
-	MOVQ         (SI), R8
-	MOVQ         8(SI), R9
-	MOVQ         16(SI), R10
-	MOVQ         24(SI), SI
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), BX
+	MOVQ         $0x4000000000000000, R9
+	VMOVQ        R9, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         R9, R9
+
+loop:
+	VBROADCASTI128 (SI)(R9*8), Y3
+	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
+	VBROADCASTI128 (DI)(R9*8), Y4
+	VINSERTI128    $0x01, (BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVQ           later+24(FP), R10
+	MOVL           (R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           (DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVQ           later+24(FP), R10
+	MOVL           4(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           4(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 16(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 16(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVQ           later+24(FP), R10
+	MOVL           8(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           8(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVQ           later+24(FP), R10
+	MOVL           12(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           12(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 32(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 32(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVQ           later+24(FP), R10
+	MOVL           16(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           16(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVQ           later+24(FP), R10
+	MOVL           20(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           20(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VBROADCASTI128 48(SI)(R9*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R9*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R9*8), Y4
+	VINSERTI128    $0x01, 48(BX)(R9*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	MOVQ           later+24(FP), R10
+	MOVL           24(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           24(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R10*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	MOVQ           later+24(FP), R10
+	MOVL           28(R10)(R9*4), R10
+	IMULQ          CX, R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           28(DX)(R9*4), R10
+	IMULQ          CX, R10
+	VPADDQ         (AX)(R10*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R10*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	ADDQ           $0x08, R9
+	CMPQ           R9, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter6AVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), DX
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), R9
+	MOVQ         32(BX), R10
+	MOVQ         40(BX), BX
 	MOVQ         $0x4000000000000000, R11
 	VMOVQ        R11, X0
 	VPBROADCASTQ X0, Y0
 	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
 	XORQ         R11, R11
 
 loop:
-	VMOVDQU     (R8)(R11*8), X2
-	VINSERTI128 $0x01, (R10)(R11*8), Y2, Y2
-	VMOVDQU     (R9)(R11*8), X3
-	VINSERTI128 $0x01, (SI)(R11*8), Y3, Y3
-	VPUNPCKLQDQ Y3, Y2, Y4
-	VPUNPCKHQDQ Y3, Y2, Y3
-	MOVL        (DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        (DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R12*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        4(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        4(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y3, Y3
-	VMOVDQU     Y3, (AX)(R12*8)
-	VPADDQ      Y0, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VMOVDQU     16(R8)(R11*8), X5
-	VINSERTI128 $0x01, 16(R10)(R11*8), Y5, Y5
-	VMOVDQU     16(R9)(R11*8), X6
-	VINSERTI128 $0x01, 16(SI)(R11*8), Y6, Y6
-	VPUNPCKLQDQ Y6, Y5, Y4
-	VPUNPCKHQDQ Y6, Y5, Y6
-	MOVL        8(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        8(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R12*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        12(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        12(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y6, Y6
-	VMOVDQU     Y6, (AX)(R12*8)
-	VPADDQ      Y0, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VMOVDQU     32(R8)(R11*8), X7
-	VINSERTI128 $0x01, 32(R10)(R11*8), Y7, Y7
-	VMOVDQU     32(R9)(R11*8), X8
-	VINSERTI128 $0x01, 32(SI)(R11*8), Y8, Y8
-	VPUNPCKLQDQ Y8, Y7, Y4
-	VPUNPCKHQDQ Y8, Y7, Y8
-	MOVL        16(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        16(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R12*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        20(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        20(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y8, Y8
-	VMOVDQU     Y8, (AX)(R12*8)
-	VPADDQ      Y0, Y8, Y8
-	VPOR        Y8, Y1, Y1
-	VMOVDQU     48(R8)(R11*8), X9
-	VINSERTI128 $0x01, 48(R10)(R11*8), Y9, Y9
-	VMOVDQU     48(R9)(R11*8), X10
-	VINSERTI128 $0x01, 48(SI)(R11*8), Y10, Y10
-	VPUNPCKLQDQ Y10, Y9, Y4
-	VPUNPCKHQDQ Y10, Y9, Y10
-	MOVL        24(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        24(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y4, Y4
-	VMOVDQU     Y4, (AX)(R12*8)
-	VPADDQ      Y0, Y4, Y4
-	VPOR        Y4, Y1, Y1
-	MOVL        28(DI)(R11*4), R12
-	IMULQ       CX, R12
-	PREFETCHT0  (AX)(R12*8)
-	MOVL        28(DX)(R11*4), R12
-	IMULQ       CX, R12
-	VPADDQ      (AX)(R12*8), Y10, Y10
-	VMOVDQU     Y10, (AX)(R12*8)
-	VPADDQ      Y0, Y10, Y10
-	VPOR        Y10, Y1, Y1
-	ADDQ        $0x08, R11
-	CMPQ        R11, BX
-	JL          loop
-	VMOVMSKPD   Y1, AX
-	MOVQ        AX, full+48(FP)
+	VBROADCASTI128 (SI)(R11*8), Y3
+	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
+	VBROADCASTI128 (DI)(R11*8), Y4
+	VINSERTI128    $0x01, (R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        (R10)(R11*8), X3
+	VMOVDQU        (BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVL           (DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVL           4(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 16(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 16(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        16(R10)(R11*8), X3
+	VMOVDQU        16(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVL           8(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVL           12(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 32(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 32(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        32(R10)(R11*8), X3
+	VMOVDQU        32(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVL           16(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVL           20(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 48(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 48(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        48(R10)(R11*8), X3
+	VMOVDQU        48(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVL           24(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVL           28(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	ADDQ           $0x08, R11
+	CMPQ           R11, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter6FarAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), DX
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), R9
+	MOVQ         32(BX), R10
+	MOVQ         40(BX), BX
+	MOVQ         $0x4000000000000000, R11
+	VMOVQ        R11, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         R11, R11
+
+loop:
+	VBROADCASTI128 (SI)(R11*8), Y3
+	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
+	VBROADCASTI128 (DI)(R11*8), Y4
+	VINSERTI128    $0x01, (R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        (R10)(R11*8), X3
+	VMOVDQU        (BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVQ           later+24(FP), R12
+	MOVL           (R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           (DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVQ           later+24(FP), R12
+	MOVL           4(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           4(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 16(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 16(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        16(R10)(R11*8), X3
+	VMOVDQU        16(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVQ           later+24(FP), R12
+	MOVL           8(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           8(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVQ           later+24(FP), R12
+	MOVL           12(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           12(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 32(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 32(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        32(R10)(R11*8), X3
+	VMOVDQU        32(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVQ           later+24(FP), R12
+	MOVL           16(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           16(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVQ           later+24(FP), R12
+	MOVL           20(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           20(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	VBROADCASTI128 48(SI)(R11*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R11*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R11*8), Y4
+	VINSERTI128    $0x01, 48(R9)(R11*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VMOVDQU        48(R10)(R11*8), X3
+	VMOVDQU        48(BX)(R11*8), X6
+	VPUNPCKLQDQ    X6, X3, X7
+	VPUNPCKHQDQ    X6, X3, X6
+	MOVQ           later+24(FP), R12
+	MOVL           24(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           24(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R12*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X7, X7
+	VMOVDQU        X7, 32(AX)(R12*8)
+	VPADDQ         X0, X7, X7
+	VPOR           X7, X2, X2
+	MOVQ           later+24(FP), R12
+	MOVL           28(R12)(R11*4), R12
+	IMULQ          CX, R12
+	PREFETCHT0     (AX)(R12*8)
+	PREFETCHT0     40(AX)(R12*8)
+	MOVL           28(DX)(R11*4), R12
+	IMULQ          CX, R12
+	VPADDQ         (AX)(R12*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R12*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R12*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R12*8)
+	VPADDQ         X0, X6, X6
+	VPOR           X6, X2, X2
+	ADDQ           $0x08, R11
+	CMPQ           R11, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter8AVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), DX
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), R9
+	MOVQ         32(BX), R10
+	MOVQ         40(BX), R11
+	MOVQ         48(BX), R12
+	MOVQ         56(BX), BX
+	MOVQ         $0x4000000000000000, R13
+	VMOVQ        R13, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         R13, R13
+
+loop:
+	VBROADCASTI128 (SI)(R13*8), Y3
+	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3
+	VBROADCASTI128 (DI)(R13*8), Y4
+	VINSERTI128    $0x01, (R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 (R10)(R13*8), Y3
+	VINSERTI128    $0x01, (R12)(R13*8), Y3, Y3
+	VBROADCASTI128 (R11)(R13*8), Y6
+	VINSERTI128    $0x01, (BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVL           (DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVL           4(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 16(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 16(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 16(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 16(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 16(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 16(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVL           8(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVL           12(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 32(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 32(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 32(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 32(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 32(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 32(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVL           16(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVL           20(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 48(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 48(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 48(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 48(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 48(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 48(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVL           24(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVL           28(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	ADDQ           $0x08, R13
+	CMPQ           R13, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter8FarAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), DX
+	MOVQ         terms+40(FP), BX
+	MOVQ         (BX), SI
+	MOVQ         8(BX), DI
+	MOVQ         16(BX), R8
+	MOVQ         24(BX), R9
+	MOVQ         32(BX), R10
+	MOVQ         40(BX), R11
+	MOVQ         48(BX), R12
+	MOVQ         56(BX), BX
+	MOVQ         $0x4000000000000000, R13
+	VMOVQ        R13, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	XORQ         R13, R13
+
+loop:
+	VBROADCASTI128 (SI)(R13*8), Y3
+	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3
+	VBROADCASTI128 (DI)(R13*8), Y4
+	VINSERTI128    $0x01, (R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 (R10)(R13*8), Y3
+	VINSERTI128    $0x01, (R12)(R13*8), Y3, Y3
+	VBROADCASTI128 (R11)(R13*8), Y6
+	VINSERTI128    $0x01, (BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVQ           later+24(FP), R14
+	MOVL           (R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           (DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVQ           later+24(FP), R14
+	MOVL           4(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           4(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 16(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 16(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 16(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 16(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 16(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 16(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 16(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVQ           later+24(FP), R14
+	MOVL           8(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           8(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVQ           later+24(FP), R14
+	MOVL           12(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           12(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 32(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 32(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 32(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 32(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 32(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 32(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 32(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVQ           later+24(FP), R14
+	MOVL           16(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           16(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVQ           later+24(FP), R14
+	MOVL           20(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           20(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	VBROADCASTI128 48(SI)(R13*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R13*8), Y3, Y3
+	VBROADCASTI128 48(DI)(R13*8), Y4
+	VINSERTI128    $0x01, 48(R9)(R13*8), Y4, Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y4
+	VBROADCASTI128 48(R10)(R13*8), Y3
+	VINSERTI128    $0x01, 48(R12)(R13*8), Y3, Y3
+	VBROADCASTI128 48(R11)(R13*8), Y6
+	VINSERTI128    $0x01, 48(BX)(R13*8), Y6, Y6
+	VPUNPCKLQDQ    Y6, Y3, Y7
+	VPUNPCKHQDQ    Y6, Y3, Y6
+	MOVQ           later+24(FP), R14
+	MOVL           24(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           24(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y5, Y5
+	VMOVDQU        Y5, (AX)(R14*8)
+	VPADDQ         Y0, Y5, Y5
+	VPOR           Y5, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y7, Y7
+	VMOVDQU        Y7, 32(AX)(R14*8)
+	VPADDQ         Y0, Y7, Y7
+	VPOR           Y7, Y1, Y1
+	MOVQ           later+24(FP), R14
+	MOVL           28(R14)(R13*4), R14
+	IMULQ          CX, R14
+	PREFETCHT0     (AX)(R14*8)
+	MOVL           28(DX)(R13*4), R14
+	IMULQ          CX, R14
+	VPADDQ         (AX)(R14*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R14*8)
+	VPADDQ         Y0, Y4, Y4
+	VPOR           Y4, Y1, Y1
+	VPADDQ         32(AX)(R14*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R14*8)
+	VPADDQ         Y0, Y6, Y6
+	VPOR           Y6, Y1, Y1
+	ADDQ           $0x08, R13
+	CMPQ           R13, n+32(FP)
+	JL             loop
+	VPOR           Y2, Y1, Y1
+	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
 	VZEROUPPER
 	RET

@@ -20,26 +20,42 @@ func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 	panic("no assembly")
 }
 
-func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[4]*int64) (full uint64) {
+func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }

@@ -30,19 +30,16 @@ func cut(q uint64, exp int, tolerance uint64) rounding {
 	}
 	r := rounding{mant: q >> (drop & 63), exp: exp + drop}
 	rest, half := q&(1<<(drop&63)-1), uint64(1)<<((drop-1)&63)
-	if rest > half+tolerance {
-		r.side = 1
-	} else if rest+tolerance < half {
-		r.side = -1
-	}
+	// Which side it is cannot be predicted, so it is found without a branch.
+	_, above := bits.Sub64(half+tolerance, rest, 0)
+	_, below := bits.Sub64(rest+tolerance, half, 0)
+	r.side = int(above) - int(below)
 	return r
 }
 
 // pack rounds to nearest; a side of 0 now means an exact tie, which goes to even.
 func (r rounding) pack(neg bool) float64 {
-	if r.side > 0 || r.side == 0 && r.mant&1 != 0 {
-		r.mant++
-	}
+	r.mant += uint64(r.side+int(r.mant&1)+1) >> 1
 	// A full mantissa carries into the exponent field, as does a subnormal's.
 	const infinity = 0x7ff << 52
 	b := min(uint64(min(r.exp+1074, 0x7ff))<<52+r.mant, infinity)

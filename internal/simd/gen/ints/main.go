@@ -28,6 +28,7 @@ func main() {
 	masked("multiplyInts", true)
 	sum()
 	rankFloats()
+	prefetch()
 	minMax("minMaxInts", false)
 	minMax("minMaxFloats", true)
 	build.Generate()
@@ -42,6 +43,7 @@ func widen(name string, from, to uint8, op func(...operand.Op)) {
 	text(name, "func(dst, src *byte, n int)")
 	dst, src := kit.Arg("dst"), kit.Arg("src")
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(src, i, from, kit.Ahead))
 		for k := 0; k < 8; k += 32 / int(to) {
 			v, at := build.YMM(), kit.At(src, i, from, k*int(from))
 			op(at, v)
@@ -62,6 +64,7 @@ func addKeys(size uint8) {
 	least, last, stride, keep := c[0], c[1], c[2], c[3]
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		v, old, at := build.YMM(), build.YMM(), kit.At(x, i, size, 0)
+		build.PREFETCHT0(at.Offset(kit.Ahead))
 		switch size {
 		case 1:
 			build.VPMOVSXBD(at, v)
@@ -173,6 +176,7 @@ func rankFloats() {
 	dst, x, nan, zero := kit.Arg("dst"), kit.Arg("x"), kit.Splat(0x7ff8<<48), kit.Zero()
 	kit.Loop(kit.Arg("n"), 4, func(i reg.Register) {
 		v, unordered := build.YMM(), build.YMM()
+		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
 		build.VMOVDQU(kit.At(x, i, 8, 0), v)
 		build.VCMPPD(operand.Imm(3), v, v, unordered)
 		build.VBLENDVPD(unordered, nan, v, v)
@@ -180,4 +184,18 @@ func rankFloats() {
 		build.VMOVDQU(v, kit.At(dst, i, 8, 0))
 	})
 	kit.Return(nil)
+}
+
+func prefetch() {
+	text("prefetch", "func(rows *byte, stride int, ids *uint32, n int)")
+	rows, stride, ids := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids")
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for k := range 8 {
+			id := build.GP64()
+			build.MOVL(kit.At(ids, i, 4, 4*k), id.As32())
+			build.IMULQ(stride, id)
+			build.PREFETCHT0(kit.At(rows, id, 1, 0))
+		}
+	})
+	build.RET()
 }

@@ -19,7 +19,7 @@ func At(base, i reg.Register, size uint8, disp int) operand.Mem {
 }
 
 // Loop emits body for i = 0, step, ... below n, which must be positive.
-func Loop(n reg.Register, step int, body func(i reg.Register)) {
+func Loop(n operand.Op, step int, body func(i reg.Register)) {
 	i := build.GP64()
 	build.XORQ(i, i)
 	build.Label("loop")

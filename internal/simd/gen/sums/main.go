@@ -26,7 +26,7 @@ func main() {
 			splitter(product, total)
 		}
 	}
-	for _, width := range []int{1, 2, 4} {
+	for _, width := range []int{1, 2, 4, 6, 8} {
 		scatter(width, false)
 		scatter(width, true)
 	}
@@ -166,73 +166,97 @@ func twoProduct(x, y, missed reg.VecVirtual) reg.VecVirtual {
 
 func scatter(width int, prefetch bool) {
 	name := fmt.Sprint("scatter", width, map[bool]string{true: "Far"}[prefetch], "AVX2")
-	build.TEXT(name, build.NOSPLIT, "func(rows *int64, stride int, ids, later *uint32, n int, terms *[4]*int64) (full uint64)")
+	build.TEXT(name, build.NOSPLIT, "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64) (full uint64)")
 	build.Pragma("noescape")
-	rows, stride, ids, n, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("n"), kit.Arg("terms")
-	var later reg.Register
-	if prefetch {
-		later = kit.Arg("later")
-	}
+	rows, stride, ids, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("terms")
 	cols := make([]reg.Register, width)
 	for c := range cols {
 		cols[c] = build.GP64()
 		build.MOVQ(operand.Mem{Base: terms, Disp: 8 * c}, cols[c])
 	}
-	rowOf := func(ids, i reg.Register, k int) operand.Mem {
-		id := build.GP64()
-		build.MOVL(kit.At(ids, i, 4, 4*k), id.As32())
+	// Eight columns leave no register for these two.
+	n, _ := build.Param("n").Resolve()
+	later, _ := build.Param("later").Resolve()
+	rowOf := func(id reg.GPVirtual, from operand.Mem) operand.Mem {
+		build.MOVL(from, id.As32())
 		build.IMULQ(stride, id)
 		return kit.At(rows, id, 8, 0)
 	}
 	// A lane is full when adding 2^62 to it sets its sign.
-	bias, full := kit.Splat(1<<62), kit.Zero()
-	kit.Loop(n, 8, func(i reg.Register) {
-		add := func(k int, v reg.VecVirtual) {
-			if prefetch {
-				build.PREFETCHT0(rowOf(later, i, k))
-			}
-			row := rowOf(ids, i, k)
-			switch width {
-			case 1:
-				old := build.XMM()
-				build.VMOVQ(row, old)
-				build.VPADDQ(old, v.AsX(), v.AsX())
-				build.VMOVQ(v.AsX(), row)
-			case 2:
-				build.VPADDQ(row, v.AsX(), v.AsX())
-				build.VMOVDQU(v.AsX(), row)
-			default:
-				build.VPADDQ(row, v, v)
-				build.VMOVDQU(v, row)
-			}
-			build.VPADDQ(bias, v, v)
-			build.VPOR(v, full, full)
-		}
+	bias, full, halfFull := kit.Splat(1<<62), kit.Zero(), kit.Zero()
+	kit.Loop(n.Addr, 8, func(i reg.Register) {
 		for k := 0; k < 8; k += 2 {
-			// Rows k and k+1 of two columns, and in the upper half, of two more.
-			var pair [2]reg.VecVirtual
-			for c := range pair {
-				pair[c] = build.YMM()
-				if width == 1 {
-					build.VMOVQ(kit.At(cols[0], i, 8, 8*(k+c)), pair[c].AsX())
-					add(k+c, pair[c])
-					continue
-				}
-				build.VMOVDQU(kit.At(cols[c], i, 8, 8*k), pair[c].AsX())
-				if width == 4 {
-					build.VINSERTI128(operand.Imm(1), kit.At(cols[c+2], i, 8, 8*k), pair[c], pair[c])
+			var parts [2][]reg.VecVirtual // of rows k and k+1, four lanes to a part
+			for c := 0; c < width; c += 4 {
+				for r, v := range transpose(cols[c:min(c+4, width)], i, k) {
+					parts[r] = append(parts[r], v)
 				}
 			}
-			if width > 1 {
-				first := build.YMM()
-				build.VPUNPCKLQDQ(pair[1], pair[0], first)
-				build.VPUNPCKHQDQ(pair[1], pair[0], pair[1])
-				add(k, first)
-				add(k+1, pair[1])
+			for r, vectors := range parts {
+				if id := build.GP64(); prefetch {
+					build.MOVQ(later.Addr, id)
+					row := rowOf(id, kit.At(id, i, 4, 4*(k+r)))
+					build.PREFETCHT0(row)
+					if width == 6 { // such rows straddle cache lines
+						build.PREFETCHT0(row.Offset(40))
+					}
+				}
+				row := rowOf(build.GP64(), kit.At(ids, i, 4, 4*(k+r)))
+				for part, v := range vectors {
+					if addTo(row.Offset(32*part), v, width == 1); v.Size() == 32 {
+						build.VPADDQ(bias, v, v)
+						build.VPOR(v, full, full)
+					} else {
+						build.VPADDQ(bias.AsX(), v, v)
+						build.VPOR(v, halfFull.AsX(), halfFull.AsX())
+					}
+				}
 			}
 		}
 	})
 	r := build.GP64()
+	build.VPOR(halfFull, full, full)
 	build.VMOVMSKPD(full, r.As32())
 	kit.Return(r)
+}
+
+// transpose returns rows i+k and i+k+1 of one, two or four columns. It writes
+// whole registers, since avo takes an unwritten upper half to be in use.
+func transpose(cols []reg.Register, i reg.Register, k int) [2]reg.VecVirtual {
+	vector := build.XMM
+	if len(cols) == 4 {
+		vector = build.YMM
+	}
+	pair := [2]reg.VecVirtual{vector(), vector()}
+	for c, v := range pair {
+		switch len(cols) {
+		case 1:
+			build.VMOVQ(kit.At(cols[0], i, 8, 8*(k+c)), v)
+		case 2:
+			build.VMOVDQU(kit.At(cols[c], i, 8, 8*k), v)
+		default:
+			build.VBROADCASTI128(kit.At(cols[c], i, 8, 8*k), v)
+			build.VINSERTI128(operand.Imm(1), kit.At(cols[c+2], i, 8, 8*k), v, v)
+		}
+	}
+	if len(cols) == 1 {
+		return pair
+	}
+	first := vector()
+	build.VPUNPCKLQDQ(pair[1], pair[0], first)
+	build.VPUNPCKHQDQ(pair[1], pair[0], pair[1])
+	return [2]reg.VecVirtual{first, pair[1]}
+}
+
+// addTo adds v, or only its first lane, to memory, and leaves the sums in v.
+func addTo(row operand.Mem, v reg.VecVirtual, oneLane bool) {
+	if !oneLane {
+		build.VPADDQ(row, v, v)
+		build.VMOVDQU(v, row)
+		return
+	}
+	old := build.XMM()
+	build.VMOVQ(row, old)
+	build.VPADDQ(old, v, v)
+	build.VMOVQ(v, row)
 }
