@@ -3,9 +3,11 @@ package agg
 import (
 	"cmp"
 	"encoding/binary"
+	"unsafe"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -15,7 +17,12 @@ const (
 	minChunk         = 16
 	pageBytes        = 16 << 10 // a full chunk this long becomes a page
 	minSlab, maxSlab = 4 << 10, 4 << 20
+	// A first chunk has up to maxFirstChunk, while all of them fit in firstChunks.
+	maxFirstChunk, firstChunks = 512, 8 << 20
 )
+
+// nearGroups is the number of groups whose open chunks stay in cache.
+const nearGroups = 1 << 9
 
 // shelf holds an unordered pile of items for each group. An item is some bytes,
 // and is never split.
@@ -70,14 +77,31 @@ func (s *shelf) add(group uint32, items []byte) error {
 
 // addWords adds each word to its group, on a shelf whose items are all words.
 func (s *shelf) addWords(groups []uint32, words []uint64) error {
-	for i := 0; ; {
-		if i += putWords(s.heads, s.slabs, groups[i:], words[i:]); i == len(words) {
-			return nil
+	for len(words) > 0 {
+		n := min(len(words), simd.PrefetchRows)
+		s.prefetch(groups[n:len(words)])
+		for i := putWords(s.heads, s.slabs, groups[:n], words); i < n; i += putWords(s.heads, s.slabs, groups[i:n], words[i:]) {
+			if err := s.reserve(groups[i], 8); err != nil {
+				return err
+			}
 		}
-		if err := s.reserve(groups[i], 8); err != nil {
-			return err
-		}
+		groups, words = groups[n:], words[n:]
 	}
+	return nil
+}
+
+// prefetch starts loading the places where the next words of some groups will go.
+func (s *shelf) prefetch(groups []uint32) {
+	if len(s.heads) < nearGroups || len(s.slabs) == 0 || len(groups) < simd.PrefetchRows {
+		return
+	}
+	simd.Prefetch(s.heads, 1, groups[simd.PrefetchRows:])
+	var places [simd.PrefetchRows]uintptr
+	for i, g := range groups[:len(places)] {
+		h := &s.heads[g]
+		places[i] = uintptr(unsafe.Pointer(unsafe.SliceData(s.slabs[h.slab]))) + uintptr(h.at)
+	}
+	simd.PrefetchAddresses(&places)
 }
 
 // putWords stops at the first word whose group's chunk is full, and returns its place.
@@ -107,7 +131,9 @@ func (s *shelf) reserve(group uint32, size int) error {
 		h.at = h.start
 		return s.addPage(group, full)
 	}
-	length = (min(max(minChunk, size, length+length/2), pageBytes) + 7) &^ 7
+	// Each chunk costs a cache miss to read, so they start longer where groups are few.
+	first := min(maxFirstChunk, firstChunks/len(s.heads), int(s.env.Mem.Share()>>6)/len(s.heads))
+	length = (min(max(minChunk, first, size, 2*length), pageBytes) + 7) &^ 7
 	if err := s.reserveSlab(chunkHeader + length); err != nil {
 		return err
 	}

@@ -171,3 +171,10 @@ func Prefetch[T any](rows []T, stride int, ids []uint32) {
 		prefetchAVX2(firstByte(rows), stride*size, &ids[0], n)
 	}
 }
+
+// PrefetchAddresses is Prefetch for rows that lie anywhere.
+func PrefetchAddresses(addresses *[PrefetchRows]uintptr) {
+	if hasAVX2 {
+		prefetchAddressesAVX2(&addresses[0], len(addresses))
+	}
+}

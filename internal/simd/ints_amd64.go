@@ -50,6 +50,9 @@ func rankFloatsAVX2(dst *int64, x *float64, n int)
 func prefetchAVX2(rows *byte, stride int, ids *uint32, n int)
 
 //go:noescape
+func prefetchAddressesAVX2(addresses *uintptr, n int)
+
+//go:noescape
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 
 //go:noescape

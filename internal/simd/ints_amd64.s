@@ -463,6 +463,35 @@ loop:
 	JL         loop
 	RET
 
+// func prefetchAddressesAVX2(addresses *uintptr, n int)
+// Requires: MMX+
+TEXT ·prefetchAddressesAVX2(SB), NOSPLIT, $0-16
+	MOVQ addresses+0(FP), AX
+	MOVQ n+8(FP), CX
+	XORQ DX, DX
+
+loop:
+	MOVQ       (AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       8(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       16(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       24(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       32(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       40(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       48(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	MOVQ       56(AX)(DX*8), BX
+	PREFETCHT0 (BX)
+	ADDQ       $0x08, DX
+	CMPQ       DX, CX
+	JL         loop
+	RET
+
 // func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minMaxIntsAVX2(SB), NOSPLIT, $0-40

@@ -34,6 +34,8 @@ func rankFloatsAVX2(dst *int64, x *float64, n int) { panic("no assembly") }
 
 func prefetchAVX2(rows *byte, stride int, ids *uint32, n int) { panic("no assembly") }
 
+func prefetchAddressesAVX2(addresses *uintptr, n int) { panic("no assembly") }
+
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
 
 func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }

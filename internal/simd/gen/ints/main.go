@@ -29,6 +29,7 @@ func main() {
 	sum()
 	rankFloats()
 	prefetch()
+	prefetchAddresses()
 	minMax("minMaxInts", false)
 	minMax("minMaxFloats", true)
 	build.Generate()
@@ -195,6 +196,19 @@ func prefetch() {
 			build.MOVL(kit.At(ids, i, 4, 4*k), id.As32())
 			build.IMULQ(stride, id)
 			build.PREFETCHT0(kit.At(rows, id, 1, 0))
+		}
+	})
+	build.RET()
+}
+
+func prefetchAddresses() {
+	text("prefetchAddresses", "func(addresses *uintptr, n int)")
+	addresses := kit.Arg("addresses")
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for k := range 8 {
+			address := build.GP64()
+			build.MOVQ(kit.At(addresses, i, 8, 8*k), address)
+			build.PREFETCHT0(operand.Mem{Base: address})
 		}
 	})
 	build.RET()
