@@ -168,9 +168,7 @@ func finishIntegers(t *totals, out *vec.Buffer) error {
 func finishFloats(t *totals, out *vec.Buffer) error {
 	result := vec.Data[float64](t.start(out, vec.F64))
 	if sums, exp := t.narrow(0); sums != nil {
-		for i, x := range sums {
-			result[i] = wide.Scaled(x, exp)
-		}
+		wide.ScaledAll(result, sums, exp)
 		return nil
 	}
 	for i := range result {
