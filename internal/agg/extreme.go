@@ -174,20 +174,27 @@ func insert[S score](slots []S, score uint64) {
 }
 
 func (e *extremes[S]) updateOne(in *Input) error {
-	floats, p := in.Args[0].Type.IsFloat(), vec.I64
-	if floats {
-		p = vec.F64
+	v, first := in.Args[0], 0
+	for first < in.Len && !in.Sel.Has(first) {
+		first++
 	}
-	lo, hi := simd.MinMax(vec.Data[int64](e.wide.Convert(in.Args[0], p))[:in.Len], in.Sel, floats)
-	if lo > hi {
+	if first == in.Len {
 		return nil
 	}
-	if floats && (lo < floatRank(math.Inf(-1)) || hi > floatRank(math.Inf(1))) {
-		// NaNs come with either sign and any payload.
-		e.ranks = vec.Resize(e.ranks, in.Len)
-		simd.RankFloats(e.ranks, vec.Data[float64](e.wide.Convert(in.Args[0], p))[:in.Len])
-		lo, hi = simd.MinMax(e.ranks, in.Sel, false)
+	ranks := vec.Resize(e.ranks, in.Len)
+	if e.ranks = ranks; v.Type.IsFloat() {
+		x := vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len]
+		lo, hi := simd.MinMaxFloats(x, in.Sel, first)
+		// Only ranks tell the zeros apart, and put NaN last.
+		best := max(e.score(floatRank(lo)), e.score(floatRank(hi)))
+		if math.Abs(rankFloat(e.rank(best))) > 0 {
+			return e.offer(0, best)
+		}
+		simd.RankFloats(ranks, x)
+	} else {
+		ranks = vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len]
 	}
+	lo, hi := simd.MinMax(ranks, in.Sel)
 	return e.offer(0, max(e.score(lo), e.score(hi)))
 }
 

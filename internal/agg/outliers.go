@@ -1,7 +1,10 @@
 package agg
 
 import (
+	"math"
+
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -28,14 +31,19 @@ func (o *outliers) of(group uint32) wide.Long {
 	return o.digits[int(o.index[group]-1)*o.width:][:o.width]
 }
 
-// open returns a group's digits, ready for one addition.
-func (o *outliers) open(group uint32) (_ wide.Long, err error) {
-	if o.added++; o.added >= wide.SweepEvery {
+// expect makes every sum ready for n additions.
+func (o *outliers) expect(n int) {
+	if o.added += n; o.added >= wide.SweepEvery {
 		for at := 0; at < len(o.digits); at += o.width {
 			wide.Long(o.digits[at:][:o.width]).Sweep()
 		}
-		o.added = 0
+		o.added = n
 	}
+}
+
+// open returns a group's digits, ready for one addition.
+func (o *outliers) open(group uint32) (_ wide.Long, err error) {
+	o.expect(1)
 	if digits := o.of(group); digits != nil {
 		return digits, nil
 	}
@@ -57,6 +65,42 @@ func (o *outliers) add(group uint32, x int64, exp int) error {
 	}
 	return err
 }
+
+// addFloats adds x[i] to group groups[i] for the given rows of a block, or subtracts
+// it. It leaves in rows, and returns, those that are not finite.
+func (o *outliers) addFloats(groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
+	var places [simd.Block]uint32 // of each row's digits, in cache lines
+	for k, i := range rows {
+		g := groups[i]
+		if int(g) >= len(o.index) || o.index[g] == 0 {
+			if _, err := o.open(g); err != nil {
+				return nil, err
+			}
+		}
+		exp := int(math.Float64bits(x[i])>>52&0x7ff) - 1075
+		places[k] = uint32((int(o.index[g]-1)*o.width + (exp-o.low)/wide.LongBits + 1) / lineWords)
+	}
+	o.expect(len(rows))
+	rest := rows[:0]
+	for k, i := range rows {
+		if k%simd.PrefetchRows == 0 {
+			simd.Prefetch(o.digits, lineWords, places[min(k+simd.PrefetchRows/2, len(rows)):len(rows)])
+		}
+		v := x[i]
+		if negate {
+			v = -v
+		}
+		if mant, exp := wide.Unpack(v); v-v == 0 {
+			wide.Long(o.digits[int(o.index[groups[i]]-1)*o.width:]).Add(mant, exp-o.low)
+		} else {
+			rest = append(rest, i)
+		}
+	}
+	return rest, nil
+}
+
+// lineWords is the number of digits in a cache line.
+const lineWords = 8
 
 func (o *outliers) addNum(group uint32, x *wide.Num) error {
 	digits, err := o.open(group)

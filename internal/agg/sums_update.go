@@ -29,10 +29,11 @@ type workspace struct {
 	masks   []vec.Mask
 	negate  bool
 	methods []method    // by measure
-	misses  [][]uint16  // by measure: the rows of the block that its lanes did not take
+	misses  [][]uint32  // by measure: the rows of the block that its lanes did not take
 	lanes   []simd.Lane // storage for terms
 	terms   [][]int64   // by lane: what each row of the block adds
 	operand [2]simd.Lane
+	totals  []int64 // by lane
 }
 
 var (
@@ -48,7 +49,7 @@ var (
 
 func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n int, negate bool) error {
 	if s.work == nil {
-		s.work = &workspace{methods: make([]method, len(s.measures)), misses: make([][]uint16, len(s.measures))}
+		s.work = &workspace{methods: make([]method, len(s.measures)), misses: make([][]uint32, len(s.measures))}
 	}
 	k := s.work
 	k.cols, k.masks, k.negate = cols, masks, negate
@@ -63,12 +64,46 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 	if s.uncounted {
 		s.mark(groups[:n], masks[s.measures[rowCount].selection])
 	}
+	if allSame(groups[:n]) {
+		if done, err := s.updateWhole(groups[0], n); done || err != nil {
+			return err
+		}
+	}
 	for lo := 0; lo < n; lo += simd.Block {
 		if err := s.updateBlock(groups[:n], lo, min(n, lo+simd.Block)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// updateWhole adds a batch that is all of one group with one call of a kernel for
+// each measure, if every one is a count or fits its window as it lies.
+func (s *sums) updateWhole(group uint32, n int) (done bool, err error) {
+	k := s.work
+	k.totals = vec.Resize(k.totals, s.stride)
+	clear(k.totals)
+	for m := range s.windows {
+		w, factors := &s.windows[m], s.measures[m].factors
+		var digits [simd.MaxDigits]int64
+		switch method := k.methods[m]; {
+		case method == marking:
+		case method == counting:
+			digits[0] = int64(s.mask(m, 0).Count(n))
+		case method != splitting || w.digits == 0 || w.bypass > 0 || k.cols[factors[0]].Phys != vec.F64 ||
+			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, &digits, 0, n):
+			return false, nil
+		}
+		w.blocks += n / simd.Block
+		copy(k.totals[w.at:], digits[:w.digits])
+	}
+	for i := 0; k.negate && i < len(k.totals); i++ {
+		k.totals[i] = -k.totals[i]
+	}
+	if addLanes(s.row(group), k.totals) {
+		err = s.relieve(group)
+	}
+	return true, err
 }
 
 // mark notes that groups have a row, unless all are known to have one.
@@ -138,7 +173,7 @@ func (s *sums) choose(m, n int) error {
 func (s *sums) magnitude(v *vec.Vector, mask vec.Mask, n int) int {
 	r := v.Range()
 	if v.Phys == vec.I64 && !v.Bounds.Known {
-		lo, hi := simd.MinMax(vec.Data[int64](v)[:n], mask, false)
+		lo, hi := simd.MinMax(vec.Data[int64](v)[:n], mask)
 		r = vec.Between(min(lo, 0), max(hi, 0))
 	}
 	if r.Known {
@@ -309,11 +344,7 @@ func (s *sums) fill(m, lo, hi int) {
 		w.bypass = max(0, w.bypass-1)
 		fallthrough
 	default:
-		for i := range n {
-			if mask.Has(i) {
-				k.misses[m] = append(k.misses[m], uint16(i))
-			}
-		}
+		k.misses[m] = mask.Rows(k.misses[m], n)
 		return
 	}
 	for d := range terms {
@@ -331,7 +362,7 @@ func (s *sums) split(m int, lanes []simd.Lane, lo, hi int) {
 		var digits [simd.MaxDigits]int64
 		if mask.Has(i) && !grid.Row(&digits, x, y, i) {
 			digits = [simd.MaxDigits]int64{}
-			k.misses[m] = append(k.misses[m], uint16(i))
+			k.misses[m] = append(k.misses[m], uint32(i))
 		}
 		for d := range lanes {
 			lanes[d][i] = digits[d]
@@ -397,16 +428,16 @@ func (s *sums) doubles(m, lo, hi int) (x, y []float64) {
 }
 
 func doubles(v *vec.Vector, lo, hi int, tmp *simd.Lane) []float64 {
-	out := vec.Cast[float64](tmp[:hi-lo])
-	switch v.Phys {
-	case vec.F64:
+	if v.Phys == vec.F64 {
 		return vec.Data[float64](v)[lo:hi]
-	case vec.F32:
+	}
+	out := vec.Cast[float64](tmp[:hi-lo])
+	if v.Phys == vec.F32 {
 		simd.ConvertFloats(out, vec.Data[float32](v)[lo:hi])
-	default:
-		for i, x := range integers(v, lo, hi, tmp) {
-			out[i] = float64(x)
-		}
+		return out
+	}
+	for i, x := range integers(v, lo, hi, tmp) {
+		out[i] = float64(x)
 	}
 	return out
 }
@@ -436,9 +467,8 @@ func (s *sums) place(m, lo, hi int) error {
 }
 
 // rescue adds the given rows of a block, which the lanes did not take.
-func (s *sums) rescue(m int, groups []uint32, rows []uint16, lo, hi int) error {
-	w, k := &s.windows[m], s.work
-	keepOut := false
+func (s *sums) rescue(m int, groups []uint32, rows []uint32, lo, hi int) error {
+	w, k, keepOut := &s.windows[m], s.work, false
 	var x, y []float64
 	if k.methods[m] == splitting {
 		x, y = s.doubles(m, lo, hi)
@@ -448,19 +478,14 @@ func (s *sums) rescue(m int, groups []uint32, rows []uint16, lo, hi int) error {
 		}
 		keepOut = !widened
 	}
-	for _, i := range rows {
+	if keepOut && y == nil {
 		var err error
-		group := groups[lo+int(i)]
-		if keepOut && y == nil && x[i]-x[i] == 0 {
-			if mant, exp := wide.Unpack(x[i]); k.negate {
-				err = w.outliers.add(group, -mant, exp)
-			} else if mant != 0 {
-				err = w.outliers.add(group, mant, exp)
-			}
-		} else {
-			err = s.addRow(m, group, lo+int(i), keepOut)
+		if rows, err = w.outliers.addFloats(groups[lo:hi], x, rows, k.negate); err != nil {
+			return err
 		}
-		if err != nil {
+	}
+	for _, i := range rows {
+		if err := s.addRow(m, groups[lo+int(i)], lo+int(i), keepOut); err != nil {
 			return err
 		}
 	}
@@ -468,7 +493,7 @@ func (s *sums) rescue(m int, groups []uint32, rows []uint16, lo, hi int) error {
 }
 
 // adapt widens a window that is missed often, and reports whether it did.
-func (s *sums) adapt(m int, x, y []float64, rows []uint16) (bool, error) {
+func (s *sums) adapt(m int, x, y []float64, rows []uint32) (bool, error) {
 	// A block with a miss costs about this many without.
 	const missCost = 32
 	w := &s.windows[m]
@@ -489,7 +514,7 @@ func (s *sums) adapt(m int, x, y []float64, rows []uint16) (bool, error) {
 	if fits {
 		w.blocks, w.missed = 0, 0
 	} else if 2*len(rows) > len(x) {
-		w.bypass = missCost
+		w.bypass = missCost * missCost
 	}
 	return fits, err
 }

@@ -103,7 +103,7 @@ func measure(v view[int64], rows vec.Mask) vec.Bounds {
 	if v.mask == 0 {
 		rows = nil
 	}
-	if lo, hi := simd.MinMax(v.data, rows, false); lo <= hi {
+	if lo, hi := simd.MinMax(v.data, rows); lo <= hi {
 		return vec.Between(lo, hi)
 	}
 	return vec.Between(0, 0)

@@ -105,7 +105,7 @@ func domainOf(v *vec.Vector, buf *vec.Buffer) (d flow.Domain, ok bool) {
 		d.Bounds = v.Bounds
 	case v.ValuePhys() <= vec.I64:
 		v = buf.Convert(v, vec.I64)
-		lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid, false)
+		lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid)
 		d.Bounds = vec.Between(min(lo, hi), hi)
 	default:
 		return d, false

@@ -114,28 +114,35 @@ func SumInts(x []int64, mask []uint64) (sum int64) {
 	return sum
 }
 
-// MinMax returns the least and greatest selected rows; with none, lo > hi. If
-// floats is set, x holds the bits of doubles, and each negative one has its low
-// 63 bits flipped first, which makes integer order the order of their values.
-func MinMax(x []int64, mask []uint64, floats bool) (lo, hi int64) {
+// MinMax returns the least and greatest selected rows; with none, lo > hi.
+func MinMax(x []int64, mask []uint64) (lo, hi int64) {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
-	switch {
-	case n == 0:
-		lo, hi = math.MaxInt64, math.MinInt64
-	case floats:
-		lo, hi = minMaxFloatsAVX2(&x[0], &m[0], n)
-	default:
+	if lo, hi = math.MaxInt64, math.MinInt64; n > 0 {
 		lo, hi = minMaxIntsAVX2(&x[0], &m[0], n)
 	}
 	for i := n; i < len(x); i++ {
-		if v := x[i]; keep(m, i) != 0 {
-			if floats {
-				v ^= int64(uint64(v>>63) >> 1)
-			}
-			lo, hi = min(lo, v), max(hi, v)
+		if keep(m, i) != 0 {
+			lo, hi = min(lo, x[i]), max(hi, x[i])
 		}
 	}
 	return lo, hi
+}
+
+// MinMaxFloats is MinMax for doubles, where row first is selected. A zero result
+// has either sign. If a selected row is NaN, so are both results.
+func MinMaxFloats(x []float64, mask []uint64, first int) (lo, hi float64) {
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	ends := [2]float64{x[first], x[first]}
+	if n > 0 && mask == nil && minMaxFloatsAVX2(&x[0], nil, n, &ends) != 0 ||
+		n > 0 && mask != nil && minMaxSomeFloatsAVX2(&x[0], &m[0], n, &ends) != 0 {
+		return math.NaN(), math.NaN()
+	}
+	for i := n; i < len(x); i++ {
+		if keep(m, i) != 0 {
+			ends = [2]float64{min(ends[0], x[i]), max(ends[1], x[i])}
+		}
+	}
+	return ends[0], ends[1]
 }
 
 // RankFloats maps doubles to integers in the same order: -0 just below +0, and

@@ -56,4 +56,7 @@ func prefetchAddressesAVX2(addresses *uintptr, n int)
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
 
 //go:noescape
-func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
+func minMaxFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)
+
+//go:noescape
+func minMaxSomeFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)

@@ -510,7 +510,6 @@ TEXT ·minMaxIntsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         $0x8000000000000000, BX
 	VMOVQ        BX, X3
 	VPBROADCASTQ X3, Y3
-	VPXOR        Y4, Y4, Y4
 	MOVQ         n+16(FP), BX
 	XORQ         SI, SI
 
@@ -562,78 +561,96 @@ loop:
 	VZEROUPPER
 	RET
 
-// func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)
+// func minMaxFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·minMaxFloatsAVX2(SB), NOSPLIT, $0-40
 	MOVQ         x+0(FP), AX
-	MOVQ         mask+8(FP), CX
-	LEAQ         nibbles<>+0(SB), DX
-	MOVQ         $0x7fffffffffffffff, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         $0x7fffffffffffffff, BX
-	VMOVQ        BX, X1
-	VPBROADCASTQ X1, Y1
-	MOVQ         $0x8000000000000000, BX
-	VMOVQ        BX, X2
-	VPBROADCASTQ X2, Y2
-	MOVQ         $0x8000000000000000, BX
-	VMOVQ        BX, X3
-	VPBROADCASTQ X3, Y3
-	VPXOR        Y4, Y4, Y4
-	MOVQ         n+16(FP), BX
-	XORQ         SI, SI
+	MOVQ         ends+24(FP), CX
+	VPXOR        Y1, Y1, Y1
+	VBROADCASTSD (CX), Y0
+	VMOVAPD      Y0, Y2
+	VMOVAPD      Y0, Y0
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
 
 loop:
-	PREFETCHT0 2048(AX)(SI*8)
-	MOVBQZX    (CX), R8
-	INCQ       CX
-	MOVQ       R8, DI
-	ANDQ       $0xf0, R8
-	ANDQ       $0x0f, DI
-	SHLQ       $0x05, DI
-	VMOVDQU    (AX)(SI*8), Y5
-	VPCMPGTQ   Y5, Y4, Y6
-	VPSRLQ     $0x01, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPCMPGTQ   Y5, Y0, Y6
-	VPAND      (DX)(DI*1), Y6, Y6
-	VBLENDVPD  Y6, Y5, Y0, Y0
-	VPCMPGTQ   Y2, Y5, Y6
-	VPAND      (DX)(DI*1), Y6, Y6
-	VBLENDVPD  Y6, Y5, Y2, Y2
-	VMOVDQU    32(AX)(SI*8), Y5
-	VPCMPGTQ   Y5, Y4, Y6
-	VPSRLQ     $0x01, Y6, Y6
-	VPXOR      Y6, Y5, Y5
-	VPCMPGTQ   Y5, Y1, Y6
-	VPAND      (DX)(R8*2), Y6, Y6
-	VBLENDVPD  Y6, Y5, Y1, Y1
-	VPCMPGTQ   Y3, Y5, Y6
-	VPAND      (DX)(R8*2), Y6, Y6
-	VBLENDVPD  Y6, Y5, Y3, Y3
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
+	PREFETCHT0 2048(AX)(BX*8)
+	VMOVUPD    (AX)(BX*8), Y3
+	VMOVUPD    32(AX)(BX*8), Y4
+	VCMPPD     $0x03, Y3, Y4, Y5
+	VPOR       Y5, Y1, Y1
+	VMINPD     Y3, Y4, Y5
+	VMINPD     Y5, Y2, Y2
+	VMAXPD     Y3, Y4, Y5
+	VMAXPD     Y5, Y0, Y0
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
 	JL         loop
-	VPCMPGTQ   Y1, Y0, Y4
-	VBLENDVPD  Y4, Y1, Y0, Y0
-	VPCMPGTQ   Y2, Y3, Y1
-	VBLENDVPD  Y1, Y3, Y2, Y2
-	VPERMQ     $0x4e, Y2, Y1
-	VPCMPGTQ   Y2, Y1, Y3
-	VBLENDVPD  Y3, Y1, Y2, Y2
-	VPERMQ     $0xb1, Y2, Y1
-	VPCMPGTQ   Y2, Y1, Y3
-	VBLENDVPD  Y3, Y1, Y2, Y2
+	VPERMQ     $0x4e, Y2, Y3
+	VMINPD     Y3, Y2, Y2
+	VPERMQ     $0xb1, Y2, Y3
+	VMINPD     Y3, Y2, Y2
 	VMOVQ      X2, AX
-	MOVQ       AX, hi+32(FP)
-	VPERMQ     $0x4e, Y0, Y1
-	VPCMPGTQ   Y1, Y0, Y2
-	VBLENDVPD  Y2, Y1, Y0, Y0
-	VPERMQ     $0xb1, Y0, Y1
-	VPCMPGTQ   Y1, Y0, Y2
-	VBLENDVPD  Y2, Y1, Y0, Y0
+	MOVQ       AX, (CX)
+	VPERMQ     $0x4e, Y0, Y2
+	VMAXPD     Y2, Y0, Y0
+	VPERMQ     $0xb1, Y0, Y2
+	VMAXPD     Y2, Y0, Y0
 	VMOVQ      X0, AX
-	MOVQ       AX, lo+24(FP)
+	MOVQ       AX, 8(CX)
+	VMOVMSKPD  Y1, AX
+	MOVQ       AX, nans+32(FP)
+	VZEROUPPER
+	RET
+
+// func minMaxSomeFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·minMaxSomeFloatsAVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+0(FP), AX
+	MOVQ         ends+24(FP), CX
+	VPXOR        Y1, Y1, Y1
+	VBROADCASTSD (CX), Y0
+	MOVQ         mask+8(FP), DX
+	LEAQ         nibbles<>+0(SB), BX
+	VMOVAPD      Y0, Y2
+	VMOVAPD      Y0, Y3
+	MOVQ         n+16(FP), SI
+	XORQ         DI, DI
+
+loop:
+	PREFETCHT0 2048(AX)(DI*8)
+	MOVBQZX    (DX), R9
+	INCQ       DX
+	MOVQ       R9, R8
+	ANDQ       $0xf0, R9
+	ANDQ       $0x0f, R8
+	SHLQ       $0x05, R8
+	VMOVUPD    (BX)(R8*1), Y4
+	VBLENDVPD  Y4, (AX)(DI*8), Y0, Y4
+	VMOVUPD    (BX)(R9*2), Y5
+	VBLENDVPD  Y5, 32(AX)(DI*8), Y0, Y5
+	VCMPPD     $0x03, Y4, Y5, Y6
+	VPOR       Y6, Y1, Y1
+	VMINPD     Y4, Y5, Y6
+	VMINPD     Y6, Y2, Y2
+	VMAXPD     Y4, Y5, Y6
+	VMAXPD     Y6, Y3, Y3
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop
+	VPERMQ     $0x4e, Y2, Y0
+	VMINPD     Y0, Y2, Y2
+	VPERMQ     $0xb1, Y2, Y0
+	VMINPD     Y0, Y2, Y2
+	VMOVQ      X2, AX
+	MOVQ       AX, (CX)
+	VPERMQ     $0x4e, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VMOVQ      X3, AX
+	MOVQ       AX, 8(CX)
+	VMOVMSKPD  Y1, AX
+	MOVQ       AX, nans+32(FP)
 	VZEROUPPER
 	RET

@@ -38,4 +38,10 @@ func prefetchAddressesAVX2(addresses *uintptr, n int) { panic("no assembly") }
 
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
 
-func minMaxFloatsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
+func minMaxFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64) {
+	panic("no assembly")
+}
+
+func minMaxSomeFloatsAVX2(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64) {
+	panic("no assembly")
+}

@@ -135,13 +135,10 @@ func TestIntegerKernels(t *testing.T) {
 		MultiplyInts(products, x, y, mask)
 		RankFloats(ranks, floats)
 		var sum int64
-		want := [4]int64{math.MaxInt64, math.MinInt64, math.MaxInt64, math.MinInt64}
+		want, first := [2]int64{math.MaxInt64, math.MinInt64}, -1
 		for i, v := range x {
-			if rank := v; selected(i) {
-				if v < 0 {
-					rank ^= math.MaxInt64
-				}
-				want = [4]int64{min(want[0], v), max(want[1], v), min(want[2], rank), max(want[3], rank)}
+			if selected(i) {
+				want, first = [2]int64{min(want[0], v), max(want[1], v)}, i
 			} else {
 				v = 0
 			}
@@ -149,11 +146,27 @@ func TestIntegerKernels(t *testing.T) {
 				t.Fatalf("row %d of %d is wrong", i, n)
 			}
 		}
-		var got [4]int64
-		got[0], got[1] = MinMax(x, mask, false)
-		got[2], got[3] = MinMax(x, mask, true)
+		var got [2]int64
+		got[0], got[1] = MinMax(x, mask)
 		if got != want || SumInts(x, mask) != sum {
 			t.Fatalf("%d rows: extremes %v, want %v; or a wrong sum", n, got, want)
+		}
+		if first < 0 {
+			return
+		}
+		for i := range floats {
+			if selected(i) {
+				floats[i] = float64(x[i])
+			}
+		}
+		if lo, hi := MinMaxFloats(floats, mask, first); lo != float64(want[0]) || hi != float64(want[1]) {
+			t.Fatalf("%d doubles: extremes %v and %v, want %v", n, lo, hi, want)
+		}
+		if at := r.IntN(n); selected(at) {
+			floats[at] = math.NaN()
+			if lo, hi := MinMaxFloats(floats, mask, first); !math.IsNaN(lo) || !math.IsNaN(hi) {
+				t.Fatalf("%d doubles: the NaN in row %d went unseen", n, at)
+			}
 		}
 	})
 }

@@ -3,6 +3,7 @@ package simd
 import (
 	"math"
 	"math/bits"
+	"unsafe"
 
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -130,8 +131,13 @@ func (g *Grid) splitFrom(i int, out []Lane, x, y []float64, mask []byte) bool {
 func (g *Grid) Total(out *[MaxDigits]int64, x, y []float64, mask []uint64) bool {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	*out = [MaxDigits]int64{}
-	if n > 0 && y == nil && totalAVX2(&out[0], &x[0], nil, &m[0], n, &g.magic, g.digits) != 0 ||
-		n > 0 && y != nil && totalProductsAVX2(&out[0], &x[0], &y[:n][0], &m[0], n, &g.magic, g.digits) != 0 {
+	const unmaskedDigits = 4 // the most for which the assembly takes a nil mask
+	first := unsafe.SliceData(m)
+	if mask == nil && g.digits <= unmaskedDigits {
+		first = nil
+	}
+	if n > 0 && y == nil && totalAVX2(&out[0], &x[0], nil, first, n, &g.magic, g.digits) != 0 ||
+		n > 0 && y != nil && totalProductsAVX2(&out[0], &x[0], &y[:n][0], first, n, &g.magic, g.digits) != 0 {
 		return false
 	}
 	return g.totalFrom(n, out, x, y, m)

@@ -75,7 +75,7 @@ GLOBL nibbles<>(SB), RODATA|NOPTR, $512
 TEXT ·splitAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
 	CMPQ    AX, $0x01
-	JNE     over1
+	JNE     over1true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -86,7 +86,7 @@ TEXT ·splitAVX2(SB), NOSPLIT, $0-64
 	VPXOR   Y1, Y1, Y1
 	XORQ    BX, BX
 
-loop1:
+loop1true:
 	PREFETCHT0 2048(CX)(BX*8)
 	MOVBQZX    (SI), R9
 	INCQ       SI
@@ -116,7 +116,7 @@ loop1:
 	VMOVDQU    Y3, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
-	JL         loop1
+	JL         loop1true
 	VPERMQ     $0x4e, Y1, Y0
 	VPOR       Y0, Y1, Y1
 	VPERMQ     $0xb1, Y1, Y0
@@ -127,9 +127,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-over1:
+over1true:
 	CMPQ    AX, $0x02
-	JNE     over2
+	JNE     over2true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -141,7 +141,7 @@ over1:
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
-loop2:
+loop2true:
 	PREFETCHT0 2048(CX)(BX*8)
 	MOVBQZX    (SI), R9
 	INCQ       SI
@@ -181,7 +181,7 @@ loop2:
 	VMOVDQU    Y4, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
-	JL         loop2
+	JL         loop2true
 	VPERMQ     $0x4e, Y2, Y0
 	VPOR       Y0, Y2, Y2
 	VPERMQ     $0xb1, Y2, Y0
@@ -192,9 +192,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-over2:
+over2true:
 	CMPQ    AX, $0x03
-	JNE     over3
+	JNE     over3true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -207,7 +207,7 @@ over2:
 	VPXOR   Y3, Y3, Y3
 	XORQ    BX, BX
 
-loop3:
+loop3true:
 	PREFETCHT0 2048(CX)(BX*8)
 	MOVBQZX    (SI), R9
 	INCQ       SI
@@ -257,7 +257,7 @@ loop3:
 	VMOVDQU    Y5, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
-	JL         loop3
+	JL         loop3true
 	VPERMQ     $0x4e, Y3, Y0
 	VPOR       Y0, Y3, Y3
 	VPERMQ     $0xb1, Y3, Y0
@@ -268,9 +268,9 @@ loop3:
 	VZEROUPPER
 	RET
 
-over3:
+over3true:
 	CMPQ    AX, $0x04
-	JNE     over4
+	JNE     over4true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -284,7 +284,7 @@ over3:
 	VPXOR   Y4, Y4, Y4
 	XORQ    BX, BX
 
-loop4:
+loop4true:
 	PREFETCHT0 2048(CX)(BX*8)
 	MOVBQZX    (SI), R9
 	INCQ       SI
@@ -344,7 +344,7 @@ loop4:
 	VMOVDQU    Y6, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
-	JL         loop4
+	JL         loop4true
 	VPERMQ     $0x4e, Y4, Y0
 	VPOR       Y0, Y4, Y4
 	VPERMQ     $0xb1, Y4, Y0
@@ -355,9 +355,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-over4:
+over4true:
 	CMPQ  AX, $0x05
-	JNE   over5
+	JNE   over5true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -367,7 +367,7 @@ over4:
 	VPXOR Y0, Y0, Y0
 	XORQ  R8, R8
 
-loop5:
+loop5true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -437,7 +437,7 @@ loop5:
 	VMOVDQU    Y2, 32(AX)(R8*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop5
+	JL         loop5true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y1
@@ -448,9 +448,9 @@ loop5:
 	VZEROUPPER
 	RET
 
-over5:
+over5true:
 	CMPQ  AX, $0x06
-	JNE   over6
+	JNE   over6true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -460,7 +460,7 @@ over5:
 	VPXOR Y0, Y0, Y0
 	XORQ  R8, R8
 
-loop6:
+loop6true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -540,7 +540,7 @@ loop6:
 	VMOVDQU    Y2, 32(AX)(R8*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop6
+	JL         loop6true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y1
@@ -551,9 +551,9 @@ loop6:
 	VZEROUPPER
 	RET
 
-over6:
+over6true:
 	CMPQ  AX, $0x07
-	JNE   over7
+	JNE   over7true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -563,7 +563,7 @@ over6:
 	VPXOR Y0, Y0, Y0
 	XORQ  R8, R8
 
-loop7:
+loop7true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -653,7 +653,7 @@ loop7:
 	VMOVDQU    Y2, 32(AX)(R8*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop7
+	JL         loop7true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y1
@@ -664,7 +664,7 @@ loop7:
 	VZEROUPPER
 	RET
 
-over7:
+over7true:
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -674,7 +674,7 @@ over7:
 	VPXOR Y0, Y0, Y0
 	XORQ  R8, R8
 
-loop8:
+loop8true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -774,7 +774,7 @@ loop8:
 	VMOVDQU    Y2, 32(AX)(R8*8)
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop8
+	JL         loop8true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y1
@@ -789,8 +789,339 @@ loop8:
 // Requires: AVX, AVX2, MMX+
 TEXT ·totalAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
 	CMPQ    AX, $0x01
-	JNE     over1
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    SI, SI
+
+loop1false:
+	PREFETCHT0 2048(CX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y3
+	VADDPD     Y0, Y3, Y4
+	VSUBPD     Y0, Y4, Y5
+	VCMPPD     $0x04, Y5, Y3, Y5
+	VPOR       Y5, Y2, Y2
+	VPXOR      Y0, Y4, Y5
+	VPOR       Y5, Y2, Y2
+	VPADDQ     Y4, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y3
+	VADDPD     Y0, Y3, Y4
+	VSUBPD     Y0, Y4, Y5
+	VCMPPD     $0x04, Y5, Y3, Y5
+	VPOR       Y5, Y2, Y2
+	VPXOR      Y0, Y4, Y5
+	VPOR       Y5, Y2, Y2
+	VPADDQ     Y4, Y1, Y1
+	ADDQ       $0x08, SI
+	CMPQ       SI, DX
+	JL         loop1false
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, CX
+	MOVQ       (BX), BX
+	IMULQ      DX, BX
+	SUBQ       BX, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y2, Y0
+	VPOR       Y0, Y2, Y2
+	VPERMQ     $0xb1, Y2, Y0
+	VPOR       Y0, Y2, Y2
+	VMOVQ      X2, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    SI, SI
+
+loop2false:
+	PREFETCHT0 2048(CX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y5
+	VADDPD     Y2, Y5, Y6
+	VSUBPD     Y2, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPXOR      Y2, Y6, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y3, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y5
+	VADDPD     Y2, Y5, Y6
+	VSUBPD     Y2, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPXOR      Y2, Y6, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y3, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
+	ADDQ       $0x08, SI
+	CMPQ       SI, DX
+	JL         loop2false
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, CX
+	MOVQ       (BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VMOVQ      X3, CX
+	MOVQ       32(BX), BX
+	IMULQ      DX, BX
+	SUBQ       BX, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VPERMQ     $0xb1, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VMOVQ      X4, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	XORQ    SI, SI
+
+loop3false:
+	PREFETCHT0 2048(CX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y7
+	VADDPD     Y4, Y7, Y8
+	VSUBPD     Y4, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPXOR      Y4, Y8, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y5, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y7
+	VADDPD     Y4, Y7, Y8
+	VSUBPD     Y4, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPXOR      Y4, Y8, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y5, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
+	ADDQ       $0x08, SI
+	CMPQ       SI, DX
+	JL         loop3false
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, CX
+	MOVQ       (BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VMOVQ      X3, CX
+	MOVQ       32(BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y5, Y0
+	VPADDQ     Y0, Y5, Y5
+	VPERMQ     $0xb1, Y5, Y0
+	VPADDQ     Y0, Y5, Y5
+	VMOVQ      X5, CX
+	MOVQ       64(BX), BX
+	IMULQ      DX, BX
+	SUBQ       BX, CX
+	MOVQ       CX, 16(AX)
+	VPERMQ     $0x4e, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VPERMQ     $0xb1, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VMOVQ      X6, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVUPD 96(BX), Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	XORQ    SI, SI
+
+loop4false:
+	PREFETCHT0 2048(CX)(SI*8)
+	VMOVUPD    (CX)(SI*8), Y9
+	VADDPD     Y6, Y9, Y10
+	VSUBPD     Y6, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPXOR      Y6, Y10, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y7, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y9
+	VADDPD     Y6, Y9, Y10
+	VSUBPD     Y6, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPXOR      Y6, Y10, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y7, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
+	ADDQ       $0x08, SI
+	CMPQ       SI, DX
+	JL         loop4false
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, CX
+	MOVQ       (BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VPADDQ     Y0, Y3, Y3
+	VMOVQ      X3, CX
+	MOVQ       32(BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y5, Y0
+	VPADDQ     Y0, Y5, Y5
+	VPERMQ     $0xb1, Y5, Y0
+	VPADDQ     Y0, Y5, Y5
+	VMOVQ      X5, CX
+	MOVQ       64(BX), SI
+	IMULQ      DX, SI
+	SUBQ       SI, CX
+	MOVQ       CX, 16(AX)
+	VPERMQ     $0x4e, Y7, Y0
+	VPADDQ     Y0, Y7, Y7
+	VPERMQ     $0xb1, Y7, Y0
+	VPADDQ     Y0, Y7, Y7
+	VMOVQ      X7, CX
+	MOVQ       96(BX), BX
+	IMULQ      DX, BX
+	SUBQ       BX, CX
+	MOVQ       CX, 24(AX)
+	VPERMQ     $0x4e, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VPERMQ     $0xb1, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VMOVQ      X8, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
+	CMPQ    AX, $0x01
+	JNE     over1true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -802,7 +1133,7 @@ TEXT ·totalAVX2(SB), NOSPLIT, $0-64
 	VPXOR   Y2, Y2, Y2
 	XORQ    R8, R8
 
-loop1:
+loop1true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -830,7 +1161,7 @@ loop1:
 	VPADDQ     Y4, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop1
+	JL         loop1true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
 	VPERMQ     $0xb1, Y1, Y0
@@ -850,9 +1181,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-over1:
+over1true:
 	CMPQ    AX, $0x02
-	JNE     over2
+	JNE     over2true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -866,7 +1197,7 @@ over1:
 	VPXOR   Y4, Y4, Y4
 	XORQ    R8, R8
 
-loop2:
+loop2true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -902,7 +1233,7 @@ loop2:
 	VPADDQ     Y6, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop2
+	JL         loop2true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
 	VPERMQ     $0xb1, Y1, Y0
@@ -931,9 +1262,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-over2:
+over2true:
 	CMPQ    AX, $0x03
-	JNE     over3
+	JNE     over3true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -949,7 +1280,7 @@ over2:
 	VPXOR   Y6, Y6, Y6
 	XORQ    R8, R8
 
-loop3:
+loop3true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -993,7 +1324,7 @@ loop3:
 	VPADDQ     Y8, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop3
+	JL         loop3true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
 	VPERMQ     $0xb1, Y1, Y0
@@ -1031,9 +1362,9 @@ loop3:
 	VZEROUPPER
 	RET
 
-over3:
+over3true:
 	CMPQ    AX, $0x04
-	JNE     over4
+	JNE     over4true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -1051,7 +1382,7 @@ over3:
 	VPXOR   Y8, Y8, Y8
 	XORQ    R8, R8
 
-loop4:
+loop4true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -1103,7 +1434,7 @@ loop4:
 	VPADDQ     Y10, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop4
+	JL         loop4true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
 	VPERMQ     $0xb1, Y1, Y0
@@ -1150,9 +1481,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-over4:
+over4true:
 	CMPQ  AX, $0x05
-	JNE   over5
+	JNE   over5true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -1167,7 +1498,7 @@ over4:
 	VPXOR Y5, Y5, Y5
 	XORQ  R8, R8
 
-loop5:
+loop5true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -1227,7 +1558,7 @@ loop5:
 	VPADDQ     Y7, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop5
+	JL         loop5true
 	VPERMQ     $0x4e, Y0, Y6
 	VPADDQ     Y6, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y6
@@ -1283,9 +1614,9 @@ loop5:
 	VZEROUPPER
 	RET
 
-over5:
+over5true:
 	CMPQ  AX, $0x06
-	JNE   over6
+	JNE   over6true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -1301,7 +1632,7 @@ over5:
 	VPXOR Y6, Y6, Y6
 	XORQ  R8, R8
 
-loop6:
+loop6true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -1369,7 +1700,7 @@ loop6:
 	VPADDQ     Y8, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop6
+	JL         loop6true
 	VPERMQ     $0x4e, Y0, Y7
 	VPADDQ     Y7, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y7
@@ -1434,9 +1765,9 @@ loop6:
 	VZEROUPPER
 	RET
 
-over6:
+over6true:
 	CMPQ  AX, $0x07
-	JNE   over7
+	JNE   over7true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -1453,7 +1784,7 @@ over6:
 	VPXOR Y7, Y7, Y7
 	XORQ  R8, R8
 
-loop7:
+loop7true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -1529,7 +1860,7 @@ loop7:
 	VPADDQ     Y9, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop7
+	JL         loop7true
 	VPERMQ     $0x4e, Y0, Y8
 	VPADDQ     Y8, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y8
@@ -1603,7 +1934,7 @@ loop7:
 	VZEROUPPER
 	RET
 
-over7:
+over7true:
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -1621,7 +1952,7 @@ over7:
 	VPXOR Y8, Y8, Y8
 	XORQ  R8, R8
 
-loop8:
+loop8true:
 	PREFETCHT0 2048(CX)(R8*8)
 	MOVBQZX    (SI), R10
 	INCQ       SI
@@ -1705,7 +2036,7 @@ loop8:
 	VPADDQ     Y10, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
-	JL         loop8
+	JL         loop8true
 	VPERMQ     $0x4e, Y0, Y9
 	VPADDQ     Y9, Y0, Y0
 	VPERMQ     $0xb1, Y0, Y9
@@ -1793,7 +2124,7 @@ loop8:
 TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
 	CMPQ    AX, $0x01
-	JNE     over1
+	JNE     over1true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -1805,7 +2136,7 @@ TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
 	VPXOR   Y1, Y1, Y1
 	XORQ    BX, BX
 
-loop1:
+loop1true:
 	PREFETCHT0  2048(CX)(BX*8)
 	MOVBQZX     (SI), R10
 	INCQ        SI
@@ -1863,7 +2194,7 @@ loop1:
 	VMOVDQU     Y2, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 	CMPQ        BX, DX
-	JL          loop1
+	JL          loop1true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
 	VPERMQ      $0xb1, Y1, Y0
@@ -1874,9 +2205,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-over1:
+over1true:
 	CMPQ    AX, $0x02
-	JNE     over2
+	JNE     over2true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -1889,7 +2220,7 @@ over1:
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
-loop2:
+loop2true:
 	PREFETCHT0  2048(CX)(BX*8)
 	MOVBQZX     (SI), R10
 	INCQ        SI
@@ -1963,7 +2294,7 @@ loop2:
 	VMOVDQU     Y3, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 	CMPQ        BX, DX
-	JL          loop2
+	JL          loop2true
 	VPERMQ      $0x4e, Y2, Y0
 	VPOR        Y0, Y2, Y2
 	VPERMQ      $0xb1, Y2, Y0
@@ -1974,9 +2305,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-over2:
+over2true:
 	CMPQ    AX, $0x03
-	JNE     over3
+	JNE     over3true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -1990,7 +2321,7 @@ over2:
 	VPXOR   Y3, Y3, Y3
 	XORQ    BX, BX
 
-loop3:
+loop3true:
 	PREFETCHT0  2048(CX)(BX*8)
 	MOVBQZX     (SI), R10
 	INCQ        SI
@@ -2084,7 +2415,7 @@ loop3:
 	VMOVDQU     Y4, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 	CMPQ        BX, DX
-	JL          loop3
+	JL          loop3true
 	VPERMQ      $0x4e, Y3, Y0
 	VPOR        Y0, Y3, Y3
 	VPERMQ      $0xb1, Y3, Y0
@@ -2095,9 +2426,9 @@ loop3:
 	VZEROUPPER
 	RET
 
-over3:
+over3true:
 	CMPQ    AX, $0x04
-	JNE     over4
+	JNE     over4true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -2112,7 +2443,7 @@ over3:
 	VPXOR   Y4, Y4, Y4
 	XORQ    BX, BX
 
-loop4:
+loop4true:
 	PREFETCHT0  2048(CX)(BX*8)
 	MOVBQZX     (SI), R10
 	INCQ        SI
@@ -2226,7 +2557,7 @@ loop4:
 	VMOVDQU     Y5, 32(AX)(BX*8)
 	ADDQ        $0x08, BX
 	CMPQ        BX, DX
-	JL          loop4
+	JL          loop4true
 	VPERMQ      $0x4e, Y4, Y0
 	VPOR        Y0, Y4, Y4
 	VPERMQ      $0xb1, Y4, Y0
@@ -2237,9 +2568,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-over4:
+over4true:
 	CMPQ  AX, $0x05
-	JNE   over5
+	JNE   over5true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -2250,7 +2581,7 @@ over4:
 	VPXOR Y0, Y0, Y0
 	XORQ  R9, R9
 
-loop5:
+loop5true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -2384,7 +2715,7 @@ loop5:
 	VMOVDQU     Y1, 32(AX)(R9*8)
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop5
+	JL          loop5true
 	VPERMQ      $0x4e, Y0, Y1
 	VPOR        Y1, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y1
@@ -2395,9 +2726,9 @@ loop5:
 	VZEROUPPER
 	RET
 
-over5:
+over5true:
 	CMPQ  AX, $0x06
-	JNE   over6
+	JNE   over6true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -2408,7 +2739,7 @@ over5:
 	VPXOR Y0, Y0, Y0
 	XORQ  R9, R9
 
-loop6:
+loop6true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -2562,7 +2893,7 @@ loop6:
 	VMOVDQU     Y1, 32(AX)(R9*8)
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop6
+	JL          loop6true
 	VPERMQ      $0x4e, Y0, Y1
 	VPOR        Y1, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y1
@@ -2573,9 +2904,9 @@ loop6:
 	VZEROUPPER
 	RET
 
-over6:
+over6true:
 	CMPQ  AX, $0x07
-	JNE   over7
+	JNE   over7true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -2586,7 +2917,7 @@ over6:
 	VPXOR Y0, Y0, Y0
 	XORQ  R9, R9
 
-loop7:
+loop7true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -2760,7 +3091,7 @@ loop7:
 	VMOVDQU     Y1, 32(AX)(R9*8)
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop7
+	JL          loop7true
 	VPERMQ      $0x4e, Y0, Y1
 	VPOR        Y1, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y1
@@ -2771,7 +3102,7 @@ loop7:
 	VZEROUPPER
 	RET
 
-over7:
+over7true:
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -2782,7 +3113,7 @@ over7:
 	VPXOR Y0, Y0, Y0
 	XORQ  R9, R9
 
-loop8:
+loop8true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -2976,7 +3307,7 @@ loop8:
 	VMOVDQU     Y1, 32(AX)(R9*8)
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop8
+	JL          loop8true
 	VPERMQ      $0x4e, Y0, Y1
 	VPOR        Y1, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y1
@@ -2991,8 +3322,489 @@ loop8:
 // Requires: AVX, AVX2, FMA3, MMX+
 TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
 	CMPQ    AX, $0x01
-	JNE     over1
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    DI, DI
+
+loop1false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y3
+	VMOVUPD     (SI)(DI*8), Y4
+	VPXOR       Y6, Y6, Y6
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y6, Y4, Y7
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y6, Y3, Y3
+	VPOR        Y3, Y7, Y7
+	VCMPPD      $0x00, Y6, Y5, Y3
+	VPANDN      Y3, Y7, Y7
+	VPOR        Y7, Y2, Y2
+	VPXOR       Y3, Y3, Y3
+	VCMPPD      $0x04, Y3, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPADDQ      Y3, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y3
+	VMOVUPD     32(SI)(DI*8), Y4
+	VPXOR       Y6, Y6, Y6
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y6, Y4, Y7
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y6, Y3, Y3
+	VPOR        Y3, Y7, Y7
+	VCMPPD      $0x00, Y6, Y5, Y3
+	VPANDN      Y3, Y7, Y7
+	VPOR        Y7, Y2, Y2
+	VPXOR       Y3, Y3, Y3
+	VCMPPD      $0x04, Y3, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPADDQ      Y3, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop1false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VMOVQ       X2, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    DI, DI
+
+loop2false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y5
+	VMOVUPD     (SI)(DI*8), Y6
+	VPXOR       Y8, Y8, Y8
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y8, Y6, Y9
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y8, Y5, Y5
+	VPOR        Y5, Y9, Y9
+	VCMPPD      $0x00, Y8, Y7, Y5
+	VPANDN      Y5, Y9, Y9
+	VPOR        Y9, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y5, Y3, Y3
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPADDQ      Y5, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y5
+	VMOVUPD     32(SI)(DI*8), Y6
+	VPXOR       Y8, Y8, Y8
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y8, Y6, Y9
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y8, Y5, Y5
+	VPOR        Y5, Y9, Y9
+	VCMPPD      $0x00, Y8, Y7, Y5
+	VPANDN      Y5, Y9, Y9
+	VPOR        Y9, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y5, Y3, Y3
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPADDQ      Y5, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop2false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VMOVQ       X4, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	XORQ    DI, DI
+
+loop3false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y7
+	VMOVUPD     (SI)(DI*8), Y8
+	VPXOR       Y10, Y10, Y10
+	VMULPD      Y7, Y8, Y9
+	VCMPPD      $0x00, Y10, Y8, Y11
+	VFMSUB213PD Y9, Y7, Y8
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VPOR        Y7, Y11, Y11
+	VCMPPD      $0x00, Y10, Y9, Y7
+	VPANDN      Y7, Y11, Y11
+	VPOR        Y11, Y6, Y6
+	VADDPD      Y4, Y9, Y7
+	VSUBPD      Y4, Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VPXOR       Y4, Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y7, Y5, Y5
+	VADDPD      Y2, Y9, Y7
+	VSUBPD      Y2, Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      Y2, Y8, Y10
+	VSUBPD      Y2, Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y3, Y3
+	VADDPD      Y0, Y9, Y7
+	VSUBPD      Y0, Y7, Y10
+	VCMPPD      $0x04, Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      Y0, Y8, Y9
+	VSUBPD      Y0, Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y7, Y7
+	VPADDQ      Y7, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y7
+	VMOVUPD     32(SI)(DI*8), Y8
+	VPXOR       Y10, Y10, Y10
+	VMULPD      Y7, Y8, Y9
+	VCMPPD      $0x00, Y10, Y8, Y11
+	VFMSUB213PD Y9, Y7, Y8
+	VCMPPD      $0x00, Y10, Y7, Y7
+	VPOR        Y7, Y11, Y11
+	VCMPPD      $0x00, Y10, Y9, Y7
+	VPANDN      Y7, Y11, Y11
+	VPOR        Y11, Y6, Y6
+	VADDPD      Y4, Y9, Y7
+	VSUBPD      Y4, Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VPXOR       Y4, Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y7, Y5, Y5
+	VADDPD      Y2, Y9, Y7
+	VSUBPD      Y2, Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      Y2, Y8, Y10
+	VSUBPD      Y2, Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y3, Y3
+	VADDPD      Y0, Y9, Y7
+	VSUBPD      Y0, Y7, Y10
+	VCMPPD      $0x04, Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      Y0, Y8, Y9
+	VSUBPD      Y0, Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y7, Y7
+	VPADDQ      Y7, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop3false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VPERMQ      $0xb1, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VMOVQ       X6, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVUPD 96(BX), Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	XORQ    DI, DI
+
+loop4false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y9
+	VMOVUPD     (SI)(DI*8), Y10
+	VPXOR       Y12, Y12, Y12
+	VMULPD      Y9, Y10, Y11
+	VCMPPD      $0x00, Y12, Y10, Y13
+	VFMSUB213PD Y11, Y9, Y10
+	VCMPPD      $0x00, Y12, Y9, Y9
+	VPOR        Y9, Y13, Y13
+	VCMPPD      $0x00, Y12, Y11, Y9
+	VPANDN      Y9, Y13, Y13
+	VPOR        Y13, Y8, Y8
+	VADDPD      Y6, Y11, Y9
+	VSUBPD      Y6, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VPXOR       Y6, Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y9, Y7, Y7
+	VADDPD      Y4, Y11, Y9
+	VSUBPD      Y4, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      Y4, Y10, Y12
+	VSUBPD      Y4, Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y5, Y5
+	VADDPD      Y2, Y11, Y9
+	VSUBPD      Y2, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y2, Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      Y0, Y11, Y9
+	VSUBPD      Y0, Y9, Y12
+	VCMPPD      $0x04, Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      Y0, Y10, Y11
+	VSUBPD      Y0, Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y9
+	VMOVUPD     32(SI)(DI*8), Y10
+	VPXOR       Y12, Y12, Y12
+	VMULPD      Y9, Y10, Y11
+	VCMPPD      $0x00, Y12, Y10, Y13
+	VFMSUB213PD Y11, Y9, Y10
+	VCMPPD      $0x00, Y12, Y9, Y9
+	VPOR        Y9, Y13, Y13
+	VCMPPD      $0x00, Y12, Y11, Y9
+	VPANDN      Y9, Y13, Y13
+	VPOR        Y13, Y8, Y8
+	VADDPD      Y6, Y11, Y9
+	VSUBPD      Y6, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VPXOR       Y6, Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y9, Y7, Y7
+	VADDPD      Y4, Y11, Y9
+	VSUBPD      Y4, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      Y4, Y10, Y12
+	VSUBPD      Y4, Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y5, Y5
+	VADDPD      Y2, Y11, Y9
+	VSUBPD      Y2, Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y2, Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      Y0, Y11, Y9
+	VSUBPD      Y0, Y9, Y12
+	VCMPPD      $0x04, Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      Y0, Y10, Y11
+	VSUBPD      Y0, Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop4false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VMOVQ       X7, CX
+	MOVQ        96(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y8, Y0
+	VPOR        Y0, Y8, Y8
+	VPERMQ      $0xb1, Y8, Y0
+	VPOR        Y0, Y8, Y8
+	VMOVQ       X8, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
+	CMPQ    AX, $0x01
+	JNE     over1true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -3005,7 +3817,7 @@ TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
 	VPXOR   Y2, Y2, Y2
 	XORQ    R9, R9
 
-loop1:
+loop1true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3061,7 +3873,7 @@ loop1:
 	VPADDQ      Y3, Y1, Y1
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop1
+	JL          loop1true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
 	VPERMQ      $0xb1, Y1, Y0
@@ -3081,9 +3893,9 @@ loop1:
 	VZEROUPPER
 	RET
 
-over1:
+over1true:
 	CMPQ    AX, $0x02
-	JNE     over2
+	JNE     over2true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -3098,7 +3910,7 @@ over1:
 	VPXOR   Y4, Y4, Y4
 	XORQ    R9, R9
 
-loop2:
+loop2true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3166,7 +3978,7 @@ loop2:
 	VPADDQ      Y5, Y1, Y1
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop2
+	JL          loop2true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
 	VPERMQ      $0xb1, Y1, Y0
@@ -3196,9 +4008,9 @@ loop2:
 	VZEROUPPER
 	RET
 
-over2:
+over2true:
 	CMPQ    AX, $0x03
-	JNE     over3
+	JNE     over3true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -3215,7 +4027,7 @@ over2:
 	VPXOR   Y6, Y6, Y6
 	XORQ    R9, R9
 
-loop3:
+loop3true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3299,7 +4111,7 @@ loop3:
 	VPADDQ      Y7, Y1, Y1
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop3
+	JL          loop3true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
 	VPERMQ      $0xb1, Y1, Y0
@@ -3339,9 +4151,9 @@ loop3:
 	VZEROUPPER
 	RET
 
-over3:
+over3true:
 	CMPQ    AX, $0x04
-	JNE     over4
+	JNE     over4true
 	MOVQ    out+0(FP), AX
 	MOVQ    x+8(FP), CX
 	MOVQ    n+32(FP), DX
@@ -3360,7 +4172,7 @@ over3:
 	VPXOR   Y8, Y8, Y8
 	XORQ    R9, R9
 
-loop4:
+loop4true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3460,7 +4272,7 @@ loop4:
 	VPADDQ      Y9, Y1, Y1
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop4
+	JL          loop4true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
 	VPERMQ      $0xb1, Y1, Y0
@@ -3510,9 +4322,9 @@ loop4:
 	VZEROUPPER
 	RET
 
-over4:
+over4true:
 	CMPQ  AX, $0x05
-	JNE   over5
+	JNE   over5true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -3528,7 +4340,7 @@ over4:
 	VPXOR Y5, Y5, Y5
 	XORQ  R9, R9
 
-loop5:
+loop5true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3644,7 +4456,7 @@ loop5:
 	VPADDQ      Y6, Y0, Y0
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop5
+	JL          loop5true
 	VPERMQ      $0x4e, Y0, Y6
 	VPADDQ      Y6, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y6
@@ -3704,9 +4516,9 @@ loop5:
 	VZEROUPPER
 	RET
 
-over5:
+over5true:
 	CMPQ  AX, $0x06
-	JNE   over6
+	JNE   over6true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -3723,7 +4535,7 @@ over5:
 	VPXOR Y6, Y6, Y6
 	XORQ  R9, R9
 
-loop6:
+loop6true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -3855,7 +4667,7 @@ loop6:
 	VPADDQ      Y7, Y0, Y0
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop6
+	JL          loop6true
 	VPERMQ      $0x4e, Y0, Y7
 	VPADDQ      Y7, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y7
@@ -3925,9 +4737,9 @@ loop6:
 	VZEROUPPER
 	RET
 
-over6:
+over6true:
 	CMPQ  AX, $0x07
-	JNE   over7
+	JNE   over7true
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -3945,7 +4757,7 @@ over6:
 	VPXOR Y7, Y7, Y7
 	XORQ  R9, R9
 
-loop7:
+loop7true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -4093,7 +4905,7 @@ loop7:
 	VPADDQ      Y8, Y0, Y0
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop7
+	JL          loop7true
 	VPERMQ      $0x4e, Y0, Y8
 	VPADDQ      Y8, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y8
@@ -4173,7 +4985,7 @@ loop7:
 	VZEROUPPER
 	RET
 
-over7:
+over7true:
 	MOVQ  out+0(FP), AX
 	MOVQ  x+8(FP), CX
 	MOVQ  n+32(FP), DX
@@ -4192,7 +5004,7 @@ over7:
 	VPXOR Y8, Y8, Y8
 	XORQ  R9, R9
 
-loop8:
+loop8true:
 	PREFETCHT0  2048(CX)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
@@ -4356,7 +5168,7 @@ loop8:
 	VPADDQ      Y9, Y0, Y0
 	ADDQ        $0x08, R9
 	CMPQ        R9, DX
-	JL          loop8
+	JL          loop8true
 	VPERMQ      $0x4e, Y0, Y9
 	VPADDQ      Y9, Y0, Y0
 	VPERMQ      $0xb1, Y0, Y9

@@ -59,7 +59,7 @@ func (r *ranger) bounds(v *vec.Vector) vec.Bounds {
 			simd.RankFloats(r.ranks, vec.Data[float64](r.buf.Convert(&batch, vec.F64)))
 			words = r.ranks
 		}
-		least, greatest := simd.MinMax(words, batch.Valid, false)
+		least, greatest := simd.MinMax(words, batch.Valid)
 		lo, hi = min(lo, least), max(hi, greatest)
 	}
 	return vec.Bounds{Known: lo <= hi, Min: lo, Max: hi}

@@ -66,7 +66,7 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 
 // bounded gives a vector of 64-bit integers its bounds and its narrowest layout.
 func (r *Reader) bounded(v *vec.Vector) *vec.Vector {
-	lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid, false)
+	lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid)
 	if lo > hi {
 		lo, hi = 0, 0
 	}

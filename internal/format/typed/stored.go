@@ -123,7 +123,7 @@ func (c *Ints) measure(v *vec.Vector) vec.Bounds {
 	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
 	for at := 0; at < v.Len; at += vec.BatchRows {
 		part := v.Slice(at, min(v.Len, at+vec.BatchRows))
-		least, most := simd.MinMax(vec.Data[int64](c.narrow.Convert(&part, vec.I64)), part.Valid, false)
+		least, most := simd.MinMax(vec.Data[int64](c.narrow.Convert(&part, vec.I64)), part.Valid)
 		lo, hi = min(lo, least), max(hi, most)
 	}
 	if lo > hi {

@@ -30,8 +30,9 @@ func main() {
 	rankFloats()
 	prefetch()
 	prefetchAddresses()
-	minMax("minMaxInts", false)
-	minMax("minMaxFloats", true)
+	minMaxInts()
+	minMaxFloats("minMaxFloats", false)
+	minMaxFloats("minMaxSomeFloats", true)
 	build.Generate()
 }
 
@@ -129,12 +130,11 @@ func sum() {
 	kit.Return(kit.Fold(total, kit.Add))
 }
 
-func minMax(name string, floats bool) {
-	text(name, "func(x *int64, mask *byte, n int) (lo, hi int64)")
+func minMaxInts() {
+	text("minMaxInts", "func(x *int64, mask *byte, n int) (lo, hi int64)")
 	x, masks := kit.Arg("x"), kit.NewMasks()
 	los := [2]reg.VecVirtual{kit.Splat(math.MaxInt64), kit.Splat(math.MaxInt64)}
 	his := [2]reg.VecVirtual{kit.Splat(1 << 63), kit.Splat(1 << 63)}
-	zero := kit.Zero()
 	// take replaces best by v in the lanes where a > b, and the mask, if any, is set.
 	take := func(best, v, a, b reg.VecVirtual, mask operand.Op) {
 		better := build.YMM()
@@ -149,9 +149,6 @@ func minMax(name string, floats bool) {
 		for half, mask := range masks.Next() {
 			v := build.YMM()
 			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
-			if floats {
-				flipNegative(v, zero)
-			}
 			take(los[half], v, los[half], v, mask)
 			take(his[half], v, v, his[half], mask)
 		}
@@ -164,12 +161,44 @@ func minMax(name string, floats bool) {
 	kit.Return(kit.Fold(los[0], lower))
 }
 
-// flipNegative inverts the low 63 bits of the lanes whose sign is set.
-func flipNegative(v, zero reg.VecVirtual) {
-	flip := build.YMM()
-	build.VPCMPGTQ(v, zero, flip)
-	build.VPSRLQ(operand.Imm(1), flip, flip)
-	build.VPXOR(flip, v, v)
+// minMaxFloats takes the value of a selected row in both lo and hi, and puts that
+// in place of the unselected ones.
+func minMaxFloats(name string, masked bool) {
+	text(name, "func(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)")
+	x, ends, fill, nans := kit.Arg("x"), kit.Arg("ends"), build.YMM(), kit.Zero()
+	build.VBROADCASTSD(operand.Mem{Base: ends}, fill)
+	var masks kit.Masks
+	if masked {
+		masks = kit.NewMasks()
+	}
+	lo, hi := build.YMM(), build.YMM()
+	build.VMOVAPD(fill, lo)
+	build.VMOVAPD(fill, hi)
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
+		a, b, t := build.YMM(), build.YMM(), build.YMM()
+		if masked {
+			for half, mask := range masks.Next() {
+				v := []reg.VecVirtual{a, b}[half]
+				build.VMOVUPD(mask, v)
+				build.VBLENDVPD(v, kit.At(x, i, 8, 32*half), fill, v)
+			}
+		} else {
+			build.VMOVUPD(kit.At(x, i, 8, 0), a)
+			build.VMOVUPD(kit.At(x, i, 8, 32), b)
+		}
+		build.VCMPPD(operand.Imm(3), a, b, t) // unordered
+		build.VPOR(t, nans, nans)
+		build.VMINPD(a, b, t)
+		build.VMINPD(t, lo, lo)
+		build.VMAXPD(a, b, t)
+		build.VMAXPD(t, hi, hi)
+	})
+	build.MOVQ(kit.Fold(lo, func(a, b reg.VecVirtual) { build.VMINPD(a, b, b) }), operand.Mem{Base: ends})
+	build.MOVQ(kit.Fold(hi, func(a, b reg.VecVirtual) { build.VMAXPD(a, b, b) }), operand.Mem{Base: ends, Disp: 8})
+	r := build.GP64()
+	build.VMOVMSKPD(nans, r.As32())
+	kit.Return(r)
 }
 
 func rankFloats() {
@@ -181,7 +210,10 @@ func rankFloats() {
 		build.VMOVDQU(kit.At(x, i, 8, 0), v)
 		build.VCMPPD(operand.Imm(3), v, v, unordered)
 		build.VBLENDVPD(unordered, nan, v, v)
-		flipNegative(v, zero)
+		flip := build.YMM() // the low 63 bits of a negative number
+		build.VPCMPGTQ(v, zero, flip)
+		build.VPSRLQ(operand.Imm(1), flip, flip)
+		build.VPXOR(flip, v, v)
 		build.VMOVDQU(v, kit.At(dst, i, 8, 0))
 	})
 	kit.Return(nil)

@@ -14,8 +14,9 @@ import (
 
 // These mirror the constants of package simd.
 const (
-	maxDigits = 8
-	laneBytes = 8 * (512 + 8)
+	maxDigits      = 8
+	unmaskedDigits = 4
+	laneBytes      = 8 * (512 + 8)
 )
 
 func main() {
@@ -39,20 +40,26 @@ func splitter(product, total bool) {
 	build.TEXT(name+"AVX2", build.NOSPLIT, "func(out *int64, x, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)")
 	build.Pragma("noescape")
 	digits := kit.Arg("digits")
-	for d := 1; d <= maxDigits; d++ {
-		next := fmt.Sprint("over", d)
-		if d < maxDigits {
+	loops := func(most int, masked bool) {
+		for d := 1; d < most; d++ {
+			next := fmt.Sprintf("over%d%t", d, masked)
 			build.CMPQ(digits, operand.Imm(uint64(d)))
 			build.JNE(operand.LabelRef(next))
-		}
-		split(d, product, total)
-		if d < maxDigits {
+			split(d, product, total, masked)
 			build.Label(next)
 		}
+		split(most, product, total, masked)
 	}
+	if total { // bound by arithmetic alone, so the usual widths get loops with no mask
+		build.CMPQ(kit.Arg("mask"), operand.Imm(0))
+		build.JNE(operand.LabelRef("masked"))
+		loops(unmaskedDigits, false)
+		build.Label("masked")
+	}
+	loops(maxDigits, true)
 }
 
-func split(digits int, product, total bool) {
+func split(digits int, product, total, masked bool) {
 	out, x, n, magics, masks := kit.Arg("out"), kit.Arg("x"), kit.Arg("n"), kit.Arg("magic"), kit.NewMasks()
 	var y reg.Register
 	if product {
@@ -91,19 +98,26 @@ func split(digits int, product, total bool) {
 		return t
 	}
 
-	i, loop := build.GP64(), fmt.Sprint("loop", digits)
+	i, loop := build.GP64(), fmt.Sprintf("loop%d%t", digits, masked)
 	build.XORQ(i, i)
 	build.Label(loop)
 	build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
-	for half, mask := range masks.Next() {
+	var lanes [2]operand.Mem
+	if masked {
+		lanes = masks.Next()
+	}
+	load := func(from reg.Register, half int) reg.VecVirtual {
 		v := build.YMM()
+		if build.VMOVUPD(kit.At(from, i, 8, 32*half), v); masked {
+			build.VPAND(lanes[half], v, v)
+		}
+		return v
+	}
+	for half := range lanes {
+		v := load(x, half)
 		var low reg.VecVirtual
-		build.VMOVUPD(kit.At(x, i, 8, 32*half), v)
-		build.VPAND(mask, v, v)
 		if product {
-			low = build.YMM()
-			build.VMOVUPD(kit.At(y, i, 8, 32*half), low)
-			build.VPAND(mask, low, low)
+			low = load(y, half)
 			v = twoProduct(v, low, missed)
 			if digits == 1 {
 				build.VCMPPD(operand.Imm(4), kit.Zero(), low, low)
