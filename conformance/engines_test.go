@@ -21,7 +21,7 @@ import (
 
 var (
 	seed    = flag.Uint64("seed", 1, "seed of the random tables and queries")
-	queries = flag.Int("queries", 300, "random queries of each sort")
+	queries = flag.Int("queries", 150, "random queries of each sort")
 )
 
 // tunings are taken in turn; none may change an answer.

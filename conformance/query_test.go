@@ -38,13 +38,14 @@ var groupAggregates = []string{
 // aggregate returns a call followed by suffix, which is empty or a window.
 func (r *random) aggregate(suffix string) item {
 	filter := pick(r, "", "", "", r.fill(" FILTER (WHERE {bool})", 1))
-	switch n := r.IntN(8); {
-	case n < 4:
-		return item{sql: r.fill(pick(r, aggregates...), 1) + filter + suffix}
-	case n == 4 && suffix == "":
-		// With one table for both, the argument is its own sort key, and ties cannot show.
-		call := strings.ReplaceAll(pick(r, groupAggregates...), "$", pick(r, r.prefixes...))
-		return item{sql: r.fill(call, 1) + filter}
+	if n := r.IntN(8); n <= 4 {
+		calls := aggregates
+		if n == 4 && suffix == "" {
+			calls = groupAggregates
+		}
+		// With one table for an argument and its sort key, the order of ties cannot show.
+		call := strings.ReplaceAll(pick(r, calls...), "$", pick(r, r.prefixes...))
+		return item{sql: r.fill(call, 1) + filter + suffix}
 	}
 	s, operands := pick(r, statistics...), []string{"$f", "$f", "$g", "$i", "$w", "$d", "$e"}
 	x, y := r.fill(pick(r, operands...), 0), r.fill(pick(r, operands...), 0)

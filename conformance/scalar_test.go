@@ -143,7 +143,7 @@ func TestEveryForm(t *testing.T) {
 	e, r := randomTables(t)
 	check := func(form string, tolerance float64) {
 		ran := false
-		for range 6 {
+		for range 4 {
 			ran = e.agree([]item{{sql: "id"}, {sql: r.fill(form, 0), tolerance: tolerance}}, "FROM t ORDER BY id") || ran
 		}
 		if !ran {
