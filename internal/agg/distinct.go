@@ -22,6 +22,7 @@ type distinctState struct {
 
 	last, value []byte
 	lastWord    uint64
+	ranks       [256]int64
 }
 
 func newDistinct(cfg Config) State {
@@ -75,25 +76,46 @@ func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error)
 
 // take queues those of a group's next values that differ from the one before.
 func (s *distinctState) take(values key.Keys, group uint32, first bool) error {
+	if values.Words != nil {
+		return s.takeWords(values.Words, group, first)
+	}
 	for i := range values.Len() {
-		if values.Words != nil {
-			if !first && values.Words[i] == s.lastWord {
-				continue
-			}
-			s.lastWord = values.Words[i]
-		}
 		s.value = appendRecord(s.value[:0], values, i)
-		if values.Words == nil {
-			if !first && s.repeats() {
-				continue
-			}
-			s.last = append(s.last[:0], s.value...)
+		if !first && s.repeats() {
+			continue
 		}
+		s.last = append(s.last[:0], s.value...)
 		first = false
 		for c, src := 0, s.value; c < len(s.columns); c++ {
 			src, _ = readValue(&s.columns[c], len(s.groupIDs), src)
 		}
 		if s.groupIDs = append(s.groupIDs, group); len(s.groupIDs) == vec.BatchRows {
+			if err := s.pass(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *distinctState) takeWords(words []uint64, group uint32, first bool) error {
+	if first && len(words) > 0 {
+		s.lastWord = ^words[0]
+	}
+	ranks := &s.ranks
+	for len(words) > 0 {
+		at, n := len(s.groupIDs), uint64(0)
+		part, last := words[:min(len(words), len(ranks), vec.BatchRows-at)], s.lastWord
+		for _, w := range part {
+			ranks[n%uint64(len(ranks))] = intOf(w)
+			n, last = n+((w^last)|-(w^last))>>63, w
+		}
+		putRanks(s.columns[0].Vector(), at, ranks[:n])
+		s.groupIDs, s.lastWord, words = s.groupIDs[:at+int(n)], last, words[len(part):]
+		for i := at; i < len(s.groupIDs); i++ {
+			s.groupIDs[i] = group
+		}
+		if len(s.groupIDs) == vec.BatchRows {
 			if err := s.pass(); err != nil {
 				return err
 			}
@@ -119,7 +141,7 @@ func (s *distinctState) repeats() bool {
 }
 
 func (s *distinctState) start() {
-	s.groupIDs = s.groupIDs[:0]
+	s.groupIDs = vec.Resize(s.groupIDs, vec.BatchRows)[:0]
 	for c, t := range s.types {
 		s.pending.Cols[c] = s.columns[c].Reset(t, t.Phys(), vec.BatchRows)
 	}

@@ -280,34 +280,34 @@ func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 			e.ranks = append(e.ranks, e.rank(uint64(score)))
 		}
 	}
-	storeRanks(values, e.f.Args[0], e.ranks)
+	putRanks(values.Reset(e.f.Args[0], e.f.Args[0].Phys(), len(e.ranks)), 0, e.ranks)
 	for _, i := range e.rows {
 		out.SetNull(int(i))
 	}
 	return out.Vector(), nil
 }
 
-// storeRanks makes out a vector of the values of type t that have the given ranks.
-func storeRanks(out *vec.Buffer, t vec.Type, ranks []int64) {
-	p := t.Phys()
-	if p == vec.I128 {
-		p = vec.I64
-	}
-	switch v := out.Reset(t, p, len(ranks)); p {
+// putRanks stores the values that have the given ranks in v, from row at on.
+func putRanks(v *vec.Vector, at int, ranks []int64) {
+	switch v.Phys {
 	case vec.I8:
-		simd.Convert(vec.Data[int8](v), ranks)
+		simd.Convert(vec.Data[int8](v)[at:], ranks)
 	case vec.I16:
-		simd.Convert(vec.Data[int16](v), ranks)
+		simd.Convert(vec.Data[int16](v)[at:], ranks)
 	case vec.I32:
-		simd.Convert(vec.Data[int32](v), ranks)
+		simd.Convert(vec.Data[int32](v)[at:], ranks)
 	case vec.I64:
-		copy(vec.Data[int64](v), ranks)
+		copy(vec.Data[int64](v)[at:], ranks)
+	case vec.I128:
+		for i, dst := 0, vec.Data[wide.Int128](v)[at:]; i < len(ranks); i++ {
+			dst[i] = wide.From64(ranks[i])
+		}
 	case vec.F32:
-		for i, dst := 0, vec.Data[float32](v); i < len(dst); i++ {
+		for i, dst := 0, vec.Data[float32](v)[at:]; i < len(ranks); i++ {
 			dst[i] = float32(rankFloat(ranks[i]))
 		}
 	default:
-		for i, dst := 0, vec.Data[float64](v); i < len(dst); i++ {
+		for i, dst := 0, vec.Data[float64](v)[at:]; i < len(ranks); i++ {
 			dst[i] = rankFloat(ranks[i])
 		}
 	}

@@ -1,8 +1,6 @@
 package agg
 
 import (
-	"math"
-
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/wide"
@@ -69,31 +67,43 @@ func (o *outliers) add(group uint32, x int64, exp int) error {
 // addFloats adds x[i] to group groups[i] for the given rows of a block, or subtracts
 // it. It leaves in rows, and returns, those that are not finite.
 func (o *outliers) addFloats(groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
-	var places [simd.Block]uint32 // of each row's digits, in cache lines
-	for k, i := range rows {
-		g := groups[i]
-		if int(g) >= len(o.index) || o.index[g] == 0 {
+	var adds [simd.Block]struct {
+		mant      int64
+		at, shift int
+	}
+	var lines [simd.Block]uint32
+	n, rest, index := 0, rows[:0], o.index
+	for _, i := range rows {
+		v, g := x[i], groups[i]
+		if v-v != 0 {
+			rest = append(rest, i)
+			continue
+		} else if v == 0 {
+			continue
+		}
+		if int(g) >= len(index) || index[g] == 0 {
 			if _, err := o.open(g); err != nil {
 				return nil, err
 			}
+			index = o.index
 		}
-		exp := int(math.Float64bits(x[i])>>52&0x7ff) - 1075
-		places[k] = uint32((int(o.index[g]-1)*o.width + (exp-o.low)/wide.LongBits + 1) / lineWords)
-	}
-	o.expect(len(rows))
-	rest := rows[:0]
-	for k, i := range rows {
-		if k%simd.PrefetchRows == 0 {
-			simd.Prefetch(o.digits, lineWords, places[min(k+simd.PrefetchRows/2, len(rows)):len(rows)])
-		}
-		v := x[i]
 		if negate {
 			v = -v
 		}
-		if mant, exp := wide.Unpack(v); v-v == 0 {
-			wide.Long(o.digits[int(o.index[groups[i]]-1)*o.width:]).Add(mant, exp-o.low)
-		} else {
-			rest = append(rest, i)
+		mant, exp := wide.Unpack(v)
+		bit, a := uint(exp-o.low), &adds[n%simd.Block]
+		a.mant, a.at, a.shift = mant, int(index[g]-1)*o.width+int(bit/wide.LongBits), int(bit%wide.LongBits)
+		lines[n%simd.Block] = uint32(uint(a.at+1) / lineWords)
+		n++
+	}
+	o.expect(n)
+	digits := wide.Long(o.digits)
+	simd.Prefetch(digits, lineWords, lines[:n])
+	for lo := 0; lo < n; lo += simd.PrefetchRows {
+		hi := min(n, lo+simd.PrefetchRows)
+		simd.Prefetch(digits, lineWords, lines[hi:n])
+		for _, a := range adds[lo:hi] {
+			digits[a.at:].Add(a.mant, a.shift%wide.LongBits)
 		}
 	}
 	return rest, nil

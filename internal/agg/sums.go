@@ -89,6 +89,7 @@ type sums struct {
 	groups   int
 	stride   int
 	rows     []int64
+	touched  bool // whether any lane may be other than zero
 	// Where no result needs the number of rows, it gets no lane. A byte then says
 	// whether a group has any, as do all before allSeen.
 	uncounted bool
@@ -124,6 +125,12 @@ func padded(lanes int) int {
 }
 
 func (s *sums) row(group uint32) []int64 { return s.rows[int(group)*s.stride:][:s.stride] }
+
+// change returns a group's row for writing.
+func (s *sums) change(group uint32) []int64 {
+	s.touched = true
+	return s.row(group)
+}
 
 func (s *sums) grow(n int) (err error) {
 	if s.uncounted {
@@ -177,7 +184,7 @@ func (s *sums) reshape(m, low, digits int, special bool) error {
 	if old.digits > 0 {
 		up = (old.low - low) / digitBits
 	}
-	for g := range s.groups {
+	for g := 0; s.touched && g < s.groups; g++ {
 		src, dst := s.row(uint32(g))[:used], rows[g*stride:][:stride]
 		if isZero(src) {
 			continue // and its page of the new table may stay untouched
@@ -245,7 +252,7 @@ func (s *sums) deposit(m int, group uint32, x *wide.Num) error {
 	}
 	full := false
 	for d := range w.digits {
-		lane := &s.row(group)[w.at+d]
+		lane := &s.change(group)[w.at+d]
 		*lane += x.Digit(w.low+d*digitBits, digitBits)
 		full = full || simd.Full(*lane)
 	}
@@ -264,7 +271,7 @@ func (s *sums) depositSpecial(m int, group uint32, kind int, n int64) error {
 			return err
 		}
 	}
-	s.row(group)[w.at+w.digits+kind] += n
+	s.change(group)[w.at+w.digits+kind] += n
 	return nil
 }
 

@@ -32,6 +32,7 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 			}
 		}
 	}
+	s.touched = true
 	for i := 0; s.uncounted && i < len(from); i++ {
 		s.seen[to[i]] |= src.seen[from[i]]
 	}

@@ -100,7 +100,7 @@ func (s *sums) updateWhole(group uint32, n int) (done bool, err error) {
 	for i := 0; k.negate && i < len(k.totals); i++ {
 		k.totals[i] = -k.totals[i]
 	}
-	if addLanes(s.row(group), k.totals) {
+	if addLanes(s.change(group), k.totals) {
 		err = s.relieve(group)
 	}
 	return true, err
@@ -200,6 +200,7 @@ func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
 			}
 		}
 	}
+	s.touched = true
 	k.lanes, k.terms = vec.Resize(k.lanes, s.stride), vec.Resize(k.terms, s.stride)
 	for i := range k.terms {
 		k.terms[i] = zeroLane[:n]
@@ -341,7 +342,9 @@ func (s *sums) fill(m, lo, hi int) {
 			s.split(m, lanes, lo, hi)
 			break
 		}
-		w.bypass = max(0, w.bypass-1)
+		if w.bypass = max(0, w.bypass-1); w.digits == 0 && s.allZero(m, lo, hi) {
+			return
+		}
 		fallthrough
 	default:
 		k.misses[m] = mask.Rows(k.misses[m], n)
@@ -412,6 +415,19 @@ func cutIntegers(lanes []simd.Lane, v *vec.Vector, mask vec.Mask, lo, hi int) {
 	for d := 0; mask != nil && d < len(lanes); d++ {
 		simd.SelectInts(lanes[d][:], lanes[d][:hi-lo], mask)
 	}
+}
+
+// allZero reports whether the first factor is zero, and any second finite, in
+// every selected row of a block.
+func (s *sums) allZero(m, lo, hi int) bool {
+	x, y := s.doubles(m, lo, hi)
+	mask := s.mask(m, lo)
+	for i, v := range x {
+		if (v != 0 || y != nil && y[i]-y[i] != 0) && mask.Has(i) {
+			return false
+		}
+	}
+	return true
 }
 
 // doubles returns measure m's one or two factors, which are exact as doubles.

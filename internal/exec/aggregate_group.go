@@ -137,6 +137,7 @@ type groupWorker struct {
 	rows   int64 // that the table has taken
 	// Since the hash table closed: the rows tried, and those that were in it.
 	tried, hits int64
+	onTrial     bool // it closed for not reducing, and opens again if it does after all
 	sorted      sortedGroups
 
 	compact   vec.Compactor
@@ -222,9 +223,10 @@ func (w *groupWorker) adapt() {
 		w.bypass = true
 	case w.hash == nil:
 	case env.Tuning.Spill || tight && groups > smallTable:
-		w.hash.Closed = true
+		w.hash.Closed, w.onTrial = true, false
 	case env.Tuning.Strategy != flow.Hash:
-		w.hash.Closed = groups >= maxGroups || groups >= trialGroups && 20*groups > 19*w.rows
+		w.onTrial = w.tried == 0 && groups >= trialGroups && 20*groups > 19*w.rows
+		w.hash.Closed = w.onTrial || groups >= maxGroups
 	}
 }
 
@@ -239,6 +241,9 @@ func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	hits := mask.Count(b.Len)
 	w.tried, w.hits = w.tried+int64(b.Len), w.hits+int64(hits)
 	w.bypass = w.tried >= trialGroups && w.hits < w.tried/hitsWanted || w.set.HoldsValues() && w.env.Tight()
+	if w.onTrial && w.tried >= trialGroups && !w.bypass { // the first rows were misleading
+		w.onTrial, w.hash.Closed = false, false
+	}
 	if hits > 0 {
 		w.out = vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: mask}
 		if err := w.update(w.table, &w.out, ids, nil); err != nil {

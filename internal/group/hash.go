@@ -2,7 +2,6 @@ package group
 
 import (
 	"encoding/binary"
-	"math"
 	"math/bits"
 	"math/rand/v2"
 
@@ -16,7 +15,7 @@ import (
 )
 
 // Absent is the id of a key that a closed Hash does not have.
-const Absent = math.MaxUint32
+const Absent = simd.Absent
 
 // seed keeps anyone from preparing keys that collide.
 var seed = rand.Uint64()
@@ -27,9 +26,9 @@ const (
 	// length, up to longKey.
 	hashedTag = 1 << 63
 	longKey   = 0xff
-	// A table is kept under a quarter full, so that first probes hit, until it has
-	// this many slots. A larger one is kept under half full.
-	roomySlots = 1 << 19
+	// So that first probes hit, a table is kept under a sixteenth full up to nearSlots,
+	// and under a quarter full up to roomySlots. A larger one is kept under half full.
+	nearSlots, roomySlots = 1 << 14, 1 << 19
 )
 
 // Hash numbers keys in the order in which they first come. It belongs to one worker.
@@ -39,7 +38,7 @@ type Hash struct {
 
 	acct    *mem.Account
 	codec   *key.Codec
-	slots   []slot
+	slots   []simd.Slot // Extra is where the key is in the heap, which saves a cache miss on its span
 	shift   uint
 	collide bool
 	memo    memo
@@ -48,13 +47,8 @@ type Hash struct {
 	tags   []uint64
 	ids    []uint32
 	misses []uint32
+	absent vec.Mask
 	offs   []uint32
-}
-
-type slot struct {
-	tag uint64
-	id  uint32 // plus one; 0 in an empty slot
-	off uint32 // of the key in the heap, which saves a cache miss on its span
 }
 
 // NewHash returns an empty table for the keys of a codec.
@@ -93,12 +87,13 @@ func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
 	if tags == nil {
 		tags = h.tag(keys)
 	}
-	h.ids, h.misses, h.offs = vec.Resize(h.ids, n), vec.Resize(h.misses, n), vec.Resize(h.offs, n)
-	misses := h.firstProbes(tags)
+	h.ids, h.offs, h.absent = vec.Resize(h.ids, n), vec.Resize(h.offs, n), vec.Resize(h.absent, vec.Words(n))
+	simd.ProbeHomes(h.slots, seed, h.shift, tags, h.ids, h.offs, h.absent)
 	if keys.Words == nil {
-		misses = h.verify(keys, tags, misses)
+		h.verify(keys, tags)
 	}
-	for _, i := range misses {
+	h.misses = h.absent.Rows(h.misses, n)
+	for _, i := range h.misses {
 		if h.ids[i], err = h.probe(keys, int(i), tags[i]); err != nil {
 			return nil, err
 		}
@@ -126,38 +121,8 @@ func (h *Hash) tag(keys key.Keys) []uint64 {
 	return tags
 }
 
-func home(tag, seed uint64, shift uint) uint64 {
-	hi, lo := bits.Mul64(tag^seed, 0x9e3779b97f4a7c15)
-	return (hi ^ lo) * 0xd6e8feb86659fd93 >> 1 >> (shift & 63)
-}
-
-// firstProbes gives each row the id in its home slot, and returns the rows for
-// which that is not their tag. It has no branch on what it loads, so the cache
-// misses of many rows overlap.
-func (h *Hash) firstProbes(tags []uint64) []uint32 {
-	slots, shift, seed := h.slots, h.shift, seed
-	ids, misses, offs, n := h.ids[:len(tags)], h.misses[:len(tags)], h.offs[:len(tags)], uint64(0)
-	for i, tag := range tags {
-		ids[i] = uint32(home(tag, seed, shift))
-	}
-	for lo := 0; lo < len(tags); lo += simd.PrefetchRows {
-		hi := min(len(tags), lo+simd.PrefetchRows)
-		simd.Prefetch(slots, 1, ids[hi:])
-		for i := lo; i < hi; i++ {
-			s := &slots[ids[i]]
-			ids[i], offs[i], misses[n] = s.id-1, s.off, uint32(i)
-			wrong := s.tag ^ tags[i] | (uint64(s.id)-1)>>63
-			n += (wrong | -wrong) >> 63
-		}
-	}
-	return misses[:n]
-}
-
-// verify adds to misses the rows whose hash matched but whose bytes may not.
-func (h *Hash) verify(keys key.Keys, tags []uint64, misses []uint32) []uint32 {
-	for _, i := range misses {
-		h.ids[i] = Absent
-	}
+// verify marks as absent the rows whose hash matched but whose bytes may not.
+func (h *Hash) verify(keys key.Keys, tags []uint64) {
 	for i, s := range keys.Spans {
 		if tags[i]&hashedTag == 0 {
 			continue
@@ -166,47 +131,46 @@ func (h *Hash) verify(keys key.Keys, tags []uint64, misses []uint32) []uint32 {
 			simd.Prefetch(h.Keys.Heap, 1, h.offs[min(len(h.offs), i+simd.PrefetchRows):])
 		}
 		if h.ids[i] != Absent && (s.Len >= longKey || string(keys.Heap[s.Off:][:s.Len]) != string(h.Keys.Heap[h.offs[i]:][:s.Len])) {
-			misses = append(misses, uint32(i))
+			h.absent.Set(i)
 		}
 	}
-	return misses
 }
 
 func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 	exact := keys.Words != nil || tag&hashedTag == 0
-	for at := home(tag, seed, h.shift); ; at = (at + 1) & uint64(len(h.slots)-1) {
+	for at := simd.Home(tag, seed, h.shift); ; at = (at + 1) & uint32(len(h.slots)-1) {
 		switch s := &h.slots[at]; {
-		case s.id == 0 && h.Closed:
+		case s.ID == 0 && h.Closed:
 			return Absent, nil
-		case s.id == 0:
-			*s = slot{tag, uint32(h.Len() + 1), uint32(len(h.Keys.Heap))}
-			return s.id - 1, h.Keys.Add(keys, i)
-		case s.tag == tag && (exact || string(keys.Bytes(i)) == string(h.Keys.Bytes(int(s.id-1)))):
-			return s.id - 1, nil
+		case s.ID == 0:
+			*s = simd.Slot{Tag: tag, ID: uint32(h.Len() + 1), Extra: uint32(len(h.Keys.Heap))}
+			return s.ID - 1, h.Keys.Add(keys, i)
+		case s.Tag == tag && (exact || string(keys.Bytes(i)) == string(h.Keys.Bytes(int(s.ID-1)))):
+			return s.ID - 1, nil
 		}
 	}
 }
 
 // reserve makes room for up to n keys.
 func (h *Hash) reserve(n int) error {
-	size := 1 << bits.Len(uint(max(min(4*h.Len(), roomySlots-1, int(h.acct.Share()>>10)), 2*n-1, 8)))
+	size := 1 << bits.Len(uint(max(min(max(4*h.Len(), min(16*h.Len(), nearSlots-1)), roomySlots-1, int(h.acct.Share()>>10)), 2*n-1, 8)))
 	if size <= len(h.slots) || h.Closed && h.slots != nil {
 		return nil
 	}
-	slots, err := mem.Alloc[slot](h.acct, size)
+	slots, err := mem.Alloc[simd.Slot](h.acct, size)
 	if err != nil {
 		return err
 	}
-	if h.shift = uint(64 - bits.Len(uint(size))); h.collide {
-		h.shift = 61
+	if h.shift = uint(65 - bits.Len(uint(size))); h.collide {
+		h.shift = 62
 	}
 	for _, s := range h.slots {
-		if s.id == 0 {
+		if s.ID == 0 {
 			continue
 		}
-		at := home(s.tag, seed, h.shift)
-		for slots[at].id != 0 {
-			at = (at + 1) & uint64(size-1)
+		at := simd.Home(s.Tag, seed, h.shift)
+		for slots[at].ID != 0 {
+			at = (at + 1) & uint32(size-1)
 		}
 		slots[at] = s
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/bits"
 
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -43,7 +44,7 @@ func (c *Codec) pack(b *Buffer, dst []uint64, s *segment, cols []*vec.Vector) {
 func addLane[T vec.Int](dst []uint64, src []T, valid vec.Mask, l *lane) {
 	scale, offset := l.sign<<l.shift, l.offset<<l.shift
 	src = src[:len(dst)]
-	addScaled(dst, src, scale, offset)
+	simd.AddShifted(dst, src, l.sign != 1, l.shift, offset)
 	if valid == nil {
 		return
 	}
@@ -53,19 +54,6 @@ func addLane[T vec.Int](dst []uint64, src []T, valid vec.Mask, l *lane) {
 			i := w<<6 + bits.TrailingZeros64(word)
 			dst[i] += null - uint64(src[i])*scale
 		}
-	}
-}
-
-func addScaled[T vec.Int](dst []uint64, src []T, scale, offset uint64) {
-	for len(dst) >= 4 && len(src) >= 4 {
-		dst[0] += uint64(src[0])*scale + offset
-		dst[1] += uint64(src[1])*scale + offset
-		dst[2] += uint64(src[2])*scale + offset
-		dst[3] += uint64(src[3])*scale + offset
-		dst, src = dst[4:], src[4:]
-	}
-	for i, x := range src {
-		dst[i] += uint64(x)*scale + offset
 	}
 }
 

@@ -185,3 +185,29 @@ func PrefetchAddresses(addresses *[PrefetchRows]uintptr) {
 		prefetchAddressesAVX2(&addresses[0], len(addresses))
 	}
 }
+
+// AddShifted adds x[i] × 2^shift + offset to dst[i], or with negate, -x[i] in
+// place of x[i]. It wraps.
+func AddShifted[T integer](dst []uint64, x []T, negate bool, shift uint, offset uint64) {
+	dst = dst[:len(x)]
+	c := [3]uint64{0, uint64(shift), offset}
+	if negate {
+		c[0], c[2] = math.MaxUint64, offset+1<<shift
+	}
+	n := vectorRows(min(len(x), maxRows))
+	if n > 0 {
+		switch unsafe.Sizeof(x[0]) {
+		case 1:
+			addShifted8AVX2(&dst[0], firstByte(x), n, &c)
+		case 2:
+			addShifted16AVX2(&dst[0], firstByte(x), n, &c)
+		case 4:
+			addShifted32AVX2(&dst[0], firstByte(x), n, &c)
+		default:
+			addShifted64AVX2(&dst[0], firstByte(x), n, &c)
+		}
+	}
+	for i := n; i < len(x); i++ {
+		dst[i] += (uint64(x[i])^c[0])<<shift + c[2]
+	}
+}

@@ -214,6 +214,38 @@ loop:
 	VZEROUPPER
 	RET
 
+// func addShifted8AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addShifted8AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VPBROADCASTQ (DX), Y0
+	VPBROADCASTQ 8(DX), Y1
+	VPBROADCASTQ 16(DX), Y2
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*1)
+	VPMOVSXBQ  (CX)(BX*1), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     (AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VPMOVSXBQ  4(CX)(BX*1), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     32(AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
+	VZEROUPPER
+	RET
+
 // func addKeys16AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addKeys16AVX2(SB), NOSPLIT, $0-32
@@ -236,6 +268,38 @@ loop:
 	VPAND      (AX)(BX*4), Y3, Y5
 	VPADDD     Y5, Y4, Y4
 	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
+	VZEROUPPER
+	RET
+
+// func addShifted16AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addShifted16AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VPBROADCASTQ (DX), Y0
+	VPBROADCASTQ 8(DX), Y1
+	VPBROADCASTQ 16(DX), Y2
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*2)
+	VPMOVSXWQ  (CX)(BX*2), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     (AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VPMOVSXWQ  8(CX)(BX*2), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     32(AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
 	JL         loop
@@ -270,6 +334,38 @@ loop:
 	VZEROUPPER
 	RET
 
+// func addShifted32AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addShifted32AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VPBROADCASTQ (DX), Y0
+	VPBROADCASTQ 8(DX), Y1
+	VPBROADCASTQ 16(DX), Y2
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*4)
+	VPMOVSXDQ  (CX)(BX*4), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     (AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VPMOVSXDQ  16(CX)(BX*4), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     32(AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
+	VZEROUPPER
+	RET
+
 // func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
 // Requires: AVX, AVX2, MMX+
 TEXT ·addKeys64AVX2(SB), NOSPLIT, $0-32
@@ -294,6 +390,38 @@ loop:
 	VPAND      (AX)(BX*4), Y3, Y5
 	VPADDD     Y5, Y4, Y4
 	VMOVDQU    Y4, (AX)(BX*4)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop
+	VZEROUPPER
+	RET
+
+// func addShifted64AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·addShifted64AVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         c+24(FP), DX
+	VPBROADCASTQ (DX), Y0
+	VPBROADCASTQ 8(DX), Y1
+	VPBROADCASTQ 16(DX), Y2
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVDQU    (CX)(BX*8), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     (AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VMOVDQU    32(CX)(BX*8), Y3
+	VPXOR      Y0, Y3, Y3
+	VPSLLVQ    Y1, Y3, Y3
+	VPADDQ     Y2, Y3, Y3
+	VPADDQ     32(AX)(BX*8), Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
 	ADDQ       $0x08, BX
 	CMPQ       BX, DX
 	JL         loop
@@ -461,6 +589,196 @@ loop:
 	ADDQ       $0x08, SI
 	CMPQ       SI, BX
 	JL         loop
+	RET
+
+// func homesAVX2(dst *uint32, tags *uint64, n int, seed uint64, shift uint64, first uint64, second uint64)
+// Requires: BMI2
+TEXT ·homesAVX2(SB), NOSPLIT, $0-56
+	MOVQ dst+0(FP), AX
+	MOVQ tags+8(FP), CX
+	MOVQ seed+24(FP), BX
+	MOVQ shift+32(FP), SI
+	MOVQ first+40(FP), DI
+	MOVQ second+48(FP), R8
+	MOVQ n+16(FP), R9
+	XORQ R10, R10
+
+loop:
+	MOVQ  (CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, (AX)(R10*4)
+	MOVQ  8(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 4(AX)(R10*4)
+	MOVQ  16(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 8(AX)(R10*4)
+	MOVQ  24(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 12(AX)(R10*4)
+	MOVQ  32(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 16(AX)(R10*4)
+	MOVQ  40(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 20(AX)(R10*4)
+	MOVQ  48(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 24(AX)(R10*4)
+	MOVQ  56(CX)(R10*8), DX
+	XORQ  BX, DX
+	MULXQ DI, R11, DX
+	XORQ  R11, DX
+	IMULQ R8, DX
+	SHRXQ SI, DX, DX
+	MOVL  DX, 28(AX)(R10*4)
+	ADDQ  $0x08, R10
+	CMPQ  R10, R9
+	JL    loop
+	RET
+
+// func probeAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, n int)
+// Requires: CMOV
+TEXT ·probeAVX2(SB), NOSPLIT, $0-40
+	MOVQ slots+0(FP), AX
+	MOVQ tags+8(FP), CX
+	MOVQ ids+16(FP), DX
+	MOVQ extras+24(FP), BX
+	XORQ SI, SI
+	MOVQ n+32(FP), DI
+	XORQ R8, R8
+
+loop:
+	MOVL    (DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    (CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, (DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, (BX)(R8*4)
+	MOVL    4(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    8(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 4(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 4(BX)(R8*4)
+	MOVL    8(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    16(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 8(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 8(BX)(R8*4)
+	MOVL    12(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    24(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 12(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 12(BX)(R8*4)
+	MOVL    16(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    32(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 16(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 16(BX)(R8*4)
+	MOVL    20(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    40(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 20(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 20(BX)(R8*4)
+	MOVL    24(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    48(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 24(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 24(BX)(R8*4)
+	MOVL    28(DX)(R8*4), R9
+	ADDQ    R9, R9
+	MOVQ    56(CX)(R8*8), R10
+	CMPQ    (AX)(R9*8), R10
+	MOVQ    8(AX)(R9*8), R10
+	CMOVQNE SI, R10
+	LEAL    -1(R10), R9
+	MOVL    R9, 28(DX)(R8*4)
+	SHRQ    $0x20, R10
+	MOVL    R10, 28(BX)(R8*4)
+	ADDQ    $0x08, R8
+	CMPQ    R8, DI
+	JL      loop
+	RET
+
+// func absentAVX2(mask *byte, ids *uint32, n int)
+// Requires: AVX
+TEXT ·absentAVX2(SB), NOSPLIT, $0-24
+	MOVQ mask+0(FP), AX
+	MOVQ ids+8(FP), CX
+	MOVQ n+16(FP), DX
+	XORQ BX, BX
+
+loop:
+	VMOVDQU   (CX)(BX*4), Y0
+	VMOVMSKPS Y0, SI
+	MOVB      SI, (AX)
+	INCQ      AX
+	ADDQ      $0x08, BX
+	CMPQ      BX, DX
+	JL        loop
+	VZEROUPPER
 	RET
 
 // func prefetchAddressesAVX2(addresses *uintptr, n int)

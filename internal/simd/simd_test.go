@@ -178,13 +178,17 @@ func testWidth[T integer](t *testing.T) {
 		least, last := uint32(anyInt[T](r)), r.Uint32()>>r.IntN(32)
 		Convert(longs, x)
 		Convert(ints, x)
+		words, shift := make([]uint64, n), r.UintN(64)
+		AddShifted(words, x, mask == nil, shift, 5)
+		AddShifted(words, x, false, 0, 0)
 		AddKeys(ids, x, least, last, 7, mask == nil)
 		for i, v := range x {
 			want := min(uint32(v)-least, last) * 7
+			word := -uint64(v)<<shift + 5 + uint64(v)
 			if mask != nil {
-				want += before[i]
+				want, word = want+before[i], uint64(v)<<shift+5+uint64(v)
 			}
-			if longs[i] != int64(v) || ints[i] != int32(v) || ids[i] != want {
+			if words[i] != word || longs[i] != int64(v) || ints[i] != int32(v) || ids[i] != want {
 				t.Fatalf("%T: row %d of %d is wrong", v, i, n)
 			}
 		}
@@ -201,6 +205,29 @@ func TestEveryWidth(t *testing.T) {
 		ConvertFloats(dst, src)
 		if !slices.EqualFunc(dst, src, func(a float64, b float32) bool { return a == float64(b) }) {
 			t.Fatalf("%d floats: got %v from %v", n, dst, src)
+		}
+	})
+}
+
+func TestProbeHomes(t *testing.T) {
+	eachLength(maxRows, func(r *rand.Rand, n int, _ []uint64, selected func(int) bool) {
+		const shift = 64 - 15
+		seed, slots, tags := r.Uint64(), make([]Slot, 1<<(64-shift)), random(r, n, func(r *rand.Rand) uint64 { return r.Uint64() >> r.IntN(70) })
+		for i, tag := range tags {
+			if selected(i) {
+				slots[Home(tag, seed, shift)] = Slot{tag, uint32(i + 1), r.Uint32()}
+			}
+		}
+		ids, extras, absent := make([]uint32, n), make([]uint32, n), random(r, n/64+1, (*rand.Rand).Uint64)
+		ProbeHomes(slots, seed, shift, tags, ids, extras, absent)
+		for i, tag := range tags {
+			want := slots[Home(tag, seed, shift)]
+			if want.Tag != tag {
+				want = Slot{}
+			}
+			if ids[i] != want.ID-1 || extras[i] != want.Extra || absent[i/64]>>(i%64)&1 != 0 != (want.ID == 0) {
+				t.Fatalf("row %d of %d: got id %d, want %+v", i, n, ids[i], want)
+			}
 		}
 	})
 }

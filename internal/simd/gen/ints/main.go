@@ -23,12 +23,16 @@ func main() {
 	widen("widenFloats", 4, 8, build.VCVTPS2PD)
 	for _, size := range []uint8{1, 2, 4, 8} {
 		addKeys(size)
+		addShifted(size)
 	}
 	masked("selectInts", false)
 	masked("multiplyInts", true)
 	sum()
 	rankFloats()
 	prefetch()
+	homes()
+	probe()
+	absent()
 	prefetchAddresses()
 	minMaxInts()
 	minMaxFloats("minMaxFloats", false)
@@ -244,4 +248,85 @@ func prefetchAddresses() {
 		}
 	})
 	build.RET()
+}
+
+func addShifted(size uint8) {
+	text(fmt.Sprint("addShifted", 8*size), "func(dst *uint64, x *byte, n int, c *[3]uint64)")
+	dst, x, consts := kit.Arg("dst"), kit.Arg("x"), kit.Arg("c")
+	var c [3]reg.VecVirtual
+	for k := range c {
+		c[k] = build.YMM()
+		build.VPBROADCASTQ(operand.Mem{Base: consts, Disp: 8 * k}, c[k])
+	}
+	flip, shift, offset := c[0], c[1], c[2]
+	load := map[uint8]func(...operand.Op){
+		1: build.VPMOVSXBQ, 2: build.VPMOVSXWQ, 4: build.VPMOVSXDQ,
+		8: func(ops ...operand.Op) { build.VMOVDQU(ops[0], ops[1]) },
+	}[size]
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(x, i, size, kit.Ahead))
+		for k := 0; k < 8; k += 4 {
+			v := build.YMM()
+			load(kit.At(x, i, size, k*int(size)), v)
+			build.VPXOR(flip, v, v)
+			build.VPSLLVQ(shift, v, v)
+			build.VPADDQ(offset, v, v)
+			build.VPADDQ(kit.At(dst, i, 8, 8*k), v, v)
+			build.VMOVDQU(v, kit.At(dst, i, 8, 8*k))
+		}
+	})
+	kit.Return(nil)
+}
+
+func homes() {
+	text("homes", "func(dst *uint32, tags *uint64, n int, seed, shift, first, second uint64)")
+	dst, tags, seed, shift, first, second := kit.Arg("dst"), kit.Arg("tags"), kit.Arg("seed"), kit.Arg("shift"), kit.Arg("first"), kit.Arg("second")
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for k := range 8 {
+			hi, lo := build.GP64(), build.GP64()
+			build.MOVQ(kit.At(tags, i, 8, 8*k), reg.RDX)
+			build.XORQ(seed, reg.RDX)
+			build.MULXQ(first, lo, hi)
+			build.XORQ(lo, hi)
+			build.IMULQ(second, hi)
+			build.SHRXQ(shift, hi, hi)
+			build.MOVL(hi.As32(), kit.At(dst, i, 4, 4*k))
+		}
+	})
+	build.RET()
+}
+
+func probe() {
+	text("probe", "func(slots *byte, tags *uint64, ids, extras *uint32, n int)")
+	slots, tags, ids, extras, none := kit.Arg("slots"), kit.Arg("tags"), kit.Arg("ids"), kit.Arg("extras"), build.GP64()
+	build.XORQ(none, none)
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for k := range 8 {
+			at, tag, both := build.GP64(), build.GP64(), build.GP64()
+			build.MOVL(kit.At(ids, i, 4, 4*k), at.As32())
+			build.ADDQ(at, at)
+			build.MOVQ(kit.At(tags, i, 8, 8*k), tag)
+			build.CMPQ(kit.At(slots, at, 8, 0), tag)
+			build.MOVQ(kit.At(slots, at, 8, 8), both)
+			build.CMOVQNE(none, both)
+			build.LEAL(operand.Mem{Base: both, Disp: -1}, at.As32())
+			build.MOVL(at.As32(), kit.At(ids, i, 4, 4*k))
+			build.SHRQ(operand.Imm(32), both)
+			build.MOVL(both.As32(), kit.At(extras, i, 4, 4*k))
+		}
+	})
+	build.RET()
+}
+
+func absent() {
+	text("absent", "func(mask *byte, ids *uint32, n int)")
+	mask, ids := kit.Arg("mask"), kit.Arg("ids")
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		v, signs := build.YMM(), build.GP32()
+		build.VMOVDQU(kit.At(ids, i, 4, 0), v)
+		build.VMOVMSKPS(v, signs)
+		build.MOVB(signs.As8(), operand.Mem{Base: mask})
+		build.INCQ(mask)
+	})
+	kit.Return(nil)
 }
