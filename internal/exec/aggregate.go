@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -40,7 +41,26 @@ type summarized struct {
 
 // aggregate groups the rows of in, which the stream returned owns.
 func aggregate(env *flow.Env, n *plan.Aggregate, in flow.Stream) (flow.Stream, error) {
+	if outer := n.DistinctFirst(); outer != nil && groupsCheaply(outer.Input.(*plan.Aggregate), in.Info()) {
+		finer, err := aggregate(env, outer.Input.(*plan.Aggregate), in)
+		if err != nil {
+			return nil, err
+		}
+		n, in = outer, finer
+	}
 	return (&aggregation{env: env, node: n}).run(in)
+}
+
+// groupsCheaply reports whether grouping by the keys and a DISTINCT argument, which
+// is finer's last key, costs less than keeping each group's values. It does unless
+// those are words, and the keys would no longer be one.
+func groupsCheaply(finer *plan.Aggregate, in flow.Info) bool {
+	var cols []key.Column
+	for _, col := range finer.Keys {
+		cols = append(cols, key.Column{Type: in.Types[col], Domain: in.Domain(col)})
+	}
+	keys, arg := cols[:len(cols)-1], cols[len(cols)-1]
+	return len(keys) == 0 || arg.Type.Phys() > vec.F64 || !key.New(keys).Packed() || key.New(cols).Packed()
 }
 
 // aggCall converts a planned call over columns of the given types.

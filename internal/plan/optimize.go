@@ -136,10 +136,9 @@ func pick[T any](items []T, indexes []int) []T {
 // exactKey reports whether all the values that group together are identical, so
 // that a test of the key is a test of each row. -0 and 0 are not, nor are a
 // month and 30 days.
-func (b *binder) exactKey(id int) bool {
-	t := b.columns[id].typ
-	return !t.IsFloat() && t.Kind != vec.Interval
-}
+func (b *binder) exactKey(id int) bool { return isExactKey(b.columns[id].typ) }
+
+func isExactKey(t vec.Type) bool { return !t.IsFloat() && t.Kind != vec.Interval }
 
 func (b *binder) optimizeAggregate(n *Aggregate, conds []*expr.Expr, ordered bool) Node {
 	a := *n
@@ -154,33 +153,10 @@ func (b *binder) optimizeAggregate(n *Aggregate, conds []*expr.Expr, ordered boo
 		}
 	}
 	a.Input = b.optimize(a.Input, below, slices.ContainsFunc(a.Calls, Call.followsPosition))
-	return filter(b.distinctFirst(&a), conds...)
+	return filter(&a, conds...)
 }
 
 func (c Call) followsPosition() bool { return c.Func.Ordered && c.OrderBy == nil && !c.Distinct }
-
-// distinctFirst rewrites calls that are all DISTINCT over one argument as plain
-// calls over a finer grouping, which needs no set of values for each group.
-func (b *binder) distinctFirst(a *Aggregate) Node {
-	if len(a.Calls) == 0 || a.Sets != nil || slices.ContainsFunc(a.Calls, func(c Call) bool {
-		return !c.Distinct || c.Filter != None || c.Func.Ordered || len(c.Args) != 1 || !slices.Equal(c.Args, a.Calls[0].Args) ||
-			c.Func.Name != "count" && !b.exactKey(c.Args[0])
-	}) {
-		return a
-	}
-	finer := &Aggregate{Input: a.Input, Keys: slices.Clone(a.Keys), Unordered: true}
-	arg := slices.Index(a.Keys, a.Calls[0].Args[0])
-	if arg < 0 {
-		arg, finer.Keys = len(a.Keys), append(finer.Keys, a.Calls[0].Args[0])
-	}
-	finer.ids = mapSlice(finer.Keys, func(id int) int { return b.addColumn(b.columns[id]) })
-	a.Input, a.Keys = finer, finer.ids[:len(a.Keys)]
-	a.Calls = mapSlice(a.Calls, func(c Call) Call {
-		c.Distinct, c.Args = false, []int{finer.ids[arg]}
-		return c
-	})
-	return a
-}
 
 func (b *binder) optimizeWindow(n *Window, conds []*expr.Expr, ordered bool) Node {
 	w := *n

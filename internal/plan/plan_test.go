@@ -157,11 +157,6 @@ Project count() OVER
   Filter row_number() OVER < 3
     Window count(*) RANGE FIRST TO CURRENT, row_number()
       Scan dim ()`},
-	{"a distinct count is two groupings", "SELECT count(DISTINCT x) FROM fact GROUP BY k", `
-Project count(DISTINCT x)
-  Aggregate count(x) by k
-    Aggregate by k, x unordered
-      Scan fact (k, x)`},
 	{"nested fields, and names that differ in case", "SELECT a.b, odd.a.c, Id, id FROM odd", `
 Scan odd (a.b, a.c, Id, id)`},
 }
