@@ -17,8 +17,8 @@ import (
 // Absent is the id of a key that a closed Hash does not have.
 const Absent = simd.Absent
 
-// seed keeps anyone from preparing keys that collide.
-var seed = rand.Uint64()
+// The seeds keep anyone from preparing keys that collide.
+var seed, secondSeed = rand.Uint64(), rand.Uint64()
 
 const (
 	// A key of under eight bytes is its own tag, with its length in the top byte.
@@ -26,6 +26,8 @@ const (
 	// length, up to longKey.
 	hashedTag = 1 << 63
 	longKey   = 0xff
+	// A key of up to twoWords bytes is hashed and compared as its two ends.
+	twoWords = 16
 	// So that first probes hit, a table is kept under a sixteenth full up to nearSlots,
 	// and under a quarter full up to roomySlots. A larger one is kept under half full.
 	nearSlots, roomySlots = 1 << 14, 1 << 19
@@ -45,6 +47,7 @@ type Hash struct {
 
 	buf    key.Buffer
 	tags   []uint64
+	hashed bool // whether any of them is a hash
 	ids    []uint32
 	misses []uint32
 	absent vec.Mask
@@ -89,7 +92,7 @@ func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
 	}
 	h.ids, h.offs, h.absent = vec.Resize(h.ids, n), vec.Resize(h.offs, n), vec.Resize(h.absent, vec.Words(n))
 	simd.ProbeHomes(h.slots, seed, h.shift, tags, h.ids, h.offs, h.absent)
-	if keys.Words == nil {
+	if keys.Words == nil && h.hashed {
 		h.verify(keys, tags)
 	}
 	h.misses = h.absent.Rows(h.misses, n)
@@ -103,36 +106,68 @@ func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
 
 func (h *Hash) tag(keys key.Keys) []uint64 {
 	h.tags = vec.Resize(h.tags, len(keys.Spans))
-	tags, heap := h.tags, keys.Heap
+	tags, heap, seed, all := h.tags, keys.Heap, seed, uint64(0)
 	for i, s := range keys.Spans {
+		var tag uint64
 		switch rest := heap[s.Off:]; {
 		case h.collide:
-			tags[i] = hashedTag | uint64(min(s.Len, longKey))
+			tag = hashedTag | uint64(min(s.Len, longKey))
+		case s.Len > twoWords:
+			tag = hashedTag | xxh3.HashSeed(rest[:s.Len], seed)<<8 | uint64(min(s.Len, longKey))
 		case s.Len >= 8:
-			tags[i] = hashedTag | xxh3.HashSeed(rest[:s.Len], seed)<<8 | uint64(min(s.Len, longKey))
+			head, tail := ends(rest[:s.Len])
+			hi, lo := bits.Mul64(head^seed, tail^secondSeed)
+			tag = hashedTag | (hi^lo)<<8 | uint64(s.Len)
 		case len(rest) >= 8:
-			tags[i] = binary.LittleEndian.Uint64(rest)&(1<<(8*s.Len&63)-1) | uint64(s.Len)<<56
+			tag = binary.LittleEndian.Uint64(rest)&(1<<(8*s.Len&63)-1) | uint64(s.Len)<<56
 		default:
 			var word [8]byte
 			copy(word[:], rest[:s.Len])
-			tags[i] = binary.LittleEndian.Uint64(word[:]) | uint64(s.Len)<<56
+			tag = binary.LittleEndian.Uint64(word[:]) | uint64(s.Len)<<56
 		}
+		tags[i], all = tag, all|tag
 	}
+	h.hashed = all&hashedTag != 0
 	return tags
 }
 
-// verify marks as absent the rows whose hash matched but whose bytes may not.
+// ends returns the first and last eight bytes of a key, which may overlap.
+func ends(b []byte) (head, tail uint64) {
+	return binary.LittleEndian.Uint64(b), binary.LittleEndian.Uint64(b[len(b)-8:])
+}
+
+// verify leaves as absent only the rows that are new, or whose bytes may differ
+// from those of the key with their hash. It finds every candidate before it reads
+// any, so that their cache misses overlap.
 func (h *Hash) verify(keys key.Keys, tags []uint64) {
+	h.misses = h.absent.Rows(h.misses, len(tags))
+	for _, i := range h.misses {
+		for at := simd.Home(tags[i], seed, h.shift); h.slots[at].ID != 0; at = (at + 1) & uint32(len(h.slots)-1) {
+			if s := h.slots[at]; s.Tag == tags[i] {
+				h.ids[i], h.offs[i] = s.ID-1, s.Extra
+				h.absent.Clear(int(i))
+				break
+			}
+		}
+	}
+	held, ids, offs := h.Keys.Heap, h.ids[:len(keys.Spans)], h.offs[:len(keys.Spans)]
+	simd.Prefetch(held, 1, offs)
 	for i, s := range keys.Spans {
-		if tags[i]&hashedTag == 0 {
+		if i%simd.PrefetchRows == 0 {
+			simd.Prefetch(held, 1, offs[min(len(offs), i+simd.PrefetchRows):])
+		}
+		if tags[i]&hashedTag == 0 || ids[i] == Absent {
 			continue
 		}
-		if i%simd.PrefetchRows == 0 {
-			simd.Prefetch(h.Keys.Heap, 1, h.offs[min(len(h.offs), i+simd.PrefetchRows):])
+		if s.Len-8 <= twoWords-8 {
+			head, tail := ends(keys.Heap[s.Off:][:s.Len])
+			if a, b := ends(held[offs[i]:][:s.Len]); a == head && b == tail {
+				continue
+			}
+		} else if s.Len < longKey && string(keys.Heap[s.Off:][:s.Len]) == string(held[offs[i]:][:s.Len]) {
+			continue
 		}
-		if h.ids[i] != Absent && (s.Len >= longKey || string(keys.Heap[s.Off:][:s.Len]) != string(h.Keys.Heap[h.offs[i]:][:s.Len])) {
-			h.absent.Set(i)
-		}
+		h.absent.Set(i)
 	}
 }
 
