@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -169,12 +170,49 @@ func (b *binder) insert(c *sql.Insert) (Statement, error) {
 		exprs[i] = expr.Const(vec.NullOf(typeAt(i)))
 	}
 	for i, at := range targets {
-		if exprs[at], err = b.cast(r.fields[i].id, typeAt(at), q.Offset); err != nil {
+		if exprs[at], err = b.fit(r.fields[i].id, table.fields[at].name, typeAt(at), q.Offset); err != nil {
 			return nil, err
 		}
 	}
 	node, ids := b.compute(r.node, exprs)
 	return &Insert{Table: c.Table, Rows: b.finish(node, ids, true)}, nil
+}
+
+// fit casts a column for INSERT. A table often has the types of the first file
+// put in it, by chance, so what comes straight from a later file must not be
+// rounded or respelt on the way in.
+func (b *binder) fit(id int, name string, to vec.Type, offset int) (*expr.Expr, error) {
+	from := b.columns[id].typ
+	_, ofFile := b.columns[id].source.(format.Guesser)
+	switch {
+	case to.Kind == vec.Null && from.Kind != vec.Null:
+		return nil, fault.New(fault.Type, "the table's column %q has no type, as it was made from NULLs alone; make the table again with that column cast, say to %s",
+			name, from).At(offset)
+	case ofFile && to.Kind == vec.Varchar && (from.Kind == vec.Decimal || from.IsFloat()):
+		return nil, fault.New(fault.Type, "the table's column %q is VARCHAR but the file's is read as %s, which may respell its values; give the types option, or cast it",
+			name, from).At(offset)
+	}
+	e, err := b.cast(id, to, offset)
+	if err != nil || !ofFile || !mayRound(from, to) {
+		return e, err
+	}
+	changed, err := expr.Call("<>", offset, e, b.use(id))
+	if err != nil {
+		return nil, err
+	}
+	refusal := fault.New(fault.Value, "the table's column %q is %s, which would round the file's %s values; make the table with a wider type, or cast them",
+		name, to, from).At(offset)
+	return expr.Call("case", offset, changed, expr.Fail(to, refusal), e)
+}
+
+func mayRound(from, to vec.Type) bool {
+	switch to.Kind {
+	case vec.Date:
+		return from.Kind == vec.Timestamp || from.Kind == vec.TimestampNS
+	case vec.Timestamp:
+		return from.Kind == vec.TimestampNS
+	}
+	return to.IsNumber() && !to.IsFloat() && (from.IsFloat() || from.Scale > to.Scale)
 }
 
 func sequence(n int) []int {
