@@ -2,7 +2,9 @@ package sumac_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math/big"
 	"os"
 	"path/filepath"
@@ -262,6 +264,83 @@ func TestFileCutUnderAQuery(t *testing.T) {
 		rows.Close()
 		if got := d.run("DROP TABLE t; FROM sumac_memory()"); got != "" {
 			t.Errorf("still held: %s", got)
+		}
+	}
+}
+
+func TestTempTablesLeaveStoredOnesAlone(t *testing.T) {
+	dir := t.TempDir()
+	d, other := openTables(t, sumac.WithFolder(dir)), openTables(t, sumac.WithFolder(dir))
+	d.run("CREATE TABLE t AS SELECT 1 AS x")
+	for _, sql := range []string{"CREATE TEMP TABLE t AS SELECT 2", "CREATE OR REPLACE TEMP TABLE t AS SELECT 2"} {
+		if _, err := d.try(sql); err == nil || !strings.Contains(err.Error(), "stored table") || other.run("FROM t") != "1\n" {
+			t.Errorf("%s: %v", sql, err)
+		}
+	}
+	// Here d's TEMP table hides the stored one.
+	d.run("CREATE TEMP TABLE u AS SELECT 1 AS x")
+	other.run("CREATE TABLE u AS SELECT 2 AS x")
+	d.run("CREATE OR REPLACE TABLE u AS SELECT 3 AS x")
+	if got := other.run("FROM u") + other.run("DROP TABLE u; SHOW TABLES"); got != "3\nt\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+// TestTempTablesDoNotWaitForAWriter is one process that pipes rows to another.
+func TestTempTablesDoNotWaitForAWriter(t *testing.T) {
+	dir := t.TempDir()
+	in, out := io.Pipe()
+	defer func() { _ = out.Close() }()
+	d, writer := openTables(t, sumac.WithFolder(dir)), openTables(t, sumac.WithFolder(dir), sumac.WithStdin(in))
+	done := make(chan error, 1)
+	go func() {
+		_, err := writer.try("CREATE TABLE t AS FROM stdin")
+		done <- err
+	}()
+	// Once this has been read, the writer has the lock.
+	if _, err := io.WriteString(out, "x\n"); err != nil {
+		t.Fatal(err)
+	}
+	rows := d.run(`CREATE TEMP TABLE s (x INTEGER); CREATE INDEX i ON s (x); INSERT INTO s VALUES (1), (2); DELETE FROM s WHERE x = 1;
+		DROP INDEX i; CREATE TEMP TABLE u AS FROM s; DROP TABLE s; FROM u`)
+	_, err := io.WriteString(out, rows)
+	if err = errors.Join(err, out.Close(), <-done); err != nil {
+		t.Fatal(err)
+	}
+	if got := d.run("FROM t"); got != "2\n" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestInsertKeepsAFilesValues(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "day.csv")
+	for _, c := range []struct{ first, next, selected, want string }{
+		{"10.5", "10.50", "x", "10.5\n10.5\n"},
+		{"10.5", "10.25", "x", "would round"},
+		{"10.5", "10.25", "round(x, 1)", "10.5\n10.3\n"},
+		{"10.5", "10.25", "x::DECIMAL(9, 1)", "10.5\n10.3\n"},
+		{"10.5", "0.30000000000000004", "x", "would round"},
+		{"10", "0.5", "x", "would round"},
+		{"2025-03-04", "2025-03-05 00:00:00", "x", "2025-03-04\n2025-03-05\n"},
+		{"2025-03-04", "2025-03-05 10:00:00", "x", "would round"},
+		{"2025-03-04 10:00:00", "2025-03-05 10:00:00.000000001", "x", "would round"},
+		{"v1", "1e3", "x", "types option"},
+		{"v1", "7", "x", "v1\n7\n"},
+		{"", "7", "x", `column "x" has no type`},
+	} {
+		d := openTables(t)
+		load := func(sql, value string) (string, error) {
+			if err := os.WriteFile(path, []byte("k,x\n1,"+value+"\n"), 0o600); err != nil {
+				t.Fatal(err)
+			}
+			return d.try(fmt.Sprintf(sql, path))
+		}
+		if _, err := load("CREATE TABLE t AS SELECT x FROM '%s'", c.first); err != nil {
+			t.Fatal(err)
+		}
+		got, err := load("INSERT INTO t SELECT "+c.selected+" FROM '%s'; FROM t", c.next)
+		if got != c.want && (err == nil || !strings.Contains(err.Error(), c.want)) {
+			t.Errorf("%v: got %q, %v", c, got, err)
 		}
 	}
 }

@@ -7,8 +7,40 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
 )
+
+// begin starts the transaction of a command that changes tables. It takes the
+// folder's lock only if it has to: a process that works on TEMP tables may be
+// feeding a pipe to the one that holds it.
+func (s *statement) begin(command sql.Command) (*store.Tx, error) {
+	tx, err := s.engine.store.BeginTemp(s.env.Ctx)
+	if err != nil || changesTemp(command, tx.Snapshot) {
+		return tx, err
+	}
+	tx.Close()
+	return s.engine.store.Begin(s.env.Ctx)
+}
+
+func changesTemp(command sql.Command, tables *store.Snapshot) bool {
+	var target *store.Table
+	switch c := command.(type) {
+	case *sql.CreateTable:
+		return c.Temp
+	case *sql.Insert:
+		target = tables.Table(c.Table.Text)
+	case *sql.Delete:
+		target = tables.Table(c.Table.Text)
+	case *sql.CreateIndex:
+		target = tables.Table(c.Table.Text)
+	case *sql.Drop:
+		if target = tables.Table(c.Name.Text); c.Index {
+			target = tables.Indexed(c.Name.Text)
+		}
+	}
+	return target != nil && target.Temp
+}
 
 // change applies a statement to the tables, within the attempt's transaction.
 func (s *statement) change(bound plan.Statement) error {
@@ -27,14 +59,14 @@ func (s *statement) change(bound plan.Statement) error {
 			return s.tx.Drop(b.Name.Text)
 		})
 	case *plan.CreateIndex:
-		if b.IfNotExists && s.snapshot.HasIndex(b.Name.Text) {
+		if b.IfNotExists && s.snapshot.Indexed(b.Name.Text) != nil {
 			return nil
 		}
 		return s.onTable(b.Table, func() error {
 			return locateName(s.tx.CreateIndex(s.env, b.Name.Text, b.Table.Text, b.Column), b.Name)
 		})
 	case *plan.DropIndex:
-		if b.IfExists && !s.snapshot.HasIndex(b.Name.Text) {
+		if b.IfExists && s.snapshot.Indexed(b.Name.Text) == nil {
 			return nil
 		}
 		return locateName(s.tx.DropIndex(b.Name.Text), b.Name)
@@ -58,17 +90,17 @@ func locateName(err error, name plan.Ident) error {
 }
 
 func (s *statement) create(c *plan.CreateTable) error {
-	if s.stored(c.Name.Text) && !c.Replace { // known before the query has run
-		if c.IfNotExists {
-			return nil
-		}
-		return fault.New(fault.Name, "there is already a table named %q; use CREATE OR REPLACE TABLE", c.Name.Text)
+	if c.IfNotExists && !c.Replace && s.stored(c.Name.Text) {
+		return nil
+	}
+	spec := store.Spec{Name: c.Name.Text, Fields: fields(c.Query), PartitionBy: c.PartitionBy, Temp: c.Temp}
+	if err := s.tx.MayCreate(spec, c.Replace); err != nil { // known before the query has run
+		return err
 	}
 	rows, err := s.open(c.Query.Root)
 	if err != nil {
 		return err
 	}
-	spec := store.Spec{Name: c.Name.Text, Fields: fields(c.Query), PartitionBy: c.PartitionBy, Temp: c.Temp}
 	s.affected, err = s.tx.Create(s.env, spec, c.Replace, rows)
 	return err
 }

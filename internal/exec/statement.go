@@ -138,7 +138,7 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 	case *sql.Query, *sql.Explain, *sql.Copy:
 		s.snapshot, err = s.engine.store.Snapshot()
 	default:
-		if s.tx, err = s.engine.store.Begin(s.env.Ctx); err == nil {
+		if s.tx, err = s.begin(command); err == nil {
 			s.snapshot = s.tx.Snapshot
 		}
 	}

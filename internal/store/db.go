@@ -200,10 +200,12 @@ func (s *Snapshot) findIndex(name string) (table, index int) {
 	return -1, -1
 }
 
-// HasIndex reports whether some table has an index of that name, in any letter case.
-func (s *Snapshot) HasIndex(name string) bool {
-	table, _ := s.findIndex(name)
-	return table >= 0
+// Indexed returns the table that has an index of that name, in any letter case, or nil.
+func (s *Snapshot) Indexed(name string) *Table {
+	if table, _ := s.findIndex(name); table >= 0 {
+		return s.tables[table]
+	}
+	return nil
 }
 
 // Verify returns err, the outcome of work on the snapshot, unless a file was cut

@@ -51,7 +51,7 @@ func (t *Table) indexOn(column int) int {
 
 // CreateIndex indexes a column of a table.
 func (tx *Tx) CreateIndex(env *flow.Env, name, table string, column int) error {
-	if tx.HasIndex(name) {
+	if tx.Indexed(name) != nil {
 		return fault.New(fault.Name, "index %q already exists", name)
 	}
 	t, err := tx.change(table)

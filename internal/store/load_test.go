@@ -220,7 +220,7 @@ func TestRefusals(t *testing.T) {
 	check(h.index("by_id", "ledger", 0))
 	lists := Spec{Name: "lists", Fields: []vec.Field{{Name: "l", Type: vec.ListOf(bigint)}}}
 	for want, err := range map[string]error{
-		`table "ledger" already exists`: h.write(func(env *flow.Env, tx *Tx) error {
+		`already a table named "ledger"`: h.write(func(env *flow.Env, tx *Tx) error {
 			return errOf(tx.Create(env, Spec{Name: "LEDGER"}, false, streamOf(env, nil, nil)))
 		}),
 		`index "BY_ID" already exists`: h.index("BY_ID", "ledger", 1),

@@ -317,7 +317,7 @@ func randomChange(r *rand.Rand, h *harness, spec Spec, model []row) []row {
 		column := r.IntN(len(spec.Fields))
 		check(h.write(func(env *flow.Env, tx *Tx) error {
 			name := spec.Fields[column].Name
-			if tx.HasIndex(name) {
+			if tx.Indexed(name) != nil {
 				return tx.DropIndex(name)
 			}
 			return tx.CreateIndex(env, name, "T", column)

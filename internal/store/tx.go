@@ -30,14 +30,22 @@ type Tx struct {
 }
 
 // Begin waits for the other writers, in any process, or until ctx ends.
-func (db *DB) Begin(ctx context.Context) (*Tx, error) {
+func (db *DB) Begin(ctx context.Context) (*Tx, error) { return db.begin(ctx, db.folder != nil) }
+
+// BeginTemp is Begin for a change to tables in memory alone. It neither waits
+// for other processes nor holds them up.
+func (db *DB) BeginTemp(ctx context.Context) (*Tx, error) { return db.begin(ctx, false) }
+
+var errNotLocked = fault.New(fault.Internal, "internal error: a stored table is changed without the folder's lock")
+
+func (db *DB) begin(ctx context.Context, lock bool) (*Tx, error) {
 	select {
 	case db.writer <- struct{}{}:
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	tx := &Tx{Snapshot: &Snapshot{db: db}}
-	if db.folder != nil {
+	tx := &Tx{Snapshot: &Snapshot{db: db}, lockErr: errNotLocked}
+	if lock {
 		tx.lock, tx.lockErr = db.folder.lock(ctx)
 	}
 	snapshot, err := db.Snapshot()
@@ -155,7 +163,7 @@ func (tx *Tx) replace(old, draft *Table) {
 func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (int64, error) {
 	spec.Temp = spec.Temp || tx.db.folder == nil
 	old := tx.Table(spec.Name)
-	if err := tx.mayCreate(&spec, old, replace); err != nil {
+	if err := tx.MayCreate(spec, replace); err != nil {
 		in.Close()
 		return 0, err
 	}
@@ -163,25 +171,30 @@ func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (in
 	if err != nil {
 		return 0, err
 	}
+	if old != nil && old.Temp && !spec.Temp {
+		tx.replace(old, nil)
+		old = tx.Table(spec.Name) // it may have hidden a stored namesake
+	}
 	tx.replace(old, tx.draft(spec, nil, parts))
 	return countRows(parts), nil
 }
 
-func (tx *Tx) mayCreate(spec *Spec, old *Table, replace bool) error {
+// MayCreate returns the error that Create would give before it read a row.
+func (tx *Tx) MayCreate(spec Spec, replace bool) error {
+	spec.Temp = spec.Temp || tx.db.folder == nil
 	for _, f := range spec.Fields {
 		if f.Type.Kind == vec.List {
 			return fault.New(fault.Unsupported, "a table cannot hold the list column %q; unnest it, or cast it to VARCHAR", f.Name)
 		}
 	}
-	if old != nil && !replace {
-		return fault.New(fault.Name, "table %q already exists", old.Name)
+	switch old := tx.Table(spec.Name); {
+	case old == nil:
+	case spec.Temp && !old.Temp:
+		return fault.New(fault.Name, "%q is a stored table, which a TEMP table cannot replace; choose another name", old.Name)
+	case !replace:
+		return fault.New(fault.Name, "there is already a table named %q; use CREATE OR REPLACE TABLE", old.Name)
 	}
-	if old != nil {
-		if err := tx.touch(&old.Spec); err != nil {
-			return err
-		}
-	}
-	return tx.touch(spec)
+	return tx.touch(&spec)
 }
 
 // Insert appends the rows of in, which it closes, and counts them.
