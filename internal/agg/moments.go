@@ -80,8 +80,15 @@ const (
 	ofSample     = 1
 )
 
-func bindVariance(lost int64, round func(n, d *wide.Num) float64) func(*Func) error {
+func bindVariance(lost int64, root bool) func(*Func) error {
+	round := wide.Ratio
+	if root {
+		round = wide.Root
+	}
 	return bindMoments(lost+1, func(g moments) (float64, bool) {
+		if x, ok := g.quickVariance(lost, root); ok {
+			return x, true
+		}
 		return round(g.spread(0, 0, 1), g.scaled(g.pairs(lost), 0, 0)), true
 	}, x1, x2)
 }

@@ -1,7 +1,5 @@
 package agg
 
-import "github.com/sumac/sumac/internal/wide"
-
 var registry = map[string]definition{
 	"count":          {1, 0, bindCount},
 	"count_if":       {1, 0, bindCountIf},
@@ -9,10 +7,10 @@ var registry = map[string]definition{
 	"sum_wrap":       {1, 0, bindSumWrap},
 	"avg":            {1, 0, bindAvg},
 	"product":        {1, 0, bindProduct},
-	"var_samp":       {1, 0, bindVariance(ofSample, wide.Ratio)},
-	"var_pop":        {1, 0, bindVariance(ofPopulation, wide.Ratio)},
-	"stddev_samp":    {1, 0, bindVariance(ofSample, wide.Root)},
-	"stddev_pop":     {1, 0, bindVariance(ofPopulation, wide.Root)},
+	"var_samp":       {1, 0, bindVariance(ofSample, false)},
+	"var_pop":        {1, 0, bindVariance(ofPopulation, false)},
+	"stddev_samp":    {1, 0, bindVariance(ofSample, true)},
+	"stddev_pop":     {1, 0, bindVariance(ofPopulation, true)},
 	"skewness":       {1, 0, bindMoments(3, skewness, x1, x2, x3)},
 	"kurtosis":       {1, 0, bindMoments(4, kurtosis, x1, x2, x3, x4)},
 	"covar_samp":     {2, 0, bindCovariance(ofSample)},
