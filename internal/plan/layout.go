@@ -164,7 +164,7 @@ func (v visit) aggregate(n *Aggregate) placed {
 	if at == nil && len(n.Keys) == 0 && n.Sets == nil {
 		return v.done(oneRow(), nil)
 	}
-	a := &Aggregate{Calls: pick(n.Calls, at), Sets: n.Sets, Unordered: n.Unordered}
+	a := &Aggregate{Calls: pick(n.Calls, at), Sets: n.Sets}
 	v.read(n.Keys...)
 	for _, c := range a.Calls {
 		c.mapColumns(v.mark)

@@ -120,11 +120,10 @@ type Call struct {
 // set are NULL, and a last BIGINT column holds the set's index.
 type Aggregate struct {
 	output
-	Input     Node
-	Keys      []int
-	Calls     []Call
-	Sets      [][]int // ascending indexes into Keys
-	Unordered bool    // nothing above can observe the order of the groups
+	Input Node
+	Keys  []int
+	Calls []Call
+	Sets  [][]int // ascending indexes into Keys
 }
 
 // JoinKind says which rows a join keeps.

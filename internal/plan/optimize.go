@@ -28,7 +28,7 @@ func (b *binder) optimize(n Node, conds []*expr.Expr, ordered bool) Node {
 	case *Join:
 		return b.optimizeJoin(n, conds, ordered)
 	case *Aggregate:
-		return b.optimizeAggregate(n, conds, ordered)
+		return b.optimizeAggregate(n, conds)
 	case *Window:
 		return b.optimizeWindow(n, conds, ordered)
 	case *Sort:
@@ -140,9 +140,8 @@ func (b *binder) exactKey(id int) bool { return isExactKey(b.columns[id].typ) }
 
 func isExactKey(t vec.Type) bool { return !t.IsFloat() && t.Kind != vec.Interval }
 
-func (b *binder) optimizeAggregate(n *Aggregate, conds []*expr.Expr, ordered bool) Node {
+func (b *binder) optimizeAggregate(n *Aggregate, conds []*expr.Expr) Node {
 	a := *n
-	a.Unordered = !ordered
 	var below []*expr.Expr
 	if a.Sets == nil && len(a.Keys) > 0 {
 		keyIDs := a.ids[:len(a.Keys)]

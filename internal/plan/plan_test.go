@@ -80,11 +80,7 @@ func (c *catalog) bind(text string) (Statement, error) {
 }
 
 func outline(n Node, indent string) string {
-	s := indent + n.String()
-	if a, ok := n.(*Aggregate); ok && a.Unordered {
-		s += " unordered"
-	}
-	return s + "\n" + strings.Join(mapSlice(n.Inputs(), func(in Node) string { return outline(in, indent+"  ") }), "")
+	return indent + n.String() + "\n" + strings.Join(mapSlice(n.Inputs(), func(in Node) string { return outline(in, indent+"  ") }), "")
 }
 
 var shapes = []struct{ about, query, plan string }{
