@@ -90,7 +90,7 @@ var forms = map[string][]string{
 	"stamp": {
 		"({stamp} + {interval})", "({stamp} - {interval})", "({interval} + {date})", "({date} + {time})", "date_trunc('{unit}', {stamp})", "date_trunc('{unit}', {date})",
 		"time_bucket({width}, {stamp})", "time_bucket({width}, {stamp}, TIMESTAMP '2001-03-01 00:00:00')", "time_bucket({width}, {stamp}, INTERVAL 2 HOUR)",
-		"timezone({zone}, {stamp}‹¦::TIMESTAMPTZ›)", "({stamp}‹¦::TIMESTAMPTZ› AT TIME ZONE {zone})", "to_timestamp($b * 1000.5)‹¦::TIMESTAMP›", "epoch_ms($b * 99999)",
+		"timezone({zone}, $ts‹¦::TIMESTAMPTZ›)", "($ts‹¦::TIMESTAMPTZ› AT TIME ZONE {zone})", "to_timestamp($b * 1000.5)‹¦::TIMESTAMP›", "epoch_ms($b * 99999)",
 		"make_timestamp(2020, 2, 20 + $i, $k, 30, 1.25)", "greatest({stamp}, {date})", "$ns::TIMESTAMP", "{stamp}::VARCHAR::TIMESTAMP",
 		"strptime(strftime({stamp}, '%d %b %Y %I.%M.%S %p'), '%d %b %Y %I.%M.%S %p')", "strptime(strftime({date}, '%G %V %u'), '%G %V %u')",
 		"strptime(strftime({date}, '%y/%j'), '%y/%j')", "try_strptime($n, '%Y-%m-%d')",

@@ -55,7 +55,9 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 	if name == "count_star" {
 		name = "count"
 	}
-	if e.Call.WithinGroup {
+	// quantile_cont(q ORDER BY x) is another spelling of WITHIN GROUP.
+	within := e.Call.WithinGroup || strings.HasPrefix(name, "quantile_") && len(args) == 1 && order != nil
+	if within {
 		if name, args, order, err = withinGroup(e); err != nil {
 			return a, err
 		}
@@ -84,11 +86,17 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 	if a.order, err = k.orderKeys(order, inside); err != nil {
 		return a, err
 	}
+	byValue := within && order == nil || len(a.order) == 1 && len(a.args) == 1 && expr.Equal(a.order[0].expr, a.args[0])
 	if err := k.resolve(&a, name, params); err != nil {
 		return a, err
 	}
-	if e.Call.WithinGroup && order == nil && e.Call.OrderBy[0].Desc {
-		a.fn = a.fn.Reversed()
+	if strings.HasPrefix(a.fn.Name, "quantile_") && e.Call.OrderBy != nil {
+		if !byValue {
+			return a, fault.New(fault.Unsupported, "%s ordered by anything but its own value is not supported", e.Text).At(e.Offset)
+		}
+		if e.Call.OrderBy[0].Desc {
+			a.fn = a.fn.Reversed()
+		}
 	}
 	if e.Call.IgnoreNulls {
 		a.fn = a.fn.IgnoreNulls()

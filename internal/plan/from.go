@@ -41,6 +41,11 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 	source, err := b.catalog.Table(name)
 	if err == nil && source == nil && (t.Quote == '\'' || strings.ContainsAny(name, "./")) {
 		source, err = b.catalog.Read(Read{Paths: []string{name}, Offset: t.Name.Offset})
+		if fault.Is(err, fault.IO) && t.Quote == 0 {
+			if known, _ := b.catalog.Table(name[strings.LastIndexByte(name, '.')+1:]); known != nil {
+				err = fault.New(fault.Unsupported, "schemas are not supported: write only the last part of %s", name)
+			}
+		}
 		name, _, _ = strings.Cut(path.Base(strings.ReplaceAll(name, `\`, "/")), ".")
 	}
 	if err != nil {

@@ -253,6 +253,7 @@ func TestExponentialQueriesAreRefused(t *testing.T) {
 		chain("WITH a0 AS (SELECT 1)", ", a%[1]d AS (FROM a%[2]d UNION ALL FROM a%[2]d)", " FROM a60"),
 		"SELECT " + strings.Repeat("CASE ", 60) + "x" + strings.Repeat(" WHEN 1 THEN 2 WHEN 2 THEN 1 END", 60) + " FROM fact",
 		"SELECT " + strings.Repeat("(", 60) + "x" + strings.Repeat(" BETWEEN false AND true)", 60) + " FROM fact",
+		strings.Repeat("SELECT 1 HAVING (", 60) + "SELECT nothing" + strings.Repeat(")", 60),
 		"SELECT *" + strings.Repeat(", *", 4000) + " FROM fact",
 	} {
 		if _, err := newCatalog().bind(text); !fault.Is(err, fault.Limit) {

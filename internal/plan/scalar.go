@@ -91,7 +91,7 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 		alias = k.aliases[key]
 	}
 	f, found, err := k.scope.find(e.Path, e.Offset)
-	removed := p.late && k.grouped && !k.inKeys[f.id]
+	removed := p.late && k.grouped && (!k.inKeys[f.id] || p.keyAliases && k.keys.find(k.col(f.id)) == None)
 	switch {
 	case found && (alias == nil || !removed):
 		return at(k.use(f.id), e.Offset), nil
@@ -120,7 +120,8 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 // operatorNames maps the parser's spellings to expr's, where they differ by
 // more than case. A leading ! negates.
 var operatorNames = map[string]string{
-	"!=": "<>", "^": "**", "~~": "like", "~~*": "ilike", "!~~": "!like", "!~~*": "!ilike", "!~": "!regexp_full_match",
+	"!=": "<>", "^": "**", "~~": "like", "~~*": "ilike", "!~~": "!like", "!~~*": "!ilike",
+	"!~": "!regexp_matches", "~*": "regexp_matches", "!~*": "!regexp_matches",
 }
 
 func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
@@ -129,7 +130,10 @@ func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
 		name = strings.ToLower(e.Text)
 	}
 	if name == "~" && len(args) == 2 {
-		name = "regexp_full_match"
+		name = "regexp_matches"
+	}
+	if e.Text == "~*" || e.Text == "!~*" {
+		args = append(args, expr.Const(vec.TextOf("i")))
 	}
 	name, negate := strings.CutPrefix(name, "!")
 	if !expr.Exists(name) {
@@ -280,6 +284,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.unnest(e, p)
 	case name == "range", name == "generate_series":
 		return k.seriesList(e)
+	case name == "timezone":
+		return k.timezone(e, p)
 	}
 	args, err := k.exprs(e.Args, p)
 	if err != nil {
@@ -290,6 +296,23 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.round(e.Offset, args)
 	}
 	return k.call(name, e.Offset, args...)
+}
+
+// timezone refuses to convert what is already a wall time. Engines with a type
+// for instants convert it back to UTC, and here it would be shifted twice.
+func (k *block) timezone(e *sql.Expr, p place) (*expr.Expr, error) {
+	before := k.wallTimes
+	args, err := k.exprs(e.Args, p)
+	if err != nil {
+		return nil, err
+	}
+	if k.wallTimes > before {
+		return nil, fault.New(fault.Unsupported, "AT TIME ZONE of a local time is not supported: it converts only from UTC, so compare or group the local times").At(e.Offset)
+	}
+	if len(args) > 0 && !strings.EqualFold(args[0].Value.Text, "UTC") {
+		k.wallTimes++
+	}
+	return k.call("timezone", e.Offset, args...)
 }
 
 // quotientKey returns the key's column if e is a quotient that exists only as a

@@ -21,6 +21,8 @@ type block struct {
 	noFrom  bool
 	missing string // the name that could not be resolved, if binding failed so
 
+	wallTimes int // conversions out of UTC bound so far
+
 	aliases   map[string]*sql.Expr
 	expanding map[string]bool // aliases being bound, which cannot refer to themselves
 
@@ -56,6 +58,8 @@ type place struct {
 	aggregates, windows, unnests bool
 	// late clauses prefer an alias to a column that grouping has removed.
 	late bool
+	// keyAliases counts as removed a column that survives only inside a key.
+	keyAliases bool
 }
 
 var selectList = place{name: "SELECT", aggregates: true, windows: true, unnests: true}
@@ -239,7 +243,7 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 	}
 	if s.Having != nil {
 		k.grouped = true
-		if k.having, err = k.condition(s.Having, place{name: "HAVING", aggregates: true, late: true}); err != nil {
+		if k.having, err = k.havingCondition(s.Having); err != nil {
 			return err
 		}
 	}
@@ -259,6 +263,22 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 	late.name = "DISTINCT ON"
 	k.distinctOn, err = mapErr(s.DistinctOn, func(e *sql.Expr) (*expr.Expr, error) { return k.resultKey(e, late) })
 	return err
+}
+
+// havingCondition binds HAVING. After year(d) AS d is made a key, the condition
+// may spell that key as year(d) or as d; the second reading is tried if the first fails.
+func (k *block) havingCondition(e *sql.Expr) (*expr.Expr, error) {
+	p := place{name: "HAVING", aggregates: true, late: true}
+	cond, err := k.condition(e, p)
+	if err == nil {
+		_, err = k.overGroups(cond)
+	}
+	if !fault.Is(err, fault.Name) && !fault.Is(err, fault.Type) && !fault.Is(err, fault.Value) {
+		return cond, err
+	}
+	defer k.repeat()()
+	p.keyAliases = true
+	return k.condition(e, p)
 }
 
 // item binds a column of the result. One that only passes a column on does not
