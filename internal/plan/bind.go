@@ -48,7 +48,7 @@ func Bind(command sql.Command, catalog Catalog, now time.Time) (Statement, error
 }
 
 func (b *binder) result(r relation) *Query {
-	return &Query{Root: b.finish(r.node, r.ids(), true), Names: r.names(), Nested: b.nested}
+	return &Query{Root: b.finish(r.node, r.ids(), true), Names: r.names()}
 }
 
 func (b *binder) createTable(c *sql.CreateTable) (Statement, error) {

@@ -27,7 +27,6 @@ type binder struct {
 	outer   []*scope // of enclosing queries, only to recognise correlation
 
 	subqueries map[*sql.Expr]subquery // each runs once, however often it is bound
-	nested     bool
 
 	depth     int
 	repeating int // how many aliases or reused WITH queries are being expanded

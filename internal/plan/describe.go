@@ -55,7 +55,6 @@ var summaryFields = slices.Concat(
 // summarize computes every figure in one pass, as one long row, and folds that
 // into a row for each column.
 func (b *binder) summarize(r relation, offset int) (relation, error) {
-	b.nested = true
 	k := b.newBlock(nil)
 	for _, f := range r.fields {
 		figures, err := k.summary(f, offset)

@@ -234,7 +234,6 @@ func (p *pivot) cells(b *binder) ([]pivotCell, error) {
 // distinctValues lists the values of e that are not NULL, ascending. It stops
 // once there are too many to be columns.
 func (b *binder) distinctValues(input Node, e *expr.Expr, offset int) ([]vec.Value, error) {
-	b.nested = true
 	k := b.newBlock(nil)
 	k.items = []item{{expr: e, offset: offset}}
 	if err := k.groupByItems("PIVOT ... ON"); err != nil {

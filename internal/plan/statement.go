@@ -48,8 +48,6 @@ type Statement interface{ statement() }
 type Query struct {
 	Root  Node
 	Names []string // one per column of Root
-	// Nested is set if the plan holds the result of a subquery that has run.
-	Nested bool
 }
 
 // Explain describes a statement's plan, after running it if Analyze is set.

@@ -19,7 +19,6 @@ type subquery struct {
 }
 
 func (k *block) subqueryRelation(e *sql.Expr) (relation, error) {
-	k.nested = true
 	k.outer = append(k.outer, k.scope)
 	r, err := k.query(e.Query)
 	k.outer = k.outer[:len(k.outer)-1]

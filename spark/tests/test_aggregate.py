@@ -13,7 +13,7 @@ from sumac_spark import SumacError, aggregate
 
 ROWS = 20_000
 QUERY = """SELECT k, count(*) n, sum(x) s, avg(x) a, stddev(x) sd, sum(i) si, sum(d) money, median(x) m, max(x, 2) top,
-    first(i) f, last(x) l, string_agg(i) FILTER (WHERE i % 997 = 0) some, max(ts) t, count(DISTINCT d) nd
+    first(i) f, last(x) l, string_agg(i) FILTER (WHERE i % 997 = 0) few, max(ts) t, count(DISTINCT d) nd
     FROM t GROUP BY k HAVING count(*) > 1; """
 
 
