@@ -32,6 +32,7 @@ type fields struct {
 	weekVerb                    byte
 	hour, half                  int64
 	seconds, nanos, offset      int64
+	fullYear                    bool // %Y takes no fewer than four digits
 }
 
 // name reads one of count names from first on, whole or by three letters, and returns its number.
@@ -73,7 +74,11 @@ func (f *fields) scan(sc *scanner, d directive) {
 	case 'b', 'B':
 		f.month = sc.name(monthName, 1, 12, d.verb == 'b')
 	case 'Y':
-		f.year = sc.number(1, 4, 9999)
+		least := 1
+		if f.fullYear {
+			least = 4
+		}
+		f.year = sc.number(least, 4, 9999)
 	case 'y':
 		f.year = 1969 + (sc.number(1, 2, 99)+31)%100
 	case 'G':
@@ -140,8 +145,14 @@ func (f *fields) date() (days int64, ok bool) {
 
 // parse returns a timestamp in units of the given nanoseconds.
 func (l layout) parse(s string, unit int64) (int64, bool) {
+	seconds, nanos, ok := l.read(s, false)
+	t := wide.Mul64(seconds, 1e9/unit).Add(wide.From64(nanos / unit))
+	return t.Int64(), ok && t.IsInt64()
+}
+
+func (l layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
 	sc := scanner{s: s}
-	f := fields{year: 1900, month: 1, day: 1, week: 1, dayOfYear: -1, isoYear: -1, weekday: -1, half: -1}
+	f := fields{year: 1900, month: 1, day: 1, week: 1, dayOfYear: -1, isoYear: -1, weekday: -1, half: -1, fullYear: fullYear}
 	for i, d := range l {
 		if i == 0 {
 			d.literal = strings.TrimLeft(d.literal, " ") // as the text is trimmed
@@ -153,6 +164,34 @@ func (l layout) parse(s string, unit int64) (int64, bool) {
 		f.hour = f.hour%12 + f.half
 	}
 	days, ok := f.date()
-	t := wide.Mul64(days*86400+f.hour*3600+f.seconds-f.offset, 1e9/unit).Add(wide.From64(f.nanos / unit))
-	return t.Int64(), ok && sc.done() && t.IsInt64()
+	return days*86400 + f.hour*3600 + f.seconds - f.offset, f.nanos, ok && sc.done()
+}
+
+// TimeFormat is a format of strptime, for readers of text files.
+type TimeFormat struct{ layout layout }
+
+// NewTimeFormat checks a format.
+func NewTimeFormat(format string) (TimeFormat, error) {
+	l, err := parseLayout(format)
+	return TimeFormat{l}, err
+}
+
+// Outline returns the format with each specifier as a % and one letter, and with
+// the shorthands spelled out. It leaves out any literal %.
+func (f TimeFormat) Outline() string {
+	var b strings.Builder
+	for _, d := range f.layout {
+		if d.verb != 0 {
+			b.Write([]byte{'%', d.verb})
+		} else if d.literal != "%" {
+			b.WriteString(d.literal)
+		}
+	}
+	return b.String()
+}
+
+// Parse returns the time since 1970. Unlike strptime, it does not take 03/04/25
+// for a day of the year 25.
+func (f TimeFormat) Parse(text []byte) (seconds, nanos int64, ok bool) {
+	return f.layout.read(borrow(text), true)
 }

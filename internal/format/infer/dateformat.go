@@ -1,9 +1,10 @@
 package infer
 
 import (
+	"regexp"
 	"strings"
-	"time"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 )
 
@@ -11,88 +12,56 @@ import (
 // and month also settles 03/04/2025 in the built-in spellings, so one format
 // serves a file's dates and its timestamps.
 type DateFormat struct {
-	layout              string
+	format              expr.TimeFormat
+	timed, precise      bool
 	ordered, monthFirst bool
+	// rival is the start of a built-in spelling that the format reads the other
+	// way round, if there is one. It must not get the values that the format
+	// refuses, or one column would be read in both orders.
+	rival *regexp.Regexp
 }
 
-// NewDateFormat checks a format in the manner of strptime.
+// rivals maps the start of a format to the built-in spelling that looks the same.
+var rivals = map[string]*regexp.Regexp{
+	"%m.%d.%Y": regexp.MustCompile(`^\d\d?\.\d\d?\.`),
+	"%Y-%d-%m": regexp.MustCompile(`^\d{4}-`),
+	"%Y/%d/%m": regexp.MustCompile(`^\d{4}/`),
+}
+
+// NewDateFormat checks a format of strptime.
 func NewDateFormat(format string) (*DateFormat, error) {
-	layout := strings.NewReplacer("%%", "%%", "%-", "%", "%F", "%Y-%m-%d", "%T", "%H:%M:%S").Replace(format)
-	var fields []byte
-	for i := 0; i < len(layout); i++ {
-		if layout[i] != '%' {
-			continue
-		}
-		if i++; i == len(layout) || !strings.Contains("YymbBdaAHIMSfpz%", layout[i:i+1]) {
-			return nil, fault.New(fault.Unsupported, "dateformat %q has a field that is not one of %%Y %%y %%m %%b %%B %%d %%a %%A %%H %%I %%M %%S %%f %%p %%z", format)
-		}
-		fields = append(fields, layout[i])
+	parsed, err := expr.NewTimeFormat(format)
+	if err != nil {
+		return nil, fault.New(fault.Value, "dateformat: %w", err)
 	}
-	order := string(fields)
-	month, day := strings.IndexAny(order, "mbB"), strings.IndexByte(order, 'd')
-	year := strings.IndexAny(order, "Yy")
-	if year < 0 || month < 0 {
+	outline := parsed.Outline()
+	// find returns where the first of some specifiers is, or -1.
+	find := func(letters string) int {
+		for i := 1; i < len(outline); i++ {
+			if outline[i-1] == '%' && strings.Contains(letters, outline[i:i+1]) {
+				return i
+			}
+		}
+		return -1
+	}
+	year, month, day := find("YyG"), find("mbB"), find("d")
+	if year < 0 || month < 0 && find("jUVW") < 0 {
 		return nil, fault.New(fault.Value, "dateformat %q must have a year and a month, like '%%d/%%m/%%Y'", format)
 	}
-	return &DateFormat{layout: layout, ordered: day >= 0 && year > max(day, month), monthFirst: month < day}, nil
+	return &DateFormat{
+		format: parsed, timed: find("HIMSgfnz") >= 0, precise: find("n") >= 0,
+		ordered: min(day, month) >= 0 && year > max(day, month), monthFirst: month < day,
+		rival: rivals[strings.Replace(outline[:min(len(outline), len("%Y-%m-%d"))], ".%y", ".%Y", 1)],
+	}, nil
 }
 
-func (f *DateFormat) parse(value []byte) (m moment, ok bool) {
-	s := spelling{rest: value}
-	year, month, day := 0, 0, 1
-	var hour, minute, second int
-	var half, pm bool
-	for i := 0; i < len(f.layout) && !s.bad; i++ {
-		if f.layout[i] != '%' {
-			s.expect(f.layout[i])
-			continue
-		}
-		switch i++; f.layout[i] {
-		case 'Y':
-			year, _ = s.digits(4, 4)
-		case 'y': // 69 to 99 are in the twentieth century, as in POSIX
-			year, _ = s.digits(2, 2)
-			year += 1900 + 100*int(bit(year < 69))
-		case 'm':
-			month, _ = s.digits(1, 2)
-		case 'b', 'B':
-			month = s.monthName()
-		case 'd':
-			day, _ = s.digits(1, 2)
-		case 'a', 'A':
-			s.weekday()
-		case 'H', 'I':
-			hour, _ = s.digits(1, 2)
-			m.timed = true
-		case 'M':
-			minute, _ = s.digits(1, 2)
-		case 'S':
-			second, _ = s.digits(1, 2)
-		case 'f':
-			s.fraction(&m)
-		case 'p':
-			half, pm = true, s.acceptWord("pm")
-			s.bad = !pm && !s.acceptWord("am")
-		case 'z':
-			m.seconds -= s.zone()
-		default:
-			s.expect('%')
-		}
+// parse reads a value by the format, or else as a built-in spelling.
+func (f *DateFormat) parse(value []byte, monthFirst bool) (moment, bool) {
+	if seconds, nanos, ok := f.format.Parse(value); ok {
+		return moment{seconds: seconds, nanos: nanos, timed: f.timed, precise: f.precise}, true
 	}
-	if m.seconds += s.midnight(year, month, day); half {
-		hour = s.halfDay(hour, pm)
+	if f.rival != nil && f.rival.Match(value) {
+		return moment{}, false
 	}
-	if m.timed {
-		s.addTime(&m, hour, minute, second)
-	}
-	return m, !s.bad && len(s.rest) == 0
-}
-
-func (s *spelling) weekday() {
-	for day := range time.Weekday(7) {
-		if name := strings.ToLower(day.String()); s.acceptWord(name) || s.acceptWord(name[:3]) {
-			return
-		}
-	}
-	s.bad = true
+	return parseMoment(value, monthFirst)
 }

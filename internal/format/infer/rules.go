@@ -69,9 +69,7 @@ func (r *Rules) number(n *number, value []byte, quoted bool, f form) bool {
 
 func (r *Rules) moment(value []byte, f form) (moment, bool) {
 	if r.Dates != nil {
-		if m, ok := r.Dates.parse(value); ok {
-			return m, true
-		}
+		return r.Dates.parse(value, f == monthFirst)
 	}
 	return parseMoment(value, f == monthFirst)
 }
