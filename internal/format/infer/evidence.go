@@ -14,6 +14,7 @@ package infer
 import (
 	"bytes"
 	"cmp"
+	"net/netip"
 	"strings"
 	"unicode/utf8"
 )
@@ -175,6 +176,8 @@ type Evidence struct {
 	currencies [2]currencySign // the two earliest distinct symbols
 	plain      Witness         // a number like 1.250, which reads both ways
 	twoWay     Witness         // any other number that does, like 1,250
+	address    Witness         // a number that is also an IP address, like 192.168.100.200
+	quantity   bool            // some number is not
 
 	ordered Witness // a date that reads both ways
 	timed   bool    // a date has a time of day
@@ -196,6 +199,8 @@ func (e *Evidence) Merge(o *Evidence) {
 	}
 	e.blank.merge(o.blank)
 	e.plain.merge(o.plain)
+	e.address.merge(o.address)
+	e.quantity = e.quantity || o.quantity
 	e.twoWay.merge(o.twoWay)
 	e.ordered.merge(o.ordered)
 	e.distant.merge(o.distant)
@@ -293,10 +298,18 @@ func (o *observer) fits(f form, value []byte, quoted bool, at Place) bool {
 		return false
 	}
 	o.digits[f-decimalPoint].add(n, value, at)
+	if o.quantity = o.quantity || o.rules.Mark != 0 || !isAddress(value); !o.quantity {
+		o.address.note(value, at)
+	}
 	if n.currency != 0 && n.currency != o.currencies[0].symbol && n.currency != o.currencies[1].symbol {
 		o.addCurrency(currencySign{Witness{at, Shorten(value), true}, n.currency})
 	}
 	return true
+}
+
+func isAddress(value []byte) bool {
+	_, err := netip.ParseAddr(string(value))
+	return err == nil
 }
 
 func (e *Evidence) addMoment(m moment, value []byte, at Place) {

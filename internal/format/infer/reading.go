@@ -148,6 +148,8 @@ func (e *Evidence) dateType() (vec.Type, Witness) {
 func (e *Evidence) numberType(d *digitCounts) (vec.Type, Witness) {
 	cause := e.currencies[1].Witness
 	switch {
+	case !e.quantity:
+		return vec.Of(vec.BigInt), e.address
 	case !d.fraction && !d.huge:
 		return vec.Of(vec.BigInt), cause
 	case !d.fraction:
