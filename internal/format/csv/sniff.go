@@ -29,6 +29,10 @@ var (
 		One:  "the lines above this one were taken for a title and skipped; give skip = 0 if they are part of the table",
 		Many: "the lines above this one were taken for a title and skipped, in %d files; give skip = 0 if they are part of the table",
 	}
+	skippedRemark = text.Remark{
+		One:  "this line starts with # and was skipped; give skip = 0 if it holds the names",
+		Many: "a line like this one starts with # and was skipped, in %d files; give skip = 0 if it holds the names",
+	}
 	noHeader = text.Remark{
 		One:  "the first row looks like data, so the columns are named column0, column1 and so on; give header = true if it holds names",
 		Many: "the first row looks like data in %d files, so their columns are named column0, column1 and so on; give header = true if it holds names",
@@ -103,33 +107,47 @@ func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, erro
 		data = data[:r.lastLines(data, 1)]
 	}
 	d := r.dialect
-	pos, remark := r.skipPreamble(&d, data)
+	pos, hashed := r.skipPreamble(&d, data)
 	t := chooseDialect(d, data, pos, head.Last)
 	if !head.Last && len(t.rows) < enoughRows && (len(data) < enoughBytes || len(t.rows) < 2 && len(head.Data) <= text.MaxRecord) {
 		return nil, nil
 	}
-	if remark >= 0 {
-		if with := readTop(t.dialect, data, remark, head.Last); len(t.rows) == 0 || r.commentedHeader(with, t) {
+	var header text.Header
+	if hashed.last >= 0 {
+		switch with := readTop(t.dialect, data, hashed.last, head.Last); {
+		case len(t.rows) == 0 || r.commentedHeader(with, t):
 			t = with
+			// The lines above may be rows too, as when the first column holds #1001, #1002.
+			if all := chooseDialect(d, data, hashed.run, head.Last); all.width > 1 && all.agree == len(all.rows) {
+				t = all
+			}
+		case t.width > 1 && with.rows[0].width == t.width && t.judge(0) == unclear:
+			header.Remarks.Add(skippedRemark, head.At(hashed.last))
 		}
 	}
 	switch {
 	case len(t.rows) > 0:
-		return r.lay(src, head, t)
+		return r.lay(src, head, t, &header)
 	case head.Last:
 		return &text.Header{Start: len(head.Data)}, nil
 	}
 	return nil, nil
 }
 
+// hashLines is where the lines that start with # are, above a table.
+type hashLines struct {
+	last int // -1 if there are none
+	run  int // the first of those up to last in which text directly follows the #
+}
+
 // skipPreamble returns where the table may start, after the lines that skip
-// names, a sep= line and lines that start with #. It also returns where the last
-// of those starts, or -1.
-func (s *settings) skipPreamble(d *dialect, data []byte) (pos, remark int) {
+// names, a sep= line and lines that start with #.
+func (s *settings) skipPreamble(d *dialect, data []byte) (pos int, hashed hashLines) {
 	for i := 0; i < s.skip && pos < len(data); i++ {
 		pos = nextLine(data, pos)
 	}
-	for remark = -1; pos < len(data); pos = nextLine(data, pos) {
+	inRun := false
+	for hashed.last = -1; pos < len(data); pos = nextLine(data, pos) {
 		line := strings.Trim(string(data[pos:min(nextLine(data, pos), pos+16)]), "\"\r\n")
 		switch {
 		case len(line) >= 5 && strings.EqualFold(line[:4], "sep=") && isMark(line[4:5]) && strings.Trim(line[5:], separators) == "":
@@ -137,12 +155,16 @@ func (s *settings) skipPreamble(d *dialect, data []byte) (pos, remark int) {
 				d.delim = line[4]
 			}
 		case data[pos] == '#' && s.skip < 0 && s.comment == 0:
-			remark = pos
+			isValue := len(line) > 1 && line[1] != ' ' && line[1] != '#'
+			if !inRun || !isValue {
+				hashed.run = pos
+			}
+			hashed.last, inRun = pos, isValue
 		case line != "":
-			return pos, remark
+			return pos, hashed
 		}
 	}
-	return pos, remark
+	return pos, hashed
 }
 
 // commentedHeader reports whether the last line that starts with # belongs to
@@ -198,8 +220,8 @@ func (t *top) score() int {
 }
 
 // lay finds the header among the top rows, and from it the file's layout.
-func (r *reader) lay(src *text.Source, head *text.Chunk, t *top) (*text.Header, error) {
-	header, first := &text.Header{}, 0
+func (r *reader) lay(src *text.Source, head *text.Chunk, t *top, header *text.Header) (*text.Header, error) {
+	first := 0
 	if r.skip < 0 && (r.header || !r.headerSet) {
 		if first = t.findHeader(); first > 0 {
 			header.Remarks.Add(skippedTitle, head.At(t.rows[first].start))
