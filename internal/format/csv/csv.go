@@ -26,6 +26,7 @@ type settings struct {
 	header, headerSet bool
 	skip              int // negative if that is to be guessed
 	footer            int
+	keepTotal         bool // skip_footer = 0 was given, so the last row is data whatever its label
 }
 
 // layout is how one file is written.
@@ -48,11 +49,14 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 	r := &reader{settings: settings{dialect: dialect{quotes: true, trim: true}, skip: -1}, layouts: make([]*layout, len(files))}
 	err := r.Parse(options, text.Setters{
 		"delim": r.setDelim, "sep": r.setDelim, "delimiter": r.setDelim,
-		"quote":       r.setQuote,
-		"comment":     r.setComment,
-		"trim":        text.SetBool(&r.trim),
-		"skip":        setCount(&r.skip),
-		"skip_footer": setCount(&r.footer),
+		"quote":   r.setQuote,
+		"comment": r.setComment,
+		"trim":    text.SetBool(&r.trim),
+		"skip":    setCount(&r.skip),
+		"skip_footer": func(option format.Option) error {
+			r.keepTotal = option.Value.Int.IsZero()
+			return setCount(&r.footer)(option)
+		},
 		"header": func(option format.Option) error {
 			r.headerSet = true
 			return text.SetBool(&r.header)(option)

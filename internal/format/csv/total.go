@@ -52,7 +52,7 @@ func (t *tally) matches() bool {
 func (s *scanner) checkTotal() error {
 	l, data, r := s.layout, s.chunk.Data, &s.record
 	last := l.lastLines(data, 1)
-	if len(data) == 0 {
+	if len(data) == 0 || s.keepTotal {
 		return nil
 	}
 	if l.read(data, last, r); !l.accepts(data, r) {
@@ -83,7 +83,7 @@ func (s *scanner) checkTotal() error {
 	match := slices.IndexFunc(tallies, func(t tally) bool { return t.matches() })
 	// One field of a single row above, such as a year, may well be the same by chance.
 	if match >= 0 && (rows > 1 || !slices.ContainsFunc(tallies, func(t tally) bool { return !t.matches() })) {
-		return s.src.Locate(fault.New(fault.Input, "the last row, labelled %q, is the sum of the rows above and would be counted twice; give skip_footer = %d to leave it out",
+		return s.src.Locate(fault.New(fault.Input, "the last row, labelled %q, is the sum of the rows above and would be counted twice; give skip_footer = %d to leave it out, or skip_footer = 0 to keep every row",
 			infer.Shorten([]byte(cells[label])), s.footer+1), at, l.names[tallies[match].field])
 	}
 	if !labelled {

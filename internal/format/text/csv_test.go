@@ -137,6 +137,7 @@ func TestLayouts(t *testing.T) {
 		"total, comma":  {in: "d;k;x\n1;a;1.000,5\n2;b;2\n;Grand total:;1.002,5", err: "skip_footer"},
 		"subtotals":     {in: "k,x\na,1\nSubtotal,1\nb,2\nSubtotal,2\nTOTAL,3\n", err: "skip_footer"},
 		"total skipped": {in: "k,x\na,1\nb,2\nTotal,3\n", options: with(option("skip_footer", 1)), rows: "a|1 / b|2"},
+		"total kept":    {in: "k,x\na,1\nb,2\nTotal,3\n", options: with(option("skip_footer", 0)), rows: "a|1 / b|2 / Total|3"},
 		"not a total":   {in: "k,x\nShell,1\nBP,2\nTotal,7\n", rows: "Shell|1 / BP|2 / Total|7", notice: "line 4...skip_footer"},
 		"same year":     {in: "k,y,x\nShell,2020,1\nTotal,2020,7\n", rows: "Shell|2020|1 / Total|2020|7", notice: "skip_footer"},
 	})
