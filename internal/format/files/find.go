@@ -119,6 +119,9 @@ func (s *source) addFolder(env *flow.Env, dir string) error {
 	}
 	var data, rest []format.File
 	for _, f := range w.files {
+		if table := tableFormat(f.Name[len(dir):]); table != "" {
+			return fault.New(fault.Unsupported, "the folder holds %s table, whose files may include deleted rows%s", table, export).In(dir, 0, "")
+		}
 		if name := byExtension(f.Name); name != "" && name == cmp.Or(s.format, name) {
 			data = append(data, f)
 		} else {
@@ -135,6 +138,17 @@ func (s *source) addFolder(env *flow.Env, dir string) error {
 	}
 	s.files = append(s.files, data...)
 	return nil
+}
+
+// tableFormat names the kind of table whose log a file within a folder belongs to.
+func tableFormat(path string) string {
+	switch folder := filepath.Base(filepath.Dir(path)); {
+	case folder == "_delta_log":
+		return "a Delta Lake"
+	case folder == "metadata" && strings.HasSuffix(path, ".metadata.json"):
+		return "an Iceberg"
+	}
+	return ""
 }
 
 const wildcards = "*?["
