@@ -81,6 +81,29 @@ func (b *bench) csv(t table, copies int) (string, error) {
 	})
 }
 
+// folder returns a folder of copies of one file, which has 100 rows of H2O data.
+func (b *bench) folder(format string, count int) (string, error) {
+	t := plainH2O.table(100)
+	original, err := b.csv(t, 1)
+	if err != nil {
+		return "", err
+	}
+	if format == "Parquet" {
+		original = b.path(t)
+	}
+	dir := fmt.Sprintf("%s-%d-files", original, count)
+	return dir, cached(dir, func(draft string) error {
+		content, err := os.ReadFile(original)
+		if err == nil {
+			err = os.Mkdir(draft, 0o777)
+		}
+		for i := 0; i < count && err == nil; i++ {
+			err = os.WriteFile(filepath.Join(draft, fmt.Sprint(i, filepath.Ext(original))), content, 0o666)
+		}
+		return err
+	})
+}
+
 // cached has produce make the file at path, unless it exists. Only a whole file
 // gets that name.
 func cached(path string, produce func(draft string) error) error {
@@ -90,7 +113,7 @@ func cached(path string, produce func(draft string) error) error {
 	fmt.Println("  generating", filepath.Base(path))
 	draft := fmt.Sprintf("%s.%d.draft", path, os.Getpid())
 	if err := produce(draft); err != nil {
-		_ = os.Remove(draft) // it may never have been made
+		_ = os.RemoveAll(draft) // it may never have been made
 		return err
 	}
 	return os.Rename(draft, path)

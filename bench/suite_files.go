@@ -1,6 +1,9 @@
 package main
 
-import "fmt"
+import (
+	"errors"
+	"fmt"
+)
 
 var (
 	filesSuite = &suite{name: "files", title: "Straight from the H2O files: 500 MB of CSV, and Parquet", target: 1.5, run: runFiles}
@@ -19,7 +22,7 @@ func runFiles(b *bench) error {
 		return err
 	}
 	csv, parquet := "read_csv("+quote(path)+")", "read_parquet("+quote(b.path(t))+")"
-	return b.race(nil,
+	err = b.race(nil,
 		query{name: "CSV by id1", keys: 1, sql: fileQuery("id1", csv), target: 2.5},
 		query{name: "CSV by id3", keys: 1, sql: fileQuery("id3", csv), target: 2.5},
 		query{name: "Parquet by id1", keys: 1, sql: fileQuery("id1", parquet)},
@@ -27,6 +30,28 @@ func runFiles(b *bench) error {
 		query{name: "load CSV", keys: 6, sql: "SELECT * FROM " + csv, load: true},
 		query{name: "load Parquet", keys: 6, sql: "SELECT * FROM " + parquet, load: true},
 	)
+	return errors.Join(err, smallFiles(b, "CSV"), smallFiles(b, "Parquet"))
+}
+
+// smallFiles sets a folder beside one with a tenth as many files of the same size.
+func smallFiles(b *bench, format string) error {
+	count := max(b.rows/20_000, 1)
+	name := fmt.Sprintf("%d small %s files", 10*count, format)
+	if !b.wanted(name) {
+		return nil
+	}
+	few, err := b.folder(format, count)
+	if err != nil {
+		return err
+	}
+	many, err := b.folder(format, 10*count)
+	if err != nil {
+		return err
+	}
+	second := &lazy[*sumacEngine]{open: func() (*sumacEngine, error) { return openSumac(b.ctx, b.threads) }}
+	defer second.close()
+	tenth := second.contender(fmt.Sprint(count, " files"), running(fileQuery("id1", quote(few))))
+	return b.race(nil, query{name: name, keys: 1, sql: fileQuery("id1", quote(many)), against: tenth, target: 1.0 / 10})
 }
 
 func runStart(b *bench) error {
