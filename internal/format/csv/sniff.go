@@ -121,7 +121,7 @@ func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, erro
 			if all := chooseDialect(d, data, hashed.run, head.Last); all.width > 1 && all.agree == len(all.rows) {
 				t = all
 			}
-		case t.width > 1 && with.rows[0].width == t.width && t.judge(0) == unclear:
+		case t.width > 1 && len(with.rows) > 0 && with.rows[0].width == t.width && t.judge(0) == unclear:
 			header.Remarks.Add(skippedRemark, head.At(hashed.last))
 		}
 	}
