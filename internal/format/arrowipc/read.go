@@ -107,6 +107,8 @@ func (c *converter) array(l *leaf, data arrow.ArrayData, valid vec.Mask, lo, n i
 		return checked(c.views(data, lo))
 	case arrow.INTERVAL_MONTHS, arrow.INTERVAL_DAY_TIME, arrow.INTERVAL_MONTH_DAY_NANO, arrow.DURATION:
 		return c.intervals(l, data, t, lo)
+	case arrow.DECIMAL256:
+		return c.halved(l, slots[[2]wide.Int128](data, lo, n))
 	}
 	bits := t.(arrow.FixedWidthDataType).BitWidth()
 	c.raw.Data = buffer(data, 1)[(data.Offset()+lo)*(bits/8):][:n*(bits/8)]
@@ -185,6 +187,19 @@ func (c *converter) fixed(width int) (*vec.Vector, error) {
 		}
 	}
 	return v, nil
+}
+
+// halved reads 256-bit decimals, whose precision needs only the low half.
+func (c *converter) halved(l *leaf, values [][2]wide.Int128) (*vec.Vector, error) {
+	c.raw.Phys = vec.I128
+	v := c.fresh()
+	for i, x := range values {
+		if x[1] != wide.From64(x[0].Hi>>63) && v.Valid.Has(i) {
+			return nil, errors.New("a decimal has more digits than its type")
+		}
+		vec.Cast[wide.Int128](v.Data)[i] = x[0]
+	}
+	return c.ints.Values(v, l.unit)
 }
 
 func (c *converter) intervals(l *leaf, data arrow.ArrayData, t arrow.DataType, lo int) (*vec.Vector, error) {

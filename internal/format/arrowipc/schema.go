@@ -60,7 +60,7 @@ var kinds = map[arrow.Type]vec.Kind{
 	arrow.INT8: vec.TinyInt, arrow.INT16: vec.SmallInt, arrow.INT32: vec.Integer, arrow.INT64: vec.BigInt,
 	arrow.UINT8: vec.SmallInt, arrow.UINT16: vec.Integer, arrow.UINT32: vec.BigInt, arrow.UINT64: vec.HugeInt,
 	arrow.FLOAT16: vec.Float, arrow.FLOAT32: vec.Float, arrow.FLOAT64: vec.Double,
-	arrow.DECIMAL32: vec.Decimal, arrow.DECIMAL64: vec.Decimal, arrow.DECIMAL128: vec.Decimal,
+	arrow.DECIMAL32: vec.Decimal, arrow.DECIMAL64: vec.Decimal, arrow.DECIMAL128: vec.Decimal, arrow.DECIMAL256: vec.Decimal,
 	arrow.STRING: vec.Varchar, arrow.LARGE_STRING: vec.Varchar, arrow.STRING_VIEW: vec.Varchar,
 	arrow.BINARY: vec.Blob, arrow.LARGE_BINARY: vec.Blob, arrow.BINARY_VIEW: vec.Blob, arrow.FIXED_SIZE_BINARY: vec.Blob,
 	arrow.DATE32: vec.Date, arrow.DATE64: vec.Date, arrow.TIME32: vec.Time, arrow.TIME64: vec.Time,

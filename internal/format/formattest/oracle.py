@@ -159,6 +159,8 @@ def sample(rows=2500):
         "interval": column(pa.month_day_nano_interval(), lambda: (rng.randint(-9, 9), 3, -5000)),
         "d32": column(pa.decimal32(9, 2), money(9)),
         "d64": column(pa.decimal64(18, 2), money(18)),
+        "d256": column(pa.decimal256(38, 2), money(38)),
+        "d256_small": column(pa.decimal256(5, 2), money(5)),
     }
     return pa.table(both), pa.table(both | only)
 
