@@ -25,6 +25,9 @@ func Suggest(name string, candidates []string) string {
 		if len(want) >= 3 && strings.Contains(lower, string(want)) {
 			d = min(d, len(want)/2)
 		}
+		if strings.HasPrefix(lower, string(want)+".") { // a field of the struct that was named
+			d = 0
+		}
 		if d < least {
 			best, least = c, d
 		}
