@@ -56,14 +56,19 @@ func (b Bounds) Union(c Bounds) Bounds {
 	return Between(min(b.Min, c.Min), max(b.Max, c.Max))
 }
 
-// Range returns the Bounds of a flat or constant integer vector, or failing
-// that, those of its width. They are unknown only for I128.
+// Range returns what both the Bounds and the width of an integer vector allow,
+// since a narrow vector may carry the Bounds of a whole stream. It is unknown
+// only for I128.
 func (v *Vector) Range() Bounds {
-	if v.Bounds.Known || v.Phys > I64 {
+	p := v.ValuePhys()
+	if p > I64 {
 		return v.Bounds
 	}
-	hi := int64(math.MaxInt64) >> (64 - 8*v.Phys.Size())
-	return Between(^hi, hi)
+	hi := int64(math.MaxInt64) >> (64 - 8*p.Size())
+	if !v.Bounds.Known {
+		return Between(^hi, hi)
+	}
+	return Between(min(max(v.Bounds.Min, ^hi), hi), min(max(v.Bounds.Max, ^hi), hi))
 }
 
 // Slot is the Go type of a physical layout.
