@@ -140,7 +140,7 @@ func shellCommand(line string) []string {
 	switch {
 	case len(words) == 0:
 		return nil
-	case strings.HasPrefix(words[0], "."):
+	case strings.HasPrefix(words[0], "."), strings.HasPrefix(words[0], `\`):
 		return words
 	case len(words) == 1 && (words[0] == "help" || words[0] == "quit" || words[0] == "exit"):
 		return []string{"." + words[0]}
@@ -164,11 +164,14 @@ func (x *session) obey(line string) error {
 // set carries out a dot command.
 func (s *settings) set(command, value string) error {
 	switch command {
-	case ".quit", ".exit":
+	case ".quit", ".exit", `\q`:
 		return errQuit
 	case ".help":
 		fmt.Print(shellHelp)
 	case ".format":
+		if value == "" {
+			return errors.New(".format takes a name; .help lists them")
+		}
 		if err := s.checkFormat(value); err != nil {
 			return err
 		}
@@ -184,6 +187,8 @@ func (s *settings) set(command, value string) error {
 			return errors.New(".timer takes on or off")
 		}
 		s.timer = value == "on"
+	case ".tables", ".schema", `\d`, `\dt`:
+		return errors.New("SHOW TABLES; lists the tables, and DESCRIBE name; the columns of one")
 	default:
 		return fmt.Errorf("unknown command %q; .help lists them", command)
 	}
