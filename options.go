@@ -28,8 +28,10 @@ func WithTempDir(dir string) Option { return func(c *exec.Config) { c.TempDir = 
 func WithFolder(dir string) Option { return func(c *exec.Config) { c.Folder = dir } }
 
 // WithFileAccess confines the files that SQL may read and write to the given
-// folders and what is below them. With no folders, SQL can name no file. It does
-// not restrict [Rows.WriteFile], [WithFolder] or [WithTempDir].
+// folders and what is below them, and likewise the files that [DB.Merge] reads.
+// With no folders, SQL can name no file. Relative folders are resolved once, by
+// [Open]. It does not restrict [WithFolder], [WithTempDir], or where [Rows] and
+// [States] are written.
 func WithFileAccess(folders ...string) Option {
 	return func(c *exec.Config) { c.Access = format.Access{Confined: true, Folders: slices.Clone(folders)} }
 }

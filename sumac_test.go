@@ -254,3 +254,15 @@ func TestStreamSurvivesRetyping(t *testing.T) {
 	wantLines(t, db, "FROM stdin LIMIT 1", "1.0")
 	wantLines(t, db, "SELECT sum(x) FROM t", "600000.5")
 }
+
+func TestFileAccessIsSettledAtOpen(t *testing.T) {
+	first, second := t.TempDir(), t.TempDir()
+	t.Chdir(first)
+	db := open(t, sumac.WithFileAccess("."))
+	t.Chdir(second)
+	wantError(t, failure(t, db, "COPY (SELECT 1) TO 'x.csv'"), sumac.AccessError)
+	run(t, db, "COPY (SELECT 1) TO '"+first+"/x.csv'")
+
+	_, err := sumac.Open(sumac.WithFileAccess(""))
+	wantError(t, err, sumac.ValueError, "empty name")
+}

@@ -78,11 +78,14 @@ func Open(c Config) (*Engine, error) {
 	case c.Threads == 0:
 		c.Threads = runtime.GOMAXPROCS(0)
 	}
+	var err error
+	if c.Access, err = c.Access.Pinned(); err != nil {
+		return nil, err
+	}
 	e := &Engine{
 		config: c, budget: mem.NewBudget(c.Memory, c.TempDir), files: files.Config{Access: c.Access, Plugins: c.Plugins},
 		open: map[*Result]struct{}{}, registered: map[string]registration{},
 	}
-	var err error
 	if e.store, err = store.Open(c.Folder, e.budget); err != nil {
 		return nil, err
 	}

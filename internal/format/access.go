@@ -14,6 +14,24 @@ type Access struct {
 	Folders  []string // allowed when Confined
 }
 
+// Pinned returns a with absolute folders, which a change of the working folder
+// does not move. An empty name is refused rather than taken for that folder: it
+// is far likelier a setting that was left out.
+func (a Access) Pinned() (Access, error) {
+	pinned := Access{Confined: a.Confined}
+	for _, folder := range a.Folders {
+		if folder == "" {
+			return pinned, fault.New(fault.Value, "file access cannot be confined to a folder with an empty name")
+		}
+		root, err := resolve(folder)
+		if err != nil {
+			return pinned, fault.New(fault.IO, "cannot confine file access: %w", err).In(folder, 0, "")
+		}
+		pinned.Folders = append(pinned.Folders, root)
+	}
+	return pinned, nil
+}
+
 // Check returns an error unless path, which need not exist, is allowed. Links
 // are followed first, so none leads out of an allowed folder.
 func (a Access) Check(path string) error {
