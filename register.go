@@ -33,18 +33,24 @@ type Series struct {
 // The data is not copied. It must not change while a statement that reads it is
 // open, but may between statements.
 func (db *DB) Register(name string, data any) error {
-	source, ok := data.(format.Source)
-	if !ok {
-		var err error
-		if source, err = newGoTable(data); err != nil {
-			return publicError(err, "")
-		}
+	var source format.Source
+	var err error
+	if open, ok := data.(func() (format.Source, error)); ok { // from package arrowio
+		source, err = open()
+	} else {
+		source, err = newGoTable(data)
 	}
-	return publicError(db.engine.Register(name, source), "")
+	if err == nil {
+		err = db.engine.Register(name, source)
+	}
+	return publicError(err, "")
 }
 
 // RegisterStream is like [DB.Register] for data that comes in batches and need
-// not fit in memory. Every batch has the columns of like, whose rows are not read.
+// not fit in memory. Every batch has the columns of like. The rows of like are
+// not part of the table, and only set precision: give a [Decimal] column a value
+// with the most digits after the point that will come, and a time.Time column one
+// with nanoseconds if any will have them.
 //
 // The table can be read once, by one statement, which runs the iterator on a
 // goroutine of its own. A batch may be reused once yield returns.
@@ -138,6 +144,7 @@ func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	for _, i := range req.Columns {
 		info.Domains = append(info.Domains, t.columns[i].domain())
 	}
+	env.Progress.Total.Add(info.Rows)
 	return flow.Generate(env, info, func() flow.Filler {
 		loaders, cols := make([]loader, len(req.Columns)), make([]*vec.Vector, len(req.Columns))
 		return func(row int64, n int) (_ []*vec.Vector, err error) {
@@ -146,6 +153,7 @@ func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 					return nil, err
 				}
 			}
+			env.Progress.Done.Add(int64(n))
 			return cols, nil
 		}
 	}), nil

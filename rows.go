@@ -32,7 +32,9 @@ type Rows struct {
 type handle = exec.Handle
 
 func newRows(result *exec.Result, query string) *Rows {
-	return &Rows{handle: exec.NewHandle(result), result: result, query: query, done: len(result.Schema()) == 0}
+	r := &Rows{result: result, query: query, done: len(result.Schema()) == 0}
+	r.handle = exec.NewHandle(result, r.finish)
+	return r
 }
 
 // Column describes a column of a result.

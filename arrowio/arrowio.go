@@ -13,6 +13,7 @@ import (
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/arrowipc"
 	"github.com/sumac/sumac/internal/format/files"
 )
@@ -35,11 +36,7 @@ func WithArrow() sumac.Option {
 // The batches are neither copied nor retained. Release them only once the name
 // is unregistered and the statements that read it are closed.
 func Register(db *sumac.DB, name string, schema *arrow.Schema, batches ...arrow.RecordBatch) error {
-	source, err := arrowipc.FromBatches(name, schema, batches)
-	if err != nil {
-		return err
-	}
-	return db.Register(name, source)
+	return db.Register(name, func() (format.Source, error) { return arrowipc.FromBatches(name, schema, batches) })
 }
 
 // NewReader returns rows, none of which has been read, as record batches. A batch
@@ -60,21 +57,18 @@ type reader struct {
 	references atomic.Int64
 	batch      arrow.RecordBatch
 	done       bool
-	err        error
 }
 
 func (r *reader) Next() bool {
 	if r.batch = nil; r.done || r.schema.NumFields() == 0 {
 		return false
 	}
-	if b, _ := r.result.Next(); b != nil {
-		r.batch, r.err = r.builder.Batch(r.schema, b.Cols)
-	} else {
-		r.rows.Next() // meets the same end, and gives its error the public form
-		r.err = r.rows.Err()
+	b, err := r.result.Next()
+	if b != nil {
+		r.batch, err = r.builder.Batch(r.schema, b.Cols)
 	}
 	if r.done = r.batch == nil; r.done {
-		r.rows.Close()
+		exec.Finish(r.rows, err)
 	}
 	return !r.done
 }
@@ -86,7 +80,7 @@ func (r *reader) RecordBatch() arrow.RecordBatch { return r.batch }
 // Record is the interface's older name for RecordBatch.
 func (r *reader) Record() arrow.RecordBatch { return r.batch }
 
-func (r *reader) Err() error { return r.err }
+func (r *reader) Err() error { return r.rows.Err() }
 
 func (r *reader) Retain() { r.references.Add(1) }
 

@@ -107,17 +107,26 @@ func TestBatchesOutliveTheirDatabase(t *testing.T) {
 	if answer(t, second, "csv", "FROM t") != want {
 		t.Error("the rows changed on their way through Arrow")
 	}
-	if err := arrowio.Register(second, "t", arrow.NewSchema(nil, nil), batches...); err == nil {
-		t.Error("registered batches of another schema")
+	if err := arrowio.Register(second, "t", arrow.NewSchema(nil, nil), batches...); !isKind(err, sumac.TypeError) {
+		t.Errorf("batches of another schema gave %#v", err)
 	}
 }
 
+func isKind(err error, kind sumac.ErrorKind) bool {
+	e, ok := errors.AsType[*sumac.Error](err)
+	return ok && e.Kind == kind
+}
+
 func TestReaderReportsALateError(t *testing.T) {
-	reader := arrowio.NewReader(must(open(t).Query(t.Context(), "SELECT 1 // (i - 9000) FROM range(10000) t(i)")))
-	defer reader.Release()
-	for reader.Next() {
-	}
-	if e, ok := errors.AsType[*sumac.Error](reader.Err()); !ok || e.Kind != sumac.ValueError {
-		t.Errorf("got %v", reader.Err())
+	for _, query := range []string{
+		"SELECT 1 // (i - 9000) FROM range(10000) t(i)",
+		"SELECT INTERVAL 3000000 HOURS", // too many nanoseconds for Arrow
+	} {
+		reader := arrowio.NewReader(must(open(t).Query(t.Context(), query)))
+		for reader.Next() {
+		}
+		if reader.Release(); !isKind(reader.Err(), sumac.ValueError) {
+			t.Errorf("%s: got %#v", query, reader.Err())
+		}
 	}
 }

@@ -74,3 +74,25 @@ func ExampleWithArrow() {
 	// price
 	// 19.90
 }
+
+// Partial states, which need [WithArrow], let the parts of an input be aggregated
+// apart, even on different machines, and still give the exact answer.
+func Example_partialStates() {
+	dir := must(os.MkdirTemp("", "example"))
+	defer func() { check(os.RemoveAll(dir)) }()
+	ctx := context.Background()
+	db := must(sumac.Open(arrowio.WithArrow()))
+	defer func() { check(db.Close()) }()
+
+	for day, values := range map[string][]float64{"monday": {1e16, 1}, "tuesday": {-1e16, 2}} {
+		check(db.Register("t", sumac.Table{{Name: "x", Values: values}}))
+		states := must(db.Partial(ctx, "SELECT sum(x) AS total FROM t"))
+		check(states.WriteFile(filepath.Join(dir, day+".part")))
+	}
+	week := filepath.Join(dir, "week")
+	check(must(db.MergePartial(ctx, filepath.Join(dir, "*.part"))).WriteShards(week, 1))
+	check(must(db.Merge(ctx, week)).Write(os.Stdout, sumac.Output{}))
+	// Output:
+	// total
+	// 3
+}

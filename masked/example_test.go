@@ -51,3 +51,14 @@ func ExampleSumSym() {
 	fmt.Printf("%v %03b\n", monday, present[0])
 	// Output: [0 8 0] 011
 }
+
+func ExampleMaxVia() {
+	mask, shopOfSale, regionOfShop := []uint64{0b111}, []uint32{0, 1, 2}, []uint32{1, 0, 1}
+	amounts := []int32{10, 20, 30}
+
+	largest, sales := slices.Repeat([]int64{math.MinInt64}, 2), make([]int64, 2)
+	masked.MaxVia(mask, shopOfSale, regionOfShop, amounts, largest)
+	masked.CountVia(mask, shopOfSale, regionOfShop, sales)
+	fmt.Println(largest, sales)
+	// Output: [20 30] [1 2]
+}

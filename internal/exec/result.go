@@ -33,15 +33,21 @@ type Result struct {
 }
 
 // Handle lets a public type carry a Result that only this module can reach.
-type Handle struct{ result *Result }
+type Handle struct {
+	result *Result
+	finish func(error)
+}
 
-// NewHandle wraps r.
-func NewHandle(r *Result) Handle { return Handle{r} }
+// NewHandle wraps r, and the function that ends the public value with an error or none.
+func NewHandle(r *Result, finish func(error)) Handle { return Handle{r, finish} }
 
-func (h Handle) unwrap() *Result { return h.result }
+func (h Handle) unwrap() Handle { return h }
 
 // ResultOf returns the Result of a value that embeds a Handle.
-func ResultOf(h interface{ unwrap() *Result }) *Result { return h.unwrap() }
+func ResultOf(h interface{ unwrap() Handle }) *Result { return h.unwrap().result }
+
+// Finish ends a value that embeds a Handle, which then reports err in its public form.
+func Finish(h interface{ unwrap() Handle }, err error) { h.unwrap().finish(err) }
 
 // Schema lists the columns. There are none if the statement has no rows.
 func (r *Result) Schema() []vec.Field { return r.schema }
