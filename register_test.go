@@ -5,8 +5,10 @@ import (
 	"errors"
 	"math"
 	"math/big"
+	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -137,4 +139,38 @@ func TestRegisterStream(t *testing.T) {
 
 	register(100_000, func() error { panic("boom") })
 	wantError(t, failure(t, db, "FROM s"), sumac.InternalError, "boom")
+
+	register(10, func() error { runtime.Goexit(); return nil })
+	wantError(t, failure(t, db, "FROM s"), sumac.InternalError, "goroutine")
+}
+
+// Programs with a user interface, and init functions, run locked to a thread.
+func TestRegisterStreamFromALockedThread(t *testing.T) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	db := open(t, sumac.WithThreads(4))
+	like, batches := counting(100_000, nil)
+	must(t, db.RegisterStream("s", like, batches))
+	wantLines(t, db, "FROM s LIMIT 1 OFFSET 99999", "99999")
+}
+
+func TestProgressCountsRowsThatComeFromNoFile(t *testing.T) {
+	for _, from := range []string{"t", "range(100000)"} {
+		started := make(chan struct{})
+		start := sync.OnceFunc(func() { close(started) })
+		db := open(t, sumac.WithProgress(func(fraction float64) {
+			if fraction > 0 {
+				start()
+			}
+		}))
+		must(t, db.Register("t", sumac.Table{{Name: "x", Values: make([]int8, 100_000)}}))
+		rows := query(t, db, "FROM "+from)
+		rows.Next()
+		select {
+		case <-started:
+		case <-time.After(time.Minute):
+			t.Errorf("%s: no progress was reported", from)
+		}
+		rows.Close()
+	}
 }

@@ -33,9 +33,57 @@ func (s *goStream) Scan(env *flow.Env, req format.Request) (flow.Stream, error) 
 	if s.used.Swap(true) {
 		return nil, fault.New(fault.Unsupported, "%q is a stream, which has been read already; register it again, or copy it with CREATE TABLE", s.name)
 	}
-	p := &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.schema, req.Columns)}
-	p.next, p.stop = iter.Pull2(s.batches)
-	return p, nil
+	return &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.schema, req.Columns), feed: newFeed(s.batches)}, nil
+}
+
+// A feed runs an iterator one step at a time, on a goroutine of its own. Unlike
+// iter.Pull, it lets any worker ask though the caller is locked to a thread.
+type feed struct {
+	asks    chan struct{}
+	batches chan Table
+	err     error // set before batches is closed
+	ended   bool
+	stop    func() // waits for the iterator to return
+}
+
+func newFeed(batches iter.Seq2[Table, error]) *feed {
+	f := &feed{asks: make(chan struct{}), batches: make(chan Table)}
+	f.stop = sync.OnceFunc(func() {
+		close(f.asks)
+		<-f.batches
+	})
+	go func() {
+		defer close(f.batches)
+		if _, asked := <-f.asks; !asked {
+			return
+		}
+		f.err = fault.New(fault.Internal, "the iterator ended its goroutine")
+		f.err = pool.Guard(func() error {
+			for batch, err := range batches {
+				if err != nil {
+					return err
+				}
+				f.batches <- batch
+				if _, asked := <-f.asks; !asked {
+					break
+				}
+			}
+			return nil
+		})
+	}()
+	return f
+}
+
+// next returns the next batch, if there is one. The one before is then invalid.
+func (f *feed) next() (batch Table, ok bool, err error) {
+	if !f.ended {
+		f.asks <- struct{}{}
+		if batch, ok = <-f.batches; ok {
+			return batch, true, nil
+		}
+		f.ended = true
+	}
+	return nil, false, f.err
 }
 
 // A pull is the scan of a goStream. Claiming a morsel copies rows out of the
@@ -45,10 +93,9 @@ type pull struct {
 	env    *flow.Env
 	wanted []int
 	types  []vec.Type
-	stop   func()
 
 	mu      sync.Mutex
-	next    func() (Table, error, bool)
+	feed    *feed
 	columns []*goColumn // of the current batch
 	at      int         // its next row
 	morsel  int
@@ -60,7 +107,7 @@ func (p *pull) Info() flow.Info {
 	return flow.Info{Types: p.types, Morsels: flow.Unknown, Rows: flow.Unknown}
 }
 
-func (p *pull) Close() { p.stop() }
+func (p *pull) Close() { p.feed.stop() }
 
 func (p *pull) Cursor() (flow.Cursor, error) {
 	c := &pullCursor{p: p, bufs: make([]vec.Buffer, len(p.types))}
@@ -72,8 +119,8 @@ func (p *pull) Cursor() (flow.Cursor, error) {
 
 // advance moves to the caller's next batch, and reports whether there is one.
 func (p *pull) advance() (bool, error) {
-	batch, err, ok := p.next()
-	if !ok || err != nil {
+	batch, ok, err := p.feed.next()
+	if !ok {
 		return false, err
 	}
 	if p.columns, err = goColumns(batch); err != nil {

@@ -13,12 +13,14 @@ func series(env *flow.Env, t vec.Type, start, step, count int64) flow.Stream {
 		return vec.Between(min(first, last), max(first, last))
 	}
 	info := flow.Info{Types: []vec.Type{t}, Rows: count, Domains: []flow.Domain{{NoNulls: true, Bounds: bounds(start, count)}}}
+	env.Progress.Total.Add(count)
 	return flow.Generate(env, info, func() flow.Filler {
 		var buf vec.Buffer
 		cols := []*vec.Vector{buf.Vector()}
 		return func(row int64, n int) ([]*vec.Vector, error) {
 			v := countFrom(&buf, t, start+row*step, step, n)
 			v.Bounds = bounds(start+row*step, int64(n))
+			env.Progress.Done.Add(int64(n))
 			return cols, nil
 		}
 	})
