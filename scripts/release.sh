@@ -24,9 +24,12 @@ dist=$(cd "$DIST" && pwd)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-# The licences of the modules linked in must travel with the program.
+# The licences of Go's runtime and of the modules linked in must travel with the program.
 notices() {
-	go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/sumac | sort -u |
+	{
+		echo "Go $(go env GOROOT)"
+		go list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Dir}}{{end}}{{end}}' ./cmd/sumac | sort -u
+	} |
 		while read -r module dir; do
 			printf '\n======== %s\n\n' "$module"
 			find "$dir" -maxdepth 1 -type f \( -iname 'licen[cs]e*' -o -iname 'notice*' -o -iname 'copying*' \) -exec cat {} +
