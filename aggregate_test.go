@@ -50,7 +50,7 @@ func TestSumsTogetherEqualEachAlone(t *testing.T) {
 				if !x.IsNumber() || !y.IsNumber() {
 					wantError(t, failure(t, db, "SELECT "+strings.Join(calls, ", ")+from), sumac.TypeError)
 					// An interval times a number is the one other product.
-					if !(x.Kind == vec.Interval && y.IsNumber() || x.IsNumber() && y.Kind == vec.Interval) {
+					if scales := x.Kind == vec.Interval && y.IsNumber() || x.IsNumber() && y.Kind == vec.Interval; !scales {
 						wantError(t, failure(t, db, "SELECT "+calls[0]+from), sumac.TypeError)
 						return
 					}

@@ -104,7 +104,9 @@ func shown[T any](p *T) string {
 
 // each calls fn with each row's partition, in window order, and its place there.
 func (w windowSpec) each(rows []windowRow, fn func(part []windowRow, at int)) {
-	name := func(row windowRow) string { return map[string]string{"p": shown(row.P), "s": shown(row.S)}[w.partition] }
+	name := func(row windowRow) string {
+		return map[string]string{"p": shown(row.P), "s": shown(row.S)}[w.partition]
+	}
 	parts, places := map[string][]windowRow{}, make([]int, len(rows))
 	for _, row := range slices.SortedStableFunc(slices.Values(rows), func(a, b windowRow) int { return cmp.Compare(w.place(a), w.place(b)) }) {
 		places[row.ID] = len(parts[name(row)])

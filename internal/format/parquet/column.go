@@ -89,7 +89,7 @@ func (c *column) loadDictionary(stored []byte) error {
 		return err
 	}
 	n := int(h.Dictionary.Values)
-	if e := h.Dictionary.Encoding; c.dict != nil || n < 0 || n > 8*len(data) || e != pq.Plain && e != pq.PlainDictionary {
+	if e := h.Dictionary.Encoding; c.dict != nil || n < 0 || n > 8*len(data) || e != pq.Plain && e != plainDictionary {
 		return errors.New("a dictionary page is invalid")
 	}
 	if n == 0 {
@@ -206,7 +206,7 @@ func (c *column) definitions(n int) (valid vec.Mask, count int, err error) {
 }
 
 func (c *column) isCoded() bool {
-	return c.encoding == pq.RLEDictionary || c.encoding == pq.PlainDictionary
+	return c.encoding == pq.RLEDictionary || c.encoding == plainDictionary
 }
 
 // begin starts on a page's values. It waits until one is needed, since a page
@@ -296,3 +296,6 @@ func allBelow(codes []uint32, limit uint32) bool {
 	}
 	return seen&tops == 0
 }
+
+// plainDictionary is what older writers call both the dictionary and its codes.
+const plainDictionary = pq.PlainDictionary //nolint:staticcheck // deprecated for writing only

@@ -13,10 +13,10 @@ func TestFloat16(t *testing.T) {
 	for bits := range 1 << 15 {
 		exp, frac := bits>>10, float64(bits&1023)
 		want := math.Ldexp(1024+frac, exp-25)
-		switch {
-		case exp == 0:
+		switch exp {
+		case 0:
 			want = math.Ldexp(frac, -24)
-		case exp == 31:
+		case 31:
 			want = map[bool]float64{true: math.Inf(1), false: math.NaN()}[frac == 0]
 		}
 		got, negative := float64(Float16(uint16(bits))), float64(Float16(uint16(bits)|1<<15))
