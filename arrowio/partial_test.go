@@ -156,6 +156,21 @@ func TestTypesWiden(t *testing.T) {
 	}
 }
 
+func TestPartsWithNothingToType(t *testing.T) {
+	db := open(t)
+	for query, want := range map[string]string{
+		"SELECT count(*) AS n, sum(v) AS s, max(k) AS m, first(v) AS f FROM $t":             "n,s,m,f\n2,3.5,a,1.0\n",
+		"SELECT k, sum(v) AS s, avg(v + 1) AS a FROM $t WHERE v > 0 AND k = 'a' GROUP BY k": "k,s,a\na,3.5,2.75\n",
+	} {
+		parts, _ := textParts(t, db, query, "", "k,v\na,1\n", "", "k,v\na,2.5\n")
+		sameLines(t, query, merged(t, db, parts...), want)
+		states, err := db.MergePartial(t.Context(), parts[0], parts[2])
+		sameLines(t, query, merged(t, db, save(t, states, err), parts[1], parts[3]), want)
+	}
+	parts, _ := textParts(t, db, "SELECT sum(v) AS s FROM $t", "k,v\na,NA\n", "k,v\na,N/A\n", "k,v\na,$2\n", "k,v\na,1\n")
+	sameLines(t, "markers among numbers", merged(t, db, parts...), "s\n3\n")
+}
+
 func refused(t *testing.T, err error, parts ...string) {
 	t.Helper()
 	if e, ok := errors.AsType[*sumac.Error](err); !ok || e.Kind == sumac.InternalError ||
@@ -174,6 +189,10 @@ func TestPartsThatDisagree(t *testing.T) {
 		{"SELECT min(d) FROM $t", "d\n25/03/2025\n", "d\n03/25/2025\n", `"d"`, "dateformat"},
 		{"SELECT string_agg(v) FROM $t", "v\n1\n", "v\n1.5\n", `"v"`, "types"},
 		{"SELECT count(*) FROM $t WHERE length(v || '') = 3", "v\n1.5\n", "v\n1.25\n", `"v"`, "types"},
+		{"SELECT k, count(*) FROM $t GROUP BY k", "k,v\nNA,1\n", "k,v\nFR,1\n", `"k"`, "nullstr"},
+		{"SELECT sum(v) FROM $t", "k,v\na,$1.50\n", "k,v\na,€2.50\n", `"v"`, "in € here"},
+		{"SELECT typeof(v), count(*) FROM $t GROUP BY 1", "v\n1\n", "v\n1.5\n", `"v"`, "types"},
+		{"SELECT count(*) FROM $t WHERE length(coalesce(v, 0) || '') = 1", "k,v\na,\n", "k,v\na,1.5\n", `"v"`, "types"},
 		{"SELECT DISTINCT * FROM $t", "a,b\n1,2\n", "b,a\n1,2\n", "", "means something else"},
 	} {
 		parts, _ := textParts(t, db, c.query, c.a, c.b)

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/sumac/sumac/internal/agg"
@@ -79,6 +80,7 @@ func (m *merger) open(s *statement, paths []string, giveStates bool) (flow.Strea
 	if err != nil {
 		return nil, err
 	}
+	m.whole.namesTypes = strings.Contains(sql.Pattern(m.header.Query, m.query), "typeof (")
 	origins, err := m.origins()
 	if err != nil {
 		return nil, err

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/plan"
@@ -22,6 +24,8 @@ func isExact(t vec.Type) bool { return t.IsInteger() || t.Kind == vec.Decimal }
 // widened to hold the values of every part. Only widening that changes no value
 // is allowed: from all NULL, and among integers and decimals.
 func widenColumns(parts []states.Part) ([]states.Column, error) {
+	// The part of an empty file has no columns, and fits any.
+	parts = parts[max(0, slices.IndexFunc(parts, func(p states.Part) bool { return len(p.Columns) > 0 })):]
 	columns, index := slices.Clone(parts[0].Columns), map[string]int{}
 	for i, c := range columns {
 		index[strings.ToLower(c.Name)] = i
@@ -47,8 +51,7 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 			whole.Type.Type, whole.Used = typed.Common(a, b), true
 			for _, option := range slices.Sorted(maps.Keys(c.Conventions)) {
 				if before, ok := whole.Conventions[option]; ok && before != c.Conventions[option] {
-					return nil, refuse("it was read with %s = '%s' here, but '%s' in the parts before; make the parts again with that option given",
-						option, c.Conventions[option], before)
+					return nil, refuse("%s", conflict(option, c.Conventions[option], before))
 				}
 				if whole.Conventions == nil {
 					whole.Conventions = map[string]string{}
@@ -58,6 +61,17 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 		}
 	}
 	return columns, nil
+}
+
+// conflict explains two readings of one column.
+func conflict(option, here, before string) string {
+	switch option {
+	case infer.Currency:
+		return fmt.Sprintf("its amounts are in %s here, but in %s in the parts before", here, before)
+	case infer.NullMarkers:
+		return "it is text in one part, and in another has only markers such as NA, which were read as NULL; make the parts again with types or nullstr given"
+	}
+	return fmt.Sprintf("it was read with %s = '%s' here, but '%s' in the parts before; make the parts again with that option given", option, here, before)
 }
 
 // A lineage is where a column below the cut comes from.
@@ -80,8 +94,11 @@ type relation struct {
 func relate(own, whole *split) (agg.Origin, error) {
 	r := &relation{own: own, whole: whole, changed: map[string]vec.Field{}}
 	types := map[string]vec.Type{}
-	for _, f := range whole.source.Schema() {
-		types[strings.ToLower(f.Name)] = f.Type
+	for c, f := range whole.source.Schema() {
+		name := strings.ToLower(f.Name)
+		if types[name] = f.Type; whole.used[c] && len(own.source.Schema()) == 0 {
+			r.changed[name] = vec.Field{Name: f.Name, Type: vec.Of(vec.Null)}
+		}
 	}
 	for c, f := range own.source.Schema() {
 		if name := strings.ToLower(f.Name); own.used[c] && types[name] != f.Type {
@@ -90,7 +107,7 @@ func relate(own, whole *split) (agg.Origin, error) {
 	}
 	r.from, r.to = r.trace(own.cut.Input), r.trace(whole.cut.Input)
 	r.origin = agg.Origin{Tens: make([]int, len(r.to)), Calls: []int{}}
-	if !r.match() {
+	if !r.match() || whole.namesTypes && len(r.changed) > 0 {
 		r.blame(slices.Sorted(maps.Keys(r.changed)), true)
 		if r.err == nil {
 			r.err = fault.New(fault.Input, "the query means something else with the columns of this part than with those of the first")
@@ -124,13 +141,7 @@ func (r *relation) trace(node plan.Node) []lineage {
 	case *plan.Project:
 		in := r.trace(n.Input)
 		for i, e := range n.Exprs {
-			folded := e.Rewrite(func(e *expr.Expr) *expr.Expr {
-				if e.Op == expr.OpColumn && in[e.Column].allNull {
-					return expr.Const(vec.NullOf(e.Type))
-				}
-				return nil
-			})
-			out[i] = lineage{r.reads(e, in), folded.Op == expr.OpConst && folded.Value.Null}
+			out[i] = lineage{r.reads(e, in), onlyNull(e, in)}
 		}
 	case *plan.Filter:
 		out = r.trace(n.Input)
@@ -139,6 +150,17 @@ func (r *relation) trace(node plan.Node) []lineage {
 		out = r.trace(n.Input)
 	}
 	return out
+}
+
+// onlyNull reports whether e is NULL in every row of the part.
+func onlyNull(e *expr.Expr, in []lineage) bool {
+	folded := e.Rewrite(func(e *expr.Expr) *expr.Expr {
+		if e.Op == expr.OpColumn && in[e.Column].allNull {
+			return expr.Const(vec.NullOf(e.Type))
+		}
+		return nil
+	})
+	return folded.Op == expr.OpConst && folded.Value.Null
 }
 
 // reads returns the input's columns behind e. On the way it refuses what could
@@ -150,7 +172,7 @@ func (r *relation) reads(e *expr.Expr, in []lineage) (names []string) {
 	for _, a := range e.Args {
 		behind := r.reads(a, in)
 		if isExact(a.Type) && (e.Type.IsBytes() || e.Name == "//") {
-			r.blame(behind, false)
+			r.blame(behind, !onlyNull(a, in))
 		}
 		names = append(names, behind...)
 	}

@@ -24,6 +24,8 @@ type split struct {
 	// byKey is set if all above the cut works group by group, so that disjoint
 	// sets of keys can be finished separately too.
 	byKey bool
+	// namesTypes is set if the query calls typeof, which leaves only a constant in the plan.
+	namesTypes bool
 }
 
 func cannotSplit(why string) error {

@@ -39,18 +39,38 @@ func (e *Evidence) TwoWay(rules *Rules) bool {
 		open&numberForms == numberForms && (e.plain.Found || e.twoWay.Found)
 }
 
-// Options returns the options that would force a reading, where the values
-// depended on it.
+// The keys of Options that need more than a choice between two readings.
+const (
+	// Currency is no option: it is the sign that was dropped from the numbers.
+	Currency = "currency"
+	// NullMarkers is anyMarker for a column of nothing but markers, which are
+	// NULL, and empty for one of text, where they would be values.
+	NullMarkers = "nullstr"
+	anyMarker   = "NA"
+)
+
+// Options returns what the values of a reading depended on, by the name of the
+// option that would force it. Files that differ in one cannot be read as one column.
 func (e *Evidence) Options(r Reading) map[string]string {
+	options := map[string]string{}
 	switch class := classOf(r.Type); {
-	case class == Number && e.digits[r.form-decimalPoint].marked:
-		return map[string]string{"decimal_separator": string(r.form.mark())}
+	case r.Type.Kind == vec.Null && e.Markers != 0:
+		options[NullMarkers] = anyMarker
+	case r.Type.Kind == vec.Varchar:
+		options[NullMarkers] = ""
+	case class == Number:
+		if e.digits[r.form-decimalPoint].marked {
+			options["decimal_separator"] = string(r.form.mark())
+		}
+		if sign := e.currencies[0]; sign.Found {
+			options[Currency] = string(sign.symbol)
+		}
 	case class == Date && e.ordered.Found && r.form == dayFirst:
-		return map[string]string{"dateformat": "%d/%m/%Y"}
+		options["dateformat"] = "%d/%m/%Y"
 	case class == Date && e.ordered.Found:
-		return map[string]string{"dateformat": "%m/%d/%Y"}
+		options["dateformat"] = "%m/%d/%Y"
 	}
-	return nil
+	return options
 }
 
 // Verdict is what a column's evidence comes to.
