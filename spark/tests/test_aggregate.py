@@ -88,6 +88,11 @@ def test_states_longer_than_a_piece(spark):
     assert tuple(aggregate(df, query).first()) == (300_000, 1000003 * sum(range(300_000)))
 
 
+def test_a_dot_in_a_name(spark):
+    df = spark.range(4, numPartitions=1).toDF("a.b")
+    assert tuple(aggregate(df, 'SELECT sum("a.b") AS s FROM t', shards=1).first()) == (6,)
+
+
 def test_no_rows(spark):
     assert [tuple(row) for row in aggregate(table(spark, 2).limit(0), "SELECT count(*), sum(x) FROM t").collect()] == [
         (0, None)
@@ -99,6 +104,9 @@ def test_no_rows(spark):
     [
         ("SELECT k FROM t", "cannot be split"),
         ("SELECT sum(x) FROM t WHERE x > (SELECT avg(x) FROM t)", "cannot be split"),
+        ("SELECT max(ts) - min(ts) FROM t", "Spark cannot take"),
+        ("SELECT max(ts::TIME) FROM t", "Spark cannot take"),
+        ("SELECT max(ts::TIMESTAMP_NS) FROM t", "Spark cannot take"),
         ("SELECT sum(y) FROM t", 'unknown column "y"'),
     ],
 )

@@ -55,7 +55,10 @@ def aggregate(
     shards = min(spark.sparkContext.defaultParallelism, _MAX_SHARDS) if shards is None else shards
 
     df, trial = _prune(df, engine, sql, shards)
-    job = _Job(replace(engine, binary=_ship(spark, engine.binary)), sql, shards)
+    _check_types(trial.answer)
+    job = _Job(replace(engine, binary=_ship(spark, engine.binary)), sql, shards, df.columns)
+    # mapInArrow looks columns up by name, which fails if one has a dot or is repeated.
+    df = df.toDF(*(f"c{i}" for i in range(len(df.columns))))
     # With the states of no rows among them, there is a grand total even if df has no partitions.
     nothing = spark.range(1, numPartitions=1).select(F.lit(0), F.lit(0), F.lit(0), F.lit(trial.states))
     pieces = df.mapInArrow(job.partial, _PIECES).union(nothing)
@@ -92,6 +95,14 @@ def _prune(df: DataFrame, engine: Engine, sql: str, shards: int) -> tuple[DataFr
     return (narrow, trial) if (trial.used, trial.answer) == (whole.used, whole.answer) else (df, whole)
 
 
+def _check_types(answer: pa.Schema) -> None:
+    """Refuses the types that Spark would reject only when the answer arrived."""
+    for field in answer:
+        kind = field.type.value_type if pa.types.is_list(field.type) else field.type
+        if pa.types.is_time(kind) or pa.types.is_interval(kind) or kind == pa.timestamp("ns"):
+            raise SumacError(f"Spark cannot take the column {field.name!r}, which is {kind}; cast it, say to VARCHAR")
+
+
 def _ship(spark: SparkSession, binary: str) -> str:
     """Has Spark distribute the binary, and returns its name there, which differs between builds."""
     name = "sumac-" + hashlib.sha256(Path(binary).read_bytes()).hexdigest()[:16] + Path(binary).suffix
@@ -113,12 +124,13 @@ class _Job:
     engine: Engine
     sql: str
     shards: int
+    columns: list[str]
 
     def _local_engine(self) -> Engine:
         return replace(self.engine, binary=os.path.abspath(SparkFiles.get(self.engine.binary)))
 
     def partial(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        batches = iter(batches)
+        batches = (batch.rename_columns(self.columns) for batch in batches)
         first, task = next(batches, None), TaskContext.get()
         assert task
         if first is None:
