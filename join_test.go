@@ -98,7 +98,7 @@ func newJoinCase(t *testing.T, db *sumac.DB, r *rand.Rand) joinCase {
 	rows := func() int { return r.IntN([]int{3, 20, 150}[r.IntN(3)]) }
 	c := joinCase{newSide(r, types, pools, rows()), newSide(r, types, pools, rows()), r.IntN(3)}
 	for name, s := range map[string]*side{"l": c.l, "r": c.r} {
-		if err := db.Register(name, s); err != nil {
+		if err := db.Register(name, func() (format.Source, error) { return s, nil }); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -12,7 +12,7 @@ import (
 var (
 	readmeCommand = regexp.MustCompile("(?s)```console\n\\$ (?:go run ./cmd/)?sumac ([^\"]*)\"([^\n]*)\"\n(.*?)```")
 	readmeProgram = regexp.MustCompile("(?s)```go\n(.*?// ([^\n]*\n).*?)```")
-	markdownLink  = regexp.MustCompile(`\]\(([^):#]+)[^):]*\)`)
+	markdownLink  = regexp.MustCompile(`\]\(([^):#]*[./A-Z][^):#]*)[^):]*\)`)
 )
 
 // TestREADME runs each command and program of the README. What they should print

@@ -96,7 +96,8 @@ func (h *hybrid) read(dst []uint32) error {
 
 func (h *hybrid) unpack(dst []uint32) {
 	size := bitpack.ByteCount(uint(len(dst)) * h.width)
-	bitpack.Unpack(dst, h.data[:size], h.width)
+	// Its plain Go form reads whole words, and only within the length of the slice.
+	bitpack.Unpack(dst, h.data[:size+bitpack.PaddingInt32], h.width)
 	h.data, h.packed = h.data[size:], h.packed-len(dst)
 }
 
@@ -187,7 +188,7 @@ func (d *delta) read(dst []int64) error {
 		if size := bitpack.ByteCount(uint(len(group)) * d.width); size == 0 {
 			clear(group)
 		} else {
-			bitpack.Unpack(group, d.packed[:size], d.width)
+			bitpack.Unpack(group, d.packed[:size+bitpack.PaddingInt64], d.width)
 			d.packed = d.packed[size:]
 		}
 		last := d.last
