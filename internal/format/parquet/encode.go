@@ -22,6 +22,10 @@ import (
 // pageRows is a multiple of the batch, so that pages cut none short when read.
 const pageRows = 16 * vec.BatchRows
 
+// pageText ends a page of long text early. Writers and readers hold a page both
+// plain and compressed.
+const pageText = 1 << 20
+
 // chunk is one column of a row group, ready to write. Its offsets count from its start.
 type chunk struct {
 	meta pq.ColumnMetaData
@@ -146,6 +150,9 @@ func (e *encoder) buildDictionary(v *vec.Vector) bool {
 func (e *encoder) addDataPages(c *chunk, dense *vec.Vector, defined uint32, encoding pq.Encoding) (err error) {
 	for lo, first := 0, 0; lo < len(e.definitions); {
 		hi := min(lo+pageRows, len(e.definitions))
+		if dense.Phys == vec.Spans && encoding == pq.Plain {
+			hi = lo + textLevels(e.definitions[lo:hi], defined, vec.Data[vec.Span](dense)[first:])
+		}
 		for hi < len(e.repetitions) && e.repetitions[hi] != 0 {
 			hi++ // a page holds whole rows
 		}
@@ -172,6 +179,19 @@ func (e *encoder) addDataPages(c *chunk, dense *vec.Vector, defined uint32, enco
 		lo, first = hi, end
 	}
 	return nil
+}
+
+// textLevels returns how many of the levels it takes to reach pageText, or all of them.
+func textLevels(levels []uint32, defined uint32, values []vec.Span) int {
+	size := 0
+	for i, level := range levels {
+		if level == defined {
+			if size, values = size+int(values[0].Len), values[1:]; size >= pageText {
+				return i + 1
+			}
+		}
+	}
+	return len(levels)
 }
 
 func (e *encoder) addPage(c *chunk, h pq.PageHeader) error {
