@@ -56,7 +56,7 @@ func (f *Func) keepCount() (int, error) {
 	if n.Null || !n.Type.IsInteger() || n.Int.Sign() <= 0 || wide.From64(most).Less(n.Int) {
 		return 0, fault.New(fault.Type, "the number of values that %s keeps must be an integer from 1 to %d, not %s", f.Name, most, n)
 	}
-	f.Type = vec.ListOf(f.Type)
+	f.Type, f.bounded = vec.ListOf(f.Type), n.Int.Int64() <= maxInline
 	return int(n.Int.Int64()), nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // NoFilter is the Filter of a call that has none.
@@ -125,6 +126,14 @@ func (s *Set) Subtracts() bool {
 // HoldsValues reports whether a group's state grows with its rows.
 func (s *Set) HoldsValues() bool {
 	return slices.ContainsFunc(s.calls, func(c boundCall) bool { return c.Distinct || !c.Func.bounded })
+}
+
+// HoldsText reports whether a group's state is as long as some of its values.
+func (s *Set) HoldsText() bool {
+	return slices.ContainsFunc(s.calls, func(c boundCall) bool {
+		return c.measures == nil && (slices.ContainsFunc(c.Func.Args, vec.Type.IsBytes) ||
+			slices.ContainsFunc(c.Order, func(o Order) bool { return o.Type.IsBytes() }))
+	})
 }
 
 // Columns lists the input columns that the calls read, ascending.

@@ -93,7 +93,7 @@ func (g *grouping) worker(i int) *groupWorker {
 }
 
 func (g *grouping) startSorter() {
-	spec := sorter.Spec{Codec: g.codec, Stable: g.origin != nil || g.set.Positional()}
+	spec := sorter.Spec{Codec: g.codec, Stable: g.origin != nil || g.set.Positional(), Rivals: len(g.groupings) - 1}
 	for _, col := range g.payload {
 		spec.Types, spec.Domains = append(spec.Types, g.in.Types[col]), append(spec.Domains, g.in.Domain(col))
 	}
@@ -221,6 +221,8 @@ func (w *groupWorker) adapt() {
 	switch {
 	case (tight || env.Tuning.Spill) && w.set.HoldsValues():
 		w.bypass = true
+	case groups > smallTable && w.set.HoldsText() && env.Mem.Tight():
+		w.bypass = true // even groups that it has may grow, as the empty slots of a direct table do
 	case w.hash == nil:
 	case env.Tuning.Spill || tight && groups > smallTable:
 		w.hash.Closed, w.onTrial = true, false

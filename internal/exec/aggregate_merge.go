@@ -150,6 +150,7 @@ func (c *keyChunks) fill() (more bool, err error) {
 		c.from[i], c.to[i] = c.from[i][:0], c.to[i][:0]
 	}
 	// The chunk ends where a batch starts with a new key.
+	entriesLead := false
 	for c.reader != nil {
 		if c.pending == nil {
 			if c.pending, err = c.reader.Next(); err != nil {
@@ -159,13 +160,17 @@ func (c *keyChunks) fill() (more bool, err error) {
 		if c.pending == nil || !c.pending.Continues && c.list.Len() > 0 {
 			break
 		}
+		ahead := c.entry + c.step
+		if entriesLead = ahead < len(c.order) && c.entries.Compare(ahead, c.pending.Keys, 0) < 0; entriesLead {
+			break
+		}
 		if err := c.absorb(c.pending); err != nil {
 			return false, err
 		}
 		c.pending = nil
 	}
-	for c.pending == nil && c.entry < len(c.order) {
-		if err := c.takeEntry(); err != nil {
+	if c.pending == nil || entriesLead {
+		if err := c.takeEntries(); err != nil {
 			return false, err
 		}
 	}
@@ -180,6 +185,21 @@ func (c *keyChunks) fill() (more bool, err error) {
 		}
 	}
 	return c.list.Len() > 0, nil
+}
+
+// takeEntries adds whole groups of entries. The sorter's morsels take no account
+// of entries, so one may have all of a table's, which are then taken in steps.
+func (c *keyChunks) takeEntries() error {
+	end := len(c.order)
+	if c.reader != nil {
+		end = min(end, c.entry+c.step)
+	}
+	for c.entry < end || c.entry < len(c.order) && c.entries.Compare(c.entry, c.entries, c.entry-1) == 0 {
+		if err := c.takeEntry(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // takeEntry adds the next entry to the last group, or to a new one if its key is later.

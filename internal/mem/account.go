@@ -56,6 +56,9 @@ func (a *Account) Share() int64 {
 // because a growing array is briefly held twice, and spilling itself needs room.
 func (a *Account) Tight() bool { return a.Used() > a.Share()/2 }
 
+// Critical reports that so little of the share is left that even a small spill is worth making.
+func (a *Account) Critical() bool { return a.Used() > a.Share()/8*5 }
+
 func (a *Account) count(n int64) {
 	if a.statement {
 		a.budget.working.Add(n)

@@ -22,6 +22,9 @@ const (
 	mapFrom = 64 << 10
 	// maxSpare bounds the freed blocks kept for reuse, which saves clearing fresh pages.
 	maxSpare = 2 << 30
+	// Spare blocks are resident, so they stay out of the last 1/headroom of the
+	// limit. That is left for what no account holds: code, stacks and garbage.
+	headroom = 3
 	// spareLife is how long they are kept after the last account closes.
 	spareLife = 15 * time.Second
 )
@@ -66,6 +69,11 @@ func (b *Budget) Trim() {
 	b.shed(0)
 }
 
+// spareRoom is how many bytes of spare blocks may be kept.
+func (b *Budget) spareRoom() int64 {
+	return max(0, min(maxSpare, b.limit-b.limit/headroom-b.used.Load()))
+}
+
 // shed unmaps spare blocks until at most keep bytes are left.
 func (b *Budget) shed(keep int64) {
 	if b.spareBytes <= keep {
@@ -88,12 +96,12 @@ func (b *Budget) charge(n int64, wantSpare bool) (spare block, err error) {
 		return block{}, fault.New(fault.Memory, "out of memory: %s more is needed with %s of the %s limit in use; raise --memory",
 			Size(n), Size(b.used.Load()), Size(b.limit))
 	}
-	used := b.used.Add(n)
+	b.used.Add(n)
 	if list := b.spare[int(n)]; wantSpare && len(list) > 0 {
 		spare, b.spare[int(n)] = list[len(list)-1], list[:len(list)-1]
 		b.spareBytes -= n
 	}
-	b.shed(b.limit - used)
+	b.shed(b.spareRoom())
 	return spare, nil
 }
 
@@ -101,7 +109,7 @@ func (b *Budget) charge(n int64, wantSpare bool) (spare block, err error) {
 func (b *Budget) refund(n int64, blk block) {
 	b.mu.Lock()
 	b.used.Add(-n)
-	keep := blk.mapping != nil && b.spareBytes+n <= maxSpare
+	keep := blk.mapping != nil && b.spareBytes+n <= b.spareRoom()
 	if keep {
 		b.spare[int(n)] = append(b.spare[int(n)], blk)
 		b.spareBytes += n

@@ -43,6 +43,8 @@ type Spec struct {
 	// Stable keeps each row's position, and orders equal keys by it. Otherwise
 	// their order depends on the schedule.
 	Stable bool
+	// Rivals is how many other sorters the same workers fill at the same time.
+	Rivals int
 }
 
 // Sorter is one sort. Its methods are safe for concurrent use.
@@ -74,7 +76,9 @@ func New(env *flow.Env, spec Spec) *Sorter {
 	return s
 }
 
-func (s *Sorter) workerShare() int64 { return s.env.Mem.Share() / int64(s.env.Pool.Threads()) }
+func (s *Sorter) workerShare() int64 {
+	return s.env.Mem.Share() / int64(s.env.Pool.Threads()*(1+s.spec.Rivals))
+}
 
 // Writer returns a new writer, for one worker's use until Finish.
 func (s *Sorter) Writer() *Writer {

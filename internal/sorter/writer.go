@@ -101,7 +101,11 @@ func (w *Writer) seal() error {
 	w.held, w.heldBytes = append(w.held, r), w.heldBytes+int64(len(r.data))
 	w.table.Reset()
 	w.inOrder = true
-	if s.env.Tuning.Spill || s.env.Mem.Tight() && w.heldBytes >= s.workerShare()/spillFraction {
+	least := s.workerShare() / spillFraction
+	if s.env.Mem.Critical() {
+		least = minQuota
+	}
+	if s.env.Tuning.Spill || s.env.Mem.Tight() && w.heldBytes >= least {
 		return w.spill()
 	}
 	return nil

@@ -1,0 +1,45 @@
+package sumac_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/sumac/sumac"
+)
+
+// Each of these needs several times the limit, in a way of its own.
+func TestGroupingKeepsToTheLimit(t *testing.T) {
+	const n = 120_000
+	// k takes each value below n once, in a scattered order.
+	rows := fmt.Sprintf("(SELECT i, i * 7919 %% %d AS k FROM range(%[1]d) r(i))", n)
+	const total = n * (n - 1) / 2
+	for name, c := range map[string]struct {
+		query string
+		want  int64
+	}{
+		// Eight sets have k, and give each i back. The others have 1, 2, 3, 5, 6,
+		// 10, 15 and 30 groups, whose medians average that of all the rows.
+		"many grouping sets": {
+			"SELECT sum(m)::BIGINT FROM (SELECT median(i) AS m FROM $t GROUP BY CUBE (i % 2, i % 3, i % 5, k))",
+			8*total + 72*(n-1)/2,
+		},
+		"many groupings": {
+			"SELECT sum(m)::BIGINT FROM (" + strings.Repeat("SELECT median(i) AS m FROM $t GROUP BY k UNION ALL ", 8) + "SELECT 0)",
+			8 * total,
+		},
+		"long text in a direct table": {
+			"SELECT sum(length(m)) FROM (SELECT max(repeat('x', 400) || i % 10) AS m FROM range(40000) r(i) GROUP BY i)",
+			40000 * 401,
+		},
+		"many greatest values": {
+			"SELECT count(m) FROM (SELECT max(i, 1000) AS m FROM range(1000000) r(i) GROUP BY i % 1000)",
+			1000,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20), sumac.WithTempDir(t.TempDir()))
+			wantLines(t, db, strings.ReplaceAll(c.query, "$t", rows), fmt.Sprint(c.want))
+		})
+	}
+}
