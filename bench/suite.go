@@ -19,13 +19,13 @@ type suite struct {
 	name, title string
 	meanTarget  float64 // for the geometric mean; zero if none
 	target      float64 // for each row that has none of its own
-	commands    bool    // it measures whole processes, so budgets and compare pass it by
+	commands    bool    // it measures whole processes or waits, so budgets and compare pass it by
 	run         func(*bench) error
 }
 
 // suites is in the order of the report.
 var suites = slices.Concat(h2oSuites, []*suite{
-	keysSuite, tpchSuite, filesSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite,
+	keysSuite, tpchSuite, filesSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, cancelSuite,
 })
 
 // query is one row of a race.
