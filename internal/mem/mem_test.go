@@ -86,3 +86,15 @@ func TestSize(t *testing.T) {
 		}
 	}
 }
+
+func TestSpareBlocksLeaveHeadroom(t *testing.T) {
+	const limit = 12 << 20
+	a := account(t, limit)
+	for size := mapFrom; size < 10<<20; size += size / 4 {
+		s, err := Alloc[byte](a, size)
+		must(t, err)
+		if Free(a, s); a.budget.spareBytes > limit/3*2 {
+			t.Fatalf("after freeing %d bytes, %d are spare", size, a.budget.spareBytes)
+		}
+	}
+}
