@@ -66,6 +66,9 @@ func init() {
 			_, names := zones()
 			return nil, fault.New(fault.Value, "%s: %s%s", shown(z.Value), unknownZone, fault.Suggest(z.Value.Text, names))
 		}
+		if s.args[1].Type.Kind == vec.Date {
+			return nil, fault.New(fault.Type, "a DATE is no instant, so it has no time in another zone; cast it to TIMESTAMP to take it as midnight UTC")
+		}
 		return s.resolve()
 	})
 }

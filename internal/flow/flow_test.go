@@ -82,9 +82,10 @@ func TestCancellationWakesWorkersThatAwaitTheirTurn(t *testing.T) {
 	defer cancel()
 	env := newEnv(ctx, t, 5)
 	_, _, err := Collect(env, counting(env, 1000, func(row int64) error {
-		if row == 0 {
+		switch row {
+		case 0:
 			<-ctx.Done()
-		} else if row == 28 {
+		case 28:
 			cancel()
 		}
 		return nil
