@@ -62,7 +62,7 @@ func (s *shapes) leaf() *Expr {
 
 // call returns nil if no arguments that it tried fit the function.
 func (s *shapes) call(name string, pool []*Expr) *Expr {
-	for range 3000 {
+	for range 20_000 {
 		args := make([]*Expr, []int{0, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 20}[s.IntN(12)])
 		sigs := definitions[name].signatures
 		for i := range args {
