@@ -177,3 +177,18 @@ func TestConcurrentUse(t *testing.T) {
 		t.Errorf("%d bytes held became %d, over %d answers", before, after, answered.Load())
 	}
 }
+
+// A statement that waits for its reader has every worker in hand, and the reader
+// waits for other statements.
+func TestStatementsRunInsideAnothersLoop(t *testing.T) {
+	leakCheck(t)
+	db := open(t, sumac.WithThreads(2))
+	outer := query(t, db, "FROM range(10000000)")
+	for i := 0; i < 3 && outer.Next(); i++ {
+		inner := query(t, db, "FROM range(10000000)")
+		inner.Next()
+		wantLines(t, db, "SELECT sum(range) FROM range(1000000)", "499999500000")
+		inner.Close()
+	}
+	outer.Close()
+}

@@ -31,6 +31,7 @@ var settings = []setting{
 	{name: "serial", threads: 1, tuning: flow.Tuning{NoMetadata: true, NoIndex: true}},
 	{name: "direct", threads: 8, tuning: flow.Tuning{BatchRows: 100, MorselRows: 1000, Strategy: flow.Direct}, stored: true},
 	{name: "hash", threads: 3, tuning: flow.Tuning{BatchRows: 1000, MorselRows: 5000, Strategy: flow.Hash}},
+	{name: "yield", threads: 4, tuning: flow.Tuning{BatchRows: 3, MorselRows: 5, Yield: true}, tiny: true},
 	{name: "collide", threads: 2, tuning: flow.Tuning{BatchRows: 1, MorselRows: 2, Strategy: flow.Hash, Collide: true}, tiny: true},
 	{name: "sort", threads: 5, tuning: flow.Tuning{BatchRows: 67, MorselRows: 4000, Strategy: flow.Sort}},
 	{name: "spill", threads: 2, tuning: flow.Tuning{BatchRows: 512, MorselRows: 8192, Spill: true}},

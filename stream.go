@@ -118,8 +118,9 @@ func (p *pull) Cursor() (flow.Cursor, error) {
 }
 
 // advance moves to the caller's next batch, and reports whether there is one.
-func (p *pull) advance() (bool, error) {
-	batch, ok, err := p.feed.next()
+func (p *pull) advance() (ok bool, err error) {
+	var batch Table
+	p.env.Pool.Idle(func() { batch, ok, err = p.feed.next() })
 	if !ok {
 		return false, err
 	}

@@ -147,7 +147,7 @@ func eachWindowRun(t *testing.T, runs, most int, fn func(run windowRun)) {
 	for seed := range runs {
 		t.Run(strconv.Itoa(seed), func(t *testing.T) {
 			r := rand.New(rand.NewPCG(uint64(seed), uint64(most)))
-			tuning := flow.Tuning{BatchRows: r.IntN(3) * 13, MorselRows: r.IntN(4) * most / 30, Spill: r.IntN(4) == 0}
+			tuning := flow.Tuning{BatchRows: r.IntN(3) * 13, MorselRows: r.IntN(4) * most / 30, Spill: r.IntN(4) == 0, Yield: r.IntN(3) == 0}
 			run := windowRun{t, flow.WithTuning(t.Context(), tuning), open(t, sumac.WithThreads([]int{1, 2, 5, 8}[seed%4])), r, windowRows(r, 1+r.IntN(most))}
 			// A table knows its columns' bounds and dictionaries; a slice does not.
 			if run.register("t", run.rows); r.IntN(2) == 0 {

@@ -221,7 +221,7 @@ func TestOneAnswer(t *testing.T) {
 		for i, strategy := range []flow.Strategy{"", flow.Direct, flow.Hash, flow.Sort, "", flow.Hash} {
 			w := way{threads: []int{1, 2, 5, 8}[(i+int(seed))%4], memory: oneOf[int64](r, 0, 48<<20), tuning: flow.Tuning{
 				BatchRows: oneOf(r, 0, 63, 600), MorselRows: oneOf(r, 0, 200, 1500), Strategy: strategy,
-				Spill: i == 4, Collide: i == 5 && len(want) < 1000,
+				Yield: (i+int(seed))%3 == 0, Spill: i == 4, Collide: i == 5 && len(want) < 1000,
 			}}
 			if !positional {
 				c = c.shuffled()

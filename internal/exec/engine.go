@@ -27,6 +27,7 @@ import (
 	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
 )
@@ -52,6 +53,7 @@ type Config struct {
 type Engine struct {
 	config Config
 	budget *mem.Budget
+	crew   *pool.Crew
 	store  *store.DB
 	files  files.Config
 
@@ -84,7 +86,7 @@ func Open(c Config) (*Engine, error) {
 	}
 	e := &Engine{
 		config: c, budget: mem.NewBudget(c.Memory, c.TempDir), files: files.Config{Access: c.Access, Plugins: c.Plugins},
-		open: map[*Result]struct{}{}, registered: map[string]registration{},
+		crew: pool.NewCrew(c.Threads), open: map[*Result]struct{}{}, registered: map[string]registration{},
 	}
 	if e.store, err = store.Open(c.Folder, e.budget); err != nil {
 		return nil, err
@@ -121,8 +123,7 @@ func (e *Engine) Close() {
 // MemoryUsed is what tables and statements hold of the memory limit.
 func (e *Engine) MemoryUsed() int64 { return e.budget.Used() }
 
-// begin starts a statement. It gets an even share of the threads with those
-// that are open already.
+// begin starts a statement.
 func (e *Engine) begin(ctx context.Context) (*Result, error) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
@@ -131,8 +132,9 @@ func (e *Engine) begin(ctx context.Context) (*Result, error) {
 	}
 	r := &Result{parent: ctx}
 	ctx, r.cancel = context.WithCancelCause(ctx)
-	sharing := len(e.open) + 1
-	r.statement = newStatement(e, flow.NewEnv(ctx, (e.config.Threads+sharing-1)/sharing, e.budget.Begin()))
+	env := flow.NewEnv(ctx, 1, e.budget.Begin())
+	env.Pool = e.crew.Pool(ctx)
+	r.statement = newStatement(e, env)
 	if e.config.Progress != nil {
 		r.helpers.Go(func() { e.watch(ctx, r.env.Progress) })
 	}

@@ -20,6 +20,7 @@ import (
 	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/format/table"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -44,9 +45,20 @@ var compressorOfExtension = map[string]func(io.Writer) (io.WriteCloser, error){
 // Write writes the rows to w, as CSV if no format is named.
 func (r *Result) Write(w io.Writer, out Output) error {
 	return r.consume(func(rows flow.Stream) error {
-		_, err := r.write(w, out, r.schema, rows)
+		_, err := r.write(outside{w, r.env.Pool}, out, r.schema, rows)
 		return err
 	})
+}
+
+// outside is a writer of the caller's, which may block for as long as it likes.
+type outside struct {
+	w    io.Writer
+	pool *pool.Pool
+}
+
+func (o outside) Write(p []byte) (n int, err error) {
+	o.pool.Idle(func() { n, err = o.w.Write(p) })
+	return n, err
 }
 
 // WriteFile replaces a file by the rows, or leaves it as it was.

@@ -127,17 +127,17 @@ func (r *Result) feed() {
 		if err := r.verify(ctx.Err()); err != nil {
 			return err
 		}
-		select {
-		case r.batches <- b:
-		case <-ctx.Done():
-			return ctx.Err()
-		}
-		select {
-		case <-r.wanted:
-			return nil
-		case <-ctx.Done():
-			return ctx.Err()
-		}
+		r.env.Pool.Idle(func() {
+			select {
+			case r.batches <- b:
+			case <-ctx.Done():
+			}
+			select {
+			case <-r.wanted:
+			case <-ctx.Done():
+			}
+		})
+		return ctx.Err()
 	}
 	r.failure = r.consume(func(rows flow.Stream) error {
 		return flow.Ordered(r.env, rows, func() flow.Stage { return &pager{acct: r.env.Mem, deliver: deliver} })

@@ -97,6 +97,10 @@ func (d *driver) run(s Stream) error {
 				break
 			}
 			d.finish(max(0, morsel), err)
+			// Closing the cursor lets go of whatever the others might wait for.
+			if d.env.Pool.Yields(w) || d.env.Tuning.Yield && w > 0 {
+				return pool.ErrYield
+			}
 		}
 		return nil
 	})

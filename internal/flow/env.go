@@ -54,6 +54,7 @@ type Tuning struct {
 	Strategy   Strategy // how to group
 	Collide    bool     // make most hashes equal
 	Spill      bool     // spill whatever can be, at once
+	Yield      bool     // have helpers give up their threads after every morsel
 	NoMetadata bool     // scan even where stored summaries could answer
 	NoIndex    bool     // ignore indexes
 	// ProductWords widens the significand of products, in 64-bit words.

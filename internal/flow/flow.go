@@ -3,9 +3,10 @@
 //
 // A Stream is cut into morsels numbered from 0 with no gaps; its row order is
 // that of the morsels, then of the batches in each. Each worker opens a Cursor,
-// claims the next morsel and reads it to its end. An operator that works row by
-// row wraps the cursors of its input. One that needs all its input consumes it
-// when opened, and is then a Stream of its result.
+// claims the next morsel and reads it to its end. Between morsels it may close the
+// cursor, and open another later. An operator that works row by row wraps the
+// cursors of its input. One that needs all its input consumes it when opened, and
+// is then a Stream of its result.
 package flow
 
 import (

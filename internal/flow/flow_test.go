@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -93,4 +96,64 @@ func TestCancellationWakesWorkersThatAwaitTheirTurn(t *testing.T) {
 	if !errors.Is(err, context.Canceled) || env.Mem.Used() != 0 {
 		t.Errorf("%d bytes are held after %v", env.Mem.Used(), err)
 	}
+}
+
+// cursorCount is a stream that knows how many of its cursors are open.
+type cursorCount struct {
+	Stream
+	open atomic.Int32
+}
+
+type countedCursor struct {
+	Cursor
+	s *cursorCount
+}
+
+func (s *cursorCount) Cursor() (Cursor, error) {
+	s.open.Add(1)
+	c, err := s.Stream.Cursor()
+	return countedCursor{c, s}, err
+}
+
+func (c countedCursor) Close() {
+	c.s.open.Add(-1)
+	c.Cursor.Close()
+}
+
+func TestDrainYieldsToANewcomerAndComesBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const rows = 7000
+		crew, env := pool.NewCrew(4), newEnv(t.Context(), t, 1)
+		env.Pool = crew.Pool(env.Ctx)
+		s := &cursorCount{Stream: counting(env, rows, func(int64) error { return nil })}
+		var seen atomic.Int64
+		step, done := make(chan struct{}), make(chan error)
+		go func() {
+			done <- Drain(env, s, func(_ int, b *vec.Batch) error {
+				<-step
+				seen.Add(int64(b.Len))
+				return nil
+			})
+		}()
+		wantCursors := func(when string, want int32) {
+			for range 40 { // several morsels for each worker
+				synctest.Wait()
+				step <- struct{}{}
+			}
+			if synctest.Wait(); s.open.Load() != want {
+				t.Errorf("%s, %d cursors are open, want %d", when, s.open.Load(), want)
+			}
+		}
+		wantCursors("alone", 4)
+		leave := make(chan error)
+		go func() { done <- crew.Pool(env.Ctx).Run(4, func(int) error { return <-leave }) }()
+		wantCursors("beside another", 2)
+		close(leave)
+		err := <-done
+		wantCursors("alone again", 4)
+		close(step)
+		if err := errors.Join(err, <-done); err != nil || seen.Load() != rows {
+			t.Errorf("saw %d rows, and %v", seen.Load(), err)
+		}
+	})
 }

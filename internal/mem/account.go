@@ -46,10 +46,12 @@ func (a *Account) Peak() int64 { return a.peak.Load() }
 // Spilled is how many bytes its files have been written.
 func (a *Account) Spilled() int64 { return a.spilled.Load() }
 
-// Share is a statement's fair part of the budget. It may take more while that is free.
+// Share is a statement's fair part of the budget, or as much of that as the others
+// have left. It may take more while that is free.
 func (a *Account) Share() int64 {
 	b := a.budget
-	return (b.limit - b.used.Load() + b.working.Load()) / max(1, b.statements.Load())
+	free := b.limit - b.used.Load()
+	return min((free+b.working.Load())/max(1, b.statements.Load()), free+a.Used())
 }
 
 // Tight reports whether whatever can spill should. It comes at half the share,

@@ -98,3 +98,17 @@ func TestSpareBlocksLeaveHeadroom(t *testing.T) {
 		}
 	}
 }
+
+func TestALateStatementGetsWhatIsLeft(t *testing.T) {
+	b := NewBudget(1000, "")
+	early := b.Begin()
+	defer early.Close()
+	if err := early.Reserve(900); err != nil {
+		t.Fatal(err)
+	}
+	late := b.Begin()
+	defer late.Close()
+	if err := late.Reserve(60); err != nil || late.Share() != 100 || !late.Tight() {
+		t.Errorf("it gets %d of the 100 bytes left: %v", late.Share(), err)
+	}
+}

@@ -1,10 +1,12 @@
 // Package pool runs one statement's work on several threads. The caller is
 // worker zero, so work given one thread starts no goroutine, and every helper
-// has ended when a call returns. Calls may nest.
+// has ended when a call returns. Calls may nest. The pools of a Crew share its
+// threads, which helpers give up and take again between tasks.
 package pool
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
 	"sync"
@@ -13,18 +15,20 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 )
 
-// Pool is a number of threads and a context that stops them.
+// Pool is one statement's use of a crew, and a context that stops it.
 type Pool struct {
 	ctx     context.Context
-	threads int
+	crew    *Crew
 	helpers atomic.Int64
+	allowed atomic.Int64 // in each call, the workers below this number have a thread
+	demand
 }
 
-// New returns a pool of the given number of workers, at least one.
-func New(ctx context.Context, threads int) *Pool { return &Pool{ctx: ctx, threads: max(1, threads)} }
+// New returns a pool that has the given number of threads to itself.
+func New(ctx context.Context, threads int) *Pool { return NewCrew(threads).Pool(ctx) }
 
 // Threads is the most workers that a call uses.
-func (p *Pool) Threads() int { return p.threads }
+func (p *Pool) Threads() int { return p.crew.threads }
 
 // Helpers counts the goroutines started so far.
 func (p *Pool) Helpers() int { return int(p.helpers.Load()) }
@@ -49,17 +53,34 @@ func Guard(fn func() error) (err error) {
 	return fn()
 }
 
-// Run calls fn once on each of up to the given number of workers, all at once,
-// and returns the error of the lowest-numbered one that failed.
+// ErrYield is how a worker gives up its thread. It must then hold nothing that
+// another worker could wait for.
+var ErrYield = errors.New("the worker gave up its thread")
+
+// Run calls fn on each of up to the given number of workers, and returns the error
+// of the lowest-numbered one that failed. A helper is called once it has a thread,
+// and again after each ErrYield, unless worker zero has returned by then. So worker
+// zero must go on until no work is left to take.
 func (p *Pool) Run(workers int, fn func(worker int) error) error {
-	errs := make([]error, max(1, min(workers, p.threads)))
-	work := func(w int) { errs[w] = Guard(func() error { return fn(w) }) }
+	errs := make([]error, max(1, min(workers, p.Threads())))
+	p.adjust(len(errs), 0)
+	defer p.adjust(-len(errs), 0)
+	work := func(w int) error { return Guard(func() error { return fn(w) }) }
 	var wg sync.WaitGroup
+	var over bool
 	for w := 1; w < len(errs); w++ {
 		p.helpers.Add(1)
-		wg.Go(func() { work(w) })
+		wg.Go(func() {
+			for p.await(w, &over) {
+				if err := work(w); !errors.Is(err, ErrYield) {
+					errs[w] = err
+					return
+				}
+			}
+		})
 	}
-	work(0)
+	errs[0] = work(0)
+	p.dismiss(&over)
 	wg.Wait()
 	for _, err := range errs {
 		if err != nil {
@@ -76,7 +97,7 @@ func (p *Pool) For(n, workers int, fn func(worker, i int) error) error {
 	var next atomic.Int64
 	var first Earliest
 	err := p.Run(min(n, workers), func(w int) error {
-		for {
+		for !p.Yields(w) {
 			i := int(next.Add(1) - 1)
 			if i >= n || first.Before(i) {
 				return nil
@@ -86,6 +107,7 @@ func (p *Pool) For(n, workers int, fn func(worker, i int) error) error {
 			}
 			first.Note(i, Guard(func() error { return fn(w, i) }))
 		}
+		return ErrYield
 	})
 	if err != nil {
 		return err

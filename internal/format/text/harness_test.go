@@ -229,7 +229,7 @@ func check(t *testing.T, isJSON bool, examples map[string]example) {
 				}
 			}
 			for i, morsel := range splits {
-				j := job{isJSON, strings.Split(e.in, "<next>"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel}}
+				j := job{isJSON, strings.Split(e.in, "<next>"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel, Yield: i%2 == 1}}
 				o := j.run(t)
 				rows := o.rows
 				if len(rows) > 1000 {

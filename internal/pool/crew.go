@@ -1,0 +1,116 @@
+package pool
+
+import (
+	"context"
+	"slices"
+	"sync"
+)
+
+// Crew is the threads that the pools of one database share.
+//
+// They are dealt out afresh whenever a pool starts or ends some work: one to each
+// pool at work, and the rest evenly among those that can use more. So worker zero
+// never waits for a thread, and no pool can keep another from finishing, even one
+// that its own caller has started. A helper that its pool has no thread for rests.
+type Crew struct {
+	threads int
+
+	mu      sync.Mutex
+	working []*Pool // oldest first
+}
+
+// NewCrew returns a crew of the given number of threads, at least one.
+func NewCrew(threads int) *Crew { return &Crew{threads: max(1, threads)} }
+
+// Pool returns a pool that draws on the crew. It holds nothing between calls.
+func (c *Crew) Pool(ctx context.Context) *Pool {
+	p := &Pool{ctx: ctx, crew: c}
+	p.changed.L = &c.mu
+	return p
+}
+
+// demand is the part of a Pool that its crew's lock guards.
+type demand struct {
+	workers int // in all its calls
+	idlers  int // that wait for the outside world
+	dealt   int
+	changed sync.Cond // more threads were dealt, or a call is over
+}
+
+// wants is how many threads the pool could use. While one worker waits for the
+// outside world the others soon wait for that one, so it then asks for none.
+func (d *demand) wants() int {
+	if d.idlers > 0 {
+		return 0
+	}
+	return d.workers
+}
+
+// adjust changes the pool's demand, and deals the threads again.
+func (p *Pool) adjust(workers, idlers int) {
+	c := p.crew
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	before := p.wants()
+	p.workers, p.idlers = p.workers+workers, p.idlers+idlers
+	switch after := p.wants(); {
+	case before == 0 && after > 0:
+		c.working = append(c.working, p)
+	case before > 0 && after == 0:
+		at := slices.Index(c.working, p)
+		c.working = slices.Delete(c.working, at, at+1)
+	}
+	c.deal()
+}
+
+func (c *Crew) deal() {
+	for _, p := range c.working {
+		p.dealt = 1
+	}
+	for left, given := c.threads-len(c.working), true; given; {
+		given = false
+		for _, p := range c.working {
+			if left > 0 && p.dealt < p.wants() {
+				p.dealt, left, given = p.dealt+1, left-1, true
+			}
+		}
+	}
+	for _, p := range c.working {
+		if before := p.allowed.Swap(int64(p.dealt)); before < int64(p.dealt) {
+			p.changed.Broadcast()
+		}
+	}
+}
+
+// Yields reports whether a worker should give up its thread, by returning ErrYield.
+// Worker zero never should.
+func (p *Pool) Yields(worker int) bool { return worker > 0 && int64(worker) >= p.allowed.Load() }
+
+// await rests a helper until it has a thread, or returns false once its call is over.
+func (p *Pool) await(worker int, over *bool) bool {
+	if !p.Yields(worker) {
+		return true
+	}
+	p.crew.mu.Lock()
+	defer p.crew.mu.Unlock()
+	for p.Yields(worker) && !*over {
+		p.changed.Wait()
+	}
+	return !*over
+}
+
+// dismiss sends home the resting helpers of a call.
+func (p *Pool) dismiss(over *bool) {
+	p.crew.mu.Lock()
+	defer p.crew.mu.Unlock()
+	*over = true
+	p.changed.Broadcast()
+}
+
+// Idle lends the pool's threads to the others while fn waits for something outside
+// the database, such as the reader of a result.
+func (p *Pool) Idle(fn func()) {
+	p.adjust(0, 1)
+	defer p.adjust(0, -1)
+	fn()
+}
