@@ -2,6 +2,7 @@ package agg
 
 import (
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -25,6 +26,9 @@ func HasSums(t vec.Type) bool {
 type Summarizer struct {
 	table *Table
 	batch vec.Batch
+	// Narrow integers are totalled apart, without being widened.
+	sum, squares wide.Int128
+	a            wide.Num
 }
 
 // NewSummarizer returns a Summarizer for a type that HasSums.
@@ -36,11 +40,29 @@ func NewSummarizer(env *flow.Env, t vec.Type) *Summarizer {
 
 // Add takes in every row of v, which is at most a batch.
 func (s *Summarizer) Add(v *vec.Vector) error {
+	if v.IsFlat() && v.Valid == nil && v.Phys <= vec.I32 {
+		s.addNarrow(v)
+		return nil
+	}
 	if err := s.table.Grow(1); err != nil {
 		return err
 	}
 	s.batch.Cols[0], s.batch.Len = v, v.Len
 	return s.table.Update(&s.batch, nil, nil)
+}
+
+func (s *Summarizer) addNarrow(v *vec.Vector) {
+	var sum, highs, lows int64
+	switch v.Phys {
+	case vec.I8:
+		sum, highs, lows = simd.Moments(vec.Data[int8](v))
+	case vec.I16:
+		sum, highs, lows = simd.Moments(vec.Data[int16](v))
+	default:
+		sum, highs, lows = simd.Moments(vec.Data[int32](v))
+	}
+	s.sum = s.sum.Add(wide.From64(sum))
+	s.squares = s.squares.Add(wide.Mul64(highs, 1<<32)).Add(wide.From64(lows))
 }
 
 // Flush appends the Sums of what was added, and starts the next chunk. They are
@@ -49,9 +71,16 @@ func (s *Summarizer) Flush(dst []byte) ([]byte, error) {
 	if err := s.table.Grow(1); err != nil {
 		return nil, err
 	}
-	for _, m := range s.table.set.calls[0].measures[1:] {
+	narrow := [...]wide.Int128{s.sum, s.squares}
+	for i, m := range s.table.set.calls[0].measures[1:] {
+		if !narrow[i].IsZero() {
+			if err := s.table.sums.deposit(m, 0, s.a.SetInt(narrow[i])); err != nil {
+				return nil, err
+			}
+		}
 		dst = s.table.sums.encode(dst, m, 0)
 	}
+	s.sum, s.squares = wide.Int128{}, wide.Int128{}
 	s.table.Reset()
 	return dst, nil
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -29,18 +30,11 @@ func recode(dst []byte, p vec.Phys, v *vec.Vector, table []int32) {
 func recodeInto[To vec.Int](dst []To, v *vec.Vector, table []int32) {
 	switch v.Phys {
 	case vec.I8:
-		lookUp(dst, vec.Data[int8](v), table)
+		simd.LookUp(dst, table, vec.Data[int8](v))
 	case vec.I16:
-		lookUp(dst, vec.Data[int16](v), table)
+		simd.LookUp(dst, table, vec.Data[int16](v))
 	default:
-		lookUp(dst, vec.Data[int32](v), table)
-	}
-}
-
-func lookUp[To, From vec.Int](dst []To, codes []From, table []int32) {
-	dst = dst[:len(codes)]
-	for i, code := range codes {
-		dst[i] = To(table[code])
+		simd.LookUp(dst, table, vec.Data[int32](v))
 	}
 }
 

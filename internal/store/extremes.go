@@ -27,8 +27,8 @@ func (r *ranger) extremes(v *vec.Vector) extremes {
 		codes := r.bounds(v)
 		v, lo, hi = v.Dict.Values, int(codes.Min), int(codes.Max)
 	case v.Type.IsFloat():
-		ranks := r.bounds(v)
-		return extremes{true, unrank(v.Type, ranks.Min), unrank(v.Type, ranks.Max)}
+		least, greatest := r.rankBounds(v)
+		return extremes{true, unrank(v.Type, least), unrank(v.Type, greatest)}
 	case v.Phys <= vec.I64:
 		b := r.bounds(v)
 		return extremes{true, vec.IntOf(v.Type, b.Min), vec.IntOf(v.Type, b.Max)}
@@ -41,28 +41,26 @@ func (r *ranger) extremes(v *vec.Vector) extremes {
 	return extremes{true, v.Value(lo), v.Value(hi)}
 }
 
-// bounds returns the tight bounds of v's valid integers or codes, or of its floats'
-// ranks. They are unknown if there are none, or if one needs more than 64 bits.
+// bounds returns the tight bounds of v's valid integers or codes. They are unknown
+// if there are none, or if one needs more than 64 bits.
 func (r *ranger) bounds(v *vec.Vector) vec.Bounds {
 	if v.Phys == vec.I128 {
 		return wideBounds(v)
 	}
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	return r.buf.Measure(v)
+}
+
+// rankBounds returns the ranks of the least and greatest of v's valid floats.
+func (r *ranger) rankBounds(v *vec.Vector) (lo, hi int64) {
+	lo, hi = math.MaxInt64, math.MinInt64
 	for at := 0; at < v.Len; at += vec.BatchRows {
 		batch := v.Slice(at, min(v.Len, at+vec.BatchRows))
-		batch.Dict = nil
-		var words []int64
-		if batch.Phys.IsInt() {
-			words = vec.Data[int64](r.buf.Convert(&batch, vec.I64))
-		} else {
-			r.ranks = vec.Resize(r.ranks, batch.Len)
-			simd.RankFloats(r.ranks, vec.Data[float64](r.buf.Convert(&batch, vec.F64)))
-			words = r.ranks
-		}
-		least, greatest := simd.MinMax(words, batch.Valid)
+		r.ranks = vec.Resize(r.ranks, batch.Len)
+		simd.RankFloats(r.ranks, vec.Data[float64](r.buf.Convert(&batch, vec.F64)))
+		least, greatest := simd.MinMax(r.ranks, batch.Valid)
 		lo, hi = min(lo, least), max(hi, greatest)
 	}
-	return vec.Bounds{Known: lo <= hi, Min: lo, Max: hi}
+	return lo, hi
 }
 
 func wideBounds(v *vec.Vector) vec.Bounds {

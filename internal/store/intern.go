@@ -7,64 +7,73 @@ import (
 	"math/rand/v2"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// cachedEntries is the size up to which a dictionary is taken to be in cache.
-const cachedEntries = 4096
-
-// short is a value of under shortSize bytes, padded with zeros, with its length
-// plus one in the last byte. It hashes and compares without a call or a further
-// load. The zero short stands for any longer value.
-type short struct{ lo, hi uint64 }
-
-const shortSize = 16
+const (
+	// cachedEntries is the size up to which a dictionary is taken to be in cache.
+	cachedEntries = 4096
+	// internRows is how many rows go through the passes together: few enough that
+	// what one pass has fetched is still near for the next.
+	internRows = 256
+	// perBucket is the most entries that a bucket holds on average. Under one in a
+	// hundred is then outside its home.
+	perBucket = 4
+	// unknown stands for a number that has not been found.
+	unknown = -1
+)
 
 var (
 	seed      = maphash.MakeSeed()
-	shortSeed = short{rand.Uint64(), rand.Uint64()}
-
-	shortMasks = func() (masks [shortSize]short) {
-		for n := range masks {
-			masks[n] = short{1<<(8*n) - 1, 1<<(8*max(0, n-8)) - 1}
-		}
-		return masks
-	}()
+	shortSeed = simd.Short{Lo: rand.Uint64(), Hi: rand.Uint64()}
 )
 
 // interner numbers the distinct values that one worker sees in one column.
 type interner struct {
 	entries entryList
-	// A slot is the top half of a hash above an entry's number plus one. Its
-	// place is the hash's top bits, so growing needs no hashing.
-	slots  []uint64
-	shorts []short // by entry, up to the last short one
+	simd.Directory
 
 	dict  *vec.Dict // of the last dictionary vector
-	known []int32   // for each of dict's codes, the entry's number plus one, or zero
+	known []int32   // for each of dict's codes, the entry's number, or unknown
 }
 
 // internScratch is a worker's room for one batch.
 type internScratch struct {
 	flat, misses vec.Buffer
 	rows, codes  []uint32
-	tags         [vec.BatchRows]uint32
-	shorts       [vec.BatchRows]short
+	tags         [internRows]uint32
+	shorts       [internRows]simd.Short
 	numbers      [vec.BatchRows]int32
 	spans        []vec.Span
 	warm         uint64
 }
 
 func (n *interner) size() int64 {
-	return sizeOf(n.slots) + sizeOf(n.shorts) + sizeOf(n.known) + sizeOf(n.entries.spans) + sizeOf(n.entries.data)
+	return sizeOf(n.Buckets) + sizeOf(n.Shorts) + sizeOf(n.known) + sizeOf(n.entries.spans) + sizeOf(n.entries.data)
 }
 
 // freeze gives back all but the entries.
 func (n *interner) freeze() {
-	mem.Free(n.entries.acct, n.slots)
+	mem.Free(n.entries.acct, n.Buckets)
 	mem.Free(n.entries.acct, n.known)
-	mem.Free(n.entries.acct, n.shorts)
-	n.slots, n.shorts, n.known, n.dict = nil, nil, nil, nil
+	mem.Free(n.entries.acct, n.Shorts)
+	n.Directory, n.known, n.dict = simd.Directory{}, nil, nil
+}
+
+// recall returns the numbers of v's rows, in buf, if v has the last dictionary
+// and only codes that have been seen. Otherwise it returns nil.
+func (n *interner) recall(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
+	if v.Dict == nil || v.Dict != n.dict || v.Const {
+		return nil
+	}
+	out := buf.Reset(v.Type, codePhys(max(1, n.entries.n)), v.Len)
+	recode(out.Data, out.Phys, v, n.known)
+	if buf.Measure(out).Min == unknown {
+		return nil
+	}
+	out.Valid = v.Valid
+	return out
 }
 
 // intern writes the number of each valid row of v to out, and any that exists, or zero, for a NULL.
@@ -74,16 +83,20 @@ func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err err
 		return n.internFlat(out, s.flat.Convert(v, phys), s)
 	}
 	if v.Dict != n.dict {
-		if n.known, err = mem.Grow(n.entries.acct, n.known[:0], v.Dict.Values.Len); err != nil {
+		if n.known, err = mem.Extend(n.entries.acct, n.known[:0], v.Dict.Values.Len); err != nil {
 			return err
+		}
+		for code := range n.known {
+			n.known[code] = unknown
 		}
 		n.dict = v.Dict
 	}
 	s.codes, s.rows = vec.Codes(s.codes, v), s.rows[:0]
+	simd.LookUp(out, n.known, vec.Cast[int32](s.codes))
 	for i, code := range s.codes {
-		if out[i] = n.known[code] - 1; !v.Valid.Has(i) {
+		if !v.Valid.Has(i) {
 			out[i] = 0
-		} else if out[i] < 0 {
+		} else if out[i] == unknown {
 			s.rows = append(s.rows, code)
 		}
 	}
@@ -97,81 +110,71 @@ func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err err
 	}
 	next := 0
 	for i, code := range s.codes {
-		if out[i] < 0 {
-			out[i], n.known[code] = s.numbers[next], s.numbers[next]+1
+		if out[i] == unknown {
+			out[i], n.known[code] = s.numbers[next], s.numbers[next]
 			next++
 		}
 	}
 	return nil
 }
 
-// internFlat works in short passes, each of whose loads are independent, so that
-// their cache misses overlap.
 func (n *interner) internFlat(out []int32, v *vec.Vector, s *internScratch) error {
 	if err := n.reserve(n.entries.n + v.Len); err != nil {
 		return err
 	}
-	spans, text := s.spansOf(v)
-	tags, shorts, out := s.tags[:len(spans)], s.shorts[:len(spans)], out[:len(spans)]
-	anyLong := hashAll(tags, shorts, spans, text)
-	s.warm += n.guess(out, tags, anyLong)
-	for i, number := range out {
-		if uint(number) < uint(len(n.shorts)) && n.shorts[number] == shorts[i] && shorts[i].hi != 0 {
-			continue
+	all, text := s.spansOf(v)
+	for first := 0; first < len(all); first += internRows {
+		spans := all[first:min(len(all), first+internRows)]
+		tags, shorts, out := s.tags[:len(spans)], s.shorts[:len(spans)], out[first:][:len(spans)]
+		anyLong := n.hash(tags, shorts, spans, text)
+		if anyLong && n.entries.n > cachedEntries {
+			s.warm += n.guessLong(out, tags)
+		} else {
+			n.Guess(out, tags)
 		}
-		raw := text[spans[i].Off:][:spans[i].Len]
-		if !v.Valid.Has(i) || number >= 0 && bytes.Equal(raw, n.entries.at(int(number))) {
-			out[i] = max(0, number)
-			continue
+		for i := 0; i < len(spans); i++ {
+			if spans[i].Len < simd.ShortSize {
+				if i += n.Confirm(out[i:], shorts[i:]); i == len(spans) {
+					break
+				}
+			}
+			number, raw := out[i], text[spans[i].Off:][:spans[i].Len]
+			if !v.Valid.Has(first+i) || number != unknown && bytes.Equal(raw, n.entries.at(int(number))) {
+				out[i] = max(0, number)
+				continue
+			}
+			number, err := n.findOrAdd(tags[i], shorts[i], raw)
+			if err != nil {
+				return err
+			}
+			out[i] = number
 		}
-		number, err := n.findOrAdd(tags[i], shorts[i], raw)
-		if err != nil {
-			return err
-		}
-		out[i] = number
 	}
 	return nil
 }
 
-// hashAll fills tags and shorts, and reports whether any value is not short.
-func hashAll(tags []uint32, shorts []short, spans []vec.Span, text []byte) (anyLong bool) {
-	var padded [shortSize]byte
-	for i, span := range spans {
-		rest := text[span.Off:]
-		if span.Len >= shortSize {
-			tags[i], shorts[i], anyLong = uint32(maphash.Bytes(seed, rest[:span.Len])>>32), short{}, true
-			continue
+// hash fills tags and shorts, and reports whether any value is not short.
+func (n *interner) hash(tags []uint32, shorts []simd.Short, spans []vec.Span, text []byte) (anyLong bool) {
+	for i := 0; i < len(spans); {
+		if span := spans[i]; span.Len < simd.ShortSize {
+			i += n.Hash(tags[i:], shorts[i:], vec.Cast[uint64](spans[i:]), text, shortSeed)
+		} else {
+			// No entry has this Short, so it is never confirmed.
+			tags[i], shorts[i] = uint32(maphash.Bytes(seed, text[span.Off:][:span.Len])>>32)|1, simd.Short{Lo: 1}
+			i, anyLong = i+1, true
 		}
-		if len(rest) < shortSize {
-			copy(padded[:], rest)
-			rest = padded[:]
-		}
-		mask := &shortMasks[span.Len]
-		x := short{le.Uint64(rest) & mask.lo, le.Uint64(rest[8:])&mask.hi | uint64(span.Len+1)<<56}
-		hi, lo := bits.Mul64(x.lo^shortSeed.lo, x.hi^shortSeed.hi)
-		tags[i], shorts[i] = uint32((hi^lo)*0x9e3779b97f4a7c15>>32), x
 	}
 	return anyLong
 }
 
-// guess writes to out the first entry with each tag, or -1, and brings what will
-// confirm it into the cache. The result keeps those loads from being optimised away.
-func (n *interner) guess(out []int32, tags []uint32, anyLong bool) (warm uint64) {
-	slots, shift, large := n.slots, n.shift(), n.entries.n > cachedEntries
-	if large {
-		for _, tag := range tags {
-			warm += slots[tag>>shift]
-		}
+// guessLong is Guess, and brings what will confirm long values into the cache.
+// The result keeps those loads from being optimised away.
+func (n *interner) guessLong(out []int32, tags []uint32) (warm uint64) {
+	for _, tag := range tags {
+		warm += uint64(n.Buckets[n.Home(tag)].Tags[0])
 	}
-	for i, tag := range tags {
-		out[i] = int32(slots[n.probe(tag, tag>>shift)]) - 1
-	}
-	if shorts := n.shorts; large && shorts != nil {
-		for _, number := range out {
-			warm += shorts[min(uint(number), uint(len(shorts)-1))].hi
-		}
-	}
-	if spans, text := n.entries.spans, n.entries.data; large && anyLong && spans != nil {
+	n.Guess(out, tags)
+	if spans, text := n.entries.spans, n.entries.data; spans != nil {
 		for _, number := range out {
 			warm += uint64(spans[max(0, number)].Off)
 		}
@@ -195,60 +198,57 @@ func (s *internScratch) spansOf(v *vec.Vector) ([]vec.Span, []byte) {
 	return s.spans, v.Data
 }
 
-// shift turns a tag into its place.
-func (n *interner) shift() uint { return uint(33-bits.Len(uint(len(n.slots)))) & 31 }
-
-// probe returns the first place, from at on, that is empty or has the tag.
-func (n *interner) probe(tag, at uint32) uint32 {
-	for mask := uint32(len(n.slots) - 1); ; at++ {
-		if slot := n.slots[at&mask]; uint32(slot>>32) == tag || slot == 0 {
-			return at & mask
+// find returns the first place, from a tag's home on, that is empty or whose entry matches.
+func (n *interner) find(tag uint32, matches func(number int32) bool) (*simd.Bucket, int) {
+	for at := n.Home(tag); ; at = (at + 1) & (len(n.Buckets) - 1) {
+		b := &n.Buckets[at]
+		for k, t := range &b.Tags {
+			if t == 0 || t == tag && matches(b.Numbers[k]) {
+				return b, k
+			}
 		}
 	}
 }
 
-func (n *interner) findOrAdd(tag uint32, x short, raw []byte) (_ int32, err error) {
-	at := n.probe(tag, tag>>n.shift())
-	for ; n.slots[at] != 0; at = n.probe(tag, at+1) {
-		if number := int32(n.slots[at]) - 1; bytes.Equal(raw, n.entries.at(int(number))) {
-			return number, nil
-		}
+func (n *interner) findOrAdd(tag uint32, x simd.Short, raw []byte) (_ int32, err error) {
+	b, k := n.find(tag, func(number int32) bool { return bytes.Equal(raw, n.entries.at(int(number))) })
+	if b.Tags[k] != 0 {
+		return b.Numbers[k], nil
 	}
 	if err := n.entries.add(raw); err != nil {
 		return 0, err
 	}
-	if x.hi != 0 {
-		if n.shorts, err = mem.Grow(n.entries.acct, n.shorts, n.entries.n); err != nil {
+	if len(raw) < simd.ShortSize {
+		if n.Shorts, err = mem.Grow(n.entries.acct, n.Shorts, n.entries.n); err != nil {
 			return 0, err
 		}
-		n.shorts[n.entries.n-1] = x
+		n.Shorts[n.entries.n-1] = x
 	}
-	n.slots[at] = uint64(tag)<<32 | uint64(n.entries.n)
-	return int32(n.entries.n - 1), nil
+	b.Tags[k], b.Numbers[k] = tag, int32(n.entries.n-1)
+	return b.Numbers[k], nil
 }
 
-// reserve keeps the table at most half full with so many entries.
+// reserve makes room for so many entries.
 func (n *interner) reserve(entries int) error {
-	if 2*entries <= len(n.slots) {
+	if entries <= perBucket*len(n.Buckets) {
 		return nil
 	}
-	width := bits.Len(uint(2 * entries))
-	slots, err := mem.Alloc[uint64](n.entries.acct, 1<<width)
+	buckets, err := mem.Alloc[simd.Bucket](n.entries.acct, 1<<bits.Len(uint(entries/perBucket)))
 	if err != nil {
 		return err
 	}
-	for _, slot := range n.slots {
-		if slot == 0 {
-			continue
+	old := n.Buckets
+	n.Buckets = buckets
+	for i := range old {
+		for k, tag := range &old[i].Tags {
+			if tag == 0 {
+				break
+			}
+			b, place := n.find(tag, func(int32) bool { return false })
+			b.Tags[place], b.Numbers[place] = tag, old[i].Numbers[k]
 		}
-		at := int(slot >> (64 - width))
-		for slots[at] != 0 {
-			at = (at + 1) & (len(slots) - 1)
-		}
-		slots[at] = slot
 	}
-	mem.Free(n.entries.acct, n.slots)
-	n.slots = slots
+	mem.Free(n.entries.acct, old)
 	return nil
 }
 
@@ -258,9 +258,11 @@ func estimateDistinct(interners []*interner) int {
 	const shareBits = 8
 	sample := map[uint32]struct{}{}
 	for _, n := range interners {
-		for _, slot := range n.slots[:len(n.slots)>>(shareBits-1)] {
-			if slot != 0 && slot>>(64-shareBits) == 0 {
-				sample[uint32(slot>>32)] = struct{}{}
+		for _, b := range n.Buckets[:len(n.Buckets)>>(shareBits-1)] {
+			for _, tag := range b.Tags {
+				if tag != 0 && tag>>(32-shareBits) == 0 {
+					sample[tag] = struct{}{}
+				}
 			}
 		}
 	}

@@ -6,10 +6,11 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// TestInternAgainstMap uses values on both sides of shortSize that differ only in
+// TestInternAgainstMap uses values on both sides of ShortSize that differ only in
 // their length or one byte, and enough of them that some share a tag.
 func TestInternAgainstMap(t *testing.T) {
 	acct := mem.NewBudget(0, "").Open()
@@ -21,9 +22,9 @@ func TestInternAgainstMap(t *testing.T) {
 	values, got := make([]vec.Value, vec.BatchRows), make([]int32, vec.BatchRows)
 	for range 200 {
 		for i := range values {
-			b := []byte(strings.Repeat("\x00", r.IntN(2*shortSize)))
+			b := []byte(strings.Repeat("\x00", r.IntN(2*simd.ShortSize)))
 			for range min(len(b), r.IntN(8)) {
-				b[r.IntN(len(b))] = byte(r.IntN(shortSize + 2))
+				b[r.IntN(len(b))] = byte(r.IntN(simd.ShortSize + 2))
 			}
 			values[i] = vec.Value{Type: text, Text: string(b)}
 		}

@@ -310,6 +310,10 @@ func (s *stager) stillCoding(column int) bool {
 
 // code returns the numbers that the worker gives to v's values.
 func (s *stager) code(c *coder, v *vec.Vector) (*vec.Vector, error) {
+	c.rows += v.Len
+	if numbers := c.recall(&s.narrow, v); numbers != nil {
+		return numbers, nil
+	}
 	numbers, before := s.narrow.Reset(v.Type, vec.I32, v.Len), c.size()
 	if err := c.intern(vec.Data[int32](numbers), v, &s.scratch); err != nil {
 		return nil, err
@@ -317,6 +321,5 @@ func (s *stager) code(c *coder, v *vec.Vector) (*vec.Vector, error) {
 	if grown := c.size() - before; grown != 0 {
 		s.internBytes.Add(grown)
 	}
-	c.rows += v.Len
 	return s.narrow.Inner().Convert(numbers, codePhys(max(1, c.entries.n))), nil
 }

@@ -13,7 +13,6 @@ type Buffer struct {
 	data  []uint64
 	valid Mask
 	heap  []byte
-	rows  []uint32
 	inner *Buffer
 }
 
@@ -185,9 +184,8 @@ func (b *Buffer) Flatten(v *Vector) *Vector {
 		}
 		return out
 	case v.Dict != nil:
-		b.rows = Codes(b.rows, v)
 		out := b.like(v.Dict.Values, v.Len)
-		gatherSlots(out.Data, v.Dict.Values, b.rows)
+		decodeSlots(out.Data, v)
 		out.Type, out.Valid = v.Type, v.Valid
 		if v.Bounds.Known {
 			out.Bounds = v.Bounds

@@ -1,6 +1,8 @@
 package vec
 
 import (
+	"unsafe"
+
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -66,11 +68,11 @@ func convertSlots(dst []byte, to Phys, src []byte, from Phys) {
 func convertInts[T Int](dst []byte, to Phys, src []T) {
 	switch to {
 	case I8:
-		simd.Convert(Cast[int8](dst), src)
+		resize(Cast[int8](dst), src)
 	case I16:
-		simd.Convert(Cast[int16](dst), src)
+		resize(Cast[int16](dst), src)
 	case I32:
-		simd.Convert(Cast[int32](dst), src)
+		resize(Cast[int32](dst), src)
 	case I64:
 		simd.Convert(Cast[int64](dst), src)
 	default:
@@ -78,5 +80,13 @@ func convertInts[T Int](dst []byte, to Phys, src []T) {
 		for i, x := range src {
 			out[i] = wide.From64(int64(x))
 		}
+	}
+}
+
+func resize[To, From Int](dst []To, src []From) {
+	if unsafe.Sizeof(dst[0]) < unsafe.Sizeof(src[0]) {
+		simd.Narrow(dst, src)
+	} else {
+		simd.Convert(dst, src)
 	}
 }

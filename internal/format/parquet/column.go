@@ -33,11 +33,11 @@ type column struct {
 	dict           *vec.Dict // nil if the chunk has none
 	reserved       int64     // for the largest dictionary so far
 
-	words, places []uint32
-	valid         vec.Mask
-	coded         vec.Vector
-	out           vec.Buffer
-	nulls         typed.Widener
+	places             []uint32
+	valid              vec.Mask
+	coded              vec.Vector
+	words, spread, out vec.Buffer
+	nulls              typed.Widener
 }
 
 func (c *column) start(file io.ReaderAt, m *chunkMeta) {
@@ -180,7 +180,7 @@ func (c *column) definitions(n int) (valid vec.Mask, count int, err error) {
 		return nil, n, nil
 	}
 	c.places = vec.Resize(c.places, n)
-	if err := c.levels.read(c.places); err != nil {
+	if err := readPacked(&c.levels, c.places); err != nil {
 		return nil, 0, err
 	}
 	valid = c.valid.Fill(n, false)
@@ -250,51 +250,33 @@ func (c *column) read(n int) (*vec.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.coded = *codes
+	c.coded.Valid, c.coded.Dict = valid, c.dict
 	if c.leaf.Type.IsBytes() {
-		c.coded = vec.Vector{Type: c.leaf.Type, Phys: vec.I32, Len: n, Data: vec.Cast[byte](codes), Valid: valid, Dict: c.dict}
 		return &c.coded, nil
 	}
-	v := c.out.Gather(c.dict.Values, codes)
-	v.Valid = valid
-	return v, nil
+	return c.out.Flatten(&c.coded), nil
 }
 
 // readCodes returns a code for each row, given how many rows have a value.
-func (c *column) readCodes(count int, valid vec.Mask) ([]uint32, error) {
-	c.words = vec.Resize(c.words, count)
-	if err := c.codes.read(c.words); err != nil {
+func (c *column) readCodes(count int, valid vec.Mask) (codes *vec.Vector, err error) {
+	if c.codes.width < 8 {
+		codes = c.words.Reset(c.leaf.Type, vec.I8, count)
+		err = readPacked(&c.codes, codes.Data)
+	} else {
+		codes = c.words.Reset(c.leaf.Type, vec.I32, count)
+		err = readPacked(&c.codes, vec.Cast[uint32](codes.Data))
+	}
+	if err != nil {
 		return nil, err
 	}
-	if !allBelow(c.words, uint32(c.dict.Values.Len)) {
+	if b := c.words.Measure(codes); b.Min < 0 || b.Max >= int64(c.dict.Values.Len) {
 		return nil, errors.New("a code is outside its dictionary")
 	}
-	if valid == nil {
-		return c.words, nil
+	if valid != nil {
+		codes = c.spread.Gather(codes, c.places)
 	}
-	for i, place := range c.places {
-		c.places[i] = c.words[place]
-	}
-	return c.places, nil
-}
-
-// allBelow compares two codes a word: with limit below 2^31, adding 2^31 - limit
-// to a code sets its top bit if it is too large, unless that was set already.
-func allBelow(codes []uint32, limit uint32) bool {
-	const tops = 1<<63 | 1<<31
-	if len(codes)%2 != 0 && codes[len(codes)-1] >= limit {
-		return false
-	}
-	bias := uint64(1<<31-limit) * (1<<32 + 1)
-	var seen uint64
-	pairs := vec.Cast[uint64](codes)
-	for ; len(pairs) >= 4; pairs = pairs[4:] {
-		a, b, c, d := pairs[0], pairs[1], pairs[2], pairs[3]
-		seen |= a | b | c | d | (a + bias) | (b + bias) | (c + bias) | (d + bias)
-	}
-	for _, pair := range pairs {
-		seen |= pair | (pair + bias)
-	}
-	return seen&tops == 0
+	return codes, nil
 }
 
 // plainDictionary is what older writers call both the dictionary and its codes.

@@ -3,8 +3,12 @@ package parquet
 import (
 	"encoding/binary"
 	"errors"
+	"unsafe"
 
 	"github.com/parquet-go/bitpack"
+
+	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 var errShortPage = errors.New("a page ends before its values do")
@@ -52,7 +56,7 @@ func (h *hybrid) advance() error {
 
 // skipRun skips n values if they are all within a run of value, and reports that.
 func (h *hybrid) skipRun(n int, value uint32) bool {
-	// A failure here happens again in read, which reports it.
+	// A failure here happens again in readPacked, which reports it.
 	if h.run == 0 && h.packed == 0 && h.spare == 0 {
 		if before := *h; h.advance() != nil {
 			*h = before
@@ -65,25 +69,27 @@ func (h *hybrid) skipRun(n int, value uint32) bool {
 	return true
 }
 
-func (h *hybrid) read(dst []uint32) error {
+// readPacked fills dst from h. Bytes will do only if h is no wider.
+func readPacked[T byte | uint32](h *hybrid, dst []T) error {
 	for len(dst) > 0 {
 		n := 0
 		switch {
 		case h.spare > 0:
-			n = copy(dst, h.group[8-h.spare:])
+			n = min(h.spare, len(dst))
+			for i, x := range h.group[8-h.spare:][:n] {
+				dst[i] = T(x)
+			}
 			h.spare -= n
 		case h.run > 0:
 			n = min(h.run, len(dst))
-			for i := range dst[:n] {
-				dst[i] = h.value
-			}
+			fill(dst[:n], T(h.value))
 			h.run -= n
 		case min(h.packed, len(dst)) >= 8:
 			n = min(h.packed, len(dst)) &^ 7
-			h.unpack(dst[:n])
+			unpack(h, dst[:n])
 		case h.packed > 0:
 			h.spare = min(h.packed, 8)
-			h.unpack(h.group[8-h.spare:])
+			unpack(h, h.group[8-h.spare:])
 		default:
 			if err := h.advance(); err != nil {
 				return err
@@ -94,10 +100,24 @@ func (h *hybrid) read(dst []uint32) error {
 	return nil
 }
 
-func (h *hybrid) unpack(dst []uint32) {
+func fill[T byte | uint32](dst []T, x T) {
+	const byHand = 32
+	for i := range dst[:min(byHand, len(dst))] {
+		dst[i] = x
+	}
+	for n := byHand; n < len(dst); n *= 2 {
+		copy(dst[n:], dst[:n])
+	}
+}
+
+func unpack[T byte | uint32](h *hybrid, dst []T) {
 	size := bitpack.ByteCount(uint(len(dst)) * h.width)
-	// Its plain Go form reads whole words, and only within the length of the slice.
-	bitpack.Unpack(dst, h.data[:size+bitpack.PaddingInt32], h.width)
+	if unsafe.Sizeof(dst[0]) == 1 {
+		simd.UnpackBytes(vec.Cast[byte](dst), h.data, int(h.width))
+	} else {
+		// Its plain Go form reads whole words, and only within the length of the slice.
+		bitpack.Unpack(vec.Cast[uint32](dst), h.data[:size+bitpack.PaddingInt32], h.width)
+	}
 	h.data, h.packed = h.data[size:], h.packed-len(dst)
 }
 

@@ -11,10 +11,11 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 )
 
 // padding is the spare capacity behind all page data: unpacking bits reads that far on.
-const padding = bitpack.PaddingInt64
+const padding = max(bitpack.PaddingInt64, simd.UnpackPadding)
 
 // readAhead is the least that one read fetches, so that small pages share it.
 const readAhead = 32 << 10

@@ -34,7 +34,6 @@ type values struct {
 	prefixes delta  // the lengths of what each value shares with the one before
 	heap     []byte // values that the page does not hold in one piece
 	previous vec.Span
-	words    []uint32
 	longs    []int64
 	spans    []vec.Span
 	raw      vec.Vector
@@ -120,11 +119,10 @@ func (d *values) read(n int) (*vec.Vector, error) {
 }
 
 func (d *values) booleans(n int) (*vec.Vector, error) {
-	d.words = vec.Resize(d.words, n)
-	err := d.bits.read(d.words)
 	v := d.buf.Reset(d.leaf.Type, vec.I8, n)
-	for i, bit := range d.words {
-		v.Data[i] = byte(bit & 1)
+	err := readPacked(&d.bits, v.Data)
+	for i := range v.Data {
+		v.Data[i] &= 1
 	}
 	v.Bounds = vec.Between(0, 1)
 	return v, err

@@ -9,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -120,16 +119,10 @@ func (c *Ints) measure(v *vec.Vector) vec.Bounds {
 			}
 		}
 	}
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
-	for at := 0; at < v.Len; at += vec.BatchRows {
-		part := v.Slice(at, min(v.Len, at+vec.BatchRows))
-		least, most := simd.MinMax(vec.Data[int64](c.narrow.Convert(&part, vec.I64)), part.Valid)
-		lo, hi = min(lo, least), max(hi, most)
+	if b := c.narrow.Measure(v); b.Known {
+		return b
 	}
-	if lo > hi {
-		return vec.Between(0, 0)
-	}
-	return vec.Between(lo, hi)
+	return vec.Between(0, 0)
 }
 
 // Float16 returns the value of a half-precision float.
