@@ -16,6 +16,7 @@ import (
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/simd"
 )
 
 // zstdDecoders never grow their output past the capacity that they are given.
@@ -41,7 +42,9 @@ func (c *codecs) decode(codec pq.CompressionCodec, dst, src []byte) (err error) 
 		copy(dst, src)
 	case pq.Snappy:
 		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
-			_, err = s2.Decode(dst, src)
+			if _, header := binary.Uvarint(src); !simd.ExpandSnappy(dst, src[header:]) {
+				_, err = s2.Decode(dst, src)
+			}
 		}
 	case pq.Zstd:
 		d := zstdDecoders.Get().(*zstd.Decoder)
