@@ -2,6 +2,7 @@ package sumac_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -41,5 +42,15 @@ func TestGroupingKeepsToTheLimit(t *testing.T) {
 			db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20), sumac.WithTempDir(t.TempDir()))
 			wantLines(t, db, strings.ReplaceAll(c.query, "$t", rows), fmt.Sprint(c.want))
 		})
+	}
+}
+
+// One batch of these rows is three times the limit once it is spelt out.
+func TestWritersTakeWideRowsAFewAtATime(t *testing.T) {
+	db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20))
+	for _, name := range []string{"t.csv", "t.parquet"} {
+		path := filepath.Join(t.TempDir(), name)
+		must(t, query(t, db, "SELECT range AS i, repeat('x', 25000) AS s FROM range(2000)").WriteFile(path, sumac.Output{}))
+		wantLines(t, open(t), "SELECT sum(i), sum(length(s)) FROM '"+path+"'", "1999000|50000000")
 	}
 }

@@ -183,7 +183,7 @@ func appendUnescaped(dst, value []byte) []byte {
 
 type listState struct {
 	sequence
-	reserved int64 // for the elements, which the caller's buffer holds
+	elements mem.Scratch // which the caller's buffer holds
 }
 
 func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
@@ -198,15 +198,12 @@ func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 		return nil, err
 	}
 	t := s.cfg.Func.Args[0]
-	size := int64(count * t.Phys().Size())
+	size := count * t.Phys().Size()
 	if t.IsBytes() {
-		size += int64(len(s.gathered))
+		size += len(s.gathered)
 	}
-	if size > s.reserved {
-		if err := s.cfg.Env.Mem.Reserve(size - s.reserved); err != nil {
-			return nil, err
-		}
-		s.reserved = size
+	if err := s.elements.Cover(s.cfg.Env.Mem, size); err != nil {
+		return nil, err
 	}
 	v.Child = out.Inner().Reset(t, t.Phys(), count)
 	for i, src := 0, s.gathered; i < count; i++ {
@@ -217,6 +214,5 @@ func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 
 func (s *listState) Free() {
 	s.sequence.Free()
-	s.cfg.Env.Mem.Release(s.reserved)
-	s.reserved = 0
+	s.elements.Release(s.cfg.Env.Mem)
 }

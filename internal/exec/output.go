@@ -210,6 +210,9 @@ func newDraft(path string, out Output) (*draft, error) {
 	if d.out.Format = cmp.Or(out.Format, formatOfExtension[filepath.Ext(name)]); d.out.Format == "" {
 		return nil, fault.New(fault.Unsupported, "no output format goes by the extension %q; name the format", filepath.Ext(name)).In(path, 0, "")
 	}
+	if d.compressor != nil && files.IsBinary(strings.ToLower(d.out.Format)) {
+		return nil, fault.New(fault.Unsupported, "only text formats can be compressed as a whole, and this is %s; drop the %s", d.out.Format, filepath.Ext(path)).In(path, 0, "")
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		d.target = target
 	}

@@ -177,9 +177,10 @@ type pager struct {
 	compact vec.Compactor
 	flat    vec.Buffer
 
-	pages          []*page
-	used           int
-	size, reserved int
+	pages   []*page
+	used    int
+	size    int
+	scratch mem.Scratch
 }
 
 type page struct {
@@ -200,8 +201,8 @@ func (p *pager) Add(b *vec.Batch) (full bool, err error) {
 	for i, v := range b.Cols {
 		v = p.flat.Flatten(v)
 		size, err := copiedSize(v)
-		if p.size += size; err == nil && p.size > p.reserved {
-			err, p.reserved = p.acct.Reserve(int64(p.size-p.reserved)), p.size
+		if p.size += size; err == nil {
+			err = p.scratch.Cover(p.acct, p.size)
 		}
 		if err != nil {
 			return false, err

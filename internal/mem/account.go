@@ -86,6 +86,37 @@ func (a *Account) Release(n int64) {
 	a.budget.refund(n, block{})
 }
 
+// Scratch is the charge for buffers on the Go heap that are reused and never
+// shrink. The zero Scratch covers nothing.
+type Scratch struct{ size int64 }
+
+// Cover raises the charge to n bytes, unless it is that much already.
+func (s *Scratch) Cover(a *Account, n int) error {
+	if more := int64(n) - s.size; more > 0 {
+		if err := a.Reserve(more); err != nil {
+			return err
+		}
+		s.size += more
+	}
+	return nil
+}
+
+// Release gives the charge back.
+func (s *Scratch) Release(a *Account) {
+	a.Release(s.size)
+	s.size = 0
+}
+
+// Append is append for a slice that is nil or from this account.
+func Append[S ~[]T, T any](a *Account, dst, src S) (S, error) {
+	at := len(dst)
+	dst, err := Extend(a, dst, at+len(src))
+	if err == nil {
+		copy(dst[at:], src)
+	}
+	return dst, err
+}
+
 // Close frees every block, reservation and file that is left. Nothing may be
 // using them. Closing again does nothing.
 func (a *Account) Close() {

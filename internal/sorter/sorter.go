@@ -17,6 +17,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -126,11 +127,11 @@ func (s *Sorter) Close() {
 // table is unsorted rows in the stored layout, and the means to sort them.
 type table struct {
 	*flow.Table
-	s        *Sorter
-	vectors  []*vec.Vector // as of the last sort
-	sorter   key.Sorter
-	every    []uint32 // 0, 1, 2 ...
-	reserved int64
+	s       *Sorter
+	vectors []*vec.Vector // as of the last sort
+	sorter  key.Sorter
+	every   []uint32 // 0, 1, 2 ...
+	scratch mem.Scratch
 }
 
 func (s *Sorter) newTable() table {
@@ -148,11 +149,8 @@ func (t *table) sort(byPosition bool) (key.Keys, []uint32, error) {
 	if keys.Ascending(positions) {
 		return keys, nil, t.s.env.Ctx.Err()
 	}
-	if more := int64(t.Len())*key.SortBytes - t.reserved; more > 0 {
-		if err := t.s.env.Mem.Reserve(more); err != nil {
-			return key.Keys{}, nil, err
-		}
-		t.reserved += more
+	if err := t.scratch.Cover(t.s.env.Mem, t.Len()*key.SortBytes); err != nil {
+		return key.Keys{}, nil, err
 	}
 	keys, rows := t.sorter.Sort(keys, positions)
 	return keys, rows, t.s.env.Ctx.Err()
@@ -171,6 +169,6 @@ func (t *table) explicit(rows []uint32) []uint32 {
 
 func (t *table) free() {
 	t.Free()
-	t.s.env.Mem.Release(t.reserved)
-	t.sorter, t.reserved = key.Sorter{}, 0
+	t.scratch.Release(t.s.env.Mem)
+	t.sorter = key.Sorter{}
 }

@@ -40,7 +40,7 @@ func newStateSink(env *flow.Env, w io.Writer, h states.Header, fields []vec.Fiel
 	}
 	metadata := arrow.NewMetadata(keys, values)
 	sw := &stateWriter{fields: fields, sum: newChecksum()}
-	sw.schema = Schema(fields, &metadata)
+	sw.acct, sw.schema = env.Mem, Schema(fields, &metadata)
 	sw.out = ipc.NewWriter(io.MultiWriter(w, sw.sum), ipc.WithSchema(sw.schema))
 	return typed.NewSink(env, fields, stateBatchSize, sw), nil
 }

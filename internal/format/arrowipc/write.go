@@ -14,11 +14,13 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-var batchSize = typed.Size{Rows: 1 << 16, Bytes: 8 << 20}
+// batchSize is small in bytes because a batch is copied several times on its way out.
+var batchSize = typed.Size{Rows: 1 << 16, Bytes: 2 << 20}
 
 // NewFileSink returns a sink that writes an Arrow IPC file to w.
 func NewFileSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
@@ -27,25 +29,34 @@ func NewFileSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, e
 	if err != nil {
 		return nil, err
 	}
-	return typed.NewSink(env, fields, batchSize, &blockWriter{schema: schema, out: out}), nil
+	return typed.NewSink(env, fields, batchSize, &blockWriter{acct: env.Mem, schema: schema, out: out}), nil
 }
 
 // NewStreamSink returns a sink that writes an Arrow IPC stream to w.
 func NewStreamSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
 	schema := Schema(typed.Distinct(fields), nil)
-	return typed.NewSink(env, fields, batchSize, &blockWriter{schema: schema, out: ipc.NewWriter(w, ipc.WithSchema(schema))}), nil
+	return typed.NewSink(env, fields, batchSize, &blockWriter{acct: env.Mem, schema: schema, out: ipc.NewWriter(w, ipc.WithSchema(schema))}), nil
 }
 
 type blockWriter struct {
 	Builder
-	schema *arrow.Schema
-	out    interface {
+	acct    *mem.Account
+	scratch mem.Scratch
+	schema  *arrow.Schema
+	out     interface {
 		Write(arrow.RecordBatch) error
 		Close() error
 	}
 }
 
 func (w *blockWriter) Block(cols []*vec.Vector) error {
+	size := 0
+	for _, v := range cols {
+		size += buildBytes(v)
+	}
+	if err := w.scratch.Cover(w.acct, size); err != nil {
+		return err
+	}
 	batch, err := w.Batch(w.schema, cols)
 	if err != nil {
 		return err
@@ -54,7 +65,19 @@ func (w *blockWriter) Block(cols []*vec.Vector) error {
 	return w.out.Write(batch)
 }
 
-func (w *blockWriter) Finish() error { return w.out.Close() }
+func (w *blockWriter) Finish() error {
+	w.scratch.Release(w.acct)
+	return w.out.Close()
+}
+
+// buildBytes is about what a Builder takes for a flat vector that holds only its own rows.
+func buildBytes(v *vec.Vector) int {
+	size := 2*v.Len*v.Type.Phys().Size() + len(v.Heap)
+	if v.Child != nil {
+		size += 4*v.Child.Len + len(v.Child.Data) + buildBytes(v.Child)
+	}
+	return size
+}
 
 // Builder copies vectors into Arrow arrays. The zero Builder is ready.
 type Builder struct {

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"encoding/binary"
 	"hash/crc32"
 	"math"
@@ -15,6 +14,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -26,65 +26,104 @@ const pageRows = 16 * vec.BatchRows
 // plain and compressed.
 const pageText = 1 << 20
 
-// chunk is one column of a row group, ready to write. Its offsets count from its start.
-type chunk struct {
-	meta pq.ColumnMetaData
-	data []byte
-}
-
-// encoder is one worker's scratch. It compresses with Zstandard, whose output,
-// unlike that of the Snappy encoder, is the same on every CPU.
+// encoder is one worker's scratch, which holds one page. It compresses with
+// Zstandard, whose output, unlike that of the Snappy encoder, is the same on every CPU.
 type encoder struct {
-	zstd                     *zstd.Encoder
-	definitions, repetitions []uint32
-	present, codes, firsts   []uint32
-	index                    map[string]uint32
-	gathered, canonical      vec.Buffer
-	page, compressed         []byte
+	zstd                      *zstd.Encoder
+	definitions, repetitions  []uint32
+	present, codes            []uint32
+	rows, gathered, canonical vec.Buffer
+	page, compressed          []byte
+	scratch                   mem.Scratch
 }
 
-func (e *encoder) encode(c *chunk, f vec.Field, v *vec.Vector) (err error) {
-	if e.zstd == nil {
-		e.index = map[string]uint32{}
-		e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
-		if err != nil {
+// add appends the rows of v to a chunk, as pages.
+func (e *encoder) add(c *chunk, v *vec.Vector) error {
+	// A level has its two numbers, a row and a code, and its slot four times over.
+	levelBytes := 16 + 4*max(4, v.Type.Phys().Size())
+	if v.Child != nil {
+		levelBytes = 16 + 4*max(4, v.Child.Type.Phys().Size())
+	}
+	for lo := 0; lo < v.Len; {
+		hi, levels, text := pageEnd(v, lo)
+		if err := e.scratch.Cover(c.acct, levels*levelBytes+2*text); err != nil {
 			return err
 		}
+		if err := e.addRows(c, e.rows.Slice(v, lo, hi)); err != nil {
+			return err
+		}
+		lo = hi
 	}
-	path := elements(f)
-	physical := path[len(path)-1].Type.V
-	*c = chunk{data: c.data[:0], meta: pq.ColumnMetaData{Type: physical, Codec: pq.Zstd, Encoding: []pq.Encoding{pq.Plain, pq.RLE}}}
-	for _, step := range path {
-		c.meta.PathInSchema = append(c.meta.PathInSchema, step.Name)
+	return nil
+}
+
+// pageEnd returns where the page that starts at a row of a block ends, and how
+// many levels and bytes of text it has. A page holds whole rows.
+func pageEnd(v *vec.Vector, lo int) (hi, levels, text int) {
+	if v.Phys != vec.Spans {
+		return v.Len, v.Len - lo, 0
 	}
+	spans := vec.Data[vec.Span](v)
+	for hi = lo; hi < v.Len && levels < pageRows && text < pageText; hi++ {
+		s := spans[hi]
+		if v.Child == nil {
+			levels, text = levels+1, text+int(s.Len)
+			continue
+		}
+		if levels += max(1, int(s.Len)); v.Child.Type.IsBytes() {
+			for _, element := range vec.Data[vec.Span](v.Child)[s.Off:][:s.Len] {
+				text += int(element.Len)
+			}
+		}
+	}
+	return hi, levels, text
+}
+
+// addRows appends one page.
+func (e *encoder) addRows(c *chunk, v *vec.Vector) (err error) {
 	dense, defined := e.shred(v)
-	p := layouts[physical]
-	if physical == pq.FixedLenByteArray {
+	p := layouts[c.meta.Type]
+	if c.meta.Type == pq.FixedLenByteArray {
 		p = typed.Stored(dense.Type).Phys()
 	}
 	if dense, err = typed.Canonical(&e.canonical, dense, p); err != nil {
 		return err
 	}
-	c.meta.NumValues = int64(len(e.definitions))
-	c.meta.Statistics.NullCount = c.meta.NumValues - int64(dense.Len)
-	c.meta.Statistics.MinValue, c.meta.Statistics.MaxValue = extremes(dense)
+	header := pq.DataPageHeader{NumValues: int32(len(e.definitions)), Encoding: pq.Plain, DefinitionLevelEncoding: pq.RLE, RepetitionLevelEncoding: pq.RLE}
+	header.Statistics.NullCount = int64(len(e.definitions) - dense.Len)
+	c.meta.NumValues += int64(len(e.definitions))
+	c.meta.Statistics.NullCount += header.Statistics.NullCount
+	c.note(dense)
 
-	encoding := pq.Plain
-	if dense.Type.IsBytes() && e.buildDictionary(dense) {
-		encoding = pq.RLEDictionary
-		c.meta.Encoding = append(c.meta.Encoding, encoding)
-		e.page = e.page[:0]
-		for _, row := range e.firsts {
-			e.page = appendSized(e.page, dense.Bytes(int(row)))
-		}
-		header := pq.DictionaryPageHeader{NumValues: int32(len(e.firsts)), Encoding: pq.Plain}
-		if err := e.addPage(c, pq.PageHeader{Type: pq.DictionaryPage, DictionaryPageHeader: thrift.New(header)}); err != nil {
-			return err
-		}
-		c.meta.DataPageOffset = int64(len(c.data))
+	e.page = e.page[:0]
+	if len(e.repetitions) > 0 {
+		e.page = appendLevels(e.page, e.repetitions, 1)
 	}
-	return e.addDataPages(c, dense, defined, encoding)
+	e.page = appendLevels(e.page, e.definitions, bits.Len32(defined))
+	e.codes = vec.Resize(e.codes, dense.Len)
+	coded, err := c.dictionary.encode(c.acct, dense, e.codes)
+	if coded {
+		header.Encoding = pq.RLEDictionary
+		width := max(1, bits.Len(uint(c.dictionary.entries-1)))
+		e.page = appendHybrid(append(e.page, byte(width)), e.codes, width)
+	} else if err == nil {
+		e.page, err = appendPlain(e.page, *dense)
+	}
+	if err != nil {
+		return err
+	}
+	return e.addPage(c, &c.data, e.page, pq.PageHeader{Type: pq.DataPage, DataPageHeader: thrift.New(header)})
+}
+
+// finish gives a chunk its dictionary page, if any page needs one.
+func (e *encoder) finish(c *chunk) error {
+	d := &c.dictionary
+	if d.entries == 0 {
+		return nil
+	}
+	c.meta.Encoding = append(c.meta.Encoding, pq.RLEDictionary)
+	header := pq.DictionaryPageHeader{NumValues: int32(d.entries), Encoding: pq.Plain}
+	return e.addPage(c, &c.head, d.page, pq.PageHeader{Type: pq.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
 }
 
 // shred sets the levels of v, and returns the values that are not NULL with the
@@ -128,83 +167,30 @@ func (e *encoder) gather(v *vec.Vector) *vec.Vector {
 	return dense
 }
 
-// buildDictionary numbers the distinct values in order of appearance, and
-// reports whether they repeat enough for that to pay.
-func (e *encoder) buildDictionary(v *vec.Vector) bool {
-	clear(e.index)
-	e.codes, e.firsts = vec.Resize(e.codes, v.Len), e.firsts[:0]
-	for i := range e.codes {
-		code, ok := e.index[string(v.Bytes(i))]
-		if !ok {
-			if code = uint32(len(e.firsts)); int(code) >= v.Len/8 {
-				return false
-			}
-			e.index[string(v.Bytes(i))] = code
-			e.firsts = append(e.firsts, uint32(i))
-		}
-		e.codes[i] = code
-	}
-	return v.Len > 0
-}
-
-func (e *encoder) addDataPages(c *chunk, dense *vec.Vector, defined uint32, encoding pq.Encoding) (err error) {
-	for lo, first := 0, 0; lo < len(e.definitions); {
-		hi := min(lo+pageRows, len(e.definitions))
-		if dense.Phys == vec.Spans && encoding == pq.Plain {
-			hi = lo + textLevels(e.definitions[lo:hi], defined, vec.Data[vec.Span](dense)[first:])
-		}
-		for hi < len(e.repetitions) && e.repetitions[hi] != 0 {
-			hi++ // a page holds whole rows
-		}
-		end := first
-		for _, level := range e.definitions[lo:hi] {
-			end += int(level / defined)
-		}
-		e.page = e.page[:0]
-		if len(e.repetitions) > 0 {
-			e.page = appendLevels(e.page, e.repetitions[lo:hi], 1)
-		}
-		e.page = appendLevels(e.page, e.definitions[lo:hi], bits.Len32(defined))
-		if encoding == pq.RLEDictionary {
-			width := max(1, bits.Len(uint(len(e.firsts)-1)))
-			e.page = appendHybrid(append(e.page, byte(width)), e.codes[first:end], width)
-		} else if e.page, err = appendPlain(e.page, dense.Slice(first, end)); err != nil {
+// addPage compresses a page of c, and appends it to dst.
+func (e *encoder) addPage(c *chunk, dst *[]byte, page []byte, h pq.PageHeader) (err error) {
+	if e.zstd == nil {
+		e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+		if err != nil {
 			return err
 		}
-		header := pq.DataPageHeader{NumValues: int32(hi - lo), Encoding: encoding, DefinitionLevelEncoding: pq.RLE, RepetitionLevelEncoding: pq.RLE}
-		header.Statistics.NullCount = int64(hi - lo - (end - first))
-		if err := e.addPage(c, pq.PageHeader{Type: pq.DataPage, DataPageHeader: thrift.New(header)}); err != nil {
-			return err
-		}
-		lo, first = hi, end
 	}
-	return nil
-}
-
-// textLevels returns how many of the levels it takes to reach pageText, or all of them.
-func textLevels(levels []uint32, defined uint32, values []vec.Span) int {
-	size := 0
-	for i, level := range levels {
-		if level == defined {
-			if size, values = size+int(values[0].Len), values[1:]; size >= pageText {
-				return i + 1
-			}
-		}
-	}
-	return len(levels)
-}
-
-func (e *encoder) addPage(c *chunk, h pq.PageHeader) error {
-	e.compressed = e.zstd.EncodeAll(e.page, e.compressed[:0])
-	if max(len(e.page), len(e.compressed)) > math.MaxInt32 {
+	e.compressed = e.zstd.EncodeAll(page, e.compressed[:0])
+	if max(len(page), len(e.compressed)) > math.MaxInt32 {
 		return fault.New(fault.Value, "a Parquet page cannot hold over 2 GiB")
 	}
-	h.UncompressedPageSize, h.CompressedPageSize = int32(len(e.page)), int32(len(e.compressed))
+	h.UncompressedPageSize, h.CompressedPageSize = int32(len(page)), int32(len(e.compressed))
 	h.CRC = int32(crc32.ChecksumIEEE(e.compressed))
 	header, err := thrift.Marshal(new(thrift.CompactProtocol), &h)
-	c.data = append(append(c.data, header...), e.compressed...)
-	c.meta.TotalUncompressedSize += int64(len(header) + len(e.page))
-	c.meta.TotalCompressedSize = int64(len(c.data))
+	if err != nil {
+		return err
+	}
+	c.meta.TotalUncompressedSize += int64(len(header) + len(page))
+	c.meta.TotalCompressedSize += int64(len(header) + len(e.compressed))
+	if *dst, err = mem.Append(c.acct, *dst, header); err == nil {
+		*dst, err = mem.Append(c.acct, *dst, e.compressed)
+	}
 	return err
 }
 
@@ -272,51 +258,4 @@ func appendPlain(dst []byte, v vec.Vector) ([]byte, error) {
 		dst = append(dst, v.Data...)
 	}
 	return dst, nil
-}
-
-// extremes returns the statistics of values that are not NULL, where it is easy
-// for every reader to use them safely.
-func extremes(v *vec.Vector) (lo, hi []byte) {
-	const longest = 256
-	switch {
-	case v.Len == 0:
-	case v.Phys == vec.I32:
-		return numberExtremes(vec.Data[int32](v))
-	case v.Phys == vec.I64:
-		return numberExtremes(vec.Data[int64](v))
-	case v.Phys == vec.F32:
-		return numberExtremes(vec.Data[float32](v))
-	case v.Phys == vec.F64:
-		return numberExtremes(vec.Data[float64](v))
-	case v.Phys == vec.Spans:
-		lo, hi = v.Bytes(0), v.Bytes(0)
-		for _, s := range vec.Data[vec.Span](v) {
-			if b := v.Heap[s.Off:][:s.Len]; bytes.Compare(b, lo) < 0 {
-				lo = b
-			} else if bytes.Compare(b, hi) > 0 {
-				hi = b
-			}
-		}
-		if len(lo) > 0 && max(len(lo), len(hi)) <= longest {
-			return bytes.Clone(lo), bytes.Clone(hi)
-		}
-	}
-	return nil, nil
-}
-
-// numberExtremes gives none if there is a NaN, which min and max pass on. The
-// format asks that a zero minimum be -0, and a zero maximum +0.
-func numberExtremes[T int32 | int64 | float32 | float64](values []T) (lo, hi []byte) {
-	least, most := slices.Min(values), slices.Max(values)
-	if least != least {
-		return nil, nil
-	}
-	var zero T
-	if least == 0 {
-		least = -zero
-	}
-	if most == 0 {
-		most = zero
-	}
-	return vec.Cast[byte]([]T{least}), vec.Cast[byte]([]T{most})
 }

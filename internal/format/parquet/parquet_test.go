@@ -119,9 +119,9 @@ func TestPyarrowReadsOurs(t *testing.T) {
 }
 
 func TestBytesDependOnValuesAlone(t *testing.T) {
-	before := groupSize
-	t.Cleanup(func() { groupSize = before })
-	groupSize.Rows, groupSize.Bytes = 400, 87_000 // each ends some of the groups
+	before := blockSize
+	t.Cleanup(func() { blockSize = before })
+	blockSize.Rows, blockSize.Bytes = 400, 87_000 // each ends some of the blocks
 	table := ft.EveryType(2, 3000)
 	want := table.Bytes(t, NewSink)
 	for _, column := range table.Values {

@@ -11,12 +11,19 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// groupSize gives readers many row groups to share, and keeps one small enough
-// to write under a tight memory limit.
-var groupSize = typed.Size{Rows: 1 << 17, Bytes: 16 << 20}
+// Rows are encoded a block at a time, so a row group is held only compressed.
+var blockSize = typed.Size{Rows: pageRows, Bytes: 4 << 20}
+
+const (
+	// groupBlocks to a row group gives readers many of those to share.
+	groupBlocks = 4
+	// footerBytes is about what the footer takes in memory for each column of a row group.
+	footerBytes = 1 << 10
+)
 
 // NewSink returns a sink that writes a Parquet file to w.
 func NewSink(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error) {
@@ -24,11 +31,13 @@ func NewSink(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error
 	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads()))
 	fw.meta = pq.FileMetaData{Version: 1, CreatedBy: "sumac", RowGroups: []pq.RowGroup{}}
 	fw.meta.Schema = append(fw.meta.Schema, pq.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(schema)))})
-	for _, f := range fw.fields {
+	for i, f := range fw.fields {
+		fw.chunks[i] = chunk{acct: env.Mem, field: f}
+		fw.chunks[i].reset()
 		fw.meta.Schema = append(fw.meta.Schema, elements(f)...)
 		fw.meta.ColumnOrders = append(fw.meta.ColumnOrders, pq.ColumnOrder{Value: &pq.TypeDefinedOrder{}})
 	}
-	return typed.NewSink(env, schema, groupSize, fw), nil
+	return typed.NewSink(env, schema, blockSize, fw), nil
 }
 
 type fileWriter struct {
@@ -39,6 +48,9 @@ type fileWriter struct {
 	meta     pq.FileMetaData
 	encoders []encoder // by worker
 	chunks   []chunk   // by column
+	blocks   int       // in the open row group
+	rows     int64
+	footer   mem.Scratch
 }
 
 func (fw *fileWriter) write(p []byte) error {
@@ -54,35 +66,74 @@ func (fw *fileWriter) begin() error {
 	return fw.write([]byte(magic))
 }
 
-// Block encodes the columns of a row group in parallel.
+// Block adds pages to every column of the open row group.
 func (fw *fileWriter) Block(cols []*vec.Vector) error {
-	err := fw.env.Pool.For(len(cols), len(fw.encoders), func(worker, i int) error {
-		return typed.InColumn(fw.encoders[worker].encode(&fw.chunks[i], fw.fields[i], cols[i]), fw.fields[i].Name)
+	fw.blocks, fw.rows = fw.blocks+1, fw.rows+int64(cols[0].Len)
+	err := fw.eachChunk(func(e *encoder, i int) error { return e.add(&fw.chunks[i], cols[i]) })
+	if err != nil || fw.blocks < groupBlocks {
+		return err
+	}
+	return fw.endGroup()
+}
+
+// eachChunk calls fn with the number of each column, in parallel.
+func (fw *fileWriter) eachChunk(fn func(e *encoder, column int) error) error {
+	return fw.env.Pool.For(len(fw.chunks), len(fw.encoders), func(worker, i int) error {
+		return typed.InColumn(fn(&fw.encoders[worker], i), fw.fields[i].Name)
 	})
+}
+
+func (fw *fileWriter) endGroup() error {
+	err := fw.eachChunk(func(e *encoder, i int) error { return e.finish(&fw.chunks[i]) })
+	if err == nil {
+		err = fw.footer.Cover(fw.env.Mem, (len(fw.meta.RowGroups)+1)*len(fw.chunks)*footerBytes)
+	}
 	if err == nil {
 		err = fw.begin()
 	}
 	if err != nil {
 		return err
 	}
-	group := pq.RowGroup{NumRows: int64(cols[0].Len), Ordinal: int16(len(fw.meta.RowGroups))}
-	for _, c := range fw.chunks {
-		if c.meta.DataPageOffset > 0 {
+	group := pq.RowGroup{NumRows: fw.rows, Ordinal: int16(len(fw.meta.RowGroups))}
+	for i := range fw.chunks {
+		c := &fw.chunks[i]
+		if len(c.head) > 0 {
 			c.meta.DictionaryPageOffset = fw.offset
+			if err := fw.write(c.head); err != nil {
+				return err
+			}
 		}
-		c.meta.DataPageOffset += fw.offset
-		group.TotalByteSize += c.meta.TotalUncompressedSize
-		group.Columns = append(group.Columns, pq.ColumnChunk{MetaData: c.meta})
+		c.meta.DataPageOffset = fw.offset
 		if err := fw.write(c.data); err != nil {
 			return err
 		}
+		group.TotalByteSize += c.meta.TotalUncompressedSize
+		group.Columns = append(group.Columns, pq.ColumnChunk{MetaData: c.meta})
+		c.reset()
 	}
 	fw.meta.NumRows += group.NumRows
 	fw.meta.RowGroups = append(fw.meta.RowGroups, group)
+	fw.blocks, fw.rows = 0, 0
 	return nil
 }
 
+func (fw *fileWriter) free() {
+	for i := range fw.chunks {
+		fw.chunks[i].free()
+	}
+	for i := range fw.encoders {
+		fw.encoders[i].scratch.Release(fw.env.Mem)
+	}
+	fw.footer.Release(fw.env.Mem)
+}
+
 func (fw *fileWriter) Finish() error {
+	defer fw.free()
+	if fw.blocks > 0 {
+		if err := fw.endGroup(); err != nil {
+			return err
+		}
+	}
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &fw.meta)
 	if err == nil {
 		err = fw.begin()

@@ -94,7 +94,9 @@ type encoder struct {
 
 	bufs        []vec.Buffer
 	cols        []column
+	at, rows    int // of cols: the next to encode, and their number
 	draft, cell []byte
+	scratch     mem.Scratch
 	staged      []byte
 }
 
@@ -107,27 +109,38 @@ func (e *encoder) Add(b *vec.Batch) (bool, error) {
 	for c, v := range b.Cols {
 		e.cols = append(e.cols, newColumn(&e.bufs[c], v))
 	}
-	for i := range b.Len {
-		e.draft = e.appendRow(e.draft, i)
-		if len(e.draft) >= draftBytes || i == b.Len-1 {
-			var err error
-			if e.staged, err = appendCharged(e.env.Mem, e.staged, e.draft); err != nil {
-				return false, err
-			}
-			e.draft = e.draft[:0]
-		}
-	}
-	share := e.env.Mem.Share() / 16 / int64(e.env.Pool.Threads())
-	return int64(len(e.staged)) >= min(stageBytes, share), nil
+	e.at, e.rows = 0, b.Len
+	return e.encode()
 }
 
-func (e *encoder) Flush() error {
-	rows := e.staged
-	if len(rows) == 0 {
-		return nil
+// encode stages rows of the batch until they end or the stage is full.
+func (e *encoder) encode() (full bool, err error) {
+	room := int(min(stageBytes, e.env.Mem.Share()/16/int64(e.env.Pool.Threads())))
+	for e.at < e.rows && !full && err == nil {
+		for e.draft = e.draft[:0]; e.at < e.rows && len(e.draft) < draftBytes; e.at++ {
+			e.draft = e.appendRow(e.draft, e.at)
+		}
+		if err = e.scratch.Cover(e.env.Mem, cap(e.draft)+cap(e.cell)); err == nil {
+			e.staged, err = mem.Append(e.env.Mem, e.staged, e.draft)
+		}
+		full = len(e.staged) >= room
 	}
-	e.staged = rows[:0]
-	return e.emit(rows)
+	return full, err
+}
+
+// Flush also passes on the rest of a batch that did not fit, which a full stage still has.
+func (e *encoder) Flush() error {
+	for len(e.staged) > 0 {
+		rows := e.staged
+		e.staged = rows[:0]
+		if err := e.emit(rows); err != nil {
+			return err
+		}
+		if _, err := e.encode(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (e *encoder) appendRow(dst []byte, i int) []byte {
@@ -162,13 +175,3 @@ func (e *encoder) appendRow(dst []byte, i int) []byte {
 }
 
 func isFinite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
-
-// appendCharged is append for a slice that belongs to an account.
-func appendCharged(acct *mem.Account, dst, src []byte) ([]byte, error) {
-	at := len(dst)
-	dst, err := mem.Extend(acct, dst, at+len(src))
-	if err == nil {
-		copy(dst[at:], src)
-	}
-	return dst, err
-}

@@ -48,10 +48,10 @@ func (h *held) keep(text []byte) (err error) {
 	toHead := min(n, h.headRoom)
 	h.rows, h.headRoom, h.tailRows = h.rows+n, h.headRoom-toHead, h.tailRows+n-toHead
 	cut := skipLines(text, toHead)
-	if h.head, err = appendCharged(h.env.Mem, h.head, text[:cut]); err != nil {
+	if h.head, err = mem.Append(h.env.Mem, h.head, text[:cut]); err != nil {
 		return err
 	}
-	if h.tail, err = appendCharged(h.env.Mem, h.tail, text[cut:]); err != nil {
+	if h.tail, err = mem.Append(h.env.Mem, h.tail, text[cut:]); err != nil {
 		return err
 	}
 	if extra := h.tailRows - h.opts.MaxRows/2; extra > 0 {

@@ -53,7 +53,9 @@ func (s *sink) newColumns() []*vec.Column {
 	return cols
 }
 
-func (s *sink) Encoder() flow.Stage { return &stage{s, s.newColumns()} }
+func (s *sink) Encoder() flow.Stage {
+	return &stage{sink: s, cols: s.newColumns(), flat: make([]vec.Buffer, len(s.schema))}
+}
 
 func (s *sink) Finish() error {
 	if err := s.write(); err != nil {
@@ -69,11 +71,7 @@ func (s *sink) write() error {
 	if s.block[0].Len() == 0 {
 		return nil
 	}
-	cols := make([]*vec.Vector, len(s.block))
-	for i, col := range s.block {
-		cols[i] = col.Vector()
-	}
-	err := s.w.Block(cols)
+	err := s.w.Block(vectors(s.block))
 	for _, col := range s.block {
 		col.Reset()
 	}
@@ -81,71 +79,111 @@ func (s *sink) write() error {
 	return err
 }
 
-// take moves rows to the block, starting at lo, and returns where it stopped.
-func (s *sink) take(cols []*vec.Column, lo int) (hi int, err error) {
-	var varying []*vec.Vector
-	for _, col := range cols {
-		if col.Vector().Phys == vec.Spans {
-			varying = append(varying, col.Vector())
-		}
-	}
-	end := min(cols[0].Len(), lo+s.size.Rows-s.block[0].Len())
-	for hi = lo; hi < end && s.bytes < s.size.Bytes; hi++ {
-		s.bytes += s.rowBytes
-		for _, v := range varying {
-			s.bytes += extraBytes(v, hi)
-		}
-	}
+func vectors(cols []*vec.Column) []*vec.Vector {
+	out := make([]*vec.Vector, len(cols))
 	for i, col := range cols {
-		if err := s.block[i].Append(s.bufs[i].Slice(col.Vector(), lo, hi)); err != nil {
-			return hi, err
-		}
+		out[i] = col.Vector()
 	}
-	if s.block[0].Len() == s.size.Rows || s.bytes >= s.size.Bytes {
-		err = s.write()
-	}
-	return hi, err
+	return out
 }
 
-// extraBytes is what a row of a Column's spans holds beyond its slot.
+// measure returns how far the rows of flat vectors go from lo before they reach
+// end or take the given bytes, and what they take.
+func (s *sink) measure(cols []*vec.Vector, lo, end, limit int) (hi, bytes int) {
+	var few [8]*vec.Vector
+	varying := few[:0]
+	for _, v := range cols {
+		if v.Phys == vec.Spans {
+			varying = append(varying, v)
+		}
+	}
+	for hi = lo; hi < end && bytes < limit; hi++ {
+		bytes += s.rowBytes
+		for _, v := range varying {
+			bytes += extraBytes(v, hi)
+		}
+	}
+	return hi, bytes
+}
+
+// take moves the rows of flat vectors to blocks, and writes those that fill.
+func (s *sink) take(cols []*vec.Vector) error {
+	// Copying lists takes scratch space in proportion to what is copied at once.
+	const stepBytes = 256 << 10
+	for lo, rows := 0, cols[0].Len; lo < rows; {
+		hi, bytes := s.measure(cols, lo, min(rows, lo+s.size.Rows-s.block[0].Len()), min(stepBytes, s.size.Bytes-s.bytes))
+		for i, v := range cols {
+			if err := s.block[i].Append(s.bufs[i].Slice(v, lo, hi)); err != nil {
+				return err
+			}
+		}
+		if lo, s.bytes = hi, s.bytes+bytes; s.block[0].Len() == s.size.Rows || s.bytes >= s.size.Bytes {
+			if err := s.write(); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// extraBytes is what a row of a flat vector of spans holds beyond its slot.
 func extraBytes(v *vec.Vector, row int) int {
+	if !v.Valid.Has(row) {
+		return 0
+	}
 	s := vec.Data[vec.Span](v)[row]
-	if v.Child == nil {
+	if v.Type.Kind != vec.List || s.Len == 0 {
 		return int(s.Len)
 	}
 	bytes := int(s.Len) * v.Child.Type.Phys().Size()
 	if v.Child.Type.IsBytes() {
-		for i := range s.Len {
-			bytes += extraBytes(v.Child, int(s.Off+i))
+		for i := int(s.Off); i < int(s.Off+s.Len); i++ {
+			if !v.Child.IsNull(i) {
+				bytes += len(v.Child.Bytes(i))
+			}
 		}
 	}
 	return bytes
 }
 
+// A stage copies batches while they fit. It only borrows the one that fills it,
+// which is still there at Flush.
 type stage struct {
-	sink *sink
-	cols []*vec.Column
+	*sink
+	cols     []*vec.Column
+	staged   int // bytes
+	flat     []vec.Buffer
+	borrowed []*vec.Vector
 }
 
 func (st *stage) Add(b *vec.Batch) (full bool, err error) {
-	const fullBytes = 4 << 20
-	bytes := 0
+	const stageBytes = 8 << 20
+	room := int(min(stageBytes, st.env.Mem.Share()/32/int64(st.env.Pool.Threads()))) - st.staged
+	for i, v := range b.Cols {
+		st.borrowed = append(st.borrowed, st.flat[i].Flatten(v))
+	}
+	_, bytes := st.measure(st.borrowed, 0, b.Len, room)
+	if bytes >= room {
+		return true, nil
+	}
 	for i, col := range st.cols {
-		if err := col.Append(b.Cols[i]); err != nil {
+		if err := col.Append(st.borrowed[i]); err != nil {
 			return false, err
 		}
-		bytes += col.Size()
 	}
-	return bytes >= fullBytes, nil
+	st.borrowed, st.staged = st.borrowed[:0], st.staged+bytes
+	return false, nil
 }
 
-func (st *stage) Flush() (err error) {
-	for at := 0; at < st.cols[0].Len() && err == nil; {
-		at, err = st.sink.take(st.cols, at)
+func (st *stage) Flush() error {
+	err := st.take(vectors(st.cols))
+	if err == nil && len(st.borrowed) > 0 {
+		err = st.take(st.borrowed)
 	}
 	for _, col := range st.cols {
 		col.Reset()
 	}
+	st.borrowed, st.staged = st.borrowed[:0], 0
 	return err
 }
 
