@@ -105,11 +105,11 @@ func (w *window) add(sum wide.Long, exp int, x, y []float64) bool {
 	if w.rest--; len(x) < fewest || w.rest > 0 {
 		return false
 	}
-	var digits [simd.MaxDigits]int64
+	var total simd.Total
 	// A few values usually show where the others are; failing that, ask them all.
 	for _, sample := range [...]int{0, fewest, len(x)} {
-		if w.place(x[:sample], y) && w.grid.Total(&digits, x, y, nil) {
-			for d, digit := range digits[:w.digits] {
+		if w.place(x[:sample], y) && w.grid.Total(&total, x, y, nil) {
+			for d, digit := range total.Digits[:w.digits] {
 				sum.Add(digit, w.low+d*simd.DigitBits-exp)
 			}
 			return true

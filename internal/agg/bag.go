@@ -109,11 +109,8 @@ func (b *bag) updateWords(in *Input) error {
 	}
 	b.ids = vec.Resize(b.ids, in.Len)
 	if in.Sel != nil {
-		b.rows = in.Sel.Rows(b.rows, in.Len)
-		for j, i := range b.rows {
-			words[j], b.ids[j] = words[i], groups[i]
-		}
-		words, groups = words[:len(b.rows)], b.ids
+		simd.Compact(b.ids, groups[:in.Len], in.Sel)
+		words, groups = words[:simd.Compact(words, words, in.Sel)], b.ids
 	}
 	if b.recent != nil {
 		words, groups = words[:b.recent.dropWords(words, b.ids, groups)], b.ids
@@ -163,10 +160,8 @@ func (b *bag) Merge(src State, from, to []uint32) error {
 		if err := pair[0].grow(b.groups); err != nil {
 			return err
 		}
-		for i, g := range from {
-			if err := pair[0].merge(pair[1], g, to[i]); err != nil {
-				return err
-			}
+		if err := pair[0].merge(pair[1], from, to); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -203,7 +198,7 @@ func (b *bag) copyArg(dst, src []byte, i int, from *Origin) (out, rest []byte, e
 	return out, rest, nil
 }
 
-func (b *bag) Seal() error { return nil }
+func (b *bag) Seal() error { return b.words.seal() }
 
 // Encode writes the records in ascending order, one after another.
 func (b *bag) Encode(dst []byte, group uint32) ([]byte, error) {

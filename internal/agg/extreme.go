@@ -110,11 +110,8 @@ func (e *extremes[S]) Update(in *Input) error {
 		ranks = vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len]
 	}
 	if in.Sel != nil {
-		e.rows, e.ranks = in.Sel.Rows(e.rows, in.Len), vec.Resize(e.ranks, in.Len)
-		for k, i := range e.rows {
-			e.ranks[k], e.rows[k] = ranks[i], groups[i]
-		}
-		ranks, groups = e.ranks[:len(e.rows)], e.rows
+		e.rows, e.ranks = vec.Resize(e.rows, in.Len), vec.Resize(e.ranks, in.Len)
+		ranks, groups = e.ranks[:simd.Compact(e.ranks, ranks, in.Sel)], e.rows[:simd.Compact(e.rows, groups[:in.Len], in.Sel)]
 	}
 	least := uint64(math.MaxUint64)
 	for lo := 0; lo < len(ranks); lo += simd.PrefetchRows {
@@ -184,9 +181,13 @@ func (e *extremes[S]) updateOne(in *Input) error {
 	ranks := vec.Resize(e.ranks, in.Len)
 	if e.ranks = ranks; v.Type.IsFloat() {
 		x := vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len]
-		lo, hi := simd.MinMaxFloats(x, in.Sel, first)
+		ends := &in.ends.values
+		if !in.ends.known {
+			ends[0], ends[1] = simd.MinMaxFloats(x, in.Sel, first)
+			in.ends.known = true
+		}
 		// Only ranks tell the zeros apart, and put NaN last.
-		best := max(e.score(floatRank(lo)), e.score(floatRank(hi)))
+		best := max(e.score(floatRank(ends[0])), e.score(floatRank(ends[1])))
 		if math.Abs(rankFloat(e.rank(best))) > 0 {
 			return e.offer(0, best)
 		}

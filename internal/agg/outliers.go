@@ -1,8 +1,11 @@
 package agg
 
 import (
+	"context"
+	"math"
+
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -13,6 +16,10 @@ type outliers struct {
 	index      []uint32 // by group: 1 + the number of its sum, or 0; it may be short
 	digits     []int64
 	added      int
+
+	backlog backlog
+	groups  []uint32
+	words   []uint64
 }
 
 func newOutliers(acct *mem.Account, m *measure) outliers {
@@ -65,52 +72,46 @@ func (o *outliers) add(group uint32, x int64, exp int) error {
 }
 
 // addFloats adds x[i] to group groups[i] for the given rows of a block, or subtracts
-// it. It leaves in rows, and returns, those that are not finite.
-func (o *outliers) addFloats(groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
-	var adds [simd.Block]struct {
-		mant      int64
-		at, shift int
+// it. It leaves in rows, and returns, those that are not finite. There are n groups.
+func (o *outliers) addFloats(n int, groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
+	o.groups, o.words = vec.Resize(o.groups, len(rows)), vec.Resize(o.words, len(rows))
+	rest, kept, flip := rows[:0], 0, uint64(0)
+	if negate {
+		flip = signBit
 	}
-	var lines [simd.Block]uint32
-	n, rest, index := 0, rows[:0], o.index
 	for _, i := range rows {
-		v, g := x[i], groups[i]
-		if v-v != 0 {
+		if v := x[i]; v-v != 0 {
 			rest = append(rest, i)
-			continue
-		} else if v == 0 {
-			continue
-		}
-		if int(g) >= len(index) || index[g] == 0 {
-			if _, err := o.open(g); err != nil {
-				return nil, err
-			}
-			index = o.index
-		}
-		if negate {
-			v = -v
-		}
-		mant, exp := wide.Unpack(v)
-		bit, a := uint(exp-o.low), &adds[n%simd.Block]
-		a.mant, a.at, a.shift = mant, int(index[g]-1)*o.width+int(bit/wide.LongBits), int(bit%wide.LongBits)
-		lines[n%simd.Block] = uint32(uint(a.at+1) / lineWords)
-		n++
-	}
-	o.expect(n)
-	digits := wide.Long(o.digits)
-	simd.Prefetch(digits, lineWords, lines[:n])
-	for lo := 0; lo < n; lo += simd.PrefetchRows {
-		hi := min(n, lo+simd.PrefetchRows)
-		simd.Prefetch(digits, lineWords, lines[hi:n])
-		for _, a := range adds[lo:hi] {
-			digits[a.at:].Add(a.mant, a.shift%wide.LongBits)
+		} else if v != 0 {
+			o.groups[kept], o.words[kept] = groups[i], math.Float64bits(v)^flip
+			kept++
 		}
 	}
-	return rest, nil
+	return rest, o.backlog.add(o.acct, n, o.groups[:kept], o.words, o.takeFloats)
 }
 
-// lineWords is the number of digits in a cache line.
-const lineWords = 8
+// takeFloats adds finite doubles, given as their bits.
+func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
+	for _, g := range groups {
+		if int(g) >= len(o.index) || o.index[g] == 0 {
+			if _, err := o.open(g); err != nil {
+				return err
+			}
+		}
+	}
+	o.expect(len(groups))
+	digits, index, width, low := wide.Long(o.digits), o.index, o.width*wide.LongBits, o.low
+	for i, word := range words[:len(groups)] {
+		mant, exp := wide.Unpack(math.Float64frombits(word))
+		digits.Add(mant, int(index[groups[i]]-1)*width+exp-low)
+	}
+	return nil
+}
+
+// settle makes the sums readable, by adding what was put off.
+func (o *outliers) settle(ctx context.Context) error {
+	return o.backlog.finish(ctx, o.acct, o.takeFloats)
+}
 
 func (o *outliers) addNum(group uint32, x *wide.Num) error {
 	digits, err := o.open(group)
@@ -143,9 +144,13 @@ func (o *outliers) value(z *wide.Num, group uint32) *wide.Num {
 	return z.SetDigits(o.of(group), wide.LongBits, o.low)
 }
 
-func (o *outliers) reset() { o.index, o.digits, o.added = o.index[:0], o.digits[:0], 0 }
+func (o *outliers) reset() {
+	o.backlog.free(o.acct)
+	o.index, o.digits, o.added = o.index[:0], o.digits[:0], 0
+}
 
 func (o *outliers) free() {
+	o.backlog.free(o.acct)
 	mem.Free(o.acct, o.index)
 	mem.Free(o.acct, o.digits)
 	o.index, o.digits, o.added = nil, nil, 0

@@ -36,9 +36,12 @@ type shelf struct {
 	heads     []chunk
 	slabs     [][]byte
 	used      int // of the last slab
+	first     int // the length of a first chunk
 	overflows map[uint32]*overflow
 	held      []*overflow // those with pages in memory
 	file      *mem.File
+	backlog   backlog  // of words
+	counts    []uint32 // by group: scratch space, left as zeros
 }
 
 // chunk is a stretch of a slab, filled from start to at. The bytes before it
@@ -50,11 +53,20 @@ type overflow struct {
 	bytes   int64
 	blocks  [][]byte // each holds whole items
 	extents []mem.Extent
+	loans   []loan
+}
+
+// loan is a large group of another shelf, which was merged without copying it.
+type loan struct {
+	shelf *shelf
+	group uint32
 }
 
 func (s *shelf) grow(n int) (err error) {
 	if n > len(s.heads) {
 		s.heads, err = mem.Grow(s.env.Mem, s.heads, n)
+		// Each chunk costs a cache miss to read, so they start longer where groups are few.
+		s.first = min(maxFirstChunk, min(firstChunks, int(s.env.Mem.Share()>>6))/n)
 	}
 	return err
 }
@@ -77,9 +89,30 @@ func (s *shelf) add(group uint32, items []byte) error {
 
 // addWords adds each word to its group, on a shelf whose items are all words.
 func (s *shelf) addWords(groups []uint32, words []uint64) error {
+	return s.backlog.add(s.env.Mem, len(s.heads), groups, words, s.takeWords)
+}
+
+// seal ends the filling.
+func (s *shelf) seal() error {
+	err := s.backlog.finish(s.env.Ctx, s.env.Mem, s.takeWords)
+	mem.Free(s.env.Mem, s.counts)
+	s.counts = nil
+	return err
+}
+
+func (s *shelf) takeWords(groups []uint32, words []uint64) error {
+	binned := s.backlog.room > 0
+	if binned {
+		if err := s.reserveWords(groups); err != nil {
+			return err
+		}
+	}
 	for len(words) > 0 {
-		n := min(len(words), simd.PrefetchRows)
-		s.prefetch(groups[n:len(words)])
+		n := len(words)
+		if !binned {
+			n = min(n, simd.PrefetchRows)
+			s.prefetch(groups[n:len(words)], false)
+		}
 		for i := putWords(s.heads, s.slabs, groups[:n], words); i < n; i += putWords(s.heads, s.slabs, groups[i:n], words[i:]) {
 			if err := s.reserve(groups[i], 8); err != nil {
 				return err
@@ -90,15 +123,44 @@ func (s *shelf) addWords(groups []uint32, words []uint64) error {
 	return nil
 }
 
-// prefetch starts loading the places where the next words of some groups will go.
-func (s *shelf) prefetch(groups []uint32) {
+// reserveWords makes room for a word for each of some groups, which repeat, so
+// that a group's words lie together.
+func (s *shelf) reserveWords(groups []uint32) (err error) {
+	if s.counts, err = mem.Grow(s.env.Mem, s.counts, len(s.heads)); err != nil {
+		return err
+	}
+	counts := s.counts
+	for _, g := range groups {
+		counts[g] += 8
+	}
+	for _, g := range groups {
+		size := counts[g]
+		if size == 0 {
+			continue
+		}
+		counts[g] = 0
+		if h := &s.heads[g]; size > h.end-h.at && h.end-h.start < pageBytes {
+			if err := s.startChunk(h, min(int(size), pageBytes)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// prefetch starts loading the head chunks of some groups: where they start, or
+// else where their next words will go.
+func (s *shelf) prefetch(groups []uint32, starts bool) {
 	if len(s.heads) < nearGroups || len(s.slabs) == 0 || len(groups) < simd.PrefetchRows {
 		return
 	}
 	simd.Prefetch(s.heads, 1, groups[simd.PrefetchRows:])
 	var places [simd.PrefetchRows]uintptr
 	for i, g := range groups[:len(places)] {
-		h := &s.heads[g]
+		h := s.head(g)
+		if starts {
+			h.at = h.start - chunkHeader
+		}
 		places[i] = uintptr(unsafe.Pointer(unsafe.SliceData(s.slabs[h.slab]))) + uintptr(h.at)
 	}
 	simd.PrefetchAddresses(&places)
@@ -131,9 +193,12 @@ func (s *shelf) reserve(group uint32, size int) error {
 		h.at = h.start
 		return s.addPage(group, full)
 	}
-	// Each chunk costs a cache miss to read, so they start longer where groups are few.
-	first := min(maxFirstChunk, firstChunks/len(s.heads), int(s.env.Mem.Share()>>6)/len(s.heads))
-	length = (min(max(minChunk, first, size, 2*length), pageBytes) + 7) &^ 7
+	return s.startChunk(h, min(max(minChunk, s.first, size, 2*length), pageBytes))
+}
+
+// startChunk puts an empty chunk at the head of a chain.
+func (s *shelf) startChunk(h *chunk, length int) error {
+	length = (length + 7) &^ 7
 	if err := s.reserveSlab(chunkHeader + length); err != nil {
 		return err
 	}
@@ -166,7 +231,7 @@ func (s *shelf) nextBlock(last int) int {
 	return max(minSlab, min(2*last, maxSlab, int(s.env.Mem.Share()/blocksPerShare)/s.env.Pool.Threads()))
 }
 
-func (s *shelf) addPage(group uint32, items []byte) error {
+func (s *shelf) overflow(group uint32) *overflow {
 	p := s.overflows[group]
 	if p == nil {
 		if s.overflows == nil {
@@ -175,6 +240,11 @@ func (s *shelf) addPage(group uint32, items []byte) error {
 		p = new(overflow)
 		s.overflows[group] = p
 	}
+	return p
+}
+
+func (s *shelf) addPage(group uint32, items []byte) error {
+	p := s.overflow(group)
 	p.bytes += int64(len(items))
 	if s.env.Tight() {
 		if err := s.spill(); err != nil {
@@ -262,6 +332,11 @@ func (s *shelf) each(group uint32, fn func(items []byte) error) (err error) {
 			return err
 		}
 	}
+	for _, l := range p.loans {
+		if err := l.shelf.each(l.group, fn); err != nil {
+			return err
+		}
+	}
 	var buf []byte
 	defer func() { mem.Free(s.env.Mem, buf) }()
 	for _, e := range p.extents {
@@ -278,22 +353,44 @@ func (s *shelf) each(group uint32, fn func(items []byte) error) (err error) {
 	return nil
 }
 
-// merge copies a group of src.
-func (s *shelf) merge(src *shelf, from, to uint32) error {
-	size := src.size(from)
-	if size == 0 {
-		return nil
-	}
-	if size < pageBytes {
-		if err := s.reserve(to, int(size)); err != nil {
-			return err
+// merge takes group from[i] of src into group to[i].
+func (s *shelf) merge(src *shelf, from, to []uint32) error {
+	for i, g := range from {
+		if i%simd.PrefetchRows == 0 {
+			src.prefetch(from[i:], true)
+		}
+		size := src.size(g)
+		if size >= pageBytes || src.overflows[g] != nil {
+			p := s.overflow(to[i])
+			p.bytes, p.loans = p.bytes+size, append(p.loans, loan{src, g})
+			continue
+		}
+		h := &s.heads[to[i]]
+		if int(size) > int(h.end-h.at) {
+			if err := s.startChunk(h, int(size)); err != nil {
+				return err
+			}
+		}
+		for c := src.head(g); c.end != 0; c = src.before(c) {
+			h.at += uint32(copy(s.slabs[h.slab][h.at:], src.items(c)))
 		}
 	}
-	return src.each(from, func(items []byte) error { return s.add(to, items) })
+	return nil
+}
+
+// sole returns a group's items if they are all in one piece.
+func (s *shelf) sole(group uint32) (items []byte, ok bool) {
+	c := s.head(group)
+	if c.end == 0 || len(s.overflows) > 0 || s.before(c).end != 0 {
+		return nil, false
+	}
+	return s.items(c), true
 }
 
 // reset drops every group, and keeps the last slab.
 func (s *shelf) reset() {
+	s.backlog.free(s.env.Mem)
+	mem.Free(s.env.Mem, s.counts)
 	for _, p := range s.held {
 		for _, block := range p.blocks {
 			mem.Free(s.env.Mem, block)

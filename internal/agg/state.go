@@ -18,7 +18,8 @@ type State interface {
 	// Update takes in the selected rows of a batch.
 	Update(in *Input) error
 	// Merge takes group from[i] of src into group to[i], for each i. src is
-	// sealed and has the same Config. Neither list repeats a group.
+	// sealed, has the same Config, and stays as it is for as long as those groups
+	// are read. Neither list repeats a group.
 	Merge(src State, from, to []uint32) error
 	// Decode takes in the whole of what Encode wrote. Damaged bytes give errDamaged.
 	Decode(group uint32, src []byte, from *Origin) error
@@ -67,6 +68,8 @@ type Input struct {
 	// arrive in any order.
 	Pos       int64
 	Positions []int64
+
+	ends *ends // of the first argument, if Groups is nil
 }
 
 // Group returns row i's group.

@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"context"
 	"math"
 	"sync/atomic"
 
@@ -95,8 +96,10 @@ type sums struct {
 	uncounted bool
 	seen      []byte
 	allSeen   int
+	dense     bool // every group is made for a row, and so starts as seen
 
 	work   *workspace // for updates
+	ends   knownEnds  // of the batch
 	totals totals     // for finishing
 	a, b   wide.Num
 	c      wide.Num
@@ -136,6 +139,9 @@ func (s *sums) grow(n int) (err error) {
 	if s.uncounted {
 		if s.seen, err = mem.Grow(s.acct, s.seen, n); err != nil {
 			return err
+		}
+		for ; s.dense && s.allSeen < n; s.allSeen++ {
+			s.seen[s.allSeen] = 1
 		}
 	}
 	if s.rows, err = mem.Grow(s.acct, s.rows, n*s.stride); err == nil {
@@ -272,6 +278,16 @@ func (s *sums) depositSpecial(m int, group uint32, kind int, n int64) error {
 		}
 	}
 	s.change(group)[w.at+w.digits+kind] += n
+	return nil
+}
+
+// settle adds the terms that were put off. It precedes any reading.
+func (s *sums) settle(ctx context.Context) error {
+	for m := range s.windows {
+		if err := s.windows[m].outliers.settle(ctx); err != nil {
+			return err
+		}
+	}
 	return nil
 }
 

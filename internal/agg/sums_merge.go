@@ -33,10 +33,13 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 		}
 	}
 	s.touched = true
-	for i := 0; s.uncounted && i < len(from); i++ {
+	for i := 0; s.uncounted && !s.dense && i < len(from); i++ {
 		s.seen[to[i]] |= src.seen[from[i]]
 	}
 	for i, g := range from {
+		if i%simd.PrefetchRows == 0 {
+			simd.Prefetch(src.rows, src.stride, from[i:])
+		}
 		var full bool
 		if aligned {
 			full = addLanes(s.row(to[i]), src.row(g))

@@ -3,6 +3,7 @@ package agg
 import (
 	"bytes"
 	"math/bits"
+	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
@@ -33,6 +34,10 @@ type workspace struct {
 	terms   [][]int64   // by lane: what each row of the block adds
 	operand [2]simd.Lane
 	totals  []int64 // by lane
+	total   simd.Total
+	// A small table is searched for full lanes after the batch, not at each addition.
+	small   bool
+	offsets [simd.Block]uint32
 }
 
 var (
@@ -68,9 +73,17 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 			return err
 		}
 	}
+	k.small = s.groups <= n
 	for lo := 0; lo < n; lo += simd.Block {
 		if err := s.updateBlock(groups[:n], lo, min(n, lo+simd.Block)); err != nil {
 			return err
+		}
+	}
+	if k.small && simd.AnyFull(s.rows) {
+		for g := range uint32(s.groups) {
+			if err := s.relieve(g); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
@@ -84,14 +97,17 @@ func (s *sums) updateWhole(group uint32, n int) (done bool, err error) {
 	clear(k.totals)
 	for m := range s.windows {
 		w, factors := &s.windows[m], s.measures[m].factors
-		var digits [simd.MaxDigits]int64
+		digits := &k.total.Digits
+		clear(digits[:])
 		switch method := k.methods[m]; {
 		case method == marking:
 		case method == counting:
 			digits[0] = int64(s.mask(m, 0).Count(n))
 		case method != splitting || w.digits == 0 || w.bypass > 0 || k.cols[factors[0]].Phys != vec.F64 ||
-			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, &digits, 0, n):
+			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, 0, n):
 			return false, nil
+		case len(factors) == 1:
+			s.ends.add(factors[0], s.measures[m].selection, k.total.Ends)
 		}
 		w.blocks += n / simd.Block
 		copy(k.totals[w.at:], digits[:w.digits])
@@ -252,13 +268,18 @@ func (s *sums) scatter(groups []uint32, n int) (full bool) {
 			k.terms[i] = k.lanes[i][:n]
 		}
 	}
+	offsets := groups[:n]
+	if k.small && s.stride > 1 {
+		offsets = k.offsets[:n]
+		simd.Scale(offsets, groups[:n], uint32(s.stride))
+	}
 	for at := 0; at < s.stride; at += 8 {
-		terms := k.terms[at:min(at+8, s.stride)]
-		for _, t := range terms {
-			if &t[0] != &zeroLane[0] {
-				full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
-				break
-			}
+		switch terms := k.terms[at:min(at+8, s.stride)]; {
+		case !slices.ContainsFunc(terms, func(t []int64) bool { return &t[0] != &zeroLane[0] }):
+		case k.small:
+			simd.ScatterAt(s.rows[at:], offsets, terms)
+		default:
+			full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
 		}
 	}
 	return full
@@ -275,11 +296,12 @@ func (s *sums) mask(m, lo int) vec.Mask {
 // total adds measure m's terms to one row, and reports whether a lane is full.
 func (s *sums) total(m int, row []int64, lo, hi int) bool {
 	w, k := &s.windows[m], s.work
-	var digits [simd.MaxDigits]int64
+	digits := &k.total.Digits
+	clear(digits[:])
 	switch {
 	case k.methods[m] == counting:
 		digits[0] = int64(s.mask(m, lo).Count(hi - lo))
-	case k.methods[m] == splitting && w.digits > 0 && w.bypass == 0 && s.totalSplit(m, &digits, lo, hi):
+	case k.methods[m] == splitting && w.digits > 0 && w.bypass == 0 && s.totalSplit(m, lo, hi):
 		w.blocks++
 	default:
 		s.fill(m, lo, hi)
@@ -295,9 +317,9 @@ func (s *sums) total(m int, row []int64, lo, hi int) bool {
 	return addLanes(row[w.at:], digits[:w.digits])
 }
 
-func (s *sums) totalSplit(m int, digits *[simd.MaxDigits]int64, lo, hi int) bool {
+func (s *sums) totalSplit(m, lo, hi int) bool {
 	x, y := s.doubles(m, lo, hi)
-	return s.grid(m).Total(digits, x, y, s.mask(m, lo))
+	return s.grid(m).Total(&s.work.total, x, y, s.mask(m, lo))
 }
 
 func (s *sums) grid(m int) *simd.Grid {

@@ -45,7 +45,7 @@ func (s *sums) rescue(m int, groups []uint32, rows []uint32, lo, hi int) error {
 	}
 	if keepOut && y == nil {
 		var err error
-		if rows, err = w.outliers.addFloats(groups[lo:hi], x, rows, k.negate); err != nil {
+		if rows, err = w.outliers.addFloats(s.groups, groups[lo:hi], x, rows, k.negate); err != nil {
 			return err
 		}
 	}

@@ -55,6 +55,13 @@ func (s *Set) newState(call int) State {
 	return nil
 }
 
+// Dense promises that every group will receive a row, which saves noting those
+// that do. It precedes Grow, and returns t.
+func (t *Table) Dense() *Table {
+	t.sums.dense = true
+	return t
+}
+
 // each calls fn with every State, and places its error at the call.
 func (t *Table) each(fn func(i int, s State) error) error {
 	for i, s := range t.states {
@@ -97,6 +104,9 @@ func (t *Table) Update(b *vec.Batch, groups []uint32, positions []int64) error {
 		for _, col := range c.Args {
 			in.Args = append(in.Args, t.column(b, col))
 		}
+		if in.ends = nil; groups == nil && len(c.Args) > 0 {
+			in.ends = t.sums.ends.of(c.Args[0], c.selection)
+		}
 		for _, o := range c.Order {
 			in.Order = append(in.Order, t.column(b, o.Column))
 		}
@@ -114,7 +124,12 @@ func (t *Table) Retract(b *vec.Batch, groups []uint32) error {
 // Accumulate adds to each group all those before it. So if each row is added to
 // the first frame that has it and retracted from the first that no longer does,
 // each group becomes its frame. The Set must be one that Subtracts.
-func (t *Table) Accumulate() error { return t.sums.accumulate() }
+func (t *Table) Accumulate() error {
+	if err := t.sums.settle(t.set.env.Ctx); err != nil {
+		return err
+	}
+	return t.sums.accumulate()
+}
 
 func (t *Table) column(b *vec.Batch, col int) *vec.Vector {
 	if t.cols[col] == nil {
@@ -126,6 +141,7 @@ func (t *Table) column(b *vec.Batch, col int) *vec.Vector {
 // prepare flattens the columns that are summed, and works out each selection.
 func (t *Table) prepare(b *vec.Batch) {
 	clear(t.cols)
+	t.sums.ends = t.sums.ends[:0]
 	for _, m := range t.set.measures {
 		for _, col := range m.factors {
 			t.column(b, col)
@@ -161,7 +177,12 @@ func (t *Table) Merge(src *Table, from, to []uint32) error {
 }
 
 // Seal ends the filling.
-func (t *Table) Seal() error { return t.each(func(_ int, s State) error { return s.Seal() }) }
+func (t *Table) Seal() error {
+	if err := t.sums.settle(t.set.env.Ctx); err != nil {
+		return err
+	}
+	return t.each(func(_ int, s State) error { return s.Seal() })
+}
 
 // Occupied appends those of groups lo to hi that have received a row.
 func (t *Table) Occupied(dst []uint32, lo, hi int) []uint32 { return t.sums.occupied(dst, lo, hi) }

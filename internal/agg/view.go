@@ -60,6 +60,11 @@ func (v *view) open(words, records *shelf, group uint32) (err error) {
 		v.n, err = v.ranked.Open(int(group))
 		return err
 	}
+	if items, ok := words.sole(group); ok && len(records.heads) == 0 && len(items) <= 8*cap(v.words) && v.env.Tuning.MorselRows == 0 {
+		v.words = append(v.words[:0], vec.Cast[uint64](items)...)
+		v.loaded, v.n = key.Keys{Words: v.words}, len(v.words)
+		return nil
+	}
 	wordBytes, recordBytes := words.size(group), records.size(group)
 	size := wordBytes + recordBytes
 	v.words, v.spans, v.heap = v.words[:0], v.spans[:0], v.heap[:0]
@@ -170,6 +175,10 @@ func (v *view) flush(w *sorter.Writer) error {
 // order sorts the loaded values, or hands them to the external sorter.
 func (v *view) order() error {
 	if v.sorted || v.external != nil || v.ranked != nil {
+		return nil
+	}
+	if v.sorted = v.loaded.Words != nil && v.n < sortBelow; v.sorted {
+		slices.Sort(v.loaded.Words)
 		return nil
 	}
 	if more := int64(v.n)*key.SortBytes - v.reserved; more > pageBytes {

@@ -146,7 +146,7 @@ func (r *grouped) Close() {}
 func (r *grouped) Cursor() (flow.Cursor, error) {
 	c := &groupCursor{grouped: r, table: r.set.NewTable()}
 	if r.byKey {
-		c.chunks = newKeyChunks(r, c.table)
+		c.chunks = newKeyChunks(r, c.table.Dense())
 	} else {
 		c.chunks = &slotChunks{grouped: r, table: c.table}
 	}

@@ -85,6 +85,7 @@ func (g *grouping) worker(i int) *groupWorker {
 		w := &groupWorker{grouping: g, table: g.set.NewTable()}
 		if len(g.keys) > 0 && g.direct == nil {
 			w.hash = group.NewHash(g.env, g.codec)
+			w.table.Dense()
 		}
 		w.bypass = w.hash != nil && g.env.Tuning.Strategy == flow.Sort
 		g.workers[i] = w

@@ -226,7 +226,7 @@ func (c *keyChunks) absorb(b *sorter.Batch) error {
 		due := c.entry < len(c.order) && c.entries.Compare(c.entry, b.Keys, b.Len-1) <= 0
 		n := len(starts)
 		if due {
-			n = sort.Search(n, func(i int) bool { return b.Keys.Compare(int(starts[i]), c.entries, c.entry) > 0 })
+			n = b.Keys.UpTo(starts, c.entries, c.entry)
 		}
 		if n > 0 {
 			for _, row := range starts[:n] {

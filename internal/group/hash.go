@@ -28,9 +28,9 @@ const (
 	longKey   = 0xff
 	// A key of up to twoWords bytes is hashed and compared as its two ends.
 	twoWords = 16
-	// So that first probes hit, a table is kept under a sixteenth full up to nearSlots,
+	// So that first probes hit, a table is kept under an eighth full up to nearSlots,
 	// and under a quarter full up to roomySlots. A larger one is kept under half full.
-	nearSlots, roomySlots = 1 << 14, 1 << 19
+	nearSlots, roomySlots = 1 << 14, 1 << 18
 )
 
 // Hash numbers keys in the order in which they first come. It belongs to one worker.
@@ -41,7 +41,7 @@ type Hash struct {
 	acct    *mem.Account
 	codec   *key.Codec
 	slots   []simd.Slot // Extra is where the key is in the heap, which saves a cache miss on its span
-	shift   uint
+	bits    uint        // of the number of slots in which a search can start
 	collide bool
 	memo    memo
 
@@ -91,7 +91,7 @@ func (h *Hash) lookUp(cols []*vec.Vector, n int) ([]uint32, error) {
 		tags = h.tag(keys)
 	}
 	h.ids, h.offs, h.absent = vec.Resize(h.ids, n), vec.Resize(h.offs, n), vec.Resize(h.absent, vec.Words(n))
-	simd.ProbeHomes(h.slots, seed, h.shift, tags, h.ids, h.offs, h.absent)
+	simd.ProbeHomes(h.slots, seed, h.bits, tags, h.ids, h.offs, h.absent)
 	if keys.Words == nil && h.hashed {
 		h.verify(keys, tags)
 	}
@@ -142,7 +142,7 @@ func ends(b []byte) (head, tail uint64) {
 func (h *Hash) verify(keys key.Keys, tags []uint64) {
 	h.misses = h.absent.Rows(h.misses, len(tags))
 	for _, i := range h.misses {
-		for at := simd.Home(tags[i], seed, h.shift); h.slots[at].ID != 0; at = (at + 1) & uint32(len(h.slots)-1) {
+		for at := simd.Home(tags[i], seed, h.bits); h.slots[at].ID != 0; at = (at + 1) & uint32(len(h.slots)-1) {
 			if s := h.slots[at]; s.Tag == tags[i] {
 				h.ids[i], h.offs[i] = s.ID-1, s.Extra
 				h.absent.Clear(int(i))
@@ -173,7 +173,7 @@ func (h *Hash) verify(keys key.Keys, tags []uint64) {
 
 func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 	exact := keys.Words != nil || tag&hashedTag == 0
-	for at := simd.Home(tag, seed, h.shift); ; at = (at + 1) & uint32(len(h.slots)-1) {
+	for at := simd.Home(tag, seed, h.bits); ; at = (at + 1) & uint32(len(h.slots)-1) {
 		switch s := &h.slots[at]; {
 		case s.ID == 0 && h.Closed:
 			return Absent, nil
@@ -188,7 +188,7 @@ func (h *Hash) probe(keys key.Keys, i int, tag uint64) (uint32, error) {
 
 // reserve makes room for up to n keys.
 func (h *Hash) reserve(n int) error {
-	size := 1 << bits.Len(uint(max(min(max(4*h.Len(), min(16*h.Len(), nearSlots-1)), roomySlots-1, int(h.acct.Share()>>10)), 2*n-1, 8)))
+	size := 1 << bits.Len(uint(max(min(max(4*h.Len(), min(8*h.Len(), nearSlots-1)), roomySlots-1, int(h.acct.Share()>>10)), 2*n-1, 8)))
 	if size <= len(h.slots) || h.Closed && h.slots != nil {
 		return nil
 	}
@@ -196,14 +196,14 @@ func (h *Hash) reserve(n int) error {
 	if err != nil {
 		return err
 	}
-	if h.shift = uint(65 - bits.Len(uint(size))); h.collide {
-		h.shift = 62
+	if h.bits = uint(min(bits.Len(uint(size))-1, simd.MaxSlotBits)); h.collide {
+		h.bits = 2
 	}
 	for _, s := range h.slots {
 		if s.ID == 0 {
 			continue
 		}
-		at := simd.Home(s.Tag, seed, h.shift)
+		at := simd.Home(s.Tag, seed, h.bits)
 		for slots[at].ID != 0 {
 			at = (at + 1) & uint32(size-1)
 		}

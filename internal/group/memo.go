@@ -15,6 +15,8 @@ const (
 	slotsPerRow = 16
 	// memosPerShare bounds a memo's part of the statement's memory.
 	memosPerShare = 64
+	// restBatches is how many batches go unmeasured after one that is far too spread.
+	restBatches = 31
 )
 
 // memo remembers the ids of keys that happen to be dictionary codes or close
@@ -25,6 +27,7 @@ type memo struct {
 	domains []flow.Domain
 	ids     []uint32 // by slot: the id plus one, or 0
 	credit  int
+	rest    int // batches that are not worth looking at
 
 	types   []vec.Type
 	next    []flow.Domain
@@ -39,6 +42,10 @@ type memo struct {
 // if that is worth the cost.
 func (m *memo) covers(acct *mem.Account, cols []*vec.Vector, n int) bool {
 	m.credit += slotsPerRow * n
+	if m.rest > 0 {
+		m.rest--
+		return false
+	}
 	m.types, m.next = m.types[:0], m.next[:0]
 	holds := m.direct != nil
 	for i, v := range cols {
@@ -62,8 +69,10 @@ func (m *memo) covers(acct *mem.Account, cols []*vec.Vector, n int) bool {
 		return true
 	}
 	limit := min(m.credit, maxMemoSlots, int(acct.Share()/memosPerShare/4))
-	if slotsOf(m.next) > float64(limit) {
-		m.direct = nil
+	if slots := slotsOf(m.next); slots > float64(limit) {
+		if m.direct = nil; slots > maxMemoSlots {
+			m.rest = restBatches
+		}
 		return false
 	}
 	var err error

@@ -78,6 +78,21 @@ func (k Keys) Compare(i int, other Keys, j int) int {
 	return bytes.Compare(k.Bytes(i), other.Bytes(j))
 }
 
+// UpTo returns how many of the given rows, whose keys ascend, are not past key j of
+// other. It looks at each, so it suits a merge, which would pass them anyway.
+func (k Keys) UpTo(rows []uint32, other Keys, j int) (n int) {
+	if k.Words == nil {
+		for n < len(rows) && bytes.Compare(k.Bytes(int(rows[n])), other.Bytes(j)) <= 0 {
+			n++
+		}
+		return n
+	}
+	for last := other.Words[j]; n < len(rows) && k.Words[rows[n]] <= last; {
+		n++
+	}
+	return n
+}
+
 // Ascending reports whether no key is below the one before. If second is not nil,
 // it must ascend among equal keys.
 func (k Keys) Ascending(second []int64) bool {

@@ -47,6 +47,9 @@ func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
 func addShifted64AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
 
 //go:noescape
+func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32)
+
+//go:noescape
 func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int)
 
 //go:noescape
@@ -60,15 +63,6 @@ func rankFloatsAVX2(dst *int64, x *float64, n int)
 
 //go:noescape
 func prefetchAVX2(rows *byte, stride int, ids *uint32, n int)
-
-//go:noescape
-func homesAVX2(dst *uint32, tags *uint64, n int, seed uint64, shift uint64, first uint64, second uint64)
-
-//go:noescape
-func probeAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, n int)
-
-//go:noescape
-func absentAVX2(mask *byte, ids *uint32, n int)
 
 //go:noescape
 func prefetchAddressesAVX2(addresses *uintptr, n int)

@@ -68,7 +68,71 @@ DATA nibbles<>+480(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+488(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+496(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+504(SB)/8, $0xffffffffffffffff
-GLOBL nibbles<>(SB), RODATA|NOPTR, $512
+DATA nibbles<>+512(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+520(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+528(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+536(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+544(SB)/8, $0x0000000000000000
+DATA nibbles<>+552(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+560(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+568(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+576(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+584(SB)/8, $0x0000000000000000
+DATA nibbles<>+592(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+600(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+608(SB)/8, $0x0000000000000000
+DATA nibbles<>+616(SB)/8, $0x0000000000000000
+DATA nibbles<>+624(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+632(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+640(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+648(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+656(SB)/8, $0x0000000000000000
+DATA nibbles<>+664(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+672(SB)/8, $0x0000000000000000
+DATA nibbles<>+680(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+688(SB)/8, $0x0000000000000000
+DATA nibbles<>+696(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+704(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+712(SB)/8, $0x0000000000000000
+DATA nibbles<>+720(SB)/8, $0x0000000000000000
+DATA nibbles<>+728(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+736(SB)/8, $0x0000000000000000
+DATA nibbles<>+744(SB)/8, $0x0000000000000000
+DATA nibbles<>+752(SB)/8, $0x0000000000000000
+DATA nibbles<>+760(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+768(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+776(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+784(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+792(SB)/8, $0x0000000000000000
+DATA nibbles<>+800(SB)/8, $0x0000000000000000
+DATA nibbles<>+808(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+816(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+824(SB)/8, $0x0000000000000000
+DATA nibbles<>+832(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+840(SB)/8, $0x0000000000000000
+DATA nibbles<>+848(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+856(SB)/8, $0x0000000000000000
+DATA nibbles<>+864(SB)/8, $0x0000000000000000
+DATA nibbles<>+872(SB)/8, $0x0000000000000000
+DATA nibbles<>+880(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+888(SB)/8, $0x0000000000000000
+DATA nibbles<>+896(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+904(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+912(SB)/8, $0x0000000000000000
+DATA nibbles<>+920(SB)/8, $0x0000000000000000
+DATA nibbles<>+928(SB)/8, $0x0000000000000000
+DATA nibbles<>+936(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+944(SB)/8, $0x0000000000000000
+DATA nibbles<>+952(SB)/8, $0x0000000000000000
+DATA nibbles<>+960(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+968(SB)/8, $0x0000000000000000
+DATA nibbles<>+976(SB)/8, $0x0000000000000000
+DATA nibbles<>+984(SB)/8, $0x0000000000000000
+DATA nibbles<>+992(SB)/8, $0x0000000000000000
+DATA nibbles<>+1000(SB)/8, $0x0000000000000000
+DATA nibbles<>+1008(SB)/8, $0x0000000000000000
+DATA nibbles<>+1016(SB)/8, $0x0000000000000000
+GLOBL nibbles<>(SB), RODATA|NOPTR, $1024
 
 // func widen8To32AVX2(dst *byte, src *byte, n int)
 // Requires: AVX, AVX2, MMX+
@@ -428,6 +492,25 @@ loop:
 	VZEROUPPER
 	RET
 
+// func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32)
+// Requires: AVX, AVX2
+TEXT ·scaleAVX2(SB), NOSPLIT, $0-32
+	MOVQ         dst+0(FP), AX
+	MOVQ         ids+8(FP), CX
+	MOVQ         stride+24(FP), DX
+	VPBROADCASTD (DX), Y0
+	MOVQ         n+16(FP), DX
+	XORQ         BX, BX
+
+loop:
+	VPMULLD (CX)(BX*4), Y0, Y1
+	VMOVDQU Y1, (AX)(BX*4)
+	ADDQ    $0x08, BX
+	CMPQ    BX, DX
+	JL      loop
+	VZEROUPPER
+	RET
+
 // func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·selectIntsAVX2(SB), NOSPLIT, $0-32
@@ -589,196 +672,6 @@ loop:
 	ADDQ       $0x08, SI
 	CMPQ       SI, BX
 	JL         loop
-	RET
-
-// func homesAVX2(dst *uint32, tags *uint64, n int, seed uint64, shift uint64, first uint64, second uint64)
-// Requires: BMI2
-TEXT ·homesAVX2(SB), NOSPLIT, $0-56
-	MOVQ dst+0(FP), AX
-	MOVQ tags+8(FP), CX
-	MOVQ seed+24(FP), BX
-	MOVQ shift+32(FP), SI
-	MOVQ first+40(FP), DI
-	MOVQ second+48(FP), R8
-	MOVQ n+16(FP), R9
-	XORQ R10, R10
-
-loop:
-	MOVQ  (CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, (AX)(R10*4)
-	MOVQ  8(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 4(AX)(R10*4)
-	MOVQ  16(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 8(AX)(R10*4)
-	MOVQ  24(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 12(AX)(R10*4)
-	MOVQ  32(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 16(AX)(R10*4)
-	MOVQ  40(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 20(AX)(R10*4)
-	MOVQ  48(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 24(AX)(R10*4)
-	MOVQ  56(CX)(R10*8), DX
-	XORQ  BX, DX
-	MULXQ DI, R11, DX
-	XORQ  R11, DX
-	IMULQ R8, DX
-	SHRXQ SI, DX, DX
-	MOVL  DX, 28(AX)(R10*4)
-	ADDQ  $0x08, R10
-	CMPQ  R10, R9
-	JL    loop
-	RET
-
-// func probeAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, n int)
-// Requires: CMOV
-TEXT ·probeAVX2(SB), NOSPLIT, $0-40
-	MOVQ slots+0(FP), AX
-	MOVQ tags+8(FP), CX
-	MOVQ ids+16(FP), DX
-	MOVQ extras+24(FP), BX
-	XORQ SI, SI
-	MOVQ n+32(FP), DI
-	XORQ R8, R8
-
-loop:
-	MOVL    (DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    (CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, (DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, (BX)(R8*4)
-	MOVL    4(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    8(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 4(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 4(BX)(R8*4)
-	MOVL    8(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    16(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 8(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 8(BX)(R8*4)
-	MOVL    12(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    24(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 12(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 12(BX)(R8*4)
-	MOVL    16(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    32(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 16(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 16(BX)(R8*4)
-	MOVL    20(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    40(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 20(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 20(BX)(R8*4)
-	MOVL    24(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    48(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 24(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 24(BX)(R8*4)
-	MOVL    28(DX)(R8*4), R9
-	ADDQ    R9, R9
-	MOVQ    56(CX)(R8*8), R10
-	CMPQ    (AX)(R9*8), R10
-	MOVQ    8(AX)(R9*8), R10
-	CMOVQNE SI, R10
-	LEAL    -1(R10), R9
-	MOVL    R9, 28(DX)(R8*4)
-	SHRQ    $0x20, R10
-	MOVL    R10, 28(BX)(R8*4)
-	ADDQ    $0x08, R8
-	CMPQ    R8, DI
-	JL      loop
-	RET
-
-// func absentAVX2(mask *byte, ids *uint32, n int)
-// Requires: AVX
-TEXT ·absentAVX2(SB), NOSPLIT, $0-24
-	MOVQ mask+0(FP), AX
-	MOVQ ids+8(FP), CX
-	MOVQ n+16(FP), DX
-	XORQ BX, BX
-
-loop:
-	VMOVDQU   (CX)(BX*4), Y0
-	VMOVMSKPS Y0, SI
-	MOVB      SI, (AX)
-	INCQ      AX
-	ADDQ      $0x08, BX
-	CMPQ      BX, DX
-	JL        loop
-	VZEROUPPER
 	RET
 
 // func prefetchAddressesAVX2(addresses *uintptr, n int)

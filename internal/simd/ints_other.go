@@ -32,6 +32,8 @@ func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32) { panic("no assemb
 
 func addShifted64AVX2(dst *uint64, x *byte, n int, c *[3]uint64) { panic("no assembly") }
 
+func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32) { panic("no assembly") }
+
 func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int) { panic("no assembly") }
 
 func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int) { panic("no assembly") }
@@ -41,14 +43,6 @@ func sumIntsAVX2(x *int64, mask *byte, n int) int64 { panic("no assembly") }
 func rankFloatsAVX2(dst *int64, x *float64, n int) { panic("no assembly") }
 
 func prefetchAVX2(rows *byte, stride int, ids *uint32, n int) { panic("no assembly") }
-
-func homesAVX2(dst *uint32, tags *uint64, n int, seed uint64, shift uint64, first uint64, second uint64) {
-	panic("no assembly")
-}
-
-func probeAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, n int) { panic("no assembly") }
-
-func absentAVX2(mask *byte, ids *uint32, n int) { panic("no assembly") }
 
 func prefetchAddressesAVX2(addresses *uintptr, n int) { panic("no assembly") }
 

@@ -45,6 +45,11 @@ func TestGridDigitsAreExact(t *testing.T) {
 		var x, y []float64
 		if x = random(r, n, fitting(unit, room)); product {
 			x, y = random(r, n, fitting(0, room/2)), random(r, n, fitting(low, room/2))
+			if r.IntN(2) == 0 {
+				low -= low & 1
+				g, x = NewGrid(low, digits), random(r, n, fitting(low/2, room/2))
+				y = x
+			}
 		}
 		for i := range x {
 			if !selected(i) {
@@ -52,7 +57,9 @@ func TestGridDigitsAreExact(t *testing.T) {
 			}
 		}
 		lanes, twin := make([]Lane, digits), make([]Lane, digits)
-		var total, sums [MaxDigits]int64
+		var total Total
+		var sums [MaxDigits]int64
+		ends := [2]float64{math.Inf(1), math.Inf(-1)}
 		if !g.Split(lanes, x, y, mask) || !g.Total(&total, x, y, mask) || !g.splitFrom(0, twin, x, y, maskBytes(mask, n)) {
 			t.Fatalf("%d rows in %d digits did not fit", n, digits)
 		}
@@ -64,6 +71,7 @@ func TestGridDigitsAreExact(t *testing.T) {
 				sums[d] += lanes[d][i]
 			}
 			if selected(i) {
+				ends = [2]float64{min(ends[0], x[i]), max(ends[1], x[i])}
 				if want.SetFloat64(x[i]); product {
 					want.Mul(want, big.NewFloat(y[i]))
 				}
@@ -72,7 +80,7 @@ func TestGridDigitsAreExact(t *testing.T) {
 				t.Fatalf("row %d of %d: digits make %v, want %v", i, n, got, want)
 			}
 		}
-		if sums != total || !slices.Equal(lanes, twin) {
+		if sums != total.Digits || !product && ends != total.Ends || !slices.Equal(lanes, twin) {
 			t.Fatalf("%d rows: Split, its twin and Total disagree", n)
 		}
 	})
@@ -88,8 +96,9 @@ func TestGridNoticesEveryMiss(t *testing.T) {
 			for at := range 19 {
 				x, y := make([]float64, 19), make([]float64, 19)
 				x[at], y[at] = bad[0], bad[1]
-				lanes, total := make([]Lane, digits), new([MaxDigits]int64)
+				lanes, total := make([]Lane, digits), new(Total)
 				if g.Split(lanes, x, y, nil) || g.Total(total, x, y, nil) ||
+					bad[1] == bad[0] && (g.Split(lanes, x, x, nil) || g.Total(total, x, x, nil)) ||
 					bad[1] == 1 && (g.Split(lanes, x, nil, nil) || g.Total(total, x, nil, nil)) {
 					t.Fatalf("%v in row %d was taken for %d digits", bad, at, digits)
 				}
@@ -110,7 +119,7 @@ func TestScatter(t *testing.T) {
 		if n > 0 {
 			got[int(ids[r.IntN(n)])*stride+r.IntN(width)] = []int64{1<<62 - 1, -1 << 62}[r.IntN(2)]
 		}
-		want, wantFull := slices.Clone(got), false
+		want, wantFull, unchecked := slices.Clone(got), false, slices.Clone(got)
 		for c := range terms {
 			for i, x := range terms[c] {
 				want[int(ids[i])*stride+c] += x
@@ -119,6 +128,10 @@ func TestScatter(t *testing.T) {
 		}
 		if full := Scatter(got, stride, ids, n, terms); full != wantFull || !slices.Equal(got, want) {
 			t.Fatalf("%d rows of %d columns: wrong sums, or full is %v", n, width, full)
+		}
+		Scale(ids, ids[:n], uint32(stride))
+		if ScatterAt(unchecked, ids[:n], terms); !slices.Equal(unchecked, want) || AnyFull(want) != slices.ContainsFunc(want, Full) {
+			t.Fatalf("%d rows of %d columns: wrong sums by offsets, or AnyFull is wrong", n, width)
 		}
 	})
 }
@@ -211,23 +224,61 @@ func TestEveryWidth(t *testing.T) {
 
 func TestProbeHomes(t *testing.T) {
 	eachLength(maxRows, func(r *rand.Rand, n int, _ []uint64, selected func(int) bool) {
-		const shift = 64 - 15
-		seed, slots, tags := r.Uint64(), make([]Slot, 1<<(64-shift)), random(r, n, func(r *rand.Rand) uint64 { return r.Uint64() >> r.IntN(70) })
+		bits := 1 + r.UintN(15)
+		seed, slots, tags := r.Uint64(), make([]Slot, 1<<bits), random(r, n, func(r *rand.Rand) uint64 { return r.Uint64() >> r.IntN(70) })
 		for i, tag := range tags {
 			if selected(i) {
-				slots[Home(tag, seed, shift)] = Slot{tag, uint32(i + 1), r.Uint32()}
+				slots[Home(tag, seed, bits)+r.Uint32N(HomeSlots)] = Slot{tag, uint32(i + 1), r.Uint32()}
 			}
 		}
 		ids, extras, absent := make([]uint32, n), make([]uint32, n), random(r, n/64+1, (*rand.Rand).Uint64)
-		ProbeHomes(slots, seed, shift, tags, ids, extras, absent)
+		ProbeHomes(slots, seed, bits, tags, ids, extras, absent)
 		for i, tag := range tags {
-			want := slots[Home(tag, seed, shift)]
-			if want.Tag != tag {
-				want = Slot{}
+			var want Slot
+			home := slots[Home(tag, seed, bits):][:HomeSlots]
+			if at := slices.IndexFunc(home, func(s Slot) bool { return s.Tag == tag && s.ID != 0 }); at >= 0 {
+				want = home[at]
 			}
 			if ids[i] != want.ID-1 || extras[i] != want.Extra || absent[i/64]>>(i%64)&1 != 0 != (want.ID == 0) {
 				t.Fatalf("row %d of %d: got id %d, want %+v", i, n, ids[i], want)
 			}
+		}
+	})
+}
+
+// Keys that differ in a few bits, wherever those are, must spread as random ones do.
+func TestHomesSpread(t *testing.T) {
+	const bits, keys = 14, 1 << 12
+	r := rand.New(rand.NewPCG(2, 3))
+	for shift := range 53 {
+		for _, step := range []uint64{1, 1001, 1<<32 + 1} {
+			seed, counts, crowded := r.Uint64(), make([]int, 1<<bits), 0
+			for k := range uint64(keys) {
+				home := Home(k*step<<shift, seed, bits)
+				if counts[home]++; counts[home] > HomeSlots {
+					crowded++
+				}
+			}
+			if crowded > keys/10 { // a thirtieth is expected
+				t.Errorf("steps of %d<<%d: %d of %d keys are past their homes", step, shift, crowded, keys)
+			}
+		}
+	}
+}
+
+func TestPickingRows(t *testing.T) {
+	eachLength(maxRows, func(r *rand.Rand, n int, mask []uint64, selected func(int) bool) {
+		words, halves, rows := random(r, n, (*rand.Rand).Uint64), random(r, n, (*rand.Rand).Uint32), make([]uint32, n)
+		var wantWords []uint64
+		var wantHalves, wantRows []uint32
+		for i := range n {
+			if selected(i) {
+				wantWords, wantHalves, wantRows = append(wantWords, words[i]), append(wantHalves, halves[i]), append(wantRows, uint32(i))
+			}
+		}
+		if !slices.Equal(words[:Compact(words, words, mask)], wantWords) || !slices.Equal(halves[:Compact(halves, halves, mask)], wantHalves) ||
+			!slices.Equal(rows[:SetRows(rows, mask)], wantRows) {
+			t.Fatalf("the wrong ones of %d rows were picked", n)
 		}
 	})
 }

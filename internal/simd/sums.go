@@ -71,11 +71,16 @@ func (e *Extent) Include(x, y []float64, i int) {
 	e.Lo, e.Hi = min(e.Lo, lo), max(e.Hi, hi)
 }
 
+// reaches reports whether x is small enough for the top digit.
+func (g *Grid) reaches(x float64) bool {
+	top := g.magic[g.digits-1][0]
+	return (math.Float64bits(x+top)^math.Float64bits(top))>>52 == 0
+}
+
 // digitsOf adds the digits of x to out, and reports whether they are all of it.
 // If not, what it added is meaningless.
 func (g *Grid) digitsOf(out *[MaxDigits]int64, x float64) bool {
-	top := g.magic[g.digits-1][0]
-	fits := (math.Float64bits(x+top)^math.Float64bits(top))>>52 == 0
+	fits := g.reaches(x)
 	for d := g.digits - 1; d >= 0; d-- {
 		m := g.magic[d][0]
 		t := x + m
@@ -107,11 +112,26 @@ func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64) bool {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	out = out[:g.digits]
 	_ = out[0][:len(x)]
-	if n > 0 && y == nil && splitAVX2(&out[0][0], &x[0], nil, &m[0], n, &g.magic, g.digits) != 0 ||
-		n > 0 && y != nil && splitProductsAVX2(&out[0][0], &x[0], &y[:n][0], &m[0], n, &g.magic, g.digits) != 0 {
-		return false
+	var missed uint64
+	switch lanes, selected := &out[0][0], g.kernelMask(mask); {
+	case n == 0:
+	case y == nil:
+		missed = splitAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits)
+	case &y[:n][0] == &x[0]:
+		missed = splitSquaresAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits)
+	default:
+		missed = splitProductsAVX2(lanes, &x[0], &y[0], selected, n, &g.magic, g.digits)
 	}
-	return g.splitFrom(n, out, x, y, m)
+	return missed == 0 && g.splitFrom(n, out, x, y, m)
+}
+
+// kernelMask is nil where the assembly has a loop that needs none.
+func (g *Grid) kernelMask(mask []uint64) *byte {
+	const unmaskedDigits = 4
+	if mask == nil && g.digits <= unmaskedDigits {
+		return nil
+	}
+	return unsafe.SliceData(maskBytes(mask, 0))
 }
 
 func (g *Grid) splitFrom(i int, out []Lane, x, y []float64, mask []byte) bool {
@@ -127,90 +147,44 @@ func (g *Grid) splitFrom(i int, out []Lane, x, y []float64, mask []byte) bool {
 	return true
 }
 
-// Total is Split for up to a batch, but stores only the sum of each digit.
-func (g *Grid) Total(out *[MaxDigits]int64, x, y []float64, mask []uint64) bool {
-	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
-	*out = [MaxDigits]int64{}
-	const unmaskedDigits = 4 // the most for which the assembly takes a nil mask
-	first := unsafe.SliceData(m)
-	if mask == nil && g.digits <= unmaskedDigits {
-		first = nil
-	}
-	if n > 0 && y == nil && totalAVX2(&out[0], &x[0], nil, first, n, &g.magic, g.digits) != 0 ||
-		n > 0 && y != nil && totalProductsAVX2(&out[0], &x[0], &y[:n][0], first, n, &g.magic, g.digits) != 0 {
-		return false
-	}
-	return g.totalFrom(n, out, x, y, m)
+// Total is what one pass finds out about a batch.
+type Total struct {
+	Digits [MaxDigits]int64 // the sum of each
+	// Ends is the least and the greatest selected x, if there is no y. A zero has either sign.
+	Ends [2]float64
 }
 
-func (g *Grid) totalFrom(i int, out *[MaxDigits]int64, x, y []float64, mask []byte) bool {
-	for ; i < len(x); i++ {
-		if keep(mask, i) != 0 && !g.Row(out, x, y, i) {
+// Total is Split for up to a batch, but keeps only sums.
+func (g *Grid) Total(out *Total, x, y []float64, mask []uint64) bool {
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	*out = Total{Ends: [2]float64{math.Inf(1), math.Inf(-1)}}
+	var missed uint64
+	switch sums, selected := &out.Digits[0], g.kernelMask(mask); {
+	case n == 0:
+	case y == nil:
+		missed = totalAVX2(sums, &x[0], &out.Ends, selected, n, &g.magic, g.digits)
+		if lo, hi := out.Ends[0], out.Ends[1]; lo <= hi && !(g.reaches(lo) && g.reaches(hi)) {
 			return false
 		}
+	case &y[:n][0] == &x[0]:
+		missed = totalSquaresAVX2(sums, &x[0], nil, selected, n, &g.magic, g.digits)
+	default:
+		missed = totalProductsAVX2(sums, &x[0], &y[0], selected, n, &g.magic, g.digits)
 	}
-	return true
-}
-
-// Full reports whether a sum has left [-2^62, 2^62), where a batch of digits
-// can be added to it without overflow.
-func Full(sum int64) bool { return sum+1<<62 < 0 }
-
-// farRows is the size of a table, in words, from which prefetching its rows pays.
-const farRows = 1 << 15
-
-// Scatter adds terms[c][i] to rows[ids[i]×stride + c], for 1, 2, 4, 6 or 8
-// columns and the first n ids; it looks at the ids that follow to prefetch. It
-// reports whether any sum was Full on the way. The caller guarantees that ids are in range.
-func Scatter(rows []int64, stride int, ids []uint32, n int, terms [][]int64) (full bool) {
-	done := vectorRows(n)
-	if done > 0 {
-		var cols [8]*int64
-		for c, t := range terms {
-			cols[c] = &t[:n][0]
+	for i := n; i < len(x); i++ {
+		if keep(m, i) == 0 {
+			continue
 		}
-		const ahead = 32
-		later := ids[min(ahead, len(ids)-done):]
-		full = scatterVectors(len(terms), len(rows) >= farRows, &rows[0], stride, &ids[0], &later[0], done, &cols) != 0
-	}
-	return scatterFrom(done, rows, stride, ids[:n], terms) || full
-}
-
-// scatterVectors calls its kernels by name: through a table, cols would escape to the heap.
-func scatterVectors(width int, far bool, rows *int64, stride int, ids, later *uint32, n int, cols *[8]*int64) uint64 {
-	switch {
-	case width == 1 && far:
-		return scatter1FarAVX2(rows, stride, ids, later, n, cols)
-	case width == 1:
-		return scatter1AVX2(rows, stride, ids, later, n, cols)
-	case width == 2 && far:
-		return scatter2FarAVX2(rows, stride, ids, later, n, cols)
-	case width == 2:
-		return scatter2AVX2(rows, stride, ids, later, n, cols)
-	case width == 4 && far:
-		return scatter4FarAVX2(rows, stride, ids, later, n, cols)
-	case width == 4:
-		return scatter4AVX2(rows, stride, ids, later, n, cols)
-	case width == 6 && far:
-		return scatter6FarAVX2(rows, stride, ids, later, n, cols)
-	case width == 6:
-		return scatter6AVX2(rows, stride, ids, later, n, cols)
-	case width == 8 && far:
-		return scatter8FarAVX2(rows, stride, ids, later, n, cols)
-	case width == 8:
-		return scatter8AVX2(rows, stride, ids, later, n, cols)
-	}
-	panic("simd: no kernel scatters that many columns")
-}
-
-func scatterFrom(start int, rows []int64, stride int, ids []uint32, terms [][]int64) bool {
-	var full int64
-	for c, t := range terms {
-		for i := start; i < len(ids); i++ {
-			sum := &rows[int(ids[i])*stride+c]
-			*sum += t[i]
-			full |= *sum + 1<<62
+		if !g.Row(&out.Digits, x, y, i) {
+			return false
+		}
+		if x[i] < out.Ends[0] {
+			out.Ends[0] = x[i]
+		}
+		if x[i] > out.Ends[1] {
+			out.Ends[1] = x[i]
 		}
 	}
-	return full < 0
+	return missed == 0
 }
+

@@ -8,7 +8,13 @@ package simd
 func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 
 //go:noescape
-func totalAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+
+//go:noescape
+func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+
+//go:noescape
+func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 
 //go:noescape
 func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
@@ -17,10 +23,16 @@ func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 
 //go:noescape
+func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
 func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
 func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
 func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
@@ -29,10 +41,16 @@ func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, te
 func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
+func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
 func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
 func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
 func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
@@ -41,7 +59,13 @@ func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, te
 func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
+func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
 func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 
 //go:noescape
 func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+
+//go:noescape
+func anyFullAVX2(sums *int64, n int) (full uint64)

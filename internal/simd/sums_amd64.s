@@ -68,12 +68,327 @@ DATA nibbles<>+480(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+488(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+496(SB)/8, $0xffffffffffffffff
 DATA nibbles<>+504(SB)/8, $0xffffffffffffffff
-GLOBL nibbles<>(SB), RODATA|NOPTR, $512
+DATA nibbles<>+512(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+520(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+528(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+536(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+544(SB)/8, $0x0000000000000000
+DATA nibbles<>+552(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+560(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+568(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+576(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+584(SB)/8, $0x0000000000000000
+DATA nibbles<>+592(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+600(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+608(SB)/8, $0x0000000000000000
+DATA nibbles<>+616(SB)/8, $0x0000000000000000
+DATA nibbles<>+624(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+632(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+640(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+648(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+656(SB)/8, $0x0000000000000000
+DATA nibbles<>+664(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+672(SB)/8, $0x0000000000000000
+DATA nibbles<>+680(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+688(SB)/8, $0x0000000000000000
+DATA nibbles<>+696(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+704(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+712(SB)/8, $0x0000000000000000
+DATA nibbles<>+720(SB)/8, $0x0000000000000000
+DATA nibbles<>+728(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+736(SB)/8, $0x0000000000000000
+DATA nibbles<>+744(SB)/8, $0x0000000000000000
+DATA nibbles<>+752(SB)/8, $0x0000000000000000
+DATA nibbles<>+760(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+768(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+776(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+784(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+792(SB)/8, $0x0000000000000000
+DATA nibbles<>+800(SB)/8, $0x0000000000000000
+DATA nibbles<>+808(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+816(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+824(SB)/8, $0x0000000000000000
+DATA nibbles<>+832(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+840(SB)/8, $0x0000000000000000
+DATA nibbles<>+848(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+856(SB)/8, $0x0000000000000000
+DATA nibbles<>+864(SB)/8, $0x0000000000000000
+DATA nibbles<>+872(SB)/8, $0x0000000000000000
+DATA nibbles<>+880(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+888(SB)/8, $0x0000000000000000
+DATA nibbles<>+896(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+904(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+912(SB)/8, $0x0000000000000000
+DATA nibbles<>+920(SB)/8, $0x0000000000000000
+DATA nibbles<>+928(SB)/8, $0x0000000000000000
+DATA nibbles<>+936(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+944(SB)/8, $0x0000000000000000
+DATA nibbles<>+952(SB)/8, $0x0000000000000000
+DATA nibbles<>+960(SB)/8, $0xffffffffffffffff
+DATA nibbles<>+968(SB)/8, $0x0000000000000000
+DATA nibbles<>+976(SB)/8, $0x0000000000000000
+DATA nibbles<>+984(SB)/8, $0x0000000000000000
+DATA nibbles<>+992(SB)/8, $0x0000000000000000
+DATA nibbles<>+1000(SB)/8, $0x0000000000000000
+DATA nibbles<>+1008(SB)/8, $0x0000000000000000
+DATA nibbles<>+1016(SB)/8, $0x0000000000000000
+GLOBL nibbles<>(SB), RODATA|NOPTR, $1024
 
 // func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·splitAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
+	CMPQ    AX, $0x01
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	XORQ    BX, BX
+
+loop1false:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVUPD    (CX)(BX*8), Y2
+	VADDPD     Y0, Y2, Y3
+	VSUBPD     Y0, Y3, Y4
+	VCMPPD     $0x04, Y4, Y2, Y4
+	VPOR       Y4, Y1, Y1
+	VPXOR      Y0, Y3, Y4
+	VPOR       Y4, Y1, Y1
+	VPSUBQ     Y0, Y3, Y3
+	VMOVDQU    Y3, (AX)(BX*8)
+	VMOVUPD    32(CX)(BX*8), Y2
+	VADDPD     Y0, Y2, Y3
+	VSUBPD     Y0, Y3, Y4
+	VCMPPD     $0x04, Y4, Y2, Y4
+	VPOR       Y4, Y1, Y1
+	VPXOR      Y0, Y3, Y4
+	VPOR       Y4, Y1, Y1
+	VPSUBQ     Y0, Y3, Y3
+	VMOVDQU    Y3, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop1false
+	VPERMQ     $0x4e, Y1, Y0
+	VPOR       Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPOR       Y0, Y1, Y1
+	VMOVQ      X1, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    BX, BX
+
+loop2false:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVUPD    (CX)(BX*8), Y3
+	VADDPD     Y1, Y3, Y4
+	VSUBPD     Y1, Y4, Y5
+	VSUBPD     Y5, Y3, Y3
+	VPXOR      Y1, Y4, Y5
+	VPOR       Y5, Y2, Y2
+	VPSUBQ     Y1, Y4, Y4
+	VMOVDQU    Y4, 4160(AX)(BX*8)
+	VADDPD     Y0, Y3, Y4
+	VSUBPD     Y0, Y4, Y5
+	VCMPPD     $0x04, Y5, Y3, Y5
+	VPOR       Y5, Y2, Y2
+	VPSUBQ     Y0, Y4, Y4
+	VMOVDQU    Y4, (AX)(BX*8)
+	VMOVUPD    32(CX)(BX*8), Y3
+	VADDPD     Y1, Y3, Y4
+	VSUBPD     Y1, Y4, Y5
+	VSUBPD     Y5, Y3, Y3
+	VPXOR      Y1, Y4, Y5
+	VPOR       Y5, Y2, Y2
+	VPSUBQ     Y1, Y4, Y4
+	VMOVDQU    Y4, 4192(AX)(BX*8)
+	VADDPD     Y0, Y3, Y4
+	VSUBPD     Y0, Y4, Y5
+	VCMPPD     $0x04, Y5, Y3, Y5
+	VPOR       Y5, Y2, Y2
+	VPSUBQ     Y0, Y4, Y4
+	VMOVDQU    Y4, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop2false
+	VPERMQ     $0x4e, Y2, Y0
+	VPOR       Y0, Y2, Y2
+	VPERMQ     $0xb1, Y2, Y0
+	VPOR       Y0, Y2, Y2
+	VMOVQ      X2, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    BX, BX
+
+loop3false:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVUPD    (CX)(BX*8), Y4
+	VADDPD     Y2, Y4, Y5
+	VSUBPD     Y2, Y5, Y6
+	VSUBPD     Y6, Y4, Y4
+	VPXOR      Y2, Y5, Y6
+	VPOR       Y6, Y3, Y3
+	VPSUBQ     Y2, Y5, Y5
+	VMOVDQU    Y5, 8320(AX)(BX*8)
+	VADDPD     Y1, Y4, Y5
+	VSUBPD     Y1, Y5, Y6
+	VSUBPD     Y6, Y4, Y4
+	VPSUBQ     Y1, Y5, Y5
+	VMOVDQU    Y5, 4160(AX)(BX*8)
+	VADDPD     Y0, Y4, Y5
+	VSUBPD     Y0, Y5, Y6
+	VCMPPD     $0x04, Y6, Y4, Y6
+	VPOR       Y6, Y3, Y3
+	VPSUBQ     Y0, Y5, Y5
+	VMOVDQU    Y5, (AX)(BX*8)
+	VMOVUPD    32(CX)(BX*8), Y4
+	VADDPD     Y2, Y4, Y5
+	VSUBPD     Y2, Y5, Y6
+	VSUBPD     Y6, Y4, Y4
+	VPXOR      Y2, Y5, Y6
+	VPOR       Y6, Y3, Y3
+	VPSUBQ     Y2, Y5, Y5
+	VMOVDQU    Y5, 8352(AX)(BX*8)
+	VADDPD     Y1, Y4, Y5
+	VSUBPD     Y1, Y5, Y6
+	VSUBPD     Y6, Y4, Y4
+	VPSUBQ     Y1, Y5, Y5
+	VMOVDQU    Y5, 4192(AX)(BX*8)
+	VADDPD     Y0, Y4, Y5
+	VSUBPD     Y0, Y5, Y6
+	VCMPPD     $0x04, Y6, Y4, Y6
+	VPOR       Y6, Y3, Y3
+	VPSUBQ     Y0, Y5, Y5
+	VMOVDQU    Y5, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop3false
+	VPERMQ     $0x4e, Y3, Y0
+	VPOR       Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VPOR       Y0, Y3, Y3
+	VMOVQ      X3, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    BX, BX
+
+loop4false:
+	PREFETCHT0 2048(CX)(BX*8)
+	VMOVUPD    (CX)(BX*8), Y5
+	VADDPD     Y3, Y5, Y6
+	VSUBPD     Y3, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPXOR      Y3, Y6, Y7
+	VPOR       Y7, Y4, Y4
+	VPSUBQ     Y3, Y6, Y6
+	VMOVDQU    Y6, 12480(AX)(BX*8)
+	VADDPD     Y2, Y5, Y6
+	VSUBPD     Y2, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPSUBQ     Y2, Y6, Y6
+	VMOVDQU    Y6, 8320(AX)(BX*8)
+	VADDPD     Y1, Y5, Y6
+	VSUBPD     Y1, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPSUBQ     Y1, Y6, Y6
+	VMOVDQU    Y6, 4160(AX)(BX*8)
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPSUBQ     Y0, Y6, Y6
+	VMOVDQU    Y6, (AX)(BX*8)
+	VMOVUPD    32(CX)(BX*8), Y5
+	VADDPD     Y3, Y5, Y6
+	VSUBPD     Y3, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPXOR      Y3, Y6, Y7
+	VPOR       Y7, Y4, Y4
+	VPSUBQ     Y3, Y6, Y6
+	VMOVDQU    Y6, 12512(AX)(BX*8)
+	VADDPD     Y2, Y5, Y6
+	VSUBPD     Y2, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPSUBQ     Y2, Y6, Y6
+	VMOVDQU    Y6, 8352(AX)(BX*8)
+	VADDPD     Y1, Y5, Y6
+	VSUBPD     Y1, Y6, Y7
+	VSUBPD     Y7, Y5, Y5
+	VPSUBQ     Y1, Y6, Y6
+	VMOVDQU    Y6, 4192(AX)(BX*8)
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPSUBQ     Y0, Y6, Y6
+	VMOVDQU    Y6, 32(AX)(BX*8)
+	ADDQ       $0x08, BX
+	CMPQ       BX, DX
+	JL         loop4false
+	VPERMQ     $0x4e, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VPERMQ     $0xb1, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VMOVQ      X4, AX
+	SHRQ       $0x34, AX
+	MOVQ       AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
 	CMPQ    AX, $0x01
 	JNE     over1true
 	MOVQ    out+0(FP), AX
@@ -785,44 +1100,50 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func totalAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 // Requires: AVX, AVX2, MMX+
 TEXT ·totalAVX2(SB), NOSPLIT, $0-64
-	MOVQ    digits+48(FP), AX
-	MOVQ    mask+24(FP), CX
-	CMPQ    CX, $0x00
-	JNE     masked
-	CMPQ    AX, $0x01
-	JNE     over1false
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), SI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	XORQ    SI, SI
+	MOVQ         digits+48(FP), AX
+	MOVQ         mask+24(FP), CX
+	CMPQ         CX, $0x00
+	JNE          masked
+	CMPQ         AX, $0x01
+	JNE          over1false
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), SI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         $0x7ff0000000000000, SI
+	VMOVQ        SI, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0xfff0000000000000, SI
+	VMOVQ        SI, X3
+	VPBROADCASTQ X3, Y3
+	VPXOR        Y4, Y4, Y4
+	XORQ         SI, SI
 
 loop1false:
 	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y3
-	VADDPD     Y0, Y3, Y4
-	VSUBPD     Y0, Y4, Y5
-	VCMPPD     $0x04, Y5, Y3, Y5
-	VPOR       Y5, Y2, Y2
-	VPXOR      Y0, Y4, Y5
-	VPOR       Y5, Y2, Y2
-	VPADDQ     Y4, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y3
-	VADDPD     Y0, Y3, Y4
-	VSUBPD     Y0, Y4, Y5
-	VCMPPD     $0x04, Y5, Y3, Y5
-	VPOR       Y5, Y2, Y2
-	VPXOR      Y0, Y4, Y5
-	VPOR       Y5, Y2, Y2
-	VPADDQ     Y4, Y1, Y1
+	VMOVUPD    (CX)(SI*8), Y5
+	VMINPD     Y2, Y5, Y2
+	VMAXPD     Y3, Y5, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y5
+	VMINPD     Y2, Y5, Y2
+	VMAXPD     Y3, Y5, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
 	ADDQ       $0x08, SI
 	CMPQ       SI, DX
 	JL         loop1false
@@ -835,58 +1156,77 @@ loop1false:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, (AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y2, Y0
-	VPOR       Y0, Y2, Y2
+	VMINPD     Y0, Y2, Y2
 	VPERMQ     $0xb1, Y2, Y0
-	VPOR       Y0, Y2, Y2
-	VMOVQ      X2, AX
+	VMINPD     Y0, Y2, Y2
+	VMOVQ      X2, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VMOVQ      X3, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VPERMQ     $0xb1, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over1false:
-	CMPQ    AX, $0x02
-	JNE     over2false
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), SI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VPXOR   Y4, Y4, Y4
-	XORQ    SI, SI
+	CMPQ         AX, $0x02
+	JNE          over2false
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), SI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x7ff0000000000000, SI
+	VMOVQ        SI, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0xfff0000000000000, SI
+	VMOVQ        SI, X5
+	VPBROADCASTQ X5, Y5
+	VPXOR        Y6, Y6, Y6
+	XORQ         SI, SI
 
 loop2false:
 	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y5
-	VADDPD     Y2, Y5, Y6
-	VSUBPD     Y2, Y6, Y7
-	VSUBPD     Y7, Y5, Y5
-	VPXOR      Y2, Y6, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y3, Y3
-	VADDPD     Y0, Y5, Y6
-	VSUBPD     Y0, Y6, Y7
-	VCMPPD     $0x04, Y7, Y5, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y5
-	VADDPD     Y2, Y5, Y6
-	VSUBPD     Y2, Y6, Y7
-	VSUBPD     Y7, Y5, Y5
-	VPXOR      Y2, Y6, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y3, Y3
-	VADDPD     Y0, Y5, Y6
-	VSUBPD     Y0, Y6, Y7
-	VCMPPD     $0x04, Y7, Y5, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y1, Y1
+	VMOVUPD    (CX)(SI*8), Y7
+	VMINPD     Y4, Y7, Y4
+	VMAXPD     Y5, Y7, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y7
+	VMINPD     Y4, Y7, Y4
+	VMAXPD     Y5, Y7, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
 	ADDQ       $0x08, SI
 	CMPQ       SI, DX
 	JL         loop2false
@@ -908,68 +1248,87 @@ loop2false:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 8(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y4, Y0
-	VPOR       Y0, Y4, Y4
+	VMINPD     Y0, Y4, Y4
 	VPERMQ     $0xb1, Y4, Y0
-	VPOR       Y0, Y4, Y4
-	VMOVQ      X4, AX
+	VMINPD     Y0, Y4, Y4
+	VMOVQ      X4, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y5, Y0
+	VMAXPD     Y0, Y5, Y5
+	VPERMQ     $0xb1, Y5, Y0
+	VMAXPD     Y0, Y5, Y5
+	VMOVQ      X5, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VPERMQ     $0xb1, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VMOVQ      X6, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over2false:
-	CMPQ    AX, $0x03
-	JNE     over3false
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), SI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VMOVUPD 64(BX), Y4
-	VPXOR   Y5, Y5, Y5
-	VPXOR   Y6, Y6, Y6
-	XORQ    SI, SI
+	CMPQ         AX, $0x03
+	JNE          over3false
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), SI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVUPD      64(BX), Y4
+	VPXOR        Y5, Y5, Y5
+	MOVQ         $0x7ff0000000000000, SI
+	VMOVQ        SI, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0xfff0000000000000, SI
+	VMOVQ        SI, X7
+	VPBROADCASTQ X7, Y7
+	VPXOR        Y8, Y8, Y8
+	XORQ         SI, SI
 
 loop3false:
 	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y7
-	VADDPD     Y4, Y7, Y8
-	VSUBPD     Y4, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      Y4, Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     Y2, Y7, Y8
-	VSUBPD     Y2, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     Y0, Y7, Y8
-	VSUBPD     Y0, Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y7
-	VADDPD     Y4, Y7, Y8
-	VSUBPD     Y4, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      Y4, Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     Y2, Y7, Y8
-	VSUBPD     Y2, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     Y0, Y7, Y8
-	VSUBPD     Y0, Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y1, Y1
+	VMOVUPD    (CX)(SI*8), Y9
+	VMINPD     Y6, Y9, Y6
+	VMAXPD     Y7, Y9, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y9
+	VMINPD     Y6, Y9, Y6
+	VMAXPD     Y7, Y9, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
 	ADDQ       $0x08, SI
 	CMPQ       SI, DX
 	JL         loop3false
@@ -1000,76 +1359,95 @@ loop3false:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 16(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y6, Y0
-	VPOR       Y0, Y6, Y6
+	VMINPD     Y0, Y6, Y6
 	VPERMQ     $0xb1, Y6, Y0
-	VPOR       Y0, Y6, Y6
-	VMOVQ      X6, AX
+	VMINPD     Y0, Y6, Y6
+	VMOVQ      X6, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VPERMQ     $0xb1, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VMOVQ      X7, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VPERMQ     $0xb1, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over3false:
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), SI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VMOVUPD 64(BX), Y4
-	VPXOR   Y5, Y5, Y5
-	VMOVUPD 96(BX), Y6
-	VPXOR   Y7, Y7, Y7
-	VPXOR   Y8, Y8, Y8
-	XORQ    SI, SI
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), SI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVUPD      64(BX), Y4
+	VPXOR        Y5, Y5, Y5
+	VMOVUPD      96(BX), Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         $0x7ff0000000000000, SI
+	VMOVQ        SI, X8
+	VPBROADCASTQ X8, Y8
+	MOVQ         $0xfff0000000000000, SI
+	VMOVQ        SI, X9
+	VPBROADCASTQ X9, Y9
+	VPXOR        Y10, Y10, Y10
+	XORQ         SI, SI
 
 loop4false:
 	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y9
-	VADDPD     Y6, Y9, Y10
-	VSUBPD     Y6, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      Y6, Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     Y4, Y9, Y10
-	VSUBPD     Y4, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     Y2, Y9, Y10
-	VSUBPD     Y2, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     Y0, Y9, Y10
-	VSUBPD     Y0, Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y9
-	VADDPD     Y6, Y9, Y10
-	VSUBPD     Y6, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      Y6, Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     Y4, Y9, Y10
-	VSUBPD     Y4, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     Y2, Y9, Y10
-	VSUBPD     Y2, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     Y0, Y9, Y10
-	VSUBPD     Y0, Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y1, Y1
+	VMOVUPD    (CX)(SI*8), Y11
+	VMINPD     Y8, Y11, Y8
+	VMAXPD     Y9, Y11, Y9
+	VADDPD     Y6, Y11, Y12
+	VSUBPD     Y6, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     Y4, Y11, Y12
+	VSUBPD     Y4, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     Y2, Y11, Y12
+	VSUBPD     Y2, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     Y0, Y11, Y12
+	VSUBPD     Y0, Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y1, Y1
+	VMOVUPD    32(CX)(SI*8), Y11
+	VMINPD     Y8, Y11, Y8
+	VMAXPD     Y9, Y11, Y9
+	VADDPD     Y6, Y11, Y12
+	VSUBPD     Y6, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     Y4, Y11, Y12
+	VSUBPD     Y4, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     Y2, Y11, Y12
+	VSUBPD     Y2, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     Y0, Y11, Y12
+	VSUBPD     Y0, Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y1, Y1
 	ADDQ       $0x08, SI
 	CMPQ       SI, DX
 	JL         loop4false
@@ -1109,29 +1487,48 @@ loop4false:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 24(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y8, Y0
-	VPOR       Y0, Y8, Y8
+	VMINPD     Y0, Y8, Y8
 	VPERMQ     $0xb1, Y8, Y0
-	VPOR       Y0, Y8, Y8
-	VMOVQ      X8, AX
+	VMINPD     Y0, Y8, Y8
+	VMOVQ      X8, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VPERMQ     $0xb1, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VMOVQ      X9, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VPERMQ     $0xb1, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 masked:
-	CMPQ    AX, $0x01
-	JNE     over1true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VPXOR   Y2, Y2, Y2
-	XORQ    R8, R8
+	CMPQ         AX, $0x01
+	JNE          over1true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X3
+	VPBROADCASTQ X3, Y3
+	VPXOR        Y4, Y4, Y4
+	XORQ         R8, R8
 
 loop1true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1141,24 +1538,26 @@ loop1true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y3
-	VPAND      (DI)(R9*1), Y3, Y3
-	VADDPD     Y0, Y3, Y4
-	VSUBPD     Y0, Y4, Y5
-	VCMPPD     $0x04, Y5, Y3, Y5
-	VPOR       Y5, Y2, Y2
-	VPXOR      Y0, Y4, Y5
-	VPOR       Y5, Y2, Y2
-	VPADDQ     Y4, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y3
-	VPAND      (DI)(R10*2), Y3, Y3
-	VADDPD     Y0, Y3, Y4
-	VSUBPD     Y0, Y4, Y5
-	VCMPPD     $0x04, Y5, Y3, Y5
-	VPOR       Y5, Y2, Y2
-	VPXOR      Y0, Y4, Y5
-	VPOR       Y5, Y2, Y2
-	VPADDQ     Y4, Y1, Y1
+	VMOVUPD    (CX)(R8*8), Y5
+	VPAND      (DI)(R9*1), Y5, Y5
+	VPOR       512(DI)(R9*1), Y5, Y6
+	VMINPD     Y2, Y6, Y2
+	VMAXPD     Y3, Y6, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
+	VMOVUPD    32(CX)(R8*8), Y5
+	VPAND      (DI)(R10*2), Y5, Y5
+	VPOR       512(DI)(R10*2), Y5, Y6
+	VMINPD     Y2, Y6, Y2
+	VMAXPD     Y3, Y6, Y3
+	VADDPD     Y0, Y5, Y6
+	VSUBPD     Y0, Y6, Y7
+	VCMPPD     $0x04, Y7, Y5, Y7
+	VPOR       Y7, Y4, Y4
+	VPADDQ     Y6, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop1true
@@ -1171,31 +1570,50 @@ loop1true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, (AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y2, Y0
-	VPOR       Y0, Y2, Y2
+	VMINPD     Y0, Y2, Y2
 	VPERMQ     $0xb1, Y2, Y0
-	VPOR       Y0, Y2, Y2
-	VMOVQ      X2, AX
+	VMINPD     Y0, Y2, Y2
+	VMOVQ      X2, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VPERMQ     $0xb1, Y3, Y0
+	VMAXPD     Y0, Y3, Y3
+	VMOVQ      X3, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VPERMQ     $0xb1, Y4, Y0
+	VPOR       Y0, Y4, Y4
+	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over1true:
-	CMPQ    AX, $0x02
-	JNE     over2true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VPXOR   Y4, Y4, Y4
-	XORQ    R8, R8
+	CMPQ         AX, $0x02
+	JNE          over2true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X5
+	VPBROADCASTQ X5, Y5
+	VPXOR        Y6, Y6, Y6
+	XORQ         R8, R8
 
 loop2true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1205,32 +1623,34 @@ loop2true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y5
-	VPAND      (DI)(R9*1), Y5, Y5
-	VADDPD     Y2, Y5, Y6
-	VSUBPD     Y2, Y6, Y7
-	VSUBPD     Y7, Y5, Y5
-	VPXOR      Y2, Y6, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y3, Y3
-	VADDPD     Y0, Y5, Y6
-	VSUBPD     Y0, Y6, Y7
-	VCMPPD     $0x04, Y7, Y5, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y5
-	VPAND      (DI)(R10*2), Y5, Y5
-	VADDPD     Y2, Y5, Y6
-	VSUBPD     Y2, Y6, Y7
-	VSUBPD     Y7, Y5, Y5
-	VPXOR      Y2, Y6, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y3, Y3
-	VADDPD     Y0, Y5, Y6
-	VSUBPD     Y0, Y6, Y7
-	VCMPPD     $0x04, Y7, Y5, Y7
-	VPOR       Y7, Y4, Y4
-	VPADDQ     Y6, Y1, Y1
+	VMOVUPD    (CX)(R8*8), Y7
+	VPAND      (DI)(R9*1), Y7, Y7
+	VPOR       512(DI)(R9*1), Y7, Y8
+	VMINPD     Y4, Y8, Y4
+	VMAXPD     Y5, Y8, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
+	VMOVUPD    32(CX)(R8*8), Y7
+	VPAND      (DI)(R10*2), Y7, Y7
+	VPOR       512(DI)(R10*2), Y7, Y8
+	VMINPD     Y4, Y8, Y4
+	VMAXPD     Y5, Y8, Y5
+	VADDPD     Y2, Y7, Y8
+	VSUBPD     Y2, Y8, Y9
+	VSUBPD     Y9, Y7, Y7
+	VPADDQ     Y8, Y3, Y3
+	VADDPD     Y0, Y7, Y8
+	VSUBPD     Y0, Y8, Y9
+	VCMPPD     $0x04, Y9, Y7, Y9
+	VPOR       Y9, Y6, Y6
+	VPADDQ     Y8, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop2true
@@ -1252,33 +1672,52 @@ loop2true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 8(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y4, Y0
-	VPOR       Y0, Y4, Y4
+	VMINPD     Y0, Y4, Y4
 	VPERMQ     $0xb1, Y4, Y0
-	VPOR       Y0, Y4, Y4
-	VMOVQ      X4, AX
+	VMINPD     Y0, Y4, Y4
+	VMOVQ      X4, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y5, Y0
+	VMAXPD     Y0, Y5, Y5
+	VPERMQ     $0xb1, Y5, Y0
+	VMAXPD     Y0, Y5, Y5
+	VMOVQ      X5, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VPERMQ     $0xb1, Y6, Y0
+	VPOR       Y0, Y6, Y6
+	VMOVQ      X6, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over2true:
-	CMPQ    AX, $0x03
-	JNE     over3true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VMOVUPD 64(BX), Y4
-	VPXOR   Y5, Y5, Y5
-	VPXOR   Y6, Y6, Y6
-	XORQ    R8, R8
+	CMPQ         AX, $0x03
+	JNE          over3true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVUPD      64(BX), Y4
+	VPXOR        Y5, Y5, Y5
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X7
+	VPBROADCASTQ X7, Y7
+	VPXOR        Y8, Y8, Y8
+	XORQ         R8, R8
 
 loop3true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1288,40 +1727,42 @@ loop3true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y7
-	VPAND      (DI)(R9*1), Y7, Y7
-	VADDPD     Y4, Y7, Y8
-	VSUBPD     Y4, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      Y4, Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     Y2, Y7, Y8
-	VSUBPD     Y2, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     Y0, Y7, Y8
-	VSUBPD     Y0, Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y7
-	VPAND      (DI)(R10*2), Y7, Y7
-	VADDPD     Y4, Y7, Y8
-	VSUBPD     Y4, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      Y4, Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     Y2, Y7, Y8
-	VSUBPD     Y2, Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     Y0, Y7, Y8
-	VSUBPD     Y0, Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y1, Y1
+	VMOVUPD    (CX)(R8*8), Y9
+	VPAND      (DI)(R9*1), Y9, Y9
+	VPOR       512(DI)(R9*1), Y9, Y10
+	VMINPD     Y6, Y10, Y6
+	VMAXPD     Y7, Y10, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
+	VMOVUPD    32(CX)(R8*8), Y9
+	VPAND      (DI)(R10*2), Y9, Y9
+	VPOR       512(DI)(R10*2), Y9, Y10
+	VMINPD     Y6, Y10, Y6
+	VMAXPD     Y7, Y10, Y7
+	VADDPD     Y4, Y9, Y10
+	VSUBPD     Y4, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     Y2, Y9, Y10
+	VSUBPD     Y2, Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     Y0, Y9, Y10
+	VSUBPD     Y0, Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop3true
@@ -1352,35 +1793,54 @@ loop3true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 16(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y6, Y0
-	VPOR       Y0, Y6, Y6
+	VMINPD     Y0, Y6, Y6
 	VPERMQ     $0xb1, Y6, Y0
-	VPOR       Y0, Y6, Y6
-	VMOVQ      X6, AX
+	VMINPD     Y0, Y6, Y6
+	VMOVQ      X6, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VPERMQ     $0xb1, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VMOVQ      X7, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VPERMQ     $0xb1, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over3true:
-	CMPQ    AX, $0x04
-	JNE     over4true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	VMOVUPD 32(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	VMOVUPD 64(BX), Y4
-	VPXOR   Y5, Y5, Y5
-	VMOVUPD 96(BX), Y6
-	VPXOR   Y7, Y7, Y7
-	VPXOR   Y8, Y8, Y8
-	XORQ    R8, R8
+	CMPQ         AX, $0x04
+	JNE          over4true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VMOVUPD      (BX), Y0
+	VPXOR        Y1, Y1, Y1
+	VMOVUPD      32(BX), Y2
+	VPXOR        Y3, Y3, Y3
+	VMOVUPD      64(BX), Y4
+	VPXOR        Y5, Y5, Y5
+	VMOVUPD      96(BX), Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X8
+	VPBROADCASTQ X8, Y8
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X9
+	VPBROADCASTQ X9, Y9
+	VPXOR        Y10, Y10, Y10
+	XORQ         R8, R8
 
 loop4true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1390,48 +1850,50 @@ loop4true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y9
-	VPAND      (DI)(R9*1), Y9, Y9
-	VADDPD     Y6, Y9, Y10
-	VSUBPD     Y6, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      Y6, Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     Y4, Y9, Y10
-	VSUBPD     Y4, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     Y2, Y9, Y10
-	VSUBPD     Y2, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     Y0, Y9, Y10
-	VSUBPD     Y0, Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y9
-	VPAND      (DI)(R10*2), Y9, Y9
-	VADDPD     Y6, Y9, Y10
-	VSUBPD     Y6, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      Y6, Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     Y4, Y9, Y10
-	VSUBPD     Y4, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     Y2, Y9, Y10
-	VSUBPD     Y2, Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     Y0, Y9, Y10
-	VSUBPD     Y0, Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y1, Y1
+	VMOVUPD    (CX)(R8*8), Y11
+	VPAND      (DI)(R9*1), Y11, Y11
+	VPOR       512(DI)(R9*1), Y11, Y12
+	VMINPD     Y8, Y12, Y8
+	VMAXPD     Y9, Y12, Y9
+	VADDPD     Y6, Y11, Y12
+	VSUBPD     Y6, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     Y4, Y11, Y12
+	VSUBPD     Y4, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     Y2, Y11, Y12
+	VSUBPD     Y2, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     Y0, Y11, Y12
+	VSUBPD     Y0, Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y1, Y1
+	VMOVUPD    32(CX)(R8*8), Y11
+	VPAND      (DI)(R10*2), Y11, Y11
+	VPOR       512(DI)(R10*2), Y11, Y12
+	VMINPD     Y8, Y12, Y8
+	VMAXPD     Y9, Y12, Y9
+	VADDPD     Y6, Y11, Y12
+	VSUBPD     Y6, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     Y4, Y11, Y12
+	VSUBPD     Y4, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     Y2, Y11, Y12
+	VSUBPD     Y2, Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     Y0, Y11, Y12
+	VSUBPD     Y0, Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y1, Y1
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop4true
@@ -1471,32 +1933,51 @@ loop4true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 24(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y8, Y0
-	VPOR       Y0, Y8, Y8
+	VMINPD     Y0, Y8, Y8
 	VPERMQ     $0xb1, Y8, Y0
-	VPOR       Y0, Y8, Y8
-	VMOVQ      X8, AX
+	VMINPD     Y0, Y8, Y8
+	VMOVQ      X8, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VPERMQ     $0xb1, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VMOVQ      X9, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VPERMQ     $0xb1, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over4true:
-	CMPQ  AX, $0x05
-	JNE   over5true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	XORQ  R8, R8
+	CMPQ         AX, $0x05
+	JNE          over5true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X6
+	VPBROADCASTQ X6, Y6
+	VPXOR        Y7, Y7, Y7
+	XORQ         R8, R8
 
 loop5true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1506,63 +1987,65 @@ loop5true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y6
-	VPAND      (DI)(R9*1), Y6, Y6
-	VADDPD     128(BX), Y6, Y7
-	VSUBPD     128(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPXOR      128(BX), Y7, Y8
-	VPOR       Y8, Y5, Y5
-	VPADDQ     Y7, Y4, Y4
-	VADDPD     96(BX), Y6, Y7
-	VSUBPD     96(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y3, Y3
-	VADDPD     64(BX), Y6, Y7
-	VSUBPD     64(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y2, Y2
-	VADDPD     32(BX), Y6, Y7
-	VSUBPD     32(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y1, Y1
-	VADDPD     (BX), Y6, Y7
-	VSUBPD     (BX), Y7, Y8
-	VCMPPD     $0x04, Y8, Y6, Y8
-	VPOR       Y8, Y5, Y5
-	VPADDQ     Y7, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y6
-	VPAND      (DI)(R10*2), Y6, Y6
-	VADDPD     128(BX), Y6, Y7
-	VSUBPD     128(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPXOR      128(BX), Y7, Y8
-	VPOR       Y8, Y5, Y5
-	VPADDQ     Y7, Y4, Y4
-	VADDPD     96(BX), Y6, Y7
-	VSUBPD     96(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y3, Y3
-	VADDPD     64(BX), Y6, Y7
-	VSUBPD     64(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y2, Y2
-	VADDPD     32(BX), Y6, Y7
-	VSUBPD     32(BX), Y7, Y8
-	VSUBPD     Y8, Y6, Y6
-	VPADDQ     Y7, Y1, Y1
-	VADDPD     (BX), Y6, Y7
-	VSUBPD     (BX), Y7, Y8
-	VCMPPD     $0x04, Y8, Y6, Y8
-	VPOR       Y8, Y5, Y5
-	VPADDQ     Y7, Y0, Y0
+	VMOVUPD    (CX)(R8*8), Y8
+	VPAND      (DI)(R9*1), Y8, Y8
+	VPOR       512(DI)(R9*1), Y8, Y9
+	VMINPD     Y5, Y9, Y5
+	VMAXPD     Y6, Y9, Y6
+	VADDPD     128(BX), Y8, Y9
+	VSUBPD     128(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y4, Y4
+	VADDPD     96(BX), Y8, Y9
+	VSUBPD     96(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y3, Y3
+	VADDPD     64(BX), Y8, Y9
+	VSUBPD     64(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y2, Y2
+	VADDPD     32(BX), Y8, Y9
+	VSUBPD     32(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y1, Y1
+	VADDPD     (BX), Y8, Y9
+	VSUBPD     (BX), Y9, Y10
+	VCMPPD     $0x04, Y10, Y8, Y10
+	VPOR       Y10, Y7, Y7
+	VPADDQ     Y9, Y0, Y0
+	VMOVUPD    32(CX)(R8*8), Y8
+	VPAND      (DI)(R10*2), Y8, Y8
+	VPOR       512(DI)(R10*2), Y8, Y9
+	VMINPD     Y5, Y9, Y5
+	VMAXPD     Y6, Y9, Y6
+	VADDPD     128(BX), Y8, Y9
+	VSUBPD     128(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y4, Y4
+	VADDPD     96(BX), Y8, Y9
+	VSUBPD     96(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y3, Y3
+	VADDPD     64(BX), Y8, Y9
+	VSUBPD     64(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y2, Y2
+	VADDPD     32(BX), Y8, Y9
+	VSUBPD     32(BX), Y9, Y10
+	VSUBPD     Y10, Y8, Y8
+	VPADDQ     Y9, Y1, Y1
+	VADDPD     (BX), Y8, Y9
+	VSUBPD     (BX), Y9, Y10
+	VCMPPD     $0x04, Y10, Y8, Y10
+	VPOR       Y10, Y7, Y7
+	VPADDQ     Y9, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop5true
-	VPERMQ     $0x4e, Y0, Y6
-	VPADDQ     Y6, Y0, Y0
-	VPERMQ     $0xb1, Y0, Y6
-	VPADDQ     Y6, Y0, Y0
+	VPERMQ     $0x4e, Y0, Y8
+	VPADDQ     Y8, Y0, Y0
+	VPERMQ     $0xb1, Y0, Y8
+	VPADDQ     Y8, Y0, Y0
 	VMOVQ      X0, CX
 	MOVQ       (BX), SI
 	IMULQ      DX, SI
@@ -1604,33 +2087,52 @@ loop5true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 32(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y5, Y0
-	VPOR       Y0, Y5, Y5
+	VMINPD     Y0, Y5, Y5
 	VPERMQ     $0xb1, Y5, Y0
-	VPOR       Y0, Y5, Y5
-	VMOVQ      X5, AX
+	VMINPD     Y0, Y5, Y5
+	VMOVQ      X5, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y6, Y0
+	VMAXPD     Y0, Y6, Y6
+	VPERMQ     $0xb1, Y6, Y0
+	VMAXPD     Y0, Y6, Y6
+	VMOVQ      X6, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y7, Y0
+	VPOR       Y0, Y7, Y7
+	VPERMQ     $0xb1, Y7, Y0
+	VPOR       Y0, Y7, Y7
+	VMOVQ      X7, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over5true:
-	CMPQ  AX, $0x06
-	JNE   over6true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	XORQ  R8, R8
+	CMPQ         AX, $0x06
+	JNE          over6true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X6
+	VPBROADCASTQ X6, Y6
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X7
+	VPBROADCASTQ X7, Y7
+	VPXOR        Y8, Y8, Y8
+	XORQ         R8, R8
 
 loop6true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1640,71 +2142,73 @@ loop6true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y7
-	VPAND      (DI)(R9*1), Y7, Y7
-	VADDPD     160(BX), Y7, Y8
-	VSUBPD     160(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      160(BX), Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     128(BX), Y7, Y8
-	VSUBPD     128(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y4, Y4
-	VADDPD     96(BX), Y7, Y8
-	VSUBPD     96(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     64(BX), Y7, Y8
-	VSUBPD     64(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y2, Y2
-	VADDPD     32(BX), Y7, Y8
-	VSUBPD     32(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y1, Y1
-	VADDPD     (BX), Y7, Y8
-	VSUBPD     (BX), Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y7
-	VPAND      (DI)(R10*2), Y7, Y7
-	VADDPD     160(BX), Y7, Y8
-	VSUBPD     160(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPXOR      160(BX), Y8, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y5, Y5
-	VADDPD     128(BX), Y7, Y8
-	VSUBPD     128(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y4, Y4
-	VADDPD     96(BX), Y7, Y8
-	VSUBPD     96(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y3, Y3
-	VADDPD     64(BX), Y7, Y8
-	VSUBPD     64(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y2, Y2
-	VADDPD     32(BX), Y7, Y8
-	VSUBPD     32(BX), Y8, Y9
-	VSUBPD     Y9, Y7, Y7
-	VPADDQ     Y8, Y1, Y1
-	VADDPD     (BX), Y7, Y8
-	VSUBPD     (BX), Y8, Y9
-	VCMPPD     $0x04, Y9, Y7, Y9
-	VPOR       Y9, Y6, Y6
-	VPADDQ     Y8, Y0, Y0
+	VMOVUPD    (CX)(R8*8), Y9
+	VPAND      (DI)(R9*1), Y9, Y9
+	VPOR       512(DI)(R9*1), Y9, Y10
+	VMINPD     Y6, Y10, Y6
+	VMAXPD     Y7, Y10, Y7
+	VADDPD     160(BX), Y9, Y10
+	VSUBPD     160(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     128(BX), Y9, Y10
+	VSUBPD     128(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y4, Y4
+	VADDPD     96(BX), Y9, Y10
+	VSUBPD     96(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     64(BX), Y9, Y10
+	VSUBPD     64(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y2, Y2
+	VADDPD     32(BX), Y9, Y10
+	VSUBPD     32(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y1, Y1
+	VADDPD     (BX), Y9, Y10
+	VSUBPD     (BX), Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y0, Y0
+	VMOVUPD    32(CX)(R8*8), Y9
+	VPAND      (DI)(R10*2), Y9, Y9
+	VPOR       512(DI)(R10*2), Y9, Y10
+	VMINPD     Y6, Y10, Y6
+	VMAXPD     Y7, Y10, Y7
+	VADDPD     160(BX), Y9, Y10
+	VSUBPD     160(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y5, Y5
+	VADDPD     128(BX), Y9, Y10
+	VSUBPD     128(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y4, Y4
+	VADDPD     96(BX), Y9, Y10
+	VSUBPD     96(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y3, Y3
+	VADDPD     64(BX), Y9, Y10
+	VSUBPD     64(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y2, Y2
+	VADDPD     32(BX), Y9, Y10
+	VSUBPD     32(BX), Y10, Y11
+	VSUBPD     Y11, Y9, Y9
+	VPADDQ     Y10, Y1, Y1
+	VADDPD     (BX), Y9, Y10
+	VSUBPD     (BX), Y10, Y11
+	VCMPPD     $0x04, Y11, Y9, Y11
+	VPOR       Y11, Y8, Y8
+	VPADDQ     Y10, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop6true
-	VPERMQ     $0x4e, Y0, Y7
-	VPADDQ     Y7, Y0, Y0
-	VPERMQ     $0xb1, Y0, Y7
-	VPADDQ     Y7, Y0, Y0
+	VPERMQ     $0x4e, Y0, Y9
+	VPADDQ     Y9, Y0, Y0
+	VPERMQ     $0xb1, Y0, Y9
+	VPADDQ     Y9, Y0, Y0
 	VMOVQ      X0, CX
 	MOVQ       (BX), SI
 	IMULQ      DX, SI
@@ -1755,34 +2259,53 @@ loop6true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 40(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y6, Y0
-	VPOR       Y0, Y6, Y6
+	VMINPD     Y0, Y6, Y6
 	VPERMQ     $0xb1, Y6, Y0
-	VPOR       Y0, Y6, Y6
-	VMOVQ      X6, AX
+	VMINPD     Y0, Y6, Y6
+	VMOVQ      X6, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VPERMQ     $0xb1, Y7, Y0
+	VMAXPD     Y0, Y7, Y7
+	VMOVQ      X7, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VPERMQ     $0xb1, Y8, Y0
+	VPOR       Y0, Y8, Y8
+	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over6true:
-	CMPQ  AX, $0x07
-	JNE   over7true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	XORQ  R8, R8
+	CMPQ         AX, $0x07
+	JNE          over7true
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X7
+	VPBROADCASTQ X7, Y7
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X8
+	VPBROADCASTQ X8, Y8
+	VPXOR        Y9, Y9, Y9
+	XORQ         R8, R8
 
 loop7true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1792,79 +2315,81 @@ loop7true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y8
-	VPAND      (DI)(R9*1), Y8, Y8
-	VADDPD     192(BX), Y8, Y9
-	VSUBPD     192(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPXOR      192(BX), Y9, Y10
-	VPOR       Y10, Y7, Y7
-	VPADDQ     Y9, Y6, Y6
-	VADDPD     160(BX), Y8, Y9
-	VSUBPD     160(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y5, Y5
-	VADDPD     128(BX), Y8, Y9
-	VSUBPD     128(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y4, Y4
-	VADDPD     96(BX), Y8, Y9
-	VSUBPD     96(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y3, Y3
-	VADDPD     64(BX), Y8, Y9
-	VSUBPD     64(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y2, Y2
-	VADDPD     32(BX), Y8, Y9
-	VSUBPD     32(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y1, Y1
-	VADDPD     (BX), Y8, Y9
-	VSUBPD     (BX), Y9, Y10
-	VCMPPD     $0x04, Y10, Y8, Y10
-	VPOR       Y10, Y7, Y7
-	VPADDQ     Y9, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y8
-	VPAND      (DI)(R10*2), Y8, Y8
-	VADDPD     192(BX), Y8, Y9
-	VSUBPD     192(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPXOR      192(BX), Y9, Y10
-	VPOR       Y10, Y7, Y7
-	VPADDQ     Y9, Y6, Y6
-	VADDPD     160(BX), Y8, Y9
-	VSUBPD     160(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y5, Y5
-	VADDPD     128(BX), Y8, Y9
-	VSUBPD     128(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y4, Y4
-	VADDPD     96(BX), Y8, Y9
-	VSUBPD     96(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y3, Y3
-	VADDPD     64(BX), Y8, Y9
-	VSUBPD     64(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y2, Y2
-	VADDPD     32(BX), Y8, Y9
-	VSUBPD     32(BX), Y9, Y10
-	VSUBPD     Y10, Y8, Y8
-	VPADDQ     Y9, Y1, Y1
-	VADDPD     (BX), Y8, Y9
-	VSUBPD     (BX), Y9, Y10
-	VCMPPD     $0x04, Y10, Y8, Y10
-	VPOR       Y10, Y7, Y7
-	VPADDQ     Y9, Y0, Y0
+	VMOVUPD    (CX)(R8*8), Y10
+	VPAND      (DI)(R9*1), Y10, Y10
+	VPOR       512(DI)(R9*1), Y10, Y11
+	VMINPD     Y7, Y11, Y7
+	VMAXPD     Y8, Y11, Y8
+	VADDPD     192(BX), Y10, Y11
+	VSUBPD     192(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y6, Y6
+	VADDPD     160(BX), Y10, Y11
+	VSUBPD     160(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y5, Y5
+	VADDPD     128(BX), Y10, Y11
+	VSUBPD     128(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y4, Y4
+	VADDPD     96(BX), Y10, Y11
+	VSUBPD     96(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y3, Y3
+	VADDPD     64(BX), Y10, Y11
+	VSUBPD     64(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y2, Y2
+	VADDPD     32(BX), Y10, Y11
+	VSUBPD     32(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y1, Y1
+	VADDPD     (BX), Y10, Y11
+	VSUBPD     (BX), Y11, Y12
+	VCMPPD     $0x04, Y12, Y10, Y12
+	VPOR       Y12, Y9, Y9
+	VPADDQ     Y11, Y0, Y0
+	VMOVUPD    32(CX)(R8*8), Y10
+	VPAND      (DI)(R10*2), Y10, Y10
+	VPOR       512(DI)(R10*2), Y10, Y11
+	VMINPD     Y7, Y11, Y7
+	VMAXPD     Y8, Y11, Y8
+	VADDPD     192(BX), Y10, Y11
+	VSUBPD     192(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y6, Y6
+	VADDPD     160(BX), Y10, Y11
+	VSUBPD     160(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y5, Y5
+	VADDPD     128(BX), Y10, Y11
+	VSUBPD     128(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y4, Y4
+	VADDPD     96(BX), Y10, Y11
+	VSUBPD     96(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y3, Y3
+	VADDPD     64(BX), Y10, Y11
+	VSUBPD     64(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y2, Y2
+	VADDPD     32(BX), Y10, Y11
+	VSUBPD     32(BX), Y11, Y12
+	VSUBPD     Y12, Y10, Y10
+	VPADDQ     Y11, Y1, Y1
+	VADDPD     (BX), Y10, Y11
+	VSUBPD     (BX), Y11, Y12
+	VCMPPD     $0x04, Y12, Y10, Y12
+	VPOR       Y12, Y9, Y9
+	VPADDQ     Y11, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop7true
-	VPERMQ     $0x4e, Y0, Y8
-	VPADDQ     Y8, Y0, Y0
-	VPERMQ     $0xb1, Y0, Y8
-	VPADDQ     Y8, Y0, Y0
+	VPERMQ     $0x4e, Y0, Y10
+	VPADDQ     Y10, Y0, Y0
+	VPERMQ     $0xb1, Y0, Y10
+	VPADDQ     Y10, Y0, Y0
 	VMOVQ      X0, CX
 	MOVQ       (BX), SI
 	IMULQ      DX, SI
@@ -1924,33 +2449,52 @@ loop7true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 48(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y7, Y0
-	VPOR       Y0, Y7, Y7
+	VMINPD     Y0, Y7, Y7
 	VPERMQ     $0xb1, Y7, Y0
-	VPOR       Y0, Y7, Y7
-	VMOVQ      X7, AX
+	VMINPD     Y0, Y7, Y7
+	VMOVQ      X7, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y8, Y0
+	VMAXPD     Y0, Y8, Y8
+	VPERMQ     $0xb1, Y8, Y0
+	VMAXPD     Y0, Y8, Y8
+	VMOVQ      X8, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y9, Y0
+	VPOR       Y0, Y9, Y9
+	VPERMQ     $0xb1, Y9, Y0
+	VPOR       Y0, Y9, Y9
+	VMOVQ      X9, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
 over7true:
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	VPXOR Y0, Y0, Y0
-	VPXOR Y1, Y1, Y1
-	VPXOR Y2, Y2, Y2
-	VPXOR Y3, Y3, Y3
-	VPXOR Y4, Y4, Y4
-	VPXOR Y5, Y5, Y5
-	VPXOR Y6, Y6, Y6
-	VPXOR Y7, Y7, Y7
-	VPXOR Y8, Y8, Y8
-	XORQ  R8, R8
+	MOVQ         out+0(FP), AX
+	MOVQ         x+8(FP), CX
+	MOVQ         n+32(FP), DX
+	MOVQ         magic+40(FP), BX
+	MOVQ         mask+24(FP), SI
+	LEAQ         nibbles<>+0(SB), DI
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	VPXOR        Y3, Y3, Y3
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VPXOR        Y6, Y6, Y6
+	VPXOR        Y7, Y7, Y7
+	MOVQ         $0x7ff0000000000000, R8
+	VMOVQ        R8, X8
+	VPBROADCASTQ X8, Y8
+	MOVQ         $0xfff0000000000000, R8
+	VMOVQ        R8, X9
+	VPBROADCASTQ X9, Y9
+	VPXOR        Y10, Y10, Y10
+	XORQ         R8, R8
 
 loop8true:
 	PREFETCHT0 2048(CX)(R8*8)
@@ -1960,87 +2504,89 @@ loop8true:
 	ANDQ       $0xf0, R10
 	ANDQ       $0x0f, R9
 	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y9
-	VPAND      (DI)(R9*1), Y9, Y9
-	VADDPD     224(BX), Y9, Y10
-	VSUBPD     224(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      224(BX), Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     192(BX), Y9, Y10
-	VSUBPD     192(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y6, Y6
-	VADDPD     160(BX), Y9, Y10
-	VSUBPD     160(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     128(BX), Y9, Y10
-	VSUBPD     128(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y4, Y4
-	VADDPD     96(BX), Y9, Y10
-	VSUBPD     96(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     64(BX), Y9, Y10
-	VSUBPD     64(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y2, Y2
-	VADDPD     32(BX), Y9, Y10
-	VSUBPD     32(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y1, Y1
-	VADDPD     (BX), Y9, Y10
-	VSUBPD     (BX), Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y9
-	VPAND      (DI)(R10*2), Y9, Y9
-	VADDPD     224(BX), Y9, Y10
-	VSUBPD     224(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPXOR      224(BX), Y10, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y7, Y7
-	VADDPD     192(BX), Y9, Y10
-	VSUBPD     192(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y6, Y6
-	VADDPD     160(BX), Y9, Y10
-	VSUBPD     160(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y5, Y5
-	VADDPD     128(BX), Y9, Y10
-	VSUBPD     128(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y4, Y4
-	VADDPD     96(BX), Y9, Y10
-	VSUBPD     96(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y3, Y3
-	VADDPD     64(BX), Y9, Y10
-	VSUBPD     64(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y2, Y2
-	VADDPD     32(BX), Y9, Y10
-	VSUBPD     32(BX), Y10, Y11
-	VSUBPD     Y11, Y9, Y9
-	VPADDQ     Y10, Y1, Y1
-	VADDPD     (BX), Y9, Y10
-	VSUBPD     (BX), Y10, Y11
-	VCMPPD     $0x04, Y11, Y9, Y11
-	VPOR       Y11, Y8, Y8
-	VPADDQ     Y10, Y0, Y0
+	VMOVUPD    (CX)(R8*8), Y11
+	VPAND      (DI)(R9*1), Y11, Y11
+	VPOR       512(DI)(R9*1), Y11, Y12
+	VMINPD     Y8, Y12, Y8
+	VMAXPD     Y9, Y12, Y9
+	VADDPD     224(BX), Y11, Y12
+	VSUBPD     224(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     192(BX), Y11, Y12
+	VSUBPD     192(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y6, Y6
+	VADDPD     160(BX), Y11, Y12
+	VSUBPD     160(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     128(BX), Y11, Y12
+	VSUBPD     128(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y4, Y4
+	VADDPD     96(BX), Y11, Y12
+	VSUBPD     96(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     64(BX), Y11, Y12
+	VSUBPD     64(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y2, Y2
+	VADDPD     32(BX), Y11, Y12
+	VSUBPD     32(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y1, Y1
+	VADDPD     (BX), Y11, Y12
+	VSUBPD     (BX), Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y0, Y0
+	VMOVUPD    32(CX)(R8*8), Y11
+	VPAND      (DI)(R10*2), Y11, Y11
+	VPOR       512(DI)(R10*2), Y11, Y12
+	VMINPD     Y8, Y12, Y8
+	VMAXPD     Y9, Y12, Y9
+	VADDPD     224(BX), Y11, Y12
+	VSUBPD     224(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y7, Y7
+	VADDPD     192(BX), Y11, Y12
+	VSUBPD     192(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y6, Y6
+	VADDPD     160(BX), Y11, Y12
+	VSUBPD     160(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y5, Y5
+	VADDPD     128(BX), Y11, Y12
+	VSUBPD     128(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y4, Y4
+	VADDPD     96(BX), Y11, Y12
+	VSUBPD     96(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y3, Y3
+	VADDPD     64(BX), Y11, Y12
+	VSUBPD     64(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y2, Y2
+	VADDPD     32(BX), Y11, Y12
+	VSUBPD     32(BX), Y12, Y13
+	VSUBPD     Y13, Y11, Y11
+	VPADDQ     Y12, Y1, Y1
+	VADDPD     (BX), Y11, Y12
+	VSUBPD     (BX), Y12, Y13
+	VCMPPD     $0x04, Y13, Y11, Y13
+	VPOR       Y13, Y10, Y10
+	VPADDQ     Y12, Y0, Y0
 	ADDQ       $0x08, R8
 	CMPQ       R8, DX
 	JL         loop8true
-	VPERMQ     $0x4e, Y0, Y9
-	VPADDQ     Y9, Y0, Y0
-	VPERMQ     $0xb1, Y0, Y9
-	VPADDQ     Y9, Y0, Y0
+	VPERMQ     $0x4e, Y0, Y11
+	VPADDQ     Y11, Y0, Y0
+	VPERMQ     $0xb1, Y0, Y11
+	VPADDQ     Y11, Y0, Y0
 	VMOVQ      X0, CX
 	MOVQ       (BX), SI
 	IMULQ      DX, SI
@@ -2109,1218 +2655,32 @@ loop8true:
 	IMULQ      DX, BX
 	SUBQ       BX, CX
 	MOVQ       CX, 56(AX)
+	MOVQ       ends+16(FP), AX
 	VPERMQ     $0x4e, Y8, Y0
-	VPOR       Y0, Y8, Y8
+	VMINPD     Y0, Y8, Y8
 	VPERMQ     $0xb1, Y8, Y0
-	VPOR       Y0, Y8, Y8
-	VMOVQ      X8, AX
+	VMINPD     Y0, Y8, Y8
+	VMOVQ      X8, CX
+	MOVQ       CX, (AX)
+	VPERMQ     $0x4e, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VPERMQ     $0xb1, Y9, Y0
+	VMAXPD     Y0, Y9, Y9
+	VMOVQ      X9, CX
+	MOVQ       CX, 8(AX)
+	VPERMQ     $0x4e, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VPERMQ     $0xb1, Y10, Y0
+	VPOR       Y0, Y10, Y10
+	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
 	MOVQ       AX, missed+56(FP)
 	VZEROUPPER
 	RET
 
-// func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
-	MOVQ    digits+48(FP), AX
-	CMPQ    AX, $0x01
-	JNE     over1true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
-	VMOVUPD (BX), Y0
-	VPXOR   Y1, Y1, Y1
-	XORQ    BX, BX
-
-loop1true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
-	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(BX*8), Y2
-	VPAND       (DI)(R9*1), Y2, Y2
-	VMOVUPD     (R8)(BX*8), Y3
-	VPAND       (DI)(R9*1), Y3, Y3
-	VPXOR       Y5, Y5, Y5
-	VMULPD      Y2, Y3, Y4
-	VCMPPD      $0x00, Y5, Y3, Y6
-	VFMSUB213PD Y4, Y2, Y3
-	VCMPPD      $0x00, Y5, Y2, Y2
-	VPOR        Y2, Y6, Y6
-	VCMPPD      $0x00, Y5, Y4, Y2
-	VPANDN      Y2, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VPXOR       Y2, Y2, Y2
-	VCMPPD      $0x04, Y2, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VADDPD      Y0, Y4, Y2
-	VSUBPD      Y0, Y2, Y3
-	VCMPPD      $0x04, Y3, Y4, Y3
-	VPOR        Y3, Y1, Y1
-	VPXOR       Y0, Y2, Y3
-	VPOR        Y3, Y1, Y1
-	VPSUBQ      Y0, Y2, Y2
-	VMOVDQU     Y2, (AX)(BX*8)
-	VMOVUPD     32(CX)(BX*8), Y2
-	VPAND       (DI)(R10*2), Y2, Y2
-	VMOVUPD     32(R8)(BX*8), Y3
-	VPAND       (DI)(R10*2), Y3, Y3
-	VPXOR       Y5, Y5, Y5
-	VMULPD      Y2, Y3, Y4
-	VCMPPD      $0x00, Y5, Y3, Y6
-	VFMSUB213PD Y4, Y2, Y3
-	VCMPPD      $0x00, Y5, Y2, Y2
-	VPOR        Y2, Y6, Y6
-	VCMPPD      $0x00, Y5, Y4, Y2
-	VPANDN      Y2, Y6, Y6
-	VPOR        Y6, Y1, Y1
-	VPXOR       Y2, Y2, Y2
-	VCMPPD      $0x04, Y2, Y3, Y3
-	VPOR        Y3, Y1, Y1
-	VADDPD      Y0, Y4, Y2
-	VSUBPD      Y0, Y2, Y3
-	VCMPPD      $0x04, Y3, Y4, Y3
-	VPOR        Y3, Y1, Y1
-	VPXOR       Y0, Y2, Y3
-	VPOR        Y3, Y1, Y1
-	VPSUBQ      Y0, Y2, Y2
-	VMOVDQU     Y2, 32(AX)(BX*8)
-	ADDQ        $0x08, BX
-	CMPQ        BX, DX
-	JL          loop1true
-	VPERMQ      $0x4e, Y1, Y0
-	VPOR        Y0, Y1, Y1
-	VPERMQ      $0xb1, Y1, Y0
-	VPOR        Y0, Y1, Y1
-	VMOVQ       X1, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over1true:
-	CMPQ    AX, $0x02
-	JNE     over2true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
-	VMOVUPD (BX), Y0
-	VMOVUPD 32(BX), Y1
-	VPXOR   Y2, Y2, Y2
-	XORQ    BX, BX
-
-loop2true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
-	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(BX*8), Y3
-	VPAND       (DI)(R9*1), Y3, Y3
-	VMOVUPD     (R8)(BX*8), Y4
-	VPAND       (DI)(R9*1), Y4, Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VADDPD      Y1, Y5, Y3
-	VSUBPD      Y1, Y3, Y6
-	VSUBPD      Y6, Y5, Y5
-	VPXOR       Y1, Y3, Y6
-	VPOR        Y6, Y2, Y2
-	VPSUBQ      Y1, Y3, Y3
-	VMOVDQU     Y3, 4160(AX)(BX*8)
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y6
-	VCMPPD      $0x04, Y6, Y5, Y6
-	VPOR        Y6, Y2, Y2
-	VADDPD      Y0, Y4, Y5
-	VSUBPD      Y0, Y5, Y6
-	VCMPPD      $0x04, Y6, Y4, Y6
-	VPOR        Y6, Y2, Y2
-	VPADDQ      Y5, Y3, Y3
-	VPSUBQ      Y0, Y3, Y3
-	VPSUBQ      Y0, Y3, Y3
-	VMOVDQU     Y3, (AX)(BX*8)
-	VMOVUPD     32(CX)(BX*8), Y3
-	VPAND       (DI)(R10*2), Y3, Y3
-	VMOVUPD     32(R8)(BX*8), Y4
-	VPAND       (DI)(R10*2), Y4, Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VADDPD      Y1, Y5, Y3
-	VSUBPD      Y1, Y3, Y6
-	VSUBPD      Y6, Y5, Y5
-	VPXOR       Y1, Y3, Y6
-	VPOR        Y6, Y2, Y2
-	VPSUBQ      Y1, Y3, Y3
-	VMOVDQU     Y3, 4192(AX)(BX*8)
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y6
-	VCMPPD      $0x04, Y6, Y5, Y6
-	VPOR        Y6, Y2, Y2
-	VADDPD      Y0, Y4, Y5
-	VSUBPD      Y0, Y5, Y6
-	VCMPPD      $0x04, Y6, Y4, Y6
-	VPOR        Y6, Y2, Y2
-	VPADDQ      Y5, Y3, Y3
-	VPSUBQ      Y0, Y3, Y3
-	VPSUBQ      Y0, Y3, Y3
-	VMOVDQU     Y3, 32(AX)(BX*8)
-	ADDQ        $0x08, BX
-	CMPQ        BX, DX
-	JL          loop2true
-	VPERMQ      $0x4e, Y2, Y0
-	VPOR        Y0, Y2, Y2
-	VPERMQ      $0xb1, Y2, Y0
-	VPOR        Y0, Y2, Y2
-	VMOVQ       X2, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over2true:
-	CMPQ    AX, $0x03
-	JNE     over3true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
-	VMOVUPD (BX), Y0
-	VMOVUPD 32(BX), Y1
-	VMOVUPD 64(BX), Y2
-	VPXOR   Y3, Y3, Y3
-	XORQ    BX, BX
-
-loop3true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
-	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(BX*8), Y4
-	VPAND       (DI)(R9*1), Y4, Y4
-	VMOVUPD     (R8)(BX*8), Y5
-	VPAND       (DI)(R9*1), Y5, Y5
-	VPXOR       Y7, Y7, Y7
-	VMULPD      Y4, Y5, Y6
-	VCMPPD      $0x00, Y7, Y5, Y8
-	VFMSUB213PD Y6, Y4, Y5
-	VCMPPD      $0x00, Y7, Y4, Y4
-	VPOR        Y4, Y8, Y8
-	VCMPPD      $0x00, Y7, Y6, Y4
-	VPANDN      Y4, Y8, Y8
-	VPOR        Y8, Y3, Y3
-	VADDPD      Y2, Y6, Y4
-	VSUBPD      Y2, Y4, Y7
-	VSUBPD      Y7, Y6, Y6
-	VPXOR       Y2, Y4, Y7
-	VPOR        Y7, Y3, Y3
-	VPSUBQ      Y2, Y4, Y4
-	VMOVDQU     Y4, 8320(AX)(BX*8)
-	VADDPD      Y1, Y6, Y4
-	VSUBPD      Y1, Y4, Y7
-	VSUBPD      Y7, Y6, Y6
-	VADDPD      Y1, Y5, Y7
-	VSUBPD      Y1, Y7, Y8
-	VSUBPD      Y8, Y5, Y5
-	VPADDQ      Y7, Y4, Y4
-	VPSUBQ      Y1, Y4, Y4
-	VPSUBQ      Y1, Y4, Y4
-	VMOVDQU     Y4, 4160(AX)(BX*8)
-	VADDPD      Y0, Y6, Y4
-	VSUBPD      Y0, Y4, Y7
-	VCMPPD      $0x04, Y7, Y6, Y7
-	VPOR        Y7, Y3, Y3
-	VADDPD      Y0, Y5, Y6
-	VSUBPD      Y0, Y6, Y7
-	VCMPPD      $0x04, Y7, Y5, Y7
-	VPOR        Y7, Y3, Y3
-	VPADDQ      Y6, Y4, Y4
-	VPSUBQ      Y0, Y4, Y4
-	VPSUBQ      Y0, Y4, Y4
-	VMOVDQU     Y4, (AX)(BX*8)
-	VMOVUPD     32(CX)(BX*8), Y4
-	VPAND       (DI)(R10*2), Y4, Y4
-	VMOVUPD     32(R8)(BX*8), Y5
-	VPAND       (DI)(R10*2), Y5, Y5
-	VPXOR       Y7, Y7, Y7
-	VMULPD      Y4, Y5, Y6
-	VCMPPD      $0x00, Y7, Y5, Y8
-	VFMSUB213PD Y6, Y4, Y5
-	VCMPPD      $0x00, Y7, Y4, Y4
-	VPOR        Y4, Y8, Y8
-	VCMPPD      $0x00, Y7, Y6, Y4
-	VPANDN      Y4, Y8, Y8
-	VPOR        Y8, Y3, Y3
-	VADDPD      Y2, Y6, Y4
-	VSUBPD      Y2, Y4, Y7
-	VSUBPD      Y7, Y6, Y6
-	VPXOR       Y2, Y4, Y7
-	VPOR        Y7, Y3, Y3
-	VPSUBQ      Y2, Y4, Y4
-	VMOVDQU     Y4, 8352(AX)(BX*8)
-	VADDPD      Y1, Y6, Y4
-	VSUBPD      Y1, Y4, Y7
-	VSUBPD      Y7, Y6, Y6
-	VADDPD      Y1, Y5, Y7
-	VSUBPD      Y1, Y7, Y8
-	VSUBPD      Y8, Y5, Y5
-	VPADDQ      Y7, Y4, Y4
-	VPSUBQ      Y1, Y4, Y4
-	VPSUBQ      Y1, Y4, Y4
-	VMOVDQU     Y4, 4192(AX)(BX*8)
-	VADDPD      Y0, Y6, Y4
-	VSUBPD      Y0, Y4, Y7
-	VCMPPD      $0x04, Y7, Y6, Y7
-	VPOR        Y7, Y3, Y3
-	VADDPD      Y0, Y5, Y6
-	VSUBPD      Y0, Y6, Y7
-	VCMPPD      $0x04, Y7, Y5, Y7
-	VPOR        Y7, Y3, Y3
-	VPADDQ      Y6, Y4, Y4
-	VPSUBQ      Y0, Y4, Y4
-	VPSUBQ      Y0, Y4, Y4
-	VMOVDQU     Y4, 32(AX)(BX*8)
-	ADDQ        $0x08, BX
-	CMPQ        BX, DX
-	JL          loop3true
-	VPERMQ      $0x4e, Y3, Y0
-	VPOR        Y0, Y3, Y3
-	VPERMQ      $0xb1, Y3, Y0
-	VPOR        Y0, Y3, Y3
-	VMOVQ       X3, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over3true:
-	CMPQ    AX, $0x04
-	JNE     over4true
-	MOVQ    out+0(FP), AX
-	MOVQ    x+8(FP), CX
-	MOVQ    n+32(FP), DX
-	MOVQ    magic+40(FP), BX
-	MOVQ    mask+24(FP), SI
-	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
-	VMOVUPD (BX), Y0
-	VMOVUPD 32(BX), Y1
-	VMOVUPD 64(BX), Y2
-	VMOVUPD 96(BX), Y3
-	VPXOR   Y4, Y4, Y4
-	XORQ    BX, BX
-
-loop4true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
-	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(BX*8), Y5
-	VPAND       (DI)(R9*1), Y5, Y5
-	VMOVUPD     (R8)(BX*8), Y6
-	VPAND       (DI)(R9*1), Y6, Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y3, Y7, Y5
-	VSUBPD      Y3, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y3, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPSUBQ      Y3, Y5, Y5
-	VMOVDQU     Y5, 12480(AX)(BX*8)
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VADDPD      Y2, Y6, Y8
-	VSUBPD      Y2, Y8, Y9
-	VSUBPD      Y9, Y6, Y6
-	VPADDQ      Y8, Y5, Y5
-	VPSUBQ      Y2, Y5, Y5
-	VPSUBQ      Y2, Y5, Y5
-	VMOVDQU     Y5, 8320(AX)(BX*8)
-	VADDPD      Y1, Y7, Y5
-	VSUBPD      Y1, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VADDPD      Y1, Y6, Y8
-	VSUBPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y6
-	VPADDQ      Y8, Y5, Y5
-	VPSUBQ      Y1, Y5, Y5
-	VPSUBQ      Y1, Y5, Y5
-	VMOVDQU     Y5, 4160(AX)(BX*8)
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
-	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPSUBQ      Y0, Y5, Y5
-	VPSUBQ      Y0, Y5, Y5
-	VMOVDQU     Y5, (AX)(BX*8)
-	VMOVUPD     32(CX)(BX*8), Y5
-	VPAND       (DI)(R10*2), Y5, Y5
-	VMOVUPD     32(R8)(BX*8), Y6
-	VPAND       (DI)(R10*2), Y6, Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y3, Y7, Y5
-	VSUBPD      Y3, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y3, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPSUBQ      Y3, Y5, Y5
-	VMOVDQU     Y5, 12512(AX)(BX*8)
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VADDPD      Y2, Y6, Y8
-	VSUBPD      Y2, Y8, Y9
-	VSUBPD      Y9, Y6, Y6
-	VPADDQ      Y8, Y5, Y5
-	VPSUBQ      Y2, Y5, Y5
-	VPSUBQ      Y2, Y5, Y5
-	VMOVDQU     Y5, 8352(AX)(BX*8)
-	VADDPD      Y1, Y7, Y5
-	VSUBPD      Y1, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VADDPD      Y1, Y6, Y8
-	VSUBPD      Y1, Y8, Y9
-	VSUBPD      Y9, Y6, Y6
-	VPADDQ      Y8, Y5, Y5
-	VPSUBQ      Y1, Y5, Y5
-	VPSUBQ      Y1, Y5, Y5
-	VMOVDQU     Y5, 4192(AX)(BX*8)
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
-	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPSUBQ      Y0, Y5, Y5
-	VPSUBQ      Y0, Y5, Y5
-	VMOVDQU     Y5, 32(AX)(BX*8)
-	ADDQ        $0x08, BX
-	CMPQ        BX, DX
-	JL          loop4true
-	VPERMQ      $0x4e, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VPERMQ      $0xb1, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VMOVQ       X4, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over4true:
-	CMPQ  AX, $0x05
-	JNE   over5true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
-	VPXOR Y0, Y0, Y0
-	XORQ  R9, R9
-
-loop5true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
-	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y1
-	VPAND       (DI)(R10*1), Y1, Y1
-	VMOVUPD     (R8)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       128(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16640(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12480(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8320(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4160(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y1
-	VPAND       (DI)(R11*2), Y1, Y1
-	VMOVUPD     32(R8)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       128(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16672(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12512(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8352(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4192(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
-	JL          loop5true
-	VPERMQ      $0x4e, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VMOVQ       X0, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over5true:
-	CMPQ  AX, $0x06
-	JNE   over6true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
-	VPXOR Y0, Y0, Y0
-	XORQ  R9, R9
-
-loop6true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
-	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y1
-	VPAND       (DI)(R10*1), Y1, Y1
-	VMOVUPD     (R8)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       160(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20800(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16640(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12480(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8320(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4160(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y1
-	VPAND       (DI)(R11*2), Y1, Y1
-	VMOVUPD     32(R8)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       160(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20832(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16672(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12512(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8352(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4192(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
-	JL          loop6true
-	VPERMQ      $0x4e, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VMOVQ       X0, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over6true:
-	CMPQ  AX, $0x07
-	JNE   over7true
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
-	VPXOR Y0, Y0, Y0
-	XORQ  R9, R9
-
-loop7true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
-	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y1
-	VPAND       (DI)(R10*1), Y1, Y1
-	VMOVUPD     (R8)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      192(BX), Y3, Y1
-	VSUBPD      192(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       192(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      192(BX), Y1, Y1
-	VMOVDQU     Y1, 24960(AX)(R9*8)
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      160(BX), Y2, Y4
-	VSUBPD      160(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20800(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16640(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12480(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8320(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4160(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y1
-	VPAND       (DI)(R11*2), Y1, Y1
-	VMOVUPD     32(R8)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      192(BX), Y3, Y1
-	VSUBPD      192(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       192(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      192(BX), Y1, Y1
-	VMOVDQU     Y1, 24992(AX)(R9*8)
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      160(BX), Y2, Y4
-	VSUBPD      160(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20832(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16672(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12512(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8352(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4192(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
-	JL          loop7true
-	VPERMQ      $0x4e, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VMOVQ       X0, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-over7true:
-	MOVQ  out+0(FP), AX
-	MOVQ  x+8(FP), CX
-	MOVQ  n+32(FP), DX
-	MOVQ  magic+40(FP), BX
-	MOVQ  mask+24(FP), SI
-	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
-	VPXOR Y0, Y0, Y0
-	XORQ  R9, R9
-
-loop8true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
-	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y1
-	VPAND       (DI)(R10*1), Y1, Y1
-	VMOVUPD     (R8)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      224(BX), Y3, Y1
-	VSUBPD      224(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       224(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      224(BX), Y1, Y1
-	VMOVDQU     Y1, 29120(AX)(R9*8)
-	VADDPD      192(BX), Y3, Y1
-	VSUBPD      192(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      192(BX), Y2, Y4
-	VSUBPD      192(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      192(BX), Y1, Y1
-	VPSUBQ      192(BX), Y1, Y1
-	VMOVDQU     Y1, 24960(AX)(R9*8)
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      160(BX), Y2, Y4
-	VSUBPD      160(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20800(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16640(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12480(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8320(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4160(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y1
-	VPAND       (DI)(R11*2), Y1, Y1
-	VMOVUPD     32(R8)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VPXOR       Y4, Y4, Y4
-	VMULPD      Y1, Y2, Y3
-	VCMPPD      $0x00, Y4, Y2, Y5
-	VFMSUB213PD Y3, Y1, Y2
-	VCMPPD      $0x00, Y4, Y1, Y1
-	VPOR        Y1, Y5, Y5
-	VCMPPD      $0x00, Y4, Y3, Y1
-	VPANDN      Y1, Y5, Y5
-	VPOR        Y5, Y0, Y0
-	VADDPD      224(BX), Y3, Y1
-	VSUBPD      224(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VPXOR       224(BX), Y1, Y4
-	VPOR        Y4, Y0, Y0
-	VPSUBQ      224(BX), Y1, Y1
-	VMOVDQU     Y1, 29152(AX)(R9*8)
-	VADDPD      192(BX), Y3, Y1
-	VSUBPD      192(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      192(BX), Y2, Y4
-	VSUBPD      192(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      192(BX), Y1, Y1
-	VPSUBQ      192(BX), Y1, Y1
-	VMOVDQU     Y1, 24992(AX)(R9*8)
-	VADDPD      160(BX), Y3, Y1
-	VSUBPD      160(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      160(BX), Y2, Y4
-	VSUBPD      160(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VPSUBQ      160(BX), Y1, Y1
-	VMOVDQU     Y1, 20832(AX)(R9*8)
-	VADDPD      128(BX), Y3, Y1
-	VSUBPD      128(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      128(BX), Y2, Y4
-	VSUBPD      128(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VPSUBQ      128(BX), Y1, Y1
-	VMOVDQU     Y1, 16672(AX)(R9*8)
-	VADDPD      96(BX), Y3, Y1
-	VSUBPD      96(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      96(BX), Y2, Y4
-	VSUBPD      96(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VPSUBQ      96(BX), Y1, Y1
-	VMOVDQU     Y1, 12512(AX)(R9*8)
-	VADDPD      64(BX), Y3, Y1
-	VSUBPD      64(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      64(BX), Y2, Y4
-	VSUBPD      64(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VPSUBQ      64(BX), Y1, Y1
-	VMOVDQU     Y1, 8352(AX)(R9*8)
-	VADDPD      32(BX), Y3, Y1
-	VSUBPD      32(BX), Y1, Y4
-	VSUBPD      Y4, Y3, Y3
-	VADDPD      32(BX), Y2, Y4
-	VSUBPD      32(BX), Y4, Y5
-	VSUBPD      Y5, Y2, Y2
-	VPADDQ      Y4, Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VPSUBQ      32(BX), Y1, Y1
-	VMOVDQU     Y1, 4192(AX)(R9*8)
-	VADDPD      (BX), Y3, Y1
-	VSUBPD      (BX), Y1, Y4
-	VCMPPD      $0x04, Y4, Y3, Y4
-	VPOR        Y4, Y0, Y0
-	VADDPD      (BX), Y2, Y3
-	VSUBPD      (BX), Y3, Y4
-	VCMPPD      $0x04, Y4, Y2, Y4
-	VPOR        Y4, Y0, Y0
-	VPADDQ      Y3, Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VPSUBQ      (BX), Y1, Y1
-	VMOVDQU     Y1, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
-	JL          loop8true
-	VPERMQ      $0x4e, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y1
-	VPOR        Y1, Y0, Y0
-	VMOVQ       X0, AX
-	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
-	VZEROUPPER
-	RET
-
-// func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
-// Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
+TEXT ·splitSquaresAVX2(SB), NOSPLIT, $0-64
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -3333,68 +2693,50 @@ TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
-	XORQ    DI, DI
+	XORQ    BX, BX
 
 loop1false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y3
-	VMOVUPD     (SI)(DI*8), Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VPXOR       Y3, Y3, Y3
-	VCMPPD      $0x04, Y3, Y4, Y4
-	VPOR        Y4, Y2, Y2
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y4
-	VCMPPD      $0x04, Y4, Y5, Y4
-	VPOR        Y4, Y2, Y2
-	VPXOR       Y0, Y3, Y4
-	VPOR        Y4, Y2, Y2
-	VPADDQ      Y3, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y3
-	VMOVUPD     32(SI)(DI*8), Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VPXOR       Y3, Y3, Y3
-	VCMPPD      $0x04, Y3, Y4, Y4
-	VPOR        Y4, Y2, Y2
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y4
-	VCMPPD      $0x04, Y4, Y5, Y4
-	VPOR        Y4, Y2, Y2
-	VPXOR       Y0, Y3, Y4
-	VPOR        Y4, Y2, Y2
-	VPADDQ      Y3, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y3
+	VMULPD      Y3, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y5
+	VFMSUB213PD Y4, Y3, Y3
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VPANDN      Y6, Y5, Y6
+	VPOR        Y6, Y2, Y2
+	VCMPPD      $0x04, Y1, Y3, Y3
+	VPOR        Y3, Y2, Y2
+	VADDPD      Y0, Y4, Y3
+	VSUBPD      Y0, Y3, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y2, Y2
+	VPXOR       Y0, Y3, Y5
+	VPOR        Y5, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y3
+	VMULPD      Y3, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y5
+	VFMSUB213PD Y4, Y3, Y3
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VPANDN      Y6, Y5, Y6
+	VPOR        Y6, Y2, Y2
+	VCMPPD      $0x04, Y1, Y3, Y3
+	VPOR        Y3, Y2, Y2
+	VADDPD      Y0, Y4, Y3
+	VSUBPD      Y0, Y3, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y2, Y2
+	VPXOR       Y0, Y3, Y5
+	VPOR        Y5, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
 	JL          loop1false
-	VPERMQ      $0x4e, Y1, Y0
-	VPADDQ      Y0, Y1, Y1
-	VPERMQ      $0xb1, Y1, Y0
-	VPADDQ      Y0, Y1, Y1
-	VMOVQ       X1, CX
-	MOVQ        (BX), BX
-	IMULQ       DX, BX
-	SUBQ        BX, CX
-	MOVQ        CX, (AX)
 	VPERMQ      $0x4e, Y2, Y0
 	VPOR        Y0, Y2, Y2
 	VPERMQ      $0xb1, Y2, Y0
@@ -3414,72 +2756,1562 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    BX, BX
+
+loop2false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y1, Y5, Y6
+	VSUBPD      Y1, Y6, Y7
+	VSUBPD      Y7, Y5, Y5
+	VPXOR       Y1, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4160(AX)(BX*8)
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y4, Y5
+	VSUBPD      Y0, Y5, Y7
+	VCMPPD      $0x04, Y7, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y5, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y1, Y5, Y6
+	VSUBPD      Y1, Y6, Y7
+	VSUBPD      Y7, Y5, Y5
+	VPXOR       Y1, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4192(AX)(BX*8)
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y4, Y5
+	VSUBPD      Y0, Y5, Y7
+	VCMPPD      $0x04, Y7, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y5, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop2false
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    BX, BX
+
+loop3false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y5
+	VMULPD      Y5, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y7
+	VFMSUB213PD Y6, Y5, Y5
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VPANDN      Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y2, Y6, Y7
+	VSUBPD      Y2, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VPXOR       Y2, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y7, Y7
+	VMOVDQU     Y7, 8320(AX)(BX*8)
+	VADDPD      Y1, Y6, Y7
+	VSUBPD      Y1, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VADDPD      Y1, Y5, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y5, Y5
+	VPADDQ      Y8, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VMOVDQU     Y7, 4160(AX)(BX*8)
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y8
+	VCMPPD      $0x04, Y8, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y6, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VMOVDQU     Y7, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y5
+	VMULPD      Y5, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y7
+	VFMSUB213PD Y6, Y5, Y5
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VPANDN      Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y2, Y6, Y7
+	VSUBPD      Y2, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VPXOR       Y2, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y7, Y7
+	VMOVDQU     Y7, 8352(AX)(BX*8)
+	VADDPD      Y1, Y6, Y7
+	VSUBPD      Y1, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VADDPD      Y1, Y5, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y5, Y5
+	VPADDQ      Y8, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VMOVDQU     Y7, 4192(AX)(BX*8)
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y8
+	VCMPPD      $0x04, Y8, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y6, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VMOVDQU     Y7, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop3false
+	VPERMQ      $0x4e, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VMOVQ       X4, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    BX, BX
+
+loop4false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y3, Y7, Y8
+	VSUBPD      Y3, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y3, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y8, Y8
+	VMOVDQU     Y8, 12480(AX)(BX*8)
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y2, Y6, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VMOVDQU     Y8, 8320(AX)(BX*8)
+	VADDPD      Y1, Y7, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y1, Y6, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VMOVDQU     Y8, 4160(AX)(BX*8)
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VMOVDQU     Y8, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y3, Y7, Y8
+	VSUBPD      Y3, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y3, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y8, Y8
+	VMOVDQU     Y8, 12512(AX)(BX*8)
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y2, Y6, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VMOVDQU     Y8, 8352(AX)(BX*8)
+	VADDPD      Y1, Y7, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y1, Y6, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VMOVDQU     Y8, 4192(AX)(BX*8)
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VMOVDQU     Y8, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop4false
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
+	CMPQ    AX, $0x01
+	JNE     over1true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    BX, BX
+
+loop1true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R9
+	INCQ        SI
+	MOVQ        R9, R8
+	ANDQ        $0xf0, R9
+	ANDQ        $0x0f, R8
+	SHLQ        $0x05, R8
+	VMOVUPD     (CX)(BX*8), Y3
+	VPAND       (DI)(R8*1), Y3, Y3
+	VMULPD      Y3, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y5
+	VFMSUB213PD Y4, Y3, Y3
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VPANDN      Y6, Y5, Y6
+	VPOR        Y6, Y2, Y2
+	VCMPPD      $0x04, Y1, Y3, Y3
+	VPOR        Y3, Y2, Y2
+	VADDPD      Y0, Y4, Y3
+	VSUBPD      Y0, Y3, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y2, Y2
+	VPXOR       Y0, Y3, Y5
+	VPOR        Y5, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y3
+	VPAND       (DI)(R9*2), Y3, Y3
+	VMULPD      Y3, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y5
+	VFMSUB213PD Y4, Y3, Y3
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VPANDN      Y6, Y5, Y6
+	VPOR        Y6, Y2, Y2
+	VCMPPD      $0x04, Y1, Y3, Y3
+	VPOR        Y3, Y2, Y2
+	VADDPD      Y0, Y4, Y3
+	VSUBPD      Y0, Y3, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y2, Y2
+	VPXOR       Y0, Y3, Y5
+	VPOR        Y5, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop1true
+	VPERMQ      $0x4e, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VMOVQ       X2, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1true:
+	CMPQ    AX, $0x02
+	JNE     over2true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    BX, BX
+
+loop2true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R9
+	INCQ        SI
+	MOVQ        R9, R8
+	ANDQ        $0xf0, R9
+	ANDQ        $0x0f, R8
+	SHLQ        $0x05, R8
+	VMOVUPD     (CX)(BX*8), Y4
+	VPAND       (DI)(R8*1), Y4, Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y1, Y5, Y6
+	VSUBPD      Y1, Y6, Y7
+	VSUBPD      Y7, Y5, Y5
+	VPXOR       Y1, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4160(AX)(BX*8)
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y4, Y5
+	VSUBPD      Y0, Y5, Y7
+	VCMPPD      $0x04, Y7, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y5, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y4
+	VPAND       (DI)(R9*2), Y4, Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y1, Y5, Y6
+	VSUBPD      Y1, Y6, Y7
+	VSUBPD      Y7, Y5, Y5
+	VPXOR       Y1, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4192(AX)(BX*8)
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y4, Y5
+	VSUBPD      Y0, Y5, Y7
+	VCMPPD      $0x04, Y7, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y5, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop2true
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2true:
+	CMPQ    AX, $0x03
+	JNE     over3true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    BX, BX
+
+loop3true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R9
+	INCQ        SI
+	MOVQ        R9, R8
+	ANDQ        $0xf0, R9
+	ANDQ        $0x0f, R8
+	SHLQ        $0x05, R8
+	VMOVUPD     (CX)(BX*8), Y5
+	VPAND       (DI)(R8*1), Y5, Y5
+	VMULPD      Y5, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y7
+	VFMSUB213PD Y6, Y5, Y5
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VPANDN      Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y2, Y6, Y7
+	VSUBPD      Y2, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VPXOR       Y2, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y7, Y7
+	VMOVDQU     Y7, 8320(AX)(BX*8)
+	VADDPD      Y1, Y6, Y7
+	VSUBPD      Y1, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VADDPD      Y1, Y5, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y5, Y5
+	VPADDQ      Y8, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VMOVDQU     Y7, 4160(AX)(BX*8)
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y8
+	VCMPPD      $0x04, Y8, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y6, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VMOVDQU     Y7, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y5
+	VPAND       (DI)(R9*2), Y5, Y5
+	VMULPD      Y5, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y7
+	VFMSUB213PD Y6, Y5, Y5
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VPANDN      Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y2, Y6, Y7
+	VSUBPD      Y2, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VPXOR       Y2, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y7, Y7
+	VMOVDQU     Y7, 8352(AX)(BX*8)
+	VADDPD      Y1, Y6, Y7
+	VSUBPD      Y1, Y7, Y8
+	VSUBPD      Y8, Y6, Y6
+	VADDPD      Y1, Y5, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y5, Y5
+	VPADDQ      Y8, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VPSUBQ      Y1, Y7, Y7
+	VMOVDQU     Y7, 4192(AX)(BX*8)
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y8
+	VCMPPD      $0x04, Y8, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y6, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VPSUBQ      Y0, Y7, Y7
+	VMOVDQU     Y7, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop3true
+	VPERMQ      $0x4e, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VMOVQ       X4, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3true:
+	CMPQ    AX, $0x04
+	JNE     over4true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    BX, BX
+
+loop4true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R9
+	INCQ        SI
+	MOVQ        R9, R8
+	ANDQ        $0xf0, R9
+	ANDQ        $0x0f, R8
+	SHLQ        $0x05, R8
+	VMOVUPD     (CX)(BX*8), Y6
+	VPAND       (DI)(R8*1), Y6, Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y3, Y7, Y8
+	VSUBPD      Y3, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y3, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y8, Y8
+	VMOVDQU     Y8, 12480(AX)(BX*8)
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y2, Y6, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VMOVDQU     Y8, 8320(AX)(BX*8)
+	VADDPD      Y1, Y7, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y1, Y6, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VMOVDQU     Y8, 4160(AX)(BX*8)
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VMOVDQU     Y8, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y6
+	VPAND       (DI)(R9*2), Y6, Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y3, Y7, Y8
+	VSUBPD      Y3, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y3, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y8, Y8
+	VMOVDQU     Y8, 12512(AX)(BX*8)
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y2, Y6, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VPSUBQ      Y2, Y8, Y8
+	VMOVDQU     Y8, 8352(AX)(BX*8)
+	VADDPD      Y1, Y7, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VADDPD      Y1, Y6, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y6, Y6
+	VPADDQ      Y9, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VPSUBQ      Y1, Y8, Y8
+	VMOVDQU     Y8, 4192(AX)(BX*8)
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VPSUBQ      Y0, Y8, Y8
+	VMOVDQU     Y8, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop4true
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over4true:
+	CMPQ  AX, $0x05
+	JNE   over5true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R8, R8
+
+loop5true:
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y2
+	VPAND       (DI)(R9*1), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       128(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, (AX)(R8*8)
+	VMOVUPD     32(CX)(R8*8), Y2
+	VPAND       (DI)(R10*2), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       128(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, 32(AX)(R8*8)
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
+	JL          loop5true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over5true:
+	CMPQ  AX, $0x06
+	JNE   over6true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R8, R8
+
+loop6true:
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y2
+	VPAND       (DI)(R9*1), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       160(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, (AX)(R8*8)
+	VMOVUPD     32(CX)(R8*8), Y2
+	VPAND       (DI)(R10*2), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       160(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, 32(AX)(R8*8)
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
+	JL          loop6true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over6true:
+	CMPQ  AX, $0x07
+	JNE   over7true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R8, R8
+
+loop7true:
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y2
+	VPAND       (DI)(R9*1), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      192(BX), Y3, Y4
+	VSUBPD      192(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       192(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      192(BX), Y4, Y4
+	VMOVDQU     Y4, 24960(AX)(R8*8)
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      160(BX), Y2, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, (AX)(R8*8)
+	VMOVUPD     32(CX)(R8*8), Y2
+	VPAND       (DI)(R10*2), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      192(BX), Y3, Y4
+	VSUBPD      192(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       192(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      192(BX), Y4, Y4
+	VMOVDQU     Y4, 24992(AX)(R8*8)
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      160(BX), Y2, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, 32(AX)(R8*8)
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
+	JL          loop7true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over7true:
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R8, R8
+
+loop8true:
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y2
+	VPAND       (DI)(R9*1), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      224(BX), Y3, Y4
+	VSUBPD      224(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       224(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      224(BX), Y4, Y4
+	VMOVDQU     Y4, 29120(AX)(R8*8)
+	VADDPD      192(BX), Y3, Y4
+	VSUBPD      192(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      192(BX), Y2, Y5
+	VSUBPD      192(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      192(BX), Y4, Y4
+	VPSUBQ      192(BX), Y4, Y4
+	VMOVDQU     Y4, 24960(AX)(R8*8)
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      160(BX), Y2, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, (AX)(R8*8)
+	VMOVUPD     32(CX)(R8*8), Y2
+	VPAND       (DI)(R10*2), Y2, Y2
+	VMULPD      Y2, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y4
+	VFMSUB213PD Y3, Y2, Y2
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VPANDN      Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      224(BX), Y3, Y4
+	VSUBPD      224(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VPXOR       224(BX), Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      224(BX), Y4, Y4
+	VMOVDQU     Y4, 29152(AX)(R8*8)
+	VADDPD      192(BX), Y3, Y4
+	VSUBPD      192(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      192(BX), Y2, Y5
+	VSUBPD      192(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      192(BX), Y4, Y4
+	VPSUBQ      192(BX), Y4, Y4
+	VMOVDQU     Y4, 24992(AX)(R8*8)
+	VADDPD      160(BX), Y3, Y4
+	VSUBPD      160(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      160(BX), Y2, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VPSUBQ      160(BX), Y4, Y4
+	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VADDPD      128(BX), Y3, Y4
+	VSUBPD      128(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      128(BX), Y2, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VPSUBQ      128(BX), Y4, Y4
+	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VADDPD      96(BX), Y3, Y4
+	VSUBPD      96(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      96(BX), Y2, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VPSUBQ      96(BX), Y4, Y4
+	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VADDPD      64(BX), Y3, Y4
+	VSUBPD      64(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      64(BX), Y2, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VPSUBQ      64(BX), Y4, Y4
+	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VADDPD      32(BX), Y3, Y4
+	VSUBPD      32(BX), Y4, Y5
+	VSUBPD      Y5, Y3, Y3
+	VADDPD      32(BX), Y2, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y2, Y2
+	VPADDQ      Y5, Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VPSUBQ      32(BX), Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y2, Y3
+	VSUBPD      (BX), Y3, Y5
+	VCMPPD      $0x04, Y5, Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y3, Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VPSUBQ      (BX), Y4, Y4
+	VMOVDQU     Y4, 32(AX)(R8*8)
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
+	JL          loop8true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+// func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·totalSquaresAVX2(SB), NOSPLIT, $0-64
+	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
+	CMPQ    AX, $0x01
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    SI, SI
+
+loop1false:
+	PREFETCHT0  2048(CX)(SI*8)
+	VMOVUPD     (CX)(SI*8), Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VCMPPD      $0x04, Y2, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y0, Y5, Y4
+	VSUBPD      Y0, Y4, Y6
+	VCMPPD      $0x04, Y6, Y5, Y6
+	VPOR        Y6, Y3, Y3
+	VPXOR       Y0, Y4, Y6
+	VPOR        Y6, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	VMOVUPD     32(CX)(SI*8), Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VCMPPD      $0x04, Y2, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y0, Y5, Y4
+	VSUBPD      Y0, Y4, Y6
+	VCMPPD      $0x04, Y6, Y5, Y6
+	VPOR        Y6, Y3, Y3
+	VPXOR       Y0, Y4, Y6
+	VPOR        Y6, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	ADDQ        $0x08, SI
+	CMPQ        SI, DX
+	JL          loop1false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
-	XORQ    DI, DI
+	VPXOR   Y5, Y5, Y5
+	XORQ    SI, SI
 
 loop2false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y5
-	VMOVUPD     (SI)(DI*8), Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y2, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y5, Y3, Y3
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
+	PREFETCHT0  2048(CX)(SI*8)
+	VMOVUPD     (CX)(SI*8), Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y2, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
 	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPADDQ      Y5, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y5
-	VMOVUPD     32(SI)(DI*8), Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y2, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y5, Y3, Y3
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VMOVUPD     32(CX)(SI*8), Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y2, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
 	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPADDQ      Y5, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	ADDQ        $0x08, SI
+	CMPQ        SI, DX
 	JL          loop2false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -3500,11 +4332,11 @@ loop2false:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 8(AX)
-	VPERMQ      $0x4e, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VPERMQ      $0xb1, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VMOVQ       X4, AX
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -3519,7 +4351,6 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -3527,82 +4358,75 @@ over2false:
 	VMOVUPD 64(BX), Y4
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
-	XORQ    DI, DI
+	VPXOR   Y7, Y7, Y7
+	XORQ    SI, SI
 
 loop3false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y7
-	VMOVUPD     (SI)(DI*8), Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      Y4, Y9, Y7
-	VSUBPD      Y4, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       Y4, Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      Y2, Y9, Y7
-	VSUBPD      Y2, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      Y2, Y8, Y10
+	PREFETCHT0  2048(CX)(SI*8)
+	VMOVUPD     (CX)(SI*8), Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y4, Y9, Y10
+	VSUBPD      Y4, Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       Y4, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y9, Y10
 	VSUBPD      Y2, Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      Y0, Y9, Y7
-	VSUBPD      Y0, Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      Y2, Y8, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      Y0, Y8, Y9
-	VSUBPD      Y0, Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y7
-	VMOVUPD     32(SI)(DI*8), Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      Y4, Y9, Y7
-	VSUBPD      Y4, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       Y4, Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      Y2, Y9, Y7
-	VSUBPD      Y2, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      Y2, Y8, Y10
+	VSUBPD      Y0, Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VMOVUPD     32(CX)(SI*8), Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y4, Y9, Y10
+	VSUBPD      Y4, Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       Y4, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y9, Y10
 	VSUBPD      Y2, Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      Y0, Y9, Y7
-	VSUBPD      Y0, Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      Y2, Y8, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      Y0, Y8, Y9
-	VSUBPD      Y0, Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	VSUBPD      Y0, Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	ADDQ        $0x08, SI
+	CMPQ        SI, DX
 	JL          loop3false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -3633,11 +4457,11 @@ loop3false:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 16(AX)
-	VPERMQ      $0x4e, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VPERMQ      $0xb1, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VMOVQ       X6, AX
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -3650,7 +4474,6 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -3660,98 +4483,91 @@ over3false:
 	VMOVUPD 96(BX), Y6
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
-	XORQ    DI, DI
+	VPXOR   Y9, Y9, Y9
+	XORQ    SI, SI
 
 loop4false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y9
-	VMOVUPD     (SI)(DI*8), Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      Y6, Y11, Y9
-	VSUBPD      Y6, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       Y6, Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      Y4, Y11, Y9
-	VSUBPD      Y4, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y4, Y10, Y12
+	PREFETCHT0  2048(CX)(SI*8)
+	VMOVUPD     (CX)(SI*8), Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y6, Y11, Y12
+	VSUBPD      Y6, Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       Y6, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      Y4, Y11, Y12
 	VSUBPD      Y4, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      Y2, Y11, Y9
-	VSUBPD      Y2, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y4, Y10, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      Y2, Y11, Y12
 	VSUBPD      Y2, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      Y0, Y11, Y9
-	VSUBPD      Y0, Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y2, Y10, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      Y0, Y10, Y11
-	VSUBPD      Y0, Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y9
-	VMOVUPD     32(SI)(DI*8), Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      Y6, Y11, Y9
-	VSUBPD      Y6, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       Y6, Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      Y4, Y11, Y9
-	VSUBPD      Y4, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y4, Y10, Y12
+	VSUBPD      Y0, Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	VMOVUPD     32(CX)(SI*8), Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y6, Y11, Y12
+	VSUBPD      Y6, Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       Y6, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      Y4, Y11, Y12
 	VSUBPD      Y4, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      Y2, Y11, Y9
-	VSUBPD      Y2, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y4, Y10, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      Y2, Y11, Y12
 	VSUBPD      Y2, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      Y0, Y11, Y9
-	VSUBPD      Y0, Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y2, Y10, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      Y0, Y10, Y11
-	VSUBPD      Y0, Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	VSUBPD      Y0, Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	ADDQ        $0x08, SI
+	CMPQ        SI, DX
 	JL          loop4false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -3792,11 +4608,11 @@ loop4false:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 24(AX)
-	VPERMQ      $0x4e, Y8, Y0
-	VPOR        Y0, Y8, Y8
-	VPERMQ      $0xb1, Y8, Y0
-	VPOR        Y0, Y8, Y8
-	VMOVQ       X8, AX
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -3811,68 +4627,56 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
-	XORQ    R9, R9
+	VPXOR   Y3, Y3, Y3
+	XORQ    R8, R8
 
 loop1true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y3
-	VPAND       (DI)(R10*1), Y3, Y3
-	VMOVUPD     (R8)(R9*8), Y4
-	VPAND       (DI)(R10*1), Y4, Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VPXOR       Y3, Y3, Y3
-	VCMPPD      $0x04, Y3, Y4, Y4
-	VPOR        Y4, Y2, Y2
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y4
-	VCMPPD      $0x04, Y4, Y5, Y4
-	VPOR        Y4, Y2, Y2
-	VPXOR       Y0, Y3, Y4
-	VPOR        Y4, Y2, Y2
-	VPADDQ      Y3, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y3
-	VPAND       (DI)(R11*2), Y3, Y3
-	VMOVUPD     32(R8)(R9*8), Y4
-	VPAND       (DI)(R11*2), Y4, Y4
-	VPXOR       Y6, Y6, Y6
-	VMULPD      Y3, Y4, Y5
-	VCMPPD      $0x00, Y6, Y4, Y7
-	VFMSUB213PD Y5, Y3, Y4
-	VCMPPD      $0x00, Y6, Y3, Y3
-	VPOR        Y3, Y7, Y7
-	VCMPPD      $0x00, Y6, Y5, Y3
-	VPANDN      Y3, Y7, Y7
-	VPOR        Y7, Y2, Y2
-	VPXOR       Y3, Y3, Y3
-	VCMPPD      $0x04, Y3, Y4, Y4
-	VPOR        Y4, Y2, Y2
-	VADDPD      Y0, Y5, Y3
-	VSUBPD      Y0, Y3, Y4
-	VCMPPD      $0x04, Y4, Y5, Y4
-	VPOR        Y4, Y2, Y2
-	VPXOR       Y0, Y3, Y4
-	VPOR        Y4, Y2, Y2
-	VPADDQ      Y3, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y4
+	VPAND       (DI)(R9*1), Y4, Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VCMPPD      $0x04, Y2, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y0, Y5, Y4
+	VSUBPD      Y0, Y4, Y6
+	VCMPPD      $0x04, Y6, Y5, Y6
+	VPOR        Y6, Y3, Y3
+	VPXOR       Y0, Y4, Y6
+	VPOR        Y6, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	VMOVUPD     32(CX)(R8*8), Y4
+	VPAND       (DI)(R10*2), Y4, Y4
+	VMULPD      Y4, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y6
+	VFMSUB213PD Y5, Y4, Y4
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VPANDN      Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VCMPPD      $0x04, Y2, Y4, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y0, Y5, Y4
+	VSUBPD      Y0, Y4, Y6
+	VCMPPD      $0x04, Y6, Y5, Y6
+	VPOR        Y6, Y3, Y3
+	VPXOR       Y0, Y4, Y6
+	VPOR        Y6, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop1true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -3883,11 +4687,11 @@ loop1true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, (AX)
-	VPERMQ      $0x4e, Y2, Y0
-	VPOR        Y0, Y2, Y2
-	VPERMQ      $0xb1, Y2, Y0
-	VPOR        Y0, Y2, Y2
-	VMOVQ       X2, AX
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -3902,82 +4706,72 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
-	XORQ    R9, R9
+	VPXOR   Y5, Y5, Y5
+	XORQ    R8, R8
 
 loop2true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y5
-	VPAND       (DI)(R10*1), Y5, Y5
-	VMOVUPD     (R8)(R9*8), Y6
-	VPAND       (DI)(R10*1), Y6, Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y2, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y5, Y3, Y3
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y6
+	VPAND       (DI)(R9*1), Y6, Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y2, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
 	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPADDQ      Y5, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y5
-	VPAND       (DI)(R11*2), Y5, Y5
-	VMOVUPD     32(R8)(R9*8), Y6
-	VPAND       (DI)(R11*2), Y6, Y6
-	VPXOR       Y8, Y8, Y8
-	VMULPD      Y5, Y6, Y7
-	VCMPPD      $0x00, Y8, Y6, Y9
-	VFMSUB213PD Y7, Y5, Y6
-	VCMPPD      $0x00, Y8, Y5, Y5
-	VPOR        Y5, Y9, Y9
-	VCMPPD      $0x00, Y8, Y7, Y5
-	VPANDN      Y5, Y9, Y9
-	VPOR        Y9, Y4, Y4
-	VADDPD      Y2, Y7, Y5
-	VSUBPD      Y2, Y5, Y8
-	VSUBPD      Y8, Y7, Y7
-	VPXOR       Y2, Y5, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y5, Y3, Y3
-	VADDPD      Y0, Y7, Y5
-	VSUBPD      Y0, Y5, Y8
-	VCMPPD      $0x04, Y8, Y7, Y8
-	VPOR        Y8, Y4, Y4
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VMOVUPD     32(CX)(R8*8), Y6
+	VPAND       (DI)(R10*2), Y6, Y6
+	VMULPD      Y6, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y8
+	VFMSUB213PD Y7, Y6, Y6
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VPANDN      Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y2, Y7, Y8
+	VSUBPD      Y2, Y8, Y9
+	VSUBPD      Y9, Y7, Y7
+	VPXOR       Y2, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
 	VADDPD      Y0, Y6, Y7
-	VSUBPD      Y0, Y7, Y8
-	VCMPPD      $0x04, Y8, Y6, Y8
-	VPOR        Y8, Y4, Y4
-	VPADDQ      Y7, Y5, Y5
-	VPADDQ      Y5, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      Y0, Y7, Y9
+	VCMPPD      $0x04, Y9, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y7, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop2true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -3998,11 +4792,11 @@ loop2true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 8(AX)
-	VPERMQ      $0x4e, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VPERMQ      $0xb1, Y4, Y0
-	VPOR        Y0, Y4, Y4
-	VMOVQ       X4, AX
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4017,7 +4811,6 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4025,92 +4818,83 @@ over2true:
 	VMOVUPD 64(BX), Y4
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
-	XORQ    R9, R9
+	VPXOR   Y7, Y7, Y7
+	XORQ    R8, R8
 
 loop3true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y7
-	VPAND       (DI)(R10*1), Y7, Y7
-	VMOVUPD     (R8)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      Y4, Y9, Y7
-	VSUBPD      Y4, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       Y4, Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      Y2, Y9, Y7
-	VSUBPD      Y2, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      Y2, Y8, Y10
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y8
+	VPAND       (DI)(R9*1), Y8, Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y4, Y9, Y10
+	VSUBPD      Y4, Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       Y4, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y9, Y10
 	VSUBPD      Y2, Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      Y0, Y9, Y7
-	VSUBPD      Y0, Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      Y2, Y8, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      Y0, Y8, Y9
-	VSUBPD      Y0, Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y7
-	VPAND       (DI)(R11*2), Y7, Y7
-	VMOVUPD     32(R8)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      Y4, Y9, Y7
-	VSUBPD      Y4, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       Y4, Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      Y2, Y9, Y7
-	VSUBPD      Y2, Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      Y2, Y8, Y10
+	VSUBPD      Y0, Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VMOVUPD     32(CX)(R8*8), Y8
+	VPAND       (DI)(R10*2), Y8, Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y4, Y9, Y10
+	VSUBPD      Y4, Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       Y4, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y9, Y10
 	VSUBPD      Y2, Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      Y0, Y9, Y7
-	VSUBPD      Y0, Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      Y2, Y8, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      Y0, Y8, Y9
-	VSUBPD      Y0, Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      Y0, Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop3true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4141,11 +4925,11 @@ loop3true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 16(AX)
-	VPERMQ      $0x4e, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VPERMQ      $0xb1, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VMOVQ       X6, AX
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4160,7 +4944,6 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4170,108 +4953,99 @@ over3true:
 	VMOVUPD 96(BX), Y6
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
-	XORQ    R9, R9
+	VPXOR   Y9, Y9, Y9
+	XORQ    R8, R8
 
 loop4true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VPAND       (DI)(R10*1), Y10, Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      Y6, Y11, Y9
-	VSUBPD      Y6, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       Y6, Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      Y4, Y11, Y9
-	VSUBPD      Y4, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y4, Y10, Y12
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y10
+	VPAND       (DI)(R9*1), Y10, Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y6, Y11, Y12
+	VSUBPD      Y6, Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       Y6, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      Y4, Y11, Y12
 	VSUBPD      Y4, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      Y2, Y11, Y9
-	VSUBPD      Y2, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y4, Y10, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      Y2, Y11, Y12
 	VSUBPD      Y2, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      Y0, Y11, Y9
-	VSUBPD      Y0, Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y2, Y10, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      Y0, Y10, Y11
-	VSUBPD      Y0, Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
-	VMOVUPD     32(R8)(R9*8), Y10
-	VPAND       (DI)(R11*2), Y10, Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      Y6, Y11, Y9
-	VSUBPD      Y6, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       Y6, Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      Y4, Y11, Y9
-	VSUBPD      Y4, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y4, Y10, Y12
+	VSUBPD      Y0, Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	VMOVUPD     32(CX)(R8*8), Y10
+	VPAND       (DI)(R10*2), Y10, Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y6, Y11, Y12
+	VSUBPD      Y6, Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       Y6, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      Y4, Y11, Y12
 	VSUBPD      Y4, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      Y2, Y11, Y9
-	VSUBPD      Y2, Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      Y2, Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y4, Y10, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      Y2, Y11, Y12
 	VSUBPD      Y2, Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      Y0, Y11, Y9
-	VSUBPD      Y0, Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      Y2, Y10, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      Y0, Y10, Y11
-	VSUBPD      Y0, Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      Y0, Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop4true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4312,11 +5086,11 @@ loop4true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 24(AX)
-	VPERMQ      $0x4e, Y8, Y0
-	VPOR        Y0, Y8, Y8
-	VPERMQ      $0xb1, Y8, Y0
-	VPOR        Y0, Y8, Y8
-	VMOVQ       X8, AX
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4331,136 +5105,126 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
 	VPXOR Y3, Y3, Y3
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
-	XORQ  R9, R9
+	VPXOR Y6, Y6, Y6
+	XORQ  R8, R8
 
 loop5true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y6
-	VPAND       (DI)(R10*1), Y6, Y6
-	VMOVUPD     (R8)(R9*8), Y7
-	VPAND       (DI)(R10*1), Y7, Y7
-	VPXOR       Y9, Y9, Y9
-	VMULPD      Y6, Y7, Y8
-	VCMPPD      $0x00, Y9, Y7, Y10
-	VFMSUB213PD Y8, Y6, Y7
-	VCMPPD      $0x00, Y9, Y6, Y6
-	VPOR        Y6, Y10, Y10
-	VCMPPD      $0x00, Y9, Y8, Y6
-	VPANDN      Y6, Y10, Y10
-	VPOR        Y10, Y5, Y5
-	VADDPD      128(BX), Y8, Y6
-	VSUBPD      128(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VPXOR       128(BX), Y6, Y9
-	VPOR        Y9, Y5, Y5
-	VPADDQ      Y6, Y4, Y4
-	VADDPD      96(BX), Y8, Y6
-	VSUBPD      96(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      96(BX), Y7, Y9
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y7
+	VPAND       (DI)(R9*1), Y7, Y7
+	VMULPD      Y7, Y7, Y8
+	VCMPPD      $0x00, Y5, Y7, Y9
+	VFMSUB213PD Y8, Y7, Y7
+	VCMPPD      $0x00, Y5, Y8, Y10
+	VPANDN      Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      128(BX), Y8, Y9
+	VSUBPD      128(BX), Y9, Y10
+	VSUBPD      Y10, Y8, Y8
+	VPXOR       128(BX), Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y4, Y4
+	VADDPD      96(BX), Y8, Y9
 	VSUBPD      96(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y3, Y3
-	VADDPD      64(BX), Y8, Y6
-	VSUBPD      64(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      64(BX), Y7, Y9
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      96(BX), Y7, Y10
+	VSUBPD      96(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      64(BX), Y8, Y9
 	VSUBPD      64(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y2, Y2
-	VADDPD      32(BX), Y8, Y6
-	VSUBPD      32(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      32(BX), Y7, Y9
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      64(BX), Y7, Y10
+	VSUBPD      64(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y2, Y2
+	VADDPD      32(BX), Y8, Y9
 	VSUBPD      32(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y1, Y1
-	VADDPD      (BX), Y8, Y6
-	VSUBPD      (BX), Y6, Y9
-	VCMPPD      $0x04, Y9, Y8, Y9
-	VPOR        Y9, Y5, Y5
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      32(BX), Y7, Y10
+	VSUBPD      32(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	VADDPD      (BX), Y8, Y9
+	VSUBPD      (BX), Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
 	VADDPD      (BX), Y7, Y8
-	VSUBPD      (BX), Y8, Y9
-	VCMPPD      $0x04, Y9, Y7, Y9
-	VPOR        Y9, Y5, Y5
-	VPADDQ      Y8, Y6, Y6
-	VPADDQ      Y6, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y6
-	VPAND       (DI)(R11*2), Y6, Y6
-	VMOVUPD     32(R8)(R9*8), Y7
-	VPAND       (DI)(R11*2), Y7, Y7
-	VPXOR       Y9, Y9, Y9
-	VMULPD      Y6, Y7, Y8
-	VCMPPD      $0x00, Y9, Y7, Y10
-	VFMSUB213PD Y8, Y6, Y7
-	VCMPPD      $0x00, Y9, Y6, Y6
-	VPOR        Y6, Y10, Y10
-	VCMPPD      $0x00, Y9, Y8, Y6
-	VPANDN      Y6, Y10, Y10
-	VPOR        Y10, Y5, Y5
-	VADDPD      128(BX), Y8, Y6
-	VSUBPD      128(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VPXOR       128(BX), Y6, Y9
-	VPOR        Y9, Y5, Y5
-	VPADDQ      Y6, Y4, Y4
-	VADDPD      96(BX), Y8, Y6
-	VSUBPD      96(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      96(BX), Y7, Y9
+	VSUBPD      (BX), Y8, Y10
+	VCMPPD      $0x04, Y10, Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y8, Y9, Y9
+	VPADDQ      Y9, Y0, Y0
+	VMOVUPD     32(CX)(R8*8), Y7
+	VPAND       (DI)(R10*2), Y7, Y7
+	VMULPD      Y7, Y7, Y8
+	VCMPPD      $0x00, Y5, Y7, Y9
+	VFMSUB213PD Y8, Y7, Y7
+	VCMPPD      $0x00, Y5, Y8, Y10
+	VPANDN      Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      128(BX), Y8, Y9
+	VSUBPD      128(BX), Y9, Y10
+	VSUBPD      Y10, Y8, Y8
+	VPXOR       128(BX), Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y4, Y4
+	VADDPD      96(BX), Y8, Y9
 	VSUBPD      96(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y3, Y3
-	VADDPD      64(BX), Y8, Y6
-	VSUBPD      64(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      64(BX), Y7, Y9
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      96(BX), Y7, Y10
+	VSUBPD      96(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      64(BX), Y8, Y9
 	VSUBPD      64(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y2, Y2
-	VADDPD      32(BX), Y8, Y6
-	VSUBPD      32(BX), Y6, Y9
-	VSUBPD      Y9, Y8, Y8
-	VADDPD      32(BX), Y7, Y9
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      64(BX), Y7, Y10
+	VSUBPD      64(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y2, Y2
+	VADDPD      32(BX), Y8, Y9
 	VSUBPD      32(BX), Y9, Y10
-	VSUBPD      Y10, Y7, Y7
-	VPADDQ      Y9, Y6, Y6
-	VPADDQ      Y6, Y1, Y1
-	VADDPD      (BX), Y8, Y6
-	VSUBPD      (BX), Y6, Y9
-	VCMPPD      $0x04, Y9, Y8, Y9
-	VPOR        Y9, Y5, Y5
+	VSUBPD      Y10, Y8, Y8
+	VADDPD      32(BX), Y7, Y10
+	VSUBPD      32(BX), Y10, Y11
+	VSUBPD      Y11, Y7, Y7
+	VPADDQ      Y10, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	VADDPD      (BX), Y8, Y9
+	VSUBPD      (BX), Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
 	VADDPD      (BX), Y7, Y8
-	VSUBPD      (BX), Y8, Y9
-	VCMPPD      $0x04, Y9, Y7, Y9
-	VPOR        Y9, Y5, Y5
-	VPADDQ      Y8, Y6, Y6
-	VPADDQ      Y6, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      (BX), Y8, Y10
+	VCMPPD      $0x04, Y10, Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y8, Y9, Y9
+	VPADDQ      Y9, Y0, Y0
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop5true
-	VPERMQ      $0x4e, Y0, Y6
-	VPADDQ      Y6, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y6
-	VPADDQ      Y6, Y0, Y0
+	VPERMQ      $0x4e, Y0, Y5
+	VPADDQ      Y5, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y5
+	VPADDQ      Y5, Y0, Y0
 	VMOVQ       X0, CX
 	MOVQ        (BX), SI
 	IMULQ       DX, SI
@@ -4506,11 +5270,11 @@ loop5true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 32(AX)
-	VPERMQ      $0x4e, Y5, Y0
-	VPOR        Y0, Y5, Y5
-	VPERMQ      $0xb1, Y5, Y0
-	VPOR        Y0, Y5, Y5
-	VMOVQ       X5, AX
+	VPERMQ      $0x4e, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VPERMQ      $0xb1, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VMOVQ       X6, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4525,7 +5289,6 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -4533,145 +5296,136 @@ over5true:
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
-	XORQ  R9, R9
+	VPXOR Y7, Y7, Y7
+	XORQ  R8, R8
 
 loop6true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y7
-	VPAND       (DI)(R10*1), Y7, Y7
-	VMOVUPD     (R8)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      160(BX), Y9, Y7
-	VSUBPD      160(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       160(BX), Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      128(BX), Y9, Y7
-	VSUBPD      128(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      128(BX), Y8, Y10
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y8
+	VPAND       (DI)(R9*1), Y8, Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      160(BX), Y9, Y10
+	VSUBPD      160(BX), Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       160(BX), Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      128(BX), Y9, Y10
 	VSUBPD      128(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y4, Y4
-	VADDPD      96(BX), Y9, Y7
-	VSUBPD      96(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      96(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      128(BX), Y8, Y11
+	VSUBPD      128(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y4, Y4
+	VADDPD      96(BX), Y9, Y10
 	VSUBPD      96(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      64(BX), Y9, Y7
-	VSUBPD      64(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      64(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      96(BX), Y8, Y11
+	VSUBPD      96(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      64(BX), Y9, Y10
 	VSUBPD      64(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y2, Y2
-	VADDPD      32(BX), Y9, Y7
-	VSUBPD      32(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      32(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      64(BX), Y8, Y11
+	VSUBPD      64(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y2, Y2
+	VADDPD      32(BX), Y9, Y10
 	VSUBPD      32(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	VADDPD      (BX), Y9, Y7
-	VSUBPD      (BX), Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      32(BX), Y8, Y11
+	VSUBPD      32(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VADDPD      (BX), Y9, Y10
+	VSUBPD      (BX), Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      (BX), Y8, Y9
-	VSUBPD      (BX), Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y7
-	VPAND       (DI)(R11*2), Y7, Y7
-	VMOVUPD     32(R8)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
-	VPXOR       Y10, Y10, Y10
-	VMULPD      Y7, Y8, Y9
-	VCMPPD      $0x00, Y10, Y8, Y11
-	VFMSUB213PD Y9, Y7, Y8
-	VCMPPD      $0x00, Y10, Y7, Y7
-	VPOR        Y7, Y11, Y11
-	VCMPPD      $0x00, Y10, Y9, Y7
-	VPANDN      Y7, Y11, Y11
-	VPOR        Y11, Y6, Y6
-	VADDPD      160(BX), Y9, Y7
-	VSUBPD      160(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VPXOR       160(BX), Y7, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y7, Y5, Y5
-	VADDPD      128(BX), Y9, Y7
-	VSUBPD      128(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      128(BX), Y8, Y10
+	VSUBPD      (BX), Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y0, Y0
+	VMOVUPD     32(CX)(R8*8), Y8
+	VPAND       (DI)(R10*2), Y8, Y8
+	VMULPD      Y8, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y10
+	VFMSUB213PD Y9, Y8, Y8
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VPANDN      Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      160(BX), Y9, Y10
+	VSUBPD      160(BX), Y10, Y11
+	VSUBPD      Y11, Y9, Y9
+	VPXOR       160(BX), Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      128(BX), Y9, Y10
 	VSUBPD      128(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y4, Y4
-	VADDPD      96(BX), Y9, Y7
-	VSUBPD      96(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      96(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      128(BX), Y8, Y11
+	VSUBPD      128(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y4, Y4
+	VADDPD      96(BX), Y9, Y10
 	VSUBPD      96(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y3, Y3
-	VADDPD      64(BX), Y9, Y7
-	VSUBPD      64(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      64(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      96(BX), Y8, Y11
+	VSUBPD      96(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      64(BX), Y9, Y10
 	VSUBPD      64(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y2, Y2
-	VADDPD      32(BX), Y9, Y7
-	VSUBPD      32(BX), Y7, Y10
-	VSUBPD      Y10, Y9, Y9
-	VADDPD      32(BX), Y8, Y10
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      64(BX), Y8, Y11
+	VSUBPD      64(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y2, Y2
+	VADDPD      32(BX), Y9, Y10
 	VSUBPD      32(BX), Y10, Y11
-	VSUBPD      Y11, Y8, Y8
-	VPADDQ      Y10, Y7, Y7
-	VPADDQ      Y7, Y1, Y1
-	VADDPD      (BX), Y9, Y7
-	VSUBPD      (BX), Y7, Y10
-	VCMPPD      $0x04, Y10, Y9, Y10
-	VPOR        Y10, Y6, Y6
+	VSUBPD      Y11, Y9, Y9
+	VADDPD      32(BX), Y8, Y11
+	VSUBPD      32(BX), Y11, Y12
+	VSUBPD      Y12, Y8, Y8
+	VPADDQ      Y11, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VADDPD      (BX), Y9, Y10
+	VSUBPD      (BX), Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
 	VADDPD      (BX), Y8, Y9
-	VSUBPD      (BX), Y9, Y10
-	VCMPPD      $0x04, Y10, Y8, Y10
-	VPOR        Y10, Y6, Y6
-	VPADDQ      Y9, Y7, Y7
-	VPADDQ      Y7, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      (BX), Y9, Y11
+	VCMPPD      $0x04, Y11, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y9, Y10, Y10
+	VPADDQ      Y10, Y0, Y0
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop6true
-	VPERMQ      $0x4e, Y0, Y7
-	VPADDQ      Y7, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y7
-	VPADDQ      Y7, Y0, Y0
+	VPERMQ      $0x4e, Y0, Y6
+	VPADDQ      Y6, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y6
+	VPADDQ      Y6, Y0, Y0
 	VMOVQ       X0, CX
 	MOVQ        (BX), SI
 	IMULQ       DX, SI
@@ -4727,11 +5481,11 @@ loop6true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 40(AX)
-	VPERMQ      $0x4e, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VPERMQ      $0xb1, Y6, Y0
-	VPOR        Y0, Y6, Y6
-	VMOVQ       X6, AX
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4746,7 +5500,6 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -4755,161 +5508,152 @@ over6true:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	XORQ  R9, R9
+	VPXOR Y8, Y8, Y8
+	XORQ  R8, R8
 
 loop7true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
-	VMOVUPD     (R8)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
-	VPXOR       Y11, Y11, Y11
-	VMULPD      Y8, Y9, Y10
-	VCMPPD      $0x00, Y11, Y9, Y12
-	VFMSUB213PD Y10, Y8, Y9
-	VCMPPD      $0x00, Y11, Y8, Y8
-	VPOR        Y8, Y12, Y12
-	VCMPPD      $0x00, Y11, Y10, Y8
-	VPANDN      Y8, Y12, Y12
-	VPOR        Y12, Y7, Y7
-	VADDPD      192(BX), Y10, Y8
-	VSUBPD      192(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VPXOR       192(BX), Y8, Y11
-	VPOR        Y11, Y7, Y7
-	VPADDQ      Y8, Y6, Y6
-	VADDPD      160(BX), Y10, Y8
-	VSUBPD      160(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      160(BX), Y9, Y11
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y9
+	VPAND       (DI)(R9*1), Y9, Y9
+	VMULPD      Y9, Y9, Y10
+	VCMPPD      $0x00, Y7, Y9, Y11
+	VFMSUB213PD Y10, Y9, Y9
+	VCMPPD      $0x00, Y7, Y10, Y12
+	VPANDN      Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      192(BX), Y10, Y11
+	VSUBPD      192(BX), Y11, Y12
+	VSUBPD      Y12, Y10, Y10
+	VPXOR       192(BX), Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y6, Y6
+	VADDPD      160(BX), Y10, Y11
 	VSUBPD      160(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y5, Y5
-	VADDPD      128(BX), Y10, Y8
-	VSUBPD      128(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      128(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      160(BX), Y9, Y12
+	VSUBPD      160(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y5, Y5
+	VADDPD      128(BX), Y10, Y11
 	VSUBPD      128(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y4, Y4
-	VADDPD      96(BX), Y10, Y8
-	VSUBPD      96(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      96(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      128(BX), Y9, Y12
+	VSUBPD      128(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y4, Y4
+	VADDPD      96(BX), Y10, Y11
 	VSUBPD      96(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y3, Y3
-	VADDPD      64(BX), Y10, Y8
-	VSUBPD      64(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      64(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      96(BX), Y9, Y12
+	VSUBPD      96(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y3, Y3
+	VADDPD      64(BX), Y10, Y11
 	VSUBPD      64(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y2, Y2
-	VADDPD      32(BX), Y10, Y8
-	VSUBPD      32(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      32(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      64(BX), Y9, Y12
+	VSUBPD      64(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y2, Y2
+	VADDPD      32(BX), Y10, Y11
 	VSUBPD      32(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y1, Y1
-	VADDPD      (BX), Y10, Y8
-	VSUBPD      (BX), Y8, Y11
-	VCMPPD      $0x04, Y11, Y10, Y11
-	VPOR        Y11, Y7, Y7
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      32(BX), Y9, Y12
+	VSUBPD      32(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y1, Y1
+	VADDPD      (BX), Y10, Y11
+	VSUBPD      (BX), Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
 	VADDPD      (BX), Y9, Y10
-	VSUBPD      (BX), Y10, Y11
-	VCMPPD      $0x04, Y11, Y9, Y11
-	VPOR        Y11, Y7, Y7
-	VPADDQ      Y10, Y8, Y8
-	VPADDQ      Y8, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
-	VMOVUPD     32(R8)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
-	VPXOR       Y11, Y11, Y11
-	VMULPD      Y8, Y9, Y10
-	VCMPPD      $0x00, Y11, Y9, Y12
-	VFMSUB213PD Y10, Y8, Y9
-	VCMPPD      $0x00, Y11, Y8, Y8
-	VPOR        Y8, Y12, Y12
-	VCMPPD      $0x00, Y11, Y10, Y8
-	VPANDN      Y8, Y12, Y12
-	VPOR        Y12, Y7, Y7
-	VADDPD      192(BX), Y10, Y8
-	VSUBPD      192(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VPXOR       192(BX), Y8, Y11
-	VPOR        Y11, Y7, Y7
-	VPADDQ      Y8, Y6, Y6
-	VADDPD      160(BX), Y10, Y8
-	VSUBPD      160(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      160(BX), Y9, Y11
+	VSUBPD      (BX), Y10, Y12
+	VCMPPD      $0x04, Y12, Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y10, Y11, Y11
+	VPADDQ      Y11, Y0, Y0
+	VMOVUPD     32(CX)(R8*8), Y9
+	VPAND       (DI)(R10*2), Y9, Y9
+	VMULPD      Y9, Y9, Y10
+	VCMPPD      $0x00, Y7, Y9, Y11
+	VFMSUB213PD Y10, Y9, Y9
+	VCMPPD      $0x00, Y7, Y10, Y12
+	VPANDN      Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      192(BX), Y10, Y11
+	VSUBPD      192(BX), Y11, Y12
+	VSUBPD      Y12, Y10, Y10
+	VPXOR       192(BX), Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y6, Y6
+	VADDPD      160(BX), Y10, Y11
 	VSUBPD      160(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y5, Y5
-	VADDPD      128(BX), Y10, Y8
-	VSUBPD      128(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      128(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      160(BX), Y9, Y12
+	VSUBPD      160(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y5, Y5
+	VADDPD      128(BX), Y10, Y11
 	VSUBPD      128(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y4, Y4
-	VADDPD      96(BX), Y10, Y8
-	VSUBPD      96(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      96(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      128(BX), Y9, Y12
+	VSUBPD      128(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y4, Y4
+	VADDPD      96(BX), Y10, Y11
 	VSUBPD      96(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y3, Y3
-	VADDPD      64(BX), Y10, Y8
-	VSUBPD      64(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      64(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      96(BX), Y9, Y12
+	VSUBPD      96(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y3, Y3
+	VADDPD      64(BX), Y10, Y11
 	VSUBPD      64(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y2, Y2
-	VADDPD      32(BX), Y10, Y8
-	VSUBPD      32(BX), Y8, Y11
-	VSUBPD      Y11, Y10, Y10
-	VADDPD      32(BX), Y9, Y11
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      64(BX), Y9, Y12
+	VSUBPD      64(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y2, Y2
+	VADDPD      32(BX), Y10, Y11
 	VSUBPD      32(BX), Y11, Y12
-	VSUBPD      Y12, Y9, Y9
-	VPADDQ      Y11, Y8, Y8
-	VPADDQ      Y8, Y1, Y1
-	VADDPD      (BX), Y10, Y8
-	VSUBPD      (BX), Y8, Y11
-	VCMPPD      $0x04, Y11, Y10, Y11
-	VPOR        Y11, Y7, Y7
+	VSUBPD      Y12, Y10, Y10
+	VADDPD      32(BX), Y9, Y12
+	VSUBPD      32(BX), Y12, Y13
+	VSUBPD      Y13, Y9, Y9
+	VPADDQ      Y12, Y11, Y11
+	VPADDQ      Y11, Y1, Y1
+	VADDPD      (BX), Y10, Y11
+	VSUBPD      (BX), Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
 	VADDPD      (BX), Y9, Y10
-	VSUBPD      (BX), Y10, Y11
-	VCMPPD      $0x04, Y11, Y9, Y11
-	VPOR        Y11, Y7, Y7
-	VPADDQ      Y10, Y8, Y8
-	VPADDQ      Y8, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      (BX), Y10, Y12
+	VCMPPD      $0x04, Y12, Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y10, Y11, Y11
+	VPADDQ      Y11, Y0, Y0
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop7true
-	VPERMQ      $0x4e, Y0, Y8
-	VPADDQ      Y8, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y8
-	VPADDQ      Y8, Y0, Y0
+	VPERMQ      $0x4e, Y0, Y7
+	VPADDQ      Y7, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y7
+	VPADDQ      Y7, Y0, Y0
 	VMOVQ       X0, CX
 	MOVQ        (BX), SI
 	IMULQ       DX, SI
@@ -4975,11 +5719,11 @@ loop7true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 48(AX)
-	VPERMQ      $0x4e, Y7, Y0
-	VPOR        Y0, Y7, Y7
-	VPERMQ      $0xb1, Y7, Y0
-	VPOR        Y0, Y7, Y7
-	VMOVQ       X7, AX
+	VPERMQ      $0x4e, Y8, Y0
+	VPOR        Y0, Y8, Y8
+	VPERMQ      $0xb1, Y8, Y0
+	VPOR        Y0, Y8, Y8
+	VMOVQ       X8, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
 	VZEROUPPER
@@ -4992,7 +5736,6 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5002,177 +5745,168 @@ over7true:
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
-	XORQ  R9, R9
+	VPXOR Y9, Y9, Y9
+	XORQ  R8, R8
 
 loop8true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  2048(CX)(R8*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VPAND       (DI)(R10*1), Y10, Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      224(BX), Y11, Y9
-	VSUBPD      224(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       224(BX), Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      192(BX), Y11, Y9
-	VSUBPD      192(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      192(BX), Y10, Y12
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(R8*8), Y10
+	VPAND       (DI)(R9*1), Y10, Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      224(BX), Y11, Y12
+	VSUBPD      224(BX), Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       224(BX), Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      192(BX), Y11, Y12
 	VSUBPD      192(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y6, Y6
-	VADDPD      160(BX), Y11, Y9
-	VSUBPD      160(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      160(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      192(BX), Y10, Y13
+	VSUBPD      192(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y6, Y6
+	VADDPD      160(BX), Y11, Y12
 	VSUBPD      160(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      128(BX), Y11, Y9
-	VSUBPD      128(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      128(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      160(BX), Y10, Y13
+	VSUBPD      160(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      128(BX), Y11, Y12
 	VSUBPD      128(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y4, Y4
-	VADDPD      96(BX), Y11, Y9
-	VSUBPD      96(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      96(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      128(BX), Y10, Y13
+	VSUBPD      128(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y4, Y4
+	VADDPD      96(BX), Y11, Y12
 	VSUBPD      96(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      64(BX), Y11, Y9
-	VSUBPD      64(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      64(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      96(BX), Y10, Y13
+	VSUBPD      96(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      64(BX), Y11, Y12
 	VSUBPD      64(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y2, Y2
-	VADDPD      32(BX), Y11, Y9
-	VSUBPD      32(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      32(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      64(BX), Y10, Y13
+	VSUBPD      64(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y2, Y2
+	VADDPD      32(BX), Y11, Y12
 	VSUBPD      32(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	VADDPD      (BX), Y11, Y9
-	VSUBPD      (BX), Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      32(BX), Y10, Y13
+	VSUBPD      32(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	VADDPD      (BX), Y11, Y12
+	VSUBPD      (BX), Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      (BX), Y10, Y11
-	VSUBPD      (BX), Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
-	VMOVUPD     32(R8)(R9*8), Y10
-	VPAND       (DI)(R11*2), Y10, Y10
-	VPXOR       Y12, Y12, Y12
-	VMULPD      Y9, Y10, Y11
-	VCMPPD      $0x00, Y12, Y10, Y13
-	VFMSUB213PD Y11, Y9, Y10
-	VCMPPD      $0x00, Y12, Y9, Y9
-	VPOR        Y9, Y13, Y13
-	VCMPPD      $0x00, Y12, Y11, Y9
-	VPANDN      Y9, Y13, Y13
-	VPOR        Y13, Y8, Y8
-	VADDPD      224(BX), Y11, Y9
-	VSUBPD      224(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VPXOR       224(BX), Y9, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y9, Y7, Y7
-	VADDPD      192(BX), Y11, Y9
-	VSUBPD      192(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      192(BX), Y10, Y12
+	VSUBPD      (BX), Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y0, Y0
+	VMOVUPD     32(CX)(R8*8), Y10
+	VPAND       (DI)(R10*2), Y10, Y10
+	VMULPD      Y10, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y12
+	VFMSUB213PD Y11, Y10, Y10
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VPANDN      Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      224(BX), Y11, Y12
+	VSUBPD      224(BX), Y12, Y13
+	VSUBPD      Y13, Y11, Y11
+	VPXOR       224(BX), Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y7, Y7
+	VADDPD      192(BX), Y11, Y12
 	VSUBPD      192(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y6, Y6
-	VADDPD      160(BX), Y11, Y9
-	VSUBPD      160(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      160(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      192(BX), Y10, Y13
+	VSUBPD      192(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y6, Y6
+	VADDPD      160(BX), Y11, Y12
 	VSUBPD      160(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y5, Y5
-	VADDPD      128(BX), Y11, Y9
-	VSUBPD      128(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      128(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      160(BX), Y10, Y13
+	VSUBPD      160(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y5, Y5
+	VADDPD      128(BX), Y11, Y12
 	VSUBPD      128(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y4, Y4
-	VADDPD      96(BX), Y11, Y9
-	VSUBPD      96(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      96(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      128(BX), Y10, Y13
+	VSUBPD      128(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y4, Y4
+	VADDPD      96(BX), Y11, Y12
 	VSUBPD      96(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y3, Y3
-	VADDPD      64(BX), Y11, Y9
-	VSUBPD      64(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      64(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      96(BX), Y10, Y13
+	VSUBPD      96(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y3, Y3
+	VADDPD      64(BX), Y11, Y12
 	VSUBPD      64(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y2, Y2
-	VADDPD      32(BX), Y11, Y9
-	VSUBPD      32(BX), Y9, Y12
-	VSUBPD      Y12, Y11, Y11
-	VADDPD      32(BX), Y10, Y12
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      64(BX), Y10, Y13
+	VSUBPD      64(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y2, Y2
+	VADDPD      32(BX), Y11, Y12
 	VSUBPD      32(BX), Y12, Y13
-	VSUBPD      Y13, Y10, Y10
-	VPADDQ      Y12, Y9, Y9
-	VPADDQ      Y9, Y1, Y1
-	VADDPD      (BX), Y11, Y9
-	VSUBPD      (BX), Y9, Y12
-	VCMPPD      $0x04, Y12, Y11, Y12
-	VPOR        Y12, Y8, Y8
+	VSUBPD      Y13, Y11, Y11
+	VADDPD      32(BX), Y10, Y13
+	VSUBPD      32(BX), Y13, Y14
+	VSUBPD      Y14, Y10, Y10
+	VPADDQ      Y13, Y12, Y12
+	VPADDQ      Y12, Y1, Y1
+	VADDPD      (BX), Y11, Y12
+	VSUBPD      (BX), Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
 	VADDPD      (BX), Y10, Y11
-	VSUBPD      (BX), Y11, Y12
-	VCMPPD      $0x04, Y12, Y10, Y12
-	VPOR        Y12, Y8, Y8
-	VPADDQ      Y11, Y9, Y9
-	VPADDQ      Y9, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VSUBPD      (BX), Y11, Y13
+	VCMPPD      $0x04, Y13, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y11, Y12, Y12
+	VPADDQ      Y12, Y0, Y0
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop8true
-	VPERMQ      $0x4e, Y0, Y9
-	VPADDQ      Y9, Y0, Y0
-	VPERMQ      $0xb1, Y0, Y9
-	VPADDQ      Y9, Y0, Y0
+	VPERMQ      $0x4e, Y0, Y8
+	VPADDQ      Y8, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y8
+	VPADDQ      Y8, Y0, Y0
 	VMOVQ       X0, CX
 	MOVQ        (BX), SI
 	IMULQ       DX, SI
@@ -5248,6 +5982,3248 @@ loop8true:
 	IMULQ       DX, BX
 	SUBQ        BX, CX
 	MOVQ        CX, 56(AX)
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+// func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
+	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
+	CMPQ    AX, $0x01
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    BX, BX
+
+loop1false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y3
+	VMOVUPD     (SI)(BX*8), Y4
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y3
+	VPOR        Y3, Y6, Y6
+	VCMPPD      $0x00, Y1, Y5, Y3
+	VPANDN      Y3, Y6, Y3
+	VPOR        Y3, Y2, Y2
+	VCMPPD      $0x04, Y1, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y3
+	VMOVUPD     32(SI)(BX*8), Y4
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y3
+	VPOR        Y3, Y6, Y6
+	VCMPPD      $0x00, Y1, Y5, Y3
+	VPANDN      Y3, Y6, Y3
+	VPOR        Y3, Y2, Y2
+	VCMPPD      $0x04, Y1, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop1false
+	VPERMQ      $0x4e, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VMOVQ       X2, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    BX, BX
+
+loop2false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y4
+	VMOVUPD     (SI)(BX*8), Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y1, Y6, Y4
+	VSUBPD      Y1, Y4, Y7
+	VSUBPD      Y7, Y6, Y6
+	VPXOR       Y1, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(BX*8)
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y7
+	VCMPPD      $0x04, Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y6, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VMOVDQU     Y4, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y4
+	VMOVUPD     32(SI)(BX*8), Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y1, Y6, Y4
+	VSUBPD      Y1, Y4, Y7
+	VSUBPD      Y7, Y6, Y6
+	VPXOR       Y1, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(BX*8)
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y7
+	VCMPPD      $0x04, Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y6, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VMOVDQU     Y4, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop2false
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    BX, BX
+
+loop3false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y5
+	VMOVUPD     (SI)(BX*8), Y6
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y5
+	VPOR        Y5, Y8, Y8
+	VCMPPD      $0x00, Y3, Y7, Y5
+	VPANDN      Y5, Y8, Y5
+	VPOR        Y5, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y5, Y5
+	VMOVDQU     Y5, 8320(AX)(BX*8)
+	VADDPD      Y1, Y7, Y5
+	VSUBPD      Y1, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VADDPD      Y1, Y6, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPADDQ      Y8, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VMOVDQU     Y5, 4160(AX)(BX*8)
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VMOVDQU     Y5, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y5
+	VMOVUPD     32(SI)(BX*8), Y6
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y5
+	VPOR        Y5, Y8, Y8
+	VCMPPD      $0x00, Y3, Y7, Y5
+	VPANDN      Y5, Y8, Y5
+	VPOR        Y5, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y5, Y5
+	VMOVDQU     Y5, 8352(AX)(BX*8)
+	VADDPD      Y1, Y7, Y5
+	VSUBPD      Y1, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VADDPD      Y1, Y6, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPADDQ      Y8, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VMOVDQU     Y5, 4192(AX)(BX*8)
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VMOVDQU     Y5, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop3false
+	VPERMQ      $0x4e, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VMOVQ       X4, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    BX, BX
+
+loop4false:
+	PREFETCHT0  2048(CX)(BX*8)
+	VMOVUPD     (CX)(BX*8), Y6
+	VMOVUPD     (SI)(BX*8), Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y3, Y8, Y6
+	VSUBPD      Y3, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y3, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y6, Y6
+	VMOVDQU     Y6, 12480(AX)(BX*8)
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y2, Y7, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VMOVDQU     Y6, 8320(AX)(BX*8)
+	VADDPD      Y1, Y8, Y6
+	VSUBPD      Y1, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y1, Y7, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4160(AX)(BX*8)
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y6
+	VMOVUPD     32(SI)(BX*8), Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y3, Y8, Y6
+	VSUBPD      Y3, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y3, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y6, Y6
+	VMOVDQU     Y6, 12512(AX)(BX*8)
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y2, Y7, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VMOVDQU     Y6, 8352(AX)(BX*8)
+	VADDPD      Y1, Y8, Y6
+	VSUBPD      Y1, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y1, Y7, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4192(AX)(BX*8)
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop4false
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
+	CMPQ    AX, $0x01
+	JNE     over1true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	XORQ    BX, BX
+
+loop1true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(BX*8), Y3
+	VPAND       (DI)(R9*1), Y3, Y3
+	VMOVUPD     (R8)(BX*8), Y4
+	VPAND       (DI)(R9*1), Y4, Y4
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y3
+	VPOR        Y3, Y6, Y6
+	VCMPPD      $0x00, Y1, Y5, Y3
+	VPANDN      Y3, Y6, Y3
+	VPOR        Y3, Y2, Y2
+	VCMPPD      $0x04, Y1, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y3
+	VPAND       (DI)(R10*2), Y3, Y3
+	VMOVUPD     32(R8)(BX*8), Y4
+	VPAND       (DI)(R10*2), Y4, Y4
+	VMULPD      Y3, Y4, Y5
+	VCMPPD      $0x00, Y1, Y4, Y6
+	VFMSUB213PD Y5, Y3, Y4
+	VCMPPD      $0x00, Y1, Y3, Y3
+	VPOR        Y3, Y6, Y6
+	VCMPPD      $0x00, Y1, Y5, Y3
+	VPANDN      Y3, Y6, Y3
+	VPOR        Y3, Y2, Y2
+	VCMPPD      $0x04, Y1, Y4, Y4
+	VPOR        Y4, Y2, Y2
+	VADDPD      Y0, Y5, Y3
+	VSUBPD      Y0, Y3, Y4
+	VCMPPD      $0x04, Y4, Y5, Y4
+	VPOR        Y4, Y2, Y2
+	VPXOR       Y0, Y3, Y4
+	VPOR        Y4, Y2, Y2
+	VPSUBQ      Y0, Y3, Y3
+	VMOVDQU     Y3, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop1true
+	VPERMQ      $0x4e, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPOR        Y0, Y2, Y2
+	VMOVQ       X2, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1true:
+	CMPQ    AX, $0x02
+	JNE     over2true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    BX, BX
+
+loop2true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(BX*8), Y4
+	VPAND       (DI)(R9*1), Y4, Y4
+	VMOVUPD     (R8)(BX*8), Y5
+	VPAND       (DI)(R9*1), Y5, Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y1, Y6, Y4
+	VSUBPD      Y1, Y4, Y7
+	VSUBPD      Y7, Y6, Y6
+	VPXOR       Y1, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y4, Y4
+	VMOVDQU     Y4, 4160(AX)(BX*8)
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y7
+	VCMPPD      $0x04, Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y6, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VMOVDQU     Y4, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y4
+	VPAND       (DI)(R10*2), Y4, Y4
+	VMOVUPD     32(R8)(BX*8), Y5
+	VPAND       (DI)(R10*2), Y5, Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VADDPD      Y1, Y6, Y4
+	VSUBPD      Y1, Y4, Y7
+	VSUBPD      Y7, Y6, Y6
+	VPXOR       Y1, Y4, Y7
+	VPOR        Y7, Y3, Y3
+	VPSUBQ      Y1, Y4, Y4
+	VMOVDQU     Y4, 4192(AX)(BX*8)
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y7
+	VCMPPD      $0x04, Y7, Y6, Y7
+	VPOR        Y7, Y3, Y3
+	VADDPD      Y0, Y5, Y6
+	VSUBPD      Y0, Y6, Y7
+	VCMPPD      $0x04, Y7, Y5, Y7
+	VPOR        Y7, Y3, Y3
+	VPADDQ      Y6, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VPSUBQ      Y0, Y4, Y4
+	VMOVDQU     Y4, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop2true
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2true:
+	CMPQ    AX, $0x03
+	JNE     over3true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	XORQ    BX, BX
+
+loop3true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(BX*8), Y5
+	VPAND       (DI)(R9*1), Y5, Y5
+	VMOVUPD     (R8)(BX*8), Y6
+	VPAND       (DI)(R9*1), Y6, Y6
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y5
+	VPOR        Y5, Y8, Y8
+	VCMPPD      $0x00, Y3, Y7, Y5
+	VPANDN      Y5, Y8, Y5
+	VPOR        Y5, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y5, Y5
+	VMOVDQU     Y5, 8320(AX)(BX*8)
+	VADDPD      Y1, Y7, Y5
+	VSUBPD      Y1, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VADDPD      Y1, Y6, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPADDQ      Y8, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VMOVDQU     Y5, 4160(AX)(BX*8)
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VMOVDQU     Y5, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y5
+	VPAND       (DI)(R10*2), Y5, Y5
+	VMOVUPD     32(R8)(BX*8), Y6
+	VPAND       (DI)(R10*2), Y6, Y6
+	VMULPD      Y5, Y6, Y7
+	VCMPPD      $0x00, Y3, Y6, Y8
+	VFMSUB213PD Y7, Y5, Y6
+	VCMPPD      $0x00, Y3, Y5, Y5
+	VPOR        Y5, Y8, Y8
+	VCMPPD      $0x00, Y3, Y7, Y5
+	VPANDN      Y5, Y8, Y5
+	VPOR        Y5, Y4, Y4
+	VADDPD      Y2, Y7, Y5
+	VSUBPD      Y2, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VPXOR       Y2, Y5, Y8
+	VPOR        Y8, Y4, Y4
+	VPSUBQ      Y2, Y5, Y5
+	VMOVDQU     Y5, 8352(AX)(BX*8)
+	VADDPD      Y1, Y7, Y5
+	VSUBPD      Y1, Y5, Y8
+	VSUBPD      Y8, Y7, Y7
+	VADDPD      Y1, Y6, Y8
+	VSUBPD      Y1, Y8, Y9
+	VSUBPD      Y9, Y6, Y6
+	VPADDQ      Y8, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VPSUBQ      Y1, Y5, Y5
+	VMOVDQU     Y5, 4192(AX)(BX*8)
+	VADDPD      Y0, Y7, Y5
+	VSUBPD      Y0, Y5, Y8
+	VCMPPD      $0x04, Y8, Y7, Y8
+	VPOR        Y8, Y4, Y4
+	VADDPD      Y0, Y6, Y7
+	VSUBPD      Y0, Y7, Y8
+	VCMPPD      $0x04, Y8, Y6, Y8
+	VPOR        Y8, Y4, Y4
+	VPADDQ      Y7, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VPSUBQ      Y0, Y5, Y5
+	VMOVDQU     Y5, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop3true
+	VPERMQ      $0x4e, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPOR        Y0, Y4, Y4
+	VMOVQ       X4, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3true:
+	CMPQ    AX, $0x04
+	JNE     over4true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VMOVUPD 32(BX), Y1
+	VMOVUPD 64(BX), Y2
+	VMOVUPD 96(BX), Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    BX, BX
+
+loop4true:
+	PREFETCHT0  2048(CX)(BX*8)
+	MOVBQZX     (SI), R10
+	INCQ        SI
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
+	VMOVUPD     (CX)(BX*8), Y6
+	VPAND       (DI)(R9*1), Y6, Y6
+	VMOVUPD     (R8)(BX*8), Y7
+	VPAND       (DI)(R9*1), Y7, Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y3, Y8, Y6
+	VSUBPD      Y3, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y3, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y6, Y6
+	VMOVDQU     Y6, 12480(AX)(BX*8)
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y2, Y7, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VMOVDQU     Y6, 8320(AX)(BX*8)
+	VADDPD      Y1, Y8, Y6
+	VSUBPD      Y1, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y1, Y7, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4160(AX)(BX*8)
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, (AX)(BX*8)
+	VMOVUPD     32(CX)(BX*8), Y6
+	VPAND       (DI)(R10*2), Y6, Y6
+	VMOVUPD     32(R8)(BX*8), Y7
+	VPAND       (DI)(R10*2), Y7, Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y3, Y8, Y6
+	VSUBPD      Y3, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y3, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPSUBQ      Y3, Y6, Y6
+	VMOVDQU     Y6, 12512(AX)(BX*8)
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y2, Y7, Y9
+	VSUBPD      Y2, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VPSUBQ      Y2, Y6, Y6
+	VMOVDQU     Y6, 8352(AX)(BX*8)
+	VADDPD      Y1, Y8, Y6
+	VSUBPD      Y1, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VADDPD      Y1, Y7, Y9
+	VSUBPD      Y1, Y9, Y10
+	VSUBPD      Y10, Y7, Y7
+	VPADDQ      Y9, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VPSUBQ      Y1, Y6, Y6
+	VMOVDQU     Y6, 4192(AX)(BX*8)
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VPSUBQ      Y0, Y6, Y6
+	VMOVDQU     Y6, 32(AX)(BX*8)
+	ADDQ        $0x08, BX
+	CMPQ        BX, DX
+	JL          loop4true
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over4true:
+	CMPQ  AX, $0x05
+	JNE   over5true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R9, R9
+
+loop5true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
+	VMOVUPD     (R8)(R9*8), Y3
+	VPAND       (DI)(R10*1), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       128(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
+	VMOVUPD     32(R8)(R9*8), Y3
+	VPAND       (DI)(R11*2), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       128(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop5true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over5true:
+	CMPQ  AX, $0x06
+	JNE   over6true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R9, R9
+
+loop6true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
+	VMOVUPD     (R8)(R9*8), Y3
+	VPAND       (DI)(R10*1), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       160(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
+	VMOVUPD     32(R8)(R9*8), Y3
+	VPAND       (DI)(R11*2), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       160(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop6true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over6true:
+	CMPQ  AX, $0x07
+	JNE   over7true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R9, R9
+
+loop7true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
+	VMOVUPD     (R8)(R9*8), Y3
+	VPAND       (DI)(R10*1), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      192(BX), Y4, Y2
+	VSUBPD      192(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       192(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      192(BX), Y2, Y2
+	VMOVDQU     Y2, 24960(AX)(R9*8)
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      160(BX), Y3, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
+	VMOVUPD     32(R8)(R9*8), Y3
+	VPAND       (DI)(R11*2), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      192(BX), Y4, Y2
+	VSUBPD      192(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       192(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      192(BX), Y2, Y2
+	VMOVDQU     Y2, 24992(AX)(R9*8)
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      160(BX), Y3, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop7true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over7true:
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	XORQ  R9, R9
+
+loop8true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
+	VMOVUPD     (R8)(R9*8), Y3
+	VPAND       (DI)(R10*1), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      224(BX), Y4, Y2
+	VSUBPD      224(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       224(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      224(BX), Y2, Y2
+	VMOVDQU     Y2, 29120(AX)(R9*8)
+	VADDPD      192(BX), Y4, Y2
+	VSUBPD      192(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      192(BX), Y3, Y5
+	VSUBPD      192(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      192(BX), Y2, Y2
+	VPSUBQ      192(BX), Y2, Y2
+	VMOVDQU     Y2, 24960(AX)(R9*8)
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      160(BX), Y3, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
+	VMOVUPD     32(R8)(R9*8), Y3
+	VPAND       (DI)(R11*2), Y3, Y3
+	VMULPD      Y2, Y3, Y4
+	VCMPPD      $0x00, Y0, Y3, Y5
+	VFMSUB213PD Y4, Y2, Y3
+	VCMPPD      $0x00, Y0, Y2, Y2
+	VPOR        Y2, Y5, Y5
+	VCMPPD      $0x00, Y0, Y4, Y2
+	VPANDN      Y2, Y5, Y2
+	VPOR        Y2, Y1, Y1
+	VADDPD      224(BX), Y4, Y2
+	VSUBPD      224(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VPXOR       224(BX), Y2, Y5
+	VPOR        Y5, Y1, Y1
+	VPSUBQ      224(BX), Y2, Y2
+	VMOVDQU     Y2, 29152(AX)(R9*8)
+	VADDPD      192(BX), Y4, Y2
+	VSUBPD      192(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      192(BX), Y3, Y5
+	VSUBPD      192(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      192(BX), Y2, Y2
+	VPSUBQ      192(BX), Y2, Y2
+	VMOVDQU     Y2, 24992(AX)(R9*8)
+	VADDPD      160(BX), Y4, Y2
+	VSUBPD      160(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      160(BX), Y3, Y5
+	VSUBPD      160(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VPSUBQ      160(BX), Y2, Y2
+	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VADDPD      128(BX), Y4, Y2
+	VSUBPD      128(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      128(BX), Y3, Y5
+	VSUBPD      128(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VPSUBQ      128(BX), Y2, Y2
+	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VADDPD      96(BX), Y4, Y2
+	VSUBPD      96(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      96(BX), Y3, Y5
+	VSUBPD      96(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VPSUBQ      96(BX), Y2, Y2
+	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VADDPD      64(BX), Y4, Y2
+	VSUBPD      64(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      64(BX), Y3, Y5
+	VSUBPD      64(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VPSUBQ      64(BX), Y2, Y2
+	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VADDPD      32(BX), Y4, Y2
+	VSUBPD      32(BX), Y2, Y5
+	VSUBPD      Y5, Y4, Y4
+	VADDPD      32(BX), Y3, Y5
+	VSUBPD      32(BX), Y5, Y6
+	VSUBPD      Y6, Y3, Y3
+	VPADDQ      Y5, Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VPSUBQ      32(BX), Y2, Y2
+	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VADDPD      (BX), Y4, Y2
+	VSUBPD      (BX), Y2, Y5
+	VCMPPD      $0x04, Y5, Y4, Y5
+	VPOR        Y5, Y1, Y1
+	VADDPD      (BX), Y3, Y4
+	VSUBPD      (BX), Y4, Y5
+	VCMPPD      $0x04, Y5, Y3, Y5
+	VPOR        Y5, Y1, Y1
+	VPADDQ      Y4, Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VPSUBQ      (BX), Y2, Y2
+	VMOVDQU     Y2, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop8true
+	VPERMQ      $0x4e, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPOR        Y0, Y1, Y1
+	VMOVQ       X1, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+// func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// Requires: AVX, AVX2, FMA3, MMX+
+TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
+	MOVQ    digits+48(FP), AX
+	MOVQ    mask+24(FP), CX
+	CMPQ    CX, $0x00
+	JNE     masked
+	CMPQ    AX, $0x01
+	JNE     over1false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    DI, DI
+
+loop1false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y4
+	VMOVUPD     (SI)(DI*8), Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VCMPPD      $0x04, Y2, Y5, Y5
+	VPOR        Y5, Y3, Y3
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y5
+	VCMPPD      $0x04, Y5, Y6, Y5
+	VPOR        Y5, Y3, Y3
+	VPXOR       Y0, Y4, Y5
+	VPOR        Y5, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y4
+	VMOVUPD     32(SI)(DI*8), Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VCMPPD      $0x04, Y2, Y5, Y5
+	VPOR        Y5, Y3, Y3
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y5
+	VCMPPD      $0x04, Y5, Y6, Y5
+	VPOR        Y5, Y3, Y3
+	VPXOR       Y0, Y4, Y5
+	VPOR        Y5, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop1false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1false:
+	CMPQ    AX, $0x02
+	JNE     over2false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    DI, DI
+
+loop2false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y6
+	VMOVUPD     (SI)(DI*8), Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y2, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y6, Y3, Y3
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPADDQ      Y6, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y6
+	VMOVUPD     32(SI)(DI*8), Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y2, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y6, Y3, Y3
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPADDQ      Y6, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop2false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2false:
+	CMPQ    AX, $0x03
+	JNE     over3false
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	XORQ    DI, DI
+
+loop3false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y8
+	VMOVUPD     (SI)(DI*8), Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      Y4, Y10, Y8
+	VSUBPD      Y4, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       Y4, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      Y2, Y10, Y8
+	VSUBPD      Y2, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      Y2, Y9, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y10, Y8
+	VSUBPD      Y0, Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y8
+	VMOVUPD     32(SI)(DI*8), Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      Y4, Y10, Y8
+	VSUBPD      Y4, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       Y4, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      Y2, Y10, Y8
+	VSUBPD      Y2, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      Y2, Y9, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y10, Y8
+	VSUBPD      Y0, Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop3false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3false:
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    y+16(FP), SI
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVUPD 96(BX), Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	VPXOR   Y9, Y9, Y9
+	XORQ    DI, DI
+
+loop4false:
+	PREFETCHT0  2048(CX)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y10
+	VMOVUPD     (SI)(DI*8), Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      Y6, Y12, Y10
+	VSUBPD      Y6, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       Y6, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      Y4, Y12, Y10
+	VSUBPD      Y4, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y4, Y11, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y12, Y10
+	VSUBPD      Y2, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y2, Y11, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y12, Y10
+	VSUBPD      Y0, Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VMOVUPD     32(CX)(DI*8), Y10
+	VMOVUPD     32(SI)(DI*8), Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      Y6, Y12, Y10
+	VSUBPD      Y6, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       Y6, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      Y4, Y12, Y10
+	VSUBPD      Y4, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y4, Y11, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y12, Y10
+	VSUBPD      Y2, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y2, Y11, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y12, Y10
+	VSUBPD      Y0, Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
+	JL          loop4false
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VMOVQ       X7, CX
+	MOVQ        96(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+masked:
+	CMPQ    AX, $0x01
+	JNE     over1true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VPXOR   Y2, Y2, Y2
+	VPXOR   Y3, Y3, Y3
+	XORQ    R9, R9
+
+loop1true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y4
+	VPAND       (DI)(R10*1), Y4, Y4
+	VMOVUPD     (R8)(R9*8), Y5
+	VPAND       (DI)(R10*1), Y5, Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VCMPPD      $0x04, Y2, Y5, Y5
+	VPOR        Y5, Y3, Y3
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y5
+	VCMPPD      $0x04, Y5, Y6, Y5
+	VPOR        Y5, Y3, Y3
+	VPXOR       Y0, Y4, Y5
+	VPOR        Y5, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	VMOVUPD     32(CX)(R9*8), Y4
+	VPAND       (DI)(R11*2), Y4, Y4
+	VMOVUPD     32(R8)(R9*8), Y5
+	VPAND       (DI)(R11*2), Y5, Y5
+	VMULPD      Y4, Y5, Y6
+	VCMPPD      $0x00, Y2, Y5, Y7
+	VFMSUB213PD Y6, Y4, Y5
+	VCMPPD      $0x00, Y2, Y4, Y4
+	VPOR        Y4, Y7, Y7
+	VCMPPD      $0x00, Y2, Y6, Y4
+	VPANDN      Y4, Y7, Y4
+	VPOR        Y4, Y3, Y3
+	VCMPPD      $0x04, Y2, Y5, Y5
+	VPOR        Y5, Y3, Y3
+	VADDPD      Y0, Y6, Y4
+	VSUBPD      Y0, Y4, Y5
+	VCMPPD      $0x04, Y5, Y6, Y5
+	VPOR        Y5, Y3, Y3
+	VPXOR       Y0, Y4, Y5
+	VPOR        Y5, Y3, Y3
+	VPADDQ      Y4, Y1, Y1
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop1true
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPOR        Y0, Y3, Y3
+	VMOVQ       X3, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over1true:
+	CMPQ    AX, $0x02
+	JNE     over2true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VPXOR   Y4, Y4, Y4
+	VPXOR   Y5, Y5, Y5
+	XORQ    R9, R9
+
+loop2true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y6
+	VPAND       (DI)(R10*1), Y6, Y6
+	VMOVUPD     (R8)(R9*8), Y7
+	VPAND       (DI)(R10*1), Y7, Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y2, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y6, Y3, Y3
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPADDQ      Y6, Y1, Y1
+	VMOVUPD     32(CX)(R9*8), Y6
+	VPAND       (DI)(R11*2), Y6, Y6
+	VMOVUPD     32(R8)(R9*8), Y7
+	VPAND       (DI)(R11*2), Y7, Y7
+	VMULPD      Y6, Y7, Y8
+	VCMPPD      $0x00, Y4, Y7, Y9
+	VFMSUB213PD Y8, Y6, Y7
+	VCMPPD      $0x00, Y4, Y6, Y6
+	VPOR        Y6, Y9, Y9
+	VCMPPD      $0x00, Y4, Y8, Y6
+	VPANDN      Y6, Y9, Y6
+	VPOR        Y6, Y5, Y5
+	VADDPD      Y2, Y8, Y6
+	VSUBPD      Y2, Y6, Y9
+	VSUBPD      Y9, Y8, Y8
+	VPXOR       Y2, Y6, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y6, Y3, Y3
+	VADDPD      Y0, Y8, Y6
+	VSUBPD      Y0, Y6, Y9
+	VCMPPD      $0x04, Y9, Y8, Y9
+	VPOR        Y9, Y5, Y5
+	VADDPD      Y0, Y7, Y8
+	VSUBPD      Y0, Y8, Y9
+	VCMPPD      $0x04, Y9, Y7, Y9
+	VPOR        Y9, Y5, Y5
+	VPADDQ      Y8, Y6, Y6
+	VPADDQ      Y6, Y1, Y1
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop2true
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPOR        Y0, Y5, Y5
+	VMOVQ       X5, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over2true:
+	CMPQ    AX, $0x03
+	JNE     over3true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VPXOR   Y6, Y6, Y6
+	VPXOR   Y7, Y7, Y7
+	XORQ    R9, R9
+
+loop3true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y8
+	VPAND       (DI)(R10*1), Y8, Y8
+	VMOVUPD     (R8)(R9*8), Y9
+	VPAND       (DI)(R10*1), Y9, Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      Y4, Y10, Y8
+	VSUBPD      Y4, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       Y4, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      Y2, Y10, Y8
+	VSUBPD      Y2, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      Y2, Y9, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y10, Y8
+	VSUBPD      Y0, Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VMOVUPD     32(CX)(R9*8), Y8
+	VPAND       (DI)(R11*2), Y8, Y8
+	VMOVUPD     32(R8)(R9*8), Y9
+	VPAND       (DI)(R11*2), Y9, Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      Y4, Y10, Y8
+	VSUBPD      Y4, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       Y4, Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      Y2, Y10, Y8
+	VSUBPD      Y2, Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      Y2, Y9, Y11
+	VSUBPD      Y2, Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      Y0, Y10, Y8
+	VSUBPD      Y0, Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      Y0, Y9, Y10
+	VSUBPD      Y0, Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop3true
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over3true:
+	CMPQ    AX, $0x04
+	JNE     over4true
+	MOVQ    out+0(FP), AX
+	MOVQ    x+8(FP), CX
+	MOVQ    n+32(FP), DX
+	MOVQ    magic+40(FP), BX
+	MOVQ    mask+24(FP), SI
+	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    y+16(FP), R8
+	VMOVUPD (BX), Y0
+	VPXOR   Y1, Y1, Y1
+	VMOVUPD 32(BX), Y2
+	VPXOR   Y3, Y3, Y3
+	VMOVUPD 64(BX), Y4
+	VPXOR   Y5, Y5, Y5
+	VMOVUPD 96(BX), Y6
+	VPXOR   Y7, Y7, Y7
+	VPXOR   Y8, Y8, Y8
+	VPXOR   Y9, Y9, Y9
+	XORQ    R9, R9
+
+loop4true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y10
+	VPAND       (DI)(R10*1), Y10, Y10
+	VMOVUPD     (R8)(R9*8), Y11
+	VPAND       (DI)(R10*1), Y11, Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      Y6, Y12, Y10
+	VSUBPD      Y6, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       Y6, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      Y4, Y12, Y10
+	VSUBPD      Y4, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y4, Y11, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y12, Y10
+	VSUBPD      Y2, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y2, Y11, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y12, Y10
+	VSUBPD      Y0, Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VMOVUPD     32(CX)(R9*8), Y10
+	VPAND       (DI)(R11*2), Y10, Y10
+	VMOVUPD     32(R8)(R9*8), Y11
+	VPAND       (DI)(R11*2), Y11, Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      Y6, Y12, Y10
+	VSUBPD      Y6, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       Y6, Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      Y4, Y12, Y10
+	VSUBPD      Y4, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y4, Y11, Y13
+	VSUBPD      Y4, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      Y2, Y12, Y10
+	VSUBPD      Y2, Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      Y2, Y11, Y13
+	VSUBPD      Y2, Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      Y0, Y12, Y10
+	VSUBPD      Y0, Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      Y0, Y11, Y12
+	VSUBPD      Y0, Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop4true
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VMOVQ       X7, CX
+	MOVQ        96(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over4true:
+	CMPQ  AX, $0x05
+	JNE   over5true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	XORQ  R9, R9
+
+loop5true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y7
+	VPAND       (DI)(R10*1), Y7, Y7
+	VMOVUPD     (R8)(R9*8), Y8
+	VPAND       (DI)(R10*1), Y8, Y8
+	VMULPD      Y7, Y8, Y9
+	VCMPPD      $0x00, Y5, Y8, Y10
+	VFMSUB213PD Y9, Y7, Y8
+	VCMPPD      $0x00, Y5, Y7, Y7
+	VPOR        Y7, Y10, Y10
+	VCMPPD      $0x00, Y5, Y9, Y7
+	VPANDN      Y7, Y10, Y7
+	VPOR        Y7, Y6, Y6
+	VADDPD      128(BX), Y9, Y7
+	VSUBPD      128(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VPXOR       128(BX), Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y7, Y4, Y4
+	VADDPD      96(BX), Y9, Y7
+	VSUBPD      96(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      96(BX), Y8, Y10
+	VSUBPD      96(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y3, Y3
+	VADDPD      64(BX), Y9, Y7
+	VSUBPD      64(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      64(BX), Y8, Y10
+	VSUBPD      64(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y2, Y2
+	VADDPD      32(BX), Y9, Y7
+	VSUBPD      32(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      32(BX), Y8, Y10
+	VSUBPD      32(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y1, Y1
+	VADDPD      (BX), Y9, Y7
+	VSUBPD      (BX), Y7, Y10
+	VCMPPD      $0x04, Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      (BX), Y8, Y9
+	VSUBPD      (BX), Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y7, Y7
+	VPADDQ      Y7, Y0, Y0
+	VMOVUPD     32(CX)(R9*8), Y7
+	VPAND       (DI)(R11*2), Y7, Y7
+	VMOVUPD     32(R8)(R9*8), Y8
+	VPAND       (DI)(R11*2), Y8, Y8
+	VMULPD      Y7, Y8, Y9
+	VCMPPD      $0x00, Y5, Y8, Y10
+	VFMSUB213PD Y9, Y7, Y8
+	VCMPPD      $0x00, Y5, Y7, Y7
+	VPOR        Y7, Y10, Y10
+	VCMPPD      $0x00, Y5, Y9, Y7
+	VPANDN      Y7, Y10, Y7
+	VPOR        Y7, Y6, Y6
+	VADDPD      128(BX), Y9, Y7
+	VSUBPD      128(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VPXOR       128(BX), Y7, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y7, Y4, Y4
+	VADDPD      96(BX), Y9, Y7
+	VSUBPD      96(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      96(BX), Y8, Y10
+	VSUBPD      96(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y3, Y3
+	VADDPD      64(BX), Y9, Y7
+	VSUBPD      64(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      64(BX), Y8, Y10
+	VSUBPD      64(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y2, Y2
+	VADDPD      32(BX), Y9, Y7
+	VSUBPD      32(BX), Y7, Y10
+	VSUBPD      Y10, Y9, Y9
+	VADDPD      32(BX), Y8, Y10
+	VSUBPD      32(BX), Y10, Y11
+	VSUBPD      Y11, Y8, Y8
+	VPADDQ      Y10, Y7, Y7
+	VPADDQ      Y7, Y1, Y1
+	VADDPD      (BX), Y9, Y7
+	VSUBPD      (BX), Y7, Y10
+	VCMPPD      $0x04, Y10, Y9, Y10
+	VPOR        Y10, Y6, Y6
+	VADDPD      (BX), Y8, Y9
+	VSUBPD      (BX), Y9, Y10
+	VCMPPD      $0x04, Y10, Y8, Y10
+	VPOR        Y10, Y6, Y6
+	VPADDQ      Y9, Y7, Y7
+	VPADDQ      Y7, Y0, Y0
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop5true
+	VPERMQ      $0x4e, Y0, Y5
+	VPADDQ      Y5, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y5
+	VPADDQ      Y5, Y0, Y0
+	VMOVQ       X0, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VMOVQ       X2, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        96(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VMOVQ       X4, CX
+	MOVQ        128(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 32(AX)
+	VPERMQ      $0x4e, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VPERMQ      $0xb1, Y6, Y0
+	VPOR        Y0, Y6, Y6
+	VMOVQ       X6, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over5true:
+	CMPQ  AX, $0x06
+	JNE   over6true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	XORQ  R9, R9
+
+loop6true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y8
+	VPAND       (DI)(R10*1), Y8, Y8
+	VMOVUPD     (R8)(R9*8), Y9
+	VPAND       (DI)(R10*1), Y9, Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      160(BX), Y10, Y8
+	VSUBPD      160(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       160(BX), Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      128(BX), Y10, Y8
+	VSUBPD      128(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      128(BX), Y9, Y11
+	VSUBPD      128(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y4, Y4
+	VADDPD      96(BX), Y10, Y8
+	VSUBPD      96(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      96(BX), Y9, Y11
+	VSUBPD      96(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      64(BX), Y10, Y8
+	VSUBPD      64(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      64(BX), Y9, Y11
+	VSUBPD      64(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y2, Y2
+	VADDPD      32(BX), Y10, Y8
+	VSUBPD      32(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      32(BX), Y9, Y11
+	VSUBPD      32(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VADDPD      (BX), Y10, Y8
+	VSUBPD      (BX), Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      (BX), Y9, Y10
+	VSUBPD      (BX), Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y0, Y0
+	VMOVUPD     32(CX)(R9*8), Y8
+	VPAND       (DI)(R11*2), Y8, Y8
+	VMOVUPD     32(R8)(R9*8), Y9
+	VPAND       (DI)(R11*2), Y9, Y9
+	VMULPD      Y8, Y9, Y10
+	VCMPPD      $0x00, Y6, Y9, Y11
+	VFMSUB213PD Y10, Y8, Y9
+	VCMPPD      $0x00, Y6, Y8, Y8
+	VPOR        Y8, Y11, Y11
+	VCMPPD      $0x00, Y6, Y10, Y8
+	VPANDN      Y8, Y11, Y8
+	VPOR        Y8, Y7, Y7
+	VADDPD      160(BX), Y10, Y8
+	VSUBPD      160(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VPXOR       160(BX), Y8, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y8, Y5, Y5
+	VADDPD      128(BX), Y10, Y8
+	VSUBPD      128(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      128(BX), Y9, Y11
+	VSUBPD      128(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y4, Y4
+	VADDPD      96(BX), Y10, Y8
+	VSUBPD      96(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      96(BX), Y9, Y11
+	VSUBPD      96(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y3, Y3
+	VADDPD      64(BX), Y10, Y8
+	VSUBPD      64(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      64(BX), Y9, Y11
+	VSUBPD      64(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y2, Y2
+	VADDPD      32(BX), Y10, Y8
+	VSUBPD      32(BX), Y8, Y11
+	VSUBPD      Y11, Y10, Y10
+	VADDPD      32(BX), Y9, Y11
+	VSUBPD      32(BX), Y11, Y12
+	VSUBPD      Y12, Y9, Y9
+	VPADDQ      Y11, Y8, Y8
+	VPADDQ      Y8, Y1, Y1
+	VADDPD      (BX), Y10, Y8
+	VSUBPD      (BX), Y8, Y11
+	VCMPPD      $0x04, Y11, Y10, Y11
+	VPOR        Y11, Y7, Y7
+	VADDPD      (BX), Y9, Y10
+	VSUBPD      (BX), Y10, Y11
+	VCMPPD      $0x04, Y11, Y9, Y11
+	VPOR        Y11, Y7, Y7
+	VPADDQ      Y10, Y8, Y8
+	VPADDQ      Y8, Y0, Y0
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop6true
+	VPERMQ      $0x4e, Y0, Y6
+	VPADDQ      Y6, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y6
+	VPADDQ      Y6, Y0, Y0
+	VMOVQ       X0, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VMOVQ       X2, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        96(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VMOVQ       X4, CX
+	MOVQ        128(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 32(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        160(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 40(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPOR        Y0, Y7, Y7
+	VMOVQ       X7, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over6true:
+	CMPQ  AX, $0x07
+	JNE   over7true
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	XORQ  R9, R9
+
+loop7true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y9
+	VPAND       (DI)(R10*1), Y9, Y9
+	VMOVUPD     (R8)(R9*8), Y10
+	VPAND       (DI)(R10*1), Y10, Y10
+	VMULPD      Y9, Y10, Y11
+	VCMPPD      $0x00, Y7, Y10, Y12
+	VFMSUB213PD Y11, Y9, Y10
+	VCMPPD      $0x00, Y7, Y9, Y9
+	VPOR        Y9, Y12, Y12
+	VCMPPD      $0x00, Y7, Y11, Y9
+	VPANDN      Y9, Y12, Y9
+	VPOR        Y9, Y8, Y8
+	VADDPD      192(BX), Y11, Y9
+	VSUBPD      192(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VPXOR       192(BX), Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y9, Y6, Y6
+	VADDPD      160(BX), Y11, Y9
+	VSUBPD      160(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      160(BX), Y10, Y12
+	VSUBPD      160(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y5, Y5
+	VADDPD      128(BX), Y11, Y9
+	VSUBPD      128(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      128(BX), Y10, Y12
+	VSUBPD      128(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y4, Y4
+	VADDPD      96(BX), Y11, Y9
+	VSUBPD      96(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      96(BX), Y10, Y12
+	VSUBPD      96(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      64(BX), Y11, Y9
+	VSUBPD      64(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      64(BX), Y10, Y12
+	VSUBPD      64(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y2, Y2
+	VADDPD      32(BX), Y11, Y9
+	VSUBPD      32(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      32(BX), Y10, Y12
+	VSUBPD      32(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	VADDPD      (BX), Y11, Y9
+	VSUBPD      (BX), Y9, Y12
+	VCMPPD      $0x04, Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      (BX), Y10, Y11
+	VSUBPD      (BX), Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y9, Y9
+	VPADDQ      Y9, Y0, Y0
+	VMOVUPD     32(CX)(R9*8), Y9
+	VPAND       (DI)(R11*2), Y9, Y9
+	VMOVUPD     32(R8)(R9*8), Y10
+	VPAND       (DI)(R11*2), Y10, Y10
+	VMULPD      Y9, Y10, Y11
+	VCMPPD      $0x00, Y7, Y10, Y12
+	VFMSUB213PD Y11, Y9, Y10
+	VCMPPD      $0x00, Y7, Y9, Y9
+	VPOR        Y9, Y12, Y12
+	VCMPPD      $0x00, Y7, Y11, Y9
+	VPANDN      Y9, Y12, Y9
+	VPOR        Y9, Y8, Y8
+	VADDPD      192(BX), Y11, Y9
+	VSUBPD      192(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VPXOR       192(BX), Y9, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y9, Y6, Y6
+	VADDPD      160(BX), Y11, Y9
+	VSUBPD      160(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      160(BX), Y10, Y12
+	VSUBPD      160(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y5, Y5
+	VADDPD      128(BX), Y11, Y9
+	VSUBPD      128(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      128(BX), Y10, Y12
+	VSUBPD      128(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y4, Y4
+	VADDPD      96(BX), Y11, Y9
+	VSUBPD      96(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      96(BX), Y10, Y12
+	VSUBPD      96(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y3, Y3
+	VADDPD      64(BX), Y11, Y9
+	VSUBPD      64(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      64(BX), Y10, Y12
+	VSUBPD      64(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y2, Y2
+	VADDPD      32(BX), Y11, Y9
+	VSUBPD      32(BX), Y9, Y12
+	VSUBPD      Y12, Y11, Y11
+	VADDPD      32(BX), Y10, Y12
+	VSUBPD      32(BX), Y12, Y13
+	VSUBPD      Y13, Y10, Y10
+	VPADDQ      Y12, Y9, Y9
+	VPADDQ      Y9, Y1, Y1
+	VADDPD      (BX), Y11, Y9
+	VSUBPD      (BX), Y9, Y12
+	VCMPPD      $0x04, Y12, Y11, Y12
+	VPOR        Y12, Y8, Y8
+	VADDPD      (BX), Y10, Y11
+	VSUBPD      (BX), Y11, Y12
+	VCMPPD      $0x04, Y12, Y10, Y12
+	VPOR        Y12, Y8, Y8
+	VPADDQ      Y11, Y9, Y9
+	VPADDQ      Y9, Y0, Y0
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop7true
+	VPERMQ      $0x4e, Y0, Y7
+	VPADDQ      Y7, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y7
+	VPADDQ      Y7, Y0, Y0
+	VMOVQ       X0, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VMOVQ       X2, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        96(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VMOVQ       X4, CX
+	MOVQ        128(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 32(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        160(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 40(AX)
+	VPERMQ      $0x4e, Y6, Y0
+	VPADDQ      Y0, Y6, Y6
+	VPERMQ      $0xb1, Y6, Y0
+	VPADDQ      Y0, Y6, Y6
+	VMOVQ       X6, CX
+	MOVQ        192(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 48(AX)
 	VPERMQ      $0x4e, Y8, Y0
 	VPOR        Y0, Y8, Y8
 	VPERMQ      $0xb1, Y8, Y0
@@ -5255,6 +9231,327 @@ loop8true:
 	VMOVQ       X8, AX
 	SHRQ        $0x34, AX
 	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+over7true:
+	MOVQ  out+0(FP), AX
+	MOVQ  x+8(FP), CX
+	MOVQ  n+32(FP), DX
+	MOVQ  magic+40(FP), BX
+	MOVQ  mask+24(FP), SI
+	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  y+16(FP), R8
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	VPXOR Y2, Y2, Y2
+	VPXOR Y3, Y3, Y3
+	VPXOR Y4, Y4, Y4
+	VPXOR Y5, Y5, Y5
+	VPXOR Y6, Y6, Y6
+	VPXOR Y7, Y7, Y7
+	VPXOR Y8, Y8, Y8
+	VPXOR Y9, Y9, Y9
+	XORQ  R9, R9
+
+loop8true:
+	PREFETCHT0  2048(CX)(R9*8)
+	MOVBQZX     (SI), R11
+	INCQ        SI
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y10
+	VPAND       (DI)(R10*1), Y10, Y10
+	VMOVUPD     (R8)(R9*8), Y11
+	VPAND       (DI)(R10*1), Y11, Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      224(BX), Y12, Y10
+	VSUBPD      224(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       224(BX), Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      192(BX), Y12, Y10
+	VSUBPD      192(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      192(BX), Y11, Y13
+	VSUBPD      192(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y6, Y6
+	VADDPD      160(BX), Y12, Y10
+	VSUBPD      160(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      160(BX), Y11, Y13
+	VSUBPD      160(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      128(BX), Y12, Y10
+	VSUBPD      128(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      128(BX), Y11, Y13
+	VSUBPD      128(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y4, Y4
+	VADDPD      96(BX), Y12, Y10
+	VSUBPD      96(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      96(BX), Y11, Y13
+	VSUBPD      96(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      64(BX), Y12, Y10
+	VSUBPD      64(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      64(BX), Y11, Y13
+	VSUBPD      64(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y2, Y2
+	VADDPD      32(BX), Y12, Y10
+	VSUBPD      32(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      32(BX), Y11, Y13
+	VSUBPD      32(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VADDPD      (BX), Y12, Y10
+	VSUBPD      (BX), Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      (BX), Y11, Y12
+	VSUBPD      (BX), Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y0, Y0
+	VMOVUPD     32(CX)(R9*8), Y10
+	VPAND       (DI)(R11*2), Y10, Y10
+	VMOVUPD     32(R8)(R9*8), Y11
+	VPAND       (DI)(R11*2), Y11, Y11
+	VMULPD      Y10, Y11, Y12
+	VCMPPD      $0x00, Y8, Y11, Y13
+	VFMSUB213PD Y12, Y10, Y11
+	VCMPPD      $0x00, Y8, Y10, Y10
+	VPOR        Y10, Y13, Y13
+	VCMPPD      $0x00, Y8, Y12, Y10
+	VPANDN      Y10, Y13, Y10
+	VPOR        Y10, Y9, Y9
+	VADDPD      224(BX), Y12, Y10
+	VSUBPD      224(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VPXOR       224(BX), Y10, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y10, Y7, Y7
+	VADDPD      192(BX), Y12, Y10
+	VSUBPD      192(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      192(BX), Y11, Y13
+	VSUBPD      192(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y6, Y6
+	VADDPD      160(BX), Y12, Y10
+	VSUBPD      160(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      160(BX), Y11, Y13
+	VSUBPD      160(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y5, Y5
+	VADDPD      128(BX), Y12, Y10
+	VSUBPD      128(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      128(BX), Y11, Y13
+	VSUBPD      128(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y4, Y4
+	VADDPD      96(BX), Y12, Y10
+	VSUBPD      96(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      96(BX), Y11, Y13
+	VSUBPD      96(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y3, Y3
+	VADDPD      64(BX), Y12, Y10
+	VSUBPD      64(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      64(BX), Y11, Y13
+	VSUBPD      64(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y2, Y2
+	VADDPD      32(BX), Y12, Y10
+	VSUBPD      32(BX), Y10, Y13
+	VSUBPD      Y13, Y12, Y12
+	VADDPD      32(BX), Y11, Y13
+	VSUBPD      32(BX), Y13, Y14
+	VSUBPD      Y14, Y11, Y11
+	VPADDQ      Y13, Y10, Y10
+	VPADDQ      Y10, Y1, Y1
+	VADDPD      (BX), Y12, Y10
+	VSUBPD      (BX), Y10, Y13
+	VCMPPD      $0x04, Y13, Y12, Y13
+	VPOR        Y13, Y9, Y9
+	VADDPD      (BX), Y11, Y12
+	VSUBPD      (BX), Y12, Y13
+	VCMPPD      $0x04, Y13, Y11, Y13
+	VPOR        Y13, Y9, Y9
+	VPADDQ      Y12, Y10, Y10
+	VPADDQ      Y10, Y0, Y0
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
+	JL          loop8true
+	VPERMQ      $0x4e, Y0, Y8
+	VPADDQ      Y8, Y0, Y0
+	VPERMQ      $0xb1, Y0, Y8
+	VPADDQ      Y8, Y0, Y0
+	VMOVQ       X0, CX
+	MOVQ        (BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, (AX)
+	VPERMQ      $0x4e, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VPERMQ      $0xb1, Y1, Y0
+	VPADDQ      Y0, Y1, Y1
+	VMOVQ       X1, CX
+	MOVQ        32(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 8(AX)
+	VPERMQ      $0x4e, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VPERMQ      $0xb1, Y2, Y0
+	VPADDQ      Y0, Y2, Y2
+	VMOVQ       X2, CX
+	MOVQ        64(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 16(AX)
+	VPERMQ      $0x4e, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VPERMQ      $0xb1, Y3, Y0
+	VPADDQ      Y0, Y3, Y3
+	VMOVQ       X3, CX
+	MOVQ        96(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 24(AX)
+	VPERMQ      $0x4e, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VPERMQ      $0xb1, Y4, Y0
+	VPADDQ      Y0, Y4, Y4
+	VMOVQ       X4, CX
+	MOVQ        128(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 32(AX)
+	VPERMQ      $0x4e, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VPERMQ      $0xb1, Y5, Y0
+	VPADDQ      Y0, Y5, Y5
+	VMOVQ       X5, CX
+	MOVQ        160(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 40(AX)
+	VPERMQ      $0x4e, Y6, Y0
+	VPADDQ      Y0, Y6, Y6
+	VPERMQ      $0xb1, Y6, Y0
+	VPADDQ      Y0, Y6, Y6
+	VMOVQ       X6, CX
+	MOVQ        192(BX), SI
+	IMULQ       DX, SI
+	SUBQ        SI, CX
+	SUBQ        SI, CX
+	MOVQ        CX, 48(AX)
+	VPERMQ      $0x4e, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VPERMQ      $0xb1, Y7, Y0
+	VPADDQ      Y0, Y7, Y7
+	VMOVQ       X7, CX
+	MOVQ        224(BX), BX
+	IMULQ       DX, BX
+	SUBQ        BX, CX
+	MOVQ        CX, 56(AX)
+	VPERMQ      $0x4e, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VPERMQ      $0xb1, Y9, Y0
+	VPOR        Y0, Y9, Y9
+	VMOVQ       X9, AX
+	SHRQ        $0x34, AX
+	MOVQ        AX, missed+56(FP)
+	VZEROUPPER
+	RET
+
+// func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter1SmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), CX
+	MOVQ         terms+40(FP), DX
+	MOVQ         (DX), DX
+	MOVQ         $0x4000000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         BX, BX
+
+loop:
+	MOVQ      (DX)(BX*8), SI
+	MOVL      (CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      8(DX)(BX*8), SI
+	MOVL      4(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      16(DX)(BX*8), SI
+	MOVL      8(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      24(DX)(BX*8), SI
+	MOVL      12(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      32(DX)(BX*8), SI
+	MOVL      16(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      40(DX)(BX*8), SI
+	MOVL      20(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      48(DX)(BX*8), SI
+	MOVL      24(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	MOVQ      56(DX)(BX*8), SI
+	MOVL      28(CX)(BX*4), DI
+	ADDQ      SI, (AX)(DI*8)
+	ADDQ      $0x08, BX
+	CMPQ      BX, n+32(FP)
+	JL        loop
+	VPOR      Y1, Y0, Y0
+	VMOVMSKPD Y0, AX
+	MOVQ      AX, full+48(FP)
 	VZEROUPPER
 	RET
 
@@ -5468,6 +9765,72 @@ loop:
 	VZEROUPPER
 	RET
 
+// func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter2SmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), CX
+	MOVQ         terms+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), DX
+	MOVQ         $0x4000000000000000, SI
+	VMOVQ        SI, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         SI, SI
+
+loop:
+	VMOVDQU     (BX)(SI*8), X2
+	VMOVDQU     (DX)(SI*8), X3
+	VPUNPCKLQDQ X3, X2, X4
+	VPUNPCKHQDQ X3, X2, X3
+	MOVL        (CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X4, X4
+	VMOVDQU     X4, (AX)(DI*8)
+	MOVL        4(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X3, X3
+	VMOVDQU     X3, (AX)(DI*8)
+	VMOVDQU     16(BX)(SI*8), X2
+	VMOVDQU     16(DX)(SI*8), X3
+	VPUNPCKLQDQ X3, X2, X4
+	VPUNPCKHQDQ X3, X2, X3
+	MOVL        8(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X4, X4
+	VMOVDQU     X4, (AX)(DI*8)
+	MOVL        12(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X3, X3
+	VMOVDQU     X3, (AX)(DI*8)
+	VMOVDQU     32(BX)(SI*8), X2
+	VMOVDQU     32(DX)(SI*8), X3
+	VPUNPCKLQDQ X3, X2, X4
+	VPUNPCKHQDQ X3, X2, X3
+	MOVL        16(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X4, X4
+	VMOVDQU     X4, (AX)(DI*8)
+	MOVL        20(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X3, X3
+	VMOVDQU     X3, (AX)(DI*8)
+	VMOVDQU     48(BX)(SI*8), X2
+	VMOVDQU     48(DX)(SI*8), X3
+	VPUNPCKLQDQ X3, X2, X4
+	VPUNPCKHQDQ X3, X2, X3
+	MOVL        24(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X4, X4
+	VMOVDQU     X4, (AX)(DI*8)
+	MOVL        28(CX)(SI*4), DI
+	VPADDQ      (AX)(DI*8), X3, X3
+	VMOVDQU     X3, (AX)(DI*8)
+	ADDQ        $0x08, SI
+	CMPQ        SI, n+32(FP)
+	JL          loop
+	VPOR        Y1, Y0, Y0
+	VMOVMSKPD   Y0, AX
+	MOVQ        AX, full+48(FP)
+	VZEROUPPER
+	RET
+
 // func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
 // Requires: AVX, AVX2
 TEXT ·scatter2AVX2(SB), NOSPLIT, $0-56
@@ -5677,6 +10040,82 @@ loop:
 	VPOR        Y2, Y1, Y1
 	VMOVMSKPD   Y1, AX
 	MOVQ        AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter4SmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), CX
+	MOVQ         terms+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	MOVQ         24(DX), DX
+	MOVQ         $0x4000000000000000, R8
+	VMOVQ        R8, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         R8, R8
+
+loop:
+	VBROADCASTI128 (BX)(R8*8), Y2
+	VINSERTI128    $0x01, (DI)(R8*8), Y2, Y2
+	VBROADCASTI128 (SI)(R8*8), Y3
+	VINSERTI128    $0x01, (DX)(R8*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	MOVL           (CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R9*8)
+	MOVL           4(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R9*8)
+	VBROADCASTI128 16(BX)(R8*8), Y2
+	VINSERTI128    $0x01, 16(DI)(R8*8), Y2, Y2
+	VBROADCASTI128 16(SI)(R8*8), Y3
+	VINSERTI128    $0x01, 16(DX)(R8*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	MOVL           8(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R9*8)
+	MOVL           12(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R9*8)
+	VBROADCASTI128 32(BX)(R8*8), Y2
+	VINSERTI128    $0x01, 32(DI)(R8*8), Y2, Y2
+	VBROADCASTI128 32(SI)(R8*8), Y3
+	VINSERTI128    $0x01, 32(DX)(R8*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	MOVL           16(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R9*8)
+	MOVL           20(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R9*8)
+	VBROADCASTI128 48(BX)(R8*8), Y2
+	VINSERTI128    $0x01, 48(DI)(R8*8), Y2, Y2
+	VBROADCASTI128 48(SI)(R8*8), Y3
+	VINSERTI128    $0x01, 48(DX)(R8*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	MOVL           24(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R9*8)
+	MOVL           28(CX)(R8*4), R9
+	VPADDQ         (AX)(R9*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R9*8)
+	ADDQ           $0x08, R8
+	CMPQ           R8, n+32(FP)
+	JL             loop
+	VPOR           Y1, Y0, Y0
+	VMOVMSKPD      Y0, AX
+	MOVQ           AX, full+48(FP)
 	VZEROUPPER
 	RET
 
@@ -5908,6 +10347,116 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter6SmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), CX
+	MOVQ         terms+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	MOVQ         40(DX), DX
+	MOVQ         $0x4000000000000000, R10
+	VMOVQ        R10, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         R10, R10
+
+loop:
+	VBROADCASTI128 (BX)(R10*8), Y2
+	VINSERTI128    $0x01, (DI)(R10*8), Y2, Y2
+	VBROADCASTI128 (SI)(R10*8), Y3
+	VINSERTI128    $0x01, (R8)(R10*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VMOVDQU        (R9)(R10*8), X2
+	VMOVDQU        (DX)(R10*8), X5
+	VPUNPCKLQDQ    X5, X2, X6
+	VPUNPCKHQDQ    X5, X2, X5
+	MOVL           (CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R11*8)
+	MOVL           4(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X5, X5
+	VMOVDQU        X5, 32(AX)(R11*8)
+	VBROADCASTI128 16(BX)(R10*8), Y2
+	VINSERTI128    $0x01, 16(DI)(R10*8), Y2, Y2
+	VBROADCASTI128 16(SI)(R10*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R10*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VMOVDQU        16(R9)(R10*8), X2
+	VMOVDQU        16(DX)(R10*8), X5
+	VPUNPCKLQDQ    X5, X2, X6
+	VPUNPCKHQDQ    X5, X2, X5
+	MOVL           8(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R11*8)
+	MOVL           12(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X5, X5
+	VMOVDQU        X5, 32(AX)(R11*8)
+	VBROADCASTI128 32(BX)(R10*8), Y2
+	VINSERTI128    $0x01, 32(DI)(R10*8), Y2, Y2
+	VBROADCASTI128 32(SI)(R10*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R10*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VMOVDQU        32(R9)(R10*8), X2
+	VMOVDQU        32(DX)(R10*8), X5
+	VPUNPCKLQDQ    X5, X2, X6
+	VPUNPCKHQDQ    X5, X2, X5
+	MOVL           16(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R11*8)
+	MOVL           20(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X5, X5
+	VMOVDQU        X5, 32(AX)(R11*8)
+	VBROADCASTI128 48(BX)(R10*8), Y2
+	VINSERTI128    $0x01, 48(DI)(R10*8), Y2, Y2
+	VBROADCASTI128 48(SI)(R10*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R10*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VMOVDQU        48(R9)(R10*8), X2
+	VMOVDQU        48(DX)(R10*8), X5
+	VPUNPCKLQDQ    X5, X2, X6
+	VPUNPCKHQDQ    X5, X2, X5
+	MOVL           24(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X6, X6
+	VMOVDQU        X6, 32(AX)(R11*8)
+	MOVL           28(CX)(R10*4), R11
+	VPADDQ         (AX)(R11*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R11*8)
+	VPADDQ         32(AX)(R11*8), X5, X5
+	VMOVDQU        X5, 32(AX)(R11*8)
+	ADDQ           $0x08, R10
+	CMPQ           R10, n+32(FP)
+	JL             loop
+	VPOR           Y1, Y0, Y0
+	VMOVMSKPD      Y0, AX
 	MOVQ           AX, full+48(FP)
 	VZEROUPPER
 	RET
@@ -6248,6 +10797,126 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
+	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·scatter8SmallAVX2(SB), NOSPLIT, $0-56
+	MOVQ         rows+0(FP), AX
+	MOVQ         stride+8(FP), CX
+	MOVQ         ids+16(FP), CX
+	MOVQ         terms+40(FP), DX
+	MOVQ         (DX), BX
+	MOVQ         8(DX), SI
+	MOVQ         16(DX), DI
+	MOVQ         24(DX), R8
+	MOVQ         32(DX), R9
+	MOVQ         40(DX), R10
+	MOVQ         48(DX), R11
+	MOVQ         56(DX), DX
+	MOVQ         $0x4000000000000000, R12
+	VMOVQ        R12, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y0, Y0, Y0
+	VPXOR        Y1, Y1, Y1
+	XORQ         R12, R12
+
+loop:
+	VBROADCASTI128 (BX)(R12*8), Y2
+	VINSERTI128    $0x01, (DI)(R12*8), Y2, Y2
+	VBROADCASTI128 (SI)(R12*8), Y3
+	VINSERTI128    $0x01, (R8)(R12*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VBROADCASTI128 (R9)(R12*8), Y2
+	VINSERTI128    $0x01, (R11)(R12*8), Y2, Y2
+	VBROADCASTI128 (R10)(R12*8), Y5
+	VINSERTI128    $0x01, (DX)(R12*8), Y5, Y5
+	VPUNPCKLQDQ    Y5, Y2, Y6
+	VPUNPCKHQDQ    Y5, Y2, Y5
+	MOVL           (CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R13*8)
+	MOVL           4(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y5, Y5
+	VMOVDQU        Y5, 32(AX)(R13*8)
+	VBROADCASTI128 16(BX)(R12*8), Y2
+	VINSERTI128    $0x01, 16(DI)(R12*8), Y2, Y2
+	VBROADCASTI128 16(SI)(R12*8), Y3
+	VINSERTI128    $0x01, 16(R8)(R12*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VBROADCASTI128 16(R9)(R12*8), Y2
+	VINSERTI128    $0x01, 16(R11)(R12*8), Y2, Y2
+	VBROADCASTI128 16(R10)(R12*8), Y5
+	VINSERTI128    $0x01, 16(DX)(R12*8), Y5, Y5
+	VPUNPCKLQDQ    Y5, Y2, Y6
+	VPUNPCKHQDQ    Y5, Y2, Y5
+	MOVL           8(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R13*8)
+	MOVL           12(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y5, Y5
+	VMOVDQU        Y5, 32(AX)(R13*8)
+	VBROADCASTI128 32(BX)(R12*8), Y2
+	VINSERTI128    $0x01, 32(DI)(R12*8), Y2, Y2
+	VBROADCASTI128 32(SI)(R12*8), Y3
+	VINSERTI128    $0x01, 32(R8)(R12*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VBROADCASTI128 32(R9)(R12*8), Y2
+	VINSERTI128    $0x01, 32(R11)(R12*8), Y2, Y2
+	VBROADCASTI128 32(R10)(R12*8), Y5
+	VINSERTI128    $0x01, 32(DX)(R12*8), Y5, Y5
+	VPUNPCKLQDQ    Y5, Y2, Y6
+	VPUNPCKHQDQ    Y5, Y2, Y5
+	MOVL           16(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R13*8)
+	MOVL           20(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y5, Y5
+	VMOVDQU        Y5, 32(AX)(R13*8)
+	VBROADCASTI128 48(BX)(R12*8), Y2
+	VINSERTI128    $0x01, 48(DI)(R12*8), Y2, Y2
+	VBROADCASTI128 48(SI)(R12*8), Y3
+	VINSERTI128    $0x01, 48(R8)(R12*8), Y3, Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y3
+	VBROADCASTI128 48(R9)(R12*8), Y2
+	VINSERTI128    $0x01, 48(R11)(R12*8), Y2, Y2
+	VBROADCASTI128 48(R10)(R12*8), Y5
+	VINSERTI128    $0x01, 48(DX)(R12*8), Y5, Y5
+	VPUNPCKLQDQ    Y5, Y2, Y6
+	VPUNPCKHQDQ    Y5, Y2, Y5
+	MOVL           24(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y4, Y4
+	VMOVDQU        Y4, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y6, Y6
+	VMOVDQU        Y6, 32(AX)(R13*8)
+	MOVL           28(CX)(R12*4), R13
+	VPADDQ         (AX)(R13*8), Y3, Y3
+	VMOVDQU        Y3, (AX)(R13*8)
+	VPADDQ         32(AX)(R13*8), Y5, Y5
+	VMOVDQU        Y5, 32(AX)(R13*8)
+	ADDQ           $0x08, R12
+	CMPQ           R12, n+32(FP)
+	JL             loop
+	VPOR           Y1, Y0, Y0
+	VMOVMSKPD      Y0, AX
 	MOVQ           AX, full+48(FP)
 	VZEROUPPER
 	RET
@@ -6601,5 +11270,29 @@ loop:
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
 	MOVQ           AX, full+48(FP)
+	VZEROUPPER
+	RET
+
+// func anyFullAVX2(sums *int64, n int) (full uint64)
+// Requires: AVX, AVX2
+TEXT ·anyFullAVX2(SB), NOSPLIT, $0-24
+	MOVQ         sums+0(FP), AX
+	MOVQ         $0x4000000000000000, CX
+	VMOVQ        CX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         n+8(FP), CX
+	XORQ         DX, DX
+
+loop:
+	VPADDQ    (AX)(DX*8), Y0, Y2
+	VPOR      Y2, Y1, Y1
+	VPADDQ    32(AX)(DX*8), Y0, Y2
+	VPOR      Y2, Y1, Y1
+	ADDQ      $0x08, DX
+	CMPQ      DX, CX
+	JL        loop
+	VMOVMSKPD Y1, AX
+	MOVQ      AX, full+16(FP)
 	VZEROUPPER
 	RET

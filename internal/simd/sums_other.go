@@ -8,7 +8,15 @@ func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8]
 	panic("no assembly")
 }
 
-func totalAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+	panic("no assembly")
+}
+
+func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+	panic("no assembly")
+}
+
+func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
 	panic("no assembly")
 }
 
@@ -20,11 +28,19 @@ func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 	panic("no assembly")
 }
 
+func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
 func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
 func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
@@ -36,11 +52,19 @@ func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int,
 	panic("no assembly")
 }
 
+func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
 func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
 func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
+func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
 
@@ -52,6 +76,10 @@ func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int,
 	panic("no assembly")
 }
 
+func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+	panic("no assembly")
+}
+
 func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
@@ -59,3 +87,5 @@ func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, te
 func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
 	panic("no assembly")
 }
+
+func anyFullAVX2(sums *int64, n int) (full uint64) { panic("no assembly") }

@@ -1,6 +1,7 @@
 package vec
 
 import (
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -245,7 +246,27 @@ func (c *Compactor) Compact(b *Batch) *Batch {
 	c.bufs = Resize(c.bufs, len(b.Cols))
 	c.out = Batch{Cols: c.out.Cols[:0], Len: len(c.Rows), Pos: b.Pos}
 	for i, v := range b.Cols {
-		c.out.Cols = append(c.out.Cols, c.bufs[i].Gather(v, c.Rows))
+		c.out.Cols = append(c.out.Cols, c.bufs[i].compact(v, b.Sel, c.Rows))
 	}
 	return &c.out
+}
+
+// compact is Gather for rows that a mask also names. Where it can, it reads v from
+// end to end, which unless they are sparse costs less than skipping through it.
+func (b *Buffer) compact(v *Vector, sel Mask, rows []uint32) *Vector {
+	const sparse = 16
+	size := v.Phys.Size()
+	if v.Const || size != 4 && size != 8 || len(rows) < v.Len/sparse {
+		return b.Gather(v, rows)
+	}
+	out := b.like(v, v.Len)
+	if size == 4 {
+		simd.Compact(Cast[uint32](out.Data), Cast[uint32](v.Data)[:v.Len], sel)
+	} else {
+		simd.Compact(Cast[uint64](out.Data), Cast[uint64](v.Data)[:v.Len], sel)
+	}
+	if out.Len, out.Data = len(rows), out.Data[:size*len(rows)]; v.Valid != nil {
+		gatherBits(b.Validity(), v.Valid, rows)
+	}
+	return out
 }

@@ -3,6 +3,8 @@ package vec
 import (
 	"math/bits"
 	"slices"
+
+	"github.com/sumac/sumac/internal/simd"
 )
 
 // Mask holds one bit a row: row i is bit i%64 of word i/64. A nil Mask has
@@ -51,15 +53,13 @@ func (m Mask) Count(n int) int {
 // Rows overwrites dst with the numbers of the set rows among the first n.
 func (m Mask) Rows(dst []uint32, n int) []uint32 {
 	dst = Resize(dst, n)
-	k := 0
-	for w := range Words(n) {
-		base := uint32(w << 6)
-		for word := m.Word(w, n); word != 0; word &= word - 1 {
-			dst[k] = base + uint32(bits.TrailingZeros64(word))
-			k++
-		}
+	if m != nil {
+		return dst[:simd.SetRows(dst, m)]
 	}
-	return dst[:k]
+	for i := range dst {
+		dst[i] = uint32(i)
+	}
+	return dst
 }
 
 // Fill resizes m to n rows, all set or all clear, and returns it.

@@ -93,10 +93,15 @@ func Scaled(x Int128, exp int) float64 {
 	// The last bit stands for all that follow, so a midpoint here is a true tie.
 	s := uint(bits.LeadingZeros64(hi)) & 63
 	q := hi<<s | lo>>1>>(63-s) | min(1, lo<<s)
-	if exp += 64 - int(s); exp < -1074-63 {
-		return (&Num{mag: nat{q}, exp: exp, neg: x.Hi < 0}).Float()
+	return scaledWord(q, exp+64-int(s), x.Hi < 0)
+}
+
+// scaledWord rounds q × 2^exp, for 2^62 <= q.
+func scaledWord(q uint64, exp int, neg bool) float64 {
+	if exp < -1074-63 {
+		return (&Num{mag: nat{q}, exp: exp, neg: neg}).Float()
 	}
-	return cut(q, exp, 0).pack(x.Hi < 0)
+	return cut(q, exp, 0).pack(neg)
 }
 
 // ScaledAll stores Scaled(x[i], exp) in dst[i].
@@ -168,7 +173,18 @@ func Quotient(a, b Int128, tens int) float64 {
 // Mean rounds x × 2^exp / n, for n > 0.
 func Mean(x Int128, exp int, n int64) float64 {
 	hi, lo := x.Magnitude()
-	return Ratio(&Num{mag: trim(nat{lo, hi}), exp: exp, neg: x.Hi < 0}, &Num{mag: nat{uint64(n)}})
+	if hi == 0 {
+		if lo == 0 {
+			return 0
+		}
+		hi, lo, exp = lo, 0, exp-64
+	}
+	s, t := uint(bits.LeadingZeros64(hi))&63, uint(bits.LeadingZeros64(uint64(n)))&63
+	hi, lo = hi<<s|lo>>1>>(63-s), lo<<s
+	q, rest := bits.Div64(hi>>1, hi<<63|lo>>1, uint64(n)<<t)
+	// The quotient has 63 or 64 bits, and the last can stand for all that follow.
+	rest |= lo & 1
+	return scaledWord(q|(rest|-rest)>>63, exp+1+int(t)-int(s), x.Hi < 0)
 }
 
 func small(x Int128) bool { return x.IsInt64() && x.Lo+1<<53 <= 1<<54 }

@@ -25,14 +25,12 @@ func main() {
 		addKeys(size)
 		addShifted(size)
 	}
+	scale()
 	masked("selectInts", false)
 	masked("multiplyInts", true)
 	sum()
 	rankFloats()
 	prefetch()
-	homes()
-	probe()
-	absent()
 	prefetchAddresses()
 	minMaxInts()
 	minMaxFloats("minMaxFloats", false)
@@ -40,13 +38,8 @@ func main() {
 	build.Generate()
 }
 
-func text(name, signature string) {
-	build.TEXT(name+"AVX2", build.NOSPLIT, signature)
-	build.Pragma("noescape")
-}
-
 func widen(name string, from, to uint8, op func(...operand.Op)) {
-	text(name, "func(dst, src *byte, n int)")
+	kit.Text(name, "func(dst, src *byte, n int)")
 	dst, src := kit.Arg("dst"), kit.Arg("src")
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		build.PREFETCHT0(kit.At(src, i, from, kit.Ahead))
@@ -60,7 +53,7 @@ func widen(name string, from, to uint8, op func(...operand.Op)) {
 }
 
 func addKeys(size uint8) {
-	text(fmt.Sprint("addKeys", 8*size), "func(ids *uint32, x *byte, n int, c *[4]uint32)")
+	kit.Text(fmt.Sprint("addKeys", 8*size), "func(ids *uint32, x *byte, n int, c *[4]uint32)")
 	ids, x, consts := kit.Arg("ids"), kit.Arg("x"), kit.Arg("c")
 	var c [4]reg.VecVirtual
 	for k := range c {
@@ -93,11 +86,23 @@ func addKeys(size uint8) {
 	kit.Return(nil)
 }
 
+func scale() {
+	kit.Text("scale", "func(dst, ids *uint32, n int, stride *uint32)")
+	dst, ids, stride := kit.Arg("dst"), kit.Arg("ids"), build.YMM()
+	build.VPBROADCASTD(operand.Mem{Base: kit.Arg("stride")}, stride)
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		v := build.YMM()
+		build.VPMULLD(kit.At(ids, i, 4, 0), stride, v)
+		build.VMOVDQU(v, kit.At(dst, i, 4, 0))
+	})
+	kit.Return(nil)
+}
+
 func masked(name string, multiply bool) {
 	if multiply {
-		text(name, "func(dst, x, y *int64, mask *byte, n int)")
+		kit.Text(name, "func(dst, x, y *int64, mask *byte, n int)")
 	} else {
-		text(name, "func(dst, x *int64, mask *byte, n int)")
+		kit.Text(name, "func(dst, x *int64, mask *byte, n int)")
 	}
 	dst, x, masks := kit.Arg("dst"), kit.Arg("x"), kit.NewMasks()
 	var y reg.Register
@@ -119,7 +124,7 @@ func masked(name string, multiply bool) {
 }
 
 func sum() {
-	text("sumInts", "func(x *int64, mask *byte, n int) int64")
+	kit.Text("sumInts", "func(x *int64, mask *byte, n int) int64")
 	x, masks := kit.Arg("x"), kit.NewMasks()
 	total := kit.Zero()
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
@@ -135,7 +140,7 @@ func sum() {
 }
 
 func minMaxInts() {
-	text("minMaxInts", "func(x *int64, mask *byte, n int) (lo, hi int64)")
+	kit.Text("minMaxInts", "func(x *int64, mask *byte, n int) (lo, hi int64)")
 	x, masks := kit.Arg("x"), kit.NewMasks()
 	los := [2]reg.VecVirtual{kit.Splat(math.MaxInt64), kit.Splat(math.MaxInt64)}
 	his := [2]reg.VecVirtual{kit.Splat(1 << 63), kit.Splat(1 << 63)}
@@ -168,7 +173,7 @@ func minMaxInts() {
 // minMaxFloats takes the value of a selected row in both lo and hi, and puts that
 // in place of the unselected ones.
 func minMaxFloats(name string, masked bool) {
-	text(name, "func(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)")
+	kit.Text(name, "func(x *float64, mask *byte, n int, ends *[2]float64) (nans uint64)")
 	x, ends, fill, nans := kit.Arg("x"), kit.Arg("ends"), build.YMM(), kit.Zero()
 	build.VBROADCASTSD(operand.Mem{Base: ends}, fill)
 	var masks kit.Masks
@@ -206,7 +211,7 @@ func minMaxFloats(name string, masked bool) {
 }
 
 func rankFloats() {
-	text("rankFloats", "func(dst *int64, x *float64, n int)")
+	kit.Text("rankFloats", "func(dst *int64, x *float64, n int)")
 	dst, x, nan, zero := kit.Arg("dst"), kit.Arg("x"), kit.Splat(0x7ff8<<48), kit.Zero()
 	kit.Loop(kit.Arg("n"), 4, func(i reg.Register) {
 		v, unordered := build.YMM(), build.YMM()
@@ -224,7 +229,7 @@ func rankFloats() {
 }
 
 func prefetch() {
-	text("prefetch", "func(rows *byte, stride int, ids *uint32, n int)")
+	kit.Text("prefetch", "func(rows *byte, stride int, ids *uint32, n int)")
 	rows, stride, ids := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids")
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		for k := range 8 {
@@ -238,7 +243,7 @@ func prefetch() {
 }
 
 func prefetchAddresses() {
-	text("prefetchAddresses", "func(addresses *uintptr, n int)")
+	kit.Text("prefetchAddresses", "func(addresses *uintptr, n int)")
 	addresses := kit.Arg("addresses")
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		for k := range 8 {
@@ -251,7 +256,7 @@ func prefetchAddresses() {
 }
 
 func addShifted(size uint8) {
-	text(fmt.Sprint("addShifted", 8*size), "func(dst *uint64, x *byte, n int, c *[3]uint64)")
+	kit.Text(fmt.Sprint("addShifted", 8*size), "func(dst *uint64, x *byte, n int, c *[3]uint64)")
 	dst, x, consts := kit.Arg("dst"), kit.Arg("x"), kit.Arg("c")
 	var c [3]reg.VecVirtual
 	for k := range c {
@@ -274,59 +279,6 @@ func addShifted(size uint8) {
 			build.VPADDQ(kit.At(dst, i, 8, 8*k), v, v)
 			build.VMOVDQU(v, kit.At(dst, i, 8, 8*k))
 		}
-	})
-	kit.Return(nil)
-}
-
-func homes() {
-	text("homes", "func(dst *uint32, tags *uint64, n int, seed, shift, first, second uint64)")
-	dst, tags, seed, shift, first, second := kit.Arg("dst"), kit.Arg("tags"), kit.Arg("seed"), kit.Arg("shift"), kit.Arg("first"), kit.Arg("second")
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		for k := range 8 {
-			hi, lo := build.GP64(), build.GP64()
-			build.MOVQ(kit.At(tags, i, 8, 8*k), reg.RDX)
-			build.XORQ(seed, reg.RDX)
-			build.MULXQ(first, lo, hi)
-			build.XORQ(lo, hi)
-			build.IMULQ(second, hi)
-			build.SHRXQ(shift, hi, hi)
-			build.MOVL(hi.As32(), kit.At(dst, i, 4, 4*k))
-		}
-	})
-	build.RET()
-}
-
-func probe() {
-	text("probe", "func(slots *byte, tags *uint64, ids, extras *uint32, n int)")
-	slots, tags, ids, extras, none := kit.Arg("slots"), kit.Arg("tags"), kit.Arg("ids"), kit.Arg("extras"), build.GP64()
-	build.XORQ(none, none)
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		for k := range 8 {
-			at, tag, both := build.GP64(), build.GP64(), build.GP64()
-			build.MOVL(kit.At(ids, i, 4, 4*k), at.As32())
-			build.ADDQ(at, at)
-			build.MOVQ(kit.At(tags, i, 8, 8*k), tag)
-			build.CMPQ(kit.At(slots, at, 8, 0), tag)
-			build.MOVQ(kit.At(slots, at, 8, 8), both)
-			build.CMOVQNE(none, both)
-			build.LEAL(operand.Mem{Base: both, Disp: -1}, at.As32())
-			build.MOVL(at.As32(), kit.At(ids, i, 4, 4*k))
-			build.SHRQ(operand.Imm(32), both)
-			build.MOVL(both.As32(), kit.At(extras, i, 4, 4*k))
-		}
-	})
-	build.RET()
-}
-
-func absent() {
-	text("absent", "func(mask *byte, ids *uint32, n int)")
-	mask, ids := kit.Arg("mask"), kit.Arg("ids")
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		v, signs := build.YMM(), build.GP32()
-		build.VMOVDQU(kit.At(ids, i, 4, 0), v)
-		build.VMOVMSKPS(v, signs)
-		build.MOVB(signs.As8(), operand.Mem{Base: mask})
-		build.INCQ(mask)
 	})
 	kit.Return(nil)
 }

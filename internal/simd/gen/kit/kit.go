@@ -10,6 +10,12 @@ import (
 // Ahead is how far past the current row a streaming kernel prefetches, in bytes.
 const Ahead = 2048
 
+// Text starts the AVX2 form of a kernel that keeps none of its pointers.
+func Text(name, signature string) {
+	build.TEXT(name+"AVX2", build.NOSPLIT, signature)
+	build.Pragma("noescape")
+}
+
 // Arg loads an integer or pointer parameter.
 func Arg(name string) reg.Register { return build.Load(build.Param(name), build.GP64()) }
 
@@ -61,6 +67,9 @@ func Add(a, b reg.VecVirtual) { build.VPADDQ(a, b, b) }
 
 var nibbles operand.Mem
 
+// Inverse is the offset from a lane mask to its complement.
+const Inverse = 16 * 32
+
 // Masks reads a byte mask, eight rows at a time.
 type Masks struct{ mask, table reg.Register }
 
@@ -76,6 +85,9 @@ func DeclareMasks() {
 	nibbles = build.GLOBL("nibbles", build.RODATA|build.NOPTR)
 	for i := range 16 * 4 {
 		build.DATA(8*i, operand.U64(-uint64(i/4>>(i%4)&1)))
+	}
+	for i := range 16 * 4 {
+		build.DATA(Inverse+8*i, operand.U64(uint64(i/4>>(i%4)&1)-1))
 	}
 }
 

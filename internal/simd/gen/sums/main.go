@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/mmcloughlin/avo/build"
 	"github.com/mmcloughlin/avo/operand"
@@ -19,50 +20,71 @@ const (
 	laneBytes      = 8 * (512 + 8)
 )
 
+// A term is what a kernel splits for each row.
+type term int
+
+const (
+	value   term = iota // x
+	square              // x × x
+	product             // x × y
+)
+
+// A reach is where the rows of a scatter's table lie.
+type reach string
+
+const (
+	small reach = "Small" // so few that checking them all afterwards beats checking each addition
+	near  reach = ""
+	far   reach = "Far" // out of the nearer caches
+)
+
 func main() {
 	build.ConstraintExpr("!purego")
 	kit.DeclareMasks()
-	for _, product := range []bool{false, true} {
-		for _, total := range []bool{false, true} {
-			splitter(product, total)
-		}
+	for t, name := range []string{value: "", square: "Squares", product: "Products"} {
+		splitter("split"+name, term(t), false)
+		splitter("total"+name, term(t), true)
 	}
 	for _, width := range []int{1, 2, 4, 6, 8} {
-		scatter(width, false)
-		scatter(width, true)
+		for _, r := range []reach{small, near, far} {
+			scatter(width, r)
+		}
 	}
+	anyFull()
 	build.Generate()
 }
 
 // splitter emits one function with a loop for each number of digits.
-func splitter(product, total bool) {
-	name := map[bool]string{false: "split", true: "total"}[total] + map[bool]string{true: "Products"}[product]
-	build.TEXT(name+"AVX2", build.NOSPLIT, "func(out *int64, x, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)")
-	build.Pragma("noescape")
+func splitter(name string, t term, total bool) {
+	second := "y *float64"
+	if total && t == value {
+		second = "ends *[2]float64"
+	}
+	kit.Text(name, "func(out *int64, x *float64, "+second+", mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)")
 	digits := kit.Arg("digits")
 	loops := func(most int, masked bool) {
 		for d := 1; d < most; d++ {
 			next := fmt.Sprintf("over%d%t", d, masked)
 			build.CMPQ(digits, operand.Imm(uint64(d)))
 			build.JNE(operand.LabelRef(next))
-			split(d, product, total, masked)
+			split(d, t, total, masked)
 			build.Label(next)
 		}
-		split(most, product, total, masked)
+		split(most, t, total, masked)
 	}
-	if total { // bound by arithmetic alone, so the usual widths get loops with no mask
-		build.CMPQ(kit.Arg("mask"), operand.Imm(0))
-		build.JNE(operand.LabelRef("masked"))
-		loops(unmaskedDigits, false)
-		build.Label("masked")
-	}
+	build.CMPQ(kit.Arg("mask"), operand.Imm(0))
+	build.JNE(operand.LabelRef("masked"))
+	loops(unmaskedDigits, false)
+	build.Label("masked")
 	loops(maxDigits, true)
 }
 
-func split(digits int, product, total, masked bool) {
+// split emits a loop and what follows it. A total of values does not test each for
+// being too large: it finds the least and greatest, for the caller to test.
+func split(digits int, t term, total, masked bool) {
 	out, x, n, magics, masks := kit.Arg("out"), kit.Arg("x"), kit.Arg("n"), kit.Arg("magic"), kit.NewMasks()
 	var y reg.Register
-	if product {
+	if t == product {
 		y = kit.Arg("y")
 	}
 	magic := make([]operand.Op, digits)
@@ -78,24 +100,31 @@ func split(digits int, product, total, masked bool) {
 			sums[d] = kit.Zero()
 		}
 	}
+	findsEnds := total && t == value
+	var least, greatest, zero reg.VecVirtual
+	if findsEnds {
+		least, greatest = kit.Splat(math.Float64bits(math.Inf(1))), kit.Splat(math.Float64bits(math.Inf(-1)))
+	} else if t != value {
+		zero = kit.Zero()
+	}
 	// Any bit of missed in the sign or exponent field means that a value did not fit.
 	missed := kit.Zero()
 	// peel takes digit d off rest, and returns it plus the bits of its magic number.
 	peel := func(rest reg.VecVirtual, d int) reg.VecVirtual {
-		t, part := build.YMM(), build.YMM()
-		build.VADDPD(magic[d], rest, t)
-		build.VSUBPD(magic[d], t, part)
+		sum, part := build.YMM(), build.YMM()
+		build.VADDPD(magic[d], rest, sum)
+		build.VSUBPD(magic[d], sum, part)
 		if d > 0 {
 			build.VSUBPD(part, rest, rest)
 		} else {
-			build.VCMPPD(operand.Imm(4), part, rest, part) // not equal
+			build.VCMPPD(operand.Imm(notEqual), part, rest, part)
 			build.VPOR(part, missed, missed)
 		}
-		if d == digits-1 {
-			build.VPXOR(magic[d], t, part)
+		if d == digits-1 && !findsEnds {
+			build.VPXOR(magic[d], sum, part)
 			build.VPOR(part, missed, missed)
 		}
-		return t
+		return sum
 	}
 
 	i, loop := build.GP64(), fmt.Sprintf("loop%d%t", digits, masked)
@@ -116,29 +145,40 @@ func split(digits int, product, total, masked bool) {
 	for half := range lanes {
 		v := load(x, half)
 		var low reg.VecVirtual
-		if product {
+		switch {
+		case t == square:
+			v, low = twoProduct(v, v, zero, missed), v
+		case t == product:
 			low = load(y, half)
-			v = twoProduct(v, low, missed)
-			if digits == 1 {
-				build.VCMPPD(operand.Imm(4), kit.Zero(), low, low)
-				build.VPOR(low, missed, missed)
+			v = twoProduct(v, low, zero, missed)
+		case findsEnds:
+			candidate := v
+			if masked { // an unselected row becomes a NaN, which loses to the other operand
+				candidate = build.YMM()
+				build.VPOR(lanes[half].Offset(kit.Inverse), v, candidate)
 			}
+			build.VMINPD(least, candidate, least)
+			build.VMAXPD(greatest, candidate, greatest)
+		}
+		if low != nil && digits == 1 {
+			build.VCMPPD(operand.Imm(notEqual), zero, low, low)
+			build.VPOR(low, missed, missed)
 		}
 		for d := digits - 1; d >= 0; d-- {
-			t := peel(v, d)
-			twice := product && d < digits-1
+			digit := peel(v, d)
+			twice := low != nil && d < digits-1
 			if twice {
-				build.VPADDQ(peel(low, d), t, t)
+				build.VPADDQ(peel(low, d), digit, digit)
 			}
 			if total {
-				build.VPADDQ(t, sums[d], sums[d])
+				build.VPADDQ(digit, sums[d], sums[d])
 				continue
 			}
-			build.VPSUBQ(magic[d], t, t)
+			build.VPSUBQ(magic[d], digit, digit)
 			if twice {
-				build.VPSUBQ(magic[d], t, t)
+				build.VPSUBQ(magic[d], digit, digit)
 			}
-			build.VMOVDQU(t, kit.At(out, i, 8, d*laneBytes+32*half))
+			build.VMOVDQU(digit, kit.At(out, i, 8, d*laneBytes+32*half))
 		}
 	}
 	build.ADDQ(operand.Imm(8), i)
@@ -153,35 +193,43 @@ func split(digits int, product, total, masked bool) {
 		build.MOVQ(operand.Mem{Base: magics, Disp: 32 * d}, bias)
 		build.IMULQ(n, bias)
 		build.SUBQ(bias, r)
-		if product && d < digits-1 {
+		if t != value && d < digits-1 {
 			build.SUBQ(bias, r)
 		}
 		build.MOVQ(r, operand.Mem{Base: out, Disp: 8 * d})
+	}
+	if findsEnds {
+		ends := operand.Mem{Base: kit.Arg("ends")}
+		build.MOVQ(kit.Fold(least, func(a, b reg.VecVirtual) { build.VMINPD(a, b, b) }), ends)
+		build.MOVQ(kit.Fold(greatest, func(a, b reg.VecVirtual) { build.VMAXPD(a, b, b) }), ends.Offset(8))
 	}
 	r := kit.Fold(missed, func(a, b reg.VecVirtual) { build.VPOR(a, b, b) })
 	build.SHRQ(operand.Imm(52), r)
 	kit.Return(r)
 }
 
-// twoProduct returns the rounded x × y and leaves its error in y. A product that
-// underflows to zero leaves no other trace, so it is flagged here.
-func twoProduct(x, y, missed reg.VecVirtual) reg.VecVirtual {
-	p, zero, a := build.YMM(), kit.Zero(), build.YMM()
+// The predicates of VCMPPD.
+const equal, notEqual = 0, 4
+
+// twoProduct returns the rounded x × y and leaves its error in y, which may be x. A
+// product that underflows to zero leaves no other trace, so it is flagged here.
+func twoProduct(x, y, zero, missed reg.VecVirtual) reg.VecVirtual {
+	p, excused, vanished := build.YMM(), build.YMM(), build.YMM()
 	build.VMULPD(x, y, p)
-	build.VCMPPD(operand.Imm(0), zero, y, a) // equal
+	build.VCMPPD(operand.Imm(equal), zero, y, excused)
 	build.VFMSUB213PD(p, x, y)
-	build.VCMPPD(operand.Imm(0), zero, x, x)
-	build.VPOR(x, a, a)
-	build.VCMPPD(operand.Imm(0), zero, p, x)
-	build.VPANDN(x, a, a)
-	build.VPOR(a, missed, missed)
+	if x != y {
+		build.VCMPPD(operand.Imm(equal), zero, x, x)
+		build.VPOR(x, excused, excused)
+	}
+	build.VCMPPD(operand.Imm(equal), zero, p, vanished)
+	build.VPANDN(vanished, excused, vanished)
+	build.VPOR(vanished, missed, missed)
 	return p
 }
 
-func scatter(width int, prefetch bool) {
-	name := fmt.Sprint("scatter", width, map[bool]string{true: "Far"}[prefetch], "AVX2")
-	build.TEXT(name, build.NOSPLIT, "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64) (full uint64)")
-	build.Pragma("noescape")
+func scatter(width int, where reach) {
+	kit.Text(fmt.Sprint("scatter", width, where), "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64) (full uint64)")
 	rows, stride, ids, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("terms")
 	cols := make([]reg.Register, width)
 	for c := range cols {
@@ -192,14 +240,20 @@ func scatter(width int, prefetch bool) {
 	n, _ := build.Param("n").Resolve()
 	later, _ := build.Param("later").Resolve()
 	rowOf := func(id reg.GPVirtual, from operand.Mem) operand.Mem {
-		build.MOVL(from, id.As32())
-		build.IMULQ(stride, id)
+		if build.MOVL(from, id.As32()); where != small {
+			build.IMULQ(stride, id)
+		}
 		return kit.At(rows, id, 8, 0)
 	}
 	// A lane is full when adding 2^62 to it sets its sign.
 	bias, full, halfFull := kit.Splat(1<<62), kit.Zero(), kit.Zero()
 	kit.Loop(n.Addr, 8, func(i reg.Register) {
-		for k := 0; k < 8; k += 2 {
+		for k := 0; where == small && width == 1 && k < 8; k++ {
+			x := build.GP64()
+			build.MOVQ(kit.At(cols[0], i, 8, 8*k), x)
+			build.ADDQ(x, rowOf(build.GP64(), kit.At(ids, i, 4, 4*k)))
+		}
+		for k := 0; (where != small || width > 1) && k < 8; k += 2 {
 			var parts [2][]reg.VecVirtual // of rows k and k+1, four lanes to a part
 			for c := 0; c < width; c += 4 {
 				for r, v := range transpose(cols[c:min(c+4, width)], i, k) {
@@ -207,7 +261,7 @@ func scatter(width int, prefetch bool) {
 				}
 			}
 			for r, vectors := range parts {
-				if id := build.GP64(); prefetch {
+				if id := build.GP64(); where == far {
 					build.MOVQ(later.Addr, id)
 					row := rowOf(id, kit.At(id, i, 4, 4*(k+r)))
 					build.PREFETCHT0(row)
@@ -217,10 +271,12 @@ func scatter(width int, prefetch bool) {
 				}
 				row := rowOf(build.GP64(), kit.At(ids, i, 4, 4*(k+r)))
 				for part, v := range vectors {
-					if addTo(row.Offset(32*part), v, width == 1); v.Size() == 32 {
+					switch addTo(row.Offset(32*part), v, width == 1); {
+					case where == small:
+					case v.Size() == 32:
 						build.VPADDQ(bias, v, v)
 						build.VPOR(v, full, full)
-					} else {
+					default:
 						build.VPADDQ(bias.AsX(), v, v)
 						build.VPOR(v, halfFull.AsX(), halfFull.AsX())
 					}
@@ -230,6 +286,21 @@ func scatter(width int, prefetch bool) {
 	})
 	r := build.GP64()
 	build.VPOR(halfFull, full, full)
+	build.VMOVMSKPD(full, r.As32())
+	kit.Return(r)
+}
+
+func anyFull() {
+	kit.Text("anyFull", "func(sums *int64, n int) (full uint64)")
+	sums, bias, full := kit.Arg("sums"), kit.Splat(1<<62), kit.Zero()
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for half := range 2 {
+			v := build.YMM()
+			build.VPADDQ(kit.At(sums, i, 8, 32*half), bias, v)
+			build.VPOR(v, full, full)
+		}
+	})
+	r := build.GP64()
 	build.VMOVMSKPD(full, r.As32())
 	kit.Return(r)
 }

@@ -1,0 +1,123 @@
+package agg
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/sumac/sumac/internal/mem"
+)
+
+const (
+	binBits = 7
+	// Groups go to bins in runs of 2^neighbourBits, whose states share pages.
+	neighbourBits = 8
+	// backlogGroups is the number of groups from which a backlog pays.
+	backlogGroups = 1 << 13
+	// A bin grows until it has about wordsPerGroup for each of its groups.
+	firstRoom, maxRoom, wordsPerGroup = 1 << 9, 1 << 15, 64
+	// binPadding keeps the ends of evenly filled bins out of each other's cache sets.
+	binPadding = 24
+	// A backlog takes memory only while the statement uses under this part of its share.
+	backlogsPerShare = 8
+)
+
+// backlog puts off adding words to groups whose states are too many to stay in
+// cache. It sorts them into bins by group, and hands over a bin at a time, so that
+// each state is fetched once for many words. The zero backlog is ready.
+type backlog struct {
+	groups []uint32
+	words  []uint64
+	room   uint32               // in each bin
+	filled [1 << binBits]uint32 // by bin
+}
+
+// A taker adds each word to its group.
+type taker func(groups []uint32, words []uint64) error
+
+// add passes the words to take, now or later. There are n groups in all.
+func (b *backlog) add(acct *mem.Account, n int, groups []uint32, words []uint64, take taker) error {
+	if b.room == 0 && (n < backlogGroups || !b.grow(acct, firstRoom)) {
+		return take(groups, words)
+	}
+	for i := b.put(groups, words); i < len(groups); i += b.put(groups[i:], words[i:]) {
+		if room := 4 * b.room; room <= maxRoom && int(room) <= wordsPerGroup*n>>binBits && b.grow(acct, room) {
+			continue
+		}
+		if err := b.drain(binOf(groups[i]), take); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func binOf(group uint32) uint32 { return group >> neighbourBits * 0x9e3779b1 >> (32 - binBits) }
+
+// put stops at the first word whose bin is full, and returns its place.
+func (b *backlog) put(groups []uint32, words []uint64) int {
+	room, toGroups, toWords := b.room, b.groups, b.words[:len(b.groups)]
+	for i, word := range words[:len(groups)] {
+		group := groups[i]
+		bin := binOf(group)
+		filled := b.filled[bin]
+		if filled == room {
+			return i
+		}
+		at := bin*(room+binPadding) + filled
+		b.filled[bin], toGroups[at], toWords[at] = filled+1, group, word
+	}
+	return len(groups)
+}
+
+func (b *backlog) bin(bin uint32) (groups []uint32, words []uint64) {
+	at := bin * (b.room + binPadding)
+	return b.groups[at:][:b.filled[bin]], b.words[at:][:b.filled[bin]]
+}
+
+// grow reports whether memory could be spared for bins with more room.
+func (b *backlog) grow(acct *mem.Account, room uint32) bool {
+	const entryBytes = 12
+	size, next := int(room+binPadding)<<binBits, backlog{room: room, filled: b.filled}
+	if acct.Used()+int64(size)*entryBytes > acct.Share()/backlogsPerShare {
+		return false
+	}
+	var err error
+	if next.groups, err = mem.Extend(acct, next.groups, size); err == nil {
+		next.words, err = mem.Extend(acct, next.words, size)
+	}
+	if err != nil {
+		next.free(acct)
+		return false
+	}
+	for bin := uint32(0); b.room > 0 && bin < 1<<binBits; bin++ {
+		groups, words := b.bin(bin)
+		toGroups, toWords := next.bin(bin)
+		copy(toGroups, groups)
+		copy(toWords, words)
+	}
+	b.free(acct)
+	*b = next
+	return true
+}
+
+func (b *backlog) drain(bin uint32, take taker) error {
+	groups, words := b.bin(bin)
+	b.filled[bin] = 0
+	return take(groups, words)
+}
+
+// finish passes on all that is left, and gives the storage back.
+func (b *backlog) finish(ctx context.Context, acct *mem.Account, take taker) (err error) {
+	for bin := uint32(0); b.room > 0 && bin < 1<<binBits && err == nil; bin++ {
+		err = cmp.Or(b.drain(bin, take), ctx.Err())
+	}
+	b.free(acct)
+	return err
+}
+
+func (b *backlog) free(acct *mem.Account) {
+	if b.room > 0 {
+		mem.Free(acct, b.groups)
+		mem.Free(acct, b.words)
+		*b = backlog{}
+	}
+}

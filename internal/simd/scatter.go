@@ -1,0 +1,101 @@
+package simd
+
+// Full reports whether a sum has left [-2^62, 2^62), where a batch of digits
+// can be added to it without overflow.
+func Full(sum int64) bool { return sum+1<<62 < 0 }
+
+// AnyFull reports whether any of some thousands of sums is Full.
+func AnyFull(sums []int64) bool {
+	n := vectorRows(len(sums))
+	var full int64
+	for _, sum := range sums[n:] {
+		full |= sum + 1<<62
+	}
+	return full < 0 || n > 0 && anyFullAVX2(&sums[0], n) != 0
+}
+
+// farRows is the size of a table, in words, from which prefetching its rows pays.
+const farRows = 1 << 15
+
+// Scatter adds terms[c][i] to rows[ids[i]×stride + c], for 1, 2, 4, 6 or 8
+// columns and the first n ids; it looks at the ids that follow to prefetch. It
+// reports whether any sum was Full on the way. The caller guarantees that ids are in range.
+func Scatter(rows []int64, stride int, ids []uint32, n int, terms [][]int64) (full bool) {
+	done := vectorRows(n)
+	if done > 0 {
+		const ahead = 32
+		later, cols := &ids[min(ahead, len(ids)-done)], firstTerms(terms, n)
+		// The kernels are called by name: through a table, cols would escape to the heap.
+		var sign uint64
+		switch width, far := len(terms), len(rows) >= farRows; {
+		case width == 1 && far:
+			sign = scatter1FarAVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 1:
+			sign = scatter1AVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 2 && far:
+			sign = scatter2FarAVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 2:
+			sign = scatter2AVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 4 && far:
+			sign = scatter4FarAVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 4:
+			sign = scatter4AVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 6 && far:
+			sign = scatter6FarAVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 6:
+			sign = scatter6AVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 8 && far:
+			sign = scatter8FarAVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		case width == 8:
+			sign = scatter8AVX2(&rows[0], stride, &ids[0], later, done, &cols)
+		default:
+			panic(noSuchWidth)
+		}
+		full = sign != 0
+	}
+	return scatterFrom(done, rows, stride, ids[:n], terms) || full
+}
+
+// ScatterAt is Scatter for rows that start at the given offsets. It does not look
+// for Full sums, since AnyFull goes through a small table in less time.
+func ScatterAt(rows []int64, offsets []uint32, terms [][]int64) {
+	done := vectorRows(len(offsets))
+	if done > 0 {
+		switch cols := firstTerms(terms, len(offsets)); len(terms) {
+		case 1:
+			scatter1SmallAVX2(&rows[0], 1, &offsets[0], nil, done, &cols)
+		case 2:
+			scatter2SmallAVX2(&rows[0], 1, &offsets[0], nil, done, &cols)
+		case 4:
+			scatter4SmallAVX2(&rows[0], 1, &offsets[0], nil, done, &cols)
+		case 6:
+			scatter6SmallAVX2(&rows[0], 1, &offsets[0], nil, done, &cols)
+		case 8:
+			scatter8SmallAVX2(&rows[0], 1, &offsets[0], nil, done, &cols)
+		default:
+			panic(noSuchWidth)
+		}
+	}
+	scatterFrom(done, rows, 1, offsets, terms)
+}
+
+const noSuchWidth = "simd: no kernel scatters that many columns"
+
+func firstTerms(terms [][]int64, n int) (cols [8]*int64) {
+	for c, t := range terms {
+		cols[c] = &t[:n][0]
+	}
+	return cols
+}
+
+func scatterFrom(start int, rows []int64, stride int, ids []uint32, terms [][]int64) bool {
+	var full int64
+	for c, t := range terms {
+		for i := start; i < len(ids); i++ {
+			sum := &rows[int(ids[i])*stride+c]
+			*sum += t[i]
+			full |= *sum + 1<<62
+		}
+	}
+	return full < 0
+}
