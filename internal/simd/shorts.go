@@ -17,6 +17,8 @@ type Short struct{ Lo, Hi uint64 }
 // ShortSize is the least length that is not short.
 const ShortSize = 16
 
+const shortMix = 0x9e3779b97f4a7c15
+
 // Bucket is a cache line of a hash table. It fills from the front.
 type Bucket struct {
 	Tags    [8]uint32 // hashes with the lowest bit set; zero in an empty place
@@ -50,7 +52,7 @@ func (d *Directory) Hash(tags []uint32, shorts []Short, spans []uint64, text []b
 	i := 0
 	if hasAVX2 && len(spans) > 0 {
 		i = hashShortsAVX2(&tags[0], firstByte(shorts), &spans[0], len(spans), unsafe.SliceData(text), len(text)-ShortSize,
-			&shortMasks, &[3]uint64{seed.Lo, seed.Hi, mixFirst}, firstByte(d.Buckets), d.shift())
+			&shortMasks, &[3]uint64{seed.Lo, seed.Hi, shortMix}, firstByte(d.Buckets), d.shift())
 	}
 	var padded [ShortSize]byte
 	for ; i < len(spans) && spans[i]>>32 < ShortSize; i++ {
@@ -61,7 +63,7 @@ func (d *Directory) Hash(tags []uint32, shorts []Short, spans []uint64, text []b
 		}
 		x := Short{binary.LittleEndian.Uint64(rest) & mask[0], binary.LittleEndian.Uint64(rest[8:])&mask[1] | mask[3]}
 		hi, lo := bits.Mul64(x.Lo^seed.Lo, x.Hi^seed.Hi)
-		tags[i], shorts[i] = uint32((hi^lo)*mixFirst>>32)|1, x
+		tags[i], shorts[i] = uint32((hi^lo)*shortMix>>32)|1, x
 	}
 	return i
 }
