@@ -1,8 +1,11 @@
 package exec
 
 import (
+	"math"
+
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -140,40 +143,14 @@ func (c *joinCursor) passThrough(b *vec.Batch) *vec.Batch {
 
 // hits returns the rows whose name is not miss.
 func (c *joinCursor) hits(names []uint32) vec.Mask {
-	c.found = vec.Resize(c.found, vec.Words(len(names)))
-	if below(c.found, names, c.table.miss) {
+	// Names have 31 bits.
+	signed, miss := vec.Cast[int32](names), int64(c.table.miss)
+	if _, last := simd.Extremes(signed); last < miss {
 		return nil
 	}
+	c.found = vec.Resize(c.found, vec.Words(len(names)))
+	simd.Within(c.found, signed, int32(miss), math.MaxInt32, true)
 	return c.found
-}
-
-// below sets the rows of m whose name is less than miss, and reports whether
-// all are. Names have 31 bits, so a subtraction's sign tells, two to a word.
-func below(m vec.Mask, names []uint32, miss uint32) (all bool) {
-	const signs = 1<<31 | 1<<63
-	bias := (1<<31 - uint64(miss)) * (1<<32 + 1) // carries into the sign from miss upwards
-	all = true
-	for w := range m {
-		part := names[w<<6 : min(len(names), w<<6+64)]
-		var misses uint64
-		if len(part) == 64 {
-			two := (*[32]uint64)(vec.Cast[uint64](part))
-			for i := 0; i < len(two); i += 4 {
-				misses |= (two[i] + bias) | (two[i+1] + bias) | (two[i+2] + bias) | (two[i+3] + bias)
-			}
-			if misses&signs == 0 {
-				m[w] = ^uint64(0)
-				continue
-			}
-		}
-		var word uint64
-		for i, name := range part {
-			word |= uint64((name-miss)>>31) << (i & 63)
-		}
-		m[w] = word
-		all = all && word == vec.Mask(nil).Word(w, len(names))
-	}
-	return all
 }
 
 // mark records the right rows of the selected pairs as matched.

@@ -123,10 +123,19 @@ type comparison struct {
 
 	yes, known, spareA, spareB, live vec.Mask
 	rows                             []uint32
-	scalar                           vec.Buffer
 }
 
 func (b *builder) comparison(r rule, left, right *Expr) predicate {
+	s, ok := spanOf(r, left, right)
+	if !ok {
+		return b.anyComparison(r, left, right)
+	}
+	t := b.spanTest(s, r.negate && !r.less)
+	t.general = b.anyComparison(r, left, right)
+	return t
+}
+
+func (b *builder) anyComparison(r rule, left, right *Expr) predicate {
 	return &comparison{rule: r, ev: b.ev, left: b.value(left), right: b.value(right)}
 }
 
@@ -159,19 +168,12 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 // vectorised compares every row, if the layouts have a kernel.
 func (c *comparison) vectorised(a, b *operand, n int) bool {
 	x, y := a.Vector, b.Vector
-	if x.Phys.IsInt() {
-		if y.Const {
-			y = c.atWidth(y, x.Phys)
-		} else if x.Const {
-			x = c.atWidth(x, y.Phys)
+	if x.Phys.IsInt() && (x.Phys != y.Phys || x.Phys == vec.I128) {
+		if !a.narrow() || !b.narrow() {
+			return false
 		}
-		if x.Phys != y.Phys || x.Phys == vec.I128 {
-			if !a.narrow() || !b.narrow() {
-				return false
-			}
-			compareSlots(c, a.ints().data, b.ints().data, n)
-			return true
-		}
+		compareSlots(c, a.ints().data, b.ints().data, n)
+		return true
 	}
 	switch {
 	case x.Phys == vec.I8:
@@ -190,17 +192,6 @@ func (c *comparison) vectorised(a, b *operand, n int) bool {
 		return false
 	}
 	return true
-}
-
-// atWidth returns an integer constant in layout p if it fits, so that the other operand need not be widened.
-func (c *comparison) atWidth(v *vec.Vector, p vec.Phys) *vec.Vector {
-	x := v.Int128(0)
-	if !x.IsInt64() || vec.Narrowest(x.Int64(), x.Int64()) > p {
-		return v
-	}
-	out := c.scalar.Reset(v.Type, p, 1)
-	c.scalar.SetInt(0, x)
-	return out
 }
 
 func compareSlots[T simd.Number](c *comparison, a, b []T, n int) {

@@ -62,6 +62,11 @@ func (c *call) eval(sel vec.Mask) *vec.Vector {
 	}
 	c.kernel(c)
 	out := c.finish()
+	for i := range c.args {
+		if a := c.args[i].Vector; !a.Const && a.Phys == out.Phys {
+			out.Ahead = a.Following()
+		}
+	}
 	if c.e.fn.bounds != nil && !out.Bounds.Known {
 		c.ranges = c.ranges[:0]
 		for _, a := range c.args {

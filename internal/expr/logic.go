@@ -80,20 +80,42 @@ type junction struct {
 
 func (b *builder) junction(parts []*Expr, or, exact bool) predicate {
 	defer b.scope()()
-	j := &junction{ev: b.ev, or: or, exact: exact}
 	// The parts that cannot fail go first, to guard the others wherever they were written.
+	ordered := make([]*Expr, 0, len(parts))
 	for _, fails := range []bool{false, true} {
 		for _, p := range parts {
 			if p.fails == fails {
-				j.parts = append(j.parts, b.test(p, exact))
+				ordered = append(ordered, p)
 			}
 		}
+	}
+	j := &junction{ev: b.ev, or: or, exact: exact}
+	if !or {
+		j.parts = b.conjuncts(ordered, exact)
+		return j
+	}
+	for _, p := range ordered {
+		j.parts = append(j.parts, b.test(p, exact))
 	}
 	return j
 }
 
+// narrow is test for an AND that need not tell false from NULL.
+func (j *junction) narrow(open vec.Mask, n int) vec.Mask {
+	for _, p := range j.parts {
+		yes, _ := p.test(open)
+		if open = j.open.And(open, yes, n); none(open, n) {
+			break
+		}
+	}
+	return open
+}
+
 func (j *junction) test(sel vec.Mask) (yes, known vec.Mask) {
 	n := j.ev.batch.Len
+	if !j.or && !j.exact {
+		return j.narrow(sel, n), nil
+	}
 	open, decided, neutral := copyMask(&j.open, sel, n), j.decided.Fill(n, false), j.neutral.Fill(n, true)
 	for _, p := range j.parts {
 		yes, known := p.test(open)
@@ -101,8 +123,6 @@ func (j *junction) test(sel vec.Mask) (yes, known vec.Mask) {
 			decides, abstains := word(known, w)&^yes[w], yes[w]
 			if j.or {
 				decides, abstains = abstains, decides
-			} else if !j.exact {
-				decides = ^abstains
 			}
 			decided[w] |= decides & open[w]
 			neutral[w] &= abstains

@@ -3,7 +3,6 @@ package expr
 import (
 	"math/bits"
 
-	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -28,7 +27,6 @@ type lookup struct {
 	flat, buf vec.Buffer
 	bad       vec.Mask
 	truth     truthTest
-	bound     vec.Buffer
 }
 
 func (b *builder) looksUp(e *Expr) bool {
@@ -98,39 +96,9 @@ func (l *lookup) test(sel vec.Mask) (yes, known vec.Mask) {
 		return l.predicate.test(sel)
 	case !t.isRun:
 		return l.truth.masks(l.gather(t, v, sel))
-	case v.Phys == vec.I8:
-		yes = inRun[int8](l, t, v)
-	case v.Phys == vec.I16:
-		yes = inRun[int16](l, t, v)
-	default:
-		yes = inRun[int32](l, t, v)
 	}
-	if !t.truth {
-		invert(yes)
-	}
-	return l.truth.yes.And(yes, v.Valid, v.Len), v.Valid
-}
-
-// inRun returns the rows of v whose code is in the table's run.
-func inRun[T int8 | int16 | int32](l *lookup, t *table, v *vec.Vector) vec.Mask {
-	n, codes := v.Len, slots[T](v)
-	yes, above := l.truth.yes.Fill(n, false), l.truth.spare.Fill(n, false)
-	most := 1<<(8*v.Phys.Size()-1) - 1
-	if t.first > most {
-		return yes
-	}
-	bound := vec.Data[T](l.bound.Reset(v.Type, v.Phys, 1))
-	if bound[0] = T(t.first); t.first == t.last {
-		simd.Equal(yes, codes, bound, n)
-		return yes
-	}
-	simd.Less(yes, codes, bound, n)
-	bound[0] = T(min(t.last, most))
-	simd.Less(above, bound, codes, n)
-	for w := range yes {
-		yes[w] = ^(yes[w] | above[w])
-	}
-	return yes
+	markInts(&l.truth.yes, v, int64(t.first), int64(t.last), !t.truth)
+	return l.truth.yes.And(l.truth.yes, v.Valid, v.Len), v.Valid
 }
 
 // gather looks up every row of v.

@@ -1,6 +1,10 @@
 package simd
 
-import "unsafe"
+import (
+	"math"
+	"math/bits"
+	"unsafe"
+)
 
 // The kernels here apply an operator to two operands, either of which may be a
 // single value that stands for every row.
@@ -108,6 +112,61 @@ func compareTurns[T Number](mask []uint64, a, b []T, n int, less bool) int {
 	return t
 }
 
+// Within sets the first len(x) rows of mask to lo <= x <= hi, which NaN never is,
+// or with outside to the opposite. For integers, lo must not be above hi.
+func Within[T int8 | int16 | int32 | int64 | float64](mask []uint64, x []T, lo, hi T, outside bool) {
+	flip, t := -bit(outside), turns(x, x, len(x))
+	if t > 0 {
+		dst, src, size := &mask[:t][0], firstByte(x), unsafe.Sizeof(lo)
+		// Moving lo to the least integer leaves one signed comparison.
+		least := int64(-1) << (8*size - 1)
+		shift, last := least-int64(lo), least+int64(hi)-int64(lo)
+		switch {
+		case isFloat[T]():
+			withinFloat64AVX2(dst, src, t, int64(math.Float64bits(float64(lo))), int64(math.Float64bits(float64(hi))), flip)
+		case size == 1:
+			withinInt8AVX2(dst, src, t, shift, last, ^flip)
+		case size == 2:
+			withinInt16AVX2(dst, src, t, shift, last, ^flip)
+		case size == 4:
+			withinInt32AVX2(dst, src, t, shift, last, ^flip)
+		default:
+			withinInt64AVX2(dst, src, t, shift, last, ^flip)
+		}
+	}
+	for w := t; w*stride < len(x); w++ {
+		var word uint64
+		for i, v := range x[w*stride : min(len(x), (w+1)*stride)] {
+			word |= bit(lo <= v) & bit(v <= hi) << (i & 63)
+		}
+		mask[w] = word ^ flip
+	}
+}
+
+// AndBits stores a[i] & b[i] in each word of dst.
+func AndBits(dst, a, b []uint64) {
+	a, b = a[:len(dst)], b[:len(dst)]
+	n := vectorRows(min(len(dst), maxRows))
+	if n > 0 {
+		andBitsAVX2(&dst[0], &a[0], &b[0], n)
+	}
+	for i := n; i < len(dst); i++ {
+		dst[i] = a[i] & b[i]
+	}
+}
+
+// CountBits returns how many bits are set.
+func CountBits(words []uint64) (count int) {
+	n := vectorRows(min(len(words), maxRows))
+	if n > 0 {
+		count = countBitsAVX2(&words[0], n)
+	}
+	for _, w := range words[n:] {
+		count += bits.OnesCount64(w)
+	}
+	return count
+}
+
 // Operator is an operation of Arithmetic.
 type Operator uint8
 
@@ -122,14 +181,16 @@ const (
 // Arithmetic stores a op b in each row of dst. Integers wrap.
 func Arithmetic[T int64 | float64](op Operator, dst, a, b []T) {
 	t := turns(a, b, len(dst))
+	if len(a) == 1 && len(b) == 1 {
+		t = 0
+	}
 	if t > 0 {
-		var roomA, roomB [stride]T
-		x, stepX := strided(a, &roomA)
-		y, stepY := strided(b, &roomB)
+		// The variants go by operator, and then by which operand is single.
+		variant := 3*uint8(op) + uint8(bit(len(a) == 1)+2*bit(len(b) == 1))
 		if isFloat[T]() {
-			arithmeticFloat64AVX2(firstByte(dst), x, y, stepX, stepY, t, uint8(op))
+			arithmeticFloat64AVX2(firstByte(dst), firstByte(a), firstByte(b), t, variant)
 		} else {
-			arithmeticInt64AVX2(firstByte(dst), x, y, stepX, stepY, t, uint8(op))
+			arithmeticInt64AVX2(firstByte(dst), firstByte(a), firstByte(b), t, variant)
 		}
 	}
 	ma, mb := spread(a), spread(b)

@@ -5,28 +5,49 @@
 package simd
 
 //go:noescape
-func compareInt8AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareInt8AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func compareInt16AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareInt16AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func compareInt32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareInt32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func compareInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func compareFloat32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareFloat32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func compareFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool)
+func compareFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool)
 
 //go:noescape
-func arithmeticInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant uint8)
+func arithmeticInt64AVX2(dst *byte, x *byte, y *byte, turns int, variant uint8)
 
 //go:noescape
-func arithmeticFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant uint8)
+func arithmeticFloat64AVX2(dst *byte, x *byte, y *byte, turns int, variant uint8)
+
+//go:noescape
+func withinInt8AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64)
+
+//go:noescape
+func withinInt16AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64)
+
+//go:noescape
+func withinInt32AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64)
+
+//go:noescape
+func withinInt64AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64)
+
+//go:noescape
+func withinFloat64AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64)
+
+//go:noescape
+func andBitsAVX2(dst *uint64, a *uint64, b *uint64, n int)
+
+//go:noescape
+func countBitsAVX2(words *uint64, n int) int
 
 //go:noescape
 func toFloatsAVX2(dst *float64, src *int64, n int)

@@ -4,36 +4,58 @@
 
 package simd
 
-func compareInt8AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareInt8AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func compareInt16AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareInt16AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func compareInt32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareInt32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func compareInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func compareFloat32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareFloat32AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func compareFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant bool) {
+func compareFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, less bool) {
 	panic("no assembly")
 }
 
-func arithmeticInt64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant uint8) {
+func arithmeticInt64AVX2(dst *byte, x *byte, y *byte, turns int, variant uint8) { panic("no assembly") }
+
+func arithmeticFloat64AVX2(dst *byte, x *byte, y *byte, turns int, variant uint8) {
 	panic("no assembly")
 }
 
-func arithmeticFloat64AVX2(dst *byte, x *byte, y *byte, stepX int, stepY int, turns int, variant uint8) {
+func withinInt8AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64) {
 	panic("no assembly")
 }
+
+func withinInt16AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64) {
+	panic("no assembly")
+}
+
+func withinInt32AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64) {
+	panic("no assembly")
+}
+
+func withinInt64AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64) {
+	panic("no assembly")
+}
+
+func withinFloat64AVX2(dst *uint64, x *byte, turns int, a int64, b int64, flip uint64) {
+	panic("no assembly")
+}
+
+func andBitsAVX2(dst *uint64, a *uint64, b *uint64, n int) { panic("no assembly") }
+
+func countBitsAVX2(words *uint64, n int) int { panic("no assembly") }
 
 func toFloatsAVX2(dst *float64, src *int64, n int) { panic("no assembly") }

@@ -55,6 +55,46 @@ func TestComparisons(t *testing.T) {
 	checkComparisons(t, 0, float32(zero), 1, -1, float32(inf), float32(-inf), float32(nan), float32(-nan))
 }
 
+func checkWithin[T int8 | int16 | int32 | int64 | float64](t *testing.T, pool ...T) {
+	operandShapes(pool, func(x, ends []T, n int) {
+		lo, hi := ends[0], ends[len(ends)-1]
+		if lo > hi {
+			lo, hi = hi, lo
+		}
+		for _, outside := range []bool{false, true} {
+			mask := make([]uint64, (n+63)/64)
+			Within(mask, x, lo, hi, outside)
+			for i, v := range x {
+				if mask[i/64]>>(i%64)&1 != bit((lo <= v && v <= hi) != outside) {
+					t.Fatalf("%T: row %d of %d, %v, is misplaced against %v to %v", v, i, n, v, lo, hi)
+				}
+			}
+		}
+	})
+}
+
+func TestWithin(t *testing.T) {
+	checkWithin[int8](t, 0, 1, -1, math.MinInt8, math.MaxInt8)
+	checkWithin[int16](t, 0, 1, -1, 256, math.MinInt16, math.MaxInt16)
+	checkWithin[int32](t, 0, 1, -1, 1<<16, math.MinInt32, math.MaxInt32)
+	checkWithin[int64](t, 0, 1, -1, 1<<32, math.MinInt64, math.MaxInt64)
+	checkWithin(t, 0, math.Copysign(0, -1), 1, -1, math.Inf(1), math.Inf(-1), math.NaN(), 5e-324)
+}
+
+func TestBits(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	for n := range 40 {
+		a, b, both := random(r, n, (*rand.Rand).Uint64), random(r, n, (*rand.Rand).Uint64), make([]uint64, n)
+		want := 0
+		for i := range 64 * n {
+			want += int(a[i/64] >> (i % 64) & (b[i/64] >> (i % 64)) & 1)
+		}
+		if AndBits(both, a, b); CountBits(both) != want {
+			t.Errorf("%d words share %d bits, want %d", n, CountBits(both), want)
+		}
+	}
+}
+
 func checkArithmetic[T int64 | float64](t *testing.T, op Operator, want func(x, y T) T, pool ...T) {
 	operandShapes(pool, func(a, b []T, n int) {
 		dst := make([]T, n)

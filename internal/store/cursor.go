@@ -39,8 +39,8 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 	if n == 0 {
 		return nil, nil
 	}
-	for i, col := range c.scan.cols[m.part] {
-		buf := &c.bufs[i]
+	for i, cols := 0, c.scan.cols[m.part]; i < len(cols); i++ {
+		col, buf := &cols[i], &c.bufs[i]
 		if c.at == 0 && m.rows == nil {
 			if buf.chunk, err = col.chunk(m.chunk); err != nil {
 				return nil, err

@@ -31,7 +31,9 @@ func (b *Buffer) Reset(t Type, p Phys, n int) *Vector {
 func (b *Buffer) start(t Type, p Phys, n int) *Vector {
 	size := n * p.Size()
 	b.data = Resize(b.data, (size+7)/8)
-	b.v = Vector{Type: t, Phys: p, Len: n, Data: Cast[byte](b.data)[:size]}
+	// Setting the fields in place spares building the vector and copying it.
+	b.v = Vector{}
+	b.v.Type, b.v.Phys, b.v.Len, b.v.Data = t, p, n, Cast[byte](b.data)[:size]
 	return &b.v
 }
 
@@ -143,14 +145,19 @@ func (b *Buffer) Inner() *Buffer {
 
 // Slice returns rows lo to hi of v, copying at most the validity bits.
 func (b *Buffer) Slice(v *Vector, lo, hi int) *Vector {
-	whole := *v
-	shift := !v.Const && v.Valid != nil && lo&63 != 0
-	if shift {
-		whole.Valid = nil
+	b.v = *v
+	if b.v.Len = hi - lo; v.Const {
+		return &b.v
 	}
-	b.v = whole.Slice(lo, hi)
-	if shift {
-		b.Validity().CopyFrom(0, v.Valid, lo, hi-lo)
+	size, valid := v.Phys.Size(), v.Valid
+	b.v.Data = v.Data[lo*size : hi*size]
+	switch {
+	case valid == nil:
+	case lo&63 == 0:
+		b.v.Valid = valid[lo>>6:]
+	default:
+		b.v.Valid = nil
+		b.Validity().CopyFrom(0, valid, lo, hi-lo)
 	}
 	return &b.v
 }

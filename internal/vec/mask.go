@@ -40,10 +40,7 @@ func (m Mask) Count(n int) int {
 	if m == nil {
 		return n
 	}
-	count := 0
-	for _, w := range m[:n>>6] {
-		count += bits.OnesCount64(w)
-	}
+	count := simd.CountBits(m[:n>>6])
 	if n&63 != 0 {
 		count += bits.OnesCount64(m.Word(n>>6, n))
 	}
@@ -65,12 +62,12 @@ func (m Mask) Rows(dst []uint32, n int) []uint32 {
 // Fill resizes m to n rows, all set or all clear, and returns it.
 func (m *Mask) Fill(n int, set bool) Mask {
 	*m = Resize(*m, max(1, Words(n)))
-	var word uint64
-	if set {
-		word = ^word
+	if !set {
+		clear(*m)
+		return *m
 	}
-	for i := range *m {
-		(*m)[i] = word
+	for i, words := 0, *m; i < len(words); i++ {
+		words[i] = ^uint64(0)
 	}
 	return *m
 }
@@ -85,9 +82,7 @@ func (m *Mask) And(a, b Mask, n int) Mask {
 		return a
 	}
 	*m = Resize(*m, max(1, Words(n)))
-	for i := range Words(n) {
-		(*m)[i] = a[i] & b[i]
-	}
+	simd.AndBits((*m)[:Words(n)], a, b)
 	return *m
 }
 

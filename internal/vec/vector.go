@@ -27,7 +27,17 @@ type Vector struct {
 	Heap   []byte  // the bytes of VARCHAR and BLOB spans
 	Child  *Vector // the flat elements of LIST spans
 	Dict   *Dict
-	Bounds Bounds // of the integer values (not codes) in valid, selected rows
+	Bounds Bounds  // of the integer values (not codes) in valid, selected rows
+	Ahead  uintptr // a hint for Following, in a vector that was computed from another
+}
+
+// Following is where the next batch is likely to read as many bytes as v has, for
+// a kernel to prefetch while it works on v. It is never dereferenced.
+func (v *Vector) Following() uintptr {
+	if v.Ahead != 0 {
+		return v.Ahead
+	}
+	return uintptr(unsafe.Pointer(unsafe.SliceData(v.Data))) + uintptr(len(v.Data))
 }
 
 // Dict is the entries that a dictionary vector's codes select. It is immutable,
