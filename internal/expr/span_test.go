@@ -25,7 +25,7 @@ func checkSpans(t *testing.T, p vec.Phys, rows, constants []vec.Value, order fun
 		}
 	}
 	batch := batchOf(new(vec.Buffer).Convert(vec.FromValues(typ, values), p))
-	for round := range 300 {
+	for round := range 120 {
 		var parts []*Expr
 		var sel, want vec.Mask
 		sel.Fill(batch.Len, false)

@@ -8,27 +8,7 @@ import (
 )
 
 // gatherSlots copies the given slots of v to dst.
-func gatherSlots(dst []byte, v *Vector, rows []uint32) {
-	switch v.Phys.Size() {
-	case 1:
-		gather(dst, v.Data, rows)
-	case 2:
-		gather(Cast[int16](dst), Cast[int16](v.Data), rows)
-	case 4:
-		gather(Cast[int32](dst), Cast[int32](v.Data), rows)
-	case 8:
-		gather(Cast[int64](dst), Cast[int64](v.Data), rows)
-	default:
-		gather(Cast[wide.Int128](dst), Cast[wide.Int128](v.Data), rows)
-	}
-}
-
-func gather[T byte | Slot](dst, src []T, rows []uint32) {
-	dst = dst[:len(rows)]
-	for i, r := range rows {
-		dst[i] = src[r]
-	}
-}
+func gatherSlots(dst []byte, v *Vector, rows []uint32) { lookUp(dst, v, Cast[int32](rows)) }
 
 func gatherBits(dst, src Mask, rows []uint32) {
 	for w := range Words(len(rows)) {
