@@ -108,7 +108,7 @@ func (w *window) add(sum wide.Long, exp int, x, y []float64) bool {
 	var total simd.Total
 	// A few values usually show where the others are; failing that, ask them all.
 	for _, sample := range [...]int{0, fewest, len(x)} {
-		if w.place(x[:sample], y) && w.grid.Total(&total, x, y, nil) {
+		if w.place(x[:sample], y) && w.grid.Total(&total, x, y, nil, 0) {
 			for d, digit := range total.Digits[:w.digits] {
 				sum.Add(digit, w.low+d*simd.DigitBits-exp)
 			}

@@ -5,7 +5,7 @@ package agg
 // max their own.
 type ends struct {
 	column, selection int
-	known             bool
+	rows              int // how many of the first rows they stand for
 	values            [2]float64
 }
 
@@ -23,7 +23,16 @@ func (k *knownEnds) of(column, selection int) *ends {
 	return &(*k)[len(*k)-1]
 }
 
-func (k *knownEnds) add(column, selection int, values [2]float64) {
-	e := k.of(column, selection)
-	e.known, e.values = true, values
+// include takes in the ends of rows lo to hi, none of which is NaN, if those come next.
+func (e *ends) include(lo, hi int, values [2]float64) {
+	if lo != e.rows {
+		return
+	}
+	if lo == 0 || values[0] < e.values[0] {
+		e.values[0] = values[0]
+	}
+	if lo == 0 || values[1] > e.values[1] {
+		e.values[1] = values[1]
+	}
+	e.rows = hi
 }

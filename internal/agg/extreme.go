@@ -182,9 +182,9 @@ func (e *extremes[S]) updateOne(in *Input) error {
 	if e.ranks = ranks; v.Type.IsFloat() {
 		x := vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len]
 		ends := &in.ends.values
-		if !in.ends.known {
+		if in.ends.rows < in.Len {
 			ends[0], ends[1] = simd.MinMaxFloats(x, in.Sel, first)
-			in.ends.known = true
+			in.ends.rows = in.Len
 		}
 		// Only ranks tell the zeros apart, and put NaN last.
 		best := max(e.score(floatRank(ends[0])), e.score(floatRank(ends[1])))

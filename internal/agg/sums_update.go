@@ -48,7 +48,7 @@ var (
 		}
 		return l
 	}()
-	groupZero [vec.BatchRows]uint32
+	groupZero [vec.LongRows]uint32
 )
 
 func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n int, negate bool) error {
@@ -68,14 +68,25 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 	if s.uncounted {
 		s.mark(groups[:n], masks[s.measures[rowCount].selection])
 	}
-	if allSame(groups[:n]) {
-		if done, err := s.updateWhole(groups[0], n); done || err != nil {
+	for lo := 0; lo < n; lo += simd.TotalRows {
+		if err := s.updateRows(groups[:n], lo, min(n, lo+simd.TotalRows)); err != nil {
 			return err
 		}
 	}
-	k.small = s.groups <= n
-	for lo := 0; lo < n; lo += simd.Block {
-		if err := s.updateBlock(groups[:n], lo, min(n, lo+simd.Block)); err != nil {
+	return nil
+}
+
+// updateRows adds rows lo to hi, which are few enough that no lane can overflow.
+func (s *sums) updateRows(groups []uint32, lo, hi int) error {
+	if allSame(groups[lo:hi]) {
+		if done, err := s.updateWhole(groups[lo], lo, hi); done || err != nil {
+			return err
+		}
+	}
+	k := s.work
+	k.small = s.groups <= hi-lo
+	for ; lo < hi; lo += simd.Block {
+		if err := s.updateBlock(groups, lo, min(hi, lo+simd.Block)); err != nil {
 			return err
 		}
 	}
@@ -89,25 +100,26 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 	return nil
 }
 
-// updateWhole adds a batch that is all of one group with one call of a kernel for
+// updateWhole adds rows that are all of one group with one call of a kernel for
 // each measure, if every one is a count or fits its window as it lies.
-func (s *sums) updateWhole(group uint32, n int) (done bool, err error) {
-	k := s.work
+func (s *sums) updateWhole(group uint32, lo, hi int) (done bool, err error) {
+	k, n := s.work, hi-lo
 	k.totals = vec.Resize(k.totals, s.stride)
 	clear(k.totals)
-	for m := range s.windows {
+	// Higher powers come later. Taken first, their arithmetic hides the wait for memory.
+	for m := len(s.windows) - 1; m >= 0; m-- {
 		w, factors := &s.windows[m], s.measures[m].factors
 		digits := &k.total.Digits
 		clear(digits[:])
 		switch method := k.methods[m]; {
 		case method == marking:
 		case method == counting:
-			digits[0] = int64(s.mask(m, 0).Count(n))
+			digits[0] = int64(s.mask(m, lo).Count(n))
 		case method != splitting || w.digits == 0 || w.bypass > 0 || k.cols[factors[0]].Phys != vec.F64 ||
-			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, 0, n):
+			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, lo, hi):
 			return false, nil
 		case len(factors) == 1:
-			s.ends.add(factors[0], s.measures[m].selection, k.total.Ends)
+			s.ends.of(factors[0], s.measures[m].selection).include(lo, hi, k.total.Ends)
 		}
 		w.blocks += n / simd.Block
 		copy(k.totals[w.at:], digits[:w.digits])
@@ -251,7 +263,8 @@ func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
 }
 
 func allSame(groups []uint32) bool {
-	if &groups[0] == &groupZero[0] || len(groups) == 1 {
+	// What is left of groupZero ends where it does.
+	if len(groups) == 1 || &groups[:cap(groups)][cap(groups)-1] == &groupZero[len(groupZero)-1] {
 		return true
 	}
 	b := vec.Cast[byte](groups)
@@ -319,7 +332,7 @@ func (s *sums) total(m int, row []int64, lo, hi int) bool {
 
 func (s *sums) totalSplit(m, lo, hi int) bool {
 	x, y := s.doubles(m, lo, hi)
-	return s.grid(m).Total(&s.work.total, x, y, s.mask(m, lo))
+	return s.grid(m).Total(&s.work.total, x, y, s.mask(m, lo), 0)
 }
 
 func (s *sums) grid(m int) *simd.Grid {

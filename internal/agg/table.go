@@ -91,6 +91,7 @@ func (t *Table) Grow(n int) error {
 }
 
 // Update takes in b's selected rows. Groups and positions are as in an Input.
+// The batch may be a long one if groups is nil.
 func (t *Table) Update(b *vec.Batch, groups []uint32, positions []int64) error {
 	t.prepare(b)
 	if err := t.sums.update(t.cols, t.masks, groups, b.Len, false); err != nil {

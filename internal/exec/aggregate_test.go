@@ -65,7 +65,7 @@ type way struct {
 	tuning  flow.Tuning
 }
 
-// query returns a statement's rows, and how many helpers it started after its input ended.
+// query returns the last statement's rows, and how many helpers it started after its input ended.
 func (w way) query(t *testing.T, source format.Source, text string) (rows [][]vec.Value, helpers int) {
 	t.Helper()
 	must := func(err error) {
@@ -80,6 +80,11 @@ func (w way) query(t *testing.T, source format.Source, text string) (rows [][]ve
 	must(e.Register("t", source))
 	parsed, err := sql.Parse(text)
 	must(err)
+	for ; len(parsed) > 1; parsed = parsed[1:] {
+		r, err := e.Run(t.Context(), parsed[0].Command, Params{})
+		must(err)
+		r.Close()
+	}
 	r, err := e.Run(flow.WithTuning(t.Context(), w.tuning), parsed[0].Command, Params{})
 	must(err)
 	defer r.Close()

@@ -18,6 +18,7 @@ type opener struct {
 	profiles  map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
 	given     map[plan.Node]flow.Stream  // nodes that are open already
 	uncovered map[*plan.Scan]*store.View // the chunks that zones have not answered for
+	long      *plan.Scan                 // the one under the aggregate being opened, if it may give long batches
 }
 
 func newOpener(env *flow.Env) *opener {
@@ -47,6 +48,8 @@ func (o *opener) open(n plan.Node) (flow.Stream, error) {
 
 func (o *opener) openNode(env *flow.Env, n plan.Node) (s flow.Stream, err error) {
 	if a, ok := n.(*plan.Aggregate); ok {
+		o.long = longScan(a)
+		defer func() { o.long = nil }()
 		if s, err := o.aggregateStored(env, a); s != nil || err != nil {
 			return s, err
 		}
@@ -73,7 +76,7 @@ func (o *opener) openNode(env *flow.Env, n plan.Node) (s flow.Stream, err error)
 func (o *opener) operate(env *flow.Env, node plan.Node, in []flow.Stream) (flow.Stream, error) {
 	switch n := node.(type) {
 	case *plan.Scan:
-		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Where: n.Predicates})
+		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Where: n.Predicates, Long: n == o.long})
 	case *plan.Values:
 		return constants(env, n.Types(), n.Rows), nil
 	case *plan.Range:

@@ -30,6 +30,16 @@ type Request struct {
 	// Where holds conditions that the engine will apply to every row. The
 	// source may leave out rows that fail one, and need not.
 	Where []Predicate
+	// Long allows batches of up to vec.LongRows.
+	Long bool
+}
+
+// Batch is the most rows that a batch may have.
+func (r Request) Batch(t flow.Tuning) int {
+	if r.Long && t.BatchRows == 0 {
+		return vec.LongRows
+	}
+	return t.Batch()
 }
 
 // Op is the test of a Predicate.

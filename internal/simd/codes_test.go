@@ -18,7 +18,7 @@ func checkNarrowInts[T narrowInt](t *testing.T, least T) {
 			if lo, hi := Extremes(x); lo != int64(slices.Min(x)) || hi != int64(slices.Max(x)) {
 				t.Fatalf("%d of %T range from %d to %d, not %d to %d", n, least, slices.Min(x), slices.Max(x), lo, hi)
 			}
-			x = x[:min(n, maxRows)]
+			x = x[:min(n, TotalRows)]
 			var sum int64
 			var squares big.Int
 			for _, v := range x {

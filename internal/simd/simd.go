@@ -3,7 +3,7 @@
 // on other CPUs, under the purego build tag, and on the few rows that are left
 // over after whole vectors.
 //
-// Assembly cannot be preempted, so a call takes at most a batch of rows. A mask
+// Assembly cannot be preempted, so a call takes at most a long batch of rows. A mask
 // has row i in bit i%64 of word i/64; nil selects every row.
 package simd
 
@@ -12,7 +12,7 @@ import "unsafe"
 //go:generate sh gen/generate.sh
 
 // maxRows is the most rows that a masked kernel takes.
-const maxRows = 2048
+const maxRows = 8192
 
 var everyRow = func() (m [maxRows / 64]uint64) {
 	for i := range m {

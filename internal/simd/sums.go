@@ -20,6 +20,8 @@ const (
 	// Block is the most rows that are split or scattered at once, which keeps
 	// their digits in the first-level cache.
 	Block = 512
+	// TotalRows is the most rows whose digits are summed at once.
+	TotalRows = 1 << (62 - DigitBits)
 )
 
 // Lane holds one digit of each row of a block. The padding keeps neighbouring
@@ -154,22 +156,27 @@ type Total struct {
 	Ends [2]float64
 }
 
-// Total is Split for up to a batch, but keeps only sums.
-func (g *Grid) Total(out *Total, x, y []float64, mask []uint64) bool {
+// Total is Split for up to TotalRows, but keeps only sums. Meanwhile it prefetches as
+// many bytes as x has, from the address ahead, or if that is 0, from further on in x.
+func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) bool {
+	const distance = 8192
+	if ahead == 0 {
+		ahead = uintptr(unsafe.Pointer(unsafe.SliceData(x))) + distance
+	}
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	*out = Total{Ends: [2]float64{math.Inf(1), math.Inf(-1)}}
 	var missed uint64
 	switch sums, selected := &out.Digits[0], g.kernelMask(mask); {
 	case n == 0:
 	case y == nil:
-		missed = totalAVX2(sums, &x[0], &out.Ends, selected, n, &g.magic, g.digits)
+		missed = totalAVX2(sums, &x[0], &out.Ends, selected, n, &g.magic, g.digits, ahead)
 		if lo, hi := out.Ends[0], out.Ends[1]; lo <= hi && !(g.reaches(lo) && g.reaches(hi)) {
 			return false
 		}
 	case &y[:n][0] == &x[0]:
-		missed = totalSquaresAVX2(sums, &x[0], nil, selected, n, &g.magic, g.digits)
+		missed = totalSquaresAVX2(sums, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	default:
-		missed = totalProductsAVX2(sums, &x[0], &y[0], selected, n, &g.magic, g.digits)
+		missed = totalProductsAVX2(sums, &x[0], &y[0], selected, n, &g.magic, g.digits, ahead)
 	}
 	for i := n; i < len(x); i++ {
 		if keep(m, i) == 0 {

@@ -1100,9 +1100,9 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·totalAVX2(SB), NOSPLIT, $0-64
+TEXT ·totalAVX2(SB), NOSPLIT, $0-72
 	MOVQ         digits+48(FP), AX
 	MOVQ         mask+24(FP), CX
 	CMPQ         CX, $0x00
@@ -1115,20 +1115,21 @@ TEXT ·totalAVX2(SB), NOSPLIT, $0-64
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), SI
+	MOVQ         ahead+56(FP), SI
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
-	MOVQ         $0x7ff0000000000000, SI
-	VMOVQ        SI, X2
+	MOVQ         $0x7ff0000000000000, DI
+	VMOVQ        DI, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0xfff0000000000000, SI
-	VMOVQ        SI, X3
+	MOVQ         $0xfff0000000000000, DI
+	VMOVQ        DI, X3
 	VPBROADCASTQ X3, Y3
 	VPXOR        Y4, Y4, Y4
-	XORQ         SI, SI
+	XORQ         DI, DI
 
 loop1false:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y5
+	PREFETCHT1 (SI)(DI*8)
+	VMOVUPD    (CX)(DI*8), Y5
 	VMINPD     Y2, Y5, Y2
 	VMAXPD     Y3, Y5, Y3
 	VADDPD     Y0, Y5, Y6
@@ -1136,7 +1137,7 @@ loop1false:
 	VCMPPD     $0x04, Y7, Y5, Y7
 	VPOR       Y7, Y4, Y4
 	VPADDQ     Y6, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y5
+	VMOVUPD    32(CX)(DI*8), Y5
 	VMINPD     Y2, Y5, Y2
 	VMAXPD     Y3, Y5, Y3
 	VADDPD     Y0, Y5, Y6
@@ -1144,8 +1145,8 @@ loop1false:
 	VCMPPD     $0x04, Y7, Y5, Y7
 	VPOR       Y7, Y4, Y4
 	VPADDQ     Y6, Y1, Y1
-	ADDQ       $0x08, SI
-	CMPQ       SI, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, DX
 	JL         loop1false
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1175,7 +1176,7 @@ loop1false:
 	VPOR       Y0, Y4, Y4
 	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1188,22 +1189,23 @@ over1false:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), SI
+	MOVQ         ahead+56(FP), SI
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
 	VPXOR        Y3, Y3, Y3
-	MOVQ         $0x7ff0000000000000, SI
-	VMOVQ        SI, X4
+	MOVQ         $0x7ff0000000000000, DI
+	VMOVQ        DI, X4
 	VPBROADCASTQ X4, Y4
-	MOVQ         $0xfff0000000000000, SI
-	VMOVQ        SI, X5
+	MOVQ         $0xfff0000000000000, DI
+	VMOVQ        DI, X5
 	VPBROADCASTQ X5, Y5
 	VPXOR        Y6, Y6, Y6
-	XORQ         SI, SI
+	XORQ         DI, DI
 
 loop2false:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y7
+	PREFETCHT1 (SI)(DI*8)
+	VMOVUPD    (CX)(DI*8), Y7
 	VMINPD     Y4, Y7, Y4
 	VMAXPD     Y5, Y7, Y5
 	VADDPD     Y2, Y7, Y8
@@ -1215,7 +1217,7 @@ loop2false:
 	VCMPPD     $0x04, Y9, Y7, Y9
 	VPOR       Y9, Y6, Y6
 	VPADDQ     Y8, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y7
+	VMOVUPD    32(CX)(DI*8), Y7
 	VMINPD     Y4, Y7, Y4
 	VMAXPD     Y5, Y7, Y5
 	VADDPD     Y2, Y7, Y8
@@ -1227,8 +1229,8 @@ loop2false:
 	VCMPPD     $0x04, Y9, Y7, Y9
 	VPOR       Y9, Y6, Y6
 	VPADDQ     Y8, Y1, Y1
-	ADDQ       $0x08, SI
-	CMPQ       SI, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, DX
 	JL         loop2false
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1267,7 +1269,7 @@ loop2false:
 	VPOR       Y0, Y6, Y6
 	VMOVQ      X6, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1280,24 +1282,25 @@ over2false:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), SI
+	MOVQ         ahead+56(FP), SI
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVUPD      64(BX), Y4
 	VPXOR        Y5, Y5, Y5
-	MOVQ         $0x7ff0000000000000, SI
-	VMOVQ        SI, X6
+	MOVQ         $0x7ff0000000000000, DI
+	VMOVQ        DI, X6
 	VPBROADCASTQ X6, Y6
-	MOVQ         $0xfff0000000000000, SI
-	VMOVQ        SI, X7
+	MOVQ         $0xfff0000000000000, DI
+	VMOVQ        DI, X7
 	VPBROADCASTQ X7, Y7
 	VPXOR        Y8, Y8, Y8
-	XORQ         SI, SI
+	XORQ         DI, DI
 
 loop3false:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y9
+	PREFETCHT1 (SI)(DI*8)
+	VMOVUPD    (CX)(DI*8), Y9
 	VMINPD     Y6, Y9, Y6
 	VMAXPD     Y7, Y9, Y7
 	VADDPD     Y4, Y9, Y10
@@ -1313,7 +1316,7 @@ loop3false:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y9
+	VMOVUPD    32(CX)(DI*8), Y9
 	VMINPD     Y6, Y9, Y6
 	VMAXPD     Y7, Y9, Y7
 	VADDPD     Y4, Y9, Y10
@@ -1329,8 +1332,8 @@ loop3false:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y1, Y1
-	ADDQ       $0x08, SI
-	CMPQ       SI, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, DX
 	JL         loop3false
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1378,7 +1381,7 @@ loop3false:
 	VPOR       Y0, Y8, Y8
 	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1389,6 +1392,7 @@ over3false:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), SI
+	MOVQ         ahead+56(FP), SI
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
@@ -1397,18 +1401,18 @@ over3false:
 	VPXOR        Y5, Y5, Y5
 	VMOVUPD      96(BX), Y6
 	VPXOR        Y7, Y7, Y7
-	MOVQ         $0x7ff0000000000000, SI
-	VMOVQ        SI, X8
+	MOVQ         $0x7ff0000000000000, DI
+	VMOVQ        DI, X8
 	VPBROADCASTQ X8, Y8
-	MOVQ         $0xfff0000000000000, SI
-	VMOVQ        SI, X9
+	MOVQ         $0xfff0000000000000, DI
+	VMOVQ        DI, X9
 	VPBROADCASTQ X9, Y9
 	VPXOR        Y10, Y10, Y10
-	XORQ         SI, SI
+	XORQ         DI, DI
 
 loop4false:
-	PREFETCHT0 2048(CX)(SI*8)
-	VMOVUPD    (CX)(SI*8), Y11
+	PREFETCHT1 (SI)(DI*8)
+	VMOVUPD    (CX)(DI*8), Y11
 	VMINPD     Y8, Y11, Y8
 	VMAXPD     Y9, Y11, Y9
 	VADDPD     Y6, Y11, Y12
@@ -1428,7 +1432,7 @@ loop4false:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y1, Y1
-	VMOVUPD    32(CX)(SI*8), Y11
+	VMOVUPD    32(CX)(DI*8), Y11
 	VMINPD     Y8, Y11, Y8
 	VMAXPD     Y9, Y11, Y9
 	VADDPD     Y6, Y11, Y12
@@ -1448,8 +1452,8 @@ loop4false:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y1, Y1
-	ADDQ       $0x08, SI
-	CMPQ       SI, DX
+	ADDQ       $0x08, DI
+	CMPQ       DI, DX
 	JL         loop4false
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1506,7 +1510,7 @@ loop4false:
 	VPOR       Y0, Y10, Y10
 	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1519,28 +1523,29 @@ masked:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X2
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X2
 	VPBROADCASTQ X2, Y2
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X3
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X3
 	VPBROADCASTQ X3, Y3
 	VPXOR        Y4, Y4, Y4
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop1true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y5
-	VPAND      (DI)(R9*1), Y5, Y5
-	VPOR       512(DI)(R9*1), Y5, Y6
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y5
+	VPAND      (DI)(R10*1), Y5, Y5
+	VPOR       512(DI)(R10*1), Y5, Y6
 	VMINPD     Y2, Y6, Y2
 	VMAXPD     Y3, Y6, Y3
 	VADDPD     Y0, Y5, Y6
@@ -1548,9 +1553,9 @@ loop1true:
 	VCMPPD     $0x04, Y7, Y5, Y7
 	VPOR       Y7, Y4, Y4
 	VPADDQ     Y6, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y5
-	VPAND      (DI)(R10*2), Y5, Y5
-	VPOR       512(DI)(R10*2), Y5, Y6
+	VMOVUPD    32(CX)(R9*8), Y5
+	VPAND      (DI)(R11*2), Y5, Y5
+	VPOR       512(DI)(R11*2), Y5, Y6
 	VMINPD     Y2, Y6, Y2
 	VMAXPD     Y3, Y6, Y3
 	VADDPD     Y0, Y5, Y6
@@ -1558,8 +1563,8 @@ loop1true:
 	VCMPPD     $0x04, Y7, Y5, Y7
 	VPOR       Y7, Y4, Y4
 	VPADDQ     Y6, Y1, Y1
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop1true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1589,7 +1594,7 @@ loop1true:
 	VPOR       Y0, Y4, Y4
 	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1602,30 +1607,31 @@ over1true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
 	VPXOR        Y3, Y3, Y3
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X4
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X4
 	VPBROADCASTQ X4, Y4
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X5
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X5
 	VPBROADCASTQ X5, Y5
 	VPXOR        Y6, Y6, Y6
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop2true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y7
-	VPAND      (DI)(R9*1), Y7, Y7
-	VPOR       512(DI)(R9*1), Y7, Y8
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y7
+	VPAND      (DI)(R10*1), Y7, Y7
+	VPOR       512(DI)(R10*1), Y7, Y8
 	VMINPD     Y4, Y8, Y4
 	VMAXPD     Y5, Y8, Y5
 	VADDPD     Y2, Y7, Y8
@@ -1637,9 +1643,9 @@ loop2true:
 	VCMPPD     $0x04, Y9, Y7, Y9
 	VPOR       Y9, Y6, Y6
 	VPADDQ     Y8, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y7
-	VPAND      (DI)(R10*2), Y7, Y7
-	VPOR       512(DI)(R10*2), Y7, Y8
+	VMOVUPD    32(CX)(R9*8), Y7
+	VPAND      (DI)(R11*2), Y7, Y7
+	VPOR       512(DI)(R11*2), Y7, Y8
 	VMINPD     Y4, Y8, Y4
 	VMAXPD     Y5, Y8, Y5
 	VADDPD     Y2, Y7, Y8
@@ -1651,8 +1657,8 @@ loop2true:
 	VCMPPD     $0x04, Y9, Y7, Y9
 	VPOR       Y9, Y6, Y6
 	VPADDQ     Y8, Y1, Y1
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop2true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1691,7 +1697,7 @@ loop2true:
 	VPOR       Y0, Y6, Y6
 	VMOVQ      X6, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1704,32 +1710,33 @@ over2true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
 	VPXOR        Y3, Y3, Y3
 	VMOVUPD      64(BX), Y4
 	VPXOR        Y5, Y5, Y5
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X6
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X6
 	VPBROADCASTQ X6, Y6
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X7
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X7
 	VPBROADCASTQ X7, Y7
 	VPXOR        Y8, Y8, Y8
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop3true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y9
-	VPAND      (DI)(R9*1), Y9, Y9
-	VPOR       512(DI)(R9*1), Y9, Y10
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y9
+	VPAND      (DI)(R10*1), Y9, Y9
+	VPOR       512(DI)(R10*1), Y9, Y10
 	VMINPD     Y6, Y10, Y6
 	VMAXPD     Y7, Y10, Y7
 	VADDPD     Y4, Y9, Y10
@@ -1745,9 +1752,9 @@ loop3true:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y9
-	VPAND      (DI)(R10*2), Y9, Y9
-	VPOR       512(DI)(R10*2), Y9, Y10
+	VMOVUPD    32(CX)(R9*8), Y9
+	VPAND      (DI)(R11*2), Y9, Y9
+	VPOR       512(DI)(R11*2), Y9, Y10
 	VMINPD     Y6, Y10, Y6
 	VMAXPD     Y7, Y10, Y7
 	VADDPD     Y4, Y9, Y10
@@ -1763,8 +1770,8 @@ loop3true:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y1, Y1
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop3true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1812,7 +1819,7 @@ loop3true:
 	VPOR       Y0, Y8, Y8
 	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1825,6 +1832,7 @@ over3true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VMOVUPD      (BX), Y0
 	VPXOR        Y1, Y1, Y1
 	VMOVUPD      32(BX), Y2
@@ -1833,26 +1841,26 @@ over3true:
 	VPXOR        Y5, Y5, Y5
 	VMOVUPD      96(BX), Y6
 	VPXOR        Y7, Y7, Y7
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X8
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X8
 	VPBROADCASTQ X8, Y8
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X9
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X9
 	VPBROADCASTQ X9, Y9
 	VPXOR        Y10, Y10, Y10
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop4true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y11
-	VPAND      (DI)(R9*1), Y11, Y11
-	VPOR       512(DI)(R9*1), Y11, Y12
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y11
+	VPAND      (DI)(R10*1), Y11, Y11
+	VPOR       512(DI)(R10*1), Y11, Y12
 	VMINPD     Y8, Y12, Y8
 	VMAXPD     Y9, Y12, Y9
 	VADDPD     Y6, Y11, Y12
@@ -1872,9 +1880,9 @@ loop4true:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y1, Y1
-	VMOVUPD    32(CX)(R8*8), Y11
-	VPAND      (DI)(R10*2), Y11, Y11
-	VPOR       512(DI)(R10*2), Y11, Y12
+	VMOVUPD    32(CX)(R9*8), Y11
+	VPAND      (DI)(R11*2), Y11, Y11
+	VPOR       512(DI)(R11*2), Y11, Y12
 	VMINPD     Y8, Y12, Y8
 	VMAXPD     Y9, Y12, Y9
 	VADDPD     Y6, Y11, Y12
@@ -1894,8 +1902,8 @@ loop4true:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y1, Y1
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop4true
 	VPERMQ     $0x4e, Y1, Y0
 	VPADDQ     Y0, Y1, Y1
@@ -1952,7 +1960,7 @@ loop4true:
 	VPOR       Y0, Y10, Y10
 	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1965,31 +1973,32 @@ over4true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X5
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X5
 	VPBROADCASTQ X5, Y5
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X6
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X6
 	VPBROADCASTQ X6, Y6
 	VPXOR        Y7, Y7, Y7
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop5true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y8
-	VPAND      (DI)(R9*1), Y8, Y8
-	VPOR       512(DI)(R9*1), Y8, Y9
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y8
+	VPAND      (DI)(R10*1), Y8, Y8
+	VPOR       512(DI)(R10*1), Y8, Y9
 	VMINPD     Y5, Y9, Y5
 	VMAXPD     Y6, Y9, Y6
 	VADDPD     128(BX), Y8, Y9
@@ -2013,9 +2022,9 @@ loop5true:
 	VCMPPD     $0x04, Y10, Y8, Y10
 	VPOR       Y10, Y7, Y7
 	VPADDQ     Y9, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y8
-	VPAND      (DI)(R10*2), Y8, Y8
-	VPOR       512(DI)(R10*2), Y8, Y9
+	VMOVUPD    32(CX)(R9*8), Y8
+	VPAND      (DI)(R11*2), Y8, Y8
+	VPOR       512(DI)(R11*2), Y8, Y9
 	VMINPD     Y5, Y9, Y5
 	VMAXPD     Y6, Y9, Y6
 	VADDPD     128(BX), Y8, Y9
@@ -2039,8 +2048,8 @@ loop5true:
 	VCMPPD     $0x04, Y10, Y8, Y10
 	VPOR       Y10, Y7, Y7
 	VPADDQ     Y9, Y0, Y0
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop5true
 	VPERMQ     $0x4e, Y0, Y8
 	VPADDQ     Y8, Y0, Y0
@@ -2106,7 +2115,7 @@ loop5true:
 	VPOR       Y0, Y7, Y7
 	VMOVQ      X7, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2119,32 +2128,33 @@ over5true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
 	VPXOR        Y3, Y3, Y3
 	VPXOR        Y4, Y4, Y4
 	VPXOR        Y5, Y5, Y5
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X6
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X6
 	VPBROADCASTQ X6, Y6
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X7
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X7
 	VPBROADCASTQ X7, Y7
 	VPXOR        Y8, Y8, Y8
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop6true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y9
-	VPAND      (DI)(R9*1), Y9, Y9
-	VPOR       512(DI)(R9*1), Y9, Y10
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y9
+	VPAND      (DI)(R10*1), Y9, Y9
+	VPOR       512(DI)(R10*1), Y9, Y10
 	VMINPD     Y6, Y10, Y6
 	VMAXPD     Y7, Y10, Y7
 	VADDPD     160(BX), Y9, Y10
@@ -2172,9 +2182,9 @@ loop6true:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y9
-	VPAND      (DI)(R10*2), Y9, Y9
-	VPOR       512(DI)(R10*2), Y9, Y10
+	VMOVUPD    32(CX)(R9*8), Y9
+	VPAND      (DI)(R11*2), Y9, Y9
+	VPOR       512(DI)(R11*2), Y9, Y10
 	VMINPD     Y6, Y10, Y6
 	VMAXPD     Y7, Y10, Y7
 	VADDPD     160(BX), Y9, Y10
@@ -2202,8 +2212,8 @@ loop6true:
 	VCMPPD     $0x04, Y11, Y9, Y11
 	VPOR       Y11, Y8, Y8
 	VPADDQ     Y10, Y0, Y0
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop6true
 	VPERMQ     $0x4e, Y0, Y9
 	VPADDQ     Y9, Y0, Y0
@@ -2278,7 +2288,7 @@ loop6true:
 	VPOR       Y0, Y8, Y8
 	VMOVQ      X8, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2291,6 +2301,7 @@ over6true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -2298,26 +2309,26 @@ over6true:
 	VPXOR        Y4, Y4, Y4
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X7
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X7
 	VPBROADCASTQ X7, Y7
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X8
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X8
 	VPBROADCASTQ X8, Y8
 	VPXOR        Y9, Y9, Y9
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop7true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y10
-	VPAND      (DI)(R9*1), Y10, Y10
-	VPOR       512(DI)(R9*1), Y10, Y11
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y10
+	VPAND      (DI)(R10*1), Y10, Y10
+	VPOR       512(DI)(R10*1), Y10, Y11
 	VMINPD     Y7, Y11, Y7
 	VMAXPD     Y8, Y11, Y8
 	VADDPD     192(BX), Y10, Y11
@@ -2349,9 +2360,9 @@ loop7true:
 	VCMPPD     $0x04, Y12, Y10, Y12
 	VPOR       Y12, Y9, Y9
 	VPADDQ     Y11, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y10
-	VPAND      (DI)(R10*2), Y10, Y10
-	VPOR       512(DI)(R10*2), Y10, Y11
+	VMOVUPD    32(CX)(R9*8), Y10
+	VPAND      (DI)(R11*2), Y10, Y10
+	VPOR       512(DI)(R11*2), Y10, Y11
 	VMINPD     Y7, Y11, Y7
 	VMAXPD     Y8, Y11, Y8
 	VADDPD     192(BX), Y10, Y11
@@ -2383,8 +2394,8 @@ loop7true:
 	VCMPPD     $0x04, Y12, Y10, Y12
 	VPOR       Y12, Y9, Y9
 	VPADDQ     Y11, Y0, Y0
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop7true
 	VPERMQ     $0x4e, Y0, Y10
 	VPADDQ     Y10, Y0, Y0
@@ -2468,7 +2479,7 @@ loop7true:
 	VPOR       Y0, Y9, Y9
 	VMOVQ      X9, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2479,6 +2490,7 @@ over7true:
 	MOVQ         magic+40(FP), BX
 	MOVQ         mask+24(FP), SI
 	LEAQ         nibbles<>+0(SB), DI
+	MOVQ         ahead+56(FP), R8
 	VPXOR        Y0, Y0, Y0
 	VPXOR        Y1, Y1, Y1
 	VPXOR        Y2, Y2, Y2
@@ -2487,26 +2499,26 @@ over7true:
 	VPXOR        Y5, Y5, Y5
 	VPXOR        Y6, Y6, Y6
 	VPXOR        Y7, Y7, Y7
-	MOVQ         $0x7ff0000000000000, R8
-	VMOVQ        R8, X8
+	MOVQ         $0x7ff0000000000000, R9
+	VMOVQ        R9, X8
 	VPBROADCASTQ X8, Y8
-	MOVQ         $0xfff0000000000000, R8
-	VMOVQ        R8, X9
+	MOVQ         $0xfff0000000000000, R9
+	VMOVQ        R9, X9
 	VPBROADCASTQ X9, Y9
 	VPXOR        Y10, Y10, Y10
-	XORQ         R8, R8
+	XORQ         R9, R9
 
 loop8true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT1 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y11
-	VPAND      (DI)(R9*1), Y11, Y11
-	VPOR       512(DI)(R9*1), Y11, Y12
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y11
+	VPAND      (DI)(R10*1), Y11, Y11
+	VPOR       512(DI)(R10*1), Y11, Y12
 	VMINPD     Y8, Y12, Y8
 	VMAXPD     Y9, Y12, Y9
 	VADDPD     224(BX), Y11, Y12
@@ -2542,9 +2554,9 @@ loop8true:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y0, Y0
-	VMOVUPD    32(CX)(R8*8), Y11
-	VPAND      (DI)(R10*2), Y11, Y11
-	VPOR       512(DI)(R10*2), Y11, Y12
+	VMOVUPD    32(CX)(R9*8), Y11
+	VPAND      (DI)(R11*2), Y11, Y11
+	VPOR       512(DI)(R11*2), Y11, Y12
 	VMINPD     Y8, Y12, Y8
 	VMAXPD     Y9, Y12, Y9
 	VADDPD     224(BX), Y11, Y12
@@ -2580,8 +2592,8 @@ loop8true:
 	VCMPPD     $0x04, Y13, Y11, Y13
 	VPOR       Y13, Y10, Y10
 	VPADDQ     Y12, Y0, Y0
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop8true
 	VPERMQ     $0x4e, Y0, Y11
 	VPADDQ     Y11, Y0, Y0
@@ -2674,7 +2686,7 @@ loop8true:
 	VPOR       Y0, Y10, Y10
 	VMOVQ      X10, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4168,9 +4180,9 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·totalSquaresAVX2(SB), NOSPLIT, $0-64
+TEXT ·totalSquaresAVX2(SB), NOSPLIT, $0-72
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -4183,15 +4195,16 @@ TEXT ·totalSquaresAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	VPXOR   Y3, Y3, Y3
-	XORQ    SI, SI
+	XORQ    DI, DI
 
 loop1false:
-	PREFETCHT0  2048(CX)(SI*8)
-	VMOVUPD     (CX)(SI*8), Y4
+	PREFETCHT1  (SI)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -4207,7 +4220,7 @@ loop1false:
 	VPXOR       Y0, Y4, Y6
 	VPOR        Y6, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	VMOVUPD     32(CX)(SI*8), Y4
+	VMOVUPD     32(CX)(DI*8), Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -4223,8 +4236,8 @@ loop1false:
 	VPXOR       Y0, Y4, Y6
 	VPOR        Y6, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	ADDQ        $0x08, SI
-	CMPQ        SI, DX
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
 	JL          loop1false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4241,7 +4254,7 @@ loop1false:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4254,17 +4267,18 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
 	VPXOR   Y5, Y5, Y5
-	XORQ    SI, SI
+	XORQ    DI, DI
 
 loop2false:
-	PREFETCHT0  2048(CX)(SI*8)
-	VMOVUPD     (CX)(SI*8), Y6
+	PREFETCHT1  (SI)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -4287,7 +4301,7 @@ loop2false:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y7, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	VMOVUPD     32(CX)(SI*8), Y6
+	VMOVUPD     32(CX)(DI*8), Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -4310,8 +4324,8 @@ loop2false:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y7, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	ADDQ        $0x08, SI
-	CMPQ        SI, DX
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
 	JL          loop2false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4338,7 +4352,7 @@ loop2false:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4351,6 +4365,7 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4359,11 +4374,11 @@ over2false:
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
-	XORQ    SI, SI
+	XORQ    DI, DI
 
 loop3false:
-	PREFETCHT0  2048(CX)(SI*8)
-	VMOVUPD     (CX)(SI*8), Y8
+	PREFETCHT1  (SI)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -4394,7 +4409,7 @@ loop3false:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	VMOVUPD     32(CX)(SI*8), Y8
+	VMOVUPD     32(CX)(DI*8), Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -4425,8 +4440,8 @@ loop3false:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	ADDQ        $0x08, SI
-	CMPQ        SI, DX
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
 	JL          loop3false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4463,7 +4478,7 @@ loop3false:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4474,6 +4489,7 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4484,11 +4500,11 @@ over3false:
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
 	VPXOR   Y9, Y9, Y9
-	XORQ    SI, SI
+	XORQ    DI, DI
 
 loop4false:
-	PREFETCHT0  2048(CX)(SI*8)
-	VMOVUPD     (CX)(SI*8), Y10
+	PREFETCHT1  (SI)(DI*8)
+	VMOVUPD     (CX)(DI*8), Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -4527,7 +4543,7 @@ loop4false:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y1, Y1
-	VMOVUPD     32(CX)(SI*8), Y10
+	VMOVUPD     32(CX)(DI*8), Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -4566,8 +4582,8 @@ loop4false:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y1, Y1
-	ADDQ        $0x08, SI
-	CMPQ        SI, DX
+	ADDQ        $0x08, DI
+	CMPQ        DI, DX
 	JL          loop4false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4614,7 +4630,7 @@ loop4false:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4627,22 +4643,23 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	VPXOR   Y3, Y3, Y3
-	XORQ    R8, R8
+	XORQ    R9, R9
 
 loop1true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y4
-	VPAND       (DI)(R9*1), Y4, Y4
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y4
+	VPAND       (DI)(R10*1), Y4, Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -4658,8 +4675,8 @@ loop1true:
 	VPXOR       Y0, Y4, Y6
 	VPOR        Y6, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	VMOVUPD     32(CX)(R8*8), Y4
-	VPAND       (DI)(R10*2), Y4, Y4
+	VMOVUPD     32(CX)(R9*8), Y4
+	VPAND       (DI)(R11*2), Y4, Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -4675,8 +4692,8 @@ loop1true:
 	VPXOR       Y0, Y4, Y6
 	VPOR        Y6, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop1true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4693,7 +4710,7 @@ loop1true:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4706,24 +4723,25 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
 	VPXOR   Y5, Y5, Y5
-	XORQ    R8, R8
+	XORQ    R9, R9
 
 loop2true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y6
-	VPAND       (DI)(R9*1), Y6, Y6
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y6
+	VPAND       (DI)(R10*1), Y6, Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -4746,8 +4764,8 @@ loop2true:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y7, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	VMOVUPD     32(CX)(R8*8), Y6
-	VPAND       (DI)(R10*2), Y6, Y6
+	VMOVUPD     32(CX)(R9*8), Y6
+	VPAND       (DI)(R11*2), Y6, Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -4770,8 +4788,8 @@ loop2true:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y7, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop2true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4798,7 +4816,7 @@ loop2true:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4811,6 +4829,7 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4819,18 +4838,18 @@ over2true:
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
-	XORQ    R8, R8
+	XORQ    R9, R9
 
 loop3true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y8
-	VPAND       (DI)(R9*1), Y8, Y8
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y8
+	VPAND       (DI)(R10*1), Y8, Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -4861,8 +4880,8 @@ loop3true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	VMOVUPD     32(CX)(R8*8), Y8
-	VPAND       (DI)(R10*2), Y8, Y8
+	VMOVUPD     32(CX)(R9*8), Y8
+	VPAND       (DI)(R11*2), Y8, Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -4893,8 +4912,8 @@ loop3true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop3true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -4931,7 +4950,7 @@ loop3true:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4944,6 +4963,7 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -4954,18 +4974,18 @@ over3true:
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
 	VPXOR   Y9, Y9, Y9
-	XORQ    R8, R8
+	XORQ    R9, R9
 
 loop4true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y10
-	VPAND       (DI)(R9*1), Y10, Y10
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y10
+	VPAND       (DI)(R10*1), Y10, Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -5004,8 +5024,8 @@ loop4true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y1, Y1
-	VMOVUPD     32(CX)(R8*8), Y10
-	VPAND       (DI)(R10*2), Y10, Y10
+	VMOVUPD     32(CX)(R9*8), Y10
+	VPAND       (DI)(R11*2), Y10, Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -5044,8 +5064,8 @@ loop4true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y1, Y1
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop4true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -5092,7 +5112,7 @@ loop4true:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -5105,6 +5125,7 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5112,18 +5133,18 @@ over4true:
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop5true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y7
-	VPAND       (DI)(R9*1), Y7, Y7
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y7
+	VPAND       (DI)(R10*1), Y7, Y7
 	VMULPD      Y7, Y7, Y8
 	VCMPPD      $0x00, Y5, Y7, Y9
 	VFMSUB213PD Y8, Y7, Y7
@@ -5170,8 +5191,8 @@ loop5true:
 	VPOR        Y10, Y6, Y6
 	VPADDQ      Y8, Y9, Y9
 	VPADDQ      Y9, Y0, Y0
-	VMOVUPD     32(CX)(R8*8), Y7
-	VPAND       (DI)(R10*2), Y7, Y7
+	VMOVUPD     32(CX)(R9*8), Y7
+	VPAND       (DI)(R11*2), Y7, Y7
 	VMULPD      Y7, Y7, Y8
 	VCMPPD      $0x00, Y5, Y7, Y9
 	VFMSUB213PD Y8, Y7, Y7
@@ -5218,8 +5239,8 @@ loop5true:
 	VPOR        Y10, Y6, Y6
 	VPADDQ      Y8, Y9, Y9
 	VPADDQ      Y9, Y0, Y0
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop5true
 	VPERMQ      $0x4e, Y0, Y5
 	VPADDQ      Y5, Y0, Y0
@@ -5276,7 +5297,7 @@ loop5true:
 	VPOR        Y0, Y6, Y6
 	VMOVQ       X6, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -5289,6 +5310,7 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5297,18 +5319,18 @@ over5true:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop6true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y8
-	VPAND       (DI)(R9*1), Y8, Y8
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y8
+	VPAND       (DI)(R10*1), Y8, Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -5363,8 +5385,8 @@ loop6true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y0, Y0
-	VMOVUPD     32(CX)(R8*8), Y8
-	VPAND       (DI)(R10*2), Y8, Y8
+	VMOVUPD     32(CX)(R9*8), Y8
+	VPAND       (DI)(R11*2), Y8, Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
 	VFMSUB213PD Y9, Y8, Y8
@@ -5419,8 +5441,8 @@ loop6true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y9, Y10, Y10
 	VPADDQ      Y10, Y0, Y0
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop6true
 	VPERMQ      $0x4e, Y0, Y6
 	VPADDQ      Y6, Y0, Y0
@@ -5487,7 +5509,7 @@ loop6true:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -5500,6 +5522,7 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5509,18 +5532,18 @@ over6true:
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop7true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y9
-	VPAND       (DI)(R9*1), Y9, Y9
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y9
+	VPAND       (DI)(R10*1), Y9, Y9
 	VMULPD      Y9, Y9, Y10
 	VCMPPD      $0x00, Y7, Y9, Y11
 	VFMSUB213PD Y10, Y9, Y9
@@ -5583,8 +5606,8 @@ loop7true:
 	VPOR        Y12, Y8, Y8
 	VPADDQ      Y10, Y11, Y11
 	VPADDQ      Y11, Y0, Y0
-	VMOVUPD     32(CX)(R8*8), Y9
-	VPAND       (DI)(R10*2), Y9, Y9
+	VMOVUPD     32(CX)(R9*8), Y9
+	VPAND       (DI)(R11*2), Y9, Y9
 	VMULPD      Y9, Y9, Y10
 	VCMPPD      $0x00, Y7, Y9, Y11
 	VFMSUB213PD Y10, Y9, Y9
@@ -5647,8 +5670,8 @@ loop7true:
 	VPOR        Y12, Y8, Y8
 	VPADDQ      Y10, Y11, Y11
 	VPADDQ      Y11, Y0, Y0
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop7true
 	VPERMQ      $0x4e, Y0, Y7
 	VPADDQ      Y7, Y0, Y0
@@ -5725,7 +5748,7 @@ loop7true:
 	VPOR        Y0, Y8, Y8
 	VMOVQ       X8, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -5736,6 +5759,7 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -5746,18 +5770,18 @@ over7true:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop8true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT1  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y10
-	VPAND       (DI)(R9*1), Y10, Y10
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y10
+	VPAND       (DI)(R10*1), Y10, Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -5828,8 +5852,8 @@ loop8true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y0, Y0
-	VMOVUPD     32(CX)(R8*8), Y10
-	VPAND       (DI)(R10*2), Y10, Y10
+	VMOVUPD     32(CX)(R9*8), Y10
+	VPAND       (DI)(R11*2), Y10, Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
 	VFMSUB213PD Y11, Y10, Y10
@@ -5900,8 +5924,8 @@ loop8true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y11, Y12, Y12
 	VPADDQ      Y12, Y0, Y0
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop8true
 	VPERMQ      $0x4e, Y0, Y8
 	VPADDQ      Y8, Y0, Y0
@@ -5988,7 +6012,7 @@ loop8true:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7582,9 +7606,9 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
+TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -7597,17 +7621,18 @@ TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	VPXOR   Y3, Y3, Y3
-	XORQ    DI, DI
+	XORQ    R8, R8
 
 loop1false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y4
-	VMOVUPD     (SI)(DI*8), Y5
+	PREFETCHT1  (SI)(R8*8)
+	VMOVUPD     (CX)(R8*8), Y4
+	VMOVUPD     (DI)(R8*8), Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -7625,8 +7650,8 @@ loop1false:
 	VPXOR       Y0, Y4, Y5
 	VPOR        Y5, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y4
-	VMOVUPD     32(SI)(DI*8), Y5
+	VMOVUPD     32(CX)(R8*8), Y4
+	VMOVUPD     32(DI)(R8*8), Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -7644,8 +7669,8 @@ loop1false:
 	VPXOR       Y0, Y4, Y5
 	VPOR        Y5, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop1false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -7662,7 +7687,7 @@ loop1false:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7675,19 +7700,20 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
 	VPXOR   Y5, Y5, Y5
-	XORQ    DI, DI
+	XORQ    R8, R8
 
 loop2false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y6
-	VMOVUPD     (SI)(DI*8), Y7
+	PREFETCHT1  (SI)(R8*8)
+	VMOVUPD     (CX)(R8*8), Y6
+	VMOVUPD     (DI)(R8*8), Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -7712,8 +7738,8 @@ loop2false:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y8, Y6, Y6
 	VPADDQ      Y6, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y6
-	VMOVUPD     32(SI)(DI*8), Y7
+	VMOVUPD     32(CX)(R8*8), Y6
+	VMOVUPD     32(DI)(R8*8), Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -7738,8 +7764,8 @@ loop2false:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y8, Y6, Y6
 	VPADDQ      Y6, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop2false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -7766,7 +7792,7 @@ loop2false:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7779,7 +7805,8 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -7788,12 +7815,12 @@ over2false:
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
-	XORQ    DI, DI
+	XORQ    R8, R8
 
 loop3false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y8
-	VMOVUPD     (SI)(DI*8), Y9
+	PREFETCHT1  (SI)(R8*8)
+	VMOVUPD     (CX)(R8*8), Y8
+	VMOVUPD     (DI)(R8*8), Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -7826,8 +7853,8 @@ loop3false:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y8
-	VMOVUPD     32(SI)(DI*8), Y9
+	VMOVUPD     32(CX)(R8*8), Y8
+	VMOVUPD     32(DI)(R8*8), Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -7860,8 +7887,8 @@ loop3false:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop3false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -7898,7 +7925,7 @@ loop3false:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7909,7 +7936,8 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -7920,12 +7948,12 @@ over3false:
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
 	VPXOR   Y9, Y9, Y9
-	XORQ    DI, DI
+	XORQ    R8, R8
 
 loop4false:
-	PREFETCHT0  2048(CX)(DI*8)
-	VMOVUPD     (CX)(DI*8), Y10
-	VMOVUPD     (SI)(DI*8), Y11
+	PREFETCHT1  (SI)(R8*8)
+	VMOVUPD     (CX)(R8*8), Y10
+	VMOVUPD     (DI)(R8*8), Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -7966,8 +7994,8 @@ loop4false:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	VMOVUPD     32(CX)(DI*8), Y10
-	VMOVUPD     32(SI)(DI*8), Y11
+	VMOVUPD     32(CX)(R8*8), Y10
+	VMOVUPD     32(DI)(R8*8), Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -8008,8 +8036,8 @@ loop4false:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	ADDQ        $0x08, DI
-	CMPQ        DI, DX
+	ADDQ        $0x08, R8
+	CMPQ        R8, DX
 	JL          loop4false
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -8056,7 +8084,7 @@ loop4false:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8069,25 +8097,26 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	VPXOR   Y3, Y3, Y3
-	XORQ    R9, R9
+	XORQ    R10, R10
 
 loop1true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y4
-	VPAND       (DI)(R10*1), Y4, Y4
-	VMOVUPD     (R8)(R9*8), Y5
-	VPAND       (DI)(R10*1), Y5, Y5
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y4
+	VPAND       (DI)(R11*1), Y4, Y4
+	VMOVUPD     (R9)(R10*8), Y5
+	VPAND       (DI)(R11*1), Y5, Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -8105,10 +8134,10 @@ loop1true:
 	VPXOR       Y0, Y4, Y5
 	VPOR        Y5, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y4
-	VPAND       (DI)(R11*2), Y4, Y4
-	VMOVUPD     32(R8)(R9*8), Y5
-	VPAND       (DI)(R11*2), Y5, Y5
+	VMOVUPD     32(CX)(R10*8), Y4
+	VPAND       (DI)(R12*2), Y4, Y4
+	VMOVUPD     32(R9)(R10*8), Y5
+	VPAND       (DI)(R12*2), Y5, Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -8126,8 +8155,8 @@ loop1true:
 	VPXOR       Y0, Y4, Y5
 	VPOR        Y5, Y3, Y3
 	VPADDQ      Y4, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop1true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -8144,7 +8173,7 @@ loop1true:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8157,27 +8186,28 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
 	VPXOR   Y3, Y3, Y3
 	VPXOR   Y4, Y4, Y4
 	VPXOR   Y5, Y5, Y5
-	XORQ    R9, R9
+	XORQ    R10, R10
 
 loop2true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y6
-	VPAND       (DI)(R10*1), Y6, Y6
-	VMOVUPD     (R8)(R9*8), Y7
-	VPAND       (DI)(R10*1), Y7, Y7
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y6
+	VPAND       (DI)(R11*1), Y6, Y6
+	VMOVUPD     (R9)(R10*8), Y7
+	VPAND       (DI)(R11*1), Y7, Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -8202,10 +8232,10 @@ loop2true:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y8, Y6, Y6
 	VPADDQ      Y6, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y6
-	VPAND       (DI)(R11*2), Y6, Y6
-	VMOVUPD     32(R8)(R9*8), Y7
-	VPAND       (DI)(R11*2), Y7, Y7
+	VMOVUPD     32(CX)(R10*8), Y6
+	VPAND       (DI)(R12*2), Y6, Y6
+	VMOVUPD     32(R9)(R10*8), Y7
+	VPAND       (DI)(R12*2), Y7, Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -8230,8 +8260,8 @@ loop2true:
 	VPOR        Y9, Y5, Y5
 	VPADDQ      Y8, Y6, Y6
 	VPADDQ      Y6, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop2true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -8258,7 +8288,7 @@ loop2true:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8271,7 +8301,8 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -8280,20 +8311,20 @@ over2true:
 	VPXOR   Y5, Y5, Y5
 	VPXOR   Y6, Y6, Y6
 	VPXOR   Y7, Y7, Y7
-	XORQ    R9, R9
+	XORQ    R10, R10
 
 loop3true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
-	VMOVUPD     (R8)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y8
+	VPAND       (DI)(R11*1), Y8, Y8
+	VMOVUPD     (R9)(R10*8), Y9
+	VPAND       (DI)(R11*1), Y9, Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -8326,10 +8357,10 @@ loop3true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
-	VMOVUPD     32(R8)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
+	VMOVUPD     32(CX)(R10*8), Y8
+	VPAND       (DI)(R12*2), Y8, Y8
+	VMOVUPD     32(R9)(R10*8), Y9
+	VPAND       (DI)(R12*2), Y9, Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -8362,8 +8393,8 @@ loop3true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop3true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -8400,7 +8431,7 @@ loop3true:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8413,7 +8444,8 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VMOVUPD 32(BX), Y2
@@ -8424,20 +8456,20 @@ over3true:
 	VPXOR   Y7, Y7, Y7
 	VPXOR   Y8, Y8, Y8
 	VPXOR   Y9, Y9, Y9
-	XORQ    R9, R9
+	XORQ    R10, R10
 
 loop4true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y10
-	VPAND       (DI)(R10*1), Y10, Y10
-	VMOVUPD     (R8)(R9*8), Y11
-	VPAND       (DI)(R10*1), Y11, Y11
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y10
+	VPAND       (DI)(R11*1), Y10, Y10
+	VMOVUPD     (R9)(R10*8), Y11
+	VPAND       (DI)(R11*1), Y11, Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -8478,10 +8510,10 @@ loop4true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	VMOVUPD     32(CX)(R9*8), Y10
-	VPAND       (DI)(R11*2), Y10, Y10
-	VMOVUPD     32(R8)(R9*8), Y11
-	VPAND       (DI)(R11*2), Y11, Y11
+	VMOVUPD     32(CX)(R10*8), Y10
+	VPAND       (DI)(R12*2), Y10, Y10
+	VMOVUPD     32(R9)(R10*8), Y11
+	VPAND       (DI)(R12*2), Y11, Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -8522,8 +8554,8 @@ loop4true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y1, Y1
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop4true
 	VPERMQ      $0x4e, Y1, Y0
 	VPADDQ      Y0, Y1, Y1
@@ -8570,7 +8602,7 @@ loop4true:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8583,7 +8615,8 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8591,20 +8624,20 @@ over4true:
 	VPXOR Y4, Y4, Y4
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop5true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y7
-	VPAND       (DI)(R10*1), Y7, Y7
-	VMOVUPD     (R8)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y7
+	VPAND       (DI)(R11*1), Y7, Y7
+	VMOVUPD     (R9)(R10*8), Y8
+	VPAND       (DI)(R11*1), Y8, Y8
 	VMULPD      Y7, Y8, Y9
 	VCMPPD      $0x00, Y5, Y8, Y10
 	VFMSUB213PD Y9, Y7, Y8
@@ -8653,10 +8686,10 @@ loop5true:
 	VPOR        Y10, Y6, Y6
 	VPADDQ      Y9, Y7, Y7
 	VPADDQ      Y7, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y7
-	VPAND       (DI)(R11*2), Y7, Y7
-	VMOVUPD     32(R8)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
+	VMOVUPD     32(CX)(R10*8), Y7
+	VPAND       (DI)(R12*2), Y7, Y7
+	VMOVUPD     32(R9)(R10*8), Y8
+	VPAND       (DI)(R12*2), Y8, Y8
 	VMULPD      Y7, Y8, Y9
 	VCMPPD      $0x00, Y5, Y8, Y10
 	VFMSUB213PD Y9, Y7, Y8
@@ -8705,8 +8738,8 @@ loop5true:
 	VPOR        Y10, Y6, Y6
 	VPADDQ      Y9, Y7, Y7
 	VPADDQ      Y7, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop5true
 	VPERMQ      $0x4e, Y0, Y5
 	VPADDQ      Y5, Y0, Y0
@@ -8763,7 +8796,7 @@ loop5true:
 	VPOR        Y0, Y6, Y6
 	VMOVQ       X6, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8776,7 +8809,8 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -8785,20 +8819,20 @@ over5true:
 	VPXOR Y5, Y5, Y5
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop6true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y8
-	VPAND       (DI)(R10*1), Y8, Y8
-	VMOVUPD     (R8)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y8
+	VPAND       (DI)(R11*1), Y8, Y8
+	VMOVUPD     (R9)(R10*8), Y9
+	VPAND       (DI)(R11*1), Y9, Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -8855,10 +8889,10 @@ loop6true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y8
-	VPAND       (DI)(R11*2), Y8, Y8
-	VMOVUPD     32(R8)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
+	VMOVUPD     32(CX)(R10*8), Y8
+	VPAND       (DI)(R12*2), Y8, Y8
+	VMOVUPD     32(R9)(R10*8), Y9
+	VPAND       (DI)(R12*2), Y9, Y9
 	VMULPD      Y8, Y9, Y10
 	VCMPPD      $0x00, Y6, Y9, Y11
 	VFMSUB213PD Y10, Y8, Y9
@@ -8915,8 +8949,8 @@ loop6true:
 	VPOR        Y11, Y7, Y7
 	VPADDQ      Y10, Y8, Y8
 	VPADDQ      Y8, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop6true
 	VPERMQ      $0x4e, Y0, Y6
 	VPADDQ      Y6, Y0, Y0
@@ -8983,7 +9017,7 @@ loop6true:
 	VPOR        Y0, Y7, Y7
 	VMOVQ       X7, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -8996,7 +9030,8 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -9006,20 +9041,20 @@ over6true:
 	VPXOR Y6, Y6, Y6
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop7true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y9
-	VPAND       (DI)(R10*1), Y9, Y9
-	VMOVUPD     (R8)(R9*8), Y10
-	VPAND       (DI)(R10*1), Y10, Y10
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y9
+	VPAND       (DI)(R11*1), Y9, Y9
+	VMOVUPD     (R9)(R10*8), Y10
+	VPAND       (DI)(R11*1), Y10, Y10
 	VMULPD      Y9, Y10, Y11
 	VCMPPD      $0x00, Y7, Y10, Y12
 	VFMSUB213PD Y11, Y9, Y10
@@ -9084,10 +9119,10 @@ loop7true:
 	VPOR        Y12, Y8, Y8
 	VPADDQ      Y11, Y9, Y9
 	VPADDQ      Y9, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y9
-	VPAND       (DI)(R11*2), Y9, Y9
-	VMOVUPD     32(R8)(R9*8), Y10
-	VPAND       (DI)(R11*2), Y10, Y10
+	VMOVUPD     32(CX)(R10*8), Y9
+	VPAND       (DI)(R12*2), Y9, Y9
+	VMOVUPD     32(R9)(R10*8), Y10
+	VPAND       (DI)(R12*2), Y10, Y10
 	VMULPD      Y9, Y10, Y11
 	VCMPPD      $0x00, Y7, Y10, Y12
 	VFMSUB213PD Y11, Y9, Y10
@@ -9152,8 +9187,8 @@ loop7true:
 	VPOR        Y12, Y8, Y8
 	VPADDQ      Y11, Y9, Y9
 	VPADDQ      Y9, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop7true
 	VPERMQ      $0x4e, Y0, Y7
 	VPADDQ      Y7, Y0, Y0
@@ -9230,7 +9265,7 @@ loop7true:
 	VPOR        Y0, Y8, Y8
 	VMOVQ       X8, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -9241,7 +9276,8 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
 	VPXOR Y2, Y2, Y2
@@ -9252,20 +9288,20 @@ over7true:
 	VPXOR Y7, Y7, Y7
 	VPXOR Y8, Y8, Y8
 	VPXOR Y9, Y9, Y9
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop8true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT1  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y10
-	VPAND       (DI)(R10*1), Y10, Y10
-	VMOVUPD     (R8)(R9*8), Y11
-	VPAND       (DI)(R10*1), Y11, Y11
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y10
+	VPAND       (DI)(R11*1), Y10, Y10
+	VMOVUPD     (R9)(R10*8), Y11
+	VPAND       (DI)(R11*1), Y11, Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -9338,10 +9374,10 @@ loop8true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y0, Y0
-	VMOVUPD     32(CX)(R9*8), Y10
-	VPAND       (DI)(R11*2), Y10, Y10
-	VMOVUPD     32(R8)(R9*8), Y11
-	VPAND       (DI)(R11*2), Y11, Y11
+	VMOVUPD     32(CX)(R10*8), Y10
+	VPAND       (DI)(R12*2), Y10, Y10
+	VMOVUPD     32(R9)(R10*8), Y11
+	VPAND       (DI)(R12*2), Y11, Y11
 	VMULPD      Y10, Y11, Y12
 	VCMPPD      $0x00, Y8, Y11, Y13
 	VFMSUB213PD Y12, Y10, Y11
@@ -9414,8 +9450,8 @@ loop8true:
 	VPOR        Y13, Y9, Y9
 	VPADDQ      Y12, Y10, Y10
 	VPADDQ      Y10, Y0, Y0
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop8true
 	VPERMQ      $0x4e, Y0, Y8
 	VPADDQ      Y8, Y0, Y0
@@ -9502,7 +9538,7 @@ loop8true:
 	VPOR        Y0, Y9, Y9
 	VMOVQ       X9, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 

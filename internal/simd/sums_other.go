@@ -8,7 +8,7 @@ func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8]
 	panic("no assembly")
 }
 
-func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 
@@ -16,7 +16,7 @@ func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, mag
 	panic("no assembly")
 }
 
-func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 
@@ -24,7 +24,7 @@ func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 	panic("no assembly")
 }
 
-func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 

@@ -35,7 +35,7 @@ func (c *cursor) Claim() (int, error) {
 
 func (c *cursor) Next() (b *vec.Batch, err error) {
 	m := c.m
-	n := min(c.scan.env.Tuning.Batch(), m.len()-c.at)
+	n := min(c.scan.batch, m.len()-c.at)
 	if n == 0 {
 		return nil, nil
 	}

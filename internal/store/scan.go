@@ -35,6 +35,7 @@ type scan struct {
 	view    *View
 	env     *flow.Env
 	info    flow.Info
+	batch   int
 	morsels []morsel
 	next    flow.Counter
 	cols    [][]scanColumn // by part; nil for a part with no morsel
@@ -58,7 +59,7 @@ func (v *View) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 }
 
 func (v *View) scan(env *flow.Env, req format.Request) (*scan, error) {
-	s := &scan{view: v, env: env, cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
+	s := &scan{view: v, env: env, batch: req.Batch(env.Tuning), cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
 	err := s.chooseRows(sortValues(req.Where))
 	if err == nil {
 		err = s.openColumns(req.Columns)

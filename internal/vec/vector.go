@@ -7,8 +7,14 @@ import (
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// BatchRows is the usual number of rows in a batch, and the most that one holds.
-const BatchRows = 2048
+const (
+	// BatchRows is the usual number of rows in a batch, and the most that one holds
+	// unless its reader has asked for long ones.
+	BatchRows = 2048
+	// LongRows is the most in a long batch. Those suit work that is so light that
+	// passing a batch on would be much of its cost.
+	LongRows = 4 * BatchRows
+)
 
 // Vector is a read-only run of values of one type, in one of three forms:
 //
