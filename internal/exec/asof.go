@@ -32,12 +32,23 @@ func newAsOfIndex(t *joinTable, spec *plan.AsOf) (*asOfIndex, error) {
 		return nil, err
 	}
 	x.rows = x.rows[:0]
+	steps := 0
+	cancelled := func() bool {
+		steps++
+		return steps%vec.BatchRows == 0 && t.env.Ctx.Err() != nil
+	}
 	for name := range t.miss {
+		if cancelled() {
+			return nil, t.env.Ctx.Err()
+		}
 		x.start[name] = uint32(len(x.rows))
 		if t.first[name] != name {
 			continue
 		}
 		for row := name; row != t.miss; row = t.after(row) {
+			if cancelled() {
+				return nil, t.env.Ctx.Err()
+			}
 			if !x.times.IsNull(int(row)) {
 				x.rows = append(x.rows, row)
 			}
@@ -45,7 +56,7 @@ func newAsOfIndex(t *joinTable, spec *plan.AsOf) (*asOfIndex, error) {
 		err := sortRowNumbers(t.env, x.rows[x.start[name]:], func(a, b uint32) int {
 			return cmp.Or(x.compare(a, x.times, int(b)), cmp.Compare(a, b))
 		})
-		if err = cmp.Or(err, t.env.Ctx.Err()); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -53,11 +64,14 @@ func newAsOfIndex(t *joinTable, spec *plan.AsOf) (*asOfIndex, error) {
 	if x.times.Type.Phys() > vec.I64 && !x.times.Type.IsFloat() {
 		return x, nil
 	}
-	x.words, err1 = held[int64](t, len(x.rows))
-	for i := range x.words {
-		x.words[i] = x.word(x.times, int(x.rows[i]))
+	if x.words, err1 = held[int64](t, len(x.rows)); err1 != nil {
+		return nil, err1
 	}
-	return x, err1
+	return x, t.env.Batches(len(x.words), func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			x.words[i] = x.word(x.times, int(x.rows[i]))
+		}
+	})
 }
 
 // compare is negative if a right row lies on the matching side of row i of v.

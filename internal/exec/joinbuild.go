@@ -90,14 +90,13 @@ func (t *joinTable) index(keys []int) (err error) {
 	if t.first, err = held[uint32](t, int(t.miss)); err != nil {
 		return err
 	}
-	clear(t.first) // with no keys, every row is like the first
 	add := func(list *[]*keyIndex, col *vec.Vector, names []uint32) error {
 		x, err := indexColumn(t.env, col, names)
 		*list, t.frees = append(*list, x), append(t.frees, x.free)
 		return err
 	}
 	if len(keys) == 0 {
-		return nil
+		return fillWith(t.env, t.first, 0) // every row is like the first
 	}
 	if err := add(&t.keys, t.rows(keys[0]), t.first); err != nil || len(keys) == 1 {
 		return err
@@ -109,20 +108,25 @@ func (t *joinTable) index(keys []int) (err error) {
 		return err
 	}
 	for _, key := range keys[1:] {
-		if t.distinct() {
-			break
+		if distinct, err := t.distinct(); distinct || err != nil {
+			return err
 		}
 		if err := add(&t.keys, t.rows(key), names); err != nil {
 			return err
 		}
 		// Words are their own tags, so their index never looks at them again.
-		pairs := pairUp(words, t.first, names)
+		pairs := vec.Flat(vec.Of(vec.BigInt), vec.I64, words)
 		pairs.Valid = valid
 		clear(valid)
-		for i, name := range names {
-			if name != t.miss && t.first[i] != t.miss {
-				pairs.Valid.Set(i)
+		if err := t.env.Batches(len(names), func(lo, hi int) {
+			pairUp(words[lo:hi], t.first[lo:hi], names[lo:hi])
+			for i := lo; i < hi; i++ {
+				if names[i] != t.miss && t.first[i] != t.miss {
+					pairs.Valid.Set(i)
+				}
 			}
+		}); err != nil {
+			return err
 		}
 		if err := add(&t.pairs, &pairs, t.first); err != nil {
 			return err
@@ -132,13 +136,14 @@ func (t *joinTable) index(keys []int) (err error) {
 }
 
 // distinct reports whether the keys indexed so far tell all rows apart.
-func (t *joinTable) distinct() bool {
-	for row, name := range t.first {
-		if name != uint32(row) && name != t.miss {
-			return false
+func (t *joinTable) distinct() (distinct bool, err error) {
+	distinct = true
+	err = t.env.Batches(len(t.first), func(lo, hi int) {
+		for row := lo; distinct && row < hi; row++ {
+			distinct = t.first[row] == uint32(row) || t.first[row] == t.miss
 		}
-	}
-	return true
+	})
+	return distinct, err
 }
 
 func pairUp(words []int64, a, b []uint32) vec.Vector {
@@ -162,8 +167,8 @@ func (t *joinTable) link() (err error) {
 			if t.next, err = held[uint32](t, len(t.first)); err != nil {
 				return err
 			}
-			for i := range t.next {
-				t.next[i] = t.miss
+			if err := fillWith(t.env, t.next, t.miss); err != nil {
+				return err
 			}
 		}
 		t.next[row], t.next[head] = t.next[head], uint32(row)
@@ -182,9 +187,11 @@ func (t *joinTable) after(row uint32) uint32 {
 // export prepares a column for output. If it will be grouped by, and is not a
 // small range of integers already, its values are numbered now, once for each
 // row here, rather than hashed for each row that matches.
-func (t *joinTable) export(column int, grouped bool) error {
+func (t *joinTable) export(column int, grouped bool) (err error) {
 	v, rows := *t.columns[column].Vector(), t.rows(column)
-	v.Bounds = exactBounds(rows)
+	if v.Bounds, err = exactBounds(t.env, rows); err != nil {
+		return err
+	}
 	a := attribute{&v, flow.Domain{NoNulls: rows.Valid.Count(rows.Len) == rows.Len, Bounds: v.Bounds}}
 	if a.domain.NoNulls {
 		v.Valid = nil
@@ -214,9 +221,11 @@ func (t *joinTable) narrow(a attribute, slots vec.Bounds) error {
 		}
 		var buf vec.Buffer
 		wide := vec.Vector{Phys: a.v.Phys, Len: a.v.Len, Data: a.v.Data}
-		for lo := 0; lo < wide.Len; lo += vec.BatchRows {
-			part := wide.Slice(lo, min(wide.Len, lo+vec.BatchRows))
+		if err := t.env.Batches(wide.Len, func(lo, hi int) {
+			part := wide.Slice(lo, hi)
 			copy(data[lo*p.Size():], buf.Convert(&part, p).Data)
+		}); err != nil {
+			return err
 		}
 		a.v.Phys, a.v.Data = p, data
 	}
@@ -230,10 +239,11 @@ func (t *joinTable) encode(column int, codes []uint32) (*vec.Dict, error) {
 	all.Valid = nil
 	if rows.Valid.Count(rows.Len) == 0 || !rows.Phys.IsInt() && !rows.Type.IsBytes() {
 		// Equal floats and intervals can differ in form, so each row is an entry.
-		for i := range codes {
-			codes[i] = uint32(i)
-		}
-		return &vec.Dict{Values: &all}, nil
+		return &vec.Dict{Values: &all}, t.env.Batches(len(codes), func(lo, hi int) {
+			for i := lo; i < hi; i++ {
+				codes[i] = uint32(i)
+			}
+		})
 	}
 	x, err := indexColumn(t.env, rows, codes)
 	x.free()
@@ -245,26 +255,35 @@ func (t *joinTable) encode(column int, codes []uint32) (*vec.Dict, error) {
 		return nil, err
 	}
 	distinct = distinct[:0]
-	for row, name := range codes[:rows.Len] {
-		if name == uint32(row) {
-			distinct = append(distinct, name)
+	err = t.env.Batches(rows.Len, func(lo, hi int) {
+		for row := uint32(lo); row < uint32(hi); row++ {
+			if codes[row] == row {
+				distinct = append(distinct, row)
+			}
 		}
-	}
-	if err := sortRowNumbers(t.env, distinct, func(a, b uint32) int { return compareKeys(rows, int(a), rows, int(b)) }); err != nil {
-		return nil, err
-	}
-	for code, row := range distinct {
-		rank[row] = uint32(code)
-	}
+	})
 	codes[t.miss] = t.miss
-	for row, name := range codes {
-		codes[row] = rank[name]
+	// Once the statement is cancelled, each of these returns at once.
+	if err := cmp.Or(err,
+		sortRowNumbers(t.env, distinct, func(a, b uint32) int { return compareKeys(rows, int(a), rows, int(b)) }),
+		t.env.Batches(len(distinct), func(lo, hi int) {
+			for code := lo; code < hi; code++ {
+				rank[distinct[code]] = uint32(code)
+			}
+		}),
+		t.env.Batches(len(codes), func(lo, hi int) {
+			for row := lo; row < hi; row++ {
+				codes[row] = rank[codes[row]]
+			}
+		}),
+	); err != nil {
+		return nil, err
 	}
 	values := vec.NewColumn(t.env.Mem, rows.Type)
 	t.frees = append(t.frees, values.Free)
 	var buf vec.Buffer
 	for part := range slices.Chunk(distinct, vec.BatchRows) {
-		if err := values.Append(buf.Gather(&all, part)); err != nil {
+		if err := cmp.Or(t.env.Ctx.Err(), values.Append(buf.Gather(&all, part))); err != nil {
 			return nil, err
 		}
 	}
@@ -279,20 +298,25 @@ func compareKeys(a *vec.Vector, i int, b *vec.Vector, j int) int {
 	return wideKey(a, i).Cmp(wideKey(b, j))
 }
 
-// sortRowNumbers sorts rows. Once the statement is cancelled all rows compare
-// as equal, which ends the sort in linear time.
+// sortRowNumbers sorts rows, unless the statement is cancelled.
 func sortRowNumbers(env *flow.Env, rows []uint32, compare func(a, b uint32) int) (err error) {
+	// The library's sort can be left in no other way.
+	type cancelled struct{}
+	defer func() {
+		if r := recover(); r != nil && r != (cancelled{}) {
+			panic(r)
+		}
+	}()
 	calls := 0
 	slices.SortFunc(rows, func(a, b uint32) int {
 		if calls++; calls%vec.BatchRows == 0 {
-			err = env.Ctx.Err()
-		}
-		if err != nil {
-			return 0
+			if err = env.Ctx.Err(); err != nil {
+				panic(cancelled{})
+			}
 		}
 		return compare(a, b)
 	})
-	return err
+	return nil
 }
 
 // explainJoinMemory says, of a lack of memory, why spilling did not help.

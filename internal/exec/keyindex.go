@@ -5,11 +5,13 @@ import (
 	"math"
 	"math/bits"
 	"math/rand/v2"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -24,7 +26,7 @@ var hashSeed = rand.Uint64()
 // Close integers index an array. Other values that fit a word are their own tag
 // in an open-addressed table; the rest are tagged by their hash, and compared.
 type keyIndex struct {
-	acct *mem.Account
+	env  *flow.Env
 	col  *vec.Vector // flat
 	miss uint32
 
@@ -52,13 +54,15 @@ const (
 
 // indexColumn indexes the flat vector col, and fills first with each row's name.
 func indexColumn(env *flow.Env, col *vec.Vector, first []uint32) (x *keyIndex, err error) {
-	x = &keyIndex{acct: env.Mem, col: col, miss: uint32(col.Len), tagMask: math.MaxUint64}
-	b := exactBounds(col)
+	x = &keyIndex{env: env, col: col, miss: uint32(col.Len), tagMask: math.MaxUint64}
+	b, err := exactBounds(env, col)
+	if err != nil {
+		return x, err
+	}
 	if span := uint64(b.Max - b.Min); b.Known && env.Tuning.Strategy != flow.Hash && span < max(directSmall, directSlack*uint64(col.Len)) {
 		x.min = b.Min
-		x.direct, err = mem.Extend(env.Mem, x.direct, int(span)+2)
-		for i := range x.direct {
-			x.direct[i] = x.miss
+		if x.direct, err = mem.Extend(env.Mem, x.direct, int(span)+2); err == nil {
+			err = fillWith(env, x.direct, x.miss)
 		}
 	} else {
 		x.hashed = !b.Known && !col.Type.IsFloat()
@@ -67,50 +71,64 @@ func indexColumn(env *flow.Env, col *vec.Vector, first []uint32) (x *keyIndex, e
 		}
 		size := max(1, bits.Len(uint(col.Len+col.Len/2)))
 		x.shift = uint(64 - size)
-		x.slots, err = mem.Alloc[keySlot](env.Mem, 1<<size)
+		// Cleared in order, fresh pages do not all fault within the first batches.
+		if x.slots, err = mem.Extend(env.Mem, x.slots, 1<<size); err == nil {
+			err = fillWith(env, x.slots, keySlot{})
+		}
+	}
+	if err != nil {
+		return x, err
 	}
 	var f finder
-	for lo := 0; lo < col.Len && err == nil; lo += vec.BatchRows {
-		part := col.Slice(lo, min(col.Len, lo+vec.BatchRows))
-		f.add(x, &part, uint32(lo), first[lo:])
-		err = env.Ctx.Err()
-	}
 	x.serial = len(x.direct) == col.Len+1
-	for i := 0; x.serial && i < col.Len; i++ {
-		x.serial = x.direct[i] == uint32(i)
-	}
-	return x, err
+	return x, env.Batches(col.Len, func(lo, hi int) {
+		part := col.Slice(lo, hi)
+		f.add(x, &part, uint32(lo), first[lo:])
+		// No later row takes a slot from an earlier one.
+		for i := lo; x.serial && i < hi; i++ {
+			x.serial = x.direct[i] == uint32(i)
+		}
+	})
+}
+
+// fillWith sets every element of s to x.
+func fillWith[T any](env *flow.Env, s []T, x T) error {
+	return env.Batches(len(s), func(lo, hi int) {
+		for i := range s[lo:hi] {
+			s[lo+i] = x
+		}
+	})
 }
 
 // exactBounds returns the least and greatest value of a flat vector, if they
 // are integers of 64 bits.
-func exactBounds(v *vec.Vector) vec.Bounds {
+func exactBounds(env *flow.Env, v *vec.Vector) (vec.Bounds, error) {
 	if !v.Phys.IsInt() {
-		return vec.Bounds{}
+		return vec.Bounds{}, nil
 	}
-	lo, hi := int64(math.MaxInt64), int64(math.MinInt64)
+	least, most, fits := int64(math.MaxInt64), int64(math.MinInt64), true
 	var buf vec.Buffer
-	for at := 0; at < v.Len; at += vec.BatchRows {
-		part := v.Slice(at, min(v.Len, at+vec.BatchRows))
-		for i, x := range vec.Data[int64](buf.Convert(&part, vec.I64)) {
-			if !part.Valid.Has(i) {
-				continue
-			}
-			if v.Phys == vec.I128 && !part.Int128(i).IsInt64() {
-				return vec.Bounds{}
-			}
-			lo, hi = min(lo, x), max(hi, x)
+	err := env.Batches(v.Len, func(lo, hi int) {
+		part := v.Slice(lo, hi)
+		for i := 0; v.Phys == vec.I128 && fits && i < part.Len; i++ {
+			fits = !part.Valid.Has(i) || part.Int128(i).IsInt64()
 		}
+		if b := buf.Measure(&part); b.Known {
+			least, most = min(least, b.Min), max(most, b.Max)
+		}
+	})
+	switch {
+	case !fits:
+		return vec.Bounds{}, err
+	case least > most:
+		return vec.Between(0, 0), err
 	}
-	if lo > hi {
-		return vec.Between(0, 0)
-	}
-	return vec.Between(lo, hi)
+	return vec.Between(least, most), err
 }
 
 func (x *keyIndex) free() {
-	mem.Free(x.acct, x.direct)
-	mem.Free(x.acct, x.slots)
+	mem.Free(x.env.Mem, x.direct)
+	mem.Free(x.env.Mem, x.slots)
 }
 
 // home is the first slot to try for a tag.
@@ -279,15 +297,17 @@ func (f *finder) translate(x *keyIndex, v *vec.Vector) bool {
 	values := *v.Dict.Values
 	values.Valid = nil
 	var err error
-	if f.entries, err = mem.Extend(x.acct, f.entries, values.Len); err != nil {
+	if f.entries, err = mem.Extend(x.env.Mem, f.entries, values.Len); err != nil {
 		f.unpaid = math.MaxInt
 		return false
 	}
-	for lo := 0; lo < values.Len; lo += vec.BatchRows {
-		part := values.Slice(lo, min(values.Len, lo+vec.BatchRows))
-		f.findFlat(x, &part, nil, f.entries[lo:][:part.Len])
+	if err := x.env.Batches(values.Len, func(lo, hi int) {
+		part := values.Slice(lo, hi)
+		f.findFlat(x, &part, nil, f.entries[lo:hi])
+	}); err != nil {
+		f.entries = f.entries[:0] // the driver meets the same error
 	}
-	return true
+	return len(f.entries) > 0 || values.Len == 0
 }
 
 func (f *finder) findFlat(x *keyIndex, v *vec.Vector, sel vec.Mask, names []uint32) {
@@ -354,6 +374,14 @@ func findDirect[T vec.Int](x *keyIndex, keys []T, names []uint32) {
 	table, lo := x.direct, x.min
 	last := uint64(len(table) - 1)
 	names = names[:len(keys)]
+	if unsafe.Sizeof(keys[0]) <= 4 && last <= math.MaxInt32 && lo >= math.MinInt32 && lo <= math.MaxInt32-int64(last) {
+		// Every key and the whole range fit 32 bits, so a difference that wraps is past the end.
+		simd.AddKeys(names, keys, uint32(lo), uint32(last), 1, true)
+		if !x.serial {
+			simd.LookUp(vec.Cast[int32](names), vec.Cast[int32](table), vec.Cast[int32](names))
+		}
+		return
+	}
 	if x.serial {
 		for i, key := range keys {
 			names[i] = uint32(clamp(uint64(int64(key)-lo), last))

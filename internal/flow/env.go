@@ -29,6 +29,7 @@ type Progress struct{ Done, Total atomic.Int64 }
 
 // NewEnv returns an environment that drops notices and reports.
 func NewEnv(ctx context.Context, threads int, acct *mem.Account) *Env {
+	acct.Heed(ctx)
 	tuning, _ := ctx.Value(tuningKey{}).(Tuning)
 	return &Env{
 		Ctx: ctx, Pool: pool.New(ctx, threads), Mem: acct, Tuning: tuning,
@@ -86,6 +87,18 @@ func WithTuning(ctx context.Context, t Tuning) context.Context {
 
 // Tight reports whether whatever can spill should.
 func (e *Env) Tight() bool { return e.Tuning.Spill || e.Mem.Tight() }
+
+// Batches calls fn with the rows below n, a batch at a time, until the statement
+// is cancelled. It is how one worker passes over rows that are held in memory.
+func (e *Env) Batches(n int, fn func(lo, hi int)) error {
+	for lo := 0; lo < n; lo += vec.BatchRows {
+		if err := e.Ctx.Err(); err != nil {
+			return err
+		}
+		fn(lo, min(n, lo+vec.BatchRows))
+	}
+	return nil
+}
 
 // Workers is how many workers Drain and Ordered give a stream.
 func (e *Env) Workers(in Info) int {

@@ -1,6 +1,7 @@
 package mem
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -12,6 +13,7 @@ import (
 type Account struct {
 	budget     *Budget
 	statement  bool
+	ctx        context.Context
 	used, peak atomic.Int64
 	spilled    atomic.Int64
 
@@ -22,7 +24,7 @@ type Account struct {
 
 // Open returns an account for data that stays, such as a table.
 func (b *Budget) Open() *Account {
-	return &Account{budget: b, blocks: map[unsafe.Pointer]block{}, files: map[*File]struct{}{}}
+	return &Account{budget: b, ctx: context.Background(), blocks: map[unsafe.Pointer]block{}, files: map[*File]struct{}{}}
 }
 
 // Begin returns an account for one statement. Statements share evenly what the
@@ -33,6 +35,10 @@ func (b *Budget) Begin() *Account {
 	b.statements.Add(1)
 	return a
 }
+
+// Heed makes growing a very large slice fail with the error of ctx once that is
+// done. It is called before the account is used.
+func (a *Account) Heed(ctx context.Context) { a.ctx = ctx }
 
 // Budget returns the budget that a draws on.
 func (a *Account) Budget() *Budget { return a.budget }
@@ -225,7 +231,13 @@ func resize[S ~[]T, T any](a *Account, s S, n int) (grown S, zero bool, err erro
 		return s, false, err
 	}
 	grown = unsafe.Slice((*T)(unsafe.Pointer(&data[0])), len(data)/size)[:n]
-	copy(grown, s)
+	for at, step := 0, max(1, copyStep/size); at < len(s); at += step {
+		if at > 0 && a.ctx.Err() != nil {
+			Free(a, grown)
+			return s, false, a.ctx.Err()
+		}
+		copy(grown[at:], s[at:min(len(s), at+step)])
+	}
 	Free(a, s)
 	return grown, zero, nil
 }

@@ -20,6 +20,8 @@ import (
 const (
 	// mapFrom is the smallest block that is mapped.
 	mapFrom = 64 << 10
+	// copyStep is how many bytes are moved between looks at the context.
+	copyStep = 8 << 20
 	// maxSpare bounds the freed blocks kept for reuse, which saves clearing fresh pages.
 	maxSpare = 2 << 30
 	// Spare blocks are resident, so they stay out of the last 1/headroom of the
