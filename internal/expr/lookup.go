@@ -23,6 +23,7 @@ type lookup struct {
 	seen  int       // rows that came with it, or -1 if its table could not be built
 
 	entries   []uint32
+	results   vec.Dict
 	input     operand
 	flat, buf vec.Buffer
 	bad       vec.Mask
@@ -103,6 +104,11 @@ func (l *lookup) test(sel vec.Mask) (yes, known vec.Mask) {
 
 // gather looks up every row of v.
 func (l *lookup) gather(t *table, v *vec.Vector, sel vec.Mask) *vec.Vector {
+	if t.input != nil && v.Valid == nil && t.failed == nil && !t.hasNull && t.results.Dict == nil {
+		// The results are then just another dictionary for v's codes.
+		l.results.Values = &t.results
+		return l.buf.Flatten(&vec.Vector{Type: t.results.Type, Phys: v.Phys, Len: v.Len, Data: v.Data, Dict: &l.results})
+	}
 	n, null := v.Len, uint32(t.entries)
 	if t.input != nil {
 		l.entries = vec.Codes(l.entries, v)

@@ -41,13 +41,15 @@ func (w *chunkWriter) fetch(pieces []*piece) (err error) {
 	return nil
 }
 
-// plainText returns the text of a cell whose column has no dictionary in the end.
-func (w *chunkWriter) plainText(p *piece, column int, v *vec.Vector) *vec.Vector {
+// plain returns the values of a cell whose column has no dictionary in the end.
+func (w *chunkWriter) plain(p *piece, column int, v *vec.Vector) *vec.Vector {
 	if !p.cells[column].coded {
 		return v
 	}
 	if int(p.cells[column].nulls) == p.rows {
-		return w.buf.Reset(v.Type, vec.Spans, v.Len)
+		out := w.buf.Reset(v.Type, v.Type.Phys(), v.Len)
+		clear(out.Data)
+		return out
 	}
 	v.Dict = &vec.Dict{Values: w.stagers[p.worker].coders[column].entries.vector()}
 	return w.buf.Flatten(v)
@@ -58,7 +60,7 @@ func (w *chunkWriter) measure(number int) error {
 	p, fetched := w.pieces[number], false
 	for column := range p.cells {
 		c := &p.cells[column]
-		if !c.coded || w.dictionary(column) != nil {
+		if !c.coded || w.dictionary(column) != nil || !w.types[column].IsBytes() {
 			continue
 		}
 		if !fetched {
@@ -68,7 +70,7 @@ func (w *chunkWriter) measure(number int) error {
 			fetched = true
 		}
 		v := c.vector(w.types[column], p.rows, w.data[0])
-		if err := c.measure(w.plainText(p, column, &v)); err != nil {
+		if err := c.measure(w.plain(p, column, &v)); err != nil {
 			return err
 		}
 	}
@@ -161,7 +163,11 @@ func (w *chunkWriter) assemble(out *vec.Vector, chunk, column int) {
 		case dict != nil && dict.recode[p.worker] != nil:
 			recode(slots, out.Phys, &v, dict.recode[p.worker])
 		case out.Phys == vec.Spans:
-			text = packText(vec.Cast[vec.Span](slots), out.Heap, text, w.plainText(p, column, &v))
+			text = packText(vec.Cast[vec.Span](slots), out.Heap, text, w.plain(p, column, &v))
+		case dict == nil && p.cells[column].coded:
+			copy(slots, w.plain(p, column, &v).Data)
+			v.Phys = out.Phys
+			clearNulls(slots, &v)
 		default:
 			copy(slots, w.buf.Convert(&v, out.Phys).Data)
 		}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,10 @@ import (
 // smallDictionary is the size up to which text is coded even if nothing repeats,
 // so that small inserts can share a dictionary with the rest of their table.
 const smallDictionary = 1 << 16
+
+// fewDoubles is the most distinct values for which a DOUBLE column is coded. Its
+// rows then take a byte each, and a condition on it is worked out once an entry.
+const fewDoubles = 1 << 7
 
 // loader makes one segment from a stream that is in partition order.
 //
@@ -55,8 +60,9 @@ func (l *loader) stage(in flow.Stream) error {
 	info := in.Info()
 	l.chunkRows = min(l.env.Tuning.Morsel(), maxChunkRows)
 	l.codings = make([]*coding, len(l.types))
+	mayBeLong := info.Rows == flow.Unknown || info.Rows > int64(l.chunkRows)
 	for i, t := range l.types {
-		if !t.IsBytes() && l.cuts == nil {
+		if !t.IsBytes() && (t.Kind != vec.Double || !mayBeLong) && l.cuts == nil {
 			continue
 		}
 		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}
@@ -109,6 +115,10 @@ func (l *loader) settle(column int, c *coding) error {
 	if limit := max(smallDictionary, int(l.rows.Load())/4*3); !c.required && entries > limit && estimateDistinct(interners) > limit {
 		c.dropped.Store(true)
 	}
+	doubles := !c.required && !c.entries.typ.IsBytes()
+	if doubles && l.rows.Load() <= int64(l.chunkRows) {
+		c.dropped.Store(true) // too little is saved to pay for decoding
+	}
 	for _, n := range interners {
 		n.freeze()
 	}
@@ -117,6 +127,11 @@ func (l *loader) settle(column int, c *coding) error {
 	}
 	if err := c.unite(l.env, lists); err != nil {
 		return err
+	}
+	// Sorting gives every NaN the same bits, and a table keeps those that it was given.
+	if n := c.entries.n; doubles && (n > fewDoubles || !c.sorted || n > 0 && math.IsNaN(c.entries.vector().Float64(n-1))) {
+		c.dropped.Store(true)
+		return nil
 	}
 	for w, n := range interners {
 		if n.entries.free(); len(c.recode[w]) == 0 {

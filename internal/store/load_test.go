@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"strconv"
 	"strings"
@@ -111,6 +112,61 @@ func TestLargeLoads(t *testing.T) {
 				}))
 				if count != rows {
 					t.Errorf("%d rows", count)
+				}
+			})
+		})
+	}
+}
+
+func TestFewDoublesAreCoded(t *testing.T) {
+	const rows = 3 * maxChunkRows
+	double := vec.Of(vec.Double)
+	for _, c := range []struct {
+		name  string
+		value func(row int64) float64
+		want  vec.Phys
+	}{
+		{"128 values", func(row int64) float64 { return float64(scatter(row)%128) / 4 }, vec.I8},
+		{"129 values", func(row int64) float64 { return float64(scatter(row)%129) / 4 }, vec.F64},
+		{"many, but late", func(row int64) float64 { return float64(max(row, rows-5000)) }, vec.F64},
+		{"few in each chunk", func(row int64) float64 { return float64(row/maxChunkRows*50 + row%50) }, vec.F64},
+		{"both zeros", func(row int64) float64 { return math.Copysign(0, float64(row%2*2-1)) }, vec.F64},
+		{"infinities", func(row int64) float64 { return math.Inf(int(row%2 - 1)) }, vec.I8},
+		{"NaN", func(row int64) float64 { return [...]float64{-math.NaN(), 2}[row%2] }, vec.F64},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			h := newHarness(t, t.TempDir(), 0)
+			h.tuning = flow.Tuning{}
+			isNull := func(row int64) bool { return row < vec.BatchRows || row%7 == 0 }
+			fill := func() flow.Filler {
+				var buf vec.Buffer
+				return func(first int64, n int) ([]*vec.Vector, error) {
+					v := buf.Reset(double, vec.F64, n)
+					for i := range n {
+						if vec.Data[float64](v)[i] = c.value(first + int64(i)); isNull(first + int64(i)) {
+							buf.SetNull(i)
+						}
+					}
+					return []*vec.Vector{v}, nil
+				}
+			}
+			check(h.write(func(env *flow.Env, tx *Tx) error {
+				in := flow.Generate(env, flow.Info{Types: []vec.Type{double}, Rows: rows}, fill)
+				return errOf(tx.Create(env, Spec{Name: "t", Fields: []vec.Field{{Name: "x", Type: double}}}, true, in))
+			}))
+			h.threads = 1
+			h.scanning("t", nil, func(env *flow.Env, s flow.Stream) {
+				var row int64
+				check(flow.Drain(env, s, func(_ int, b *vec.Batch) error {
+					for i, v := 0, b.Cols[0]; i < b.Len; i, row = i+1, row+1 {
+						if v.Phys != c.want || v.IsNull(i) != isNull(row) || !isNull(row) && math.Float64bits(v.Float64(i)) != math.Float64bits(c.value(row)) {
+							return fmt.Errorf("row %d is %v, in layout %d", row, v.Value(i), v.Phys)
+						}
+					}
+					return nil
+				}))
+				if row != rows {
+					t.Errorf("%d rows", row)
 				}
 			})
 		})

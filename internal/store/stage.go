@@ -199,6 +199,7 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	case coding != nil && s.stillCoding(column):
 		c.coded = true
 		v, err = s.code(&s.coders[column], v)
+		s.stillCoding(column) // a table of many columns cannot wait for the next piece to free what is given up
 	case v.Type.IsBytes():
 		return s.addText(c, s.narrow.Flatten(v))
 	case v.Phys.IsInt() && int(c.nulls) == v.Len:
@@ -296,9 +297,10 @@ func (s *stager) stillCoding(column int) bool {
 		return true
 	}
 	unique := c.entries.n > patience && c.entries.n > c.rows-c.rows/8
+	varied := !c.entries.typ.IsBytes() && c.entries.n > fewDoubles
 	// A large dictionary gives way before a small one.
 	crowded := s.internBytes.Load() > s.env.Mem.Share()/4 && c.size() > s.env.Mem.Share()/int64(8*len(s.stagers)*len(s.types))
-	if !c.gaveUp && (unique || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {
+	if !c.gaveUp && (unique || varied || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {
 		before := c.size()
 		c.gaveUp = true
 		c.freeze()
