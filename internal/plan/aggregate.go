@@ -202,6 +202,7 @@ func (k *block) addCall(c Call) *expr.Expr {
 	}
 	k.callsOn[on] = append(k.callsOn[on], len(k.calls))
 	id := k.newColumn(labels(k.label).call(c), c.Func.Type)
+	k.columns[id].wall = len(c.Args) > 0 && holdsMoments(c.Func.Type) && k.columns[c.Args[0]].wall
 	k.calls, k.callIDs = append(k.calls, c), append(k.callIDs, id)
 	return at(k.col(id), c.Offset)
 }

@@ -40,6 +40,7 @@ type column struct {
 	// source and index say where the values were read, if they are unchanged.
 	source format.Source
 	index  int
+	wall   bool // it holds local times, from AT TIME ZONE
 }
 
 // An alias or a WITH query is bound afresh at each use, so a short text can
@@ -85,6 +86,11 @@ func (b *binder) share(e *expr.Expr, copies int) {
 
 func (b *binder) newColumn(label string, t vec.Type) int {
 	return b.addColumn(column{label: shorten(label), typ: t})
+}
+
+// columnOf describes a column that holds e.
+func (b *binder) columnOf(e *expr.Expr) column {
+	return column{label: shorten(e.Format(b.label)), typ: e.Type, wall: b.isWall(e)}
 }
 
 func (b *binder) addColumn(c column) int {
@@ -207,7 +213,7 @@ func (x *extension) column(e *expr.Expr) int {
 	}
 	i := x.list.add(e)
 	if i == len(x.ids) {
-		x.ids = append(x.ids, x.b.newColumn(e.Format(x.b.label), e.Type))
+		x.ids = append(x.ids, x.b.addColumn(x.b.columnOf(e)))
 	}
 	return x.ids[i]
 }

@@ -37,7 +37,7 @@ func (k *block) addKey(e *expr.Expr, clause string, offset int) (int, error) {
 	if i < len(k.keyIDs) {
 		return i, nil
 	}
-	c := column{label: shorten(e.Format(k.label)), typ: e.Type}
+	c := k.columnOf(e)
 	if e.Op == expr.OpColumn {
 		c = k.columns[e.Column]
 	}

@@ -150,6 +150,7 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 	fields := slices.Clone(parts[0].fields)
 	for i, t := range types {
 		fields[i].id = b.newColumn(fields[i].name, t)
+		b.columns[fields[i].id].wall = slices.ContainsFunc(parts, func(part relation) bool { return b.columns[part.fields[i].id].wall })
 		union.ids = append(union.ids, fields[i].id)
 	}
 	// EXCEPT and INTERSECT ask which parts each distinct row came from. The

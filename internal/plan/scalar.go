@@ -298,23 +298,6 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	return k.call(name, e.Offset, args...)
 }
 
-// timezone refuses to convert what is already a wall time. Engines with a type
-// for instants convert it back to UTC, and here it would be shifted twice.
-func (k *block) timezone(e *sql.Expr, p place) (*expr.Expr, error) {
-	before := k.wallTimes
-	args, err := k.exprs(e.Args, p)
-	if err != nil {
-		return nil, err
-	}
-	if k.wallTimes > before {
-		return nil, fault.New(fault.Unsupported, "AT TIME ZONE of a local time is not supported: it converts only from UTC, so compare or group the local times").At(e.Offset)
-	}
-	if len(args) > 0 && !strings.EqualFold(args[0].Value.Text, "UTC") {
-		k.wallTimes++
-	}
-	return k.call("timezone", e.Offset, args...)
-}
-
 // quotientKey returns the key's column if e is a quotient that exists only as a
 // key. Rounding would otherwise fuse with the division, and hide the key.
 func (k *block) quotientKey(e *expr.Expr, p place) *expr.Expr {
@@ -396,6 +379,7 @@ func (k *block) unnest(e *sql.Expr, p place) (*expr.Expr, error) {
 	i := k.unnests.add(args[0])
 	if i == len(k.unnested) {
 		k.unnested = append(k.unnested, k.newColumn("unnest("+args[0].Format(k.label)+")", args[0].Type.ElemType()))
+		k.columns[len(k.columns)-1].wall = k.isWall(args[0])
 	}
 	return at(k.col(k.unnested[i]), e.Offset), nil
 }

@@ -45,6 +45,7 @@ type item struct {
 	syntax *sql.Expr // nil if it comes from *
 	expr   *expr.Expr
 	offset int
+	wall   bool // it is a constant local time
 }
 
 type orderKey struct {
@@ -232,9 +233,11 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 		return err
 	}
 	for i := range k.items {
-		if k.items[i].expr, err = k.item(k.items[i], selectList); err != nil {
+		it, before := &k.items[i], k.wallTimes
+		if it.expr, err = k.item(*it, selectList); err != nil {
 			return err
 		}
+		it.wall = k.wallTimes > before && it.expr.Op == expr.OpConst && holdsMoments(it.expr.Type)
 	}
 	if s.GroupAll {
 		if err := k.groupByAll(); err != nil {
@@ -410,6 +413,7 @@ func (k *block) sortAndProject(node Node) relation {
 	r := relation{node: node}
 	for i, it := range k.items {
 		r.fields = append(r.fields, field{name: it.name, id: ids[i]})
+		k.columns[ids[i]].wall = k.columns[ids[i]].wall || it.wall
 	}
 	return r
 }

@@ -13,6 +13,7 @@ type subquery struct {
 	typ   vec.Type
 	value vec.Value
 	set   *expr.Set
+	wall  bool // the value is a local time
 	// failure is an error in the data. It is kept for the first row that needs
 	// the result, since a CASE or WHERE may exclude them all.
 	failure error
@@ -43,6 +44,9 @@ func (k *block) subqueryValue(e *sql.Expr) (*expr.Expr, error) {
 		}
 		k.subqueries[e] = s
 	}
+	if s.wall {
+		k.wallTimes++
+	}
 	if s.failure != nil {
 		return deferred(s.typ, s.failure)
 	}
@@ -64,7 +68,7 @@ func (b *binder) exists(r relation) subquery {
 func (b *binder) scalar(r relation, offset int) subquery {
 	t := b.use(r.fields[0].id).Type
 	rows, err := b.run(&Limit{Input: r.node, Count: 2}, r.ids())
-	s := subquery{typ: t, value: vec.NullOf(t), failure: err}
+	s := subquery{typ: t, value: vec.NullOf(t), wall: b.columns[r.fields[0].id].wall, failure: err}
 	switch {
 	case err != nil:
 	case len(rows) > 1:

@@ -170,6 +170,7 @@ func (k *block) addWindow(w *windowCall, t vec.Type) *expr.Expr {
 		name = w.fn.Name
 	}
 	w.id = k.newColumn(name+"("+commaList(w.args, labels(k.label).expr)+") OVER", t)
+	k.columns[w.id].wall = len(w.args) > 0 && holdsMoments(t) && k.isWall(w.args[0])
 	k.windows = append(k.windows, w)
 	return at(k.col(w.id), w.offset)
 }
