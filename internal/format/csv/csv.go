@@ -34,7 +34,8 @@ type layout struct {
 	dialect
 	fields map[string]int // the field of each column's key
 	names  []string
-	width  int // fields in a usual record; those past the names are empty
+	spelt  []string // the names before repeats were given a suffix
+	width  int      // fields in a usual record; those past the names are empty
 }
 
 // reader implements text.Format.
@@ -65,7 +66,20 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 	if err != nil {
 		return nil, err
 	}
-	return text.Open(env, files, r, &r.Options)
+	source, err := text.Open(env, files, r, &r.Options)
+	if err != nil {
+		return nil, err
+	}
+	var spellings format.Spellings
+	for i, l := range r.layouts {
+		if l == nil || i > 0 && l == r.layouts[i-1] {
+			continue
+		}
+		if err := spellings.Add(files[i].Name, l.spelt); err != nil {
+			return nil, err
+		}
+	}
+	return source, nil
 }
 
 // isMark reports whether s is one character that can separate fields or start

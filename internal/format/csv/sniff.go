@@ -270,7 +270,7 @@ func (r *reader) lay(src *text.Source, head *text.Chunk, t *top, header *text.He
 
 // keep stores a file's layout. Files that are alike share one.
 func (r *reader) keep(file int, l *layout) {
-	if last := r.last.Load(); last != nil && last.dialect == l.dialect && last.width == l.width && slices.Equal(last.names, l.names) {
+	if last := r.last.Load(); last != nil && last.dialect == l.dialect && last.width == l.width && slices.Equal(last.spelt, l.spelt) {
 		l = last
 	}
 	r.layouts[file] = l
@@ -304,5 +304,5 @@ func (l *layout) addName(name string, field int) {
 		name = base + "_" + strconv.Itoa(n)
 	}
 	l.fields[text.Key(name)] = field
-	l.names = append(l.names, name)
+	l.names, l.spelt = append(l.names, name), append(l.spelt, base)
 }

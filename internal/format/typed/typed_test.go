@@ -4,10 +4,29 @@ import (
 	"math"
 	"math/big"
 	"slices"
+	"strings"
 	"testing"
 
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/vec"
 )
+
+func TestNamesThatDifferInCaseMustLineUp(t *testing.T) {
+	for files, ok := range map[string]bool{"aA aA": true, "aA baA": true, "aA a": true, "a A": true, "aA Aa": false, "aA A": false, "A aA": false} {
+		var columns [][]Column
+		for file := range strings.FieldsSeq(files) {
+			var own []Column
+			for _, name := range file {
+				own = append(own, Column{Field: vec.Field{Name: string(name), Type: vec.Of(vec.Integer)}})
+			}
+			columns = append(columns, own)
+		}
+		if _, err := Unite(make([]format.File, len(columns)), columns); (err == nil) != ok || !ok && !fault.Is(err, fault.Input) {
+			t.Errorf("%s: %v", files, err)
+		}
+	}
+}
 
 func TestFloat16(t *testing.T) {
 	for bits := range 1 << 15 {

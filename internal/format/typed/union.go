@@ -44,14 +44,18 @@ type Union struct {
 func Unite(files []format.File, columns [][]Column) (*Union, error) {
 	u := &Union{places: make([][]int, len(files))}
 	index := map[string]int{}
+	var spellings format.Spellings
 	for f, file := range files {
 		if f > 0 && slices.Equal(columns[f], columns[f-1]) {
 			u.places[f] = u.places[f-1]
 			continue
 		}
-		fields := make([]vec.Field, len(columns[f]))
+		fields, names := make([]vec.Field, len(columns[f])), make([]string, len(columns[f]))
 		for i, c := range columns[f] {
-			fields[i] = c.Field
+			fields[i], names[i] = c.Field, c.Name
+		}
+		if err := spellings.Add(file.Name, names); err != nil {
+			return nil, err
 		}
 		for i, field := range Distinct(fields) {
 			c, ok := index[strings.ToLower(field.Name)]
