@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/key"
@@ -22,6 +23,8 @@ const (
 	valuesPerGroup = 8
 	// morselWork is about how many groups' worth of work a morsel of the result is.
 	morselWork = 2 * vec.BatchRows
+	// A morsel is copied several times as it is finished, so one of long text has fewer groups.
+	stepsPerShare = 16
 )
 
 // A grouped is the stream of one grouping's result. Its morsels are ranges of
@@ -62,6 +65,10 @@ func (g *grouping) finish() (flow.Stream, error) {
 		work += held / valuesPerGroup
 	}
 	r.step = int(max(1, morselWork*groups/max(1, work)))
+	if g.set.HoldsText() || !g.codec.Packed() {
+		room := g.env.Mem.Share() / int64(stepsPerShare*g.env.Pool.Threads())
+		r.step = int(max(1, min(int64(r.step), groups*room/(1+g.env.Mem.Used()))))
+	}
 	if g.env.Tuning.MorselRows > 0 {
 		r.step = g.env.Tuning.MorselRows
 	}
@@ -197,6 +204,13 @@ func (c *groupCursor) Next() (*vec.Batch, error) {
 		}
 	}
 	lo, hi := c.at, min(c.table.Len(), c.at+c.env.Tuning.Batch())
+	var results []*vec.Vector
+	if !c.giveStates {
+		var err error
+		if results, hi, err = c.results(lo, hi); err != nil {
+			return nil, err
+		}
+	}
 	c.at, c.out.Pos, c.out.Len = hi, c.out.Pos+int64(c.out.Len), hi-lo
 	c.startColumns()
 	for i, v := range c.chunks.keyColumns(lo, hi) {
@@ -208,10 +222,6 @@ func (c *groupCursor) Next() (*vec.Batch, error) {
 		values[0], err = c.encode(lo, hi)
 		return &c.out, err
 	}
-	results, err := c.table.Finish(lo, hi)
-	if err != nil {
-		return nil, err
-	}
 	copy(values, results[:len(c.node.Calls)])
 	for _, k := range c.keys {
 		if call := c.spelling[k]; call != plan.None {
@@ -219,6 +229,19 @@ func (c *groupCursor) Next() (*vec.Batch, error) {
 		}
 	}
 	return &c.out, nil
+}
+
+// results finishes groups from lo to at most hi, and returns where it stopped. The
+// groups before a bad one go first, so that neither the error nor a LIMIT depends
+// on where batches are cut.
+func (c *groupCursor) results(lo, hi int) (_ []*vec.Vector, end int, err error) {
+	for {
+		results, err := c.table.Finish(lo, hi)
+		if hi == lo+1 || !fault.Is(err, fault.Value) {
+			return results, hi, err
+		}
+		hi = (lo + hi) / 2
+	}
 }
 
 // startColumns makes every key NULL, and fills in the number of the set.

@@ -20,8 +20,8 @@ const (
 	blindSlots = 1 << 16
 	// tablesPerShare leaves most of a statement's memory to the sorter.
 	tablesPerShare = 4
-	// smallTable is a number of groups that is held whatever the memory.
-	smallTable = 1 << 12
+	// A table of up to smallTable groups and smallText bytes of text is held whatever the memory.
+	smallTable, smallText = 1 << 12, 1 << 20
 	// A hash table takes no more keys once it has trialGroups and nearly every row
 	// brought one, or once it has maxGroups. Sorting then costs less.
 	trialGroups, maxGroups = 1 << 16, 1 << 19
@@ -181,7 +181,7 @@ func (w *groupWorker) add(b *vec.Batch) error {
 		return err
 	}
 	w.rows += int64(selected)
-	w.adapt()
+	w.adapt(b)
 	return nil
 }
 
@@ -213,24 +213,43 @@ func (w *groupWorker) assign(keys []*vec.Vector, n int) ([]uint32, error) {
 }
 
 // adapt stops the table from growing when it no longer reduces, or must not.
-func (w *groupWorker) adapt() {
+func (w *groupWorker) adapt(last *vec.Batch) {
 	if len(w.keys) == 0 {
 		return
 	}
 	env, groups := w.env, int64(w.table.Len())
 	tight := env.Mem.Used() > env.Mem.Share()/tablesPerShare
+	wide := tight && groups*w.rowText(last) > smallText
 	switch {
 	case (tight || env.Tuning.Spill) && w.set.HoldsValues():
 		w.bypass = true
-	case groups > smallTable && w.set.HoldsText() && env.Mem.Tight():
+	case (wide || groups > smallTable && env.Mem.Tight()) && w.set.HoldsText():
 		w.bypass = true // even groups that it has may grow, as the empty slots of a direct table do
 	case w.hash == nil:
-	case env.Tuning.Spill || tight && groups > smallTable:
+	case env.Tuning.Spill || wide || tight && groups > smallTable:
 		w.hash.Closed, w.onTrial = true, false
 	case env.Tuning.Strategy != flow.Hash:
 		w.onTrial = w.tried == 0 && groups >= trialGroups && 20*groups > 19*w.rows
 		w.hash.Closed = w.onTrial || groups >= maxGroups
 	}
+}
+
+// rowText estimates how much text a group would keep of one of the batch's rows.
+func (w *groupWorker) rowText(b *vec.Batch) (bytes int64) {
+	const samples = 32
+	measure := func(cols []int) {
+		for _, col := range cols {
+			for v, k := b.Cols[col], 0; k < samples && v.Type.IsBytes(); k++ {
+				if row := k * b.Len / samples; b.Sel.Has(row) && !v.IsNull(row) {
+					bytes += int64(len(v.Bytes(row)))
+				}
+			}
+		}
+	}
+	if measure(w.columns); w.set.HoldsText() {
+		measure(w.payload)
+	}
+	return bytes / samples
 }
 
 // divide gives the rows whose keys a closed table has to it, and sorts the others.
