@@ -55,7 +55,7 @@ func (s *sums) fill(m, lo, hi int) {
 func (s *sums) split(m int, lanes []simd.Lane, lo, hi int) {
 	x, y := s.doubles(m, lo, hi)
 	grid, mask, k := s.grid(m), s.mask(m, lo), s.work
-	if s.windows[m].blocks++; grid.Split(lanes, x, y, mask) {
+	if s.windows[m].blocks++; grid.Split(lanes, x, y, mask, s.ahead(m, lo)) {
 		return
 	}
 	for i := range x {
@@ -68,6 +68,15 @@ func (s *sums) split(m int, lanes []simd.Lane, lo, hi int) {
 			lanes[d][i] = digits[d]
 		}
 	}
+}
+
+// ahead is what to prefetch while measure m's doubles are read from row lo on. If
+// they were computed they are in cache, and it is the next batch of their source.
+func (s *sums) ahead(m, lo int) uintptr {
+	if v := s.work.cols[s.measures[m].factors[0]]; v.Ahead != 0 && v.Phys == vec.F64 {
+		return v.Ahead + uintptr(8*lo)
+	}
+	return 0
 }
 
 // integers returns rows lo to hi of v, whose selected values fit, as int64.

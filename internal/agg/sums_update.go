@@ -332,7 +332,7 @@ func (s *sums) total(m int, row []int64, lo, hi int) bool {
 
 func (s *sums) totalSplit(m, lo, hi int) bool {
 	x, y := s.doubles(m, lo, hi)
-	return s.grid(m).Total(&s.work.total, x, y, s.mask(m, lo), 0)
+	return s.grid(m).Total(&s.work.total, x, y, s.mask(m, lo), s.ahead(m, lo))
 }
 
 func (s *sums) grid(m int) *simd.Grid {

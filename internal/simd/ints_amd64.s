@@ -785,7 +785,7 @@ TEXT ·minMaxFloatsAVX2(SB), NOSPLIT, $0-40
 	XORQ         BX, BX
 
 loop:
-	PREFETCHT0 2048(AX)(BX*8)
+	PREFETCHT0 8192(AX)(BX*8)
 	VMOVUPD    (AX)(BX*8), Y3
 	VMOVUPD    32(AX)(BX*8), Y4
 	VCMPPD     $0x03, Y3, Y4, Y5
@@ -829,7 +829,7 @@ TEXT ·minMaxSomeFloatsAVX2(SB), NOSPLIT, $0-40
 	XORQ         DI, DI
 
 loop:
-	PREFETCHT0 2048(AX)(DI*8)
+	PREFETCHT0 8192(AX)(DI*8)
 	MOVBQZX    (DX), R9
 	INCQ       DX
 	MOVQ       R9, R8

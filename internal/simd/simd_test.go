@@ -60,7 +60,7 @@ func TestGridDigitsAreExact(t *testing.T) {
 		var total Total
 		var sums [MaxDigits]int64
 		ends := [2]float64{math.Inf(1), math.Inf(-1)}
-		if !g.Split(lanes, x, y, mask) || !g.Total(&total, x, y, mask, 0) || !g.splitFrom(0, twin, x, y, maskBytes(mask, n)) {
+		if !g.Split(lanes, x, y, mask, 0) || !g.Total(&total, x, y, mask, 0) || !g.splitFrom(0, twin, x, y, maskBytes(mask, n)) {
 			t.Fatalf("%d rows in %d digits did not fit", n, digits)
 		}
 		for i := range x {
@@ -97,9 +97,9 @@ func TestGridNoticesEveryMiss(t *testing.T) {
 				x, y := make([]float64, 19), make([]float64, 19)
 				x[at], y[at] = bad[0], bad[1]
 				lanes, total := make([]Lane, digits), new(Total)
-				if g.Split(lanes, x, y, nil) || g.Total(total, x, y, nil, 0) ||
-					bad[1] == bad[0] && (g.Split(lanes, x, x, nil) || g.Total(total, x, x, nil, 0)) ||
-					bad[1] == 1 && (g.Split(lanes, x, nil, nil) || g.Total(total, x, nil, nil, 0)) {
+				if g.Split(lanes, x, y, nil, 0) || g.Total(total, x, y, nil, 0) ||
+					bad[1] == bad[0] && (g.Split(lanes, x, x, nil, 0) || g.Total(total, x, x, nil, 0)) ||
+					bad[1] == 1 && (g.Split(lanes, x, nil, nil, 0) || g.Total(total, x, nil, nil, 0)) {
 					t.Fatalf("%v in row %d was taken for %d digits", bad, at, digits)
 				}
 			}

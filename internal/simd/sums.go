@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -110,7 +111,11 @@ func (g *Grid) Row(out *[MaxDigits]int64, x, y []float64, i int) bool {
 // Split stores digit d of x[i], or of x[i] × y[i] if y is not nil, in out[d][i];
 // an unselected row has zeros. It takes at most a Block. It reports whether
 // every selected value fitted the grid; if not, out is meaningless.
-func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64) bool {
+//
+// Meanwhile it prefetches as many bytes as x has, from the address ahead, or if
+// that is 0, from further on in x.
+func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64, ahead uintptr) bool {
+	ahead = cmp.Or(ahead, furtherOn(x, 2048))
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	out = out[:g.digits]
 	_ = out[0][:len(x)]
@@ -118,13 +123,17 @@ func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64) bool {
 	switch lanes, selected := &out[0][0], g.kernelMask(mask); {
 	case n == 0:
 	case y == nil:
-		missed = splitAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits)
+		missed = splitAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	case &y[:n][0] == &x[0]:
-		missed = splitSquaresAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits)
+		missed = splitSquaresAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	default:
-		missed = splitProductsAVX2(lanes, &x[0], &y[0], selected, n, &g.magic, g.digits)
+		missed = splitProductsAVX2(lanes, &x[0], &y[0], selected, n, &g.magic, g.digits, ahead)
 	}
 	return missed == 0 && g.splitFrom(n, out, x, y, m)
+}
+
+func furtherOn(x []float64, bytes uintptr) uintptr {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(x))) + bytes
 }
 
 // kernelMask is nil where the assembly has a loop that needs none.
@@ -156,13 +165,9 @@ type Total struct {
 	Ends [2]float64
 }
 
-// Total is Split for up to TotalRows, but keeps only sums. Meanwhile it prefetches as
-// many bytes as x has, from the address ahead, or if that is 0, from further on in x.
+// Total is Split for up to TotalRows, but keeps only sums.
 func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) bool {
-	const distance = 8192
-	if ahead == 0 {
-		ahead = uintptr(unsafe.Pointer(unsafe.SliceData(x))) + distance
-	}
+	ahead = cmp.Or(ahead, furtherOn(x, 8192))
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	*out = Total{Ends: [2]float64{math.Inf(1), math.Inf(-1)}}
 	var missed uint64

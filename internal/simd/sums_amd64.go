@@ -5,19 +5,19 @@
 package simd
 
 //go:noescape
-func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 
 //go:noescape
 func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 
 //go:noescape
-func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 
 //go:noescape
 func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 
 //go:noescape
-func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 
 //go:noescape
 func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)

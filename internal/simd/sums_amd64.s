@@ -134,9 +134,9 @@ DATA nibbles<>+1008(SB)/8, $0x0000000000000000
 DATA nibbles<>+1016(SB)/8, $0x0000000000000000
 GLOBL nibbles<>(SB), RODATA|NOPTR, $1024
 
-// func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·splitAVX2(SB), NOSPLIT, $0-64
+TEXT ·splitAVX2(SB), NOSPLIT, $0-72
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -149,12 +149,13 @@ TEXT ·splitAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	XORQ    BX, BX
 
 loop1false:
-	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 (SI)(BX*8)
 	VMOVUPD    (CX)(BX*8), Y2
 	VADDPD     Y0, Y2, Y3
 	VSUBPD     Y0, Y3, Y4
@@ -182,7 +183,7 @@ loop1false:
 	VPOR       Y0, Y1, Y1
 	VMOVQ      X1, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -195,13 +196,14 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop2false:
-	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 (SI)(BX*8)
 	VMOVUPD    (CX)(BX*8), Y3
 	VADDPD     Y1, Y3, Y4
 	VSUBPD     Y1, Y4, Y5
@@ -239,7 +241,7 @@ loop2false:
 	VPOR       Y0, Y2, Y2
 	VMOVQ      X2, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -252,6 +254,7 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -259,7 +262,7 @@ over2false:
 	XORQ    BX, BX
 
 loop3false:
-	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 (SI)(BX*8)
 	VMOVUPD    (CX)(BX*8), Y4
 	VADDPD     Y2, Y4, Y5
 	VSUBPD     Y2, Y5, Y6
@@ -307,7 +310,7 @@ loop3false:
 	VPOR       Y0, Y3, Y3
 	VMOVQ      X3, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -318,6 +321,7 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -326,7 +330,7 @@ over3false:
 	XORQ    BX, BX
 
 loop4false:
-	PREFETCHT0 2048(CX)(BX*8)
+	PREFETCHT0 (SI)(BX*8)
 	VMOVUPD    (CX)(BX*8), Y5
 	VADDPD     Y3, Y5, Y6
 	VSUBPD     Y3, Y6, Y7
@@ -384,7 +388,7 @@ loop4false:
 	VPOR       Y0, Y4, Y4
 	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -397,20 +401,21 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	XORQ    BX, BX
 
 loop1true:
-	PREFETCHT0 2048(CX)(BX*8)
-	MOVBQZX    (SI), R9
+	PREFETCHT0 (R8)(BX*8)
+	MOVBQZX    (SI), R10
 	INCQ       SI
-	MOVQ       R9, R8
-	ANDQ       $0xf0, R9
-	ANDQ       $0x0f, R8
-	SHLQ       $0x05, R8
+	MOVQ       R10, R9
+	ANDQ       $0xf0, R10
+	ANDQ       $0x0f, R9
+	SHLQ       $0x05, R9
 	VMOVUPD    (CX)(BX*8), Y2
-	VPAND      (DI)(R8*1), Y2, Y2
+	VPAND      (DI)(R9*1), Y2, Y2
 	VADDPD     Y0, Y2, Y3
 	VSUBPD     Y0, Y3, Y4
 	VCMPPD     $0x04, Y4, Y2, Y4
@@ -420,7 +425,7 @@ loop1true:
 	VPSUBQ     Y0, Y3, Y3
 	VMOVDQU    Y3, (AX)(BX*8)
 	VMOVUPD    32(CX)(BX*8), Y2
-	VPAND      (DI)(R9*2), Y2, Y2
+	VPAND      (DI)(R10*2), Y2, Y2
 	VADDPD     Y0, Y2, Y3
 	VSUBPD     Y0, Y3, Y4
 	VCMPPD     $0x04, Y4, Y2, Y4
@@ -438,7 +443,7 @@ loop1true:
 	VPOR       Y0, Y1, Y1
 	VMOVQ      X1, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -451,21 +456,22 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop2true:
-	PREFETCHT0 2048(CX)(BX*8)
-	MOVBQZX    (SI), R9
+	PREFETCHT0 (R8)(BX*8)
+	MOVBQZX    (SI), R10
 	INCQ       SI
-	MOVQ       R9, R8
-	ANDQ       $0xf0, R9
-	ANDQ       $0x0f, R8
-	SHLQ       $0x05, R8
+	MOVQ       R10, R9
+	ANDQ       $0xf0, R10
+	ANDQ       $0x0f, R9
+	SHLQ       $0x05, R9
 	VMOVUPD    (CX)(BX*8), Y3
-	VPAND      (DI)(R8*1), Y3, Y3
+	VPAND      (DI)(R9*1), Y3, Y3
 	VADDPD     Y1, Y3, Y4
 	VSUBPD     Y1, Y4, Y5
 	VSUBPD     Y5, Y3, Y3
@@ -480,7 +486,7 @@ loop2true:
 	VPSUBQ     Y0, Y4, Y4
 	VMOVDQU    Y4, (AX)(BX*8)
 	VMOVUPD    32(CX)(BX*8), Y3
-	VPAND      (DI)(R9*2), Y3, Y3
+	VPAND      (DI)(R10*2), Y3, Y3
 	VADDPD     Y1, Y3, Y4
 	VSUBPD     Y1, Y4, Y5
 	VSUBPD     Y5, Y3, Y3
@@ -503,7 +509,7 @@ loop2true:
 	VPOR       Y0, Y2, Y2
 	VMOVQ      X2, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -516,6 +522,7 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -523,15 +530,15 @@ over2true:
 	XORQ    BX, BX
 
 loop3true:
-	PREFETCHT0 2048(CX)(BX*8)
-	MOVBQZX    (SI), R9
+	PREFETCHT0 (R8)(BX*8)
+	MOVBQZX    (SI), R10
 	INCQ       SI
-	MOVQ       R9, R8
-	ANDQ       $0xf0, R9
-	ANDQ       $0x0f, R8
-	SHLQ       $0x05, R8
+	MOVQ       R10, R9
+	ANDQ       $0xf0, R10
+	ANDQ       $0x0f, R9
+	SHLQ       $0x05, R9
 	VMOVUPD    (CX)(BX*8), Y4
-	VPAND      (DI)(R8*1), Y4, Y4
+	VPAND      (DI)(R9*1), Y4, Y4
 	VADDPD     Y2, Y4, Y5
 	VSUBPD     Y2, Y5, Y6
 	VSUBPD     Y6, Y4, Y4
@@ -551,7 +558,7 @@ loop3true:
 	VPSUBQ     Y0, Y5, Y5
 	VMOVDQU    Y5, (AX)(BX*8)
 	VMOVUPD    32(CX)(BX*8), Y4
-	VPAND      (DI)(R9*2), Y4, Y4
+	VPAND      (DI)(R10*2), Y4, Y4
 	VADDPD     Y2, Y4, Y5
 	VSUBPD     Y2, Y5, Y6
 	VSUBPD     Y6, Y4, Y4
@@ -579,7 +586,7 @@ loop3true:
 	VPOR       Y0, Y3, Y3
 	VMOVQ      X3, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -592,6 +599,7 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -600,15 +608,15 @@ over3true:
 	XORQ    BX, BX
 
 loop4true:
-	PREFETCHT0 2048(CX)(BX*8)
-	MOVBQZX    (SI), R9
+	PREFETCHT0 (R8)(BX*8)
+	MOVBQZX    (SI), R10
 	INCQ       SI
-	MOVQ       R9, R8
-	ANDQ       $0xf0, R9
-	ANDQ       $0x0f, R8
-	SHLQ       $0x05, R8
+	MOVQ       R10, R9
+	ANDQ       $0xf0, R10
+	ANDQ       $0x0f, R9
+	SHLQ       $0x05, R9
 	VMOVUPD    (CX)(BX*8), Y5
-	VPAND      (DI)(R8*1), Y5, Y5
+	VPAND      (DI)(R9*1), Y5, Y5
 	VADDPD     Y3, Y5, Y6
 	VSUBPD     Y3, Y6, Y7
 	VSUBPD     Y7, Y5, Y5
@@ -633,7 +641,7 @@ loop4true:
 	VPSUBQ     Y0, Y6, Y6
 	VMOVDQU    Y6, (AX)(BX*8)
 	VMOVUPD    32(CX)(BX*8), Y5
-	VPAND      (DI)(R9*2), Y5, Y5
+	VPAND      (DI)(R10*2), Y5, Y5
 	VADDPD     Y3, Y5, Y6
 	VSUBPD     Y3, Y6, Y7
 	VSUBPD     Y7, Y5, Y5
@@ -666,7 +674,7 @@ loop4true:
 	VPOR       Y0, Y4, Y4
 	VMOVQ      X4, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -679,79 +687,80 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop5true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT0 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y1
-	VPAND      (DI)(R9*1), Y1, Y1
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y1
+	VPAND      (DI)(R10*1), Y1, Y1
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      128(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16640(AX)(R8*8)
+	VMOVDQU    Y2, 16640(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12480(AX)(R8*8)
+	VMOVDQU    Y2, 12480(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8320(AX)(R8*8)
+	VMOVDQU    Y2, 8320(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4160(AX)(R8*8)
+	VMOVDQU    Y2, 4160(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, (AX)(R8*8)
-	VMOVUPD    32(CX)(R8*8), Y1
-	VPAND      (DI)(R10*2), Y1, Y1
+	VMOVDQU    Y2, (AX)(R9*8)
+	VMOVUPD    32(CX)(R9*8), Y1
+	VPAND      (DI)(R11*2), Y1, Y1
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      128(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16672(AX)(R8*8)
+	VMOVDQU    Y2, 16672(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12512(AX)(R8*8)
+	VMOVDQU    Y2, 12512(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8352(AX)(R8*8)
+	VMOVDQU    Y2, 8352(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4192(AX)(R8*8)
+	VMOVDQU    Y2, 4192(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(R8*8)
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	VMOVDQU    Y2, 32(AX)(R9*8)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop5true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
@@ -759,7 +768,7 @@ loop5true:
 	VPOR       Y1, Y0, Y0
 	VMOVQ      X0, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -772,89 +781,90 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop6true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT0 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y1
-	VPAND      (DI)(R9*1), Y1, Y1
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y1
+	VPAND      (DI)(R10*1), Y1, Y1
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      160(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20800(AX)(R8*8)
+	VMOVDQU    Y2, 20800(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16640(AX)(R8*8)
+	VMOVDQU    Y2, 16640(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12480(AX)(R8*8)
+	VMOVDQU    Y2, 12480(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8320(AX)(R8*8)
+	VMOVDQU    Y2, 8320(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4160(AX)(R8*8)
+	VMOVDQU    Y2, 4160(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, (AX)(R8*8)
-	VMOVUPD    32(CX)(R8*8), Y1
-	VPAND      (DI)(R10*2), Y1, Y1
+	VMOVDQU    Y2, (AX)(R9*8)
+	VMOVUPD    32(CX)(R9*8), Y1
+	VPAND      (DI)(R11*2), Y1, Y1
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      160(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20832(AX)(R8*8)
+	VMOVDQU    Y2, 20832(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16672(AX)(R8*8)
+	VMOVDQU    Y2, 16672(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12512(AX)(R8*8)
+	VMOVDQU    Y2, 12512(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8352(AX)(R8*8)
+	VMOVDQU    Y2, 8352(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4192(AX)(R8*8)
+	VMOVDQU    Y2, 4192(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(R8*8)
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	VMOVDQU    Y2, 32(AX)(R9*8)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop6true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
@@ -862,7 +872,7 @@ loop6true:
 	VPOR       Y1, Y0, Y0
 	VMOVQ      X0, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -875,99 +885,100 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop7true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT0 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y1
-	VPAND      (DI)(R9*1), Y1, Y1
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y1
+	VPAND      (DI)(R10*1), Y1, Y1
 	VADDPD     192(BX), Y1, Y2
 	VSUBPD     192(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      192(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     192(BX), Y2, Y2
-	VMOVDQU    Y2, 24960(AX)(R8*8)
+	VMOVDQU    Y2, 24960(AX)(R9*8)
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20800(AX)(R8*8)
+	VMOVDQU    Y2, 20800(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16640(AX)(R8*8)
+	VMOVDQU    Y2, 16640(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12480(AX)(R8*8)
+	VMOVDQU    Y2, 12480(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8320(AX)(R8*8)
+	VMOVDQU    Y2, 8320(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4160(AX)(R8*8)
+	VMOVDQU    Y2, 4160(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, (AX)(R8*8)
-	VMOVUPD    32(CX)(R8*8), Y1
-	VPAND      (DI)(R10*2), Y1, Y1
+	VMOVDQU    Y2, (AX)(R9*8)
+	VMOVUPD    32(CX)(R9*8), Y1
+	VPAND      (DI)(R11*2), Y1, Y1
 	VADDPD     192(BX), Y1, Y2
 	VSUBPD     192(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      192(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     192(BX), Y2, Y2
-	VMOVDQU    Y2, 24992(AX)(R8*8)
+	VMOVDQU    Y2, 24992(AX)(R9*8)
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20832(AX)(R8*8)
+	VMOVDQU    Y2, 20832(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16672(AX)(R8*8)
+	VMOVDQU    Y2, 16672(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12512(AX)(R8*8)
+	VMOVDQU    Y2, 12512(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8352(AX)(R8*8)
+	VMOVDQU    Y2, 8352(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4192(AX)(R8*8)
+	VMOVDQU    Y2, 4192(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(R8*8)
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	VMOVDQU    Y2, 32(AX)(R9*8)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop7true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
@@ -975,7 +986,7 @@ loop7true:
 	VPOR       Y1, Y0, Y0
 	VMOVQ      X0, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -986,109 +997,110 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop8true:
-	PREFETCHT0 2048(CX)(R8*8)
-	MOVBQZX    (SI), R10
+	PREFETCHT0 (R8)(R9*8)
+	MOVBQZX    (SI), R11
 	INCQ       SI
-	MOVQ       R10, R9
-	ANDQ       $0xf0, R10
-	ANDQ       $0x0f, R9
-	SHLQ       $0x05, R9
-	VMOVUPD    (CX)(R8*8), Y1
-	VPAND      (DI)(R9*1), Y1, Y1
+	MOVQ       R11, R10
+	ANDQ       $0xf0, R11
+	ANDQ       $0x0f, R10
+	SHLQ       $0x05, R10
+	VMOVUPD    (CX)(R9*8), Y1
+	VPAND      (DI)(R10*1), Y1, Y1
 	VADDPD     224(BX), Y1, Y2
 	VSUBPD     224(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      224(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     224(BX), Y2, Y2
-	VMOVDQU    Y2, 29120(AX)(R8*8)
+	VMOVDQU    Y2, 29120(AX)(R9*8)
 	VADDPD     192(BX), Y1, Y2
 	VSUBPD     192(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     192(BX), Y2, Y2
-	VMOVDQU    Y2, 24960(AX)(R8*8)
+	VMOVDQU    Y2, 24960(AX)(R9*8)
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20800(AX)(R8*8)
+	VMOVDQU    Y2, 20800(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16640(AX)(R8*8)
+	VMOVDQU    Y2, 16640(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12480(AX)(R8*8)
+	VMOVDQU    Y2, 12480(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8320(AX)(R8*8)
+	VMOVDQU    Y2, 8320(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4160(AX)(R8*8)
+	VMOVDQU    Y2, 4160(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, (AX)(R8*8)
-	VMOVUPD    32(CX)(R8*8), Y1
-	VPAND      (DI)(R10*2), Y1, Y1
+	VMOVDQU    Y2, (AX)(R9*8)
+	VMOVUPD    32(CX)(R9*8), Y1
+	VPAND      (DI)(R11*2), Y1, Y1
 	VADDPD     224(BX), Y1, Y2
 	VSUBPD     224(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPXOR      224(BX), Y2, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     224(BX), Y2, Y2
-	VMOVDQU    Y2, 29152(AX)(R8*8)
+	VMOVDQU    Y2, 29152(AX)(R9*8)
 	VADDPD     192(BX), Y1, Y2
 	VSUBPD     192(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     192(BX), Y2, Y2
-	VMOVDQU    Y2, 24992(AX)(R8*8)
+	VMOVDQU    Y2, 24992(AX)(R9*8)
 	VADDPD     160(BX), Y1, Y2
 	VSUBPD     160(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     160(BX), Y2, Y2
-	VMOVDQU    Y2, 20832(AX)(R8*8)
+	VMOVDQU    Y2, 20832(AX)(R9*8)
 	VADDPD     128(BX), Y1, Y2
 	VSUBPD     128(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     128(BX), Y2, Y2
-	VMOVDQU    Y2, 16672(AX)(R8*8)
+	VMOVDQU    Y2, 16672(AX)(R9*8)
 	VADDPD     96(BX), Y1, Y2
 	VSUBPD     96(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     96(BX), Y2, Y2
-	VMOVDQU    Y2, 12512(AX)(R8*8)
+	VMOVDQU    Y2, 12512(AX)(R9*8)
 	VADDPD     64(BX), Y1, Y2
 	VSUBPD     64(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     64(BX), Y2, Y2
-	VMOVDQU    Y2, 8352(AX)(R8*8)
+	VMOVDQU    Y2, 8352(AX)(R9*8)
 	VADDPD     32(BX), Y1, Y2
 	VSUBPD     32(BX), Y2, Y3
 	VSUBPD     Y3, Y1, Y1
 	VPSUBQ     32(BX), Y2, Y2
-	VMOVDQU    Y2, 4192(AX)(R8*8)
+	VMOVDQU    Y2, 4192(AX)(R9*8)
 	VADDPD     (BX), Y1, Y2
 	VSUBPD     (BX), Y2, Y3
 	VCMPPD     $0x04, Y3, Y1, Y3
 	VPOR       Y3, Y0, Y0
 	VPSUBQ     (BX), Y2, Y2
-	VMOVDQU    Y2, 32(AX)(R8*8)
-	ADDQ       $0x08, R8
-	CMPQ       R8, DX
+	VMOVDQU    Y2, 32(AX)(R9*8)
+	ADDQ       $0x08, R9
+	CMPQ       R9, DX
 	JL         loop8true
 	VPERMQ     $0x4e, Y0, Y1
 	VPOR       Y1, Y0, Y0
@@ -1096,7 +1108,7 @@ loop8true:
 	VPOR       Y1, Y0, Y0
 	VMOVQ      X0, AX
 	SHRQ       $0x34, AX
-	MOVQ       AX, missed+56(FP)
+	MOVQ       AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -1128,7 +1140,7 @@ TEXT ·totalAVX2(SB), NOSPLIT, $0-72
 	XORQ         DI, DI
 
 loop1false:
-	PREFETCHT1 (SI)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
 	VMOVUPD    (CX)(DI*8), Y5
 	VMINPD     Y2, Y5, Y2
 	VMAXPD     Y3, Y5, Y3
@@ -1204,7 +1216,7 @@ over1false:
 	XORQ         DI, DI
 
 loop2false:
-	PREFETCHT1 (SI)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
 	VMOVUPD    (CX)(DI*8), Y7
 	VMINPD     Y4, Y7, Y4
 	VMAXPD     Y5, Y7, Y5
@@ -1299,7 +1311,7 @@ over2false:
 	XORQ         DI, DI
 
 loop3false:
-	PREFETCHT1 (SI)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
 	VMOVUPD    (CX)(DI*8), Y9
 	VMINPD     Y6, Y9, Y6
 	VMAXPD     Y7, Y9, Y7
@@ -1411,7 +1423,7 @@ over3false:
 	XORQ         DI, DI
 
 loop4false:
-	PREFETCHT1 (SI)(DI*8)
+	PREFETCHT0 (SI)(DI*8)
 	VMOVUPD    (CX)(DI*8), Y11
 	VMINPD     Y8, Y11, Y8
 	VMAXPD     Y9, Y11, Y9
@@ -1536,7 +1548,7 @@ masked:
 	XORQ         R9, R9
 
 loop1true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -1622,7 +1634,7 @@ over1true:
 	XORQ         R9, R9
 
 loop2true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -1727,7 +1739,7 @@ over2true:
 	XORQ         R9, R9
 
 loop3true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -1851,7 +1863,7 @@ over3true:
 	XORQ         R9, R9
 
 loop4true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -1989,7 +2001,7 @@ over4true:
 	XORQ         R9, R9
 
 loop5true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -2145,7 +2157,7 @@ over5true:
 	XORQ         R9, R9
 
 loop6true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -2319,7 +2331,7 @@ over6true:
 	XORQ         R9, R9
 
 loop7true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -2509,7 +2521,7 @@ over7true:
 	XORQ         R9, R9
 
 loop8true:
-	PREFETCHT1 (R8)(R9*8)
+	PREFETCHT0 (R8)(R9*8)
 	MOVBQZX    (SI), R11
 	INCQ       SI
 	MOVQ       R11, R10
@@ -2690,9 +2702,9 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·splitSquaresAVX2(SB), NOSPLIT, $0-64
+TEXT ·splitSquaresAVX2(SB), NOSPLIT, $0-72
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -2705,13 +2717,14 @@ TEXT ·splitSquaresAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop1false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y3
 	VMULPD      Y3, Y3, Y4
 	VCMPPD      $0x00, Y1, Y3, Y5
@@ -2755,7 +2768,7 @@ loop1false:
 	VPOR        Y0, Y2, Y2
 	VMOVQ       X2, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2768,6 +2781,7 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
@@ -2775,7 +2789,7 @@ over1false:
 	XORQ    BX, BX
 
 loop2false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
@@ -2837,7 +2851,7 @@ loop2false:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2850,6 +2864,7 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -2858,7 +2873,7 @@ over2false:
 	XORQ    BX, BX
 
 loop3false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y5
 	VMULPD      Y5, Y5, Y6
 	VCMPPD      $0x00, Y3, Y5, Y7
@@ -2940,7 +2955,7 @@ loop3false:
 	VPOR        Y0, Y4, Y4
 	VMOVQ       X4, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -2951,6 +2966,7 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
+	MOVQ    ahead+56(FP), SI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -2960,7 +2976,7 @@ over3false:
 	XORQ    BX, BX
 
 loop4false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
@@ -3062,7 +3078,7 @@ loop4false:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3075,21 +3091,22 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop1true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R9
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R9, R8
-	ANDQ        $0xf0, R9
-	ANDQ        $0x0f, R8
-	SHLQ        $0x05, R8
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
 	VMOVUPD     (CX)(BX*8), Y3
-	VPAND       (DI)(R8*1), Y3, Y3
+	VPAND       (DI)(R9*1), Y3, Y3
 	VMULPD      Y3, Y3, Y4
 	VCMPPD      $0x00, Y1, Y3, Y5
 	VFMSUB213PD Y4, Y3, Y3
@@ -3107,7 +3124,7 @@ loop1true:
 	VPSUBQ      Y0, Y3, Y3
 	VMOVDQU     Y3, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y3
-	VPAND       (DI)(R9*2), Y3, Y3
+	VPAND       (DI)(R10*2), Y3, Y3
 	VMULPD      Y3, Y3, Y4
 	VCMPPD      $0x00, Y1, Y3, Y5
 	VFMSUB213PD Y4, Y3, Y3
@@ -3133,7 +3150,7 @@ loop1true:
 	VPOR        Y0, Y2, Y2
 	VMOVQ       X2, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3146,6 +3163,7 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
@@ -3153,15 +3171,15 @@ over1true:
 	XORQ    BX, BX
 
 loop2true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R9
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R9, R8
-	ANDQ        $0xf0, R9
-	ANDQ        $0x0f, R8
-	SHLQ        $0x05, R8
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
 	VMOVUPD     (CX)(BX*8), Y4
-	VPAND       (DI)(R8*1), Y4, Y4
+	VPAND       (DI)(R9*1), Y4, Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -3188,7 +3206,7 @@ loop2true:
 	VPSUBQ      Y0, Y6, Y6
 	VMOVDQU     Y6, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y4
-	VPAND       (DI)(R9*2), Y4, Y4
+	VPAND       (DI)(R10*2), Y4, Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
 	VFMSUB213PD Y5, Y4, Y4
@@ -3223,7 +3241,7 @@ loop2true:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3236,6 +3254,7 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -3244,15 +3263,15 @@ over2true:
 	XORQ    BX, BX
 
 loop3true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R9
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R9, R8
-	ANDQ        $0xf0, R9
-	ANDQ        $0x0f, R8
-	SHLQ        $0x05, R8
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
 	VMOVUPD     (CX)(BX*8), Y5
-	VPAND       (DI)(R8*1), Y5, Y5
+	VPAND       (DI)(R9*1), Y5, Y5
 	VMULPD      Y5, Y5, Y6
 	VCMPPD      $0x00, Y3, Y5, Y7
 	VFMSUB213PD Y6, Y5, Y5
@@ -3289,7 +3308,7 @@ loop3true:
 	VPSUBQ      Y0, Y7, Y7
 	VMOVDQU     Y7, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y5
-	VPAND       (DI)(R9*2), Y5, Y5
+	VPAND       (DI)(R10*2), Y5, Y5
 	VMULPD      Y5, Y5, Y6
 	VCMPPD      $0x00, Y3, Y5, Y7
 	VFMSUB213PD Y6, Y5, Y5
@@ -3334,7 +3353,7 @@ loop3true:
 	VPOR        Y0, Y4, Y4
 	VMOVQ       X4, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3347,6 +3366,7 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
+	MOVQ    ahead+56(FP), R8
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -3356,15 +3376,15 @@ over3true:
 	XORQ    BX, BX
 
 loop4true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R9
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R10
 	INCQ        SI
-	MOVQ        R9, R8
-	ANDQ        $0xf0, R9
-	ANDQ        $0x0f, R8
-	SHLQ        $0x05, R8
+	MOVQ        R10, R9
+	ANDQ        $0xf0, R10
+	ANDQ        $0x0f, R9
+	SHLQ        $0x05, R9
 	VMOVUPD     (CX)(BX*8), Y6
-	VPAND       (DI)(R8*1), Y6, Y6
+	VPAND       (DI)(R9*1), Y6, Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -3411,7 +3431,7 @@ loop4true:
 	VPSUBQ      Y0, Y8, Y8
 	VMOVDQU     Y8, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y6
-	VPAND       (DI)(R9*2), Y6, Y6
+	VPAND       (DI)(R10*2), Y6, Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
 	VFMSUB213PD Y7, Y6, Y6
@@ -3466,7 +3486,7 @@ loop4true:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3479,20 +3499,21 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop5true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y2
-	VPAND       (DI)(R9*1), Y2, Y2
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3505,7 +3526,7 @@ loop5true:
 	VPXOR       128(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VMOVDQU     Y4, 16640(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3515,7 +3536,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VMOVDQU     Y4, 12480(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3525,7 +3546,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VMOVDQU     Y4, 8320(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3535,7 +3556,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VMOVDQU     Y4, 4160(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3547,9 +3568,9 @@ loop5true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, (AX)(R8*8)
-	VMOVUPD     32(CX)(R8*8), Y2
-	VPAND       (DI)(R10*2), Y2, Y2
+	VMOVDQU     Y4, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3562,7 +3583,7 @@ loop5true:
 	VPXOR       128(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VMOVDQU     Y4, 16672(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3572,7 +3593,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VMOVDQU     Y4, 12512(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3582,7 +3603,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VMOVDQU     Y4, 8352(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3592,7 +3613,7 @@ loop5true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VMOVDQU     Y4, 4192(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3604,9 +3625,9 @@ loop5true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, 32(AX)(R8*8)
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	VMOVDQU     Y4, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop5true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -3614,7 +3635,7 @@ loop5true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3627,20 +3648,21 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop6true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y2
-	VPAND       (DI)(R9*1), Y2, Y2
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3653,7 +3675,7 @@ loop6true:
 	VPXOR       160(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VMOVDQU     Y4, 20800(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3663,7 +3685,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VMOVDQU     Y4, 16640(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3673,7 +3695,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VMOVDQU     Y4, 12480(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3683,7 +3705,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VMOVDQU     Y4, 8320(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3693,7 +3715,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VMOVDQU     Y4, 4160(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3705,9 +3727,9 @@ loop6true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, (AX)(R8*8)
-	VMOVUPD     32(CX)(R8*8), Y2
-	VPAND       (DI)(R10*2), Y2, Y2
+	VMOVDQU     Y4, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3720,7 +3742,7 @@ loop6true:
 	VPXOR       160(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VMOVDQU     Y4, 20832(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3730,7 +3752,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VMOVDQU     Y4, 16672(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3740,7 +3762,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VMOVDQU     Y4, 12512(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3750,7 +3772,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VMOVDQU     Y4, 8352(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3760,7 +3782,7 @@ loop6true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VMOVDQU     Y4, 4192(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3772,9 +3794,9 @@ loop6true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, 32(AX)(R8*8)
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	VMOVDQU     Y4, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop6true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -3782,7 +3804,7 @@ loop6true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3795,20 +3817,21 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop7true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y2
-	VPAND       (DI)(R9*1), Y2, Y2
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3821,7 +3844,7 @@ loop7true:
 	VPXOR       192(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      192(BX), Y4, Y4
-	VMOVDQU     Y4, 24960(AX)(R8*8)
+	VMOVDQU     Y4, 24960(AX)(R9*8)
 	VADDPD      160(BX), Y3, Y4
 	VSUBPD      160(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3831,7 +3854,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VMOVDQU     Y4, 20800(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3841,7 +3864,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VMOVDQU     Y4, 16640(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3851,7 +3874,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VMOVDQU     Y4, 12480(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3861,7 +3884,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VMOVDQU     Y4, 8320(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3871,7 +3894,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VMOVDQU     Y4, 4160(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3883,9 +3906,9 @@ loop7true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, (AX)(R8*8)
-	VMOVUPD     32(CX)(R8*8), Y2
-	VPAND       (DI)(R10*2), Y2, Y2
+	VMOVDQU     Y4, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -3898,7 +3921,7 @@ loop7true:
 	VPXOR       192(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      192(BX), Y4, Y4
-	VMOVDQU     Y4, 24992(AX)(R8*8)
+	VMOVDQU     Y4, 24992(AX)(R9*8)
 	VADDPD      160(BX), Y3, Y4
 	VSUBPD      160(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3908,7 +3931,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VMOVDQU     Y4, 20832(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3918,7 +3941,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VMOVDQU     Y4, 16672(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3928,7 +3951,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VMOVDQU     Y4, 12512(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3938,7 +3961,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VMOVDQU     Y4, 8352(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -3948,7 +3971,7 @@ loop7true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VMOVDQU     Y4, 4192(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -3960,9 +3983,9 @@ loop7true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, 32(AX)(R8*8)
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	VMOVDQU     Y4, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop7true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -3970,7 +3993,7 @@ loop7true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -3981,20 +4004,21 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
+	MOVQ  ahead+56(FP), R8
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R8, R8
+	XORQ  R9, R9
 
 loop8true:
-	PREFETCHT0  2048(CX)(R8*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(R9*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
-	VMOVUPD     (CX)(R8*8), Y2
-	VPAND       (DI)(R9*1), Y2, Y2
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
+	VMOVUPD     (CX)(R9*8), Y2
+	VPAND       (DI)(R10*1), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -4007,7 +4031,7 @@ loop8true:
 	VPXOR       224(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      224(BX), Y4, Y4
-	VMOVDQU     Y4, 29120(AX)(R8*8)
+	VMOVDQU     Y4, 29120(AX)(R9*8)
 	VADDPD      192(BX), Y3, Y4
 	VSUBPD      192(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4017,7 +4041,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      192(BX), Y4, Y4
 	VPSUBQ      192(BX), Y4, Y4
-	VMOVDQU     Y4, 24960(AX)(R8*8)
+	VMOVDQU     Y4, 24960(AX)(R9*8)
 	VADDPD      160(BX), Y3, Y4
 	VSUBPD      160(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4027,7 +4051,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20800(AX)(R8*8)
+	VMOVDQU     Y4, 20800(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4037,7 +4061,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16640(AX)(R8*8)
+	VMOVDQU     Y4, 16640(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4047,7 +4071,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12480(AX)(R8*8)
+	VMOVDQU     Y4, 12480(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4057,7 +4081,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8320(AX)(R8*8)
+	VMOVDQU     Y4, 8320(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4067,7 +4091,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4160(AX)(R8*8)
+	VMOVDQU     Y4, 4160(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -4079,9 +4103,9 @@ loop8true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, (AX)(R8*8)
-	VMOVUPD     32(CX)(R8*8), Y2
-	VPAND       (DI)(R10*2), Y2, Y2
+	VMOVDQU     Y4, (AX)(R9*8)
+	VMOVUPD     32(CX)(R9*8), Y2
+	VPAND       (DI)(R11*2), Y2, Y2
 	VMULPD      Y2, Y2, Y3
 	VCMPPD      $0x00, Y0, Y2, Y4
 	VFMSUB213PD Y3, Y2, Y2
@@ -4094,7 +4118,7 @@ loop8true:
 	VPXOR       224(BX), Y4, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      224(BX), Y4, Y4
-	VMOVDQU     Y4, 29152(AX)(R8*8)
+	VMOVDQU     Y4, 29152(AX)(R9*8)
 	VADDPD      192(BX), Y3, Y4
 	VSUBPD      192(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4104,7 +4128,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      192(BX), Y4, Y4
 	VPSUBQ      192(BX), Y4, Y4
-	VMOVDQU     Y4, 24992(AX)(R8*8)
+	VMOVDQU     Y4, 24992(AX)(R9*8)
 	VADDPD      160(BX), Y3, Y4
 	VSUBPD      160(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4114,7 +4138,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
 	VPSUBQ      160(BX), Y4, Y4
-	VMOVDQU     Y4, 20832(AX)(R8*8)
+	VMOVDQU     Y4, 20832(AX)(R9*8)
 	VADDPD      128(BX), Y3, Y4
 	VSUBPD      128(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4124,7 +4148,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
 	VPSUBQ      128(BX), Y4, Y4
-	VMOVDQU     Y4, 16672(AX)(R8*8)
+	VMOVDQU     Y4, 16672(AX)(R9*8)
 	VADDPD      96(BX), Y3, Y4
 	VSUBPD      96(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4134,7 +4158,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
 	VPSUBQ      96(BX), Y4, Y4
-	VMOVDQU     Y4, 12512(AX)(R8*8)
+	VMOVDQU     Y4, 12512(AX)(R9*8)
 	VADDPD      64(BX), Y3, Y4
 	VSUBPD      64(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4144,7 +4168,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
 	VPSUBQ      64(BX), Y4, Y4
-	VMOVDQU     Y4, 8352(AX)(R8*8)
+	VMOVDQU     Y4, 8352(AX)(R9*8)
 	VADDPD      32(BX), Y3, Y4
 	VSUBPD      32(BX), Y4, Y5
 	VSUBPD      Y5, Y3, Y3
@@ -4154,7 +4178,7 @@ loop8true:
 	VPADDQ      Y5, Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
 	VPSUBQ      32(BX), Y4, Y4
-	VMOVDQU     Y4, 4192(AX)(R8*8)
+	VMOVDQU     Y4, 4192(AX)(R9*8)
 	VADDPD      (BX), Y3, Y4
 	VSUBPD      (BX), Y4, Y5
 	VCMPPD      $0x04, Y5, Y3, Y5
@@ -4166,9 +4190,9 @@ loop8true:
 	VPADDQ      Y3, Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
 	VPSUBQ      (BX), Y4, Y4
-	VMOVDQU     Y4, 32(AX)(R8*8)
-	ADDQ        $0x08, R8
-	CMPQ        R8, DX
+	VMOVDQU     Y4, 32(AX)(R9*8)
+	ADDQ        $0x08, R9
+	CMPQ        R9, DX
 	JL          loop8true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -4176,7 +4200,7 @@ loop8true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -4203,7 +4227,7 @@ TEXT ·totalSquaresAVX2(SB), NOSPLIT, $0-72
 	XORQ    DI, DI
 
 loop1false:
-	PREFETCHT1  (SI)(DI*8)
+	PREFETCHT0  (SI)(DI*8)
 	VMOVUPD     (CX)(DI*8), Y4
 	VMULPD      Y4, Y4, Y5
 	VCMPPD      $0x00, Y2, Y4, Y6
@@ -4277,7 +4301,7 @@ over1false:
 	XORQ    DI, DI
 
 loop2false:
-	PREFETCHT1  (SI)(DI*8)
+	PREFETCHT0  (SI)(DI*8)
 	VMOVUPD     (CX)(DI*8), Y6
 	VMULPD      Y6, Y6, Y7
 	VCMPPD      $0x00, Y4, Y6, Y8
@@ -4377,7 +4401,7 @@ over2false:
 	XORQ    DI, DI
 
 loop3false:
-	PREFETCHT1  (SI)(DI*8)
+	PREFETCHT0  (SI)(DI*8)
 	VMOVUPD     (CX)(DI*8), Y8
 	VMULPD      Y8, Y8, Y9
 	VCMPPD      $0x00, Y6, Y8, Y10
@@ -4503,7 +4527,7 @@ over3false:
 	XORQ    DI, DI
 
 loop4false:
-	PREFETCHT1  (SI)(DI*8)
+	PREFETCHT0  (SI)(DI*8)
 	VMOVUPD     (CX)(DI*8), Y10
 	VMULPD      Y10, Y10, Y11
 	VCMPPD      $0x00, Y8, Y10, Y12
@@ -4651,7 +4675,7 @@ masked:
 	XORQ    R9, R9
 
 loop1true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -4733,7 +4757,7 @@ over1true:
 	XORQ    R9, R9
 
 loop2true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -4841,7 +4865,7 @@ over2true:
 	XORQ    R9, R9
 
 loop3true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -4977,7 +5001,7 @@ over3true:
 	XORQ    R9, R9
 
 loop4true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -5136,7 +5160,7 @@ over4true:
 	XORQ  R9, R9
 
 loop5true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -5322,7 +5346,7 @@ over5true:
 	XORQ  R9, R9
 
 loop6true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -5535,7 +5559,7 @@ over6true:
 	XORQ  R9, R9
 
 loop7true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -5773,7 +5797,7 @@ over7true:
 	XORQ  R9, R9
 
 loop8true:
-	PREFETCHT1  (R8)(R9*8)
+	PREFETCHT0  (R8)(R9*8)
 	MOVBQZX     (SI), R11
 	INCQ        SI
 	MOVQ        R11, R10
@@ -6016,9 +6040,9 @@ loop8true:
 	VZEROUPPER
 	RET
 
-// func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64)
+// func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)
 // Requires: AVX, AVX2, FMA3, MMX+
-TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
+TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-72
 	MOVQ    digits+48(FP), AX
 	MOVQ    mask+24(FP), CX
 	CMPQ    CX, $0x00
@@ -6031,16 +6055,17 @@ TEXT ·splitProductsAVX2(SB), NOSPLIT, $0-64
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop1false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y3
-	VMOVUPD     (SI)(BX*8), Y4
+	VMOVUPD     (DI)(BX*8), Y4
 	VMULPD      Y3, Y4, Y5
 	VCMPPD      $0x00, Y1, Y4, Y6
 	VFMSUB213PD Y5, Y3, Y4
@@ -6060,7 +6085,7 @@ loop1false:
 	VPSUBQ      Y0, Y3, Y3
 	VMOVDQU     Y3, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y3
-	VMOVUPD     32(SI)(BX*8), Y4
+	VMOVUPD     32(DI)(BX*8), Y4
 	VMULPD      Y3, Y4, Y5
 	VCMPPD      $0x00, Y1, Y4, Y6
 	VFMSUB213PD Y5, Y3, Y4
@@ -6088,7 +6113,7 @@ loop1false:
 	VPOR        Y0, Y2, Y2
 	VMOVQ       X2, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6101,7 +6126,8 @@ over1false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
@@ -6109,9 +6135,9 @@ over1false:
 	XORQ    BX, BX
 
 loop2false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y4
-	VMOVUPD     (SI)(BX*8), Y5
+	VMOVUPD     (DI)(BX*8), Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -6140,7 +6166,7 @@ loop2false:
 	VPSUBQ      Y0, Y4, Y4
 	VMOVDQU     Y4, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y4
-	VMOVUPD     32(SI)(BX*8), Y5
+	VMOVUPD     32(DI)(BX*8), Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -6177,7 +6203,7 @@ loop2false:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6190,7 +6216,8 @@ over2false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -6199,9 +6226,9 @@ over2false:
 	XORQ    BX, BX
 
 loop3false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y5
-	VMOVUPD     (SI)(BX*8), Y6
+	VMOVUPD     (DI)(BX*8), Y6
 	VMULPD      Y5, Y6, Y7
 	VCMPPD      $0x00, Y3, Y6, Y8
 	VFMSUB213PD Y7, Y5, Y6
@@ -6240,7 +6267,7 @@ loop3false:
 	VPSUBQ      Y0, Y5, Y5
 	VMOVDQU     Y5, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y5
-	VMOVUPD     32(SI)(BX*8), Y6
+	VMOVUPD     32(DI)(BX*8), Y6
 	VMULPD      Y5, Y6, Y7
 	VCMPPD      $0x00, Y3, Y6, Y8
 	VFMSUB213PD Y7, Y5, Y6
@@ -6287,7 +6314,7 @@ loop3false:
 	VPOR        Y0, Y4, Y4
 	VMOVQ       X4, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6298,7 +6325,8 @@ over3false:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), SI
-	MOVQ    y+16(FP), SI
+	MOVQ    ahead+56(FP), SI
+	MOVQ    y+16(FP), DI
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -6308,9 +6336,9 @@ over3false:
 	XORQ    BX, BX
 
 loop4false:
-	PREFETCHT0  2048(CX)(BX*8)
+	PREFETCHT0  (SI)(BX*8)
 	VMOVUPD     (CX)(BX*8), Y6
-	VMOVUPD     (SI)(BX*8), Y7
+	VMOVUPD     (DI)(BX*8), Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -6359,7 +6387,7 @@ loop4false:
 	VPSUBQ      Y0, Y6, Y6
 	VMOVDQU     Y6, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y6
-	VMOVUPD     32(SI)(BX*8), Y7
+	VMOVUPD     32(DI)(BX*8), Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -6416,7 +6444,7 @@ loop4false:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6429,24 +6457,25 @@ masked:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VPXOR   Y1, Y1, Y1
 	VPXOR   Y2, Y2, Y2
 	XORQ    BX, BX
 
 loop1true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
 	VMOVUPD     (CX)(BX*8), Y3
-	VPAND       (DI)(R9*1), Y3, Y3
-	VMOVUPD     (R8)(BX*8), Y4
-	VPAND       (DI)(R9*1), Y4, Y4
+	VPAND       (DI)(R10*1), Y3, Y3
+	VMOVUPD     (R9)(BX*8), Y4
+	VPAND       (DI)(R10*1), Y4, Y4
 	VMULPD      Y3, Y4, Y5
 	VCMPPD      $0x00, Y1, Y4, Y6
 	VFMSUB213PD Y5, Y3, Y4
@@ -6466,9 +6495,9 @@ loop1true:
 	VPSUBQ      Y0, Y3, Y3
 	VMOVDQU     Y3, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y3
-	VPAND       (DI)(R10*2), Y3, Y3
-	VMOVUPD     32(R8)(BX*8), Y4
-	VPAND       (DI)(R10*2), Y4, Y4
+	VPAND       (DI)(R11*2), Y3, Y3
+	VMOVUPD     32(R9)(BX*8), Y4
+	VPAND       (DI)(R11*2), Y4, Y4
 	VMULPD      Y3, Y4, Y5
 	VCMPPD      $0x00, Y1, Y4, Y6
 	VFMSUB213PD Y5, Y3, Y4
@@ -6496,7 +6525,7 @@ loop1true:
 	VPOR        Y0, Y2, Y2
 	VMOVQ       X2, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6509,7 +6538,8 @@ over1true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VPXOR   Y2, Y2, Y2
@@ -6517,17 +6547,17 @@ over1true:
 	XORQ    BX, BX
 
 loop2true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
 	VMOVUPD     (CX)(BX*8), Y4
-	VPAND       (DI)(R9*1), Y4, Y4
-	VMOVUPD     (R8)(BX*8), Y5
-	VPAND       (DI)(R9*1), Y5, Y5
+	VPAND       (DI)(R10*1), Y4, Y4
+	VMOVUPD     (R9)(BX*8), Y5
+	VPAND       (DI)(R10*1), Y5, Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -6556,9 +6586,9 @@ loop2true:
 	VPSUBQ      Y0, Y4, Y4
 	VMOVDQU     Y4, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y4
-	VPAND       (DI)(R10*2), Y4, Y4
-	VMOVUPD     32(R8)(BX*8), Y5
-	VPAND       (DI)(R10*2), Y5, Y5
+	VPAND       (DI)(R11*2), Y4, Y4
+	VMOVUPD     32(R9)(BX*8), Y5
+	VPAND       (DI)(R11*2), Y5, Y5
 	VMULPD      Y4, Y5, Y6
 	VCMPPD      $0x00, Y2, Y5, Y7
 	VFMSUB213PD Y6, Y4, Y5
@@ -6595,7 +6625,7 @@ loop2true:
 	VPOR        Y0, Y3, Y3
 	VMOVQ       X3, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6608,7 +6638,8 @@ over2true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -6617,17 +6648,17 @@ over2true:
 	XORQ    BX, BX
 
 loop3true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
 	VMOVUPD     (CX)(BX*8), Y5
-	VPAND       (DI)(R9*1), Y5, Y5
-	VMOVUPD     (R8)(BX*8), Y6
-	VPAND       (DI)(R9*1), Y6, Y6
+	VPAND       (DI)(R10*1), Y5, Y5
+	VMOVUPD     (R9)(BX*8), Y6
+	VPAND       (DI)(R10*1), Y6, Y6
 	VMULPD      Y5, Y6, Y7
 	VCMPPD      $0x00, Y3, Y6, Y8
 	VFMSUB213PD Y7, Y5, Y6
@@ -6666,9 +6697,9 @@ loop3true:
 	VPSUBQ      Y0, Y5, Y5
 	VMOVDQU     Y5, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y5
-	VPAND       (DI)(R10*2), Y5, Y5
-	VMOVUPD     32(R8)(BX*8), Y6
-	VPAND       (DI)(R10*2), Y6, Y6
+	VPAND       (DI)(R11*2), Y5, Y5
+	VMOVUPD     32(R9)(BX*8), Y6
+	VPAND       (DI)(R11*2), Y6, Y6
 	VMULPD      Y5, Y6, Y7
 	VCMPPD      $0x00, Y3, Y6, Y8
 	VFMSUB213PD Y7, Y5, Y6
@@ -6715,7 +6746,7 @@ loop3true:
 	VPOR        Y0, Y4, Y4
 	VMOVQ       X4, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6728,7 +6759,8 @@ over3true:
 	MOVQ    magic+40(FP), BX
 	MOVQ    mask+24(FP), SI
 	LEAQ    nibbles<>+0(SB), DI
-	MOVQ    y+16(FP), R8
+	MOVQ    ahead+56(FP), R8
+	MOVQ    y+16(FP), R9
 	VMOVUPD (BX), Y0
 	VMOVUPD 32(BX), Y1
 	VMOVUPD 64(BX), Y2
@@ -6738,17 +6770,17 @@ over3true:
 	XORQ    BX, BX
 
 loop4true:
-	PREFETCHT0  2048(CX)(BX*8)
-	MOVBQZX     (SI), R10
+	PREFETCHT0  (R8)(BX*8)
+	MOVBQZX     (SI), R11
 	INCQ        SI
-	MOVQ        R10, R9
-	ANDQ        $0xf0, R10
-	ANDQ        $0x0f, R9
-	SHLQ        $0x05, R9
+	MOVQ        R11, R10
+	ANDQ        $0xf0, R11
+	ANDQ        $0x0f, R10
+	SHLQ        $0x05, R10
 	VMOVUPD     (CX)(BX*8), Y6
-	VPAND       (DI)(R9*1), Y6, Y6
-	VMOVUPD     (R8)(BX*8), Y7
-	VPAND       (DI)(R9*1), Y7, Y7
+	VPAND       (DI)(R10*1), Y6, Y6
+	VMOVUPD     (R9)(BX*8), Y7
+	VPAND       (DI)(R10*1), Y7, Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -6797,9 +6829,9 @@ loop4true:
 	VPSUBQ      Y0, Y6, Y6
 	VMOVDQU     Y6, (AX)(BX*8)
 	VMOVUPD     32(CX)(BX*8), Y6
-	VPAND       (DI)(R10*2), Y6, Y6
-	VMOVUPD     32(R8)(BX*8), Y7
-	VPAND       (DI)(R10*2), Y7, Y7
+	VPAND       (DI)(R11*2), Y6, Y6
+	VMOVUPD     32(R9)(BX*8), Y7
+	VPAND       (DI)(R11*2), Y7, Y7
 	VMULPD      Y6, Y7, Y8
 	VCMPPD      $0x00, Y4, Y7, Y9
 	VFMSUB213PD Y8, Y6, Y7
@@ -6856,7 +6888,7 @@ loop4true:
 	VPOR        Y0, Y5, Y5
 	VMOVQ       X5, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -6869,23 +6901,24 @@ over4true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop5true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VMOVUPD     (R8)(R9*8), Y3
-	VPAND       (DI)(R10*1), Y3, Y3
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y2
+	VPAND       (DI)(R11*1), Y2, Y2
+	VMOVUPD     (R9)(R10*8), Y3
+	VPAND       (DI)(R11*1), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -6900,7 +6933,7 @@ loop5true:
 	VPXOR       128(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VMOVDQU     Y2, 16640(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6910,7 +6943,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VMOVDQU     Y2, 12480(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6920,7 +6953,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VMOVDQU     Y2, 8320(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6930,7 +6963,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VMOVDQU     Y2, 4160(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -6942,11 +6975,11 @@ loop5true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VMOVUPD     32(R8)(R9*8), Y3
-	VPAND       (DI)(R11*2), Y3, Y3
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVUPD     32(CX)(R10*8), Y2
+	VPAND       (DI)(R12*2), Y2, Y2
+	VMOVUPD     32(R9)(R10*8), Y3
+	VPAND       (DI)(R12*2), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -6961,7 +6994,7 @@ loop5true:
 	VPXOR       128(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VMOVDQU     Y2, 16672(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6971,7 +7004,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VMOVDQU     Y2, 12512(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6981,7 +7014,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VMOVDQU     Y2, 8352(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -6991,7 +7024,7 @@ loop5true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VMOVDQU     Y2, 4192(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7003,9 +7036,9 @@ loop5true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VMOVDQU     Y2, 32(AX)(R10*8)
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop5true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -7013,7 +7046,7 @@ loop5true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7026,23 +7059,24 @@ over5true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop6true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VMOVUPD     (R8)(R9*8), Y3
-	VPAND       (DI)(R10*1), Y3, Y3
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y2
+	VPAND       (DI)(R11*1), Y2, Y2
+	VMOVUPD     (R9)(R10*8), Y3
+	VPAND       (DI)(R11*1), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7057,7 +7091,7 @@ loop6true:
 	VPXOR       160(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VMOVDQU     Y2, 20800(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7067,7 +7101,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VMOVDQU     Y2, 16640(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7077,7 +7111,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VMOVDQU     Y2, 12480(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7087,7 +7121,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VMOVDQU     Y2, 8320(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7097,7 +7131,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VMOVDQU     Y2, 4160(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7109,11 +7143,11 @@ loop6true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VMOVUPD     32(R8)(R9*8), Y3
-	VPAND       (DI)(R11*2), Y3, Y3
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVUPD     32(CX)(R10*8), Y2
+	VPAND       (DI)(R12*2), Y2, Y2
+	VMOVUPD     32(R9)(R10*8), Y3
+	VPAND       (DI)(R12*2), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7128,7 +7162,7 @@ loop6true:
 	VPXOR       160(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VMOVDQU     Y2, 20832(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7138,7 +7172,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VMOVDQU     Y2, 16672(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7148,7 +7182,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VMOVDQU     Y2, 12512(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7158,7 +7192,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VMOVDQU     Y2, 8352(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7168,7 +7202,7 @@ loop6true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VMOVDQU     Y2, 4192(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7180,9 +7214,9 @@ loop6true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VMOVDQU     Y2, 32(AX)(R10*8)
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop6true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -7190,7 +7224,7 @@ loop6true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7203,23 +7237,24 @@ over6true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop7true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VMOVUPD     (R8)(R9*8), Y3
-	VPAND       (DI)(R10*1), Y3, Y3
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y2
+	VPAND       (DI)(R11*1), Y2, Y2
+	VMOVUPD     (R9)(R10*8), Y3
+	VPAND       (DI)(R11*1), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7234,7 +7269,7 @@ loop7true:
 	VPXOR       192(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      192(BX), Y2, Y2
-	VMOVDQU     Y2, 24960(AX)(R9*8)
+	VMOVDQU     Y2, 24960(AX)(R10*8)
 	VADDPD      160(BX), Y4, Y2
 	VSUBPD      160(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7244,7 +7279,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VMOVDQU     Y2, 20800(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7254,7 +7289,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VMOVDQU     Y2, 16640(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7264,7 +7299,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VMOVDQU     Y2, 12480(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7274,7 +7309,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VMOVDQU     Y2, 8320(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7284,7 +7319,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VMOVDQU     Y2, 4160(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7296,11 +7331,11 @@ loop7true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VMOVUPD     32(R8)(R9*8), Y3
-	VPAND       (DI)(R11*2), Y3, Y3
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVUPD     32(CX)(R10*8), Y2
+	VPAND       (DI)(R12*2), Y2, Y2
+	VMOVUPD     32(R9)(R10*8), Y3
+	VPAND       (DI)(R12*2), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7315,7 +7350,7 @@ loop7true:
 	VPXOR       192(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      192(BX), Y2, Y2
-	VMOVDQU     Y2, 24992(AX)(R9*8)
+	VMOVDQU     Y2, 24992(AX)(R10*8)
 	VADDPD      160(BX), Y4, Y2
 	VSUBPD      160(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7325,7 +7360,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VMOVDQU     Y2, 20832(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7335,7 +7370,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VMOVDQU     Y2, 16672(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7345,7 +7380,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VMOVDQU     Y2, 12512(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7355,7 +7390,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VMOVDQU     Y2, 8352(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7365,7 +7400,7 @@ loop7true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VMOVDQU     Y2, 4192(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7377,9 +7412,9 @@ loop7true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VMOVDQU     Y2, 32(AX)(R10*8)
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop7true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -7387,7 +7422,7 @@ loop7true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7398,23 +7433,24 @@ over7true:
 	MOVQ  magic+40(FP), BX
 	MOVQ  mask+24(FP), SI
 	LEAQ  nibbles<>+0(SB), DI
-	MOVQ  y+16(FP), R8
+	MOVQ  ahead+56(FP), R8
+	MOVQ  y+16(FP), R9
 	VPXOR Y0, Y0, Y0
 	VPXOR Y1, Y1, Y1
-	XORQ  R9, R9
+	XORQ  R10, R10
 
 loop8true:
-	PREFETCHT0  2048(CX)(R9*8)
-	MOVBQZX     (SI), R11
+	PREFETCHT0  (R8)(R10*8)
+	MOVBQZX     (SI), R12
 	INCQ        SI
-	MOVQ        R11, R10
-	ANDQ        $0xf0, R11
-	ANDQ        $0x0f, R10
-	SHLQ        $0x05, R10
-	VMOVUPD     (CX)(R9*8), Y2
-	VPAND       (DI)(R10*1), Y2, Y2
-	VMOVUPD     (R8)(R9*8), Y3
-	VPAND       (DI)(R10*1), Y3, Y3
+	MOVQ        R12, R11
+	ANDQ        $0xf0, R12
+	ANDQ        $0x0f, R11
+	SHLQ        $0x05, R11
+	VMOVUPD     (CX)(R10*8), Y2
+	VPAND       (DI)(R11*1), Y2, Y2
+	VMOVUPD     (R9)(R10*8), Y3
+	VPAND       (DI)(R11*1), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7429,7 +7465,7 @@ loop8true:
 	VPXOR       224(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      224(BX), Y2, Y2
-	VMOVDQU     Y2, 29120(AX)(R9*8)
+	VMOVDQU     Y2, 29120(AX)(R10*8)
 	VADDPD      192(BX), Y4, Y2
 	VSUBPD      192(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7439,7 +7475,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      192(BX), Y2, Y2
 	VPSUBQ      192(BX), Y2, Y2
-	VMOVDQU     Y2, 24960(AX)(R9*8)
+	VMOVDQU     Y2, 24960(AX)(R10*8)
 	VADDPD      160(BX), Y4, Y2
 	VSUBPD      160(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7449,7 +7485,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20800(AX)(R9*8)
+	VMOVDQU     Y2, 20800(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7459,7 +7495,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16640(AX)(R9*8)
+	VMOVDQU     Y2, 16640(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7469,7 +7505,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12480(AX)(R9*8)
+	VMOVDQU     Y2, 12480(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7479,7 +7515,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8320(AX)(R9*8)
+	VMOVDQU     Y2, 8320(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7489,7 +7525,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4160(AX)(R9*8)
+	VMOVDQU     Y2, 4160(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7501,11 +7537,11 @@ loop8true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, (AX)(R9*8)
-	VMOVUPD     32(CX)(R9*8), Y2
-	VPAND       (DI)(R11*2), Y2, Y2
-	VMOVUPD     32(R8)(R9*8), Y3
-	VPAND       (DI)(R11*2), Y3, Y3
+	VMOVDQU     Y2, (AX)(R10*8)
+	VMOVUPD     32(CX)(R10*8), Y2
+	VPAND       (DI)(R12*2), Y2, Y2
+	VMOVUPD     32(R9)(R10*8), Y3
+	VPAND       (DI)(R12*2), Y3, Y3
 	VMULPD      Y2, Y3, Y4
 	VCMPPD      $0x00, Y0, Y3, Y5
 	VFMSUB213PD Y4, Y2, Y3
@@ -7520,7 +7556,7 @@ loop8true:
 	VPXOR       224(BX), Y2, Y5
 	VPOR        Y5, Y1, Y1
 	VPSUBQ      224(BX), Y2, Y2
-	VMOVDQU     Y2, 29152(AX)(R9*8)
+	VMOVDQU     Y2, 29152(AX)(R10*8)
 	VADDPD      192(BX), Y4, Y2
 	VSUBPD      192(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7530,7 +7566,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      192(BX), Y2, Y2
 	VPSUBQ      192(BX), Y2, Y2
-	VMOVDQU     Y2, 24992(AX)(R9*8)
+	VMOVDQU     Y2, 24992(AX)(R10*8)
 	VADDPD      160(BX), Y4, Y2
 	VSUBPD      160(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7540,7 +7576,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
 	VPSUBQ      160(BX), Y2, Y2
-	VMOVDQU     Y2, 20832(AX)(R9*8)
+	VMOVDQU     Y2, 20832(AX)(R10*8)
 	VADDPD      128(BX), Y4, Y2
 	VSUBPD      128(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7550,7 +7586,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
 	VPSUBQ      128(BX), Y2, Y2
-	VMOVDQU     Y2, 16672(AX)(R9*8)
+	VMOVDQU     Y2, 16672(AX)(R10*8)
 	VADDPD      96(BX), Y4, Y2
 	VSUBPD      96(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7560,7 +7596,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
 	VPSUBQ      96(BX), Y2, Y2
-	VMOVDQU     Y2, 12512(AX)(R9*8)
+	VMOVDQU     Y2, 12512(AX)(R10*8)
 	VADDPD      64(BX), Y4, Y2
 	VSUBPD      64(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7570,7 +7606,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
 	VPSUBQ      64(BX), Y2, Y2
-	VMOVDQU     Y2, 8352(AX)(R9*8)
+	VMOVDQU     Y2, 8352(AX)(R10*8)
 	VADDPD      32(BX), Y4, Y2
 	VSUBPD      32(BX), Y2, Y5
 	VSUBPD      Y5, Y4, Y4
@@ -7580,7 +7616,7 @@ loop8true:
 	VPADDQ      Y5, Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
 	VPSUBQ      32(BX), Y2, Y2
-	VMOVDQU     Y2, 4192(AX)(R9*8)
+	VMOVDQU     Y2, 4192(AX)(R10*8)
 	VADDPD      (BX), Y4, Y2
 	VSUBPD      (BX), Y2, Y5
 	VCMPPD      $0x04, Y5, Y4, Y5
@@ -7592,9 +7628,9 @@ loop8true:
 	VPADDQ      Y4, Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
 	VPSUBQ      (BX), Y2, Y2
-	VMOVDQU     Y2, 32(AX)(R9*8)
-	ADDQ        $0x08, R9
-	CMPQ        R9, DX
+	VMOVDQU     Y2, 32(AX)(R10*8)
+	ADDQ        $0x08, R10
+	CMPQ        R10, DX
 	JL          loop8true
 	VPERMQ      $0x4e, Y1, Y0
 	VPOR        Y0, Y1, Y1
@@ -7602,7 +7638,7 @@ loop8true:
 	VPOR        Y0, Y1, Y1
 	VMOVQ       X1, AX
 	SHRQ        $0x34, AX
-	MOVQ        AX, missed+56(FP)
+	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
 
@@ -7630,7 +7666,7 @@ TEXT ·totalProductsAVX2(SB), NOSPLIT, $0-72
 	XORQ    R8, R8
 
 loop1false:
-	PREFETCHT1  (SI)(R8*8)
+	PREFETCHT0  (SI)(R8*8)
 	VMOVUPD     (CX)(R8*8), Y4
 	VMOVUPD     (DI)(R8*8), Y5
 	VMULPD      Y4, Y5, Y6
@@ -7711,7 +7747,7 @@ over1false:
 	XORQ    R8, R8
 
 loop2false:
-	PREFETCHT1  (SI)(R8*8)
+	PREFETCHT0  (SI)(R8*8)
 	VMOVUPD     (CX)(R8*8), Y6
 	VMOVUPD     (DI)(R8*8), Y7
 	VMULPD      Y6, Y7, Y8
@@ -7818,7 +7854,7 @@ over2false:
 	XORQ    R8, R8
 
 loop3false:
-	PREFETCHT1  (SI)(R8*8)
+	PREFETCHT0  (SI)(R8*8)
 	VMOVUPD     (CX)(R8*8), Y8
 	VMOVUPD     (DI)(R8*8), Y9
 	VMULPD      Y8, Y9, Y10
@@ -7951,7 +7987,7 @@ over3false:
 	XORQ    R8, R8
 
 loop4false:
-	PREFETCHT1  (SI)(R8*8)
+	PREFETCHT0  (SI)(R8*8)
 	VMOVUPD     (CX)(R8*8), Y10
 	VMOVUPD     (DI)(R8*8), Y11
 	VMULPD      Y10, Y11, Y12
@@ -8106,7 +8142,7 @@ masked:
 	XORQ    R10, R10
 
 loop1true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -8197,7 +8233,7 @@ over1true:
 	XORQ    R10, R10
 
 loop2true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -8314,7 +8350,7 @@ over2true:
 	XORQ    R10, R10
 
 loop3true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -8459,7 +8495,7 @@ over3true:
 	XORQ    R10, R10
 
 loop4true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -8627,7 +8663,7 @@ over4true:
 	XORQ  R10, R10
 
 loop5true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -8822,7 +8858,7 @@ over5true:
 	XORQ  R10, R10
 
 loop6true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -9044,7 +9080,7 @@ over6true:
 	XORQ  R10, R10
 
 loop7true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11
@@ -9291,7 +9327,7 @@ over7true:
 	XORQ  R10, R10
 
 loop8true:
-	PREFETCHT1  (R8)(R10*8)
+	PREFETCHT0  (R8)(R10*8)
 	MOVBQZX     (SI), R12
 	INCQ        SI
 	MOVQ        R12, R11

@@ -4,7 +4,7 @@
 
 package simd
 
-func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func splitAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 
@@ -12,7 +12,7 @@ func totalAVX2(out *int64, x *float64, ends *[2]float64, mask *byte, n int, magi
 	panic("no assembly")
 }
 
-func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func splitSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 
@@ -20,7 +20,7 @@ func totalSquaresAVX2(out *int64, x *float64, y *float64, mask *byte, n int, mag
 	panic("no assembly")
 }
 
-func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int) (missed uint64) {
+func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
 

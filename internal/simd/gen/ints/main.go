@@ -184,7 +184,7 @@ func minMaxFloats(name string, masked bool) {
 	build.VMOVAPD(fill, lo)
 	build.VMOVAPD(fill, hi)
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
+		build.PREFETCHT0(kit.At(x, i, 8, 4*kit.Ahead))
 		a, b, t := build.YMM(), build.YMM(), build.YMM()
 		if masked {
 			for half, mask := range masks.Next() {

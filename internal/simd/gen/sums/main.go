@@ -56,14 +56,11 @@ func main() {
 
 // splitter emits one function with a loop for each number of digits.
 func splitter(name string, t term, total bool) {
-	second, last := "y *float64", ""
-	if total {
-		last = ", ahead uintptr"
-	}
+	second := "y *float64"
 	if total && t == value {
 		second = "ends *[2]float64"
 	}
-	kit.Text(name, "func(out *int64, x *float64, "+second+", mask *byte, n int, magic *[8][4]float64, digits int"+last+") (missed uint64)")
+	kit.Text(name, "func(out *int64, x *float64, "+second+", mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)")
 	digits := kit.Arg("digits")
 	loops := func(most int, masked bool) {
 		for d := 1; d < most; d++ {
@@ -86,10 +83,8 @@ func splitter(name string, t term, total bool) {
 // being too large: it finds the least and greatest, for the caller to test.
 func split(digits int, t term, total, masked bool) {
 	out, x, n, magics, masks := kit.Arg("out"), kit.Arg("x"), kit.Arg("n"), kit.Arg("magic"), kit.NewMasks()
-	var y, ahead reg.Register
-	if total {
-		ahead = kit.Arg("ahead")
-	}
+	ahead := kit.Arg("ahead")
+	var y reg.Register
 	if t == product {
 		y = kit.Arg("y")
 	}
@@ -136,11 +131,7 @@ func split(digits int, t term, total, masked bool) {
 	i, loop := build.GP64(), fmt.Sprintf("loop%d%t", digits, masked)
 	build.XORQ(i, i)
 	build.Label(loop)
-	if total {
-		build.PREFETCHT1(kit.At(ahead, i, 8, 0))
-	} else {
-		build.PREFETCHT0(kit.At(x, i, 8, kit.Ahead))
-	}
+	build.PREFETCHT0(kit.At(ahead, i, 8, 0))
 	var lanes [2]operand.Mem
 	if masked {
 		lanes = masks.Next()
