@@ -3,8 +3,10 @@ package agg
 import (
 	"cmp"
 	"context"
+	"slices"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 )
 
 const (
@@ -39,6 +41,7 @@ func (b *backlog) add(acct *mem.Account, n int, groups []uint32, words []uint64,
 	if b.room == 0 && (n < backlogGroups || !b.grow(acct, firstRoom)) {
 		return take(groups, words)
 	}
+	b.prefetch(len(groups))
 	for i := b.put(groups, words); i < len(groups); i += b.put(groups[i:], words[i:]) {
 		if room := 4 * b.room; room <= maxRoom && int(room) <= wordsPerGroup*n>>binBits && b.grow(acct, room) {
 			continue
@@ -51,6 +54,21 @@ func (b *backlog) add(acct *mem.Account, n int, groups []uint32, words []uint64,
 }
 
 func binOf(group uint32) uint32 { return group >> neighbourBits * 0x9e3779b1 >> (32 - binBits) }
+
+// prefetch starts loading the places where about n more words will go.
+func (b *backlog) prefetch(n int) {
+	const lineWords = 8
+	var places [1 << binBits]uint32
+	for line := range uint32(1 + n>>binBits/lineWords) {
+		for bin, filled := range b.filled {
+			places[bin] = uint32(bin)*(b.room+binPadding) + filled + (line+1)*lineWords
+		}
+		for part := range slices.Chunk(places[:], simd.PrefetchRows) {
+			simd.Prefetch(b.words, 1, part)
+			simd.Prefetch(b.groups, 1, part)
+		}
+	}
+}
 
 // put stops at the first word whose bin is full, and returns its place.
 func (b *backlog) put(groups []uint32, words []uint64) int {

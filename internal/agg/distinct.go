@@ -22,7 +22,8 @@ type distinctState struct {
 
 	last, value []byte
 	lastWord    uint64
-	ranks       [256]int64
+	ranks       [vec.BatchRows]int64 // by row: the words that wait
+	stored      int                  // the rows before this one are in the columns
 }
 
 func newDistinct(cfg Config) State {
@@ -53,11 +54,7 @@ func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error)
 		if err := s.open(uint32(lo) + row); err != nil {
 			return nil, err
 		}
-		first := true
-		if err := s.view.scan(func(values key.Keys) error {
-			defer func() { first = false }()
-			return s.take(values, row, first)
-		}); err != nil {
+		if err := s.takeGroup(row); err != nil {
 			return nil, err
 		}
 	}
@@ -74,12 +71,28 @@ func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error)
 	return out.Slice(results[0], 0, hi-lo), nil
 }
 
+func (s *distinctState) takeGroup(group uint32) error {
+	if err := s.view.order(); err != nil {
+		return err
+	}
+	if words := s.view.loaded.Words; words != nil {
+		return s.takeWords(words, group, true)
+	}
+	first := true
+	return s.view.scan(func(values key.Keys) error {
+		err := s.take(values, group, first)
+		first = false
+		return err
+	})
+}
+
 // take queues those of a group's next values that differ from the one before.
 func (s *distinctState) take(values key.Keys, group uint32, first bool) error {
 	if values.Words != nil {
 		return s.takeWords(values.Words, group, first)
 	}
 	for i := range values.Len() {
+		s.storeWords()
 		s.value = appendRecord(s.value[:0], values, i)
 		if !first && s.repeats() {
 			continue
@@ -89,6 +102,7 @@ func (s *distinctState) take(values key.Keys, group uint32, first bool) error {
 		for c, src := 0, s.value; c < len(s.columns); c++ {
 			src, _ = readValue(&s.columns[c], len(s.groupIDs), src)
 		}
+		s.stored++
 		if s.groupIDs = append(s.groupIDs, group); len(s.groupIDs) == vec.BatchRows {
 			if err := s.pass(); err != nil {
 				return err
@@ -102,19 +116,14 @@ func (s *distinctState) takeWords(words []uint64, group uint32, first bool) erro
 	if first && len(words) > 0 {
 		s.lastWord = ^words[0]
 	}
-	ranks := &s.ranks
 	for len(words) > 0 {
-		at, n := len(s.groupIDs), uint64(0)
-		part, last := words[:min(len(words), len(ranks), vec.BatchRows-at)], s.lastWord
+		n, ids, last := uint64(len(s.groupIDs)), (*[vec.BatchRows]uint32)(s.groupIDs[:vec.BatchRows]), s.lastWord
+		part := words[:min(len(words), vec.BatchRows-len(s.groupIDs))]
 		for _, w := range part {
-			ranks[n%uint64(len(ranks))] = intOf(w)
+			s.ranks[n%vec.BatchRows], ids[n%vec.BatchRows] = intOf(w), group
 			n, last = n+((w^last)|-(w^last))>>63, w
 		}
-		putRanks(s.columns[0].Vector(), at, ranks[:n])
-		s.groupIDs, s.lastWord, words = s.groupIDs[:at+int(n)], last, words[len(part):]
-		for i := at; i < len(s.groupIDs); i++ {
-			s.groupIDs[i] = group
-		}
+		s.groupIDs, s.lastWord, words = ids[:n], last, words[len(part):]
 		if len(s.groupIDs) == vec.BatchRows {
 			if err := s.pass(); err != nil {
 				return err
@@ -122,6 +131,14 @@ func (s *distinctState) takeWords(words []uint64, group uint32, first bool) erro
 		}
 	}
 	return nil
+}
+
+// storeWords moves the words that wait to their column.
+func (s *distinctState) storeWords() {
+	if n := len(s.groupIDs); s.stored < n {
+		putRanks(s.columns[0].Vector(), s.stored, s.ranks[s.stored:n])
+		s.stored = n
+	}
 }
 
 // repeats reports whether s.value has the arguments of s.last.
@@ -141,7 +158,7 @@ func (s *distinctState) repeats() bool {
 }
 
 func (s *distinctState) start() {
-	s.groupIDs = vec.Resize(s.groupIDs, vec.BatchRows)[:0]
+	s.groupIDs, s.stored = vec.Resize(s.groupIDs, vec.BatchRows)[:0], 0
 	for c, t := range s.types {
 		s.pending.Cols[c] = s.columns[c].Reset(t, t.Phys(), vec.BatchRows)
 	}
@@ -149,6 +166,7 @@ func (s *distinctState) start() {
 
 func (s *distinctState) pass() (err error) {
 	if n := len(s.groupIDs); n > 0 {
+		s.storeWords()
 		for _, v := range s.pending.Cols {
 			*v = v.Slice(0, n)
 		}

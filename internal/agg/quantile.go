@@ -173,6 +173,11 @@ func (s *quantileState) quantile(out *vec.Buffer, row int, f fraction) (err erro
 		f.num = f.den.Sub(f.num)
 	}
 	rank, rest := f.of(n - 1)
+	if s.view.loaded.Words != nil && s.cfg.Func.Args[0].IsFloat() {
+		a, b, err := s.view.wordPair(rank, !rest.IsZero())
+		vec.Data[float64](out.Vector())[row] = s.between(rankFloat(a), rankFloat(b), rest, f.den)
+		return err
+	}
 	if s.lo, s.hi, err = s.view.pair(s.lo[:0], s.hi[:0], rank, !rest.IsZero()); err != nil {
 		return err
 	}
@@ -216,7 +221,7 @@ func (s *quantileState) mix(weight, den wide.Int128) *wide.Num {
 func (s *quantileState) between(a, b float64, weight, den wide.Int128) float64 {
 	const halvesExactly = 0x1p-1021
 	switch {
-	case weight.IsZero():
+	case weight.IsZero() || math.Float64bits(a) == math.Float64bits(b):
 		return a
 	case b != b || math.IsInf(a, -1) && math.IsInf(b, 1):
 		return vec.NaN
@@ -224,6 +229,15 @@ func (s *quantileState) between(a, b float64, weight, den wide.Int128) float64 {
 		return a + b
 	case den == half.den && min(math.Abs(a), math.Abs(b)) >= halvesExactly:
 		return float64(a/2) + float64(b/2)
+	}
+	x, low := wide.Unpack(a)
+	y, high := wide.Unpack(b)
+	left, right := den.Sub(weight).Int64(), weight.Int64()
+	if high < low {
+		x, y, low, high, left, right = y, x, high, low, right, left
+	}
+	if den.IsInt64() && high-low+bits.Len64(den.Lo) < 63 {
+		return wide.Mean(wide.Mul64(x, left).Add(wide.Mul64(y, right<<(high-low))), low, den.Int64())
 	}
 	s.x.SetFloat(a)
 	s.y.SetFloat(b)

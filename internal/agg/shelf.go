@@ -3,6 +3,7 @@ package agg
 import (
 	"cmp"
 	"encoding/binary"
+	"slices"
 	"unsafe"
 
 	"github.com/sumac/sumac/internal/flow"
@@ -36,6 +37,7 @@ type shelf struct {
 	heads     []chunk
 	slabs     [][]byte
 	used      int // of the last slab
+	room      int // its length
 	first     int // the length of a first chunk
 	overflows map[uint32]*overflow
 	held      []*overflow // those with pages in memory
@@ -102,6 +104,9 @@ func (s *shelf) seal() error {
 
 func (s *shelf) takeWords(groups []uint32, words []uint64) error {
 	binned := s.backlog.room > 0
+	if !binned && len(words) > 0 && groups[0] < groups[len(groups)-1] && slices.IsSorted(groups) {
+		return s.takeRuns(groups, words)
+	}
 	if binned {
 		if err := s.reserveWords(groups); err != nil {
 			return err
@@ -117,6 +122,27 @@ func (s *shelf) takeWords(groups []uint32, words []uint64) error {
 			if err := s.reserve(groups[i], 8); err != nil {
 				return err
 			}
+		}
+		groups, words = groups[n:], words[n:]
+	}
+	return nil
+}
+
+// takeRuns is takeWords for groups that ascend, as those of sorted rows do.
+func (s *shelf) takeRuns(groups []uint32, words []uint64) error {
+	for len(groups) > 0 {
+		n := 1
+		for n < len(groups) && groups[n] == groups[0] {
+			n++
+		}
+		h, items := &s.heads[groups[0]], vec.Cast[byte](words[:n])
+		if h.end == 0 && len(items) < pageBytes {
+			if err := s.startChunk(h, len(items)); err != nil {
+				return err
+			}
+			h.at += uint32(copy(s.slabs[h.slab][h.at:], items))
+		} else if err := s.add(groups[0], items); err != nil {
+			return err
 		}
 		groups, words = groups[n:], words[n:]
 	}
@@ -143,6 +169,7 @@ func (s *shelf) reserveWords(groups []uint32) (err error) {
 			if err := s.startChunk(h, min(int(size), pageBytes)); err != nil {
 				return err
 			}
+			simd.Touch(s.slabs[h.slab][h.start:h.end])
 		}
 	}
 	return nil
@@ -199,8 +226,10 @@ func (s *shelf) reserve(group uint32, size int) error {
 // startChunk puts an empty chunk at the head of a chain.
 func (s *shelf) startChunk(h *chunk, length int) error {
 	length = (length + 7) &^ 7
-	if err := s.reserveSlab(chunkHeader + length); err != nil {
-		return err
+	if s.used+chunkHeader+length > s.room {
+		if err := s.addSlab(chunkHeader + length); err != nil {
+			return err
+		}
 	}
 	last, start := len(s.slabs)-1, uint32(s.used+chunkHeader)
 	vec.Cast[chunk](s.slabs[last][s.used:])[0] = *h
@@ -209,19 +238,12 @@ func (s *shelf) startChunk(h *chunk, length int) error {
 	return nil
 }
 
-func (s *shelf) reserveSlab(size int) error {
-	last := 0
-	if len(s.slabs) > 0 {
-		last = len(s.slabs[len(s.slabs)-1])
-	}
-	if s.used+size <= last {
-		return nil
-	}
-	slab, err := mem.Extend(s.env.Mem, []byte(nil), max(size, s.nextBlock(last)))
+func (s *shelf) addSlab(size int) error {
+	slab, err := mem.Extend(s.env.Mem, []byte(nil), max(size, s.nextBlock(s.room)))
 	if err != nil {
 		return err
 	}
-	s.slabs, s.used = append(s.slabs, slab[:cap(slab)]), 0
+	s.slabs, s.used, s.room = append(s.slabs, slab[:cap(slab)]), 0, cap(slab)
 	return nil
 }
 
@@ -402,7 +424,7 @@ func (s *shelf) reset() {
 	for ; len(s.slabs) > 1; s.slabs = s.slabs[1:] {
 		mem.Free(s.env.Mem, s.slabs[0])
 	}
-	*s = shelf{env: s.env, heads: s.heads[:0], slabs: s.slabs}
+	*s = shelf{env: s.env, heads: s.heads[:0], slabs: s.slabs, room: s.room}
 }
 
 func (s *shelf) free() {

@@ -57,6 +57,7 @@ func (v *view) room() int64 {
 
 func (v *view) open(words, records *shelf, group uint32) (err error) {
 	if v.close(); v.ranked != nil {
+		v.loaded = key.Keys{}
 		v.n, err = v.ranked.Open(int(group))
 		return err
 	}
@@ -65,6 +66,7 @@ func (v *view) open(words, records *shelf, group uint32) (err error) {
 		v.loaded, v.n = key.Keys{Words: v.words}, len(v.words)
 		return nil
 	}
+	v.loaded = key.Keys{}
 	wordBytes, recordBytes := words.size(group), records.size(group)
 	size := wordBytes + recordBytes
 	v.words, v.spans, v.heap = v.words[:0], v.spans[:0], v.heap[:0]
@@ -257,17 +259,11 @@ func (v *view) at(dst []byte, rank int) ([]byte, error) {
 }
 
 // pair returns in the portable form the value of the given rank and, if next is
-// set, the one after it. Unsorted words are selected from, which is far cheaper
-// than sorting them.
+// set, the one after it.
 func (v *view) pair(a, b []byte, rank int, next bool) (_, _ []byte, err error) {
-	if words := v.loaded.Words; words != nil && !v.sorted {
-		if err := selectWord(v.env.Ctx, words, rank); err != nil {
-			return nil, nil, err
-		}
-		if next {
-			b = appendInt(b, wide.From64(intOf(slices.Min(words[rank+1:]))))
-		}
-		return appendRecord(a, v.loaded, rank), b, nil
+	if v.loaded.Words != nil {
+		x, y, err := v.wordPair(rank, next)
+		return appendInt(a, wide.From64(x)), appendInt(b, wide.From64(y)), err
 	}
 	if a, err = v.at(a, rank); err == nil && next {
 		b, err = v.at(b, rank+1)
@@ -275,8 +271,27 @@ func (v *view) pair(a, b []byte, rank int, next bool) (_, _ []byte, err error) {
 	return a, b, err
 }
 
+// wordPair is pair for loaded words, and gives their integers. Without next it gives
+// one twice. Unsorted words are selected from, which is far cheaper than sorting them.
+func (v *view) wordPair(rank int, next bool) (a, b int64, err error) {
+	words := v.loaded.Words
+	if !v.sorted {
+		err = selectWord(v.env.Ctx, words, rank)
+	}
+	switch a = intOf(words[rank]); {
+	case !next:
+		return a, a, err
+	case v.sorted:
+		return a, intOf(words[rank+1]), err
+	}
+	return a, intOf(slices.Min(words[rank+1:])), err
+}
+
 // close lets go of the open group.
 func (v *view) close() {
+	if v.n, v.sorted = 0, false; v.external == nil && 8*cap(v.words) <= viewBytes {
+		return
+	}
 	if v.reader != nil {
 		v.reader.Close()
 	}
@@ -287,7 +302,7 @@ func (v *view) close() {
 		mem.Free(v.env.Mem, v.words)
 		v.words = nil
 	}
-	v.n, v.loaded, v.sorted = 0, key.Keys{}, false
+	v.loaded = key.Keys{}
 	v.external, v.result, v.reader = nil, nil, nil
 }
 

@@ -24,7 +24,7 @@ const (
 	smallTable, smallText = 1 << 12, 1 << 20
 	// A hash table takes no more keys once it has trialGroups and nearly every row
 	// brought one, or once it has maxGroups. Sorting then costs less.
-	trialGroups, maxGroups = 1 << 16, 1 << 19
+	trialGroups, maxGroups = 1 << 16, 1 << 18
 	// A closed table is still tried for each row while one in hitsWanted is in it.
 	hitsWanted = 4
 	// A direct table takes batches whole unless under one row in directSparse is selected.

@@ -9,3 +9,6 @@ func homesAVX2(dst *uint32, tags *uint64, n int, c *[3]uint64)
 
 //go:noescape
 func probeAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, absent *byte, n int)
+
+//go:noescape
+func probeFarAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, absent *byte, n int)

@@ -44,14 +44,109 @@ TEXT ·probeAVX2(SB), NOSPLIT, $0-48
 	MOVQ         ids+16(FP), DX
 	MOVQ         extras+24(FP), BX
 	MOVQ         absent+32(FP), SI
-	VPXOR        Y0, Y0, Y0
-	MOVQ         $0xffffffffffffffff, DI
-	VMOVQ        DI, X1
-	VPBROADCASTQ X1, Y1
 	MOVQ         n+40(FP), DI
+	VPXOR        Y0, Y0, Y0
+	MOVQ         $0xffffffffffffffff, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
 	XORQ         R8, R8
 
 loop:
+	MOVL           (DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y2
+	MOVL           4(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y3
+	VPUNPCKLQDQ    Y3, Y2, Y4
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VBROADCASTI128 (CX)(R8*8), Y3
+	VPCMPEQQ       Y3, Y4, Y4
+	VPAND          Y4, Y2, Y4
+	MOVL           8(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y2
+	MOVL           12(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y3
+	VPUNPCKLQDQ    Y3, Y2, Y5
+	VPUNPCKHQDQ    Y3, Y2, Y2
+	VBROADCASTI128 32(CX)(R8*8), Y3
+	VPCMPEQQ       Y3, Y5, Y5
+	VPAND          Y5, Y2, Y5
+	VINSERTI128    $0x01, X5, Y4, Y2
+	VPERM2I128     $0x31, Y5, Y4, Y3
+	VPCMPEQQ       Y0, Y2, Y4
+	VPAND          Y4, Y3, Y3
+	VPOR           Y3, Y2, Y2
+	MOVL           16(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y3
+	MOVL           20(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y4
+	VPUNPCKLQDQ    Y4, Y3, Y5
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VBROADCASTI128 16(CX)(R8*8), Y4
+	VPCMPEQQ       Y4, Y5, Y5
+	VPAND          Y5, Y3, Y5
+	MOVL           24(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y3
+	MOVL           28(DX)(R8*4), R9
+	VMOVDQU        (AX)(R9*8), Y4
+	VPUNPCKLQDQ    Y4, Y3, Y6
+	VPUNPCKHQDQ    Y4, Y3, Y3
+	VBROADCASTI128 48(CX)(R8*8), Y4
+	VPCMPEQQ       Y4, Y6, Y6
+	VPAND          Y6, Y3, Y6
+	VINSERTI128    $0x01, X6, Y5, Y3
+	VPERM2I128     $0x31, Y6, Y5, Y4
+	VPCMPEQQ       Y0, Y3, Y5
+	VPAND          Y5, Y4, Y4
+	VPOR           Y4, Y3, Y3
+	VSHUFPS        $0xdd, Y3, Y2, Y4
+	VMOVDQU        Y4, (BX)(R8*4)
+	VSHUFPS        $0x88, Y3, Y2, Y4
+	VPADDD         Y1, Y4, Y4
+	VMOVDQU        Y4, (DX)(R8*4)
+	VMOVMSKPS      Y4, R9
+	MOVB           R9, (SI)
+	INCQ           SI
+	ADDQ           $0x08, R8
+	CMPQ           R8, DI
+	JL             loop
+	VZEROUPPER
+	RET
+
+// func probeFarAVX2(slots *byte, tags *uint64, ids *uint32, extras *uint32, absent *byte, n int)
+// Requires: AVX, AVX2, CMOV, MMX+
+TEXT ·probeFarAVX2(SB), NOSPLIT, $0-48
+	MOVQ         slots+0(FP), AX
+	MOVQ         tags+8(FP), CX
+	MOVQ         ids+16(FP), DX
+	MOVQ         extras+24(FP), BX
+	MOVQ         absent+32(FP), SI
+	MOVQ         n+40(FP), DI
+	VPXOR        Y0, Y0, Y0
+	MOVQ         $0xffffffffffffffff, R8
+	VMOVQ        R8, X1
+	VPBROADCASTQ X1, Y1
+	XORQ         R8, R8
+
+loop:
+	LEAQ           48(R8), R9
+	CMPQ           R9, DI
+	CMOVQGE        R8, R9
+	MOVL           (DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           4(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           8(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           12(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           16(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           20(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           24(DX)(R9*4), R10
+	PREFETCHT0     (AX)(R10*8)
+	MOVL           28(DX)(R9*4), R9
+	PREFETCHT0     (AX)(R9*8)
 	MOVL           (DX)(R8*4), R9
 	VMOVDQU        (AX)(R9*8), Y2
 	MOVL           4(DX)(R8*4), R9

@@ -12,7 +12,8 @@ import (
 func main() {
 	build.ConstraintExpr("!purego")
 	homes()
-	probe()
+	probe("probe", false)
+	probe("probeFar", true)
 	build.Generate()
 }
 
@@ -53,11 +54,24 @@ func homes() {
 }
 
 // probe replaces what homes left in ids. A home is one vector: tag, value, tag, value.
-func probe() {
-	kit.Text("probe", "func(slots *byte, tags *uint64, ids, extras *uint32, absent *byte, n int)")
+func probe(name string, prefetch bool) {
+	kit.Text(name, "func(slots *byte, tags *uint64, ids, extras *uint32, absent *byte, n int)")
 	slots, tags, ids, extras, absent := kit.Arg("slots"), kit.Arg("tags"), kit.Arg("ids"), kit.Arg("extras"), kit.Arg("absent")
-	zero, minusOne := kit.Zero(), kit.Splat(1<<64-1)
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+	n, zero, minusOne := kit.Arg("n"), kit.Zero(), kit.Splat(1<<64-1)
+	kit.Loop(n, 8, func(i reg.Register) {
+		if prefetch {
+			// The last rows look at their own homes again, since none follow.
+			const ahead = 48
+			later := build.GP64()
+			build.LEAQ(operand.Mem{Base: i, Disp: ahead}, later)
+			build.CMPQ(later, n)
+			build.CMOVQGE(i, later)
+			for k := range 8 {
+				at := build.GP64()
+				build.MOVL(kit.At(ids, later, 4, 4*k), at.As32())
+				build.PREFETCHT0(kit.At(slots, at, 8, 0))
+			}
+		}
 		// matches returns the values of the first slots of rows k and k+1, and then of
 		// their second slots, each cleared unless its tag is the row's.
 		matches := func(k int) reg.VecVirtual {
