@@ -13,8 +13,8 @@ const (
 	binBits = 7
 	// Groups go to bins in runs of 2^neighbourBits, whose states share pages.
 	neighbourBits = 8
-	// backlogGroups is the number of groups from which a backlog pays.
-	backlogGroups = 1 << 13
+	// backlogBytes is the size of all the states from which a backlog pays.
+	backlogBytes = 2 << 20
 	// A bin grows until it has about wordsPerGroup for each of its groups.
 	firstRoom, maxRoom, wordsPerGroup = 1 << 9, 1 << 15, 64
 	// binPadding keeps the ends of evenly filled bins out of each other's cache sets.
@@ -36,14 +36,15 @@ type backlog struct {
 // A taker adds each word to its group.
 type taker func(groups []uint32, words []uint64) error
 
-// add passes the words to take, now or later. There are n groups in all.
-func (b *backlog) add(acct *mem.Account, n int, groups []uint32, words []uint64, take taker) error {
-	if b.room == 0 && (n < backlogGroups || !b.grow(acct, firstRoom)) {
+// add passes the words to take, now or later. There are n groups in all, and adding
+// to one brings up to stateBytes into cache.
+func (b *backlog) add(acct *mem.Account, n, stateBytes int, groups []uint32, words []uint64, take taker) error {
+	if b.room == 0 && (n*stateBytes < backlogBytes || !b.grow(acct, firstRoom)) {
 		return take(groups, words)
 	}
 	b.prefetch(len(groups))
 	for i := b.put(groups, words); i < len(groups); i += b.put(groups[i:], words[i:]) {
-		if room := 4 * b.room; room <= maxRoom && int(room) <= wordsPerGroup*n>>binBits && b.grow(acct, room) {
+		if room := 4 * b.room; room <= maxRoom && int(room) <= wordsPerGroup*max(n>>binBits, 1<<neighbourBits) && b.grow(acct, room) {
 			continue
 		}
 		if err := b.drain(binOf(groups[i]), take); err != nil {
@@ -115,6 +116,14 @@ func (b *backlog) grow(acct *mem.Account, room uint32) bool {
 	b.free(acct)
 	*b = next
 	return true
+}
+
+// waiting is the number of words in the bins.
+func (b *backlog) waiting() (n int) {
+	for _, filled := range b.filled {
+		n += int(filled)
+	}
+	return n
 }
 
 func (b *backlog) drain(bin uint32, take taker) error {

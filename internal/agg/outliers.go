@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -18,6 +19,7 @@ type outliers struct {
 	added      int
 
 	backlog backlog
+	most    int // groups
 	groups  []uint32
 	words   []uint64
 }
@@ -42,13 +44,18 @@ func (o *outliers) expect(n int) {
 		for at := 0; at < len(o.digits); at += o.width {
 			wide.Long(o.digits[at:][:o.width]).Sweep()
 		}
-		o.added = n
+		o.added = n + 1 // a swept digit is as large as one addition
 	}
 }
 
 // open returns a group's digits, ready for one addition.
-func (o *outliers) open(group uint32) (_ wide.Long, err error) {
+func (o *outliers) open(group uint32) (wide.Long, error) {
 	o.expect(1)
+	return o.place(group)
+}
+
+// place returns a group's digits, which it makes if there are none.
+func (o *outliers) place(group uint32) (_ wide.Long, err error) {
 	if digits := o.of(group); digits != nil {
 		return digits, nil
 	}
@@ -74,7 +81,7 @@ func (o *outliers) add(group uint32, x int64, exp int) error {
 // addFloats adds x[i] to group groups[i] for the given rows of a block, or subtracts
 // it. It leaves in rows, and returns, those that are not finite. There are n groups.
 func (o *outliers) addFloats(n int, groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
-	o.groups, o.words = vec.Resize(o.groups, len(rows)), vec.Resize(o.words, len(rows))
+	o.most, o.groups, o.words = n, vec.Resize(o.groups, len(rows)), vec.Resize(o.words, len(rows))
 	rest, kept, flip := rows[:0], 0, uint64(0)
 	if negate {
 		flip = signBit
@@ -87,14 +94,21 @@ func (o *outliers) addFloats(n int, groups []uint32, x []float64, rows []uint32,
 			kept++
 		}
 	}
-	return rest, o.backlog.add(o.acct, n, o.groups[:kept], o.words, o.takeFloats)
+	return rest, o.backlog.add(o.acct, n, 8*o.width, o.groups[:kept], o.words, o.takeFloats)
 }
 
 // takeFloats adds finite doubles, given as their bits.
 func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
+	if want := o.most * o.width; o.backlog.room > 0 && cap(o.digits) < want && o.backlog.waiting() > o.most {
+		// Most groups will need a sum, and growing by steps would copy them all.
+		digits, err := mem.Extend(o.acct, o.digits, want)
+		if err == nil {
+			o.digits = digits[:len(o.digits)]
+		}
+	}
 	for _, g := range groups {
 		if int(g) >= len(o.index) || o.index[g] == 0 {
-			if _, err := o.open(g); err != nil {
+			if _, err := o.place(g); err != nil {
 				return err
 			}
 		}
@@ -121,21 +135,41 @@ func (o *outliers) addNum(group uint32, x *wide.Num) error {
 	return err
 }
 
-// merge adds group from of src, which may be o, to group to.
-func (o *outliers) merge(src *outliers, from, to uint32) error {
-	if src.of(from) == nil {
+// merge adds group from[i] of src to group to[i].
+func (o *outliers) merge(src *outliers, from, to []uint32) error {
+	if len(src.index) == 0 {
 		return nil
 	}
-	digits, err := o.open(to)
-	if err != nil {
-		return err
+	o.expect(src.added)
+	for i, g := range from {
+		if terms := src.of(g); terms != nil {
+			digits, err := o.place(to[i])
+			if err != nil {
+				return err
+			}
+			simd.Arithmetic(simd.Plus, digits, digits, terms)
+		}
 	}
-	// Each side is under 2^62, so their sum fits until the sweep.
-	for d, x := range src.of(from) {
-		digits[d] += x
-	}
-	if digits.Sweep(); isZero(digits) {
-		o.index[to] = 0
+	return nil
+}
+
+// accumulate adds to each of n groups all those before it.
+func (o *outliers) accumulate(n int) error {
+	for g := uint32(1); int(g) < n && int(g) <= len(o.index); g++ {
+		if o.of(g-1) == nil {
+			continue
+		}
+		digits, err := o.open(g)
+		if err != nil {
+			return err
+		}
+		// Each side is under 2^62, so their sum fits until the sweep.
+		for d, x := range o.of(g - 1) {
+			digits[d] += x
+		}
+		if digits.Sweep(); isZero(digits) {
+			o.index[g] = 0
+		}
 	}
 	return nil
 }

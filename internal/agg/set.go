@@ -29,6 +29,7 @@ type Set struct {
 	measures   []*measure
 	in         flow.Info
 	uncounted  bool
+	witness    int // a measure that is above zero once it has a row, or else rowCount
 }
 
 type boundCall struct {
@@ -106,11 +107,19 @@ func (s *Set) measure(sel int, args []int, t term) int {
 }
 
 // ResultsOnly promises that no table will Encode, Decode or Retract, which lets
-// them keep less. It precedes NewTable.
+// them keep less, and that only one that is Dense or of one group will Finish.
+// It precedes NewTable.
 func (s *Set) ResultsOnly() {
 	s.uncounted = !slices.ContainsFunc(s.calls, func(c boundCall) bool {
 		return c.measures != nil && c.measures[0] == rowCount && !c.Func.formula.anyRows
 	})
+	for i, m := range s.measures[1:] {
+		positive := len(m.factors) == 0 || len(m.factors) == 1 && !m.floats && m.field == whole &&
+			s.in.Domain(m.factors[0]).Bounds.Known && s.in.Domain(m.factors[0]).Bounds.Min > 0
+		if positive && s.selections[m.selection].filter == NoFilter && s.witness == rowCount {
+			s.witness = 1 + i
+		}
+	}
 }
 
 // Positional reports whether any result follows row position.

@@ -91,7 +91,8 @@ func (s *shelf) add(group uint32, items []byte) error {
 
 // addWords adds each word to its group, on a shelf whose items are all words.
 func (s *shelf) addWords(groups []uint32, words []uint64) error {
-	return s.backlog.add(s.env.Mem, len(s.heads), groups, words, s.takeWords)
+	const headAndLine = chunkHeader + 64
+	return s.backlog.add(s.env.Mem, len(s.heads), headAndLine, groups, words, s.takeWords)
 }
 
 // seal ends the filling.
@@ -166,10 +167,10 @@ func (s *shelf) reserveWords(groups []uint32) (err error) {
 		}
 		counts[g] = 0
 		if h := &s.heads[g]; size > h.end-h.at && h.end-h.start < pageBytes {
-			if err := s.startChunk(h, min(int(size), pageBytes)); err != nil {
+			if err := s.startChunk(h, int(min(max(size, 2*(h.end-h.start)), pageBytes))); err != nil {
 				return err
 			}
-			simd.Touch(s.slabs[h.slab][h.start:h.end])
+			simd.Touch(s.slabs[h.slab][h.start:min(h.end, h.start+size)])
 		}
 	}
 	return nil

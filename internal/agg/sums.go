@@ -92,8 +92,10 @@ type sums struct {
 	rows     []int64
 	touched  bool // whether any lane may be other than zero
 	// Where no result needs the number of rows, it gets no lane. A byte then says
-	// whether a group has any, as do all before allSeen.
+	// whether a group has any, as do all before allSeen. It leaves out the rows that
+	// the witness takes, since that sum shows them.
 	uncounted bool
+	witness   int
 	seen      []byte
 	allSeen   int
 	dense     bool // every group is made for a row, and so starts as seen
@@ -106,7 +108,7 @@ type sums struct {
 }
 
 func newSums(set *Set) sums {
-	s := sums{acct: set.env.Mem, measures: set.measures, windows: make([]window, len(set.measures)), uncounted: set.uncounted}
+	s := sums{acct: set.env.Mem, measures: set.measures, windows: make([]window, len(set.measures)), uncounted: set.uncounted, witness: set.witness}
 	for i, m := range s.measures {
 		w := &s.windows[i]
 		w.outliers = newOutliers(s.acct, m)
@@ -310,13 +312,20 @@ func (s *sums) specials(m int, group uint32) (counts [specialLanes]int64) {
 }
 
 func (s *sums) occupied(dst []uint32, lo, hi int) []uint32 {
-	spilt, n := &s.windows[rowCount].outliers, len(dst)
+	w, n := &s.windows[rowCount], len(dst)
+	if s.uncounted {
+		w = &s.windows[s.witness]
+	}
 	dst = vec.Resize(dst, n+hi-lo)
 	for g := lo; g < min(hi, s.groups); g++ {
 		var rows uint64
 		if s.uncounted {
 			rows = uint64(s.seen[g])
-		} else if rows = uint64(s.rows[g*s.stride]); spilt.of(uint32(g)) != nil {
+		}
+		for _, digit := range s.rows[g*s.stride+w.at:][:w.digits] {
+			rows |= uint64(digit)
+		}
+		if w.outliers.of(uint32(g)) != nil {
 			rows = 1
 		}
 		dst[n] = uint32(g)

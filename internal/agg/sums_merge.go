@@ -23,13 +23,8 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 			}
 		}
 		aligned = aligned && w.low == sw.low && w.digits == sw.digits && w.special == sw.special
-		if len(sw.outliers.index) == 0 {
-			continue
-		}
-		for i, g := range from {
-			if err := w.outliers.merge(&sw.outliers, g, to[i]); err != nil {
-				return err
-			}
+		if err := w.outliers.merge(&sw.outliers, from, to); err != nil {
+			return err
 		}
 	}
 	s.touched = true
@@ -107,11 +102,8 @@ func (s *sums) accumulate() error {
 		}
 	}
 	for m := range s.windows {
-		o := &s.windows[m].outliers
-		for g := uint32(1); int(g) < s.groups && int(g) <= len(o.index); g++ {
-			if err := o.merge(o, g-1, g); err != nil {
-				return err
-			}
+		if err := s.windows[m].outliers.accumulate(s.groups); err != nil {
+			return err
 		}
 	}
 	return nil

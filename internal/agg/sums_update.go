@@ -35,10 +35,17 @@ type workspace struct {
 	operand [2]simd.Lane
 	totals  []int64 // by lane
 	total   simd.Total
+	unshown vec.Mask
+	marked  []uint32
 	// A small table is searched for full lanes after the batch, not at each addition.
 	small   bool
 	offsets [simd.Block]uint32
+	copies  [simd.Copies * tinyLanes]int64 // of a tiny table; zeros between blocks
 }
+
+// In a tiny table an addition would often wait for the one before, to the same
+// group. Neighbouring rows therefore go to different copies of it.
+const tinyGroups, tinyLanes = 16, 128
 
 var (
 	zeroLane simd.Lane
@@ -66,7 +73,7 @@ func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n i
 		groups = groupZero[:n]
 	}
 	if s.uncounted {
-		s.mark(groups[:n], masks[s.measures[rowCount].selection])
+		s.mark(groups[:n])
 	}
 	for lo := 0; lo < n; lo += simd.TotalRows {
 		if err := s.updateRows(groups[:n], lo, min(n, lo+simd.TotalRows)); err != nil {
@@ -134,25 +141,35 @@ func (s *sums) updateWhole(group uint32, lo, hi int) (done bool, err error) {
 }
 
 // mark notes that groups have a row, unless all are known to have one.
-func (s *sums) mark(groups []uint32, mask vec.Mask) {
+func (s *sums) mark(groups []uint32) {
 	at := bytes.IndexByte(s.seen[s.allSeen:], 0)
 	if at < 0 {
 		s.allSeen = len(s.seen)
 		return
 	}
 	s.allSeen += at
-	seen := s.seen
-	switch {
-	case allSame(groups):
+	k, seen, mask := s.work, s.seen, s.mask(rowCount, 0)
+	if s.witness != rowCount && len(seen) > 1 {
+		shown := s.mask(s.witness, 0)
+		if shown == nil {
+			return
+		}
+		rest := k.unshown.Fill(len(groups), false)
+		for w := range rest {
+			rest[w] = mask.Word(w, len(groups)) &^ shown[w]
+		}
+		mask = rest
+	}
+	if allSame(groups) {
 		seen[groups[0]] |= byte(min(1, mask.Count(len(groups))))
-	case mask == nil:
-		for _, g := range groups {
-			seen[g] = 1
-		}
-	default:
-		for i, g := range groups {
-			seen[g] |= byte(mask[i>>6] >> (i & 63) & 1)
-		}
+		return
+	}
+	if mask != nil {
+		k.marked = vec.Resize(k.marked, len(groups))
+		groups = k.marked[:simd.Compact(k.marked, groups, mask)]
+	}
+	for _, g := range groups {
+		seen[g] = 1
 	}
 }
 
@@ -281,19 +298,26 @@ func (s *sums) scatter(groups []uint32, n int) (full bool) {
 			k.terms[i] = k.lanes[i][:n]
 		}
 	}
-	offsets := groups[:n]
-	if k.small && s.stride > 1 {
+	rows, offsets, apart := s.rows, groups[:n], 0
+	if k.small && len(rows) <= tinyLanes && s.groups <= tinyGroups {
+		apart = (len(rows) + 7) &^ 7
+		rows = k.copies[:simd.Copies*apart]
+	}
+	if k.small && (s.stride > 1 || apart > 0) {
 		offsets = k.offsets[:n]
-		simd.Scale(offsets, groups[:n], uint32(s.stride))
+		simd.Scale(offsets, groups[:n], uint32(s.stride), uint32(apart))
 	}
 	for at := 0; at < s.stride; at += 8 {
 		switch terms := k.terms[at:min(at+8, s.stride)]; {
 		case !slices.ContainsFunc(terms, func(t []int64) bool { return &t[0] != &zeroLane[0] }):
 		case k.small:
-			simd.ScatterAt(s.rows[at:], offsets, terms)
+			simd.ScatterAt(rows[at:], offsets, terms)
 		default:
 			full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
 		}
+	}
+	if apart > 0 {
+		simd.Collect(s.rows, rows)
 	}
 	return full
 }

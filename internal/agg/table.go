@@ -56,11 +56,8 @@ func (s *Set) newState(call int) State {
 }
 
 // Dense promises that every group will receive a row, which saves noting those
-// that do. It precedes Grow, and returns t.
-func (t *Table) Dense() *Table {
-	t.sums.dense = true
-	return t
-}
+// that do. It precedes Grow.
+func (t *Table) Dense() { t.sums.dense = true }
 
 // each calls fn with every State, and places its error at the call.
 func (t *Table) each(fn func(i int, s State) error) error {

@@ -152,8 +152,11 @@ func (r *grouped) Close() {}
 
 func (r *grouped) Cursor() (flow.Cursor, error) {
 	c := &groupCursor{grouped: r, table: r.set.NewTable()}
+	if len(r.keys) > 0 {
+		c.table.Dense()
+	}
 	if r.byKey {
-		c.chunks = newKeyChunks(r, c.table.Dense())
+		c.chunks = newKeyChunks(r, c.table)
 	} else {
 		c.chunks = &slotChunks{grouped: r, table: c.table}
 	}

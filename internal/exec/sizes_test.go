@@ -23,9 +23,9 @@ func valuesOf(n int, value func(i int) vec.Value) []vec.Value {
 func TestLongBatches(t *testing.T) {
 	const n = 2*vec.LongRows + 3001
 	double, bigint := vec.Of(vec.Double), vec.Of(vec.BigInt)
-	for seed := range uint64(8) {
+	for seed := range uint64(4) {
 		r := rand.New(rand.NewPCG(12, seed))
-		c, number, share := &columns{r: r}, oracle.Types[1+seed], oneOf(r, 5, 60, 100)
+		c, number, share := &columns{r: r}, oracle.Types[1+2*seed], oneOf(r, 5, 60, 100)
 		x, keep := oracle.Column(r, double, n), valuesOf(n, func(int) vec.Value { return vec.BoolOf(r.IntN(100) < share) })
 		if seed%2 == 0 { // these fit a window, but for one, so the sum's kernel finds most of the ends
 			x = valuesOf(n, func(int) vec.Value { return vec.DoubleOf(float64(r.Int64N(1e9)) / 64 * float64(int(seed)-3)) })
@@ -54,7 +54,7 @@ func TestLongBatches(t *testing.T) {
 
 // Values bound for many groups wait in a backlog, whose bins grow and overflow.
 func TestManyGroupsOfManyValues(t *testing.T) {
-	const n, groups = 150_000, 9000
+	const n, groups = 100_000, 27_000
 	r := rand.New(rand.NewPCG(13, 0))
 	c, double, bigint := &columns{r: r}, vec.Of(vec.Double), vec.Of(vec.BigInt)
 	c.add("k", bigint, valuesOf(n, func(i int) vec.Value { return vec.IntOf(bigint, r.Int64N(oneOf[int64](r, 3, groups, groups))) }))

@@ -78,18 +78,6 @@ func AddKeys[T integer](ids []uint32, x []T, least, last, stride uint32, first b
 	}
 }
 
-// Scale stores ids[i] × stride in dst[i].
-func Scale(dst, ids []uint32, stride uint32) {
-	dst = dst[:len(ids)]
-	n := vectorRows(len(ids))
-	if n > 0 {
-		scaleAVX2(&dst[0], &ids[0], n, &stride)
-	}
-	for i := n; i < len(ids); i++ {
-		dst[i] = ids[i] * stride
-	}
-}
-
 // SelectInts stores x[i] in dst[i] for selected rows, and zero for the others.
 func SelectInts(dst, x []int64, mask []uint64) {
 	dst = dst[:len(x)]

@@ -47,9 +47,6 @@ func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32)
 func addShifted64AVX2(dst *uint64, x *byte, n int, c *[3]uint64)
 
 //go:noescape
-func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32)
-
-//go:noescape
 func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int)
 
 //go:noescape

@@ -492,25 +492,6 @@ loop:
 	VZEROUPPER
 	RET
 
-// func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32)
-// Requires: AVX, AVX2
-TEXT ·scaleAVX2(SB), NOSPLIT, $0-32
-	MOVQ         dst+0(FP), AX
-	MOVQ         ids+8(FP), CX
-	MOVQ         stride+24(FP), DX
-	VPBROADCASTD (DX), Y0
-	MOVQ         n+16(FP), DX
-	XORQ         BX, BX
-
-loop:
-	VPMULLD (CX)(BX*4), Y0, Y1
-	VMOVDQU Y1, (AX)(BX*4)
-	ADDQ    $0x08, BX
-	CMPQ    BX, DX
-	JL      loop
-	VZEROUPPER
-	RET
-
 // func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int)
 // Requires: AVX, AVX2
 TEXT ·selectIntsAVX2(SB), NOSPLIT, $0-32

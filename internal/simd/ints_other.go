@@ -32,8 +32,6 @@ func addKeys64AVX2(ids *uint32, x *byte, n int, c *[4]uint32) { panic("no assemb
 
 func addShifted64AVX2(dst *uint64, x *byte, n int, c *[3]uint64) { panic("no assembly") }
 
-func scaleAVX2(dst *uint32, ids *uint32, n int, stride *uint32) { panic("no assembly") }
-
 func selectIntsAVX2(dst *int64, x *int64, mask *byte, n int) { panic("no assembly") }
 
 func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int) { panic("no assembly") }

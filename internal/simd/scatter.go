@@ -99,3 +99,33 @@ func scatterFrom(start int, rows []int64, stride int, ids []uint32, terms [][]in
 	}
 	return full < 0
 }
+
+// Copies is the number of copies of a table over which Scale can spread rows.
+const Copies = 4
+
+// Scale stores the offset of row ids[i] in dst[i], in copy i%Copies of a table whose
+// copies are the given distance apart.
+func Scale(dst, ids []uint32, stride, apart uint32) {
+	dst = dst[:len(ids)]
+	n := vectorRows(len(ids))
+	if n > 0 {
+		scaleAVX2(&dst[0], &ids[0], n, &[1 + Copies]uint32{stride, 0, apart, 2 * apart, 3 * apart})
+	}
+	for i := n; i < len(ids); i++ {
+		dst[i] = ids[i]*stride + uint32(i%Copies)*apart
+	}
+}
+
+// Collect adds the Copies of a table to it, and clears them. They may be padded.
+func Collect(rows, copies []int64) {
+	apart, n := len(copies)/Copies, vectorRows(len(rows))
+	_ = copies[:apart][:len(rows):apart]
+	if n > 0 {
+		collectAVX2(&rows[0], &copies[0], apart, n)
+	}
+	for i := n; i < len(rows); i++ {
+		for at := i; at < len(copies); at += apart {
+			rows[i], copies[at] = rows[i]+copies[at], 0
+		}
+	}
+}

@@ -129,8 +129,19 @@ func TestScatter(t *testing.T) {
 		if full := Scatter(got, stride, ids, n, terms); full != wantFull || !slices.Equal(got, want) {
 			t.Fatalf("%d rows of %d columns: wrong sums, or full is %v", n, width, full)
 		}
-		Scale(ids, ids[:n], uint32(stride))
-		if ScatterAt(unchecked, ids[:n], terms); !slices.Equal(unchecked, want) || AnyFull(want) != slices.ContainsFunc(want, Full) {
+		if groups == farRows {
+			Scale(ids, ids[:n], uint32(stride), 0)
+			ScatterAt(unchecked, ids[:n], terms)
+		} else {
+			apart := len(unchecked) + r.IntN(8)
+			copies := make([]int64, Copies*apart)
+			Scale(ids, ids[:n], uint32(stride), uint32(apart))
+			ScatterAt(copies, ids[:n], terms)
+			if Collect(unchecked, copies); slices.Max(copies) != 0 || slices.Min(copies) != 0 {
+				t.Fatalf("%d rows of %d columns: the copies were not cleared", n, width)
+			}
+		}
+		if !slices.Equal(unchecked, want) || AnyFull(want) != slices.ContainsFunc(want, Full) {
 			t.Fatalf("%d rows of %d columns: wrong sums by offsets, or AnyFull is wrong", n, width)
 		}
 	})

@@ -25,7 +25,6 @@ func main() {
 		addKeys(size)
 		addShifted(size)
 	}
-	scale()
 	masked("selectInts", false)
 	masked("multiplyInts", true)
 	sum()
@@ -82,18 +81,6 @@ func addKeys(size uint8) {
 		build.VPAND(kit.At(ids, i, 4, 0), keep, old)
 		build.VPADDD(old, v, v)
 		build.VMOVDQU(v, kit.At(ids, i, 4, 0))
-	})
-	kit.Return(nil)
-}
-
-func scale() {
-	kit.Text("scale", "func(dst, ids *uint32, n int, stride *uint32)")
-	dst, ids, stride := kit.Arg("dst"), kit.Arg("ids"), build.YMM()
-	build.VPBROADCASTD(operand.Mem{Base: kit.Arg("stride")}, stride)
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		v := build.YMM()
-		build.VPMULLD(kit.At(ids, i, 4, 0), stride, v)
-		build.VMOVDQU(v, kit.At(dst, i, 4, 0))
 	})
 	kit.Return(nil)
 }

@@ -1,5 +1,4 @@
-// Command sums generates the kernels of exact sums: splitting doubles into
-// digits, and adding digits to the rows of groups.
+// Command sums generates the kernels that split doubles into digits.
 package main
 
 import (
@@ -29,15 +28,6 @@ const (
 	product             // x × y
 )
 
-// A reach is where the rows of a scatter's table lie.
-type reach string
-
-const (
-	small reach = "Small" // so few that checking them all afterwards beats checking each addition
-	near  reach = ""
-	far   reach = "Far" // out of the nearer caches
-)
-
 func main() {
 	build.ConstraintExpr("!purego")
 	kit.DeclareMasks()
@@ -45,12 +35,6 @@ func main() {
 		splitter("split"+name, term(t), false)
 		splitter("total"+name, term(t), true)
 	}
-	for _, width := range []int{1, 2, 4, 6, 8} {
-		for _, r := range []reach{small, near, far} {
-			scatter(width, r)
-		}
-	}
-	anyFull()
 	build.Generate()
 }
 
@@ -229,120 +213,3 @@ func twoProduct(x, y, zero, missed reg.VecVirtual) reg.VecVirtual {
 	return p
 }
 
-func scatter(width int, where reach) {
-	kit.Text(fmt.Sprint("scatter", width, where), "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64) (full uint64)")
-	rows, stride, ids, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("terms")
-	cols := make([]reg.Register, width)
-	for c := range cols {
-		cols[c] = build.GP64()
-		build.MOVQ(operand.Mem{Base: terms, Disp: 8 * c}, cols[c])
-	}
-	// Eight columns leave no register for these two.
-	n, _ := build.Param("n").Resolve()
-	later, _ := build.Param("later").Resolve()
-	rowOf := func(id reg.GPVirtual, from operand.Mem) operand.Mem {
-		if build.MOVL(from, id.As32()); where != small {
-			build.IMULQ(stride, id)
-		}
-		return kit.At(rows, id, 8, 0)
-	}
-	// A lane is full when adding 2^62 to it sets its sign.
-	bias, full, halfFull := kit.Splat(1<<62), kit.Zero(), kit.Zero()
-	kit.Loop(n.Addr, 8, func(i reg.Register) {
-		for k := 0; where == small && width == 1 && k < 8; k++ {
-			x := build.GP64()
-			build.MOVQ(kit.At(cols[0], i, 8, 8*k), x)
-			build.ADDQ(x, rowOf(build.GP64(), kit.At(ids, i, 4, 4*k)))
-		}
-		for k := 0; (where != small || width > 1) && k < 8; k += 2 {
-			var parts [2][]reg.VecVirtual // of rows k and k+1, four lanes to a part
-			for c := 0; c < width; c += 4 {
-				for r, v := range transpose(cols[c:min(c+4, width)], i, k) {
-					parts[r] = append(parts[r], v)
-				}
-			}
-			for r, vectors := range parts {
-				if id := build.GP64(); where == far {
-					build.MOVQ(later.Addr, id)
-					row := rowOf(id, kit.At(id, i, 4, 4*(k+r)))
-					build.PREFETCHT0(row)
-					if width == 6 { // such rows straddle cache lines
-						build.PREFETCHT0(row.Offset(40))
-					}
-				}
-				row := rowOf(build.GP64(), kit.At(ids, i, 4, 4*(k+r)))
-				for part, v := range vectors {
-					switch addTo(row.Offset(32*part), v, width == 1); {
-					case where == small:
-					case v.Size() == 32:
-						build.VPADDQ(bias, v, v)
-						build.VPOR(v, full, full)
-					default:
-						build.VPADDQ(bias.AsX(), v, v)
-						build.VPOR(v, halfFull.AsX(), halfFull.AsX())
-					}
-				}
-			}
-		}
-	})
-	r := build.GP64()
-	build.VPOR(halfFull, full, full)
-	build.VMOVMSKPD(full, r.As32())
-	kit.Return(r)
-}
-
-func anyFull() {
-	kit.Text("anyFull", "func(sums *int64, n int) (full uint64)")
-	sums, bias, full := kit.Arg("sums"), kit.Splat(1<<62), kit.Zero()
-	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		for half := range 2 {
-			v := build.YMM()
-			build.VPADDQ(kit.At(sums, i, 8, 32*half), bias, v)
-			build.VPOR(v, full, full)
-		}
-	})
-	r := build.GP64()
-	build.VMOVMSKPD(full, r.As32())
-	kit.Return(r)
-}
-
-// transpose returns rows i+k and i+k+1 of one, two or four columns. It writes
-// whole registers, since avo takes an unwritten upper half to be in use.
-func transpose(cols []reg.Register, i reg.Register, k int) [2]reg.VecVirtual {
-	vector := build.XMM
-	if len(cols) == 4 {
-		vector = build.YMM
-	}
-	pair := [2]reg.VecVirtual{vector(), vector()}
-	for c, v := range pair {
-		switch len(cols) {
-		case 1:
-			build.VMOVQ(kit.At(cols[0], i, 8, 8*(k+c)), v)
-		case 2:
-			build.VMOVDQU(kit.At(cols[c], i, 8, 8*k), v)
-		default:
-			build.VBROADCASTI128(kit.At(cols[c], i, 8, 8*k), v)
-			build.VINSERTI128(operand.Imm(1), kit.At(cols[c+2], i, 8, 8*k), v, v)
-		}
-	}
-	if len(cols) == 1 {
-		return pair
-	}
-	first := vector()
-	build.VPUNPCKLQDQ(pair[1], pair[0], first)
-	build.VPUNPCKHQDQ(pair[1], pair[0], pair[1])
-	return [2]reg.VecVirtual{first, pair[1]}
-}
-
-// addTo adds v, or only its first lane, to memory, and leaves the sums in v.
-func addTo(row operand.Mem, v reg.VecVirtual, oneLane bool) {
-	if !oneLane {
-		build.VPADDQ(row, v, v)
-		build.VMOVDQU(v, row)
-		return
-	}
-	old := build.XMM()
-	build.VMOVQ(row, old)
-	build.VPADDQ(old, v, v)
-	build.VMOVQ(v, row)
-}
