@@ -2,11 +2,13 @@ package sumac_test
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/flow"
 )
 
 // Each of these needs several times the limit, in a way of its own.
@@ -52,5 +54,32 @@ func TestWritersTakeWideRowsAFewAtATime(t *testing.T) {
 		path := filepath.Join(t.TempDir(), name)
 		must(t, query(t, db, "SELECT range AS i, repeat('x', 25000) AS s FROM range(2000)").WriteFile(path, sumac.Output{}))
 		wantLines(t, open(t), "SELECT sum(i), sum(length(s)) FROM '"+path+"'", "1999000|50000000")
+	}
+}
+
+// The text that a batch of these rows makes is three times the limit.
+func TestExpressionsTakeWideRowsAFewAtATime(t *testing.T) {
+	db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20))
+	const rows = "(SELECT i, CASE WHEN i % 7 > 0 THEN i % 10 END::VARCHAR AS digit FROM range(2100) r(i) WHERE i % 3 > 0)"
+	wantLines(t, db, "SELECT count(s), sum(length(s)), last(i) FROM (SELECT i, repeat(digit, 40000) || 'x' AS s FROM "+rows+")", "1200|48001200|2099")
+	wantLines(t, db, "SELECT i FROM "+rows+" WHERE repeat(digit, 40000) LIKE '%99' OFFSET 118", "2089", "2099")
+}
+
+// Garbage for each chunk would make the peak of a long scan grow with the file.
+func TestScanningTextMakesNoGarbage(t *testing.T) {
+	db := open(t, sumac.WithThreads(1))
+	ctx := flow.WithTuning(t.Context(), flow.Tuning{MorselRows: 256})
+	allocations := func(rows int) float64 {
+		path := filepath.Join(t.TempDir(), "t.csv")
+		text := "k,n,x\n" + strings.Repeat("id001,4,12.5\nid002,3,0.125\n", rows/2)
+		must(t, os.WriteFile(path, []byte(text), 0o600))
+		return testing.AllocsPerRun(1, func() {
+			_, err := db.Exec(ctx, "SELECT k, sum(n), avg(x) FROM '"+path+"' GROUP BY k")
+			must(t, err)
+		})
+	}
+	// The second has over 2,500 chunks more.
+	if short, long := allocations(100_000), allocations(300_000); long > short+250 {
+		t.Errorf("%v allocations became %v", short, long)
 	}
 }

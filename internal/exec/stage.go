@@ -1,6 +1,8 @@
 package exec
 
 import (
+	"errors"
+
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/vec"
@@ -44,20 +46,25 @@ type stepCursor struct {
 	step   step
 	done   func()
 	failed error
+	pieces splitter
 }
 
 func (c *stepCursor) Claim() (int, error) {
-	c.failed = nil
+	c.failed, c.pieces.whole = nil, nil
 	return c.Cursor.Claim()
 }
 
 func (c *stepCursor) Next() (*vec.Batch, error) {
 	for c.failed == nil {
-		b, err := c.Cursor.Next()
-		if b == nil || err != nil {
+		in, err := c.pieces.next(c.Cursor)
+		if in == nil || err != nil {
 			return nil, err
 		}
-		if b, c.failed = c.step(b); b != nil {
+		var b *vec.Batch
+		if b, c.failed = c.step(in); errors.Is(c.failed, expr.ErrTooWide) {
+			c.failed = nil
+			c.pieces.again(in)
+		} else if b != nil {
 			return b, nil
 		}
 		if err := c.env.Ctx.Err(); err != nil {
@@ -87,7 +94,7 @@ func project(env *flow.Env, in flow.Stream, types []vec.Type, exprs []*expr.Expr
 	info := in.Info()
 	info.Types, info.Domains = types, program.Domains()
 	return mapBatches(env, in, info, func() (step, func()) {
-		ev := program.Evaluator()
+		ev := program.Splitting()
 		return ev.Project, ev.Close
 	}), nil
 }
@@ -100,7 +107,7 @@ func filter(env *flow.Env, in flow.Stream, cond *expr.Expr, inPlace bool) (flow.
 		return nil, err
 	}
 	return mapBatches(env, in, in.Info(), func() (step, func()) {
-		ev := program.Evaluator()
+		ev := program.Splitting()
 		if inPlace {
 			return ev.Filter, ev.Close
 		}

@@ -34,7 +34,8 @@ type call struct {
 	validBuf, spare vec.Mask
 	buf, narrowed   vec.Buffer
 	result          vec.Vector
-	charged         int // bytes of buf's heap
+	room            int  // bytes of buf's heap that are charged
+	starved         bool // it may not grow, so the batch's other rows are dropped
 }
 
 func (b *builder) call(e *Expr) *call {
@@ -134,6 +135,7 @@ func (c *call) pass() { c.out = c.args[0].Vector }
 // texts starts a text result, and returns the heap to append the first row to.
 func (c *call) texts() []byte {
 	start[vec.Span](c, vec.Spans)
+	c.starved = false
 	return c.out.Heap
 }
 
@@ -144,17 +146,14 @@ const tooLong = "the result would be over 64 MiB long"
 
 // put makes row i the bytes that were appended to the heap, and returns the heap.
 func (c *call) put(i uint32, heap []byte) []byte {
-	if cap(heap) > c.charged {
-		err := c.ev.reserve(cap(heap) - c.charged)
-		if err == nil {
-			c.charged = cap(heap)
-		}
-		if err == nil && int64(cap(heap)) > math.MaxUint32 {
-			err = fault.New(fault.Limit, "%s makes over 4 GiB of text from %d rows", c.e.Name, c.n).At(c.e.Offset)
-		}
-		if err != nil {
+	if c.starved {
+		return heap[:0]
+	}
+	if len(heap) > c.room {
+		if err := c.makeRoom(heap); err != nil {
 			c.ev.abort(err)
-			return c.out.Heap
+			c.starved = true
+			return heap[len(c.out.Heap):][:0] // past the rows so far
 		}
 	}
 	if len(heap)-len(c.out.Heap) > maxText && c.e.fn.fails {
@@ -163,6 +162,21 @@ func (c *call) put(i uint32, heap []byte) []byte {
 	}
 	c.buf.SetTail(int(i), heap)
 	return heap
+}
+
+// makeRoom charges for a heap that has grown, if it may.
+func (c *call) makeRoom(heap []byte) error {
+	if limit := c.ev.textLimit; limit > 0 && len(heap) > limit && c.n > 1 {
+		return ErrTooWide
+	}
+	if int64(cap(heap)) > math.MaxUint32 {
+		return fault.New(fault.Limit, "%s makes over 4 GiB of text from %d rows", c.e.Name, c.n).At(c.e.Offset)
+	}
+	if err := c.ev.reserve(cap(heap) - c.room); err != nil {
+		return err
+	}
+	c.room = cap(heap)
+	return nil
 }
 
 // null makes row i NULL.

@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"errors"
+
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/vec"
@@ -95,12 +97,23 @@ type Evaluator struct {
 	errRow int
 	failed vec.Mask // if not nil, takes the bad rows in place of err
 
-	reserved int64
-	lookups  []*lookup
+	textLimit int // the most that one call may build for several rows; 0 for no limit
+	reserved  int64
+	lookups   []*lookup
 }
 
 // Evaluator returns a new evaluator, which must be closed.
 func (p *Program) Evaluator() *Evaluator { return &Evaluator{prog: p} }
+
+// ErrTooWide asks for the same rows again, in smaller batches.
+var ErrTooWide = errors.New("a batch makes too much text")
+
+// Splitting is Evaluator for a caller that heeds ErrTooWide.
+func (p *Program) Splitting() *Evaluator {
+	const least, most, perShare = 256 << 10, 16 << 20, 32
+	room := p.env.Mem.Share() / int64(perShare*p.env.Pool.Threads())
+	return &Evaluator{prog: p, textLimit: int(max(least, min(room, most)))}
+}
 
 // Project returns a batch with a column for each expression, and b's selection.
 func (ev *Evaluator) Project(b *vec.Batch) (*vec.Batch, error) {
