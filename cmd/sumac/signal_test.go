@@ -46,6 +46,19 @@ func TestClosedPipeEndsQuietly(t *testing.T) {
 	}
 }
 
+// A limit on the size of files makes the system refuse writes as a full disk does.
+func TestSpillThatCannotBeWritten(t *testing.T) {
+	dir := t.TempDir()
+	script := `ulimit -f 64 && exec sumac --memory 8MB --temp-dir . -o out.csv "FROM range(100000000) ORDER BY range * 7919 % 1000003"`
+	cmd := exec.CommandContext(t.Context(), "sh", "-c", script)
+	cmd.Dir = dir
+	out, err := cmd.CombinedOutput()
+	left, _ := os.ReadDir(dir)
+	if cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), "cannot spill to .") || !strings.Contains(string(out), "--temp-dir") || len(left) > 0 {
+		t.Errorf("ended with %v and %q, leaving %v", err, out, left)
+	}
+}
+
 func TestInterrupt(t *testing.T) {
 	for name, sql := range map[string]string{
 		"computing":          "SELECT sum(range % 7) " + endless,

@@ -12,7 +12,7 @@ import (
 )
 
 // spoolChunk is the unit of copying. A pipe shorter than this never touches the disk.
-const spoolChunk = 1 << 20
+const spoolChunk = 256 << 10
 
 // Pipe is input that can be read only once. Its first use copies it to a private
 // temporary file, so that it can be read in parallel, twice if its types were

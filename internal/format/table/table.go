@@ -86,8 +86,8 @@ func write(w io.Writer, p []byte) error {
 }
 
 func writeError(err error) error {
-	if err != nil {
+	if err != nil && !fault.Is(err, fault.IO) {
 		return fault.New(fault.IO, "cannot write the result: %w", err)
 	}
-	return nil
+	return err
 }

@@ -53,6 +53,7 @@ type chain struct {
 	ended atomic.Bool
 
 	// These belong to the worker whose turn it is.
+	uncut   Chunk // here, since one on the stack would escape and be garbage
 	rest    []byte
 	offset  int64 // of rest
 	retryAt int   // how long rest must get before it is worth searching again
@@ -159,7 +160,8 @@ func (c *chain) cut(buf *[]byte, at, n int, end bool) (Chunk, error) {
 	if end {
 		return chunk, nil
 	}
-	whole := c.src.format.Cut(&chunk)
+	c.uncut = chunk
+	whole := c.src.format.Cut(&c.uncut)
 	rest := chunk.Data[whole:]
 	chunk.Data = chunk.Data[:whole]
 	if len(rest) > MaxRecord+slack {
