@@ -55,8 +55,16 @@ func (r *ranger) rankBounds(v *vec.Vector) (lo, hi int64) {
 	lo, hi = math.MaxInt64, math.MinInt64
 	for at := 0; at < v.Len; at += vec.BatchRows {
 		batch := v.Slice(at, min(v.Len, at+vec.BatchRows))
+		floats := vec.Data[float64](r.buf.Convert(&batch, vec.F64))
+		if batch.Valid == nil {
+			// Only zeros and NaN need their ranks to be told apart.
+			if least, greatest := simd.MinMaxFloats(floats, nil, 0); least != 0 && greatest != 0 && !math.IsNaN(least) {
+				lo, hi = min(lo, simd.RankFloat(least)), max(hi, simd.RankFloat(greatest))
+				continue
+			}
+		}
 		r.ranks = vec.Resize(r.ranks, batch.Len)
-		simd.RankFloats(r.ranks, vec.Data[float64](r.buf.Convert(&batch, vec.F64)))
+		simd.RankFloats(r.ranks, floats)
 		least, greatest := simd.MinMax(r.ranks, batch.Valid)
 		lo, hi = min(lo, least), max(hi, greatest)
 	}

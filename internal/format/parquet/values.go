@@ -170,7 +170,9 @@ func (d *values) fixed(n int) (err error) {
 }
 
 func (d *values) lengthPrefixed() error {
-	data, spans, at := d.data, d.spans, 0
+	data := d.data
+	done, at := evenSpans(d.spans, data)
+	spans := d.spans[done:]
 	for i := range spans {
 		if at+4 > len(data) {
 			return errShortPage
@@ -184,6 +186,21 @@ func (d *values) lengthPrefixed() error {
 	}
 	d.raw.Heap, d.data = data, data[at:]
 	return nil
+}
+
+// evenSpans fills spans while the values are as long as the first, and returns how
+// many they are and where they end. Finding each then need not wait for the last.
+func evenSpans(spans []vec.Span, data []byte) (n, end int) {
+	if len(data) < 4 {
+		return 0, 0
+	}
+	size := binary.LittleEndian.Uint32(data)
+	step := 4 + int(size)
+	spans = spans[:min(len(spans), len(data)/step)]
+	for ; n < len(spans) && binary.LittleEndian.Uint32(data[end:end+4:end+4]) == size; n, end = n+1, end+step {
+		spans[n] = vec.Span{Off: uint32(end + 4), Len: size}
+	}
+	return n, end
 }
 
 func (d *values) byLengths(n int) error {
