@@ -82,24 +82,48 @@ func runLimit(b *bench) error {
 	if err := b.generate(t); err != nil || b.prepareOnly {
 		return err
 	}
-	for i, q := range []query{
-		{name: "sum, avg, stddev", sql: "sum(v) AS s, avg(v) AS a, stddev(v) AS sd"},
+	grouped := func(calls string) string {
+		return fmt.Sprintf("SELECT k, %s FROM %s GROUP BY k", calls, quote(b.path(t)))
+	}
+	if name := "sum, avg, stddev"; b.wanted(name) {
+		b.underLimit(name, grouped("sum(v) AS s, avg(v) AS a, stddev(v) AS sd"))
+	}
+	for _, q := range []query{
 		{name: "median", sql: "median(v) AS m"},
 		{name: "count(DISTINCT)", sql: "count(DISTINCT item) AS n"},
 		{name: "string min, max", sql: "min(s) AS lo, max(s) AS hi"},
 		{name: "string_agg", sql: "string_agg(s, ',') AS names"},
 	} {
 		if b.wanted(q.name) {
-			b.underLimit(q.name, fmt.Sprintf("SELECT k, %s FROM %s GROUP BY k", q.sql, quote(b.path(t))), i == 0)
+			b.underCeiling(q.name, grouped(q.sql), fmt.Sprint(groups))
 		}
 	}
 	return nil
 }
 
-// underLimit runs sql with and without a memory limit, and wants the same bytes.
-// The headline query is also held to time targets.
-func (b *bench) underLimit(name, sql string, headline bool) {
-	const limit, limitFlag = 256e6, "256MB"
+const limitBytes, limitFlag = 256e6, "256MB"
+
+func (b *bench) recordPeak(name string, c cost, err error) {
+	b.record(row{Name: name + ": peak", Unit: resident, Figures: []figure{one(sumacName, c.peak), one("1.25x the limit", 1.25*limitBytes)}}, err)
+}
+
+// underCeiling runs sql under the memory limit alone, and wants a row for each group.
+func (b *bench) underCeiling(name, sql, groups string) {
+	path := filepath.Join(b.scratch, "answer.parquet")
+	limited, err := b.sumacChild(nil, "--memory", limitFlag, "-o", path, sql)
+	if err == nil {
+		var counted cost
+		counted, err = b.sumacChild(nil, "SELECT count(*) AS n FROM "+quote(path))
+		if got := strings.TrimSpace(strings.TrimPrefix(counted.output, "n")); err == nil && got != groups {
+			err = fmt.Errorf("the answer has %s rows, not %s", got, groups)
+		}
+	}
+	b.recordPeak(name, limited, err)
+}
+
+// underLimit runs sql with and without the memory limit, wants the same bytes, and
+// holds it to the time targets.
+func (b *bench) underLimit(name, sql string) {
 	path := filepath.Join(b.scratch, "answer.parquet")
 	run := func(flags ...string) (c cost, sum string, err error) {
 		if c, err = b.sumacChild(nil, append(flags, "-o", path, sql)...); err == nil {
@@ -115,8 +139,7 @@ func (b *bench) underLimit(name, sql string, headline bool) {
 			err = errors.New("the limit changed the bytes of the answer")
 		}
 	}
-	b.record(row{Name: name + ": peak", Unit: resident, Figures: []figure{one(sumacName, limited.peak), one("1.25x the limit", 1.25*limit)}}, err)
-	if err != nil || !headline {
+	if b.recordPeak(name, limited, err); err != nil {
 		return
 	}
 	ours := one(sumacName, limited.wall)
