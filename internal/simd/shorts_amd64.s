@@ -7,7 +7,6 @@
 // func hashShortsAVX2(tags *uint32, shorts *byte, spans *uint64, n int, text *byte, last int, masks *[16][4]uint64, seed *[3]uint64, buckets *byte, shift uint64) int
 // Requires: AVX, BMI2, MMX+
 TEXT ·hashShortsAVX2(SB), NOSPLIT, $0-88
-	XORL DX, DX
 	MOVQ tags+0(FP), AX
 	MOVQ shorts+8(FP), CX
 	MOVQ spans+16(FP), BX

@@ -29,11 +29,6 @@ func main() {
 	build.Generate()
 }
 
-func text(name, signature string) {
-	build.TEXT(name+"AVX2", build.NOSPLIT, "func"+signature)
-	build.Pragma("noescape")
-}
-
 func load(from operand.Mem) reg.VecVirtual {
 	v := build.YMM()
 	build.VMOVDQU(from, v)
@@ -42,7 +37,7 @@ func load(from operand.Mem) reg.VecVirtual {
 
 // extremes returns its results in the low bytes of words.
 func extremes(size int, least, greatest instruction) {
-	text(fmt.Sprint("extremes", 8*size), "(x *byte, n int) (lo, hi int64)")
+	kit.Text(fmt.Sprint("extremes", 8*size), "func(x *byte, n int) (lo, hi int64)")
 	x := kit.Arg("x")
 	lo, hi := load(operand.Mem{Base: x}), load(operand.Mem{Base: x})
 	kit.Loop(kit.Arg("n"), 32, func(i reg.Register) {
@@ -67,9 +62,16 @@ func extremes(size int, least, greatest instruction) {
 // loadUnsigned and store move one integer of the given size.
 func loadUnsigned(size int, from operand.Mem) reg.GPVirtual {
 	r := build.GP64()
-	map[int]func(from, to operand.Op){1: build.MOVBQZX, 2: build.MOVWQZX, 4: func(from, _ operand.Op) {
+	switch size {
+	case 1:
+		build.MOVBQZX(from, r)
+	case 2:
+		build.MOVWQZX(from, r)
+	case 4:
 		build.MOVL(from, r.As32())
-	}, 8: build.MOVQ}[size](from, r)
+	default:
+		build.MOVQ(from, r)
+	}
 	return r
 }
 
@@ -107,7 +109,7 @@ func variants(values []int, step int, body func(value int, i reg.Register)) {
 // lookUp uses plain loads, which outrun the gather instructions on many CPUs. The
 // variant's two digits are the sizes of an entry and of a result.
 func lookUp(size int) {
-	text(fmt.Sprint("lookUp", 8*size), "(dst, table, codes *byte, n, variant int)")
+	kit.Text(fmt.Sprint("lookUp", 8*size), "func(dst, table, codes *byte, n, variant int)")
 	dst, table, codes := kit.Arg("dst"), kit.Arg("table"), kit.Arg("codes")
 	variants([]int{11, 22, 41, 42, 44, 88}, 8, func(v int, i reg.Register) {
 		entry, result := v/10, v%10
@@ -122,7 +124,7 @@ func lookUp(size int) {
 // zero for the codes below its part of the table and wraps for those above, so
 // each part is kept as its difference from the one before.
 func translate() {
-	text("translate", "(dst *byte, table *[128]int8, codes *byte, n int)")
+	kit.Text("translate", "func(dst *byte, table *[128]int8, codes *byte, n int)")
 	dst, table, codes, sixteen := kit.Arg("dst"), kit.Arg("table"), kit.Arg("codes"), kit.Splat(0x1010101010101010)
 	var parts [8]reg.VecVirtual
 	for k := range parts {
@@ -147,7 +149,7 @@ func translate() {
 
 // narrow keeps the low bytes of each integer: as many as the variant.
 func narrow(from int) {
-	text(fmt.Sprint("narrow", 8*from), "(dst, src *byte, n, variant int)")
+	kit.Text(fmt.Sprint("narrow", 8*from), "func(dst, src *byte, n, variant int)")
 	dst, src := kit.Arg("dst"), kit.Arg("src")
 	lowBytes, lowWords := kit.Splat(0x00ff00ff00ff00ff), kit.Splat(0x0000ffff0000ffff)
 	var rows func(i reg.Register, first, size int) reg.VecVirtual
@@ -185,7 +187,7 @@ func narrow(from int) {
 
 // moments returns a sum, the wrapping sum of the squares, and the sum of their high halves.
 func moments(size int) {
-	text(fmt.Sprint("moments", 8*size), "(x *byte, n int) (sum, squares, highs int64)")
+	kit.Text(fmt.Sprint("moments", 8*size), "func(x *byte, n int) (sum, squares, highs int64)")
 	x, sum, squares, highs := kit.Arg("x"), kit.Zero(), kit.Zero(), kit.Zero()
 	ones := kit.Splat(0x0001000100010001)
 	kit.Loop(kit.Arg("n"), 32, func(i reg.Register) {
@@ -229,7 +231,7 @@ func moments(size int) {
 // unpackBytes puts the two bytes that hold each value in a lane, multiplies to
 // bring the value to the top, and shifts it down.
 func unpackBytes() {
-	text("unpackBytes", "(dst, src *byte, n, width int, plan *[2][16]uint16)")
+	kit.Text("unpackBytes", "func(dst, src *byte, n, width int, plan *[2][16]uint16)")
 	dst, src, width, plan := kit.Arg("dst"), kit.Arg("src"), kit.Arg("width"), kit.Arg("plan")
 	places, factors := load(operand.Mem{Base: plan}), load(operand.Mem{Base: plan, Disp: 32})
 	count, shift := build.GP64(), build.XMM()

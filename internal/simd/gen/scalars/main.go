@@ -93,8 +93,7 @@ func floats(cmp instruction) test {
 
 // compare emits a function with a loop for equal, and one for less.
 func compare(name string, size int, t test) {
-	build.TEXT("compare"+name+"AVX2", build.NOSPLIT, "func(dst, x, y *byte, stepX, stepY, turns int, less bool)")
-	build.Pragma("noescape")
+	kit.Text("compare"+name, "func(dst, x, y *byte, stepX, stepY, turns int, less bool)")
 	o := operands{kit.Arg("dst"), kit.Arg("x"), kit.Arg("y")}
 	stepX, stepY, turns := kit.Arg("stepX"), kit.Arg("stepY"), kit.Arg("turns")
 	build.CMPB(build.Load(build.Param("less"), build.GP8()), operand.Imm(1))
@@ -155,8 +154,7 @@ func multiply(ops ...operand.Op) {
 
 // arithmetic has three loops for each operator: for two arrays, for a single x and for a single y.
 func arithmetic(name string, ops ...instruction) {
-	build.TEXT("arithmetic"+name+"AVX2", build.NOSPLIT, "func(dst, x, y *byte, turns int, variant uint8)")
-	build.Pragma("noescape")
+	kit.Text("arithmetic"+name, "func(dst, x, y *byte, turns int, variant uint8)")
 	dst, inputs, turns := kit.Arg("dst"), [2]reg.Register{kit.Arg("x"), kit.Arg("y")}, kit.Arg("turns")
 	variant := build.Load(build.Param("variant"), build.GP8())
 	for v := 1; v < 3*len(ops); v++ {
@@ -199,8 +197,7 @@ func arithmetic(name string, ops ...instruction) {
 // within emits a kernel that tests each vector of rows against the parameters a
 // and b, and stores the bits of the results, flipped by a word.
 func within(name string, size int, broadcast instruction, test func(x operand.Mem, a, b, result reg.VecVirtual)) {
-	build.TEXT("within"+name+"AVX2", build.NOSPLIT, "func(dst *uint64, x *byte, turns int, a, b int64, flip uint64)")
-	build.Pragma("noescape")
+	kit.Text("within"+name, "func(dst *uint64, x *byte, turns int, a, b int64, flip uint64)")
 	dst, x, flip, a, b := kit.Arg("dst"), kit.Arg("x"), kit.Arg("flip"), build.YMM(), build.YMM()
 	for i, v := range []reg.VecVirtual{a, b} {
 		build.VMOVQ(kit.Arg("ab"[i:i+1]), v.AsX())
@@ -268,8 +265,7 @@ func withinFloats() {
 }
 
 func andBits() {
-	build.TEXT("andBitsAVX2", build.NOSPLIT, "func(dst, a, b *uint64, n int)")
-	build.Pragma("noescape")
+	kit.Text("andBits", "func(dst, a, b *uint64, n int)")
 	dst, a, b := kit.Arg("dst"), kit.Arg("a"), kit.Arg("b")
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		for _, offset := range []int{0, 32} {
@@ -283,8 +279,7 @@ func andBits() {
 }
 
 func countBits() {
-	build.TEXT("countBitsAVX2", build.NOSPLIT, "func(words *uint64, n int) int")
-	build.Pragma("noescape")
+	kit.Text("countBits", "func(words *uint64, n int) int")
 	words, count, bits := kit.Arg("words"), build.GP64(), build.GP64()
 	build.XORQ(count, count)
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
@@ -298,8 +293,7 @@ func countBits() {
 
 // toFloats adds each integer to the bits of 1.5 × 2^52, whose unit is one, and takes that number away.
 func toFloats() {
-	build.TEXT("toFloatsAVX2", build.NOSPLIT, "func(dst *float64, src *int64, n int)")
-	build.Pragma("noescape")
+	kit.Text("toFloats", "func(dst *float64, src *int64, n int)")
 	dst, src, magic := kit.Arg("dst"), kit.Arg("src"), kit.Splat(math.Float64bits(0x1.8p52))
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
 		for _, offset := range []int{0, 32} {

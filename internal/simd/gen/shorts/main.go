@@ -17,11 +17,6 @@ func main() {
 	build.Generate()
 }
 
-func text(name, signature string) {
-	build.TEXT(name+"AVX2", build.NOSPLIT, "func"+signature)
-	build.Pragma("noescape")
-}
-
 // bucketOf turns a tag into the offset of its bucket.
 func bucketOf(tag reg.GPVirtual, shift reg.Register) {
 	build.SHRXQ(shift, tag, tag)
@@ -30,8 +25,7 @@ func bucketOf(tag reg.GPVirtual, shift reg.Register) {
 
 // hash stops before the first value that is long or starts after last, and returns its row.
 func hash() {
-	text("hashShorts", "(tags *uint32, shorts *byte, spans *uint64, n int, text *byte, last int, masks *[16][4]uint64, seed *[3]uint64, buckets *byte, shift uint64) int")
-	build.XORL(reg.EDX, reg.EDX) // MULX reads it, so it holds no argument
+	kit.Text("hashShorts", "func(tags *uint32, shorts *byte, spans *uint64, n int, text *byte, last int, masks *[16][4]uint64, seed *[3]uint64, buckets *byte, shift uint64) int")
 	tags, shorts, spans, text := kit.Arg("tags"), kit.Arg("shorts"), kit.Arg("spans"), kit.Arg("text")
 	masks, seed, buckets, shift := kit.Arg("masks"), kit.Arg("seed"), kit.Arg("buckets"), kit.Arg("shift")
 	last, _ := build.Param("last").Resolve()
@@ -71,7 +65,7 @@ func hash() {
 }
 
 func guess() {
-	text("guessNumbers", "(numbers *int32, tags *uint32, n int, buckets *byte, shift uint64, known *byte)")
+	kit.Text("guessNumbers", "func(numbers *int32, tags *uint32, n int, buckets *byte, shift uint64, known *byte)")
 	numbers, tags, buckets, shift, known := kit.Arg("numbers"), kit.Arg("tags"), kit.Arg("buckets"), kit.Arg("shift"), kit.Arg("known")
 	none := build.GP32()
 	build.MOVL(operand.I32(-1), none)
@@ -100,7 +94,7 @@ func guess() {
 
 // confirm returns the first row whose short is not the one that its number has.
 func confirm() {
-	text("confirmShorts", "(numbers *int32, shorts *byte, n int, known *byte, count int) int")
+	kit.Text("confirmShorts", "func(numbers *int32, shorts *byte, n int, known *byte, count int) int")
 	numbers, shorts, n, known, count := kit.Arg("numbers"), kit.Arg("shorts"), kit.Arg("n"), kit.Arg("known"), kit.Arg("count")
 	i, number, v := build.GP64(), build.GP64(), build.XMM()
 	build.XORQ(i, i)

@@ -16,8 +16,7 @@ const turn = 4
 
 func main() {
 	build.ConstraintExpr("!purego")
-	build.TEXT("expandSnappyAVX2", build.NOSPLIT, "func(dst, src *byte, d, s, lastD, lastS int, tags *[2][256]uint32) (nextD, nextS int)")
-	build.Pragma("noescape")
+	kit.Text("expandSnappy", "func(dst, src *byte, d, s, lastD, lastS int, tags *[2][256]uint32) (nextD, nextS int)")
 	dst, out, in, lastOut, lastIn, tags := kit.Arg("dst"), kit.Arg("d"), kit.Arg("s"), kit.Arg("lastD"), kit.Arg("lastS"), kit.Arg("tags")
 	src := kit.Arg("src")
 	for _, pair := range [][2]reg.Register{{dst, out}, {dst, lastOut}, {src, in}, {src, lastIn}} {
