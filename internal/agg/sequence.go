@@ -206,10 +206,12 @@ func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 		return nil, err
 	}
 	v.Child = out.Inner().Reset(t, t.Phys(), count)
-	for i, src := 0, s.gathered; i < count; i++ {
-		src, _ = readValue(out.Inner(), i, src)
-	}
-	return v, nil
+	src := s.gathered
+	return v, s.cfg.Env.Batches(count, func(lo, hi int) {
+		for i := lo; i < hi; i++ {
+			src, _ = readValue(out.Inner(), i, src)
+		}
+	})
 }
 
 func (s *listState) Free() {

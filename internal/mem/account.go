@@ -40,6 +40,9 @@ func (b *Budget) Begin() *Account {
 // done. It is called before the account is used.
 func (a *Account) Heed(ctx context.Context) { a.ctx = ctx }
 
+// Err is the error of the context that the account heeds.
+func (a *Account) Err() error { return a.ctx.Err() }
+
 // Budget returns the budget that a draws on.
 func (a *Account) Budget() *Budget { return a.budget }
 
@@ -232,9 +235,9 @@ func resize[S ~[]T, T any](a *Account, s S, n int) (grown S, zero bool, err erro
 	}
 	grown = unsafe.Slice((*T)(unsafe.Pointer(&data[0])), len(data)/size)[:n]
 	for at, step := 0, max(1, copyStep/size); at < len(s); at += step {
-		if at > 0 && a.ctx.Err() != nil {
+		if at > 0 && a.Err() != nil {
 			Free(a, grown)
-			return s, false, a.ctx.Err()
+			return s, false, a.Err()
 		}
 		copy(grown[at:], s[at:min(len(s), at+step)])
 	}
