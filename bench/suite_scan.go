@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"syscall"
+	"time"
 )
 
 var (
@@ -124,18 +126,46 @@ func moreThreads(b *bench) error {
 	}
 	single := b.secondSumac(1, t)
 	defer single.close()
-	count := func(name, key string, target float64) query {
+	count := func(name, key string) query {
 		sql := fmt.Sprintf("SELECT %[1]s, count(*) FROM x GROUP BY %[1]s", key)
-		return query{name: name, keys: 1, sql: sql, against: single.contender("one thread", running(sql)), target: target}
+		return query{name: name, keys: 1, sql: sql, against: single.contender("one thread", running(sql)), target: 0.9 * float64(b.threads)}
 	}
-	// By Amdahl's law, this is the speed-up left by a serial part of 2%.
-	threads := float64(b.threads)
-	serial := 1 / (0.02 + 0.98/threads)
-	return b.race([]table{t},
-		count("count by 12 integers", "month", 0.9*threads),
-		count("count by 1,000 strings", "city", 0.9*threads),
-		count("count by 100k integers", "customer", 0.9*threads),
-		count("the same, serial part under 2%", "customer", serial))
+	many := count("count by 100k integers", "customer")
+	if err := b.race([]table{t}, count("count by 12 integers", "month"), count("count by 1,000 strings", "city"), many); err != nil {
+		return err
+	}
+	return serialPart(b, t, many)
+}
+
+// serialPart sets the time for which a query leaves all threads but one idle beside
+// its time on one thread. Unlike a speed-up, that does not depend on whether the
+// machine's cores slow each other.
+func serialPart(b *bench, t table, q query) error {
+	const name, allowed = "its serial part", 0.02
+	if !b.wanted(name) || b.threads == 1 || b.other != "" {
+		return nil
+	}
+	if err := b.generate(t); err != nil || b.prepareOnly {
+		return err
+	}
+	all := b.secondSumac(b.threads, t)
+	defer all.close()
+	idle := all.contender(sumacName, func(e *sumacEngine) (float64, error) {
+		before := busyTime()
+		elapsed, err := e.run(q)
+		threads := float64(b.threads)
+		return max(0, threads*elapsed-(busyTime()-before)) / (threads - 1), err
+	})
+	figures, err := b.alternate(*idle, *q.against)
+	b.record(row{Name: name, Unit: seconds, Figures: figures, Target: 1 / allowed}, err)
+	return b.ctx.Err()
+}
+
+// busyTime is the processor time of this process so far, in seconds.
+func busyTime() float64 {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for bad arguments
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 func moreRows(b *bench) error {

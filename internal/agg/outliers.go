@@ -86,6 +86,7 @@ func (o *outliers) addFloats(n int, groups []uint32, x []float64, rows []uint32,
 	if negate {
 		flip = signBit
 	}
+	simd.Touch(vec.Cast[byte](x[len(x):min(cap(x), 2*len(x))]))
 	for _, i := range rows {
 		if v := x[i]; v-v != 0 {
 			rest = append(rest, i)
@@ -114,13 +115,34 @@ func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
 		}
 	}
 	o.expect(len(groups))
-	digits, index, width, low := wide.Long(o.digits), o.index, o.width*wide.LongBits, o.low
-	for i, word := range words[:len(groups)] {
-		mant, exp := wide.Unpack(math.Float64frombits(word))
-		digits.Add(mant, int(index[groups[i]]-1)*width+exp-low)
+	digits, index, width, low := wide.Long(o.digits), o.index, o.width, o.low
+	var adds [simd.Block]struct {
+		mant      int64
+		at, shift int
+	}
+	var lines [simd.Block]uint32
+	for n := 0; len(groups) > 0; groups, words = groups[n:], words[n:] {
+		n = min(len(groups), simd.Block)
+		for i, word := range words[:n] {
+			mant, exp := wide.Unpack(math.Float64frombits(word))
+			bit, a := uint(exp-low), &adds[i%simd.Block]
+			a.mant, a.at, a.shift = mant, int(index[groups[i]]-1)*width+int(bit/wide.LongBits), int(bit%wide.LongBits)
+			lines[i%simd.Block] = uint32(uint(a.at+1) / lineWords)
+		}
+		simd.Prefetch(digits, lineWords, lines[:n])
+		for lo := 0; lo < n; lo += simd.PrefetchRows {
+			hi := min(n, lo+simd.PrefetchRows)
+			simd.Prefetch(digits, lineWords, lines[hi:n])
+			for _, a := range adds[lo:hi] {
+				digits[a.at:].Add(a.mant, a.shift%wide.LongBits)
+			}
+		}
 	}
 	return nil
 }
+
+// lineWords is the number of words in a cache line.
+const lineWords = 8
 
 // settle makes the sums readable, by adding what was put off.
 func (o *outliers) settle(ctx context.Context) error {
