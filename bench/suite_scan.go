@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -134,19 +135,49 @@ func moreThreads(b *bench) error {
 	if err := b.race([]table{t}, count("count by 12 integers", "month"), count("count by 1,000 strings", "city"), many); err != nil {
 		return err
 	}
-	return serialPart(b, t, many)
+	if b.threads == 1 || b.other != "" || b.prepareOnly {
+		return nil
+	}
+	return errors.Join(b.generate(t), serialPart(b, t, many), sideBySide(b, t, count("", "month")))
+}
+
+// sideBySide runs a query on one thread in as many databases as there are threads,
+// all at once. They share nothing, so this is the most that the machine can give.
+func sideBySide(b *bench, t table, q query) error {
+	const name = "separate databases, by 12 integers"
+	if !b.wanted(name) {
+		return nil
+	}
+	var runs []*contender
+	for range b.threads {
+		db := b.secondSumac(1, t)
+		defer db.close()
+		runs = append(runs, db.contender(sumacName, running(q.sql)))
+	}
+	together := contender{sumacName, func() (float64, error) {
+		elapsed, err := timed(func() error {
+			errs := make([]error, len(runs))
+			var wg sync.WaitGroup
+			for i, c := range runs {
+				wg.Go(func() { _, errs[i] = c.run() })
+			}
+			wg.Wait()
+			return errors.Join(errs...)
+		})
+		return elapsed / float64(b.threads), err
+	}}
+	figures, err := b.alternate(together, *q.against)
+	b.record(row{Name: name, Unit: seconds, Figures: figures}, err)
+	return b.ctx.Err()
 }
 
 // serialPart sets the time for which a query leaves all threads but one idle beside
 // its time on one thread. Unlike a speed-up, that does not depend on whether the
 // machine's cores slow each other.
 func serialPart(b *bench, t table, q query) error {
-	const name, allowed = "its serial part", 0.02
-	if !b.wanted(name) || b.threads == 1 || b.other != "" {
+	const name, allowed = "serial part of the last", 0.02
+	if !b.wanted(name) {
 		return nil
-	}
-	if err := b.generate(t); err != nil || b.prepareOnly {
-		return err
 	}
 	all := b.secondSumac(b.threads, t)
 	defer all.close()

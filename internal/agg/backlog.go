@@ -58,6 +58,7 @@ func binOf(group uint32) uint32 { return group >> neighbourBits * 0x9e3779b1 >> 
 
 // prefetch starts loading the places where about n more words will go.
 func (b *backlog) prefetch(n int) {
+	const lineWords = 8
 	var places [1 << binBits]uint32
 	for line := range uint32(1 + n>>binBits/lineWords) {
 		for bin, filled := range b.filled {

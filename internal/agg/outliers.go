@@ -4,6 +4,7 @@ import (
 	"context"
 	"math"
 
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
@@ -20,8 +21,14 @@ type outliers struct {
 
 	backlog backlog
 	most    int // groups
-	groups  []uint32
-	words   []uint64
+	work    *outlierWork
+}
+
+// outlierWork is the scratch space for a block of doubles.
+type outlierWork struct {
+	groups, offsets [simd.Block]uint32
+	words           [simd.Block]uint64
+	digits          [3]simd.Lane
 }
 
 func newOutliers(acct *mem.Account, m *measure) outliers {
@@ -59,6 +66,9 @@ func (o *outliers) place(group uint32) (_ wide.Long, err error) {
 	if digits := o.of(group); digits != nil {
 		return digits, nil
 	}
+	if int64(len(o.digits)+o.width) > math.MaxUint32 {
+		return nil, fault.New(fault.Limit, "one worker's sums of widely spread numbers would take over 32 GiB")
+	}
 	if o.index, err = mem.Grow(o.acct, o.index, max(len(o.index), int(group)+1)); err != nil {
 		return nil, err
 	}
@@ -81,21 +91,26 @@ func (o *outliers) add(group uint32, x int64, exp int) error {
 // addFloats adds x[i] to group groups[i] for the given rows of a block, or subtracts
 // it. It leaves in rows, and returns, those that are not finite. There are n groups.
 func (o *outliers) addFloats(n int, groups []uint32, x []float64, rows []uint32, negate bool) ([]uint32, error) {
-	o.most, o.groups, o.words = n, vec.Resize(o.groups, len(rows)), vec.Resize(o.words, len(rows))
-	rest, kept, flip := rows[:0], 0, uint64(0)
+	if o.work == nil {
+		o.work = new(outlierWork)
+	}
+	o.most = n
+	k, rest, kept, flip := o.work, rows[:0], 0, uint64(0)
 	if negate {
 		flip = signBit
 	}
+	words := vec.Cast[uint64](x)
 	simd.Touch(vec.Cast[byte](x[len(x):min(cap(x), 2*len(x))]))
 	for _, i := range rows {
-		if v := x[i]; v-v != 0 {
-			rest = append(rest, i)
-		} else if v != 0 {
-			o.groups[kept], o.words[kept] = groups[i], math.Float64bits(v)^flip
+		const infinity = 0x7ff << 53 // without its sign
+		if word := words[i]; word<<1-1 < infinity-1 {
+			k.groups[kept%simd.Block], k.words[kept%simd.Block] = groups[i], word^flip
 			kept++
+		} else if word<<1 != 0 {
+			rest = append(rest, i)
 		}
 	}
-	return rest, o.backlog.add(o.acct, n, 8*o.width, o.groups[:kept], o.words, o.takeFloats)
+	return rest, o.backlog.add(o.acct, n, 8*o.width, k.groups[:kept], k.words[:kept], o.takeFloats)
 }
 
 // takeFloats adds finite doubles, given as their bits.
@@ -107,42 +122,25 @@ func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
 			o.digits = digits[:len(o.digits)]
 		}
 	}
-	for _, g := range groups {
-		if int(g) >= len(o.index) || o.index[g] == 0 {
-			if _, err := o.place(g); err != nil {
-				return err
-			}
-		}
-	}
-	o.expect(len(groups))
-	digits, index, width, low := wide.Long(o.digits), o.index, o.width, o.low
-	var adds [simd.Block]struct {
-		mant      int64
-		at, shift int
-	}
-	var lines [simd.Block]uint32
+	k := o.work
 	for n := 0; len(groups) > 0; groups, words = groups[n:], words[n:] {
 		n = min(len(groups), simd.Block)
-		for i, word := range words[:n] {
-			mant, exp := wide.Unpack(math.Float64frombits(word))
-			bit, a := uint(exp-low), &adds[i%simd.Block]
-			a.mant, a.at, a.shift = mant, int(index[groups[i]]-1)*width+int(bit/wide.LongBits), int(bit%wide.LongBits)
-			lines[i%simd.Block] = uint32(uint(a.at+1) / lineWords)
-		}
-		simd.Prefetch(digits, lineWords, lines[:n])
-		for lo := 0; lo < n; lo += simd.PrefetchRows {
-			hi := min(n, lo+simd.PrefetchRows)
-			simd.Prefetch(digits, lineWords, lines[hi:n])
-			for _, a := range adds[lo:hi] {
-				digits[a.at:].Add(a.mant, a.shift%wide.LongBits)
+		offsets, index, width := k.offsets[:n], o.index, uint32(o.width)
+		for i, g := range groups[:n] {
+			if int(g) >= len(index) || index[g] == 0 {
+				if _, err := o.place(g); err != nil {
+					return err
+				}
+				index = o.index
 			}
+			offsets[i] = (index[g] - 1) * width
 		}
+		o.expect(n)
+		simd.CutLong(&k.digits, offsets, vec.Cast[float64](words[:n]), o.low)
+		simd.Scatter(o.digits, 1, offsets, n, [][]int64{k.digits[0][:], k.digits[1][:], k.digits[2][:], zeroLane[:]})
 	}
 	return nil
 }
-
-// lineWords is the number of words in a cache line.
-const lineWords = 8
 
 // settle makes the sums readable, by adding what was put off.
 func (o *outliers) settle(ctx context.Context) error {

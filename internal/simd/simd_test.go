@@ -107,6 +107,28 @@ func TestGridNoticesEveryMiss(t *testing.T) {
 	}
 }
 
+func TestCutLong(t *testing.T) {
+	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		low, offsets := -1074-r.IntN(60), random(r, n, func(r *rand.Rand) uint32 { return r.Uint32N(1000) })
+		x := random(r, n, func(r *rand.Rand) float64 {
+			return math.Float64frombits(r.Uint64()&(1<<63|1<<52-1) | []uint64{0, 1, 2046, r.Uint64N(2047)}[r.IntN(4)]<<52)
+		})
+		var digits [3]Lane
+		before := slices.Clone(offsets)
+		CutLong(&digits, offsets, x, low)
+		for i, want := range x {
+			got := new(big.Float).SetPrec(200)
+			for d := range digits {
+				digit := new(big.Float).SetInt64(digits[d][i])
+				got.Add(got, digit.SetMantExp(digit, low+32*(int(offsets[i]-before[i])+d)))
+			}
+			if got.Cmp(big.NewFloat(want)) != 0 || max(digits[0][i], -digits[0][i], digits[1][i], -digits[1][i]) >= 1<<32 {
+				t.Fatalf("row %d of %d: digits make %v, want %v", i, n, got, want)
+			}
+		}
+	})
+}
+
 func TestScatter(t *testing.T) {
 	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
 		width, stride, groups := []int{1, 2, 4, 6, 8}[r.IntN(5)], 8+r.IntN(3), []int{3, farRows}[r.IntN(2)]

@@ -200,3 +200,24 @@ func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) b
 	return missed == 0
 }
 
+
+// CutLong cuts a Block of finite doubles into the three digits that each adds to a
+// wide.Long whose unit is 2^low, and adds to offsets[i] the place of the first.
+func CutLong(out *[3]Lane, offsets []uint32, x []float64, low int) {
+	const leastExp = -1074
+	offsets = offsets[:len(x)]
+	_ = out[0][:len(x)]
+	n := vectorRows(len(x))
+	if n > 0 {
+		cutLongAVX2(&out[0][0], &offsets[0], &x[0], n, uint64(leastExp-low))
+	}
+	for i := n; i < len(x); i++ {
+		mant, exp := wide.Unpack(x[i])
+		sign, bit := mant>>63, uint(exp-low)
+		size, shift := uint64(mant^sign-sign), bit%wide.LongBits
+		for d, digit := range [...]uint64{uint64(uint32(size << shift)), size << shift >> wide.LongBits, size >> (64 - shift)} {
+			out[d][i] = int64(digit) ^ sign - sign
+		}
+		offsets[i] += uint32(bit / wide.LongBits)
+	}
+}

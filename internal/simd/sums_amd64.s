@@ -9577,3 +9577,63 @@ loop8true:
 	MOVQ        AX, missed+64(FP)
 	VZEROUPPER
 	RET
+
+// func cutLongAVX2(out *int64, offsets *uint32, x *float64, n int, bias uint64)
+// Requires: AVX, AVX2
+TEXT ·cutLongAVX2(SB), NOSPLIT, $0-40
+	MOVQ         out+0(FP), AX
+	MOVQ         offsets+8(FP), CX
+	MOVQ         x+16(FP), DX
+	MOVQ         bias+32(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	MOVQ         $0x0000000000000001, BX
+	VMOVQ        BX, X2
+	VPBROADCASTQ X2, Y2
+	MOVQ         $0x7fffffffffffffff, BX
+	VMOVQ        BX, X3
+	VPBROADCASTQ X3, Y3
+	MOVQ         $0x000000000000001f, BX
+	VMOVQ        BX, X4
+	VPBROADCASTQ X4, Y4
+	MOVQ         $0x0000000000000040, BX
+	VMOVQ        BX, X5
+	VPBROADCASTQ X5, Y5
+	MOVQ         n+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VMOVDQU  (DX)(SI*8), Y6
+	VPCMPGTQ Y6, Y1, Y7
+	VPAND    Y3, Y6, Y6
+	VPSRLQ   $0x34, Y6, Y8
+	VPSUBUSW Y2, Y8, Y8
+	VPSLLQ   $0x34, Y8, Y9
+	VPSUBQ   Y9, Y6, Y6
+	VPADDQ   Y0, Y8, Y8
+	VPAND    Y4, Y8, Y9
+	VPSLLVQ  Y9, Y6, Y10
+	VPSUBQ   Y9, Y5, Y9
+	VPSRLVQ  Y9, Y6, Y9
+	VPSRLQ   $0x20, Y10, Y6
+	VPBLENDD $0xaa, Y1, Y10, Y10
+	VPXOR    Y7, Y10, Y10
+	VPSUBQ   Y7, Y10, Y10
+	VMOVDQU  Y10, (AX)(SI*8)
+	VPXOR    Y7, Y6, Y6
+	VPSUBQ   Y7, Y6, Y6
+	VMOVDQU  Y6, 4160(AX)(SI*8)
+	VPXOR    Y7, Y9, Y9
+	VPSUBQ   Y7, Y9, Y9
+	VMOVDQU  Y9, 8320(AX)(SI*8)
+	VPSRLQ   $0x05, Y8, Y8
+	VPSHUFD  $0x88, Y8, Y8
+	VPERMQ   $0x08, Y8, Y8
+	VPADDD   (CX)(SI*4), X8, X6
+	VMOVDQU  X6, (CX)(SI*4)
+	ADDQ     $0x04, SI
+	CMPQ     SI, BX
+	JL       loop
+	VZEROUPPER
+	RET

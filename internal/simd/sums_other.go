@@ -27,3 +27,5 @@ func splitProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, ma
 func totalProductsAVX2(out *int64, x *float64, y *float64, mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64) {
 	panic("no assembly")
 }
+
+func cutLongAVX2(out *int64, offsets *uint32, x *float64, n int, bias uint64) { panic("no assembly") }

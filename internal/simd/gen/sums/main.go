@@ -35,6 +35,7 @@ func main() {
 		splitter("split"+name, term(t), false)
 		splitter("total"+name, term(t), true)
 	}
+	cutLong()
 	build.Generate()
 }
 
@@ -213,3 +214,45 @@ func twoProduct(x, y, zero, missed reg.VecVirtual) reg.VecVirtual {
 	return p
 }
 
+
+func cutLong() {
+	kit.Text("cutLong", "func(out *int64, offsets *uint32, x *float64, n int, bias uint64)")
+	out, offsets, x := kit.Arg("out"), kit.Arg("offsets"), kit.Arg("x")
+	bias := build.YMM()
+	build.VMOVQ(kit.Arg("bias"), bias.AsX())
+	build.VPBROADCASTQ(bias.AsX(), bias)
+	zero, one, magnitude, low5, sixtyFour := kit.Zero(), kit.Splat(1), kit.Splat(1<<63-1), kit.Splat(31), kit.Splat(64)
+	kit.Loop(kit.Arg("n"), 4, func(i reg.Register) {
+		mant, sign, exp, t := build.YMM(), build.YMM(), build.YMM(), build.YMM()
+		build.VMOVDQU(kit.At(x, i, 8, 0), mant)
+		build.VPCMPGTQ(mant, zero, sign)
+		build.VPAND(magnitude, mant, mant)
+		// Taking away the exponent field less one leaves the hidden bit, if there is one.
+		build.VPSRLQ(operand.Imm(52), mant, exp)
+		build.VPSUBUSW(one, exp, exp)
+		build.VPSLLQ(operand.Imm(52), exp, t)
+		build.VPSUBQ(t, mant, mant)
+		build.VPADDQ(bias, exp, exp)
+
+		digits := [3]reg.VecVirtual{build.YMM(), build.YMM(), build.YMM()}
+		build.VPAND(low5, exp, t)
+		build.VPSLLVQ(t, mant, digits[0])
+		build.VPSUBQ(t, sixtyFour, t)
+		build.VPSRLVQ(t, mant, digits[2])
+		build.VPSRLQ(operand.Imm(32), digits[0], digits[1])
+		build.VPBLENDD(operand.Imm(0xaa), zero, digits[0], digits[0])
+		for d, v := range digits {
+			build.VPXOR(sign, v, v)
+			build.VPSUBQ(sign, v, v)
+			build.VMOVDQU(v, kit.At(out, i, 8, d*laneBytes))
+		}
+
+		build.VPSRLQ(operand.Imm(5), exp, exp)
+		build.VPSHUFD(operand.Imm(0x88), exp, exp)
+		build.VPERMQ(operand.Imm(0x08), exp, exp)
+		sum := build.XMM()
+		build.VPADDD(kit.At(offsets, i, 4, 0), exp.AsX(), sum)
+		build.VMOVDQU(sum, kit.At(offsets, i, 4, 0))
+	})
+	kit.Return(nil)
+}
