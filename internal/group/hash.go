@@ -152,22 +152,20 @@ func (h *Hash) verify(keys key.Keys, tags []uint64) {
 	}
 	held, ids, offs := h.Keys.Heap, h.ids[:len(keys.Spans)], h.offs[:len(keys.Spans)]
 	simd.Prefetch(held, 1, offs)
-	for i, s := range keys.Spans {
-		if i%simd.PrefetchRows == 0 {
-			simd.Prefetch(held, 1, offs[min(len(offs), i+simd.PrefetchRows):])
-		}
-		if tags[i]&hashedTag == 0 || ids[i] == Absent {
-			continue
-		}
-		if s.Len-8 <= twoWords-8 {
-			head, tail := ends(keys.Heap[s.Off:][:s.Len])
-			if a, b := ends(held[offs[i]:][:s.Len]); a == head && b == tail {
-				continue
+	for lo := 0; lo < len(ids); lo += simd.PrefetchRows {
+		hi := min(len(ids), lo+simd.PrefetchRows)
+		simd.Prefetch(held, 1, offs[hi:])
+		for i := lo; i < hi; i++ {
+			if keys.Spans[i].Len-8 <= twoWords-8 && ids[i] != Absent {
+				if i += simd.SameEnds(vec.Cast[uint64](keys.Spans[i:hi]), keys.Heap, offs[i:], held); i == hi {
+					break
+				}
 			}
-		} else if s.Len < longKey && string(keys.Heap[s.Off:][:s.Len]) == string(held[offs[i]:][:s.Len]) {
-			continue
+			if s := keys.Spans[i]; tags[i]&hashedTag != 0 && ids[i] != Absent &&
+				(s.Len >= longKey || string(keys.Heap[s.Off:][:s.Len]) != string(held[offs[i]:][:s.Len])) {
+				h.absent.Set(i)
+			}
 		}
-		h.absent.Set(i)
 	}
 }
 

@@ -33,6 +33,7 @@ type memo struct {
 	next    []flow.Domain
 	scratch Scratch
 	out     []uint32
+	missed  vec.Mask
 	rows    []uint32
 	bufs    []vec.Buffer
 	cols    []*vec.Vector
@@ -124,16 +125,17 @@ func domainOf(v *vec.Vector, buf *vec.Buffer) (d flow.Domain, ok bool) {
 
 func (m *memo) lookUp(h *Hash, cols []*vec.Vector, n int) ([]uint32, error) {
 	slots := m.direct.IDs(&m.scratch, cols, n)
-	m.out, m.rows = vec.Resize(m.out, n), vec.Resize(m.rows, n)
-	known, out, rows, missed := m.ids, m.out[:len(slots)], m.rows, uint64(0)
-	for i, slot := range slots {
-		id := uint64(known[slot]) - 1
-		out[i], rows[missed] = uint32(id), uint32(i)
-		missed += id >> 63
-	}
-	if rows = rows[:missed]; missed == 0 {
+	m.out = vec.Resize(m.out, n)
+	known, out, signed := m.ids, m.out, vec.Cast[int32](m.out)
+	simd.LookUp(signed, vec.Cast[int32](known), vec.Cast[int32](slots))
+	simd.AddKeys(out, signed, 1, math.MaxUint32, 1, true) // takes one from each, which leaves -1 for a miss
+	if least, _ := simd.Extremes(signed); least >= 0 {
 		return out, nil
 	}
+	m.missed = vec.Resize(m.missed, vec.Words(n))
+	simd.Within(m.missed, signed, -1, -1, false)
+	m.rows = m.missed.Rows(m.rows, n)
+	rows := m.rows
 	m.bufs, m.cols = vec.Resize(m.bufs, len(cols)), m.cols[:0]
 	for i, v := range cols {
 		m.cols = append(m.cols, m.bufs[i].Gather(v, rows))

@@ -168,3 +168,24 @@ func TestDirectory(t *testing.T) {
 		t.Errorf("confirming stops at row %d, want 5", stop)
 	}
 }
+
+func TestSameEnds(t *testing.T) {
+	text := []byte("abcdefghijklmnopqrstuvwxyz")
+	for n := range 20 {
+		for wrong := -2; wrong <= n; wrong++ {
+			held, want := append([]byte("abcdefgh"), text[3:4+n]...), 1
+			switch {
+			case wrong == -2:
+				held = held[:max(8, 7+n)]
+			case wrong >= 0:
+				held[8+wrong]++
+			}
+			if n >= 8 && n <= 16 && (wrong == -1 || wrong == n) {
+				want = 2
+			}
+			if got := SameEnds([]uint64{8 << 32, uint64(n)<<32 | 3}, text, []uint32{0, 8}, held); got != want {
+				t.Errorf("%d bytes, wrong at %d: stops at row %d, want %d", n, wrong, got, want)
+			}
+		}
+	}
+}

@@ -103,3 +103,19 @@ func (d *Directory) Confirm(numbers []int32, shorts []Short) int {
 	}
 	return len(numbers)
 }
+
+// SameEnds returns the first row that is not of 8 to 16 bytes, or whose bytes in
+// text are not also at its offset in held. Spans are as for Hash.
+func SameEnds(spans []uint64, text []byte, offs []uint32, held []byte) int {
+	offs = offs[:len(spans)]
+	if hasAVX2 && len(spans) > 0 {
+		return sameEndsAVX2(&spans[0], len(spans), unsafe.SliceData(text), &offs[0], unsafe.SliceData(held), len(held))
+	}
+	for i, span := range spans {
+		n, at := int(span>>32), int(offs[i])
+		if n < 8 || n > 16 || at+n > len(held) || string(text[uint32(span):][:n]) != string(held[at:at+n]) {
+			return i
+		}
+	}
+	return len(spans)
+}

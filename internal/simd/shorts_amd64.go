@@ -12,3 +12,6 @@ func guessNumbersAVX2(numbers *int32, tags *uint32, n int, buckets *byte, shift 
 
 //go:noescape
 func confirmShortsAVX2(numbers *int32, shorts *byte, n int, known *byte, count int) int
+
+//go:noescape
+func sameEndsAVX2(spans *uint64, n int, text *byte, offs *uint32, held *byte, size int) int

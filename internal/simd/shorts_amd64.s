@@ -218,3 +218,41 @@ done:
 	MOVQ DI, ret+40(FP)
 	VZEROUPPER
 	RET
+
+// func sameEndsAVX2(spans *uint64, n int, text *byte, offs *uint32, held *byte, size int) int
+// Requires: AVX
+TEXT ·sameEndsAVX2(SB), NOSPLIT, $0-56
+	MOVQ spans+0(FP), AX
+	MOVQ n+8(FP), CX
+	MOVQ text+16(FP), DX
+	MOVQ offs+24(FP), BX
+	MOVQ held+32(FP), SI
+	MOVQ size+40(FP), DI
+	XORQ R8, R8
+
+loop:
+	MOVL 4(AX)(R8*8), R11
+	SUBQ $0x08, R11
+	CMPQ R11, $0x08
+	JA   done
+	MOVL (BX)(R8*4), R10
+	LEAQ 8(R10)(R11*1), R12
+	CMPQ R12, DI
+	JA   done
+	MOVL (AX)(R8*8), R9
+	ADDQ DX, R9
+	ADDQ SI, R10
+	MOVQ (R9), R12
+	MOVQ (R9)(R11*1), R9
+	XORQ (R10), R12
+	XORQ (R10)(R11*1), R9
+	ORQ  R9, R12
+	JNZ  done
+	INCQ R8
+	CMPQ R8, CX
+	JL   loop
+
+done:
+	MOVQ R8, ret+48(FP)
+	VZEROUPPER
+	RET
