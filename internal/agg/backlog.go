@@ -2,7 +2,6 @@ package agg
 
 import (
 	"cmp"
-	"context"
 	"slices"
 
 	"github.com/sumac/sumac/internal/mem"
@@ -47,7 +46,7 @@ func (b *backlog) add(acct *mem.Account, n, stateBytes int, groups []uint32, wor
 		if room := 4 * b.room; room <= maxRoom && int(room) <= wordsPerGroup*max(n>>binBits, 1<<neighbourBits) && b.grow(acct, room) {
 			continue
 		}
-		if err := b.drain(binOf(groups[i]), take); err != nil {
+		if err := cmp.Or(b.drain(binOf(groups[i]), take), acct.Err()); err != nil {
 			return err
 		}
 	}
@@ -133,9 +132,9 @@ func (b *backlog) drain(bin uint32, take taker) error {
 }
 
 // finish passes on all that is left, and gives the storage back.
-func (b *backlog) finish(ctx context.Context, acct *mem.Account, take taker) (err error) {
+func (b *backlog) finish(acct *mem.Account, take taker) (err error) {
 	for bin := uint32(0); b.room > 0 && bin < 1<<binBits && err == nil; bin++ {
-		err = cmp.Or(b.drain(bin, take), ctx.Err())
+		err = cmp.Or(b.drain(bin, take), acct.Err())
 	}
 	b.free(acct)
 	return err

@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"context"
 	"math"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -143,8 +142,8 @@ func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
 }
 
 // settle makes the sums readable, by adding what was put off.
-func (o *outliers) settle(ctx context.Context) error {
-	return o.backlog.finish(ctx, o.acct, o.takeFloats)
+func (o *outliers) settle() error {
+	return o.backlog.finish(o.acct, o.takeFloats)
 }
 
 func (o *outliers) addNum(group uint32, x *wide.Num) error {

@@ -97,7 +97,7 @@ func (s *shelf) addWords(groups []uint32, words []uint64) error {
 
 // seal ends the filling.
 func (s *shelf) seal() error {
-	err := s.backlog.finish(s.env.Ctx, s.env.Mem, s.takeWords)
+	err := s.backlog.finish(s.env.Mem, s.takeWords)
 	mem.Free(s.env.Mem, s.counts)
 	s.counts = nil
 	return err

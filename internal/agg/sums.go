@@ -1,7 +1,6 @@
 package agg
 
 import (
-	"context"
 	"math"
 	"sync/atomic"
 
@@ -284,9 +283,9 @@ func (s *sums) depositSpecial(m int, group uint32, kind int, n int64) error {
 }
 
 // settle adds the terms that were put off. It precedes any reading.
-func (s *sums) settle(ctx context.Context) error {
+func (s *sums) settle() error {
 	for m := range s.windows {
-		if err := s.windows[m].outliers.settle(ctx); err != nil {
+		if err := s.windows[m].outliers.settle(); err != nil {
 			return err
 		}
 	}

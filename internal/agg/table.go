@@ -123,7 +123,7 @@ func (t *Table) Retract(b *vec.Batch, groups []uint32) error {
 // the first frame that has it and retracted from the first that no longer does,
 // each group becomes its frame. The Set must be one that Subtracts.
 func (t *Table) Accumulate() error {
-	if err := t.sums.settle(t.set.env.Ctx); err != nil {
+	if err := t.sums.settle(); err != nil {
 		return err
 	}
 	return t.sums.accumulate()
@@ -176,7 +176,7 @@ func (t *Table) Merge(src *Table, from, to []uint32) error {
 
 // Seal ends the filling.
 func (t *Table) Seal() error {
-	if err := t.sums.settle(t.set.env.Ctx); err != nil {
+	if err := t.sums.settle(); err != nil {
 		return err
 	}
 	return t.each(func(_ int, s State) error { return s.Seal() })
