@@ -25,6 +25,7 @@ func leakCheck(t *testing.T) {
 		open, _ := os.ReadDir("/proc/self/fd") // none, where there is no such folder
 		return runtime.NumGoroutine(), len(open)
 	}
+	time.Sleep(time.Nanosecond) // the runtime opens its poller's files for the first timer
 	goroutines, files := count()
 	t.Cleanup(func() {
 		// A goroutine that has been waited for may not have quite returned.
