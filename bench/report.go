@@ -54,7 +54,7 @@ func markdown(s *suite, r *result) string {
 	if r == nil {
 		return text + fmt.Sprintf("Not measured; `go run . %s` does it.\n\n", s.name)
 	}
-	text += fmt.Sprintf("`go run . %s` at %d threads on %s%s.\n\n", s.name, r.Threads, r.Machine, r.versions())
+	text += fmt.Sprintf("`go run . %s -runs %d` at %d threads on %s%s.\n\n", s.name, r.Runs, r.Threads, r.Machine, r.versions())
 
 	// The peers get a column each. Any other figure is named in its cell.
 	var peers []string

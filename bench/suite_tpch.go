@@ -62,6 +62,6 @@ func lineitem(rows int) table {
 func asDoubles(t table, path string) table {
 	t.setup, t.sql = "", "SELECT l_returnflag, l_linestatus, l_shipdate, COLUMNS('quantity|price|discount|tax')::DOUBLE FROM "+quote(path)
 	t.widths = maps.Clone(t.widths)
-	maps.Copy(t.widths, map[string]int{"l_quantity": 8, "l_extendedprice": 8, "l_discount": 8, "l_tax": 8})
+	maps.Copy(t.widths, map[string]int{"l_quantity": 1, "l_extendedprice": 8}) // the others have few values, and are coded
 	return t
 }

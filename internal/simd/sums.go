@@ -200,7 +200,6 @@ func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) b
 	return missed == 0
 }
 
-
 // CutLong cuts a Block of finite doubles into the three digits that each adds to a
 // wide.Long whose unit is 2^low, and adds to offsets[i] the place of the first.
 func CutLong(out *[3]Lane, offsets []uint32, x []float64, low int) {

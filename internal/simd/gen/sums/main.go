@@ -214,7 +214,6 @@ func twoProduct(x, y, zero, missed reg.VecVirtual) reg.VecVirtual {
 	return p
 }
 
-
 func cutLong() {
 	kit.Text("cutLong", "func(out *int64, offsets *uint32, x *float64, n int, bias uint64)")
 	out, offsets, x := kit.Arg("out"), kit.Arg("offsets"), kit.Arg("x")
