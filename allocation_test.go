@@ -9,11 +9,7 @@ import (
 
 // The same rows in four times as many batches must take no more allocations.
 func TestNoAllocationForEachBatch(t *testing.T) {
-	db, err := sumac.Open(sumac.WithThreads(1))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer db.Close()
+	db := open(t, sumac.WithThreads(1))
 	if _, err := db.Exec(t.Context(), `
 		CREATE TABLE t AS SELECT i % 100 AS k, i % 100 * 1000000007 AS id, 'name ' || i % 50 AS name,
 			CASE WHEN i % 7 > 0 THEN i / 3 END AS x, (i % 1000)::DECIMAL(9, 2) AS price FROM range(65536) r(i);
