@@ -7,7 +7,9 @@
 package group
 
 import (
+	"math"
 	"math/bits"
+	"sort"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/simd"
@@ -39,7 +41,7 @@ type digit struct {
 func NewDirect(types []vec.Type, domains []flow.Domain, limit int) *Direct {
 	own := make([]flow.Domain, len(domains))
 	for i, d := range domains {
-		if d.Dict != nil && !d.Dict.Sorted {
+		if d.Dict != nil && (!d.Dict.Sorted || hasNegativeZero(d.Dict.Values)) {
 			d.Dict = nil
 		}
 		if k := types[i].Kind; k == vec.Boolean || k == vec.Null {
@@ -48,6 +50,16 @@ func NewDirect(types []vec.Type, domains []flow.Domain, limit int) *Direct {
 		own[i] = d
 	}
 	return number(types, own, limit)
+}
+
+// hasNegativeZero reports whether one of some ascending entries is -0, which Keys
+// would give as it is, where a key must be +0.
+func hasNegativeZero(entries *vec.Vector) bool {
+	if !entries.Type.IsFloat() {
+		return false
+	}
+	below := sort.Search(entries.Len, func(i int) bool { return entries.Float64(i) > 0 || math.IsNaN(entries.Float64(i)) })
+	return below > 0 && entries.Float64(below-1) == 0 && math.Signbit(entries.Float64(below-1))
 }
 
 // number is NewDirect for any dictionaries.
