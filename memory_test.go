@@ -17,6 +17,8 @@ func TestGroupingKeepsToTheLimit(t *testing.T) {
 	// k takes each value below n once, in a scattered order.
 	rows := fmt.Sprintf("(SELECT i, i * 7919 %% %d AS k FROM range(%[1]d) r(i))", n)
 	const total = n * (n - 1) / 2
+	// Each of 40,000 groups gets 1, then a power of two far from it, then minus that.
+	const spread = "(SELECT i % 40000 AS g, CASE WHEN i < 40000 THEN 1 ELSE (1 - i // 80000 * 2) * pow(2, i % 1000 - 500) END AS x FROM range(120000) r(i))"
 	for name, c := range map[string]struct {
 		query string
 		want  int64
@@ -34,6 +36,14 @@ func TestGroupingKeepsToTheLimit(t *testing.T) {
 		"long text in a direct table": {
 			"SELECT sum(length(m)) FROM (SELECT max(repeat('x', 400) || i % 10) AS m FROM range(40000) r(i) GROUP BY i)",
 			40000 * 401,
+		},
+		"widely spread numbers in a direct table": {
+			"SELECT sum(s)::BIGINT FROM (SELECT sum(x) AS s FROM " + spread + " GROUP BY g)",
+			40000,
+		},
+		"widely spread numbers in a hash table": {
+			"SELECT sum(s)::BIGINT FROM (SELECT sum(x) AS s FROM " + spread + " GROUP BY g * 1000003)",
+			40000,
 		},
 		"many greatest values": {
 			"SELECT count(m) FROM (SELECT max(i, 1000) AS m FROM range(1000000) r(i) GROUP BY i % 1000)",

@@ -119,8 +119,8 @@ func (b *backlog) grow(acct *mem.Account, room uint32) bool {
 
 // waiting is the number of words in the bins.
 func (b *backlog) waiting() (n int) {
-	for _, filled := range b.filled {
-		n += int(filled)
+	for bin := 0; b.room > 0 && bin < len(b.filled); bin++ {
+		n += int(b.filled[bin])
 	}
 	return n
 }

@@ -141,6 +141,11 @@ func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
 	return nil
 }
 
+// size is the most bytes that the sums of n groups take once they are settled.
+func (o *outliers) size(n int) int64 {
+	return 8 * int64(min(n*o.width, len(o.digits)+o.backlog.waiting()*o.width))
+}
+
 // settle makes the sums readable, by adding what was put off.
 func (o *outliers) settle() error {
 	return o.backlog.finish(o.acct, o.takeFloats)

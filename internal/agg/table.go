@@ -75,6 +75,15 @@ func (t *Table) each(fn func(i int, s State) error) error {
 // Len is the number of groups.
 func (t *Table) Len() int { return t.groups }
 
+// OutlierBytes is what the sums of widely spread numbers take, or will once the table
+// is sealed. Any group may come to need one, at many times its Set's GroupBytes.
+func (t *Table) OutlierBytes() (size int64) {
+	for m := range t.sums.windows {
+		size += t.sums.windows[m].outliers.size(t.groups)
+	}
+	return size
+}
+
 // Grow raises the number of groups to n, if it is lower.
 func (t *Table) Grow(n int) error {
 	if n <= t.groups {

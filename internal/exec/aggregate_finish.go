@@ -83,7 +83,7 @@ func (g *grouping) finish() (flow.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.info.Workers = r.helpers(work)
+	r.info.Workers = min(r.helpers(work), r.affordable())
 	r.describe()
 	return r, r.rehearse()
 }
@@ -107,6 +107,16 @@ func (r *grouped) helpers(work int64) int {
 		ran = r.env.Pool.Threads()
 	}
 	return int(max(1, min(int64(ran), work/helperGroups)))
+}
+
+// affordable is how many workers have room to finish groups at once, where the sums
+// are of widely spread numbers. Each has a table of about morselWork groups.
+func (r *grouped) affordable() int {
+	chunk := int64(1)
+	for _, w := range r.tables {
+		chunk = max(chunk, morselWork*w.table.OutlierBytes()/int64(max(1, w.table.Len())))
+	}
+	return int(max(1, min(r.env.Mem.Share()/tablesPerShare/chunk, int64(r.env.Pool.Threads()))))
 }
 
 func (r *grouped) seal(w *groupWorker) error {

@@ -221,7 +221,7 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 	tight := env.Mem.Used() > env.Mem.Share()/tablesPerShare
 	wide := tight && groups*w.rowText(last) > smallText
 	switch {
-	case (tight || env.Tuning.Spill) && w.set.HoldsValues():
+	case (tight || env.Tuning.Spill) && w.set.HoldsValues(), w.outgrown():
 		w.bypass = true
 	case (wide || groups > smallTable && env.Mem.Tight()) && w.set.HoldsText():
 		w.bypass = true // even groups that it has may grow, as the empty slots of a direct table do
@@ -232,6 +232,13 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 		w.onTrial = w.tried == 0 && groups >= trialGroups && 20*groups > 19*w.rows
 		w.hash.Closed = w.onTrial || groups >= maxGroups
 	}
+}
+
+// outgrown reports whether sums of widely spread numbers have filled the table's
+// part of the memory. They count double, since their array doubles as it grows.
+func (w *groupWorker) outgrown() bool {
+	size := w.table.OutlierBytes()
+	return size > 0 && 2*size > w.env.Mem.Share()/int64(tablesPerShare*len(w.groupings)*len(w.workers))
 }
 
 // rowText estimates how much text a group would keep of one of the batch's rows.
@@ -262,7 +269,7 @@ func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	}
 	hits := mask.Count(b.Len)
 	w.tried, w.hits = w.tried+int64(b.Len), w.hits+int64(hits)
-	w.bypass = w.tried >= trialGroups && w.hits < w.tried/hitsWanted || w.set.HoldsValues() && w.env.Tight()
+	w.bypass = w.tried >= trialGroups && w.hits < w.tried/hitsWanted || w.set.HoldsValues() && w.env.Tight() || w.outgrown()
 	if w.onTrial && w.tried >= trialGroups && !w.bypass { // the first rows were misleading
 		w.onTrial, w.hash.Closed = false, false
 	}
