@@ -26,6 +26,17 @@ func TestSuitesAgree(t *testing.T) {
 	}
 }
 
+func TestRowsWithoutPeersAreChecked(t *testing.T) {
+	idle := &contender{"nothing", func() (float64, error) { return 1, nil }}
+	s := &suite{name: "wrong", run: func(b *bench) error {
+		return b.race([]table{narrowTable(1000)}, query{name: "sum", sql: "SELECT sum(v3) FROM x", duck: "SELECT sum(v3) + 1 FROM x", against: idle})
+	}}
+	err := runSuites(t.Context(), options{runs: 1, threads: 1, cache: t.TempDir()}, []*suite{s}, func(*result) error { return nil })
+	if err == nil || !strings.Contains(err.Error(), "disagrees") {
+		t.Errorf("with a wrong answer: %v", err)
+	}
+}
+
 func TestDigestTellsAnswersApart(t *testing.T) {
 	duck, err := openDuck(t.Context(), 1)
 	if err != nil {

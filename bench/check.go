@@ -59,6 +59,25 @@ func (b *bench) check(q query, engines []engine) error {
 	return nil
 }
 
+// checkUntimed checks a query that no peer has run. DuckDB reads the tables' files
+// in place, where it can also name a row's position.
+func (b *bench) checkUntimed(q query, sumac engine, tables []table) error {
+	duck, err := openDuck(b.ctx, b.threads)
+	if err != nil {
+		return err
+	}
+	defer duck.close()
+	for _, t := range tables {
+		if err := duck.exec(fmt.Sprintf("CREATE VIEW %s AS FROM read_parquet(%s, file_row_number = true)", t.name, quote(b.path(t)))); err != nil {
+			return err
+		}
+	}
+	if _, err := duck.run(q); err != nil {
+		return fmt.Errorf("%s: %w", duck.name(), err)
+	}
+	return b.check(q, []engine{sumac, duck})
+}
+
 func (b *bench) digestOf(e engine, q query) (digest, error) {
 	if duck, ok := e.(*duckEngine); ok {
 		return duck.digest("answer", q.keys)

@@ -14,7 +14,7 @@ func compareCommand(ctx context.Context, opts options, chosen []*suite) error {
 		return errors.New("compare needs -with, the bench program built from the other checkout")
 	}
 	untargeted := inProcess(chosen)
-	for i, s := range untargeted {
+	for i, s := range untargeted { // record drops the rows' own targets
 		untargeted[i] = &suite{name: s.name, title: s.title, run: s.run}
 	}
 	return runSuites(ctx, opts, untargeted, func(r *result) error {

@@ -38,6 +38,9 @@ func (b *bench) openEngines(peers bool) ([]engine, error) {
 	}
 	engines = append(engines, duck)
 	b.result.Peers[duck.name()] = duck.version
+	if err := duck.exec("SET preserve_insertion_order = false"); err != nil {
+		return engines, err
+	}
 
 	polars, err := b.openPolars()
 	if errors.Is(err, errAbsent) {

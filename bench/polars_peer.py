@@ -18,7 +18,8 @@ Engine = Literal["in-memory", "streaming"]
 ENGINES: tuple[Engine, ...] = ("in-memory", "streaming")
 
 # An engine this much slower than the other on a query is not tried on it again.
-OUTPACED = 1.3
+# A first run is cold, so it takes a wider gap to show that.
+OUTPACED, OUTPACED_COLD = 1.3, 2.5
 
 
 class Request(TypedDict):
@@ -69,10 +70,11 @@ class Peer:
 
     def run(self, request: Request) -> float:
         """Return the time of the better engine."""
+        gap = OUTPACED if request["sql"] in self.engines else OUTPACED_COLD
         engines = self.engines.setdefault(request["sql"], list(ENGINES))
         times = {engine: self.time(request, engine) for engine in engines}
         best = min(times.values())
-        engines[:] = [engine for engine in engines if times[engine] < OUTPACED * best]
+        engines[:] = [engine for engine in engines if times[engine] < gap * best]
         return best
 
     def save(self, request: Request) -> None:

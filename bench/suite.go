@@ -41,7 +41,7 @@ type query struct {
 
 	tolerance float64 // of the check, if a peer is known to need more than usual
 
-	// against takes the place of the peers.
+	// against takes the place of the peers, and DuckDB only checks the answer.
 	against *contender
 	target  float64
 }
@@ -101,7 +101,9 @@ func (b *bench) record(r row, err error) {
 	if b.ctx.Err() != nil {
 		return
 	}
-	if r.Target == 0 {
+	if b.other != "" {
+		r.Target = 0 // targets are not about another build
+	} else if r.Target == 0 {
 		r.Target = b.suite.target
 	}
 	if err != nil {
@@ -145,6 +147,9 @@ func (b *bench) race(tables []table, queries ...query) error {
 	for _, q := range queries {
 		r := row{Name: q.name, Unit: seconds, Target: q.target, Bytes: scanned(tables, q.sql), Bandwidth: b.bandwidth}
 		err := b.measure(&r, q, engines)
+		if err == nil && q.against != nil && b.other == "" && !b.sumacOnly {
+			err = b.checkUntimed(q, engines[0], tables)
+		}
 		b.record(r, err)
 	}
 	return b.ctx.Err()

@@ -3,6 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
+	"strings"
 )
 
 var (
@@ -51,7 +53,10 @@ func smallFiles(b *bench, format string) error {
 	second := &lazy[*sumacEngine]{open: func() (*sumacEngine, error) { return openSumac(b.ctx, b.threads) }}
 	defer second.close()
 	tenth := second.contender(fmt.Sprint(count, " files"), running(fileQuery("id1", quote(few))))
-	return b.race(nil, query{name: name, keys: 1, sql: fileQuery("id1", quote(many)), against: tenth, target: 1.0 / 10})
+	return b.race(nil, query{
+		name: name, keys: 1, against: tenth, target: 1.0 / 10,
+		sql: fileQuery("id1", quote(many)), duck: fileQuery("id1", quote(filepath.Join(many, "*."+strings.ToLower(format)))),
+	})
 }
 
 func runStart(b *bench) error {

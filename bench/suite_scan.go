@@ -85,7 +85,8 @@ func keylessScans(b *bench, t table) error {
 		{name: "all four", sql: "SELECT sum(v3), avg(v3), min(v3), max(v3) FROM x"},
 		{name: "sum, WHERE", sql: "SELECT sum(v3) FROM x WHERE id4 > 50"},
 		{name: "all four, WHERE", sql: "SELECT sum(v3), avg(v3), min(v3), max(v3) FROM x WHERE id4 > 50"},
-		{name: "sum, first, last", sql: "SELECT sum(v3), first(v3), last(v3) FROM x"},
+		{name: "sum, first, last", sql: "SELECT sum(v3), first(v3), last(v3) FROM x",
+			duck: "SELECT sum(v3), arg_min(v3, file_row_number), arg_max(v3, file_row_number) FROM x"},
 		{name: "sum(x + 1.3)", sql: "SELECT sum(v3 + 1.3) FROM x"},
 	}
 	for i, q := range queries {
@@ -185,7 +186,8 @@ func serialPart(b *bench, t table, q query) error {
 		before := busyTime()
 		elapsed, err := e.run(q)
 		threads := float64(b.threads)
-		return max(0, threads*elapsed-(busyTime()-before)) / (threads - 1), err
+		const tick = 1e-6 // of processor time; a figure of zero would have no ratio
+		return max(tick, threads*elapsed-(busyTime()-before)) / (threads - 1), err
 	})
 	figures, err := b.alternate(*idle, *q.against)
 	b.record(row{Name: name, Unit: seconds, Figures: figures, Target: 1 / allowed}, err)
