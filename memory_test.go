@@ -37,6 +37,10 @@ func TestGroupingKeepsToTheLimit(t *testing.T) {
 			"SELECT sum(length(m)) FROM (SELECT max(repeat('x', 400) || i % 10) AS m FROM range(40000) r(i) GROUP BY i)",
 			40000 * 401,
 		},
+		"text that lengthens after the table has closed": {
+			"SELECT sum(length(m)) FROM (SELECT max(repeat('x', CASE WHEN i < 400000 THEN 1 ELSE 800 END)) AS m FROM range(450000) r(i) GROUP BY i % 25000 * 1000003)",
+			25000 * 800,
+		},
 		"widely spread numbers in a direct table": {
 			"SELECT sum(s)::BIGINT FROM (SELECT sum(x) AS s FROM " + spread + " GROUP BY g)",
 			40000,

@@ -238,7 +238,18 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 // part of the memory. They count double, since their array doubles as it grows.
 func (w *groupWorker) outgrown() bool {
 	size := w.table.OutlierBytes()
-	return size > 0 && 2*size > w.env.Mem.Share()/int64(tablesPerShare*len(w.groupings)*len(w.workers))
+	return size > 0 && 2*size > w.room()
+}
+
+// room is the table's part of the statement's memory.
+func (w *groupWorker) room() int64 {
+	return w.env.Mem.Share() / int64(tablesPerShare*len(w.groupings)*len(w.workers))
+}
+
+// swells reports whether the groups of a closed table would outgrow it with more rows like these.
+func (w *groupWorker) swells(b *vec.Batch) bool {
+	return w.set.HoldsValues() && w.env.Tight() || w.outgrown() ||
+		w.set.HoldsText() && int64(w.table.Len())*w.rowText(b) > max(smallText, w.room())
 }
 
 // rowText estimates how much text a group would keep of one of the batch's rows.
@@ -269,7 +280,7 @@ func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	}
 	hits := mask.Count(b.Len)
 	w.tried, w.hits = w.tried+int64(b.Len), w.hits+int64(hits)
-	w.bypass = w.tried >= trialGroups && w.hits < w.tried/hitsWanted || w.set.HoldsValues() && w.env.Tight() || w.outgrown()
+	w.bypass = w.tried >= trialGroups && w.hits < w.tried/hitsWanted || w.swells(b)
 	if w.onTrial && w.tried >= trialGroups && !w.bypass { // the first rows were misleading
 		w.onTrial, w.hash.Closed = false, false
 	}
