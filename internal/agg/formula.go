@@ -68,6 +68,11 @@ func (s *sums) finish(c *boundCall, out *vec.Buffer, lo, hi int) (*vec.Vector, e
 	w := &s.windows[c.measures[0]]
 	if w.digits == 0 {
 		simd.Convert(t.counts, vec.Cast[int8](s.seen[lo:hi]))
+		if s.allSeen < hi {
+			for _, g := range s.occupied(nil, lo, hi) {
+				t.counts[int(g)-lo] = 1
+			}
+		}
 	}
 	for i, at := 0, lo*s.stride+w.at; w.digits > 0 && i < len(t.counts); i, at = i+1, at+s.stride {
 		t.counts[i] = s.rows[at]

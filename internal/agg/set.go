@@ -107,8 +107,7 @@ func (s *Set) measure(sel int, args []int, t term) int {
 }
 
 // ResultsOnly promises that no table will Encode, Decode or Retract, which lets
-// them keep less, and that only one that is Dense or of one group will Finish.
-// It precedes NewTable.
+// them keep less. It precedes NewTable.
 func (s *Set) ResultsOnly() {
 	s.uncounted = !slices.ContainsFunc(s.calls, func(c boundCall) bool {
 		return c.measures != nil && c.measures[0] == rowCount && !c.Func.formula.anyRows

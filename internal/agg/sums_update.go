@@ -149,7 +149,7 @@ func (s *sums) mark(groups []uint32) {
 	}
 	s.allSeen += at
 	k, seen, mask := s.work, s.seen, s.mask(rowCount, 0)
-	if s.witness != rowCount && len(seen) > 1 {
+	if s.witness != rowCount {
 		shown := s.mask(s.witness, 0)
 		if shown == nil {
 			return
