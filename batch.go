@@ -4,12 +4,13 @@ import (
 	"reflect"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Batch is some consecutive rows of a result, held by column.
 type Batch struct {
-	schema []vec.Field
+	schema []types.Field
 	batch  *vec.Batch
 	buf    vec.Buffer
 }

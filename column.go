@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -17,7 +18,7 @@ import (
 type goColumn struct {
 	name           string
 	elem           reflect.Type
-	kind           vec.Kind
+	kind           types.Kind
 	base           unsafe.Pointer
 	offset, stride uintptr
 	rows           int
@@ -43,11 +44,11 @@ func (c *goColumn) isValid(row int) bool { return c.valid == nil || c.valid[row]
 
 // sqlType returns the column's type. That of times and decimals is the finest
 // among the values.
-func (c *goColumn) sqlType() vec.Type {
-	t := vec.Of(c.kind)
-	if c.kind == vec.Decimal {
-		t = vec.DecimalOf(wide.MaxDigits, 0)
-	} else if c.kind != vec.Timestamp {
+func (c *goColumn) sqlType() types.Type {
+	t := types.Of(c.kind)
+	if c.kind == types.Decimal {
+		t = types.DecimalOf(wide.MaxDigits, 0)
+	} else if c.kind != types.Timestamp {
 		return t
 	}
 	for row := range c.rows {
@@ -86,7 +87,7 @@ type loader struct {
 	values []vec.Value
 }
 
-func (l *loader) load(c *goColumn, t vec.Type, row, n int) (v *vec.Vector, err error) {
+func (l *loader) load(c *goColumn, t types.Type, row, n int) (v *vec.Vector, err error) {
 	switch {
 	case c.plain():
 		v = l.numbers(c, t, row, n)
@@ -106,14 +107,14 @@ func (l *loader) load(c *goColumn, t vec.Type, row, n int) (v *vec.Vector, err e
 	return v, err
 }
 
-func (l *loader) numbers(c *goColumn, t vec.Type, row, n int) *vec.Vector {
+func (l *loader) numbers(c *goColumn, t types.Type, row, n int) *vec.Vector {
 	size := int(c.elem.Size())
-	if size == t.Phys().Size() && uintptr(size) == c.stride {
-		l.view = vec.Vector{Type: t, Phys: t.Phys(), Len: n, Data: unsafe.Slice((*byte)(c.at(row)), n*size)}
+	if size == vec.PhysOf(t).Size() && uintptr(size) == c.stride {
+		l.view = vec.Vector{Type: t, Phys: vec.PhysOf(t), Len: n, Data: unsafe.Slice((*byte)(c.at(row)), n*size)}
 		return &l.view
 	}
-	v := l.buf.Reset(t, t.Phys(), n)
-	switch [2]int{size, t.Phys().Size()} { // a wider slot means an unsigned element
+	v := l.buf.Reset(t, vec.PhysOf(t), n)
+	switch [2]int{size, vec.PhysOf(t).Size()} { // a wider slot means an unsigned element
 	case [2]int{1, 1}:
 		stride[int8](v.Data, c, row)
 	case [2]int{2, 2}:
@@ -144,7 +145,7 @@ func stride[From, To vec.Int | uint8 | uint16 | uint32](dst []To, c *goColumn, r
 	}
 }
 
-func (l *loader) strings(c *goColumn, t vec.Type, row, n int) (*vec.Vector, error) {
+func (l *loader) strings(c *goColumn, t types.Type, row, n int) (*vec.Vector, error) {
 	v := l.buf.Reset(t, vec.Spans, n)
 	spans, heap := vec.Data[vec.Span](v), v.Heap
 	for i := range spans {
@@ -169,7 +170,7 @@ func (l *loader) strings(c *goColumn, t vec.Type, row, n int) (*vec.Vector, erro
 	return v, nil
 }
 
-func (l *loader) others(c *goColumn, t vec.Type, row, n int) (*vec.Vector, error) {
+func (l *loader) others(c *goColumn, t types.Type, row, n int) (*vec.Vector, error) {
 	l.values = vec.Resize(l.values, n)
 	for i := range l.values {
 		v, err := c.value(row + i)
@@ -192,19 +193,19 @@ func (c *goColumn) badRow(row int, err error) error {
 }
 
 // refine gives a decimal or a timestamp the finer unit of its column's type.
-func refine(v vec.Value, t vec.Type) (vec.Value, error) {
+func refine(v vec.Value, t types.Type) (vec.Value, error) {
 	digits := int(t.Scale) - int(v.Type.Scale)
 	switch t.Kind {
-	case vec.TimestampNS:
+	case types.TimestampNS:
 		digits = 3
-	case vec.Timestamp:
+	case types.Timestamp:
 		digits = -3
 	}
 	if digits < 0 {
 		return v, fault.New(fault.Value, "%s is finer than %s, the type that the values gave when they were registered", v, t)
 	}
 	n, ok := v.Int.MulCheck(wide.Pow10[digits])
-	if !ok || !n.FitsDigits(wide.MaxDigits) || t.Kind == vec.TimestampNS && !n.IsInt64() {
+	if !ok || !n.FitsDigits(wide.MaxDigits) || t.Kind == types.TimestampNS && !n.IsInt64() {
 		return v, fault.New(fault.Value, "%s does not fit %s, which other values of the column need", v, t)
 	}
 	return vec.Value{Type: t, Int: n}, nil

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -68,7 +69,7 @@ func (db *DB) Unregister(name string) error { return publicError(db.engine.Regis
 
 // A goTable is slices as a source.
 type goTable struct {
-	schema  []vec.Field
+	schema  []types.Field
 	columns []*goColumn
 	rows    int
 }
@@ -87,7 +88,7 @@ func newGoTable(data any) (*goTable, error) {
 			return nil, fault.New(fault.Name, "two columns are named %q", c.name)
 		}
 		seen[strings.ToLower(c.name)] = true
-		t.schema = append(t.schema, vec.Field{Name: c.name, Type: c.sqlType()})
+		t.schema = append(t.schema, types.Field{Name: c.name, Type: c.sqlType()})
 	}
 	return t, nil
 }
@@ -133,7 +134,7 @@ func goColumns(data any) (columns []*goColumn, err error) {
 	return columns, nil
 }
 
-func (t *goTable) Schema() []vec.Field { return t.schema }
+func (t *goTable) Schema() []types.Field { return t.schema }
 
 func (t *goTable) Rows() int64 { return int64(t.rows) }
 
@@ -159,10 +160,10 @@ func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	}), nil
 }
 
-func typesOf(schema []vec.Field, columns []int) []vec.Type {
-	types := make([]vec.Type, len(columns))
+func typesOf(schema []types.Field, columns []int) []types.Type {
+	typs := make([]types.Type, len(columns))
 	for i, c := range columns {
-		types[i] = schema[c].Type
+		typs[i] = schema[c].Type
 	}
-	return types
+	return typs
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/format/table"
+	"github.com/sumac/sumac/internal/format/render"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -185,7 +185,7 @@ type Output struct {
 }
 
 func (o Output) internal() exec.Output {
-	return exec.Output{Format: o.Format, Options: table.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas}}
+	return exec.Output{Format: o.Format, Options: render.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas}}
 }
 
 // Write encodes the rows in parallel and writes them to w, in order. Calls of w

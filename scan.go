@@ -12,12 +12,13 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // scanColumns calls scan for each column, and names the one that fails.
-func scanColumns(schema []vec.Field, dest []any, scan func(column int) error) error {
+func scanColumns(schema []types.Field, dest []any, scan func(column int) error) error {
 	if len(dest) != len(schema) {
 		return publicError(fault.New(fault.Type, "the number of columns is %d, but the number of destinations is %d", len(schema), len(dest)), "")
 	}
@@ -71,19 +72,19 @@ func scanInto(dest any, to reflect.Value, v *vec.Vector, i int) error {
 	case *any:
 		*d = goValue(v, i)
 	case *time.Time:
-		if kind != vec.Date && kind != vec.Timestamp && kind != vec.TimestampNS {
+		if kind != types.Date && kind != types.Timestamp && kind != types.TimestampNS {
 			return errMismatch
 		}
 		*d = timeAt(v, i)
 	case *time.Duration:
 		return scanDuration(d, v, i)
 	case *Interval:
-		if kind != vec.Interval {
+		if kind != types.Interval {
 			return errMismatch
 		}
 		*d = Interval(v.Period(i))
 	case *Decimal:
-		if kind != vec.Decimal && !v.Type.IsInteger() {
+		if kind != types.Decimal && !v.Type.IsInteger() {
 			return errMismatch
 		}
 		if !v.Int128(i).FitsDigits(wide.MaxDigits) {
@@ -101,9 +102,9 @@ func scanInto(dest any, to reflect.Value, v *vec.Vector, i int) error {
 func scanDuration(d *time.Duration, v *vec.Vector, i int) error {
 	var p vec.Period
 	switch v.Type.Kind {
-	case vec.Time:
+	case types.Time:
 		p.Micros = v.Int64(i)
-	case vec.Interval:
+	case types.Interval:
 		p = v.Period(i)
 	default:
 		return errMismatch
@@ -155,7 +156,7 @@ func scanKind(to reflect.Value, v *vec.Vector, i int) error {
 		to.Set(p)
 	case kind == reflect.String:
 		to.SetString(textAt(v, i))
-	case kind == reflect.Bool && v.Type.Kind == vec.Boolean:
+	case kind == reflect.Bool && v.Type.Kind == types.Boolean:
 		to.SetBool(v.Int64(i) != 0)
 	case to.CanInt() || to.CanUint():
 		return scanWhole(to, v, i)
@@ -163,7 +164,7 @@ func scanKind(to reflect.Value, v *vec.Vector, i int) error {
 		return scanFloat(to, v, i)
 	case kind == reflect.Slice && to.Type().Elem().Kind() == reflect.Uint8:
 		to.SetBytes([]byte(textAt(v, i)))
-	case kind == reflect.Slice && v.Type.Kind == vec.List:
+	case kind == reflect.Slice && v.Type.Kind == types.List:
 		child, lo, hi := v.List(i)
 		to.Set(reflect.MakeSlice(to.Type(), hi-lo, hi-lo))
 		for j := range hi - lo {
@@ -235,7 +236,7 @@ func scanFloat(to reflect.Value, v *vec.Vector, i int) error {
 }
 
 // fieldsFor returns pointers to the fields of a struct, one for each column.
-func fieldsFor(row reflect.Value, schema []vec.Field) ([]any, error) {
+func fieldsFor(row reflect.Value, schema []types.Field) ([]any, error) {
 	if row.Kind() != reflect.Struct {
 		return nil, fault.New(fault.Type, "%s is not a struct", row.Type())
 	}

@@ -10,18 +10,19 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // A goStream is an iterator as a source.
 type goStream struct {
 	name    string
-	schema  []vec.Field
+	schema  []types.Field
 	batches iter.Seq2[Table, error]
 	used    atomic.Bool
 }
 
-func (s *goStream) Schema() []vec.Field { return s.schema }
+func (s *goStream) Schema() []types.Field { return s.schema }
 
 func (s *goStream) Rows() int64 { return flow.Unknown }
 
@@ -92,7 +93,7 @@ type pull struct {
 	*goStream
 	env    *flow.Env
 	wanted []int
-	types  []vec.Type
+	types  []types.Type
 
 	mu      sync.Mutex
 	feed    *feed
@@ -133,7 +134,7 @@ func (p *pull) advance() (ok bool, err error) {
 	}
 	for i, c := range p.columns {
 		f := p.schema[i]
-		if !strings.EqualFold(c.name, f.Name) || c.kind != f.Type.Kind && (c.kind != vec.Timestamp || f.Type.Kind != vec.TimestampNS) {
+		if !strings.EqualFold(c.name, f.Name) || c.kind != f.Type.Kind && (c.kind != types.Timestamp || f.Type.Kind != types.TimestampNS) {
 			return false, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, p.name, f.Name, f.Type, c.name, c.sqlType())
 		}
 	}

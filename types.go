@@ -9,19 +9,20 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Type is a SQL type. Types compare with ==.
-type Type struct{ t vec.Type }
+type Type struct{ t types.Type }
 
 // String returns the type as SQL writes it, such as BIGINT or DECIMAL(38,2).
 func (t Type) String() string { return t.t.String() }
 
 // DecimalSize returns the precision and scale of a DECIMAL.
 func (t Type) DecimalSize() (precision, scale int, ok bool) {
-	if t.t.Kind != vec.Decimal {
+	if t.t.Kind != types.Decimal {
 		return 0, 0, false
 	}
 	return int(t.t.Precision), int(t.t.Scale), true
@@ -41,7 +42,7 @@ func (t Type) DecimalSize() (precision, scale int, ok bool) {
 //	INTERVAL                      [Interval]
 //	a list                        []any
 func (t Type) GoType() reflect.Type {
-	if t.t.Kind == vec.Null {
+	if t.t.Kind == types.Null {
 		return reflect.TypeFor[any]()
 	}
 	return reflect.TypeOf(goValue(vec.Constant(vec.Value{Type: t.t}, 1), 0))
@@ -53,27 +54,27 @@ func goValue(v *vec.Vector, i int) any {
 		return nil
 	}
 	switch v.Type.Kind {
-	case vec.Boolean:
+	case types.Boolean:
 		return v.Int64(i) != 0
-	case vec.HugeInt:
+	case types.HugeInt:
 		return v.Int128(i).Big()
-	case vec.Float:
+	case types.Float:
 		return float32(floatAt(v, i))
-	case vec.Double:
+	case types.Double:
 		return floatAt(v, i)
-	case vec.Decimal:
+	case types.Decimal:
 		return Decimal{v.Int128(i), v.Type.Scale}
-	case vec.Varchar, vec.UUID:
+	case types.Varchar, types.UUID:
 		return textAt(v, i)
-	case vec.Blob:
+	case types.Blob:
 		return append([]byte{}, v.Bytes(i)...)
-	case vec.Date, vec.Timestamp, vec.TimestampNS:
+	case types.Date, types.Timestamp, types.TimestampNS:
 		return timeAt(v, i)
-	case vec.Time:
+	case types.Time:
 		return time.Duration(v.Int64(i)) * time.Microsecond
-	case vec.Interval:
+	case types.Interval:
 		return Interval(v.Period(i))
-	case vec.List:
+	case types.List:
 		child, lo, hi := v.List(i)
 		list := make([]any, hi-lo)
 		for j := range list {
@@ -100,9 +101,9 @@ func textAt(v *vec.Vector, i int) string {
 
 func timeAt(v *vec.Vector, i int) time.Time {
 	switch n := v.Int64(i); v.Type.Kind {
-	case vec.Date:
+	case types.Date:
 		return time.Unix(n*(vec.MicrosPerDay/1e6), 0).UTC()
-	case vec.Timestamp:
+	case types.Timestamp:
 		return time.UnixMicro(n).UTC()
 	default:
 		return time.Unix(0, n).UTC()
@@ -115,11 +116,11 @@ func driverValue(v *vec.Vector, i int) driver.Value {
 	switch kind := v.Type.Kind; {
 	case v.IsNull(i):
 		return nil
-	case kind == vec.Float:
+	case kind == types.Float:
 		return floatAt(v, i)
-	case kind == vec.HugeInt && v.Int128(i).IsInt64():
+	case kind == types.HugeInt && v.Int128(i).IsInt64():
 		return v.Int64(i)
-	case kind == vec.HugeInt, kind == vec.Decimal, kind == vec.Time, kind == vec.Interval, kind == vec.List:
+	case kind == types.HugeInt, kind == types.Decimal, kind == types.Time, kind == types.Interval, kind == types.List:
 		return textAt(v, i)
 	}
 	return goValue(v, i)
@@ -189,5 +190,5 @@ type Interval struct {
 
 // String returns the interval as SQL prints it.
 func (i Interval) String() string {
-	return vec.Value{Type: vec.Of(vec.Interval), Period: vec.Period(i)}.String()
+	return vec.Value{Type: types.Of(types.Interval), Period: vec.Period(i)}.String()
 }

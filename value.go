@@ -11,6 +11,7 @@ import (
 
 	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -20,20 +21,20 @@ var (
 	durationType = reflect.TypeFor[time.Duration]()
 	decimalType  = reflect.TypeFor[Decimal]()
 
-	kindOfType = map[reflect.Type]vec.Kind{
-		timeType: vec.Timestamp, durationType: vec.Interval, decimalType: vec.Decimal,
-		reflect.TypeFor[Interval](): vec.Interval, reflect.TypeFor[big.Int](): vec.HugeInt,
+	kindOfType = map[reflect.Type]types.Kind{
+		timeType: types.Timestamp, durationType: types.Interval, decimalType: types.Decimal,
+		reflect.TypeFor[Interval](): types.Interval, reflect.TypeFor[big.Int](): types.HugeInt,
 	}
 	// Unsigned integers widen to the next signed type.
-	kindOfKind = map[reflect.Kind]vec.Kind{
-		reflect.Bool: vec.Boolean, reflect.String: vec.Varchar, reflect.Float32: vec.Float, reflect.Float64: vec.Double,
-		reflect.Int8: vec.TinyInt, reflect.Int16: vec.SmallInt, reflect.Int32: vec.Integer, reflect.Int64: vec.BigInt, reflect.Int: vec.BigInt,
-		reflect.Uint8: vec.SmallInt, reflect.Uint16: vec.Integer, reflect.Uint32: vec.BigInt, reflect.Uint64: vec.HugeInt, reflect.Uint: vec.HugeInt,
+	kindOfKind = map[reflect.Kind]types.Kind{
+		reflect.Bool: types.Boolean, reflect.String: types.Varchar, reflect.Float32: types.Float, reflect.Float64: types.Double,
+		reflect.Int8: types.TinyInt, reflect.Int16: types.SmallInt, reflect.Int32: types.Integer, reflect.Int64: types.BigInt, reflect.Int: types.BigInt,
+		reflect.Uint8: types.SmallInt, reflect.Uint16: types.Integer, reflect.Uint32: types.BigInt, reflect.Uint64: types.HugeInt, reflect.Uint: types.HugeInt,
 	}
 )
 
 // sqlKind returns the kind of SQL type that holds a Go type's values.
-func sqlKind(t reflect.Type) (kind vec.Kind, ok bool) {
+func sqlKind(t reflect.Type) (kind types.Kind, ok bool) {
 	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
 		t = t.Elem()
 	}
@@ -44,7 +45,7 @@ func sqlKind(t reflect.Type) (kind vec.Kind, ok bool) {
 		return kind, true
 	}
 	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
-		return vec.Blob, true
+		return types.Blob, true
 	}
 	kind, ok = kindOfKind[t.Kind()]
 	return kind, ok
@@ -62,16 +63,16 @@ func isNullable(t reflect.Type) bool {
 
 // sqlValue converts a Go value whose type has the given sqlKind. A time with
 // nanoseconds is a TIMESTAMP_NS, and a Decimal keeps its scale.
-func sqlValue(x reflect.Value, kind vec.Kind) (vec.Value, error) {
-	v := vec.Value{Type: vec.Of(kind)}
-	if kind == vec.Decimal {
-		v.Type = vec.DecimalOf(wide.MaxDigits, 0)
+func sqlValue(x reflect.Value, kind types.Kind) (vec.Value, error) {
+	v := vec.Value{Type: types.Of(kind)}
+	if kind == types.Decimal {
+		v.Type = types.DecimalOf(wide.MaxDigits, 0)
 	}
 	if x = reflect.Indirect(x); x.IsValid() && isNullable(x.Type()) {
 		x, v.Null = x.Field(0), !x.Field(1).Bool()
 	}
 	switch {
-	case v.Null || !x.IsValid() || kind == vec.Blob && x.IsNil():
+	case v.Null || !x.IsValid() || kind == types.Blob && x.IsNil():
 		v.Null = true
 	case x.Kind() == reflect.Struct || x.Type() == durationType:
 		return v, setComposite(&v, x.Interface())
@@ -81,9 +82,9 @@ func sqlValue(x reflect.Value, kind vec.Kind) (vec.Value, error) {
 		v.Int.Lo = x.Uint()
 	case x.CanFloat():
 		v.Float = x.Float()
-	case kind == vec.Boolean:
+	case kind == types.Boolean:
 		v = vec.BoolOf(x.Bool())
-	case kind == vec.Blob:
+	case kind == types.Blob:
 		v.Text = string(x.Bytes())
 	default:
 		if v.Text = x.String(); !utf8.ValidString(v.Text) {
@@ -115,7 +116,7 @@ func setComposite(v *vec.Value, value any) error {
 	case time.Time:
 		back := time.UnixMicro(x.UnixMicro())
 		if v.Int = wide.From64(x.UnixMicro()); x.Nanosecond()%1000 != 0 {
-			v.Type.Kind, v.Int, back = vec.TimestampNS, wide.From64(x.UnixNano()), time.Unix(0, x.UnixNano())
+			v.Type.Kind, v.Int, back = types.TimestampNS, wide.From64(x.UnixNano()), time.Unix(0, x.UnixNano())
 		}
 		if !back.Equal(x) {
 			return fault.New(fault.Value, "%v does not fit %s", x, v.Type)
@@ -159,7 +160,7 @@ func parameter(arg any) (v vec.Value, err error) {
 		x = reflect.ValueOf(arg)
 	}
 	if !reflect.Indirect(x).IsValid() {
-		return vec.NullOf(vec.Of(vec.Null)), nil
+		return vec.NullOf(types.Of(types.Null)), nil
 	}
 	kind, ok := sqlKind(x.Type())
 	if !ok {

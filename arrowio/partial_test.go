@@ -14,7 +14,7 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // calls has every aggregate, over the columns of sample.
@@ -31,9 +31,9 @@ var calls = []string{
 
 func TestCallsHaveEveryAggregate(t *testing.T) {
 	for _, name := range agg.Names() {
-		for _, kind := range []vec.Kind{vec.Integer, vec.Boolean} {
+		for _, kind := range []types.Kind{types.Integer, types.Boolean} {
 			columns, _ := agg.Lookup(name)
-			f, err := agg.Bind(name, slices.Repeat([]vec.Type{vec.Of(kind)}, columns), nil)
+			f, err := agg.Bind(name, slices.Repeat([]types.Type{types.Of(kind)}, columns), nil)
 			if err == nil && !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix(call, f.Name+"(") }) {
 				t.Fatalf("add %s to the calls", f.Name)
 			}

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -93,7 +94,7 @@ func (s *shelf) vector(v *vec.Vector) vec.Vector {
 	if v.Valid != nil {
 		out.Valid = vec.Cast[uint64](s.clone(vec.Cast[byte](v.Valid[:min(len(v.Valid), vec.Words(v.Len))])))
 	}
-	if v.Type.Kind == vec.List {
+	if v.Type.Kind == types.List {
 		s.err = errors.New("a benchmark's result cannot hold lists")
 	} else if v.Phys == vec.Spans {
 		out.Heap = s.text(vec.Data[vec.Span](&out), v.Heap)

@@ -10,12 +10,13 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/exact"
 	"github.com/sumac/sumac/internal/agg/oracle"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // hard returns seeded values, also as rows for the oracle.
-func hard(r *rand.Rand, kind vec.Kind, n int) (rows [][]vec.Value, floats []float64, ints []int64) {
-	for _, v := range oracle.Column(r, vec.Of(kind), n) {
+func hard(r *rand.Rand, kind types.Kind, n int) (rows [][]vec.Value, floats []float64, ints []int64) {
+	for _, v := range oracle.Column(r, types.Of(kind), n) {
 		if !v.Null {
 			rows, floats, ints = append(rows, []vec.Value{v}), append(floats, v.Float), append(ints, v.Int.Int64())
 		}
@@ -28,7 +29,7 @@ func same(a, b float64) bool {
 }
 
 func want(name string, rows [][]vec.Value) float64 {
-	x, _ := oracle.Aggregate(oracle.Call{Name: name, Result: vec.Of(vec.Double)}, rows)
+	x, _ := oracle.Aggregate(oracle.Call{Name: name, Result: types.Of(types.Double)}, rows)
 	if x.Null && name != "sum" {
 		return math.NaN()
 	}
@@ -39,7 +40,7 @@ func TestAgainstBig(t *testing.T) {
 	for seed := range uint64(50) {
 		r := rand.New(rand.NewPCG(1, seed))
 		n := []int{0, 1, 2, 63, 64, 200, 2200}[seed%7]
-		rows, x, _ := hard(r, vec.Double, n)
+		rows, x, _ := hard(r, types.Double, n)
 		var whole, merged exact.Accumulator
 		whole.Add(x...)
 		for part := range slices.Chunk(x, 1+r.IntN(n+1)) {
@@ -64,7 +65,7 @@ func TestAgainstBig(t *testing.T) {
 		if b, _ := merged.MarshalBinary(); !bytes.Equal(a, b) {
 			t.Errorf("seed %d: the bytes depend on the split", seed)
 		}
-		rows, _, ints := hard(r, vec.BigInt, n)
+		rows, _, ints := hard(r, types.BigInt, n)
 		if got, want := exact.MeanInt64(ints), want("avg", rows); !same(got, want) {
 			t.Errorf("seed %d: MeanInt64 is %v, want %v", seed, got, want)
 		}
@@ -78,7 +79,7 @@ func TestAgreesWithSQL(t *testing.T) {
 	}
 	defer func() { _ = db.Close() }()
 	for seed := range uint64(20) {
-		_, x, _ := hard(rand.New(rand.NewPCG(2, seed)), vec.Double, 10_000)
+		_, x, _ := hard(rand.New(rand.NewPCG(2, seed)), types.Double, 10_000)
 		type row struct{ X float64 }
 		table := make([]row, len(x))
 		for i := range x {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -18,8 +19,8 @@ import (
 // whose unsigned order is that of the values. A group may have both.
 type bag struct {
 	cfg     Config
-	types   []vec.Type  // of the arguments, and of any ORDER BY keys that are kept with them
-	recent  *recentRows // nil unless only distinct rows matter
+	types   []types.Type // of the arguments, and of any ORDER BY keys that are kept with them
+	recent  *recentRows  // nil unless only distinct rows matter
 	groups  int
 	words   shelf
 	records shelf // each after its length, as a varint
@@ -51,7 +52,7 @@ func intOf(word uint64) int64 { return int64(word ^ signBit) }
 
 // takesWords reports whether values are kept as words where they fit.
 func (b *bag) takesWords() bool {
-	return len(b.types) == 1 && b.types[0].Phys() <= vec.F64
+	return len(b.types) == 1 && vec.PhysOf(b.types[0]) <= vec.F64
 }
 
 // Grow leaves the shelves to grow when they are first used, as one may never be.
@@ -192,7 +193,7 @@ func (b *bag) copyArg(dst, src []byte, i int, from *Origin) (out, rest []byte, e
 		if i < len(b.cfg.Func.Args) && !b.cfg.Func.seesNulls {
 			return nil, nil, errDamaged
 		}
-	} else if x, _, _ := readInt(out[len(dst):]); t.Phys() <= vec.F64 && t.Phys() != vec.I128 && !x.IsInt64() {
+	} else if x, _, _ := readInt(out[len(dst):]); vec.PhysOf(t) <= vec.F64 && vec.PhysOf(t) != vec.I128 && !x.IsInt64() {
 		return nil, nil, errDamaged
 	}
 	return out, rest, nil
@@ -229,7 +230,7 @@ func (b *bag) open(group uint32) error { return b.view.open(&b.words, &b.records
 // values, and with its row of out, which it makes NULL for the others.
 func (b *bag) finishEach(out *vec.Buffer, lo, hi int, fn func(row int) error) (*vec.Vector, error) {
 	t := b.cfg.Func.Type
-	v := out.Reset(t, t.Phys(), hi-lo)
+	v := out.Reset(t, vec.PhysOf(t), hi-lo)
 	clear(v.Data)
 	defer b.view.close()
 	for row := range hi - lo {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -305,7 +306,7 @@ func (b *best) Decode(group uint32, src []byte, from *Origin) (err error) {
 
 func (b *best) Finish(out *vec.Buffer, lo, hi int) (_ *vec.Vector, err error) {
 	t, values, count := b.Func.Args[0], out, hi-lo
-	list := b.Func.Type.Kind == vec.List
+	list := b.Func.Type.Kind == types.List
 	if list {
 		values, count = out.Inner(), 0
 		v := out.Reset(b.Func.Type, vec.Spans, hi-lo)
@@ -315,7 +316,7 @@ func (b *best) Finish(out *vec.Buffer, lo, hi int) (_ *vec.Vector, err error) {
 			count += int(p.held)
 		}
 	}
-	values.Reset(t, t.Phys(), count)
+	values.Reset(t, vec.PhysOf(t), count)
 	at, here := 0, Origin{}
 	for i := range hi - lo {
 		if b.entries = splitPile(b.entries, b.pile(uint32(lo+i))); len(b.entries) == 0 {

@@ -2,6 +2,7 @@ package agg
 
 import (
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -27,7 +28,7 @@ func bindBitwise(f *Func) error {
 
 type bitwise struct {
 	acct *mem.Account
-	t    vec.Type
+	t    types.Type
 	// All ones if a bit is kept when it is set in just one operand, and in both.
 	either, both int64
 	groups       []bitState
@@ -95,7 +96,7 @@ func (b *bitwise) Decode(group uint32, src []byte, _ *Origin) error {
 }
 
 func (b *bitwise) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
-	v := out.Reset(b.t, b.t.Phys(), hi-lo)
+	v := out.Reset(b.t, vec.PhysOf(b.t), hi-lo)
 	for i, s := range b.groups[lo:hi] {
 		if out.SetInt(i, s.x); !s.seen {
 			out.SetNull(i)

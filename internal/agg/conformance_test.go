@@ -13,6 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -57,9 +58,9 @@ type trial struct {
 	calls  []Call
 }
 
-func newTrial(t *testing.T, r *rand.Rand, x, y vec.Type, rows int) *trial {
+func newTrial(t *testing.T, r *rand.Rand, x, y types.Type, rows int) *trial {
 	tr := &trial{T: t, r: r, count: []int{1, 3, 1 + rows/3}[r.IntN(3)]}
-	tr.info.Types = []vec.Type{x, y, vec.Of(vec.Boolean), oracle.Types[r.IntN(len(oracle.Types))]}
+	tr.info.Types = []types.Type{x, y, types.Of(types.Boolean), oracle.Types[r.IntN(len(oracle.Types))]}
 	for _, typ := range tr.info.Types {
 		col := oracle.Column(r, typ, rows)
 		tr.cols = append(tr.cols, col)
@@ -82,26 +83,26 @@ func (tr *trial) add(name string, args ...int) (*Call, bool) {
 	var params []vec.Value
 	switch {
 	case strings.HasPrefix(name, "quantile"):
-		params = append(params, vec.IntOf(vec.DecimalOf(3, 2), []int64{0, 7, 50, 99, 100}[tr.r.IntN(5)]))
+		params = append(params, vec.IntOf(types.DecimalOf(3, 2), []int64{0, 7, 50, 99, 100}[tr.r.IntN(5)]))
 	case name == "string_agg":
 		params = append(params, vec.TextOf("; "))
 	case registry[name].params > 0 && tr.r.IntN(2) == 0:
-		params = append(params, vec.IntOf(vec.Of(vec.Integer), []int64{1, 2, 3, maxInline, maxInline + 1}[tr.r.IntN(5)]))
+		params = append(params, vec.IntOf(types.Of(types.Integer), []int64{1, 2, 3, maxInline, maxInline + 1}[tr.r.IntN(5)]))
 	}
-	var types []vec.Type
+	var typs []types.Type
 	for _, col := range args {
-		types = append(types, tr.info.Types[col])
+		typs = append(typs, tr.info.Types[col])
 	}
-	f, err := Bind(name, types, params)
+	f, err := Bind(name, typs, params)
 	if err != nil && !fault.Is(err, fault.Type) {
 		tr.Fatal(err)
 	}
-	if err != nil || !slices.Equal(f.Args, types) {
+	if err != nil || !slices.Equal(f.Args, typs) {
 		return nil, false
 	}
 	if name == "median" || name == "quantile_cont" || name == "mad" {
 		// The oracle interpolates only finite numbers, in which it cannot see a -0.
-		if t := types[0]; t.Kind == vec.Interval || !t.IsNumber() && (name == "mad" || !t.IsTemporal()) {
+		if t := typs[0]; t.Kind == types.Interval || !t.IsNumber() && (name == "mad" || !t.IsTemporal()) {
 			return nil, false
 		}
 		for i, x := range tr.cols[args[0]] {
@@ -264,7 +265,7 @@ func TestConformance(t *testing.T) {
 					}
 					switch choice := r.IntN(4); {
 					case choice == 0 && len(c.Args) == 1 && !typ.IsFloat():
-						c.Distinct = typ.Kind != vec.Interval
+						c.Distinct = typ.Kind != types.Interval
 					case choice < 3 && c.Func.Ordered:
 						c.Order = []Order{{orderColumn, tr.info.Types[orderColumn], r.IntN(2) == 0, r.IntN(2) == 0}}
 					}
@@ -312,7 +313,7 @@ func TestSumsTogether(t *testing.T) {
 func TestFloatSums(t *testing.T) {
 	env := testEnv(t)
 	for seed := range 10 * rounds(8) {
-		double := vec.Of(vec.Double)
+		double := types.Of(types.Double)
 		tr := newTrial(t, rand.New(rand.NewPCG(7, seed)), double, double, 1500)
 		tr.add("sum", firstArg)
 		tr.add("sum", secondArg)
@@ -328,7 +329,7 @@ func TestSliding(t *testing.T) {
 		r := rand.New(rand.NewPCG(8, seed))
 		const rows = 60
 		width := 1 + r.IntN(9)
-		tr := newTrial(t, r, oracle.Types[4+r.IntN(6)], vec.Of(vec.Double), rows)
+		tr := newTrial(t, r, oracle.Types[4+r.IntN(6)], types.Of(types.Double), rows)
 		tr.add("avg", firstArg)
 		tr.add("sum", secondArg)
 		tr.add("covar_pop", firstArg, secondArg)

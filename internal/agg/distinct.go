@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -144,7 +145,7 @@ func (s *distinctState) storeWords() {
 // repeats reports whether s.value has the arguments of s.last.
 func (s *distinctState) repeats() bool {
 	args := s.cfg.Func.Args
-	if args[0].Kind == vec.Interval && len(args) == 1 {
+	if args[0].Kind == types.Interval && len(args) == 1 {
 		return sameKey(args[0], s.value, s.last)
 	}
 	rest := s.value[len(s.value):]
@@ -160,7 +161,7 @@ func (s *distinctState) repeats() bool {
 func (s *distinctState) start() {
 	s.groupIDs, s.stored = vec.Resize(s.groupIDs, vec.BatchRows)[:0], 0
 	for c, t := range s.types {
-		s.pending.Cols[c] = s.columns[c].Reset(t, t.Phys(), vec.BatchRows)
+		s.pending.Cols[c] = s.columns[c].Reset(t, vec.PhysOf(t), vec.BatchRows)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -23,7 +24,7 @@ func bindExtreme(f *Func) error {
 	greatest := f.Name == "max"
 	f.idempotent = len(f.Params) == 0
 	f.newState = func(c Config) State {
-		if p := f.Args[0].Phys(); n > maxInline || p > vec.I64 && !f.Args[0].IsFloat() && !c.Bounds.Known {
+		if p := vec.PhysOf(f.Args[0]); n > maxInline || p > vec.I64 && !f.Args[0].IsFloat() && !c.Bounds.Known {
 			return newBest(c, n, greatest, nil)
 		}
 		s := scoring{flip: math.MaxInt64}
@@ -56,7 +57,7 @@ func (f *Func) keepCount() (int, error) {
 	if n.Null || !n.Type.IsInteger() || n.Int.Sign() <= 0 || wide.From64(most).Less(n.Int) {
 		return 0, fault.New(fault.Type, "the number of values that %s keeps must be an integer from 1 to %d, not %s", f.Name, most, n)
 	}
-	f.Type, f.bounded = vec.ListOf(f.Type), n.Int.Int64() <= maxInline
+	f.Type, f.bounded = types.ListOf(f.Type), n.Int.Int64() <= maxInline
 	return int(n.Int.Int64()), nil
 }
 
@@ -261,7 +262,7 @@ func (e *extremes[S]) Decode(group uint32, src []byte, from *Origin) error {
 
 func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	e.ranks = e.ranks[:0]
-	values, list := out, e.f.Type.Kind == vec.List
+	values, list := out, e.f.Type.Kind == types.List
 	if list {
 		values = out.Inner()
 		out.Reset(e.f.Type, vec.Spans, hi-lo).Child = values.Vector()
@@ -281,7 +282,7 @@ func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 			e.ranks = append(e.ranks, e.rank(uint64(score)))
 		}
 	}
-	putRanks(values.Reset(e.f.Args[0], e.f.Args[0].Phys(), len(e.ranks)), 0, e.ranks)
+	putRanks(values.Reset(e.f.Args[0], vec.PhysOf(e.f.Args[0]), len(e.ranks)), 0, e.ranks)
 	for _, i := range e.rows {
 		out.SetNull(int(i))
 	}

@@ -17,15 +17,16 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Func is an aggregate function with its types and constants settled.
 type Func struct {
-	Name   string      // the canonical name
-	Args   []vec.Type  // the planner casts each argument to its type here
-	Params []vec.Value // the constants that follow the arguments
-	Type   vec.Type    // of the result
+	Name   string       // the canonical name
+	Args   []types.Type // the planner casts each argument to its type here
+	Params []vec.Value  // the constants that follow the arguments
+	Type   types.Type   // of the result
 	// Ordered is set when the result follows ORDER BY, or else row position.
 	// Other functions ignore an ORDER BY.
 	Ordered bool
@@ -69,7 +70,7 @@ func Names() []string {
 }
 
 // Bind types a call. count(*) is count with no arguments.
-func Bind(name string, args []vec.Type, params []vec.Value) (*Func, error) {
+func Bind(name string, args []types.Type, params []vec.Value) (*Func, error) {
 	canonical, def, ok := find(name)
 	if !ok {
 		return nil, fault.New(fault.Name, "unknown aggregate %q%s", name, fault.Suggest(name, Names()))
@@ -85,12 +86,12 @@ func Bind(name string, args []vec.Type, params []vec.Value) (*Func, error) {
 	f := &Func{Name: canonical, Args: slices.Clone(args), Params: params}
 	for i, t := range f.Args {
 		switch {
-		case t.Kind == vec.Null:
-			f.Args[i] = vec.Of(vec.Integer)
+		case t.Kind == types.Null:
+			f.Args[i] = types.Of(types.Integer)
 			if canonical == "bool_and" || canonical == "bool_or" {
-				f.Args[i] = vec.Of(vec.Boolean)
+				f.Args[i] = types.Of(types.Boolean)
 			}
-		case t.Kind == vec.List && canonical != "count":
+		case t.Kind == types.List && canonical != "count":
 			return nil, fault.New(fault.Unsupported, "%s of a list is not supported; unnest the list first", name)
 		}
 	}
@@ -124,7 +125,7 @@ func (f *Func) refuse(want string) error {
 
 // needNumbers refuses any argument that is not a number.
 func (f *Func) needNumbers() error {
-	if slices.ContainsFunc(f.Args, func(t vec.Type) bool { return !t.IsNumber() }) {
+	if slices.ContainsFunc(f.Args, func(t types.Type) bool { return !t.IsNumber() }) {
 		return f.refuse("numbers")
 	}
 	return nil

@@ -11,20 +11,21 @@ import (
 	"github.com/sumac/sumac/internal/agg/oracle"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // tableOf returns a table of one empty group, for functions of one column.
-func tableOf(t testing.TB, env *flow.Env, typ vec.Type, names ...string) *Table {
+func tableOf(t testing.TB, env *flow.Env, typ types.Type, names ...string) *Table {
 	var calls []Call
 	for _, name := range names {
-		f, err := Bind(name, []vec.Type{typ}, nil)
+		f, err := Bind(name, []types.Type{typ}, nil)
 		check(t, err)
 		calls = append(calls, Call{Func: f, Args: []int{0}, Filter: NoFilter})
 	}
-	table := NewSet(env, flow.Info{Types: []vec.Type{typ}}, calls).NewTable()
+	table := NewSet(env, flow.Info{Types: []types.Type{typ}}, calls).NewTable()
 	t.Cleanup(table.Free)
 	check(t, table.Grow(1))
 	return table
@@ -53,10 +54,10 @@ func double(t *testing.T, table *Table, byEncoding bool) {
 func TestTwoToThe62Rows(t *testing.T) {
 	nines := wide.Pow10[38].Sub(wide.From64(1))
 	for _, pair := range [][2]vec.Value{
-		{vec.IntOf(vec.Of(vec.TinyInt), 127), vec.IntOf(vec.Of(vec.TinyInt), 126)},
-		{vec.IntOf(vec.Of(vec.BigInt), math.MinInt64), vec.IntOf(vec.Of(vec.BigInt), math.MinInt64+1)},
-		{{Type: vec.Of(vec.HugeInt), Int: wide.Int128{Hi: math.MinInt64}}, {Type: vec.Of(vec.HugeInt), Int: nines.Neg()}},
-		{{Type: vec.DecimalOf(38, 5), Int: nines}, {Type: vec.DecimalOf(38, 5), Int: wide.Pow10[37]}},
+		{vec.IntOf(types.Of(types.TinyInt), 127), vec.IntOf(types.Of(types.TinyInt), 126)},
+		{vec.IntOf(types.Of(types.BigInt), math.MinInt64), vec.IntOf(types.Of(types.BigInt), math.MinInt64+1)},
+		{{Type: types.Of(types.HugeInt), Int: wide.Int128{Hi: math.MinInt64}}, {Type: types.Of(types.HugeInt), Int: nines.Neg()}},
+		{{Type: types.DecimalOf(38, 5), Int: nines}, {Type: types.DecimalOf(38, 5), Int: wide.Pow10[37]}},
 		{vec.DoubleOf(math.MaxFloat64), vec.DoubleOf(5e-324)},
 		{vec.DoubleOf(-0.1), vec.DoubleOf(-1e9)},
 	} {
@@ -88,7 +89,7 @@ func TestTwoToThe62Rows(t *testing.T) {
 // The largest digit, added often enough to pass 2^63 in each group's lane.
 func TestLanesNeverWrap(t *testing.T) {
 	const largest, batches = 1<<digitBits - 1, 40
-	for _, x := range []vec.Value{vec.IntOf(vec.Of(vec.BigInt), largest), vec.IntOf(vec.Of(vec.BigInt), -largest-1)} {
+	for _, x := range []vec.Value{vec.IntOf(types.Of(types.BigInt), largest), vec.IntOf(types.Of(types.BigInt), -largest-1)} {
 		for groups := range 3 {
 			table := tableOf(t, testEnv(t), x.Type, "sum")
 			var ids []uint32
@@ -110,7 +111,7 @@ func TestLanesNeverWrap(t *testing.T) {
 }
 
 func TestOutliersSweepTheirCarries(t *testing.T) {
-	o := newOutliers(testEnv(t).Mem, newMeasure(0, []int{0}, whole, []vec.Type{vec.Of(vec.BigInt)}))
+	o := newOutliers(testEnv(t).Mem, newMeasure(0, []int{0}, whole, []types.Type{types.Of(types.BigInt)}))
 	defer o.free()
 	digits, err := o.open(0)
 	check(t, err)
@@ -128,7 +129,7 @@ func TestOutliersSweepTheirCarries(t *testing.T) {
 
 // 0.5^200 × 2^200 × (2^53+1) is a tie, but its factors of five overflow 256 bits.
 func TestProductNeverGuesses(t *testing.T) {
-	tenths := vec.DecimalOf(38, 1)
+	tenths := types.DecimalOf(38, 1)
 	values := slices.Repeat([]vec.Value{vec.IntOf(tenths, 5), vec.IntOf(tenths, 20)}, 200)
 	values = append(values, vec.IntOf(tenths, 10*(1<<53+1)))
 	for _, words := range []int{ProductWords, 8 * ProductWords} {
@@ -185,7 +186,7 @@ func TestSummariesGiveTheStateOfAScan(t *testing.T) {
 }
 
 func TestUpdatesDoNotAllocate(t *testing.T) {
-	table := tableOf(t, testEnv(t), vec.Of(vec.Double), "sum", "stddev_samp", "max", "last")
+	table := tableOf(t, testEnv(t), types.Of(types.Double), "sum", "stddev_samp", "max", "last")
 	check(t, table.Grow(100))
 	r, values, ids := rand.New(rand.NewPCG(1, 1)), make([]vec.Value, vec.BatchRows), make([]uint32, vec.BatchRows)
 	for i := range values {

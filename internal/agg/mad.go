@@ -5,6 +5,7 @@ import (
 	"math"
 	"sort"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -13,9 +14,9 @@ import (
 func bindMad(f *Func) error {
 	switch t := f.Args[0]; {
 	case t.IsNumber():
-		f.Type = vec.Of(vec.Double)
+		f.Type = types.Of(types.Double)
 	case t.IsTemporal():
-		f.Type = vec.Of(vec.Interval)
+		f.Type = types.Of(types.Interval)
 	default:
 		return f.refuse("a number, a date, a time or an interval")
 	}

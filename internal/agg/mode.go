@@ -4,6 +4,7 @@ import (
 	"bytes"
 
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -45,8 +46,8 @@ func (s *modeState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 
 // sameKey reports whether two values in the portable form are equal as keys.
 // Such values are neighbours in ascending order.
-func sameKey(t vec.Type, a, b []byte) bool {
-	if !t.IsFloat() && t.Kind != vec.Interval || a[0] == nullLast || b[0] == nullLast {
+func sameKey(t types.Type, a, b []byte) bool {
+	if !t.IsFloat() && t.Kind != types.Interval || a[0] == nullLast || b[0] == nullLast {
 		return bytes.Equal(a, b)
 	}
 	x, _, _ := readInt(a)

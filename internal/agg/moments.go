@@ -3,6 +3,7 @@ package agg
 import (
 	"math"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -53,7 +54,7 @@ func bindStatistic(fn statistic, terms ...term) func(*Func) error {
 		if err := f.needNumbers(); err != nil {
 			return err
 		}
-		return f.setFormula(vec.Of(vec.Double), finish, terms...)
+		return f.setFormula(types.Of(types.Double), finish, terms...)
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -68,7 +69,7 @@ func appendValue(dst []byte, v *vec.Vector, i int) []byte {
 		return append(dst, nullLast)
 	case v.Type.IsFloat():
 		return appendInt(dst, wide.From64(floatRank(v.Float64(i))))
-	case v.Type.Kind == vec.Interval:
+	case v.Type.Kind == types.Interval:
 		p := v.Period(i)
 		dst = appendInt(appendInt(dst, p.Length()), wide.From64(int64(p.Months)))
 		return appendInt(dst, wide.From64(int64(p.Days)))
@@ -96,7 +97,7 @@ func appendKey(dst []byte, v *vec.Vector, i int, o Order) []byte {
 		return append(dst, nullLast)
 	case v.Type.IsFloat() && v.Float64(i) == 0:
 		dst = appendInt(dst, wide.Int128{})
-	case v.Type.Kind == vec.Interval:
+	case v.Type.Kind == types.Interval:
 		dst = appendInt(dst, v.Period(i).Length())
 	default:
 		dst = appendValue(dst, v, i)
@@ -170,8 +171,8 @@ func readValue(out *vec.Buffer, i int, src []byte) (rest []byte, ok bool) {
 
 // copyValue checks the value of type t at the start of src, and appends it to
 // dst multiplied by 10^tens.
-func copyValue(dst, src []byte, t vec.Type, tens int) (out, rest []byte, err error) {
-	if t.Kind != vec.Interval || len(src) > 0 && src[0] == nullLast {
+func copyValue(dst, src []byte, t types.Type, tens int) (out, rest []byte, err error) {
+	if t.Kind != types.Interval || len(src) > 0 && src[0] == nullLast {
 		return copyKey(dst, src, Order{Type: t}, tens)
 	}
 	for range 3 {

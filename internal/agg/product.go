@@ -9,6 +9,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -22,7 +23,7 @@ var ErrUndecided = errors.New("a product is too close to half way between two do
 const ProductWords = 4
 
 func bindProduct(f *Func) error {
-	f.Type, f.bounded = vec.Of(vec.Double), true
+	f.Type, f.bounded = types.Of(types.Double), true
 	f.newState = func(c Config) State {
 		words := max(ProductWords, c.Env.Tuning.ProductWords)
 		return &products{acct: c.Env.Mem, scale: int64(f.Args[0].Scale), stride: significand + words, full: make([]uint64, 2*words)}
@@ -189,7 +190,7 @@ func (p *products) Decode(group uint32, src []byte, _ *Origin) error {
 }
 
 func (p *products) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
-	v := out.Reset(vec.Of(vec.Double), vec.F64, hi-lo)
+	v := out.Reset(types.Of(types.Double), vec.F64, hi-lo)
 	for i := range hi - lo {
 		f, x := p.group(uint32(lo+i)), 0.0
 		switch {

@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -43,7 +44,7 @@ func fractionOf(name string, x vec.Value) (fraction, error) {
 	r, ok := new(big.Rat), !x.Null && x.Type.IsNumber()
 	switch {
 	case ok && x.Type.IsFloat():
-		_, ok = r.SetString(strconv.FormatFloat(x.Float, 'e', -1, 8*x.Type.Phys().Size()))
+		_, ok = r.SetString(strconv.FormatFloat(x.Float, 'e', -1, 8*vec.PhysOf(x.Type).Size()))
 	case ok:
 		r.SetFrac(x.Int.Big(), wide.Pow10[x.Type.Scale].Big())
 	}
@@ -68,7 +69,7 @@ func bindQuantile(continuous bool) func(*Func) error {
 		if len(f.Params) == 0 {
 			return fault.New(fault.Type, "%s takes a value and a constant fraction, as in %[1]s(x, 0.5)", f.Name)
 		}
-		written, isList := f.Params[:1], f.Params[0].Type.Kind == vec.List && !f.Params[0].Null
+		written, isList := f.Params[:1], f.Params[0].Type.Kind == types.List && !f.Params[0].Null
 		if isList {
 			written = f.Params[0].List
 		}
@@ -86,7 +87,7 @@ func bindQuantile(continuous bool) func(*Func) error {
 		}
 		err := bindFractions(f, fractions, continuous)
 		if isList {
-			f.Type = vec.ListOf(f.Type)
+			f.Type = types.ListOf(f.Type)
 		}
 		return err
 	}
@@ -109,9 +110,9 @@ func bindFractions(f *Func, fractions []fraction, continuous bool) error {
 	case !continuous:
 		f.Type = t
 	case t.IsNumber():
-		f.Type = vec.Of(vec.Double)
-	case t.Kind == vec.Date:
-		f.Type = vec.Of(vec.Timestamp)
+		f.Type = types.Of(types.Double)
+	case t.Kind == types.Date:
+		f.Type = types.Of(types.Timestamp)
 	case t.IsTemporal():
 		f.Type = t
 	default:
@@ -134,10 +135,10 @@ type quantileState struct {
 
 func (s *quantileState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	t, width := s.cfg.Func.Type, len(s.fractions)
-	if t.Kind != vec.List {
+	if t.Kind != types.List {
 		return s.finishEach(out, lo, hi, func(row int) error { return s.quantile(out, row, s.fractions[0]) })
 	}
-	child := out.Inner().Reset(t.ElemType(), t.ElemType().Phys(), (hi-lo)*width)
+	child := out.Inner().Reset(t.ElemType(), vec.PhysOf(t.ElemType()), (hi-lo)*width)
 	clear(child.Data)
 	v, err := s.finishEach(out, lo, hi, func(row int) (err error) {
 		vec.Data[vec.Span](out.Vector())[row] = vec.Span{Off: uint32(row * width), Len: uint32(width)}
@@ -190,7 +191,7 @@ func (s *quantileState) quantile(out *vec.Buffer, row int, f fraction) (err erro
 // interpolate stores the value that lies weight/den of the way from s.lo to s.hi.
 func (s *quantileState) interpolate(out *vec.Buffer, row int, weight, den wide.Int128) error {
 	t := s.cfg.Func.Args[0]
-	if t.IsTemporal() && t.Kind != vec.Date && weight.IsZero() {
+	if t.IsTemporal() && t.Kind != types.Date && weight.IsZero() {
 		readValue(out, row, s.lo)
 		return nil
 	}
@@ -246,9 +247,9 @@ func (s *quantileState) between(a, b float64, weight, den wide.Int128) float64 {
 
 // storeRatio rounds num/den, which is in the stored units of type from, to out's
 // type: a DOUBLE, or a whole number of a temporal type's unit.
-func storeRatio(out *vec.Buffer, row int, from vec.Type, num, den *wide.Num) error {
+func storeRatio(out *vec.Buffer, row int, from types.Type, num, den *wide.Num) error {
 	v := out.Vector()
-	if v.Type.Kind == vec.Double {
+	if v.Type.Kind == types.Double {
 		if from.Scale > 0 {
 			den = new(wide.Num).Mul(den, new(wide.Num).SetInt(wide.Pow10[from.Scale]))
 		}
@@ -257,17 +258,17 @@ func storeRatio(out *vec.Buffer, row int, from vec.Type, num, den *wide.Num) err
 	}
 	ratio := num.Rat()
 	switch {
-	case from.Kind == vec.Date:
+	case from.Kind == types.Date:
 		ratio.Mul(ratio, big.NewRat(vec.MicrosPerDay, 1))
-	case from.Kind == vec.TimestampNS && v.Type.Kind == vec.Interval:
+	case from.Kind == types.TimestampNS && v.Type.Kind == types.Interval:
 		ratio.Mul(ratio, big.NewRat(1, 1000))
 	}
 	x, _ := wide.Nearest(ratio.Quo(ratio, den.Rat()), wide.ToEven) // far below 128 bits
 	days, rest := x.QuoRem(wide.From64(vec.MicrosPerDay))
 	switch {
-	case v.Type.Kind == vec.Interval && days == wide.From64(int64(int32(days.Lo))):
+	case v.Type.Kind == types.Interval && days == wide.From64(int64(int32(days.Lo))):
 		vec.Data[vec.Period](v)[row] = vec.Period{Days: int32(days.Lo), Micros: rest.Int64()}
-	case v.Type.Kind != vec.Interval && x.IsInt64():
+	case v.Type.Kind != types.Interval && x.IsInt64():
 		out.SetInt(row, x)
 	default:
 		return fault.New(fault.Value, "a quantile of %s values is out of the range of %s", from, v.Type)

@@ -9,12 +9,13 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 func bindList(f *Func) error {
-	f.Type, f.Ordered, f.seesNulls = vec.ListOf(f.Args[0]), true, true
+	f.Type, f.Ordered, f.seesNulls = types.ListOf(f.Args[0]), true, true
 	f.newState = func(cfg Config) State { return &listState{sequence: sequence{bag: newBag(cfg)}} }
 	return nil
 }
@@ -24,10 +25,10 @@ func bindStringAgg(f *Func) error {
 	if len(f.Params) > 0 {
 		separator = f.Params[0]
 	}
-	if !separator.Null && separator.Type.Kind != vec.Varchar {
+	if !separator.Null && separator.Type.Kind != types.Varchar {
 		return fault.New(fault.Type, "%s takes text as its separator, not %s", f.Name, separator.Type)
 	}
-	f.Args[0], f.Type, f.Ordered = vec.Of(vec.Varchar), vec.Of(vec.Varchar), true
+	f.Args[0], f.Type, f.Ordered = types.Of(types.Varchar), types.Of(types.Varchar), true
 	f.newState = func(cfg Config) State { return &joinState{sequence: sequence{bag: newBag(cfg)}, separator: separator} }
 	return nil
 }
@@ -198,14 +199,14 @@ func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 		return nil, err
 	}
 	t := s.cfg.Func.Args[0]
-	size := count * t.Phys().Size()
+	size := count * vec.PhysOf(t).Size()
 	if t.IsBytes() {
 		size += len(s.gathered)
 	}
 	if err := s.elements.Cover(s.cfg.Env.Mem, size); err != nil {
 		return nil, err
 	}
-	v.Child = out.Inner().Reset(t, t.Phys(), count)
+	v.Child = out.Inner().Reset(t, vec.PhysOf(t), count)
 	src := s.gathered
 	return v, s.cfg.Env.Batches(count, func(lo, hi int) {
 		for i := lo; i < hi; i++ {

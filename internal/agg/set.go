@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // NoFilter is the Filter of a call that has none.
@@ -139,7 +139,7 @@ func (s *Set) HoldsValues() bool {
 // HoldsText reports whether a group's state is as long as some of its values.
 func (s *Set) HoldsText() bool {
 	return slices.ContainsFunc(s.calls, func(c boundCall) bool {
-		return c.measures == nil && (slices.ContainsFunc(c.Func.Args, vec.Type.IsBytes) ||
+		return c.measures == nil && (slices.ContainsFunc(c.Func.Args, types.Type.IsBytes) ||
 			slices.ContainsFunc(c.Order, func(o Order) bool { return o.Type.IsBytes() }))
 	})
 }

@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -49,7 +50,7 @@ type Config struct {
 // Order is one key of an ORDER BY inside a call.
 type Order struct {
 	Column           int
-	Type             vec.Type
+	Type             types.Type
 	Desc, NullsFirst bool
 }
 

@@ -5,35 +5,36 @@ import (
 	"math/big"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-func (f *Func) setFormula(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
+func (f *Func) setFormula(t types.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
 	f.Type, f.bounded, f.formula = t, true, &formula{terms: terms, finish: finish}
 	return nil
 }
 
 // setTotal is setFormula for a result that does not depend on the number of rows.
-func (f *Func) setTotal(t vec.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
+func (f *Func) setTotal(t types.Type, finish func(*totals, *vec.Buffer) error, terms ...term) error {
 	err := f.setFormula(t, finish, terms...)
 	f.formula.anyRows = true
 	return err
 }
 
 func bindCount(f *Func) error {
-	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+	return f.setFormula(types.Of(types.BigInt), func(t *totals, out *vec.Buffer) error {
 		copy(vec.Data[int64](out.Reset(f.Type, vec.I64, len(t.counts))), t.counts)
 		return nil
 	})
 }
 
 func bindCountIf(f *Func) error {
-	if f.Args[0].Kind != vec.Boolean && !f.Args[0].IsNumber() {
+	if f.Args[0].Kind != types.Boolean && !f.Args[0].IsNumber() {
 		return f.refuse("a condition")
 	}
-	f.Args[0] = vec.Of(vec.Boolean)
-	return f.setFormula(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+	f.Args[0] = types.Of(types.Boolean)
+	return f.setFormula(types.Of(types.BigInt), func(t *totals, out *vec.Buffer) error {
 		err := finishIntegers(t, out)
 		out.Vector().Valid = nil
 		return err
@@ -41,7 +42,7 @@ func bindCountIf(f *Func) error {
 }
 
 func bindBool(f *Func) error {
-	if f.Args[0].Kind != vec.Boolean {
+	if f.Args[0].Kind != types.Boolean {
 		return f.refuse("a BOOLEAN")
 	}
 	f.idempotent = true
@@ -59,14 +60,14 @@ func bindBool(f *Func) error {
 func bindSum(f *Func) error {
 	switch t := f.Args[0]; {
 	case t.IsFloat():
-		return f.setTotal(vec.Of(vec.Double), finishFloats, x1)
-	case t.IsInteger() || t.Kind == vec.Boolean:
-		return f.setTotal(vec.Of(vec.HugeInt), finishIntegers, x1)
-	case t.Kind == vec.Decimal:
-		return f.setTotal(vec.DecimalOf(wide.MaxDigits, int(t.Scale)), finishIntegers, x1)
-	case t.Kind == vec.Time:
-		return f.setTotal(vec.Of(vec.Interval), finishPeriods(false), x1)
-	case t.Kind == vec.Interval:
+		return f.setTotal(types.Of(types.Double), finishFloats, x1)
+	case t.IsInteger() || t.Kind == types.Boolean:
+		return f.setTotal(types.Of(types.HugeInt), finishIntegers, x1)
+	case t.Kind == types.Decimal:
+		return f.setTotal(types.DecimalOf(wide.MaxDigits, int(t.Scale)), finishIntegers, x1)
+	case t.Kind == types.Time:
+		return f.setTotal(types.Of(types.Interval), finishPeriods(false), x1)
+	case t.Kind == types.Interval:
 		return f.setTotal(t, finishPeriods(false), periodTerms...)
 	}
 	return f.refuse("numbers, times or intervals")
@@ -76,7 +77,7 @@ func bindSumWrap(f *Func) error {
 	if !f.Args[0].IsInteger() {
 		return f.refuse("integers")
 	}
-	return f.setTotal(vec.Of(vec.BigInt), func(t *totals, out *vec.Buffer) error {
+	return f.setTotal(types.Of(types.BigInt), func(t *totals, out *vec.Buffer) error {
 		result := vec.Data[int64](t.start(out, vec.I64))
 		for i := range result {
 			sum := t.sum(0, i)
@@ -90,10 +91,10 @@ func bindSumWrap(f *Func) error {
 func bindAvg(f *Func) error {
 	switch t := f.Args[0]; {
 	case t.IsNumber():
-		return f.setFormula(vec.Of(vec.Double), finishMeans, x1)
-	case t.Kind == vec.Date:
-		return f.setFormula(vec.Of(vec.Timestamp), finishRounded(big.NewRat(vec.MicrosPerDay, 1), wide.ToEven), x1)
-	case t.Kind == vec.Interval:
+		return f.setFormula(types.Of(types.Double), finishMeans, x1)
+	case t.Kind == types.Date:
+		return f.setFormula(types.Of(types.Timestamp), finishRounded(big.NewRat(vec.MicrosPerDay, 1), wide.ToEven), x1)
+	case t.Kind == types.Interval:
 		return f.setFormula(t, finishPeriods(true), periodTerms...)
 	case t.IsTemporal():
 		return f.setFormula(t, finishRounded(big.NewRat(1, 1), wide.ToEven), x1)
@@ -104,8 +105,8 @@ func bindAvg(f *Func) error {
 // Rounded returns the mean of integers or decimals as a function that rounds its
 // exact value once, half away from zero, into the decimal type t. For any other
 // function it reports false.
-func (f *Func) Rounded(t vec.Type) (*Func, bool) {
-	if f.Name != "avg" || f.Type.Kind != vec.Double || f.Args[0].IsFloat() {
+func (f *Func) Rounded(t types.Type) (*Func, bool) {
+	if f.Name != "avg" || f.Type.Kind != types.Double || f.Args[0].IsFloat() {
 		return nil, false
 	}
 	g := *f
@@ -123,11 +124,11 @@ func (t *totals) overflow() error {
 }
 
 // fits reports whether x is a value of the integer-like type t.
-func fits(x wide.Int128, t vec.Type) bool {
-	if t.Kind == vec.Decimal {
+func fits(x wide.Int128, t types.Type) bool {
+	if t.Kind == types.Decimal {
 		return x.FitsDigits(int(t.Precision))
 	}
-	if size := t.Phys().Size(); size < 16 {
+	if size := vec.PhysOf(t).Size(); size < 16 {
 		spare := 64 - 8*size
 		return x.IsInt64() && x.Int64()<<spare>>spare == x.Int64()
 	}
@@ -205,7 +206,7 @@ func finishRounded(factor *big.Rat, tie wide.Tie) func(*totals, *vec.Buffer) err
 	up, upFits := wide.FromBig(factor.Num())
 	down, downFits := wide.FromBig(factor.Denom())
 	return func(t *totals, out *vec.Buffer) error {
-		t.start(out, t.f.Type.Phys())
+		t.start(out, vec.PhysOf(t.f.Type))
 		for i, n := range t.counts {
 			if n == 0 {
 				continue
@@ -251,7 +252,7 @@ func finishPeriods(mean bool) func(*totals, *vec.Buffer) error {
 				parts[1], rest = parts[1].Add(wide.Mul64(rest.Int64(), vec.DaysPerMonth)).QuoRem(count)
 				parts[0], _ = wide.Divide(parts[0].Add(wide.Mul64(rest.Int64(), vec.MicrosPerDay)), count, 0, wide.ToEven)
 			}
-			if !parts[0].IsInt64() || !fits(parts[1], vec.Of(vec.Integer)) || !fits(parts[2], vec.Of(vec.Integer)) {
+			if !parts[0].IsInt64() || !fits(parts[1], types.Of(types.Integer)) || !fits(parts[2], types.Of(types.Integer)) {
 				return t.overflow()
 			}
 			result[i] = vec.Period{Months: int32(parts[2].Lo), Days: int32(parts[1].Lo), Micros: parts[0].Int64()}

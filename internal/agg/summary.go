@@ -3,6 +3,7 @@ package agg
 import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -18,8 +19,8 @@ type Summary struct {
 }
 
 // HasSums reports whether a Summarizer takes columns of type t.
-func HasSums(t vec.Type) bool {
-	return t.IsNumber() || t.Kind == vec.Boolean || t.IsTemporal() && t.Kind != vec.Interval
+func HasSums(t types.Type) bool {
+	return t.IsNumber() || t.Kind == types.Boolean || t.IsTemporal() && t.Kind != types.Interval
 }
 
 // Summarizer finds the exact sum and sum of squares of one chunk after another.
@@ -32,8 +33,8 @@ type Summarizer struct {
 }
 
 // NewSummarizer returns a Summarizer for a type that HasSums.
-func NewSummarizer(env *flow.Env, t vec.Type) *Summarizer {
-	f := &Func{Args: []vec.Type{t}, formula: &formula{terms: []term{x1, x2}}}
+func NewSummarizer(env *flow.Env, t types.Type) *Summarizer {
+	f := &Func{Args: []types.Type{t}, formula: &formula{terms: []term{x1, x2}}}
 	set := NewSet(env, flow.Info{Types: f.Args}, []Call{{Func: f, Args: []int{0}, Filter: NoFilter}})
 	return &Summarizer{table: set.NewTable(), batch: vec.Batch{Cols: make([]*vec.Vector, 1)}}
 }

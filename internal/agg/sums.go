@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -37,10 +38,10 @@ type measure struct {
 
 const unanchored = math.MinInt64
 
-func newMeasure(sel int, factors []int, f field, types []vec.Type) *measure {
+func newMeasure(sel int, factors []int, f field, typs []types.Type) *measure {
 	m := &measure{selection: sel, factors: factors, field: f, high: 64}
 	for _, col := range factors {
-		if types[col].IsFloat() {
+		if typs[col].IsFloat() {
 			m.floats, m.low, m.high = true, m.low-1074, m.high+1024
 		} else {
 			m.high += 128

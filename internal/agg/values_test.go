@@ -14,6 +14,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 	"github.com/sumac/sumac/internal/wide"
@@ -37,7 +38,7 @@ func noError(t testing.TB, errs ...error) {
 	}
 }
 
-func thousandths(n int64) vec.Value { return vec.IntOf(vec.DecimalOf(4, 3), n) }
+func thousandths(n int64) vec.Value { return vec.IntOf(types.DecimalOf(4, 3), n) }
 
 // exactly returns a finite number as a rational, and any other as a float.
 func exactly(x vec.Value) (*big.Rat, float64) {
@@ -117,10 +118,10 @@ type valueCase struct {
 	want     func(values []vec.Value) vec.Value
 }
 
-func valueCases(r *rand.Rand, t vec.Type) []valueCase {
+func valueCases(r *rand.Rand, t types.Type) []valueCase {
 	q := []int64{0, 1000, 500, 100, r.Int64N(1001)}[r.IntN(5)]
 	discrete := func(v []vec.Value) vec.Value { return v[max(0, (int(q)*len(v)+999)/1000-1)] }
-	list := func(v []vec.Value) vec.Value { return vec.Value{Type: vec.ListOf(t), List: v} }
+	list := func(v []vec.Value) vec.Value { return vec.Value{Type: types.ListOf(t), List: v} }
 	cases := []valueCase{
 		{name: "quantile_disc", params: []vec.Value{thousandths(q)}, want: discrete},
 		{name: "quantile_disc", params: []vec.Value{vec.DoubleOf(float64(q) / 1000)}, reversed: true, want: func(v []vec.Value) vec.Value {
@@ -131,9 +132,9 @@ func valueCases(r *rand.Rand, t vec.Type) []valueCase {
 		{name: "list", want: list},
 		{name: "list", ordered: true, want: list},
 		{name: "list", distinct: true, want: list},
-		{name: "count", distinct: true, want: func(v []vec.Value) vec.Value { return vec.IntOf(vec.Of(vec.BigInt), int64(len(v))) }},
+		{name: "count", distinct: true, want: func(v []vec.Value) vec.Value { return vec.IntOf(types.Of(types.BigInt), int64(len(v))) }},
 	}
-	if t.Kind == vec.Varchar {
+	if t.Kind == types.Varchar {
 		join := func(v []vec.Value) vec.Value {
 			var texts []string
 			for _, x := range v {
@@ -146,7 +147,7 @@ func valueCases(r *rand.Rand, t vec.Type) []valueCase {
 	if !t.IsNumber() {
 		return cases
 	}
-	fractions := vec.Value{Type: vec.ListOf(thousandths(0).Type)}
+	fractions := vec.Value{Type: types.ListOf(thousandths(0).Type)}
 	for range r.IntN(7) {
 		fractions.List = append(fractions.List, thousandths(r.Int64N(1001)))
 	}
@@ -155,7 +156,7 @@ func valueCases(r *rand.Rand, t vec.Type) []valueCase {
 		valueCase{name: "median", want: func(v []vec.Value) vec.Value { return continuousQuantile(v, 500) }},
 		valueCase{name: "quantile_cont", params: []vec.Value{thousandths(q)}, reversed: true, want: func(v []vec.Value) vec.Value { return continuousQuantile(v, 1000-q) }},
 		valueCase{name: "quantile_cont", params: []vec.Value{fractions}, want: func(v []vec.Value) vec.Value {
-			out := vec.Value{Type: vec.ListOf(vec.Of(vec.Double))}
+			out := vec.Value{Type: types.ListOf(types.Of(types.Double))}
 			for _, f := range fractions.List {
 				out.List = append(out.List, continuousQuantile(v, f.Int.Int64()))
 			}
@@ -217,19 +218,19 @@ func splitAndMerge(t *testing.T, r *rand.Rand, set *agg.Set, cols [2][]vec.Value
 }
 
 func TestHeldValuesAgainstTheirDefinitions(t *testing.T) {
-	types := slices.DeleteFunc(append(slices.Clone(sample.Types), vec.DecimalOf(18, 3), vec.DecimalOf(38, 20)),
-		func(t vec.Type) bool { return t.Kind == vec.List || t.Kind == vec.Null })
-	for seed := range 6 * len(types) {
+	typs := slices.DeleteFunc(append(slices.Clone(sample.Types), types.DecimalOf(18, 3), types.DecimalOf(38, 20)),
+		func(t types.Type) bool { return t.Kind == types.List || t.Kind == types.Null })
+	for seed := range 6 * len(typs) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			r, typ := rand.New(rand.NewPCG(uint64(seed), 0)), types[seed%len(types)]
+			r, typ := rand.New(rand.NewPCG(uint64(seed), 0)), typs[seed%len(typs)]
 			n, count := 1+r.IntN(300), 1+r.IntN(40)
 			env := valuesEnv(t, 0)
-			if seed < len(types) && !testing.Short() {
+			if seed < len(typs) && !testing.Short() {
 				n, count, env.Tuning.Spill = 9000, 1, seed%2 == 0
 			} else if seed%3 == 0 {
 				env.Tuning = flow.Tuning{Spill: true, MorselRows: 20}
 			}
-			cols := [2][]vec.Value{sample.Values(r, typ, n, true), sample.Values(r, types[r.IntN(len(types))], n, true)}
+			cols := [2][]vec.Value{sample.Values(r, typ, n, true), sample.Values(r, typs[r.IntN(len(typs))], n, true)}
 			groups, rows := make([]uint32, n), make([][]int, count)
 			for i := range groups {
 				groups[i] = uint32(r.IntN(1 + r.IntN(count)))
@@ -238,7 +239,7 @@ func TestHeldValuesAgainstTheirDefinitions(t *testing.T) {
 			cases := valueCases(r, typ)
 			var calls []agg.Call
 			for _, c := range cases {
-				f, err := agg.Bind(c.name, []vec.Type{typ}, c.params)
+				f, err := agg.Bind(c.name, []types.Type{typ}, c.params)
 				if noError(t, err); c.reversed {
 					f = f.Reversed()
 				}
@@ -248,7 +249,7 @@ func TestHeldValuesAgainstTheirDefinitions(t *testing.T) {
 				}
 				calls = append(calls, call)
 			}
-			set := agg.NewSet(env, flow.Info{Types: []vec.Type{typ, cols[1][0].Type}}, calls)
+			set := agg.NewSet(env, flow.Info{Types: []types.Type{typ, cols[1][0].Type}}, calls)
 			results, err := splitAndMerge(t, r, set, cols, groups, count).Finish(0, count)
 			noError(t, err)
 			for i, c := range cases {
@@ -263,8 +264,8 @@ func TestHeldValuesAgainstTheirDefinitions(t *testing.T) {
 	}
 }
 
-func oneCall(t testing.TB, env *flow.Env, name string, typ vec.Type, distinct bool) *agg.Table {
-	f, err := agg.Bind(name, []vec.Type{typ}, nil)
+func oneCall(t testing.TB, env *flow.Env, name string, typ types.Type, distinct bool) *agg.Table {
+	f, err := agg.Bind(name, []types.Type{typ}, nil)
 	noError(t, err)
 	call := agg.Call{Func: f, Args: []int{0}, Filter: agg.NoFilter, Distinct: distinct}
 	table := agg.NewSet(env, flow.Info{Types: f.Args}, []agg.Call{call}).NewTable()
@@ -283,8 +284,8 @@ func TestOneHugeGroupKeepsToTheLimit(t *testing.T) {
 		{"median", false, "262142.5"}, {"mode", false, "7"}, {"count", true, "524287"}, {"mad", false, "131072"}, {"list", false, "--memory"},
 	} {
 		env := valuesEnv(t, limit)
-		table, ints := oneCall(t, env, c.name, vec.Of(vec.BigInt), c.distinct), make([]int64, vec.BatchRows)
-		v := vec.Flat(vec.Of(vec.BigInt), vec.I64, ints)
+		table, ints := oneCall(t, env, c.name, types.Of(types.BigInt), c.distinct), make([]int64, vec.BatchRows)
+		v := vec.Flat(types.Of(types.BigInt), vec.I64, ints)
 		for at := 0; at < n; at += len(ints) {
 			for i := range ints {
 				if ints[i] = int64(at+i) * 40503 % n; ints[i] == n-1 {
@@ -303,7 +304,7 @@ func TestOneHugeGroupKeepsToTheLimit(t *testing.T) {
 }
 
 func TestForeignRowsKeepTheirOrder(t *testing.T) {
-	env, text := valuesEnv(t, 0), vec.Of(vec.Varchar)
+	env, text := valuesEnv(t, 0), types.Of(types.Varchar)
 	encode := func(table *agg.Table) []byte {
 		noError(t, table.Seal())
 		encoded, err := table.Encode(nil, 0)
@@ -335,7 +336,7 @@ func BenchmarkMedian(b *testing.B) {
 	for i := range values {
 		values[i], ids[i] = 100*r.Float64(), r.Uint32N(groups)
 	}
-	v := vec.Flat(vec.Of(vec.Double), vec.F64, values)
+	v := vec.Flat(types.Of(types.Double), vec.F64, values)
 	table := oneCall(b, valuesEnv(b, 0), "median", v.Type, false)
 	for b.Loop() {
 		table.Reset()

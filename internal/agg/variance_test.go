@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -25,11 +26,11 @@ func TestQuickVarianceIsExactOrDeclines(t *testing.T) {
 			x := 1 + spread*r.NormFloat64()
 			floats[i], ints[i], groups[i] = x*unit, int64(x*1e15), uint32(i%count)
 		}
-		v := vec.Flat(vec.Of(vec.Double), vec.F64, floats)
+		v := vec.Flat(types.Of(types.Double), vec.F64, floats)
 		if trial%3 == 0 {
-			v = vec.Flat(vec.DecimalOf(18, r.IntN(9)), vec.I64, ints)
+			v = vec.Flat(types.DecimalOf(18, r.IntN(9)), vec.I64, ints)
 		}
-		f, err := Bind("var_samp", []vec.Type{v.Type}, nil)
+		f, err := Bind("var_samp", []types.Type{v.Type}, nil)
 		if err != nil {
 			t.Fatal(err)
 		}

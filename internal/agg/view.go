@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/sorter"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -23,8 +24,8 @@ const (
 )
 
 var (
-	wordCodec   = key.New([]key.Column{{Type: vec.Of(vec.BigInt), Domain: flow.Domain{NoNulls: true}}})
-	recordCodec = key.New([]key.Column{{Type: vec.Of(vec.Blob)}})
+	wordCodec   = key.New([]key.Column{{Type: types.Of(types.BigInt), Domain: flow.Domain{NoNulls: true}}})
+	recordCodec = key.New([]key.Column{{Type: types.Of(types.Blob)}})
 )
 
 // view is one group of a bag in ascending order: as words if it has no records,

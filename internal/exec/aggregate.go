@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -60,14 +61,14 @@ func groupsCheaply(finer *plan.Aggregate, in flow.Info) bool {
 		cols = append(cols, key.Column{Type: in.Types[col], Domain: in.Domain(col)})
 	}
 	keys, arg := cols[:len(cols)-1], cols[len(cols)-1]
-	return len(keys) == 0 || arg.Type.Phys() > vec.F64 || !key.New(keys).Packed() || key.New(cols).Packed()
+	return len(keys) == 0 || vec.PhysOf(arg.Type) > vec.F64 || !key.New(keys).Packed() || key.New(cols).Packed()
 }
 
 // aggCall converts a planned call over columns of the given types.
-func aggCall(c plan.Call, types []vec.Type) agg.Call {
+func aggCall(c plan.Call, typs []types.Type) agg.Call {
 	call := agg.Call{Func: c.Func, Args: c.Args, Filter: c.Filter, Distinct: c.Distinct, Offset: c.Offset}
 	for _, o := range c.OrderBy {
-		call.Order = append(call.Order, agg.Order{Column: o.Column, Type: types[o.Column], Desc: o.Desc, NullsFirst: o.NullsFirst})
+		call.Order = append(call.Order, agg.Order{Column: o.Column, Type: typs[o.Column], Desc: o.Desc, NullsFirst: o.NullsFirst})
 	}
 	return call
 }
@@ -114,14 +115,14 @@ func (a *aggregation) run(in flow.Stream) (out flow.Stream, err error) {
 }
 
 func (a *aggregation) prepare(in flow.Info) error {
-	n, types := a.node, a.node.Input.Types()
+	n, typs := a.node, a.node.Input.Types()
 	for _, c := range n.Calls {
-		a.calls = append(a.calls, aggCall(c, types))
+		a.calls = append(a.calls, aggCall(c, typs))
 	}
 	for _, col := range n.Keys {
 		call := plan.None
-		if types[col].Kind == vec.Interval {
-			least, err := agg.Bind("min", types[col:col+1], nil)
+		if typs[col].Kind == types.Interval {
+			least, err := agg.Bind("min", typs[col:col+1], nil)
 			if err != nil {
 				return err
 			}
@@ -133,7 +134,7 @@ func (a *aggregation) prepare(in flow.Info) error {
 	if len(a.covered) > 0 {
 		in.Domains = nil // they hold only for the rows that are scanned
 	}
-	rows := flow.Info{Types: types}
+	rows := flow.Info{Types: typs}
 	if a.origin == nil {
 		rows.Domains = in.Domains
 	}

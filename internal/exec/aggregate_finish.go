@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -128,11 +129,11 @@ func (r *grouped) seal(w *groupWorker) error {
 
 // describe fills in the columns of the result, and reports the strategy.
 func (r *grouped) describe() {
-	types, nkeys := r.node.Types(), len(r.node.Keys)
+	typs, nkeys := r.node.Types(), len(r.node.Keys)
 	if r.giveStates {
-		types = slices.Replace(slices.Clone(types), nkeys, nkeys+len(r.node.Calls), vec.Of(vec.Blob))
+		typs = slices.Replace(slices.Clone(typs), nkeys, nkeys+len(r.node.Calls), types.Of(types.Blob))
 	}
-	r.info.Types, r.info.Domains = types, make([]flow.Domain, len(types))
+	r.info.Types, r.info.Domains = typs, make([]flow.Domain, len(typs))
 	for i, k := range r.keys {
 		switch {
 		case r.spelling[k] != plan.None:
@@ -259,13 +260,13 @@ func (c *groupCursor) results(lo, hi int) (_ []*vec.Vector, end int, err error) 
 
 // startColumns makes every key NULL, and fills in the number of the set.
 func (c *groupCursor) startColumns() {
-	if types := c.info.Types; c.consts == nil {
-		c.consts, c.out.Cols = make([]*vec.Vector, len(types)), make([]*vec.Vector, len(types))
+	if typs := c.info.Types; c.consts == nil {
+		c.consts, c.out.Cols = make([]*vec.Vector, len(typs)), make([]*vec.Vector, len(typs))
 		if c.node.Sets != nil {
 			for k := range c.node.Keys {
-				c.consts[k] = vec.Constant(vec.NullOf(types[k]), 1)
+				c.consts[k] = vec.Constant(vec.NullOf(typs[k]), 1)
 			}
-			c.consts[len(types)-1] = vec.Constant(vec.IntOf(vec.Of(vec.BigInt), int64(c.number)), 1)
+			c.consts[len(typs)-1] = vec.Constant(vec.IntOf(types.Of(types.BigInt), int64(c.number)), 1)
 		}
 	}
 	for i, v := range c.consts {
@@ -276,7 +277,7 @@ func (c *groupCursor) startColumns() {
 }
 
 func (c *groupCursor) encode(lo, hi int) (*vec.Vector, error) {
-	v := c.states.Reset(vec.Of(vec.Blob), vec.Spans, hi-lo)
+	v := c.states.Reset(types.Of(types.Blob), vec.Spans, hi-lo)
 	for i := range hi - lo {
 		heap, err := c.table.Encode(v.Heap, uint32(lo+i))
 		if err != nil {

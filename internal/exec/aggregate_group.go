@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/sorter"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -40,7 +41,7 @@ type grouping struct {
 	number  int   // of the grouping set
 	keys    []int // indexes into the node's keys
 	columns []int // of the input, for each of those
-	types   []vec.Type
+	types   []types.Type
 	codec   *key.Codec
 	direct  *group.Direct // nil if keys are hashed, or there are none
 	payload []int         // the input columns that the sorter carries

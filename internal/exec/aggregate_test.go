@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -21,17 +22,17 @@ var seeds = flag.Int("seeds", 24, "how many random tables TestOneAnswer tries")
 // columns is a source of values, which come in random forms and widths.
 type columns struct {
 	r      *rand.Rand
-	fields []vec.Field
+	fields []types.Field
 	values [][]vec.Value
 }
 
-func (c *columns) add(name string, t vec.Type, values []vec.Value) {
-	c.fields, c.values = append(c.fields, vec.Field{Name: name, Type: t}), append(c.values, values)
+func (c *columns) add(name string, t types.Type, values []vec.Value) {
+	c.fields, c.values = append(c.fields, types.Field{Name: name, Type: t}), append(c.values, values)
 }
 
-func (c *columns) Schema() []vec.Field { return c.fields }
-func (c *columns) Rows() int64         { return int64(len(c.values[0])) }
-func (c *columns) Close()              {}
+func (c *columns) Schema() []types.Field { return c.fields }
+func (c *columns) Rows() int64           { return int64(len(c.values[0])) }
+func (c *columns) Close()                {}
 
 func (c *columns) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	var cols []*vec.Vector
@@ -120,12 +121,12 @@ func sameRows(t *testing.T, what string, got, want [][]vec.Value) {
 func oneOf[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 // randomKeys returns n keys, from a few to nearly all different.
-func randomKeys(r *rand.Rand, n int) (vec.Type, []vec.Value) {
+func randomKeys(r *rand.Rand, n int) (types.Type, []vec.Value) {
 	t := sample.Types[r.IntN(11)]
 	if r.IntN(2) == 0 {
 		return t, sample.Values(r, t, n, r.IntN(2) == 0)
 	}
-	t = vec.Of(vec.BigInt)
+	t = types.Of(types.BigInt)
 	keys, span, step := make([]vec.Value, n), oneOf[int64](r, 2, 100, 5000), oneOf[int64](r, 1, 1, 1<<40+1)
 	for i := range keys {
 		keys[i] = vec.IntOf(t, (r.Int64N(span)-span/3)*step)
@@ -193,7 +194,7 @@ func TestOneAnswer(t *testing.T) {
 			names = append(names, fmt.Sprint("k", k))
 			c.add(names[k], typ, values)
 		}
-		double, number, anything := vec.Of(vec.Double), oneOf(r, oracle.Types[1:10]...), oneOf(r, oracle.Types...)
+		double, number, anything := types.Of(types.Double), oneOf(r, oracle.Types[1:10]...), oneOf(r, oracle.Types...)
 		keep, share := make([]vec.Value, n), oneOf(r, 5, 60, 100, 100)
 		for i := range keep {
 			keep[i] = vec.BoolOf(r.IntN(100) < share)
@@ -201,10 +202,10 @@ func TestOneAnswer(t *testing.T) {
 		c.add("x", double, oracle.Column(r, double, n))
 		c.add("y", number, oracle.Column(r, number, n))
 		c.add("z", anything, oracle.Column(r, anything, n))
-		c.add("keep", vec.Of(vec.Boolean), keep)
+		c.add("keep", types.Of(types.Boolean), keep)
 
 		calls := []oracle.Call{
-			{Name: "sum", Result: double}, {Name: "avg", Result: double}, {Name: "count", Result: vec.Of(vec.BigInt)},
+			{Name: "sum", Result: double}, {Name: "avg", Result: double}, {Name: "count", Result: types.Of(types.BigInt)},
 			{Name: "min", Result: anything}, {Name: "max", Result: double},
 		}
 		args := []int{keys, keys + 1, keys + 2, keys + 2, keys}
@@ -214,7 +215,7 @@ func TestOneAnswer(t *testing.T) {
 			args = append(args, keys+2, keys+1)
 		}
 		if seed%4 == 0 {
-			calls, args = append(calls, oracle.Call{Name: "list", Result: vec.ListOf(number)}), append(args, keys+1)
+			calls, args = append(calls, oracle.Call{Name: "list", Result: types.ListOf(number)}), append(args, keys+1)
 		} else if n < 3000 {
 			calls, args = append(calls, oracle.Call{Name: "stddev_samp", Result: double}), append(args, keys+1)
 		}
@@ -240,12 +241,14 @@ func TestOneAnswer(t *testing.T) {
 // integers is a source of one column, k, which has a domain only for the direct strategy.
 type integers []int64
 
-func (s integers) Schema() []vec.Field { return []vec.Field{{Name: "k", Type: vec.Of(vec.BigInt)}} }
-func (s integers) Rows() int64         { return int64(len(s)) }
-func (s integers) Close()              {}
+func (s integers) Schema() []types.Field {
+	return []types.Field{{Name: "k", Type: types.Of(types.BigInt)}}
+}
+func (s integers) Rows() int64 { return int64(len(s)) }
+func (s integers) Close()      {}
 
 func (s integers) Scan(env *flow.Env, _ format.Request) (flow.Stream, error) {
-	v := vec.Flat(vec.Of(vec.BigInt), vec.I64, s)
+	v := vec.Flat(types.Of(types.BigInt), vec.I64, s)
 	var domains []flow.Domain
 	if env.Tuning.Strategy == flow.Direct {
 		domains = []flow.Domain{{NoNulls: true, Bounds: vec.Between(slices.Min(s), slices.Max(s))}}
@@ -268,7 +271,7 @@ func countsOfCycle(rows, groups int) (want [][]vec.Value) {
 		counts[k]++
 	}
 	for k, n := range counts {
-		want = append(want, []vec.Value{vec.IntOf(vec.Of(vec.BigInt), int64(k)), vec.IntOf(vec.Of(vec.BigInt), n)})
+		want = append(want, []vec.Value{vec.IntOf(types.Of(types.BigInt), int64(k)), vec.IntOf(types.Of(types.BigInt), n)})
 	}
 	return want
 }

@@ -61,7 +61,7 @@ func newAsOfIndex(t *joinTable, spec *plan.AsOf) (*asOfIndex, error) {
 		}
 	}
 	x.start[t.miss], x.start[t.miss+1] = uint32(len(x.rows)), uint32(len(x.rows))
-	if x.times.Type.Phys() > vec.I64 && !x.times.Type.IsFloat() {
+	if vec.PhysOf(x.times.Type) > vec.I64 && !x.times.Type.IsFloat() {
 		return x, nil
 	}
 	if x.words, err1 = held[int64](t, len(x.rows)); err1 != nil {

@@ -47,6 +47,8 @@ type Config struct {
 	Progress func(fraction float64)
 	Plugins  []files.Plugin
 	States   *states.Codec
+	// Opened is given the engine once it is open, which is how tests look inside.
+	Opened func(*Engine)
 }
 
 // Engine is a database. It is safe for concurrent use.
@@ -93,6 +95,9 @@ func Open(c Config) (*Engine, error) {
 	}
 	if c.Stdin != nil {
 		e.files.Stdin = files.NewPipe(stdinTable, c.Stdin)
+	}
+	if c.Opened != nil {
+		c.Opened(e)
 	}
 	return e, nil
 }

@@ -2,17 +2,18 @@ package exec
 
 import (
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // series returns start + i*step for i below count. Every value fits 64 bits,
 // so the products may wrap on the way.
-func series(env *flow.Env, t vec.Type, start, step, count int64) flow.Stream {
+func series(env *flow.Env, t types.Type, start, step, count int64) flow.Stream {
 	bounds := func(first, n int64) vec.Bounds {
 		last := first + max(0, n-1)*step
 		return vec.Between(min(first, last), max(first, last))
 	}
-	info := flow.Info{Types: []vec.Type{t}, Rows: count, Domains: []flow.Domain{{NoNulls: true, Bounds: bounds(start, count)}}}
+	info := flow.Info{Types: []types.Type{t}, Rows: count, Domains: []flow.Domain{{NoNulls: true, Bounds: bounds(start, count)}}}
 	env.Progress.Total.Add(count)
 	return flow.Generate(env, info, func() flow.Filler {
 		var buf vec.Buffer
@@ -26,7 +27,7 @@ func series(env *flow.Env, t vec.Type, start, step, count int64) flow.Stream {
 	})
 }
 
-func countFrom(buf *vec.Buffer, t vec.Type, x, step int64, n int) *vec.Vector {
+func countFrom(buf *vec.Buffer, t types.Type, x, step int64, n int) *vec.Vector {
 	v := buf.Reset(t, vec.I64, n)
 	data := vec.Data[int64](v)
 	for i := range data {
@@ -37,10 +38,10 @@ func countFrom(buf *vec.Buffer, t vec.Type, x, step int64, n int) *vec.Vector {
 }
 
 // constants returns the given rows.
-func constants(env *flow.Env, types []vec.Type, rows [][]vec.Value) flow.Stream {
-	cols := make([]*vec.Vector, len(types))
+func constants(env *flow.Env, typs []types.Type, rows [][]vec.Value) flow.Stream {
+	cols := make([]*vec.Vector, len(typs))
 	values := make([]vec.Value, len(rows))
-	for i, t := range types {
+	for i, t := range typs {
 		for r, row := range rows {
 			values[r] = row[i]
 		}
@@ -50,15 +51,15 @@ func constants(env *flow.Env, types []vec.Type, rows [][]vec.Value) flow.Stream 
 }
 
 // number appends to each row its position.
-func number(env *flow.Env, in flow.Stream, types []vec.Type) flow.Stream {
-	info, last := reshaped(in.Info(), types), len(types)-1
+func number(env *flow.Env, in flow.Stream, typs []types.Type) flow.Stream {
+	info, last := reshaped(in.Info(), typs), len(typs)-1
 	copy(info.Domains, in.Info().Domains)
 	info.Domains[last].NoNulls = true
 	return mapBatches(env, in, info, func() (step, func()) {
 		var buf vec.Buffer
 		var out vec.Batch
 		return func(b *vec.Batch) (*vec.Batch, error) {
-			v := countFrom(&buf, types[last], b.Pos, 1, b.Len)
+			v := countFrom(&buf, typs[last], b.Pos, 1, b.Len)
 			v.Bounds = vec.Between(b.Pos, b.Pos+int64(b.Len))
 			out = vec.Batch{Cols: append(append(out.Cols[:0], b.Cols...), v), Len: b.Len, Sel: b.Sel, Pos: b.Pos}
 			return &out, nil

@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -115,7 +116,7 @@ func (t *joinTable) index(keys []int) (err error) {
 			return err
 		}
 		// Words are their own tags, so their index never looks at them again.
-		pairs := vec.Flat(vec.Of(vec.BigInt), vec.I64, words)
+		pairs := vec.Flat(types.Of(types.BigInt), vec.I64, words)
 		pairs.Valid = valid
 		clear(valid)
 		if err := t.env.Batches(len(names), func(lo, hi int) {
@@ -150,7 +151,7 @@ func pairUp(words []int64, a, b []uint32) vec.Vector {
 	for i := range words {
 		words[i] = int64(a[i])<<32 | int64(b[i])
 	}
-	return vec.Flat(vec.Of(vec.BigInt), vec.I64, words)
+	return vec.Flat(types.Of(types.BigInt), vec.I64, words)
 }
 
 // link chains the rows that have equal keys, in their order.
@@ -197,7 +198,7 @@ func (t *joinTable) export(column int, grouped bool) (err error) {
 		v.Valid = nil
 	}
 	compact := v.Bounds.Known && uint64(v.Bounds.Max-v.Bounds.Min) < directSmall
-	if grouped && !compact && v.Type.Kind != vec.List {
+	if grouped && !compact && v.Type.Kind != types.List {
 		codes, err := held[uint32](t, v.Len)
 		if err != nil {
 			return err

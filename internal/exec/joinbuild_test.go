@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -23,7 +24,7 @@ func TestEveryPassOfAJoinBuildHeedsCancellation(t *testing.T) {
 	for i := range keys {
 		keys[i], order[i] = int64(i*7919%rows), uint32(i*7919%rows)
 	}
-	col := vec.Flat(vec.Of(vec.BigInt), vec.I64, keys)
+	col := vec.Flat(types.Of(types.BigInt), vec.I64, keys)
 	table, err := buildJoinTable(env, flow.FromVectors(env, []*vec.Vector{&col}, rows, nil, nil), []int{0})
 	if err != nil {
 		t.Fatal(err)

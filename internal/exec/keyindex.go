@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -159,7 +160,7 @@ func sameKey(a *vec.Vector, i int, b *vec.Vector, j int) bool {
 // wideKey returns a number that compares as row i of v does. v is not text.
 func wideKey(v *vec.Vector, i int) wide.Int128 {
 	switch {
-	case v.Type.Kind == vec.Interval:
+	case v.Type.Kind == types.Interval:
 		return v.Period(i).Length()
 	case v.Type.IsFloat():
 		return wide.From64(floatKey(v.Float64(i)))

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -20,8 +21,8 @@ func longScan(n *plan.Aggregate) *plan.Scan {
 		return nil
 	}
 	values := 0
-	count := func(t vec.Type) {
-		if values++; t.Phys() == vec.Spans {
+	count := func(t types.Type) {
+		if values++; vec.PhysOf(t) == vec.Spans {
 			values += longValues
 		}
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // A merger plans the query of some files of states again, over columns that hold
@@ -135,7 +135,7 @@ func (m *merger) inspect(paths []string) error {
 func (m *merger) plan(columns []states.Column) (*split, error) {
 	input := &standIn{}
 	for _, c := range columns {
-		input.schema = append(input.schema, vec.Field{Name: c.Name, Type: c.Type.Type})
+		input.schema = append(input.schema, types.Field{Name: c.Name, Type: c.Type.Type})
 	}
 	return m.split(m.query, input, m.now)
 }
@@ -143,10 +143,10 @@ func (m *merger) plan(columns []states.Column) (*split, error) {
 // A standIn has the columns of an input that is not here to be read.
 type standIn struct {
 	format.Source
-	schema []vec.Field
+	schema []types.Field
 }
 
-func (s *standIn) Schema() []vec.Field { return s.schema }
+func (s *standIn) Schema() []types.Field { return s.schema }
 
 func (s *standIn) Rows() int64 { return flow.Unknown }
 
@@ -163,7 +163,7 @@ func (m *merger) origins() ([]agg.Origin, error) {
 		} else if origins[i], err = relate(own, m.whole); err != nil {
 			return nil, typed.Place(err, "", p.Name, "")
 		}
-		if !slices.EqualFunc(p.Fields, own.fields(), func(a, b vec.Field) bool { return a.Name == b.Name && a.Type == typed.Stored(b.Type) }) {
+		if !slices.EqualFunc(p.Fields, own.fields(), func(a, b types.Field) bool { return a.Name == b.Name && a.Type == typed.Stored(b.Type) }) {
 			return nil, fault.New(fault.Input, "its columns are not those of its query").In(p.Name, 0, "")
 		}
 		origins[i].Foreign, origins[i].Pos = true, int64(i)
@@ -186,9 +186,9 @@ func (m *merger) read(origins []agg.Origin) (flow.Stream, func(pos int64) *agg.O
 		return nil, nil, err
 	}
 	var req format.Request
-	types, casts := make([]vec.Type, len(fields)), make([]*expr.Expr, len(fields))
+	typs, casts := make([]types.Type, len(fields)), make([]*expr.Expr, len(fields))
 	for i, f := range fields {
-		req.Columns, types[i] = append(req.Columns, i), f.Type
+		req.Columns, typs[i] = append(req.Columns, i), f.Type
 		if casts[i], err = expr.Cast(expr.Col(i, source.Schema()[i].Type), f.Type, 0); err != nil {
 			return nil, nil, err
 		}
@@ -197,7 +197,7 @@ func (m *merger) read(origins []agg.Origin) (flow.Stream, func(pos int64) *agg.O
 		return nil, nil, err
 	}
 	owned.files = make([]int, owned.Info().Morsels)
-	in, err := project(m.env, owned, types, casts)
+	in, err := project(m.env, owned, typs, casts)
 	return in, origin, err
 }
 

@@ -13,12 +13,13 @@ import (
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 const setTypes = "make the parts again with one type for it, through the types option or a cast"
 
-func isExact(t vec.Type) bool { return t.IsInteger() || t.Kind == vec.Decimal }
+func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decimal }
 
 // widenColumns returns the first part's columns, with those that the query uses
 // widened to hold the values of every part. Only widening that changes no value
@@ -45,7 +46,7 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 			}
 			whole := &columns[i]
 			a, b := whole.Type.Type, c.Type.Type
-			if a != b && a.Kind != vec.Null && b.Kind != vec.Null && (!isExact(a) || !isExact(b)) {
+			if a != b && a.Kind != types.Null && b.Kind != types.Null && (!isExact(a) || !isExact(b)) {
 				return nil, refuse("it is %s here, but %s in the parts before; %s", b, a, setTypes)
 			}
 			whole.Type.Type, whole.Used = typed.Common(a, b), true
@@ -85,23 +86,23 @@ type lineage struct {
 type relation struct {
 	own, whole *split
 	// changed has the part's type of each column in use that the whole has widened.
-	changed  map[string]vec.Field
+	changed  map[string]types.Field
 	from, to []lineage // of the input of own's cut, and of whole's
 	origin   agg.Origin
 	err      error
 }
 
 func relate(own, whole *split) (agg.Origin, error) {
-	r := &relation{own: own, whole: whole, changed: map[string]vec.Field{}}
-	types := map[string]vec.Type{}
+	r := &relation{own: own, whole: whole, changed: map[string]types.Field{}}
+	typs := map[string]types.Type{}
 	for c, f := range whole.source.Schema() {
 		name := strings.ToLower(f.Name)
-		if types[name] = f.Type; whole.used[c] && len(own.source.Schema()) == 0 {
-			r.changed[name] = vec.Field{Name: f.Name, Type: vec.Of(vec.Null)}
+		if typs[name] = f.Type; whole.used[c] && len(own.source.Schema()) == 0 {
+			r.changed[name] = types.Field{Name: f.Name, Type: types.Of(types.Null)}
 		}
 	}
 	for c, f := range own.source.Schema() {
-		if name := strings.ToLower(f.Name); own.used[c] && types[name] != f.Type {
+		if name := strings.ToLower(f.Name); own.used[c] && typs[name] != f.Type {
 			r.changed[name] = f
 		}
 	}
@@ -119,7 +120,7 @@ func relate(own, whole *split) (agg.Origin, error) {
 // blame refuses the part for the first of some columns that was widened.
 func (r *relation) blame(names []string, evenNull bool) {
 	for _, name := range names {
-		if f, ok := r.changed[name]; ok && r.err == nil && (evenNull || f.Type.Kind != vec.Null) {
+		if f, ok := r.changed[name]; ok && r.err == nil && (evenNull || f.Type.Kind != types.Null) {
 			r.err = fault.New(fault.Input, "the column %q is %s here but wider in other parts, which could change what this query makes of it; %s",
 				f.Name, f.Type, setTypes)
 		}
@@ -136,7 +137,7 @@ func (r *relation) trace(node plan.Node) []lineage {
 			if narrower, ok := r.changed[name]; ok {
 				f = narrower
 			}
-			out[i] = lineage{[]string{name}, f.Type.Kind == vec.Null}
+			out[i] = lineage{[]string{name}, f.Type.Kind == types.Null}
 		}
 	case *plan.Project:
 		in := r.trace(n.Input)
@@ -224,10 +225,10 @@ func (r *relation) match() bool {
 	next := len(own.Calls)
 	for k := range whole.Keys {
 		at := plan.None
-		if own.Types()[k].Kind == vec.Interval {
+		if own.Types()[k].Kind == types.Interval {
 			at, next = next, next+1
 		}
-		if whole.Types()[k].Kind == vec.Interval {
+		if whole.Types()[k].Kind == types.Interval {
 			r.origin.Calls = append(r.origin.Calls, at)
 		}
 	}

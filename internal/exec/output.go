@@ -18,16 +18,17 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/files"
-	"github.com/sumac/sumac/internal/format/table"
+	"github.com/sumac/sumac/internal/format/render"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Output is a format, by name, and its options.
 type Output struct {
 	Format string
-	table.Options
+	render.Options
 }
 
 var formatOfExtension = map[string]string{
@@ -133,12 +134,12 @@ func copyOptions(options []format.Option) (out Output, err error) {
 }
 
 // write encodes rows in parallel, writes them in order, and counts them.
-func (s *statement) write(w io.Writer, out Output, schema []vec.Field, rows flow.Stream) (count int64, err error) {
+func (s *statement) write(w io.Writer, out Output, schema []types.Field, rows flow.Stream) (count int64, err error) {
 	var sink format.Sink
 	if name := strings.ToLower(cmp.Or(out.Format, "csv")); files.IsBinary(name) {
 		sink, err = s.engine.files.Sink(s.env, name, w, schema)
 	} else {
-		sink, err = table.New(s.env, name, w, schema, out.Options)
+		sink, err = render.New(s.env, name, w, schema, out.Options)
 	}
 	if err != nil {
 		return 0, err
@@ -175,7 +176,7 @@ func (e *encoder) Flush() error {
 }
 
 // fill writes rows to the statement's draft.
-func (s *statement) fill(schema []vec.Field, rows flow.Stream) (int64, error) {
+func (s *statement) fill(schema []types.Field, rows flow.Stream) (int64, error) {
 	d := s.draft
 	if d.compressor == nil {
 		return s.write(d, d.out, schema, rows)

@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -50,7 +51,7 @@ func ResultOf(h interface{ unwrap() Handle }) *Result { return h.unwrap().result
 func Finish(h interface{ unwrap() Handle }, err error) { h.unwrap().finish(err) }
 
 // Schema lists the columns. There are none if the statement has no rows.
-func (r *Result) Schema() []vec.Field { return r.schema }
+func (r *Result) Schema() []types.Field { return r.schema }
 
 // Affected is how many rows the statement stored, deleted or copied.
 func (r *Result) Affected() int64 { return r.affected }
@@ -229,7 +230,7 @@ func copiedSize(v *vec.Vector) (int, error) {
 	size := int64(overhead + len(v.Data))
 	if v.Phys == vec.Spans {
 		unit := int64(1)
-		if v.Type.Kind == vec.List {
+		if v.Type.Kind == types.List {
 			unit = valueSize
 		}
 		for i, s := range vec.Data[vec.Span](v) {
@@ -246,7 +247,7 @@ func copiedSize(v *vec.Vector) (int, error) {
 
 // copyVector returns a copy of the flat vector v that shares nothing with it.
 func copyVector(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
-	if v.Type.Kind == vec.List {
+	if v.Type.Kind == types.List {
 		values := make([]vec.Value, v.Len)
 		for i := range values {
 			values[i] = v.Value(i)

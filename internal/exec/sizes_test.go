@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/agg/oracle"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,7 +23,7 @@ func valuesOf(n int, value func(i int) vec.Value) []vec.Value {
 // A table gives long batches to aggregates that have no key.
 func TestLongBatches(t *testing.T) {
 	const n = 2*vec.LongRows + 3001
-	double, bigint := vec.Of(vec.Double), vec.Of(vec.BigInt)
+	double, bigint := types.Of(types.Double), types.Of(types.BigInt)
 	for seed := range uint64(4) {
 		r := rand.New(rand.NewPCG(12, seed))
 		c, number, share := &columns{r: r}, oracle.Types[1+2*seed], oneOf(r, 5, 60, 100)
@@ -40,11 +41,11 @@ func TestLongBatches(t *testing.T) {
 			}
 			return v
 		}))
-		c.add("keep", vec.Of(vec.Boolean), keep)
+		c.add("keep", types.Of(types.Boolean), keep)
 		want := reference(c, 0, keep, []oracle.Call{
 			{Name: "min", Result: double}, {Name: "sum", Result: double}, {Name: "max", Result: double}, {Name: "avg", Result: double},
 			{Name: "count", Result: bigint}, {Name: "max", Result: number}, {Name: "last", Result: number}, {Name: "sum", Result: double},
-			{Name: "list", Result: vec.ListOf(number)},
+			{Name: "list", Result: types.ListOf(number)},
 		}, []int{0, 0, 0, 1, 1, 1, 1, 2, 1})
 		got, _ := way{threads: 2, tuning: flow.Tuning{NoMetadata: true}}.query(t, c, `CREATE TABLE u AS FROM t;
 			SELECT min(x), sum(x), max(x), avg(y), count(y), max(y), last(y), sum(x + 1.5), list(y) FROM u WHERE keep`)
@@ -56,7 +57,7 @@ func TestLongBatches(t *testing.T) {
 func TestManyGroupsOfManyValues(t *testing.T) {
 	const n, groups = 100_000, 27_000
 	r := rand.New(rand.NewPCG(13, 0))
-	c, double, bigint := &columns{r: r}, vec.Of(vec.Double), vec.Of(vec.BigInt)
+	c, double, bigint := &columns{r: r}, types.Of(types.Double), types.Of(types.BigInt)
 	c.add("k", bigint, valuesOf(n, func(i int) vec.Value { return vec.IntOf(bigint, r.Int64N(oneOf[int64](r, 3, groups, groups))) }))
 	c.add("x", double, valuesOf(n, func(int) vec.Value { return vec.DoubleOf(math.Ldexp(r.NormFloat64(), r.IntN(1200)-600)) }))
 	keep := valuesOf(n, func(int) vec.Value { return vec.BoolOf(true) })

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -253,7 +254,7 @@ func (r *sortedReader) Next() (*vec.Batch, error) {
 		}
 	}
 	if r.o.ties == numbered {
-		r.keys, r.positions = b.Keys.Vector(), vec.Flat(vec.Of(vec.BigInt), vec.I64, b.Positions)
+		r.keys, r.positions = b.Keys.Vector(), vec.Flat(types.Of(types.BigInt), vec.I64, b.Positions)
 		r.out.Cols = append(r.out.Cols, &r.keys, &r.positions)
 	}
 	return &r.out, nil

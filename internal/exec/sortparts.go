@@ -5,6 +5,7 @@ import (
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -28,12 +29,12 @@ func newPartitioner(env *flow.Env, in flow.Info, keys []plan.SortKey, limit int)
 	if len(keys) == 0 {
 		return p
 	}
-	var types []vec.Type
+	var typs []types.Type
 	var domains []flow.Domain
 	for _, k := range keys {
-		types, domains = append(types, in.Types[k.Column]), append(domains, in.Domain(k.Column))
+		typs, domains = append(typs, in.Types[k.Column]), append(domains, in.Domain(k.Column))
 	}
-	if p.direct = group.NewDirect(types, domains, limit); p.direct == nil || env.Tuning.Strategy == flow.Hash {
+	if p.direct = group.NewDirect(typs, domains, limit); p.direct == nil || env.Tuning.Strategy == flow.Hash {
 		p.direct, p.hash = nil, group.NewHash(env, key.New(keyColumns(in, keys)))
 	}
 	return p

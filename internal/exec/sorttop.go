@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -62,10 +63,10 @@ func newTopRows(o *ordering, in flow.Info, n int64) *topRows {
 	}
 	t := &topRows{o: o, n: max(1, int(n)), codec: key.New(keyColumns(in, o.keys[o.leading:]))}
 	t.parts = newPartitioner(o.env, in, o.keys[:o.leading], min(maxDirectTop, t.fitting()/2))
-	types := append(slices.Clone(in.Types), t.codec.Type(), vec.Of(vec.BigInt))
-	domains := make([]flow.Domain, len(types))
+	typs := append(slices.Clone(in.Types), t.codec.Type(), types.Of(types.BigInt))
+	domains := make([]flow.Domain, len(typs))
 	copy(domains, in.Domains)
-	t.table, t.spare = flow.NewTable(o.env.Mem, types, domains), flow.NewTable(o.env.Mem, types, domains)
+	t.table, t.spare = flow.NewTable(o.env.Mem, typs, domains), flow.NewTable(o.env.Mem, typs, domains)
 	return t
 }
 
@@ -187,7 +188,7 @@ func (t *topRows) store(b *vec.Batch, keys key.Keys) error {
 	if err := t.table.Append(len(b.Cols), &t.column, t.rows); err != nil {
 		return err
 	}
-	t.column = vec.Flat(vec.Of(vec.BigInt), vec.I64, t.positions)
+	t.column = vec.Flat(types.Of(types.BigInt), vec.I64, t.positions)
 	err := t.table.Append(len(b.Cols)+1, &t.column, nil)
 	t.stored = key.Of(t.table.Vectors()[len(b.Cols)])
 	return err

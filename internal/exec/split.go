@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -130,13 +131,13 @@ func looksAcrossRows(node plan.Node) bool {
 }
 
 // fields returns the columns of the split's stream of states.
-func (sp *split) fields() (fields []vec.Field) {
+func (sp *split) fields() (fields []types.Field) {
 	for i, t := range sp.cut.Types()[:len(sp.cut.Keys)] {
-		fields = append(fields, vec.Field{Name: "key_" + strconv.Itoa(i), Type: t})
+		fields = append(fields, types.Field{Name: "key_" + strconv.Itoa(i), Type: t})
 	}
-	fields = append(fields, vec.Field{Name: "state", Type: vec.Of(vec.Blob)})
+	fields = append(fields, types.Field{Name: "state", Type: types.Of(types.Blob)})
 	if sp.cut.Sets != nil {
-		fields = append(fields, vec.Field{Name: "set", Type: vec.Of(vec.BigInt)})
+		fields = append(fields, types.Field{Name: "set", Type: types.Of(types.BigInt)})
 	}
 	return fields
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -80,19 +81,19 @@ func (c *stepCursor) Close() {
 }
 
 // reshaped returns in with other columns, of which nothing is known yet.
-func reshaped(in flow.Info, types []vec.Type) flow.Info {
-	in.Types, in.Domains = types, make([]flow.Domain, len(types))
+func reshaped(in flow.Info, typs []types.Type) flow.Info {
+	in.Types, in.Domains = typs, make([]flow.Domain, len(typs))
 	return in
 }
 
 // project computes one column for each expression.
-func project(env *flow.Env, in flow.Stream, types []vec.Type, exprs []*expr.Expr) (flow.Stream, error) {
+func project(env *flow.Env, in flow.Stream, typs []types.Type, exprs []*expr.Expr) (flow.Stream, error) {
 	program, err := expr.Compile(env, in.Info(), exprs...)
 	if err != nil {
 		return nil, err
 	}
 	info := in.Info()
-	info.Types, info.Domains = types, program.Domains()
+	info.Types, info.Domains = typs, program.Domains()
 	return mapBatches(env, in, info, func() (step, func()) {
 		ev := program.Splitting()
 		return ev.Project, ev.Close

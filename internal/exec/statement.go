@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -31,7 +32,7 @@ type statement struct {
 	snapshot *store.Snapshot
 	tx       *store.Tx // owns snapshot; nil unless the command changes tables
 	draft    *draft    // the file that COPY is writing
-	schema   []vec.Field
+	schema   []types.Field
 	rows     flow.Stream
 	affected int64
 }
@@ -109,10 +110,10 @@ func dependsOnTypes(err error) bool {
 
 // settle makes final the columns of every input and, if asked, the types of
 // those used.
-func (s *statement) settle(types bool) (changed bool, err error) {
+func (s *statement) settle(typs bool) (changed bool, err error) {
 	for _, in := range s.inputs {
 		var columns []int
-		if types {
+		if typs {
 			columns = slices.Sorted(maps.Keys(in.columns))
 		}
 		c, err := in.source.Settle(s.env, columns)
@@ -156,7 +157,7 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 		return err
 	case *plan.Explain:
 		lines, err := s.explain(b)
-		s.schema = []vec.Field{{Name: "plan", Type: vec.Of(vec.Varchar)}}
+		s.schema = []types.Field{{Name: "plan", Type: types.Of(types.Varchar)}}
 		s.rows = textRows(s.env, lines)
 		return err
 	case *plan.Copy:
@@ -165,10 +166,10 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 	return s.change(bound)
 }
 
-func fields(q *plan.Query) []vec.Field {
-	schema := make([]vec.Field, len(q.Names))
+func fields(q *plan.Query) []types.Field {
+	schema := make([]types.Field, len(q.Names))
 	for i, t := range q.Root.Types() {
-		schema[i] = vec.Field{Name: q.Names[i], Type: t}
+		schema[i] = types.Field{Name: q.Names[i], Type: t}
 	}
 	return schema
 }
@@ -178,7 +179,7 @@ func textRows(env *flow.Env, lines []string) flow.Stream {
 	for i, line := range lines {
 		rows[i] = []vec.Value{vec.TextOf(line)}
 	}
-	return constants(env, []vec.Type{vec.Of(vec.Varchar)}, rows)
+	return constants(env, []types.Type{types.Of(types.Varchar)}, rows)
 }
 
 func (s *statement) open(root plan.Node) (flow.Stream, error) {

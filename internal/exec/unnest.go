@@ -4,22 +4,23 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // unnest replaces the list columns of in by their elements, side by side and
 // padded with NULL to the longest, and repeats the other columns.
-func unnest(env *flow.Env, in flow.Stream, types []vec.Type, lists []int) flow.Stream {
-	info := reshaped(in.Info(), types)
-	for i := range types {
+func unnest(env *flow.Env, in flow.Stream, typs []types.Type, lists []int) flow.Stream {
+	info := reshaped(in.Info(), typs)
+	for i := range typs {
 		if !slices.Contains(lists, i) {
 			info.Domains[i] = in.Info().Domain(i)
 		}
 	}
 	return &mapped{in, info, func(c flow.Cursor) flow.Cursor {
-		u := &unnestCursor{Cursor: c, batch: env.Tuning.Batch(), types: types, bufs: make([]vec.Buffer, len(types))}
-		u.out.Cols = make([]*vec.Vector, len(types))
-		u.lists = make([]*listColumn, len(types))
+		u := &unnestCursor{Cursor: c, batch: env.Tuning.Batch(), types: typs, bufs: make([]vec.Buffer, len(typs))}
+		u.out.Cols = make([]*vec.Vector, len(typs))
+		u.lists = make([]*listColumn, len(typs))
 		for _, i := range lists {
 			u.lists[i] = new(listColumn)
 		}
@@ -30,7 +31,7 @@ func unnest(env *flow.Env, in flow.Stream, types []vec.Type, lists []int) flow.S
 type unnestCursor struct {
 	flow.Cursor
 	batch int
-	types []vec.Type
+	types []types.Type
 	lists []*listColumn // by column; nil for the others
 
 	in        *vec.Batch
@@ -105,7 +106,7 @@ func (c *unnestCursor) expand() {
 	}
 }
 
-func (l *listColumn) elements(buf *vec.Buffer, t vec.Type, rows, nth []uint32) *vec.Vector {
+func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32) *vec.Vector {
 	spans, missing := vec.Data[vec.Span](l.v), 0
 	l.elems = vec.Resize(l.elems, len(rows))
 	l.valid.Fill(len(rows), true)
@@ -128,7 +129,7 @@ func (l *listColumn) elements(buf *vec.Buffer, t vec.Type, rows, nth []uint32) *
 }
 
 // nulls returns n NULLs of type t.
-func nulls(buf *vec.Buffer, t vec.Type, n int) *vec.Vector {
+func nulls(buf *vec.Buffer, t types.Type, n int) *vec.Vector {
 	v := buf.Values(t, []vec.Value{vec.NullOf(t)})
 	v.Const, v.Len = true, n
 	return v

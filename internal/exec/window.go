@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/window"
 )
@@ -259,7 +260,7 @@ func (c *windowCursor) Next() (*vec.Batch, error) {
 	}
 	b.Pos, c.at, c.pos = c.pos, c.at+n, c.pos+int64(n)
 	if c.w.positioned {
-		c.positions = vec.Flat(vec.Of(vec.BigInt), vec.I64, positions)
+		c.positions = vec.Flat(types.Of(types.BigInt), vec.I64, positions)
 		b.Cols = append(b.Cols, &c.positions)
 	}
 	return b, nil
@@ -276,7 +277,7 @@ func (c *windowCursor) Close() {
 func (w *windowStream) restore() (flow.Stream, error) {
 	env, last := w.o.env, len(w.info.Types)
 	info := w.info
-	info.Types = append(slices.Clone(info.Types), vec.Of(vec.BigInt))
+	info.Types = append(slices.Clone(info.Types), types.Of(types.BigInt))
 	info.Domains = append(slices.Clone(info.Domains), flow.Domain{NoNulls: true})
 	w.positioned = true
 	o := newOrdering(env, info, []plan.SortKey{{Column: last}}, 0, unique)

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -25,9 +26,9 @@ func init() {
 
 // numbers reads the arguments as numbers, and returns the type of their sum:
 // BIGINT or wider. It is not a number if some argument is not.
-func (s *site) numbers() (vec.Type, error) {
+func (s *site) numbers() (types.Type, error) {
 	for _, a := range s.args {
-		if !a.Type.IsNumber() && a.Type.Kind != vec.Null && !a.isText() {
+		if !a.Type.IsNumber() && a.Type.Kind != types.Null && !a.isText() {
 			return a.Type, nil
 		}
 	}
@@ -36,9 +37,9 @@ func (s *site) numbers() (vec.Type, error) {
 		return t, err
 	}
 	switch s.args = args; {
-	case t.Kind == vec.Decimal:
+	case t.Kind == types.Decimal:
 		t.Precision = wide.MaxDigits
-	case t.Kind < vec.BigInt:
+	case t.Kind < types.BigInt:
 		t = bigint
 	}
 	return t, nil
@@ -54,7 +55,7 @@ func arithmetic(op simd.Operator) func(*site) (*Expr, error) {
 		switch {
 		case err != nil:
 			return nil, err
-		case len(s.args) == 1 && op == simd.Plus && (t.IsNumber() || t.Kind == vec.Interval):
+		case len(s.args) == 1 && op == simd.Plus && (t.IsNumber() || t.Kind == types.Interval):
 			return s.args[0], nil
 		case !t.IsNumber():
 			return s.resolve()
@@ -63,7 +64,7 @@ func arithmetic(op simd.Operator) func(*site) (*Expr, error) {
 		case len(s.args) == 1:
 			s.args = []*Expr{Const(vec.IntOf(bigint, 0)), s.args[0]}
 		}
-		if op == simd.Times && t.Kind == vec.Decimal {
+		if op == simd.Times && t.Kind == types.Decimal {
 			if t.Scale = s.args[0].Type.Scale + s.args[1].Type.Scale; t.Scale <= maxProductScale {
 				return s.apply(t, onExact)
 			}
@@ -80,7 +81,7 @@ func arithmetic(op simd.Operator) func(*site) (*Expr, error) {
 }
 
 // applyScaled brings exact operands to the scale of t, and applies fn.
-func (s *site) applyScaled(t vec.Type, fn *function) (*Expr, error) {
+func (s *site) applyScaled(t types.Type, fn *function) (*Expr, error) {
 	for i, a := range s.args {
 		if a.Type.Scale != t.Scale {
 			if err := s.coerce(i, t); err != nil {
@@ -130,8 +131,8 @@ func checked(op simd.Operator, a, b wide.Int128) (wide.Int128, bool) {
 	return a.MulCheck(b)
 }
 
-func overflows(t vec.Type) string {
-	if t.Kind == vec.BigInt {
+func overflows(t types.Type) string {
+	if t.Kind == types.BigInt {
 		return "the result overflows BIGINT; cast an operand to HUGEINT or DOUBLE"
 	}
 	return "the result overflows " + t.String() + "; cast an operand to DOUBLE"
@@ -235,7 +236,7 @@ func bindWholeDivide(s *site) (*Expr, error) {
 		return nil, err
 	case t.IsInteger():
 		return s.apply(t, &wholeQuotient)
-	case t.Kind == vec.Decimal:
+	case t.Kind == types.Decimal:
 		return s.apply(double, &function{fails: true, run: func(c *call) {
 			divideExactly(c)
 			divisor := c.args[1].wides()

@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -23,7 +24,7 @@ const (
 	maxYear = 6_000_000
 )
 
-var ticksPerDay = map[vec.Kind]int64{vec.Date: 1, vec.Timestamp: microsPerDay, vec.TimestampNS: nanosPerDay}
+var ticksPerDay = map[types.Kind]int64{types.Date: 1, types.Timestamp: microsPerDay, types.TimestampNS: nanosPerDay}
 
 // floorDiv and floorMod are for positive b.
 func floorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }

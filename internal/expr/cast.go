@@ -8,23 +8,24 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Cast converts e to type t. A value that t cannot hold is an error.
-func Cast(e *Expr, t vec.Type, offset int) (*Expr, error) { return cast(e, t, false, offset) }
+func Cast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, false, offset) }
 
 // TryCast is Cast, but a value that t cannot hold gives NULL.
-func TryCast(e *Expr, t vec.Type, offset int) (*Expr, error) { return cast(e, t, true, offset) }
+func TryCast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, true, offset) }
 
-func cast(e *Expr, t vec.Type, lenient bool, offset int) (*Expr, error) {
+func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 	switch q := e.exactQuotient(); {
 	case e.Type == t:
 		return e, nil
-	case e.Type.Kind == vec.Null:
+	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
-	case q != nil && t.Kind == vec.Decimal:
+	case q != nil && t.Kind == types.Decimal:
 		return roundQuotient(q, t, int(t.Scale), lenient, offset)
 	}
 	fn := conversion(e.Type, t)
@@ -41,38 +42,38 @@ func cast(e *Expr, t vec.Type, lenient bool, offset int) (*Expr, error) {
 const outOfRange = "the value is out of range"
 
 // conversion returns a function with no kernel if there is no such cast.
-func conversion(from, to vec.Type) function {
-	counts := func(t vec.Type) bool { return isExact(t) || t.Kind == vec.Boolean }
+func conversion(from, to types.Type) function {
+	counts := func(t types.Type) bool { return isExact(t) || t.Kind == types.Boolean }
 	switch {
-	case to.Kind == vec.Null:
-	case to.Kind == vec.Varchar:
+	case to.Kind == types.Null:
+	case to.Kind == types.Varchar:
 		return function{run: toText}
-	case from.Kind == vec.Varchar:
+	case from.Kind == types.Varchar:
 		return fromText(to)
-	case from.IsNumber() && to.Kind == vec.Boolean:
+	case from.IsNumber() && to.Kind == types.Boolean:
 		return function{cheap: true, run: toBoolean}
 	case counts(from) && counts(to):
 		return betweenExact(from, to)
-	case counts(from) && to.Kind == vec.Double:
+	case counts(from) && to.Kind == types.Double:
 		return function{cheap: true, run: exactToDouble}
-	case counts(from) && to.Kind == vec.Float:
+	case counts(from) && to.Kind == types.Float:
 		return function{cheap: true, run: exactToFloat}
 	case from.IsFloat() && isExact(to):
 		return function{fails: true, run: floatToExact}
-	case from.IsFloat() && to.Kind == vec.Double:
+	case from.IsFloat() && to.Kind == types.Double:
 		return function{cheap: true, run: func(c *call) { copy(c.floats(), c.args[0].floats().data) }}
-	case from.IsFloat() && to.Kind == vec.Float:
+	case from.IsFloat() && to.Kind == types.Float:
 		return unary(readFloats, (*call).floats, outOfRange, func(x float64) (float64, bool) {
 			const firstInfinite = 0x1.ffffffp127
 			return x, math.Abs(x) < firstInfinite || math.IsInf(x, 0) || math.IsNaN(x)
 		})
 	case from.IsTemporal() && to.IsTemporal():
 		return betweenTimes(from.Kind, to.Kind)
-	case from.Kind == vec.UUID && to.Kind == vec.Blob:
+	case from.Kind == types.UUID && to.Kind == types.Blob:
 		return function{run: uuidToBlob}
-	case from.Kind == vec.Blob && to.Kind == vec.UUID:
+	case from.Kind == types.Blob && to.Kind == types.UUID:
 		return function{fails: true, run: blobToUUID}
-	case from.Kind == vec.List && to.Kind == vec.List && conversion(from.ElemType(), to.ElemType()).run != nil:
+	case from.Kind == types.List && to.Kind == types.List && conversion(from.ElemType(), to.ElemType()).run != nil:
 		return function{fails: true, run: betweenLists}
 	}
 	return function{}
@@ -99,7 +100,7 @@ func toBoolean(c *call) {
 }
 
 // scaledBounds returns r × 10^shift, if that is known to fit both 64 bits and type t.
-func scaledBounds(r vec.Bounds, shift int, t vec.Type) vec.Bounds {
+func scaledBounds(r vec.Bounds, shift int, t types.Type) vec.Bounds {
 	if !wide.Pow10[shift].IsInt64() {
 		return vec.Bounds{}
 	}
@@ -133,7 +134,7 @@ func (c *call) scaleUp(shift int) bool {
 	return true
 }
 
-func betweenExact(from, to vec.Type) function {
+func betweenExact(from, to types.Type) function {
 	shift := int(to.Scale) - int(from.Scale)
 	lo, hi := limits(to)
 	rescale := func(x wide.Int128) (wide.Int128, bool) {
@@ -237,16 +238,16 @@ func floatToExact(c *call) {
 	}
 }
 
-func betweenTimes(from, to vec.Kind) function {
+func betweenTimes(from, to types.Kind) function {
 	source, target := ticksPerDay[from], ticksPerDay[to]
 	switch {
-	case from == vec.TimestampNS && to == vec.Time:
+	case from == types.TimestampNS && to == types.Time:
 		return mapInts(func(x int64) int64 { return floorMod(floorDiv(x, 1000), microsPerDay) })
-	case from == vec.Timestamp && to == vec.Time:
+	case from == types.Timestamp && to == types.Time:
 		return mapInts(func(x int64) int64 { return floorMod(x, microsPerDay) })
 	case source == 0 || target == 0:
 		return function{}
-	case from == vec.TimestampNS && to == vec.Timestamp:
+	case from == types.TimestampNS && to == types.Timestamp:
 		return rising(thousandths)
 	case target < source:
 		return rising(func(x int64) int64 { return floorDiv(x, source) })

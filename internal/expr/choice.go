@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -43,7 +44,7 @@ func isResult(i, n int) bool { return i%2 == 1 || i == n-1 }
 
 func bindCase(s *site) (e *Expr, err error) {
 	if len(s.args)%2 == 0 {
-		s.args = append(s.args, Const(vec.NullOf(vec.Of(vec.Null))))
+		s.args = append(s.args, Const(vec.NullOf(types.Of(types.Null))))
 	}
 	var results []*Expr
 	for i, a := range s.args {
@@ -92,7 +93,7 @@ func (p *Program) prepareCase(e *Expr, args []flow.Domain) flow.Domain {
 		slices.SortFunc(entries, vec.Value.Compare)
 		entries = slices.CompactFunc(entries, identical)
 		codes := *e
-		codes.Type, codes.Args = vec.Of(vec.Integer), slices.Clone(e.Args)
+		codes.Type, codes.Args = types.Of(types.Integer), slices.Clone(e.Args)
 		for i, a := range e.Args {
 			if isResult(i, len(args)) {
 				code, _ := slices.BinarySearchFunc(entries, a.Value, vec.Value.Compare)
@@ -171,7 +172,7 @@ func (x *choice) eval(sel vec.Mask) *vec.Vector {
 // The other rows are NULL.
 func (c *call) merge(taken []vec.Mask) {
 	c.valid = c.validBuf.Fill(c.n, false)
-	p, bounds, first := c.e.Type.Phys(), vec.Bounds{}, true
+	p, bounds, first := vec.PhysOf(c.e.Type), vec.Bounds{}, true
 	for k, a := range c.args {
 		if a.Vector == nil {
 			continue
@@ -232,7 +233,7 @@ func scatter[T any](c *call, out []T, from read[T], taken []vec.Mask) {
 
 func (c *call) mergeSpans(taken []vec.Mask) {
 	var lists []vec.Value
-	if c.e.Type.Kind == vec.List {
+	if c.e.Type.Kind == types.List {
 		lists = make([]vec.Value, c.n)
 	}
 	heap := c.texts()

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -49,7 +50,7 @@ func (s *site) makeComparable() error {
 		return nil
 	}
 	for i, a := range args {
-		if t.Kind == vec.Decimal && isExact(a.Type) && wholeDigits(a.Type) > wholeDigits(t) {
+		if t.Kind == types.Decimal && isExact(a.Type) && wholeDigits(a.Type) > wholeDigits(t) {
 			args[i], err = apply("rescale", s.offset, t, saturatingRescale, a)
 		} else {
 			err = s.coerce(i, t)
@@ -73,7 +74,7 @@ func (s *site) constantsAdopt() bool {
 			other = a
 		}
 	}
-	if other == nil || other.Type.IsFloat() || other.Type.Kind == vec.Null {
+	if other == nil || other.Type.IsFloat() || other.Type.Kind == types.Null {
 		return false
 	}
 	adopted := make([]*Expr, len(s.args))
@@ -103,7 +104,7 @@ var saturatingRescale = &function{run: func(c *call) {
 	if c.scaleUp(shift) {
 		return
 	}
-	lo, hi := limits(vec.Of(vec.HugeInt))
+	lo, hi := limits(types.Of(types.HugeInt))
 	x, out := c.args[0].wides(), c.wides()
 	for _, i := range c.rows() {
 		var ok bool

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -38,10 +39,10 @@ func init() {
 	special("time_bucket", 2, 3, bindBucket)
 	defineEpochs()
 	defineMakers()
-	define("last_day", kinds{vec.Date}, vec.Date, unary(readInts, (*call).ints, outOfRange, lastDay))
-	define("last_day", kinds{vec.Timestamp}, vec.Date, rising(func(t int64) int64 { d, _ := lastDay(dayOf(t)); return d }))
-	define("floor_microseconds", kinds{vec.TimestampNS}, vec.Timestamp, rising(func(t int64) int64 { return floorDiv(t, 1000) }))
-	special("date", 1, 1, func(s *site) (*Expr, error) { return Cast(s.args[0], vec.Of(vec.Date), s.offset) })
+	define("last_day", kinds{types.Date}, types.Date, unary(readInts, (*call).ints, outOfRange, lastDay))
+	define("last_day", kinds{types.Timestamp}, types.Date, rising(func(t int64) int64 { d, _ := lastDay(dayOf(t)); return d }))
+	define("floor_microseconds", kinds{types.TimestampNS}, types.Timestamp, rising(func(t int64) int64 { return floorDiv(t, 1000) }))
+	special("date", 1, 1, func(s *site) (*Expr, error) { return Cast(s.args[0], types.Of(types.Date), s.offset) })
 }
 
 func lastDay(days int64) (int64, bool) {
@@ -51,7 +52,7 @@ func lastDay(days int64) (int64, bool) {
 
 // byDay is a function of the day alone, for dates or timestamps. It remembers the results
 // for the days that it has seen, since many rows fall on each.
-func byDay(from vec.Kind, f func(days int64) (int64, bool)) function {
+func byDay(from types.Kind, f func(days int64) (int64, bool)) function {
 	const remembered = 1024
 	type memo struct {
 		day    int32 // every timestamp's day fits
@@ -67,7 +68,7 @@ func byDay(from vec.Kind, f func(days int64) (int64, bool)) function {
 			x, out := c.args[len(c.args)-1].ints(), c.ints()
 			for _, i := range c.rows() {
 				day := x.at(i)
-				if from == vec.Timestamp {
+				if from == types.Timestamp {
 					day = dayOf(day)
 				}
 				m := &memos[int(day)&(len(memos)-1)]
@@ -85,7 +86,7 @@ func byDay(from vec.Kind, f func(days int64) (int64, bool)) function {
 
 // definePart defines the function that is named after a unit.
 func definePart(u *unit) {
-	part := func(from vec.Kind, f func(int64) int64) {
+	part := func(from types.Kind, f func(int64) int64) {
 		fn := rising(f)
 		if u.ofDay != nil {
 			fn.open = byDay(from, func(days int64) (int64, bool) { return u.ofDay(days), true }).open
@@ -93,19 +94,19 @@ func definePart(u *unit) {
 		if u.span.Known {
 			fn.bounds = func([]vec.Bounds) vec.Bounds { return u.span }
 		}
-		define(u.name(), kinds{from}, vec.BigInt, fn)
+		define(u.name(), kinds{from}, types.BigInt, fn)
 	}
 	ofPeriod := u.ofPeriod
 	if u.ofDay != nil {
-		part(vec.Date, u.ofDay)
-		part(vec.Timestamp, func(t int64) int64 { return u.ofDay(dayOf(t)) })
+		part(types.Date, u.ofDay)
+		part(types.Timestamp, func(t int64) int64 { return u.ofDay(dayOf(t)) })
 	} else {
-		part(vec.Timestamp, func(t int64) int64 { return u.ofClock(clockOf(t)) })
-		part(vec.Time, u.ofClock)
+		part(types.Timestamp, func(t int64) int64 { return u.ofClock(clockOf(t)) })
+		part(types.Time, u.ofClock)
 		ofPeriod = func(p vec.Period) int64 { return u.ofClock(p.Micros) }
 	}
 	if ofPeriod != nil {
-		define(u.name(), kinds{vec.Interval}, vec.BigInt,
+		define(u.name(), kinds{types.Interval}, types.BigInt,
 			unary(readPeriods, (*call).ints, "", func(p vec.Period) (int64, bool) { return ofPeriod(p), true }))
 	}
 }
@@ -184,24 +185,24 @@ func truncations(u *unit) []signature {
 	}
 	fn := unary(readInts, (*call).ints, outOfRange, floor)
 	if u.length.Micros == 0 {
-		fn.open = byDay(vec.Timestamp, func(days int64) (int64, bool) {
+		fn.open = byDay(types.Timestamp, func(days int64) (int64, bool) {
 			t, ok := instant(days, 0)
 			start, startOK := floor(t)
 			return start, ok && startOK
 		}).open
 	}
 	return []signature{
-		{kinds{vec.Varchar, vec.Timestamp}, vec.Timestamp, &fn},
-		{kinds{vec.Varchar, vec.Interval}, vec.Interval, new(unary(readPeriods, (*call).periods, "", period))},
+		{kinds{types.Varchar, types.Timestamp}, types.Timestamp, &fn},
+		{kinds{types.Varchar, types.Interval}, types.Interval, new(unary(readPeriods, (*call).periods, "", period))},
 	}
 }
 
 // betweenInstants returns the signatures of a count of units from one time to another.
 func betweenInstants(u *unit, count func(from, to int64) (int64, bool)) []signature {
 	fn := new(pairwise(readInts, readInts, (*call).ints, outOfRange, count))
-	sigs := []signature{{kinds{vec.Varchar, vec.Timestamp, vec.Timestamp}, vec.BigInt, fn}}
+	sigs := []signature{{kinds{types.Varchar, types.Timestamp, types.Timestamp}, types.BigInt, fn}}
 	if u.length.Micros > 0 {
-		sigs = append(sigs, signature{kinds{vec.Varchar, vec.Time, vec.Time}, vec.BigInt, fn})
+		sigs = append(sigs, signature{kinds{types.Varchar, types.Time, types.Time}, types.BigInt, fn})
 	}
 	return sigs
 }
@@ -313,16 +314,16 @@ func bindBucket(s *site) (*Expr, error) {
 			}
 		}
 	}}
-	isDate := s.args[1].Type.Kind == vec.Date && (len(s.args) == 2 || s.args[2].Type.Kind != vec.Timestamp)
+	isDate := s.args[1].Type.Kind == types.Date && (len(s.args) == 2 || s.args[2].Type.Kind != types.Timestamp)
 	e, err := s.resolveAmong(
-		signature{kinds{vec.Interval, vec.Timestamp}, vec.Timestamp, fn},
-		signature{kinds{vec.Interval, vec.Timestamp, vec.Timestamp}, vec.Timestamp, fn},
-		signature{kinds{vec.Interval, vec.Timestamp, vec.Interval}, vec.Timestamp, fn},
+		signature{kinds{types.Interval, types.Timestamp}, types.Timestamp, fn},
+		signature{kinds{types.Interval, types.Timestamp, types.Timestamp}, types.Timestamp, fn},
+		signature{kinds{types.Interval, types.Timestamp, types.Interval}, types.Timestamp, fn},
 	)
 	if err != nil || !isDate {
 		return e, err
 	}
-	return Cast(e, vec.Of(vec.Date), s.offset)
+	return Cast(e, types.Of(types.Date), s.offset)
 }
 
 func defineEpochs() {
@@ -335,30 +336,30 @@ func defineEpochs() {
 		return unary(readInts, (*call).ints, outOfRange, func(x int64) (int64, bool) { return multiply(x, factor) })
 	}
 	same := function{cheap: true, run: (*call).pass}
-	define("epoch", kinds{vec.TimestampNS}, vec.Double, seconds(-9))
-	define("epoch_ns", kinds{vec.TimestampNS}, vec.BigInt, same)
-	for _, k := range (kinds{vec.Timestamp, vec.Time}) {
-		define("epoch", kinds{k}, vec.Double, seconds(-6))
-		define("epoch_ms", kinds{k}, vec.BigInt, rising(thousandths))
-		define("epoch_us", kinds{k}, vec.BigInt, same)
-		define("epoch_ns", kinds{k}, vec.BigInt, times(1000))
+	define("epoch", kinds{types.TimestampNS}, types.Double, seconds(-9))
+	define("epoch_ns", kinds{types.TimestampNS}, types.BigInt, same)
+	for _, k := range (kinds{types.Timestamp, types.Time}) {
+		define("epoch", kinds{k}, types.Double, seconds(-6))
+		define("epoch_ms", kinds{k}, types.BigInt, rising(thousandths))
+		define("epoch_us", kinds{k}, types.BigInt, same)
+		define("epoch_ns", kinds{k}, types.BigInt, times(1000))
 	}
-	define("epoch", kinds{vec.Interval}, vec.Double, unary(readPeriods, (*call).floats, "", func(p vec.Period) (float64, bool) {
+	define("epoch", kinds{types.Interval}, types.Double, unary(readPeriods, (*call).floats, "", func(p vec.Period) (float64, bool) {
 		const yearExcess = 5*microsPerDay + 6*microsPerHour // a year is 365.25 days here, not 12 × 30
 		return wide.Quotient(p.Length().Add(wide.Mul64(int64(p.Months/12), yearExcess)), wide.From64(1), -6), true
 	}))
 	for name, tens := range map[string]int{"epoch_ms": -3, "epoch_us": 0, "epoch_ns": 3} {
-		define(name, kinds{vec.Interval}, vec.BigInt, unary(readPeriods, (*call).ints, outOfRange, func(p vec.Period) (int64, bool) {
+		define(name, kinds{types.Interval}, types.BigInt, unary(readPeriods, (*call).ints, outOfRange, func(p vec.Period) (int64, bool) {
 			x, ok := addDigits(dropDigits(p.Length(), max(0, -tens), towardZero), max(0, tens))
 			return x.Int64(), ok && x.IsInt64()
 		}))
 	}
-	define("epoch_ms", kinds{vec.BigInt}, vec.Timestamp, times(1000))
-	define("make_timestamp_ms", kinds{vec.BigInt}, vec.Timestamp, times(1000))
-	define("make_timestamp", kinds{vec.BigInt}, vec.Timestamp, same)
-	define("make_timestamp_ns", kinds{vec.BigInt}, vec.TimestampNS, same)
-	define("to_timestamp", kinds{vec.BigInt}, vec.Timestamp, times(microsPerSecond))
-	define("to_timestamp", kinds{vec.Double}, vec.Timestamp, unary(readFloats, (*call).ints, outOfRange, func(x float64) (int64, bool) {
+	define("epoch_ms", kinds{types.BigInt}, types.Timestamp, times(1000))
+	define("make_timestamp_ms", kinds{types.BigInt}, types.Timestamp, times(1000))
+	define("make_timestamp", kinds{types.BigInt}, types.Timestamp, same)
+	define("make_timestamp_ns", kinds{types.BigInt}, types.TimestampNS, same)
+	define("to_timestamp", kinds{types.BigInt}, types.Timestamp, times(microsPerSecond))
+	define("to_timestamp", kinds{types.Double}, types.Timestamp, unary(readFloats, (*call).ints, outOfRange, func(x float64) (int64, bool) {
 		return wholeMicros(x, microsPerSecond)
 	}))
 }
@@ -383,7 +384,7 @@ func timeOf(hour, minute int64, second float64) (int64, bool) {
 }
 
 func defineMakers() {
-	const whole = vec.BigInt
+	const whole = types.BigInt
 	maker := func(date, clock bool) function {
 		return function{fails: true, run: func(c *call) {
 			var parts [5]view[int64]
@@ -412,8 +413,8 @@ func defineMakers() {
 			}
 		}}
 	}
-	define("make_date", kinds{whole, whole, whole}, vec.Date, maker(true, false))
-	define("make_date", kinds{whole}, vec.Date, unary(readInts, (*call).ints, outOfRange, func(d int64) (int64, bool) { return d, fits32(d) }))
-	define("make_time", kinds{whole, whole, vec.Double}, vec.Time, maker(false, true))
-	define("make_timestamp", kinds{whole, whole, whole, whole, whole, vec.Double}, vec.Timestamp, maker(true, true))
+	define("make_date", kinds{whole, whole, whole}, types.Date, maker(true, false))
+	define("make_date", kinds{whole}, types.Date, unary(readInts, (*call).ints, outOfRange, func(d int64) (int64, bool) { return d, fits32(d) }))
+	define("make_time", kinds{whole, whole, types.Double}, types.Time, maker(false, true))
+	define("make_timestamp", kinds{whole, whole, whole, whole, whole, types.Double}, types.Timestamp, maker(true, true))
 }

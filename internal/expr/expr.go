@@ -16,6 +16,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -32,7 +33,7 @@ const (
 // Expr is a typed expression. It is immutable, so trees may share parts.
 type Expr struct {
 	Op     Op
-	Type   vec.Type
+	Type   types.Type
 	Column int       // of OpColumn
 	Value  vec.Value // of OpConst
 	Name   string    // of OpCall: the operator, or the function's first name
@@ -63,7 +64,7 @@ const (
 var seed = maphash.MakeSeed()
 
 // Col returns a reference to column i of the input.
-func Col(i int, t vec.Type) *Expr {
+func Col(i int, t types.Type) *Expr {
 	return &Expr{Op: OpColumn, Type: t, Column: i, hash: maphash.Comparable(seed, i), size: 1, reads: i}
 }
 
@@ -74,7 +75,7 @@ func Const(v vec.Value) *Expr {
 }
 
 // Fail returns an expression of type t that raises err for any row that reaches it.
-func Fail(t vec.Type, err error) *Expr {
+func Fail(t types.Type, err error) *Expr {
 	fn := &function{fails: true, err: err, run: func(c *call) {
 		c.out = c.buf.Values(t, []vec.Value{vec.NullOf(t)})
 		c.fail(0, "")
@@ -83,7 +84,7 @@ func Fail(t vec.Type, err error) *Expr {
 }
 
 // apply returns a call whose arguments already have the types that fn takes.
-func apply(name string, offset int, t vec.Type, fn *function, args ...*Expr) (*Expr, error) {
+func apply(name string, offset int, t types.Type, fn *function, args ...*Expr) (*Expr, error) {
 	e := (&Expr{Op: OpCall, Type: t, Name: name, Offset: offset, fn: fn}).WithArgs(args)
 	if e.size > maxSize {
 		return nil, fault.New(fault.Limit, "the expression has over %d parts once it is written out", maxSize).At(offset)
@@ -182,7 +183,7 @@ func Eval(e *Expr) (vec.Value, error) {
 }
 
 // Convert casts a value, such as text to the value that it spells.
-func Convert(v vec.Value, t vec.Type) (vec.Value, error) {
+func Convert(v vec.Value, t types.Type) (vec.Value, error) {
 	e, err := Cast(Const(v), t, 0)
 	if err != nil {
 		return vec.Value{}, err

@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -24,14 +25,14 @@ func fn(name string, args ...*Expr) *Expr { return must(Call(name, 0, args...)) 
 func integer(x int64) *Expr               { return Const(vec.IntOf(bigint, x)) }
 func text(s string) *Expr                 { return Const(vec.TextOf(s)) }
 
-func parsed(t vec.Type, s string) vec.Value {
+func parsed(t types.Type, s string) vec.Value {
 	if s == "NULL" {
 		return vec.NullOf(t)
 	}
 	return must(Convert(vec.TextOf(s), t))
 }
 
-func vector(t vec.Type, texts ...string) *vec.Vector {
+func vector(t types.Type, texts ...string) *vec.Vector {
 	var values []vec.Value
 	for _, s := range texts {
 		values = append(values, parsed(t, s))
@@ -119,7 +120,7 @@ func TestOncePerDictionaryEntry(t *testing.T) {
 }
 
 func TestDomains(t *testing.T) {
-	date := vec.Of(vec.Date)
+	date := types.Of(types.Date)
 	in := flow.Info{Rows: 1e6, Domains: []flow.Domain{
 		{NoNulls: true, Bounds: vec.Between(0, 364)},
 		{Dict: &vec.Dict{Values: vector(varchar, "B", "a", "b"), Sorted: true}},
@@ -189,7 +190,7 @@ func TestRepeatedOperandsAreBounded(t *testing.T) {
 
 // sales is a batch like TPC-H's line items, with a filter and a projection over it.
 func sales() (b *vec.Batch, filter *Expr, outputs []*Expr) {
-	money, date := vec.DecimalOf(15, 2), vec.Of(vec.Date)
+	money, date := types.DecimalOf(15, 2), types.Of(types.Date)
 	price, rate, day, code := make([]int32, vec.BatchRows), make([]int8, vec.BatchRows), make([]int16, vec.BatchRows), make([]int8, vec.BatchRows)
 	for i := range price {
 		price[i], rate[i], day[i], code[i] = int32(i*7919), int8(i%11), int16(8000+i*31%2500), int8(i%3)
@@ -203,7 +204,7 @@ func sales() (b *vec.Batch, filter *Expr, outputs []*Expr) {
 
 func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	b, filter, outputs := sales()
-	net, day := outputs[0], Col(2, vec.Of(vec.Date))
+	net, day := outputs[0], Col(2, types.Of(types.Date))
 	where := evaluator(t, flow.Info{}, filter)
 	project := evaluator(t, flow.Info{}, append(outputs,
 		fn("/", net, fn("year", day)), fn("*", net, Const(vec.DoubleOf(1.5))), fn("round", net, integer(1)), fn("case", filter, net, integer(0)),

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -74,11 +75,11 @@ func (e *Expr) spell(args []string) string {
 
 func literal(v vec.Value) string {
 	text := v.String()
-	if v.Null || v.Type.IsNumber() || v.Type.Kind == vec.Boolean || v.Type.Kind == vec.List {
+	if v.Null || v.Type.IsNumber() || v.Type.Kind == types.Boolean || v.Type.Kind == types.List {
 		return text
 	}
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
-	if v.Type.Kind == vec.Varchar {
+	if v.Type.Kind == types.Varchar {
 		return quoted
 	}
 	return v.Type.String() + " " + quoted

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -19,24 +20,24 @@ func samples() []*vec.Vector {
 	nines := "99999999999999999999999999999999999999"
 	return []*vec.Vector{
 		vector(boolean, "true", "false"),
-		vector(vec.Of(vec.TinyInt), "0", "1", "2", "3", "-1", "12"),
-		vector(vec.Of(vec.Integer), "-128", "127", "5", "0"),
+		vector(types.Of(types.TinyInt), "0", "1", "2", "3", "-1", "12"),
+		vector(types.Of(types.Integer), "-128", "127", "5", "0"),
 		vector(bigint, "0", "7", "-1", "3000000000", "-9223372036854775808", "9223372036854775807"),
-		vector(vec.Of(vec.HugeInt), "2", "-1", "-170141183460469231731687303715884105728", nines),
-		vector(vec.DecimalOf(5, 2), "0", "0.5", "-0.25", "0.99"),
-		vector(vec.DecimalOf(38, 10), "1.5", "-123456789.0000000005", "0", nines[:28]),
-		vector(vec.Of(vec.Float), "0.1", "-3", "3e38", "NaN"),
+		vector(types.Of(types.HugeInt), "2", "-1", "-170141183460469231731687303715884105728", nines),
+		vector(types.DecimalOf(5, 2), "0", "0.5", "-0.25", "0.99"),
+		vector(types.DecimalOf(38, 10), "1.5", "-123456789.0000000005", "0", nines[:28]),
+		vector(types.Of(types.Float), "0.1", "-3", "3e38", "NaN"),
 		vector(double, "0", "-0", "2.5", "-1e300", "5e-324", "Infinity", "NaN"),
 		vector(varchar, "", "a", "12", "é%_", "2024-02-29", "UTC", `(\`, "1 day"),
-		vector(vec.Of(vec.Blob), "", `\xFF`, "0123456789abcdef"),
-		vector(vec.Of(vec.UUID), "00000000-0000-0000-0000-000000000001", "ffffffff-0000-0000-0000-000000000001"),
-		vector(vec.Of(vec.Date), "1969-12-31", "1970-01-20", "1970-01-05"),
-		vector(vec.Of(vec.Date), "2024-02-29", "5881580-07-11", "-5877641-06-23"),
-		vector(vec.Of(vec.Time), "00:00", "24:00", "12:30:01.5"),
-		vector(vec.Of(vec.Timestamp), "1970-01-01", "2024-03-31 01:30", "294247-01-10 04:00:54.775807", "-290308-12-21 19:59:05.224192"),
-		vector(vec.Of(vec.TimestampNS), "1969-12-31 23:59:59.9999996", "2262-04-11 23:47:16.854775807", "1677-09-21 00:12:43.145224192"),
-		vector(vec.Of(vec.Interval), "0", "1 month", "30 days", "-90 minutes", "2147483647 months -2147483648 days 9223372036854775807 us"),
-		vec.FromValues(vec.ListOf(bigint), []vec.Value{{}, {List: []vec.Value{vec.IntOf(bigint, 300), vec.NullOf(bigint)}}}),
+		vector(types.Of(types.Blob), "", `\xFF`, "0123456789abcdef"),
+		vector(types.Of(types.UUID), "00000000-0000-0000-0000-000000000001", "ffffffff-0000-0000-0000-000000000001"),
+		vector(types.Of(types.Date), "1969-12-31", "1970-01-20", "1970-01-05"),
+		vector(types.Of(types.Date), "2024-02-29", "5881580-07-11", "-5877641-06-23"),
+		vector(types.Of(types.Time), "00:00", "24:00", "12:30:01.5"),
+		vector(types.Of(types.Timestamp), "1970-01-01", "2024-03-31 01:30", "294247-01-10 04:00:54.775807", "-290308-12-21 19:59:05.224192"),
+		vector(types.Of(types.TimestampNS), "1969-12-31 23:59:59.9999996", "2262-04-11 23:47:16.854775807", "1677-09-21 00:12:43.145224192"),
+		vector(types.Of(types.Interval), "0", "1 month", "30 days", "-90 minutes", "2147483647 months -2147483648 days 9223372036854775807 us"),
+		vec.FromValues(types.ListOf(bigint), []vec.Value{{}, {List: []vec.Value{vec.IntOf(bigint, 300), vec.NullOf(bigint)}}}),
 	}
 }
 
@@ -112,7 +113,7 @@ func (s *shapes) form(c int, codes []int8, d flow.Domain) *vec.Vector {
 		return vec.Constant(values[0], len(codes))
 	case v.Bounds.Known:
 		least := vec.Narrowest(v.Bounds.Min, v.Bounds.Max)
-		if v = new(vec.Buffer).Convert(v, least+vec.Phys(s.IntN(int(v.Type.Phys()-least)+1))); s.IntN(2) == 0 {
+		if v = new(vec.Buffer).Convert(v, least+vec.Phys(s.IntN(int(vec.PhysOf(v.Type)-least)+1))); s.IntN(2) == 0 {
 			v.Bounds = vec.Bounds{}
 		}
 	}
@@ -157,7 +158,7 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 		}
 		out, err := ev.Project(b)
 		got := out.Cols[0]
-		if d.Dict != nil && (got.Dict != d.Dict || got.Const) || got.Type != e.Type || got.ValuePhys() > e.Type.Phys() {
+		if d.Dict != nil && (got.Dict != d.Dict || got.Const) || got.Type != e.Type || got.ValuePhys() > vec.PhysOf(e.Type) {
 			return fmt.Sprintf("the result %+v has the wrong form for domain %+v", got, d)
 		}
 		new(vec.Buffer).Flatten(got) // every slot must be harmless
@@ -179,7 +180,7 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 			if !sameValue(x, want.Cols[0].Value(0)) || !holds(got.Bounds, x) || !holds(d.Bounds, x) || x.Null && d.NoNulls {
 				return fmt.Sprintf("for %v it is %v, in %+v and %+v, but alone %v", inputs, x, got.Bounds, d, want.Cols[0].Value(0))
 			}
-			if lo, hi := limits(e.Type); e.Type.Phys().IsInt() && e.Name != "rescale" && !x.Null && !within(x.Int, lo, hi) {
+			if lo, hi := limits(e.Type); vec.PhysOf(e.Type).IsInt() && e.Name != "rescale" && !x.Null && !within(x.Int, lo, hi) {
 				return fmt.Sprintf("for %v it is %v, which is no %s", inputs, x, e.Type)
 			}
 		}
@@ -241,7 +242,7 @@ func TestFormsAgree(t *testing.T) {
 	}
 	for c, from := range s.samples {
 		for _, to := range s.samples {
-			for _, cast := range []func(*Expr, vec.Type, int) (*Expr, error){Cast, TryCast} {
+			for _, cast := range []func(*Expr, types.Type, int) (*Expr, error){Cast, TryCast} {
 				if e, err := cast(Col(c, from.Type), to.Type, 0); err == nil {
 					try(e)
 				}

@@ -3,22 +3,23 @@ package expr
 import (
 	"math"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 func init() {
-	const date, clock, stamp, nano, span = vec.Date, vec.Time, vec.Timestamp, vec.TimestampNS, vec.Interval
+	const date, clock, stamp, nano, span = types.Date, types.Time, types.Timestamp, types.TimestampNS, types.Interval
 	ints, periods := (*call).ints, (*call).periods
 
-	define("-", kinds{date, date}, vec.BigInt, pairwise(readInts, readInts, ints, "", subtract))
+	define("-", kinds{date, date}, types.BigInt, pairwise(readInts, readInts, ints, "", subtract))
 	for name, sign := range map[string]int64{"+": 1, "-": -1} {
-		either := func(a, b, result vec.Kind, fn function) {
+		either := func(a, b, result types.Kind, fn function) {
 			if define(name, kinds{a, b}, result, fn); sign > 0 {
 				define(name, kinds{b, a}, result, swapped(fn))
 			}
 		}
-		either(date, vec.BigInt, date, pairwise(readInts, readInts, ints, outOfRange, func(d, n int64) (int64, bool) {
+		either(date, types.BigInt, date, pairwise(readInts, readInts, ints, outOfRange, func(d, n int64) (int64, bool) {
 			return d + sign*n, fits32(n>>1) && fits32(d+sign*n)
 		}))
 		define(name, kinds{span, span}, span, pairwise(readPeriods, readPeriods, periods, outOfRange, func(a, b vec.Period) (vec.Period, bool) {
@@ -56,11 +57,11 @@ func init() {
 	fractional := pairwise(readPeriods, readFloats, periods, outOfRange, func(p vec.Period, x float64) (vec.Period, bool) {
 		return cascade(float64(float64(p.Months)*x), float64(float64(p.Days)*x), float64(float64(p.Micros)*x))
 	})
-	define("*", kinds{span, vec.BigInt}, span, whole)
-	define("*", kinds{vec.BigInt, span}, span, swapped(whole))
-	define("*", kinds{span, vec.Double}, span, fractional)
-	define("*", kinds{vec.Double, span}, span, swapped(fractional))
-	define("/", kinds{span, vec.Double}, span, pairwise(readPeriods, readFloats, periods, "the divisor is zero, or the result out of range",
+	define("*", kinds{span, types.BigInt}, span, whole)
+	define("*", kinds{types.BigInt, span}, span, swapped(whole))
+	define("*", kinds{span, types.Double}, span, fractional)
+	define("*", kinds{types.Double, span}, span, swapped(fractional))
+	define("/", kinds{span, types.Double}, span, pairwise(readPeriods, readFloats, periods, "the divisor is zero, or the result out of range",
 		func(p vec.Period, x float64) (vec.Period, bool) {
 			return cascade(float64(p.Months)/x, float64(p.Days)/x, float64(p.Micros)/x)
 		}))
@@ -71,11 +72,11 @@ func init() {
 		"to_seconds": "second", "to_milliseconds": "millisecond", "to_microseconds": "microsecond",
 	} {
 		length := unitNamed(u).length
-		define(name, kinds{vec.BigInt}, span, unary(readInts, periods, outOfRange, func(n int64) (vec.Period, bool) {
+		define(name, kinds{types.BigInt}, span, unary(readInts, periods, outOfRange, func(n int64) (vec.Period, bool) {
 			return scaledPeriod(length, n).period()
 		}))
 		if u == "second" || u == "millisecond" {
-			define(name, kinds{vec.Double}, span, unary(readFloats, periods, outOfRange, func(x float64) (vec.Period, bool) {
+			define(name, kinds{types.Double}, span, unary(readFloats, periods, outOfRange, func(x float64) (vec.Period, bool) {
 				n, ok := wholeMicros(x, float64(length.Micros))
 				return micros(n), ok
 			}))

@@ -97,7 +97,7 @@ func (c *call) finish() *vec.Vector {
 		}
 	}
 	out := c.out
-	switch p := c.e.Type.Phys(); {
+	switch p := vec.PhysOf(c.e.Type); {
 	case p == vec.F32 && out.Phys == vec.F64:
 		out = c.narrowed.Reset(c.e.Type, p, c.n)
 		dst := vec.Data[float32](out)

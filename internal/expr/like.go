@@ -4,15 +4,15 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 func init() {
 	for name, fold := range map[string]bool{"like": false, "ilike": true} {
 		fn := function{open: func() kernel { return (&liker{fold: fold}).run }}
-		define(name, kinds{vec.Varchar, vec.Varchar}, vec.Boolean, fn)
+		define(name, kinds{types.Varchar, types.Varchar}, types.Boolean, fn)
 		fn.fails = true
-		define(name, kinds{vec.Varchar, vec.Varchar, vec.Varchar}, vec.Boolean, fn)
+		define(name, kinds{types.Varchar, types.Varchar, types.Varchar}, types.Boolean, fn)
 	}
 }
 

@@ -4,12 +4,13 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/dmath"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 func init() {
-	one, two := kinds{vec.Double}, kinds{vec.Double, vec.Double}
+	one, two := kinds{types.Double}, kinds{types.Double, types.Double}
 	for names, f := range map[string]func(float64) float64{
 		"sqrt": math.Sqrt, "cbrt": dmath.Cbrt, "exp": dmath.Exp,
 		"ln": dmath.Log, "log": dmath.Log10, "log10": dmath.Log10, "log2": dmath.Log2,
@@ -19,7 +20,7 @@ func init() {
 		"degrees": func(x float64) float64 { return x * (180 / math.Pi) },
 		"radians": func(x float64) float64 { return x * (math.Pi / 180) },
 	} {
-		define(names, one, vec.Double, function{run: func(c *call) {
+		define(names, one, types.Double, function{run: func(c *call) {
 			x, out := c.args[0].floats(), c.floats()
 			for _, i := range c.rows() {
 				out[i] = f(x.at(i))
@@ -27,7 +28,7 @@ func init() {
 		}})
 	}
 	for names, f := range map[string]func(x, y float64) float64{"pow,power,**,^": dmath.Pow, "log": dmath.LogBase, "atan2": dmath.Atan2} {
-		define(names, two, vec.Double, function{run: func(c *call) {
+		define(names, two, types.Double, function{run: func(c *call) {
 			x, y, out := c.args[0].floats(), c.args[1].floats(), c.floats()
 			for _, i := range c.rows() {
 				out[i] = f(x.at(i), y.at(i))
@@ -39,11 +40,11 @@ func init() {
 		"isinf":    func(x float64) bool { return math.IsInf(x, 0) },
 		"isfinite": func(x float64) bool { return math.Abs(x) <= math.MaxFloat64 },
 	} {
-		define(name, one, vec.Boolean, unary(readFloats, (*call).bools, "", func(x float64) (bool, bool) { return f(x), true }))
+		define(name, one, types.Boolean, unary(readFloats, (*call).bools, "", func(x float64) (bool, bool) { return f(x), true }))
 	}
-	define("pi", nil, vec.Double, function{run: func(c *call) { c.floats()[0] = math.Pi }})
+	define("pi", nil, types.Double, function{run: func(c *call) { c.floats()[0] = math.Pi }})
 	// No exact number that is not zero becomes a zero double.
-	define("sign", one, vec.TinyInt, unary(readFloats, (*call).ints, "", func(x float64) (int64, bool) {
+	define("sign", one, types.TinyInt, unary(readFloats, (*call).ints, "", func(x float64) (int64, bool) {
 		if x == 0 || math.IsNaN(x) {
 			return 0, true
 		}
@@ -55,10 +56,10 @@ func init() {
 	bitwise("|", func(a, b uint64) uint64 { return a | b })
 	bitwise("xor", func(a, b uint64) uint64 { return a ^ b })
 	special("~", 1, 1, func(s *site) (*Expr, error) { return Call("xor", s.offset, s.args[0], Const(vec.IntOf(bigint, -1))) })
-	whole := kinds{vec.BigInt, vec.BigInt}
-	define("<<", whole, vec.BigInt, pairwise(readInts, readInts, (*call).ints, "an operand is negative, or the result overflows BIGINT",
+	whole := kinds{types.BigInt, types.BigInt}
+	define("<<", whole, types.BigInt, pairwise(readInts, readInts, (*call).ints, "an operand is negative, or the result overflows BIGINT",
 		func(x, n int64) (int64, bool) { return x << uint64(n), x >= 0 && n >= 0 && x<<n>>n == x }))
-	define(">>", whole, vec.BigInt, pairwise(readInts, readInts, (*call).ints, "", func(x, n int64) (int64, bool) {
+	define(">>", whole, types.BigInt, pairwise(readInts, readInts, (*call).ints, "", func(x, n int64) (int64, bool) {
 		if n < 0 || n >= 64 {
 			return 0, true
 		}
@@ -75,9 +76,9 @@ func bitwise(name string, f func(a, b uint64) uint64) {
 		switch t, err := s.numbers(); {
 		case err != nil:
 			return nil, err
-		case t.Kind == vec.BigInt:
+		case t.Kind == types.BigInt:
 			return s.apply(t, &narrow)
-		case t.Kind == vec.HugeInt:
+		case t.Kind == types.HugeInt:
 			return s.apply(t, &huge)
 		}
 		return nil, s.mismatch()
@@ -95,7 +96,7 @@ func bindWidthBucket(s *site) (*Expr, error) {
 		return e
 	}
 	x, low, high, count := s.args[0], s.args[1], s.args[2], s.args[3]
-	if !passes(count.Type, vec.BigInt) {
+	if !passes(count.Type, types.BigInt) {
 		return nil, s.mismatch()
 	}
 	place := call("floor", call("/", call("*", call("-", x, low), count), call("-", high, low)))

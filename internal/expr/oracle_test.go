@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -18,7 +19,7 @@ func ratOf(v vec.Value) *big.Rat {
 }
 
 // exactColumn returns values of up to the given bits, many of them next to a power of two.
-func exactColumn(rng *rand.Rand, t vec.Type, bits, n int) *vec.Vector {
+func exactColumn(rng *rand.Rand, t types.Type, bits, n int) *vec.Vector {
 	lo, hi := limits(t)
 	values := make([]vec.Value, 0, n)
 	for len(values) < n {
@@ -36,7 +37,7 @@ func exactColumn(rng *rand.Rand, t vec.Type, bits, n int) *vec.Vector {
 	return vec.FromValues(t, values)
 }
 
-func fitsType(x *big.Rat, t vec.Type) bool {
+func fitsType(x *big.Rat, t types.Type) bool {
 	v, ok := wide.FromBig(new(big.Rat).Mul(x, wide.Tens(int(t.Scale))).Num())
 	lo, hi := limits(t)
 	return ok && within(v, lo, hi)
@@ -44,17 +45,17 @@ func fitsType(x *big.Rat, t vec.Type) bool {
 
 func TestExactArithmeticAgainstBig(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
-	types := []vec.Type{bigint, vec.Of(vec.HugeInt), vec.DecimalOf(18, 2), vec.DecimalOf(38, 2), vec.DecimalOf(38, 11)}
+	typs := []types.Type{bigint, types.Of(types.HugeInt), types.DecimalOf(18, 2), types.DecimalOf(38, 2), types.DecimalOf(38, 11)}
 	sizes := []int{3, 20, 31, 32, 44, 50, 51, 53, 62, 63, 64, 100, 126}
 	whole := func(x *big.Rat) *big.Rat { return new(big.Rat).SetInt(new(big.Int).Quo(x.Num(), x.Denom())) }
 	for range 80 {
-		ta, tb := types[rng.IntN(len(types))], types[rng.IntN(len(types))]
+		ta, tb := typs[rng.IntN(len(typs))], typs[rng.IntN(len(typs))]
 		const n = 66
 		b := batchOf(exactColumn(rng, ta, sizes[rng.IntN(len(sizes))], n), exactColumn(rng, tb, sizes[rng.IntN(len(sizes))], n))
 		x, y := Col(0, ta), Col(1, tb)
 		for name, e := range map[string]*Expr{
 			"+": fn("+", x, y), "-": fn("-", x, y), "*": fn("*", x, y), "/": fn("/", x, y), "%": fn("%", x, y), "<": fn("<", x, y), "=": fn("=", x, y),
-			"tenths": fn("round", x, integer(1)), "floor": fn("floor", x), "round": fn("round", fn("/", x, y), integer(2)), "double": must(Cast(x, double, 0)), "float": must(Cast(x, vec.Of(vec.Float), 0)),
+			"tenths": fn("round", x, integer(1)), "floor": fn("floor", x), "round": fn("round", fn("/", x, y), integer(2)), "double": must(Cast(x, double, 0)), "float": must(Cast(x, types.Of(types.Float), 0)),
 		} {
 			ev := (&Program{exprs: []*Expr{e}}).Evaluator()
 			ev.failed.Fill(n, false)

@@ -6,31 +6,32 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // fromText returns the cast from VARCHAR, which ignores surrounding space.
-func fromText(to vec.Type) function {
+func fromText(to types.Type) function {
 	reason := "the text is not a valid " + to.String() + "; try_cast gives NULL instead"
 	switch to.Kind {
-	case vec.Boolean:
+	case types.Boolean:
 		return parser((*call).bools, reason, parseBoolean)
-	case vec.Float, vec.Double:
-		return parser((*call).floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*to.Phys().Size()) })
-	case vec.UUID:
+	case types.Float, types.Double:
+		return parser((*call).floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*vec.PhysOf(to).Size()) })
+	case types.UUID:
 		return parser((*call).wides, reason, parseUUID)
-	case vec.Date:
+	case types.Date:
 		return parser((*call).ints, reason, parseDate)
-	case vec.Time:
+	case types.Time:
 		return parser((*call).ints, reason, parseTime)
-	case vec.Timestamp:
+	case types.Timestamp:
 		return parser((*call).ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1000) })
-	case vec.TimestampNS:
+	case types.TimestampNS:
 		return parser((*call).ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1) })
-	case vec.Interval:
+	case types.Interval:
 		return parser((*call).periods, reason, parseInterval)
-	case vec.Blob:
+	case types.Blob:
 		return function{fails: true, run: func(c *call) {
 			x, heap := c.args[0].texts(), c.texts()
 			for _, i := range c.rows() {
@@ -41,7 +42,7 @@ func fromText(to vec.Type) function {
 				}
 			}
 		}}
-	case vec.List:
+	case types.List:
 		return function{}
 	}
 	lo, hi := limits(to)
@@ -171,7 +172,7 @@ func (n number) scaled(scale int) (x wide.Int128, ok bool) {
 	return x, ok
 }
 
-func parseExact(s string, t vec.Type) (wide.Int128, bool) {
+func parseExact(s string, t types.Type) (wide.Int128, bool) {
 	if t.IsInteger() && len(s) > 2 && s[0] == '0' && (s[1]|0x20 == 'x' || s[1]|0x20 == 'b') {
 		x, err := strconv.ParseUint(s, 0, 64)
 		return wide.Int128{Lo: x}, err == nil

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -70,7 +71,7 @@ func (p *Program) prepare(e *Expr, in flow.Info) (d flow.Domain, err error) {
 		d.NoNulls = d.NoNulls && a.NoNulls
 		ranges[i], known = a.Bounds, known && a.Bounds.Known
 	}
-	if e.Type.Kind == vec.Boolean {
+	if e.Type.Kind == types.Boolean {
 		d.Bounds = vec.Between(0, 1)
 	} else if known {
 		d.Bounds = e.fn.bounds(ranges)

@@ -5,20 +5,20 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 func init() {
-	special("regexp_matches,regexp_like", 2, 3, regexpFunction{result: vec.Boolean, use: matchRegexp}.bind)
-	special("regexp_full_match", 2, 3, regexpFunction{result: vec.Boolean, use: matchRegexp, whole: true}.bind)
-	special("regexp_extract", 2, 4, regexpFunction{third: kinds{vec.BigInt}, result: vec.Varchar, use: extractRegexp}.bind)
-	special("regexp_replace", 3, 4, regexpFunction{third: kinds{vec.Varchar}, result: vec.Varchar, use: replaceRegexp}.bind)
+	special("regexp_matches,regexp_like", 2, 3, regexpFunction{result: types.Boolean, use: matchRegexp}.bind)
+	special("regexp_full_match", 2, 3, regexpFunction{result: types.Boolean, use: matchRegexp, whole: true}.bind)
+	special("regexp_extract", 2, 4, regexpFunction{third: kinds{types.BigInt}, result: types.Varchar, use: extractRegexp}.bind)
+	special("regexp_replace", 3, 4, regexpFunction{third: kinds{types.Varchar}, result: types.Varchar, use: replaceRegexp}.bind)
 }
 
 // regexpFunction takes text, a pattern, perhaps a third argument, and then constant options.
 type regexpFunction struct {
 	third  kinds
-	result vec.Kind
+	result types.Kind
 	whole  bool
 	// use returns the truth of a test, or else appends text to dst.
 	use func(m *matcher, a *row, dst []byte) (truth bool, longer []byte, reason string)
@@ -78,7 +78,7 @@ func newMatcher(options string, whole bool) (m matcher, err error) {
 }
 
 func (f regexpFunction) bind(s *site) (e *Expr, err error) {
-	params, options := append(kinds{vec.Varchar, vec.Varchar}, f.third...), ""
+	params, options := append(kinds{types.Varchar, types.Varchar}, f.third...), ""
 	if len(s.args) > len(params) {
 		if options, err = s.constantText(len(params), "options"); err != nil {
 			return nil, err
@@ -94,7 +94,7 @@ func (f regexpFunction) bind(s *site) (e *Expr, err error) {
 		}
 	}
 	fn := &function{fails: !s.args[1].isText() || f.third != nil, open: func() kernel { return f.kernel(m) }}
-	return s.resolveAmong(signature{append(params, vec.Varchar)[:len(s.args)], f.result, fn})
+	return s.resolveAmong(signature{append(params, types.Varchar)[:len(s.args)], f.result, fn})
 }
 
 func (f regexpFunction) kernel(m matcher) kernel {
@@ -103,7 +103,7 @@ func (f regexpFunction) kernel(m matcher) kernel {
 		args.open(c)
 		var truths []bool
 		var heap []byte
-		if f.result == vec.Boolean {
+		if f.result == types.Boolean {
 			truths = c.bools()
 		} else {
 			heap = c.texts()

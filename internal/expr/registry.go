@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -25,12 +26,12 @@ type function struct {
 	cheap     bool // no slower than looking the result up in a table
 }
 
-type kinds = []vec.Kind
+type kinds = []types.Kind
 
 // signature is a function over fixed types.
 type signature struct {
 	params kinds
-	result vec.Kind
+	result types.Kind
 	fn     *function
 }
 
@@ -57,7 +58,7 @@ func named(names string) *definition {
 }
 
 // define adds a signature. The first that the arguments fit is chosen.
-func define(names string, params kinds, result vec.Kind, fn function) {
+func define(names string, params kinds, result types.Kind, fn function) {
 	d := named(names)
 	d.signatures = append(d.signatures, signature{params, result, &fn})
 }
@@ -114,12 +115,12 @@ type site struct {
 	args   []*Expr
 }
 
-func (s *site) apply(t vec.Type, fn *function) (*Expr, error) {
+func (s *site) apply(t types.Type, fn *function) (*Expr, error) {
 	return apply(s.name, s.offset, t, fn, s.args...)
 }
 
 // applyAs converts every argument to type from, and then applies fn.
-func (s *site) applyAs(from, result vec.Type, fn *function) (*Expr, error) {
+func (s *site) applyAs(from, result types.Type, fn *function) (*Expr, error) {
 	for i := range s.args {
 		if err := s.coerce(i, from); err != nil {
 			return nil, err
@@ -128,7 +129,7 @@ func (s *site) applyAs(from, result vec.Type, fn *function) (*Expr, error) {
 	return s.apply(result, fn)
 }
 
-func (s *site) coerce(i int, t vec.Type) (err error) {
+func (s *site) coerce(i int, t types.Type) (err error) {
 	s.args[i], err = coerce(s.args[i], t, s.offset)
 	return err
 }
@@ -140,14 +141,14 @@ func (s *site) resolveAmong(signatures ...signature) (*Expr, error) {
 	var misread error
 	for _, parse := range []bool{false, true} {
 		for _, sig := range signatures {
-			if !slices.EqualFunc(s.args, sig.params, func(a *Expr, k vec.Kind) bool {
+			if !slices.EqualFunc(s.args, sig.params, func(a *Expr, k types.Kind) bool {
 				return passes(a.Type, k) || parse && a.isText()
 			}) {
 				continue
 			}
 			args, err := sig.convert(s.args, s.offset)
 			if err == nil {
-				return apply(s.name, s.offset, vec.Of(sig.result), sig.fn, args...)
+				return apply(s.name, s.offset, types.Of(sig.result), sig.fn, args...)
 			}
 			if misread == nil {
 				misread = err
@@ -163,11 +164,11 @@ func (s *site) resolveAmong(signatures ...signature) (*Expr, error) {
 func (sig signature) convert(args []*Expr, offset int) (out []*Expr, err error) {
 	out = slices.Clone(args)
 	for i, k := range sig.params {
-		if out[i].Type.Kind == vec.TimestampNS && k == vec.Timestamp {
+		if out[i].Type.Kind == types.TimestampNS && k == types.Timestamp {
 			// A cast rounds, which could move the instant into the next day.
 			out[i], err = Call("floor_microseconds", offset, out[i])
 		} else {
-			out[i], err = coerce(out[i], vec.Of(k), offset)
+			out[i], err = coerce(out[i], types.Of(k), offset)
 		}
 		if err != nil {
 			return nil, err
@@ -177,42 +178,42 @@ func (sig signature) convert(args []*Expr, offset int) (out []*Expr, err error) 
 }
 
 // passes reports whether an argument of type t converts implicitly to a parameter of kind k.
-func passes(t vec.Type, k vec.Kind) bool {
+func passes(t types.Type, k types.Kind) bool {
 	switch {
-	case t.Kind == k || t.Kind == vec.Null:
+	case t.Kind == k || t.Kind == types.Null:
 		return true
-	case k == vec.BigInt:
+	case k == types.BigInt:
 		return t.IsInteger()
-	case k == vec.Double:
+	case k == types.Double:
 		return t.IsNumber()
 	}
-	return k == vec.Timestamp && (t.Kind == vec.Date || t.Kind == vec.TimestampNS)
+	return k == types.Timestamp && (t.Kind == types.Date || t.Kind == types.TimestampNS)
 }
 
 // mismatch is the error for arguments that the function does not take.
 func (s *site) mismatch(signatures ...signature) error {
-	types, hint := make([]string, len(s.args)), ""
+	typs, hint := make([]string, len(s.args)), ""
 	for i, a := range s.args {
-		if types[i] = a.Type.String(); a.Type.Kind == vec.Varchar {
+		if typs[i] = a.Type.String(); a.Type.Kind == types.Varchar {
 			hint = "; text needs a cast to be used as a number or a date, such as CAST(x AS DOUBLE)"
 		}
 	}
 	call := &Expr{Name: s.name}
-	if call.isOperator() && len(types) > 0 {
-		return fault.New(fault.Type, "there is no operator for %s%s", call.spell(types), hint)
+	if call.isOperator() && len(typs) > 0 {
+		return fault.New(fault.Type, "there is no operator for %s%s", call.spell(typs), hint)
 	}
 	if signatures != nil {
 		forms := make([]string, len(signatures))
 		for i, sig := range signatures {
 			params := make([]string, len(sig.params))
 			for j, k := range sig.params {
-				params[j] = vec.Of(k).String()
+				params[j] = types.Of(k).String()
 			}
 			forms[i] = "(" + strings.Join(params, ", ") + ")"
 		}
 		hint = "; it takes " + strings.Join(forms, " or ")
 	}
-	return fault.New(fault.Type, "%s does not take (%s)%s", s.name, strings.Join(types, ", "), hint)
+	return fault.New(fault.Type, "%s does not take (%s)%s", s.name, strings.Join(typs, ", "), hint)
 }
 
 // constantText returns argument i, which selects what the function does.

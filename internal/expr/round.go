@@ -3,6 +3,7 @@ package expr
 import (
 	"math"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -33,7 +34,7 @@ func rounding(dir direction) func(*site) (*Expr, error) {
 	return func(s *site) (*Expr, error) {
 		x, places, constant := s.args[0], 0, true
 		if len(s.args) == 2 {
-			if !passes(s.args[1].Type, vec.BigInt) {
+			if !passes(s.args[1].Type, types.BigInt) {
 				return nil, s.mismatch()
 			}
 			if err := s.coerce(1, bigint); err != nil {
@@ -45,8 +46,8 @@ func rounding(dir direction) func(*site) (*Expr, error) {
 		t := x.Type
 		switch q := x.exactQuotient(); {
 		case q != nil && dir == halfAway && constant && places <= wide.MaxDigits:
-			return roundQuotient(q, vec.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.offset)
-		case t.Kind == vec.Null:
+			return roundQuotient(q, types.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.offset)
+		case t.Kind == types.Null:
 			return Const(vec.NullOf(bigint)), nil
 		case t.IsFloat():
 			return s.apply(t, &function{run: roundFloats(dir)})
@@ -55,11 +56,11 @@ func rounding(dir direction) func(*site) (*Expr, error) {
 		case constant && places >= int(t.Scale):
 			return x, nil
 		case t.IsInteger():
-			t.Kind = max(t.Kind, vec.BigInt)
+			t.Kind = max(t.Kind, types.BigInt)
 		case constant && places >= 0:
 			t.Scale = uint8(places) // which frees a digit for the carry
 		case constant:
-			t = vec.DecimalOf(wide.MaxDigits, 0)
+			t = types.DecimalOf(wide.MaxDigits, 0)
 		default:
 			t.Precision = wide.MaxDigits
 		}
@@ -178,7 +179,7 @@ func roundExact(dir direction) kernel {
 }
 
 // roundQuotient rounds the exact value of division q once, half away from zero, into the decimal type t.
-func roundQuotient(q *Expr, t vec.Type, places int, lenient bool, offset int) (*Expr, error) {
+func roundQuotient(q *Expr, t types.Type, places int, lenient bool, offset int) (*Expr, error) {
 	name := "round_quotient"
 	if lenient {
 		name = "try_" + name

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -14,7 +15,7 @@ import (
 // Set is the values on the right of an IN. One goroutine fills it, before
 // Compile; after that it is only read.
 type Set struct {
-	typ     vec.Type
+	typ     types.Type
 	hasNull bool
 	fixed   map[wide.Int128]struct{}
 	texts   map[string]struct{}
@@ -24,7 +25,7 @@ type Set struct {
 const entryCost = 48
 
 // NewSet returns an empty set of values of type t.
-func NewSet(t vec.Type) *Set {
+func NewSet(t types.Type) *Set {
 	return &Set{typ: t, fixed: map[wide.Int128]struct{}{}, texts: map[string]struct{}{}}
 }
 
@@ -35,7 +36,7 @@ func (s *Set) Add(acct *mem.Account, v *vec.Vector) error {
 		switch {
 		case v.IsNull(i):
 			s.hasNull = true
-		case s.typ.Phys() != vec.Spans:
+		case vec.PhysOf(s.typ) != vec.Spans:
 			s.fixed[fixedKey(v, i)] = struct{}{}
 		case s.typ.IsBytes() && !s.has(v, i):
 			s.texts[strings.Clone(borrow(v.Bytes(i)))] = struct{}{}
@@ -56,7 +57,7 @@ func fixedKey(v *vec.Vector, i int) wide.Int128 {
 			x = vec.NaN
 		}
 		return wide.Int128{Lo: math.Float64bits(x)}
-	case v.Type.Kind == vec.Interval:
+	case v.Type.Kind == types.Interval:
 		return v.Period(i).Length()
 	}
 	return v.Int128(i)
@@ -84,7 +85,7 @@ func init() {
 
 // InSet returns e IN set, with e converted to the set's type.
 func InSet(e *Expr, set *Set, offset int) (*Expr, error) {
-	if set.typ.Kind == vec.List {
+	if set.typ.Kind == types.List {
 		return nil, fault.New(fault.Unsupported, "IN over a subquery of lists is not supported").At(offset)
 	}
 	if _, ok := Common(e.Type, set.typ); !ok && !e.isText() {
@@ -111,7 +112,7 @@ func (p *Program) prepareLists(root *Expr) (err error) {
 		}
 		t, list := e.Args[0].Type, e.Args[1:]
 		short := len(list) <= shortTextList || len(list) <= shortList && !t.IsBytes()
-		if short || t.Kind == vec.List || slices.ContainsFunc(list, func(a *Expr) bool { return a.Op != OpConst }) {
+		if short || t.Kind == types.List || slices.ContainsFunc(list, func(a *Expr) bool { return a.Op != OpConst }) {
 			return true
 		}
 		p.sets[e] = NewSet(t)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -30,9 +31,9 @@ func spanOf(r rule, left, right *Expr) (s span, ok bool) {
 	switch {
 	case right.Op != OpConst || c.Null || r.nullIsValue:
 		return s, false
-	case left.Type.Kind == vec.Double:
+	case left.Type.Kind == types.Double:
 		ok = !math.IsNaN(f) && !math.IsInf(f, 0)
-	case left.Type.Phys().IsInt():
+	case vec.PhysOf(left.Type).IsInt():
 		ok = c.Int.IsInt64() && x != math.MinInt64 && x != math.MaxInt64
 	}
 	s = span{left, math.MinInt64, math.MaxInt64, math.Inf(-1), math.Inf(1)}

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -66,7 +67,7 @@ func TestSpans(t *testing.T) {
 	}
 	checkSpans(t, vec.F64, floats, floats, func(a, b vec.Value) int { return cmp.Compare(-b.Float, -a.Float) })
 	for _, x := range []int64{0, 126, math.MaxInt8, math.MaxInt16, math.MaxInt32, math.MaxInt64 - 1, math.MaxInt64} {
-		ints = append(ints, vec.Value{Type: vec.Of(vec.HugeInt), Int: wide.From64(x)}, vec.Value{Type: vec.Of(vec.HugeInt), Int: wide.From64(^x)})
+		ints = append(ints, vec.Value{Type: types.Of(types.HugeInt), Int: wide.From64(x)}, vec.Value{Type: types.Of(types.HugeInt), Int: wide.From64(^x)})
 	}
 	for p, fitting := range []int{vec.I8: 6, vec.I16: 8, vec.I32: 10, vec.I64: 14, vec.I128: 14} {
 		checkSpans(t, vec.Phys(p), ints[:fitting], ints, func(a, b vec.Value) int { return a.Int.Cmp(b.Int) })

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // directive is one step of a format: a % specifier, or else literal text.
@@ -144,14 +144,14 @@ func init() {
 		named(name).signatures = formatting(layout{{verb: verb}})
 	}
 	special("strftime", 2, 2, func(s *site) (*Expr, error) {
-		if s.args[0].isText() && s.args[1].Type.Kind != vec.Varchar {
+		if s.args[0].isText() && s.args[1].Type.Kind != types.Varchar {
 			s.args[0], s.args[1] = s.args[1], s.args[0]
 		}
 		l, err := s.layout()
 		if err != nil {
 			return nil, err
 		}
-		return s.resolveAmong(formatting(l, vec.Varchar)...)
+		return s.resolveAmong(formatting(l, types.Varchar)...)
 	})
 	special("strptime", 2, 2, bindStrptime(false))
 	special("try_strptime", 2, 2, bindStrptime(true))
@@ -166,9 +166,9 @@ func (s *site) layout() (layout, error) {
 }
 
 // formatting returns the signatures that write their first argument in layout l.
-func formatting(l layout, others ...vec.Kind) (sigs []signature) {
-	for _, k := range (kinds{vec.Date, vec.Timestamp, vec.TimestampNS}) {
-		sigs = append(sigs, signature{append(kinds{k}, others...), vec.Varchar, &function{run: func(c *call) {
+func formatting(l layout, others ...types.Kind) (sigs []signature) {
+	for _, k := range (kinds{types.Date, types.Timestamp, types.TimestampNS}) {
+		sigs = append(sigs, signature{append(kinds{k}, others...), types.Varchar, &function{run: func(c *call) {
 			t, heap, perDay := c.args[0].ints(), c.texts(), ticksPerDay[k]
 			for _, i := range c.rows() {
 				heap = c.put(i, l.format(heap, floorDiv(t.at(i), perDay), floorMod(t.at(i), perDay)*(nanosPerDay/perDay)))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -14,14 +14,14 @@ func bindStrptime(lenient bool) func(*site) (*Expr, error) {
 		if err != nil {
 			return nil, err
 		}
-		result, unit := vec.Timestamp, int64(1000)
+		result, unit := types.Timestamp, int64(1000)
 		if slices.Contains(l, directive{verb: 'n'}) {
-			result, unit = vec.TimestampNS, 1
+			result, unit = types.TimestampNS, 1
 		}
 		fn := parser((*call).ints, "the text does not fit the format; try_strptime gives NULL instead",
 			func(text string) (int64, bool) { return l.parse(text, unit) })
 		fn.lenient = lenient
-		return s.resolveAmong(signature{kinds{vec.Varchar, vec.Varchar}, result, &fn})
+		return s.resolveAmong(signature{kinds{types.Varchar, types.Varchar}, result, &fn})
 	}
 }
 

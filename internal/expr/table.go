@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -67,7 +68,7 @@ func (p *Program) streamTable(e *Expr, in flow.Info) (*table, error) {
 
 // fill evaluates e on every entry. If sorted, text results get a sorted dictionary.
 func (t *table) fill(p *Program, e *Expr, sorted bool) error {
-	var inputType vec.Type
+	var inputType types.Type
 	e.Walk(func(x *Expr) bool {
 		if x.Op == OpColumn {
 			inputType = x.Type
@@ -108,14 +109,14 @@ func (t *table) fill(p *Program, e *Expr, sorted bool) error {
 	if e.Type.IsBytes() {
 		return t.encode(p.account(), sorted)
 	}
-	if e.Type.Kind == vec.Boolean {
+	if e.Type.Kind == types.Boolean {
 		t.findRun()
 	}
 	return nil
 }
 
 // inputs returns the column's values for entries lo to hi, or the NULL if there are none.
-func (t *table) inputs(buf *vec.Buffer, typ vec.Type, lo, hi int) *vec.Vector {
+func (t *table) inputs(buf *vec.Buffer, typ types.Type, lo, hi int) *vec.Vector {
 	switch {
 	case lo == hi:
 		return buf.Values(typ, []vec.Value{vec.NullOf(typ)})
@@ -124,7 +125,7 @@ func (t *table) inputs(buf *vec.Buffer, typ vec.Type, lo, hi int) *vec.Vector {
 		v.Type, v.Valid = typ, nil
 		return v
 	}
-	v := buf.Reset(typ, min(typ.Phys(), vec.I64), hi-lo)
+	v := buf.Reset(typ, min(vec.PhysOf(typ), vec.I64), hi-lo)
 	for i := range v.Len {
 		buf.SetInt(i, wide.From64(t.base+int64(lo+i)))
 	}

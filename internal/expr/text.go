@@ -10,6 +10,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -89,7 +90,7 @@ func measures[T any](result write[T], f func(a *row) T) function {
 }
 
 func init() {
-	const text, blob, whole = vec.Varchar, vec.Blob, vec.BigInt
+	const text, blob, whole = types.Varchar, types.Blob, types.BigInt
 	one, two, three := kinds{text}, kinds{text, text}, kinds{text, text, text}
 	counts := func(f func(a *row) int64) function { return measures((*call).ints, f) }
 	tests := func(f func(s, part string) bool) function {
@@ -137,7 +138,7 @@ func init() {
 
 	define("length,len,char_length,character_length", one, whole, counts(func(a *row) int64 { return length(a.s[0]) }))
 	special("length", 1, 1, func(s *site) (*Expr, error) {
-		if s.args[0].Type.Kind != vec.List {
+		if s.args[0].Type.Kind != types.List {
 			return s.resolve()
 		}
 		return s.apply(bigint, &function{run: func(c *call) {
@@ -154,16 +155,16 @@ func init() {
 		return 0
 	}))
 	for names, empty := range map[string]int64{"ascii": 0, "unicode,ord": -1} {
-		define(names, one, vec.Integer, counts(func(a *row) int64 {
+		define(names, one, types.Integer, counts(func(a *row) int64 {
 			if r, size := utf8.DecodeRuneInString(a.s[0]); size > 0 {
 				return int64(r)
 			}
 			return empty
 		}))
 	}
-	define("contains", two, vec.Boolean, tests(strings.Contains))
-	define("starts_with,prefix,^@", two, vec.Boolean, tests(strings.HasPrefix))
-	define("ends_with,suffix", two, vec.Boolean, tests(strings.HasSuffix))
+	define("contains", two, types.Boolean, tests(strings.Contains))
+	define("starts_with,prefix,^@", two, types.Boolean, tests(strings.HasPrefix))
+	define("ends_with,suffix", two, types.Boolean, tests(strings.HasSuffix))
 
 	for _, k := range (kinds{text, blob}) {
 		define("strlen,octet_length", kinds{k}, whole, counts(func(a *row) int64 { return int64(len(a.s[0])) }))
@@ -186,10 +187,10 @@ func init() {
 
 	special("||", 2, 2, func(s *site) (*Expr, error) {
 		t := varchar
-		if s.args[0].Type.Kind == vec.List || s.args[1].Type.Kind == vec.List {
+		if s.args[0].Type.Kind == types.List || s.args[1].Type.Kind == types.List {
 			return nil, s.mismatch()
 		} else if s.args[0].Type.Kind == blob && s.args[1].Type.Kind == blob {
-			t = vec.Of(blob)
+			t = types.Of(blob)
 		}
 		return s.applyAs(t, t, &function{fails: true, run: joins(false)})
 	})

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -33,7 +34,7 @@ func init() {
 		if err != nil {
 			return nil, err
 		}
-		return s.resolveAmong(formatting(l, vec.Varchar)...)
+		return s.resolveAmong(formatting(l, types.Varchar)...)
 	})
 }
 

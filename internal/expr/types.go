@@ -2,53 +2,54 @@ package expr
 
 import (
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 var (
-	boolean = vec.Of(vec.Boolean)
-	bigint  = vec.Of(vec.BigInt)
-	double  = vec.Of(vec.Double)
-	varchar = vec.Of(vec.Varchar)
+	boolean = types.Of(types.Boolean)
+	bigint  = types.Of(types.BigInt)
+	double  = types.Of(types.Double)
+	varchar = types.Of(types.Varchar)
 )
 
 // isExact reports whether t is an integer or a decimal.
-func isExact(t vec.Type) bool { return t.IsInteger() || t.Kind == vec.Decimal }
+func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decimal }
 
 // isText reports whether e is a text constant, which may stand for another type.
 func (e *Expr) isText() bool {
-	return e.Op == OpConst && e.Type.Kind == vec.Varchar && !e.Value.Null
+	return e.Op == OpConst && e.Type.Kind == types.Varchar && !e.Value.Null
 }
 
 // wholeDigits is the most digits that a BOOLEAN or an exact number has before its point.
-func wholeDigits(t vec.Type) int {
-	if t.Kind == vec.Decimal {
+func wholeDigits(t types.Type) int {
+	if t.Kind == types.Decimal {
 		return int(t.Precision - t.Scale)
 	}
-	return [...]int{vec.Boolean: 1, vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: 39}[t.Kind]
+	return [...]int{types.Boolean: 1, types.TinyInt: 3, types.SmallInt: 5, types.Integer: 10, types.BigInt: 19, types.HugeInt: 39}[t.Kind]
 }
 
 // Common returns the type that values of a and b are both converted to when
 // they meet, if there is one. Past 38 digits, that conversion can overflow.
-func Common(a, b vec.Type) (vec.Type, bool) {
+func Common(a, b types.Type) (types.Type, bool) {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
 	switch {
-	case a == b || a.Kind == vec.Null:
+	case a == b || a.Kind == types.Null:
 		return b, true
-	case a.IsFloat() && b.Kind == vec.Decimal:
+	case a.IsFloat() && b.Kind == types.Decimal:
 		return a, true
-	case b.Kind == vec.Decimal:
+	case b.Kind == types.Decimal:
 		scale := int(max(a.Scale, b.Scale))
-		return vec.DecimalOf(min(max(wholeDigits(a), wholeDigits(b))+scale, wide.MaxDigits), scale), true
+		return types.DecimalOf(min(max(wholeDigits(a), wholeDigits(b))+scale, wide.MaxDigits), scale), true
 	case b.IsNumber():
 		return b, true
-	case b.Kind == vec.Timestamp || b.Kind == vec.TimestampNS:
-		return b, a.Kind == vec.Date || a.Kind == vec.Timestamp
+	case b.Kind == types.Timestamp || b.Kind == types.TimestampNS:
+		return b, a.Kind == types.Date || a.Kind == types.Timestamp
 	}
-	return vec.Type{}, false
+	return types.Type{}, false
 }
 
 // Unify converts expressions to their common type.
@@ -65,7 +66,7 @@ func Unify(offset int, exprs ...*Expr) ([]*Expr, error) {
 
 // meet returns the common type of exprs, and a copy of them in which text
 // constants have been read as the type of the others.
-func meet(exprs []*Expr, offset int) (out []*Expr, t vec.Type, err error) {
+func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 	include := func(e *Expr) error {
 		common, ok := Common(t, e.Type)
 		if !ok {
@@ -96,32 +97,32 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t vec.Type, err error) {
 }
 
 // readAs reads a text constant that meets type t. A number keeps all its digits.
-func readAs(e *Expr, t vec.Type, offset int) (*Expr, error) {
-	if t.Kind == vec.Null {
+func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
+	if t.Kind == types.Null {
 		return e, nil
 	}
 	if n, ok := scanNumber(e.Value.Text); ok && isExact(t) {
-		if scale := max(0, len(n.fraction)-n.exponent); scale > 0 || t.Kind == vec.Decimal {
-			t = vec.DecimalOf(wide.MaxDigits, min(scale, wide.MaxDigits))
+		if scale := max(0, len(n.fraction)-n.exponent); scale > 0 || t.Kind == types.Decimal {
+			t = types.DecimalOf(wide.MaxDigits, min(scale, wide.MaxDigits))
 		} else {
-			t.Kind = max(t.Kind, vec.BigInt)
+			t.Kind = max(t.Kind, types.BigInt)
 		}
 	}
 	return coerce(e, t, offset)
 }
 
-func clash(a, b vec.Type, offset int) error {
-	if b.Kind == vec.Varchar {
+func clash(a, b types.Type, offset int) error {
+	if b.Kind == types.Varchar {
 		a, b = b, a
 	}
-	if a.Kind == vec.Varchar {
+	if a.Kind == types.Varchar {
 		return fault.New(fault.Type, "cannot compare or combine VARCHAR and %s; cast the text, as in CAST(x AS %s)", b, b).At(offset)
 	}
 	return fault.New(fault.Type, "cannot compare or combine %s and %s; cast one of them", a, b).At(offset)
 }
 
 // coerce is an implicit cast. Text that does not spell a t is an error at once.
-func coerce(e *Expr, t vec.Type, offset int) (*Expr, error) {
+func coerce(e *Expr, t types.Type, offset int) (*Expr, error) {
 	c, err := Cast(e, t, offset)
 	if err == nil && e.isText() {
 		_, err = Eval(c)
@@ -131,24 +132,24 @@ func coerce(e *Expr, t vec.Type, offset int) (*Expr, error) {
 
 // Condition returns e as a BOOLEAN, for a WHERE and its like.
 func Condition(e *Expr) (*Expr, error) {
-	if e.Type.Kind > vec.Varchar {
+	if e.Type.Kind > types.Varchar {
 		return nil, fault.New(fault.Type, "a condition must be BOOLEAN, not %s", e.Type).At(e.Offset)
 	}
 	return coerce(e, boolean, e.Offset)
 }
 
 // limits returns the least and greatest stored value of an integer-like type.
-func limits(t vec.Type) (lo, hi wide.Int128) {
+func limits(t types.Type) (lo, hi wide.Int128) {
 	switch {
-	case t.Kind == vec.Decimal:
+	case t.Kind == types.Decimal:
 		hi = wide.Pow10[t.Precision].Sub(wide.From64(1))
 		return hi.Neg(), hi
-	case t.Kind == vec.Boolean:
+	case t.Kind == types.Boolean:
 		return lo, wide.From64(1)
-	case t.Phys() == vec.I128:
+	case vec.PhysOf(t) == vec.I128:
 		return wide.Int128{Hi: -1 << 63}, wide.Int128{Lo: 1<<64 - 1, Hi: 1<<63 - 1}
 	}
-	r := (&vec.Vector{Phys: t.Phys()}).Range()
+	r := (&vec.Vector{Phys: vec.PhysOf(t)}).Range()
 	return wide.From64(r.Min), wide.From64(r.Max)
 }
 

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -58,15 +58,15 @@ func zoneNamed(name string) *time.Location {
 
 func init() {
 	for k, perSecond := range []int64{1e9, 1e6} {
-		kind := kinds{vec.TimestampNS, vec.Timestamp}[k]
-		define("timezone", kinds{vec.Varchar, kind}, kind, function{fails: true, open: func() kernel { return toWallTime(perSecond) }})
+		kind := kinds{types.TimestampNS, types.Timestamp}[k]
+		define("timezone", kinds{types.Varchar, kind}, kind, function{fails: true, open: func() kernel { return toWallTime(perSecond) }})
 	}
 	special("timezone", 2, 2, func(s *site) (*Expr, error) {
 		if z := s.args[0]; z.isText() && zoneNamed(z.Value.Text) == nil {
 			_, names := zones()
 			return nil, fault.New(fault.Value, "%s: %s%s", shown(z.Value), unknownZone, fault.Suggest(z.Value.Text, names))
 		}
-		if s.args[1].Type.Kind == vec.Date {
+		if s.args[1].Type.Kind == types.Date {
 			return nil, fault.New(fault.Type, "a DATE is no instant, so it has no time in another zone; cast it to TIMESTAMP to take it as midnight UTC")
 		}
 		return s.resolve()

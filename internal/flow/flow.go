@@ -12,6 +12,7 @@ package flow
 import (
 	"sync/atomic"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -44,7 +45,7 @@ const Unknown = -1
 
 // Info is what is known of a stream before it is read.
 type Info struct {
-	Types   []vec.Type
+	Types   []types.Type
 	Domains []Domain // one for each column, or nil if nothing is known
 	Morsels int      // at most this many, or Unknown
 	Rows    int64    // an estimate, or Unknown

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,8 +23,8 @@ func newEnv(ctx context.Context, t *testing.T, threads int) *Env {
 
 // counting is 0, 1, 2 and so on. It fails where check, given a batch's first row, does.
 func counting(env *Env, rows int64, check func(row int64) error) Stream {
-	bigint := vec.Of(vec.BigInt)
-	return Generate(env, Info{Types: []vec.Type{bigint}, Rows: rows}, func() Filler {
+	bigint := types.Of(types.BigInt)
+	return Generate(env, Info{Types: []types.Type{bigint}, Rows: rows}, func() Filler {
 		var buf vec.Buffer
 		return func(row int64, n int) ([]*vec.Vector, error) {
 			runtime.Gosched()

@@ -2,13 +2,14 @@ package flow
 
 import (
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Table is growing columns that keep what their domains guarantee: a column with
 // a stream-wide dictionary is held as codes.
 type Table struct {
-	types   []vec.Type
+	types   []types.Type
 	domains []Domain
 	cols    []*vec.Column
 	views   []vec.Vector
@@ -18,18 +19,18 @@ type Table struct {
 }
 
 // NewTable returns an empty table. There is a domain for each type.
-func NewTable(acct *mem.Account, types []vec.Type, domains []Domain) *Table {
-	t := &Table{types: types, domains: domains, views: make([]vec.Vector, len(types))}
-	for i, typ := range types {
+func NewTable(acct *mem.Account, typs []types.Type, domains []Domain) *Table {
+	t := &Table{types: typs, domains: domains, views: make([]vec.Vector, len(typs))}
+	for i, typ := range typs {
 		t.cols, t.vectors = append(t.cols, vec.NewColumn(acct, domains[i].Stored(typ))), append(t.vectors, &t.views[i])
 	}
 	return t
 }
 
 // Stored is the type of what a Table holds for a column of type t.
-func (d Domain) Stored(t vec.Type) vec.Type {
+func (d Domain) Stored(t types.Type) types.Type {
 	if d.Dict != nil {
-		return vec.Of(vec.Integer)
+		return types.Of(types.Integer)
 	}
 	return t
 }

@@ -1,6 +1,9 @@
 package flow
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
 
 // FromVectors returns a stream of whole columns of n rows each, without copying
 // them. Domains may be nil. If release is not nil, Close calls it.
@@ -69,11 +72,11 @@ func (c *vectorCursor) Close() {}
 // Collect reads s into one column for each of its own, in order, and returns
 // them with the number of rows. The caller closes s and frees the columns.
 func Collect(env *Env, s Stream) ([]*vec.Column, int, error) {
-	types := s.Info().Types
-	all := newCollector(env, types, nil)
+	typs := s.Info().Types
+	all := newCollector(env, typs, nil)
 	var stages []*collector
 	err := Ordered(env, s, func() Stage {
-		stages = append(stages, newCollector(env, types, all))
+		stages = append(stages, newCollector(env, typs, all))
 		return stages[len(stages)-1]
 	})
 	if err != nil {
@@ -94,9 +97,9 @@ type collector struct {
 	compact vec.Compactor
 }
 
-func newCollector(env *Env, types []vec.Type, into *collector) *collector {
+func newCollector(env *Env, typs []types.Type, into *collector) *collector {
 	c := &collector{into: into}
-	for _, t := range types {
+	for _, t := range typs {
 		c.cols = append(c.cols, vec.NewColumn(env.Mem, t))
 	}
 	return c

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -15,7 +16,7 @@ const MaxColumns = 20_000
 // Source is a table, or a set of files, as one statement sees it. It can be
 // scanned more than once, unless it says otherwise with an error.
 type Source interface {
-	Schema() []vec.Field
+	Schema() []types.Field
 	// Rows estimates the number of rows, or is flow.Unknown.
 	Rows() int64
 	Scan(env *flow.Env, req Request) (flow.Stream, error)
@@ -32,6 +33,9 @@ type Request struct {
 	Where []Predicate
 	// Long allows batches of up to vec.LongRows.
 	Long bool
+	// RowIDs, asked only of a Fetcher, adds a last BIGINT column that names each
+	// row. The ids ascend in the source's order, and have bounds.
+	RowIDs bool
 }
 
 // Batch is the most rows that a batch may have.

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -36,7 +37,7 @@ func TestAccessFollowsLinksBeforeItDecides(t *testing.T) {
 }
 
 func TestMayPassAgreesWithTryingEveryValue(t *testing.T) {
-	value := func(x int64) vec.Value { return vec.IntOf(vec.Of(vec.BigInt), x) }
+	value := func(x int64) vec.Value { return vec.IntOf(types.Of(types.BigInt), x) }
 	for op, passes := range map[Op]func(x int64) bool{
 		Equal: func(x int64) bool { return x == 2 }, NotEqual: func(x int64) bool { return x != 2 },
 		Less: func(x int64) bool { return x < 2 }, LessEqual: func(x int64) bool { return x <= 2 },
@@ -51,7 +52,7 @@ func TestMayPassAgreesWithTryingEveryValue(t *testing.T) {
 				}
 			}
 		}
-		if null := vec.NullOf(vec.Of(vec.BigInt)); p.MayPass(null, null, true) != (op == IsNull) {
+		if null := vec.NullOf(types.Of(types.BigInt)); p.MayPass(null, null, true) != (op == IsNull) {
 			t.Errorf("op %d over only NULLs", op)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -28,7 +29,7 @@ type Direct struct {
 
 // digit is one key: its dictionary code, or its value minus least.
 type digit struct {
-	t        vec.Type
+	t        types.Type
 	dict     *vec.Dict
 	least    int64
 	width    uint32 // the number of values, and one more for NULL, which is last
@@ -38,18 +39,18 @@ type digit struct {
 
 // NewDirect returns the numbering of keys with the given domains, or nil if they
 // do not promise at most limit combinations, in key order.
-func NewDirect(types []vec.Type, domains []flow.Domain, limit int) *Direct {
+func NewDirect(typs []types.Type, domains []flow.Domain, limit int) *Direct {
 	own := make([]flow.Domain, len(domains))
 	for i, d := range domains {
 		if d.Dict != nil && (!d.Dict.Sorted || hasNegativeZero(d.Dict.Values)) {
 			d.Dict = nil
 		}
-		if k := types[i].Kind; k == vec.Boolean || k == vec.Null {
+		if k := typs[i].Kind; k == types.Boolean || k == types.Null {
 			d.Bounds = vec.Between(0, 1)
 		}
 		own[i] = d
 	}
-	return number(types, own, limit)
+	return number(typs, own, limit)
 }
 
 // hasNegativeZero reports whether one of some ascending entries is -0, which Keys
@@ -63,9 +64,9 @@ func hasNegativeZero(entries *vec.Vector) bool {
 }
 
 // number is NewDirect for any dictionaries.
-func number(types []vec.Type, domains []flow.Domain, limit int) *Direct {
-	d := &Direct{digits: make([]digit, len(types)), slots: 1}
-	for i := len(types) - 1; i >= 0; i-- {
+func number(typs []types.Type, domains []flow.Domain, limit int) *Direct {
+	d := &Direct{digits: make([]digit, len(typs)), slots: 1}
+	for i := len(typs) - 1; i >= 0; i-- {
 		dom := domains[i]
 		if dom.Dict != nil {
 			dom.Bounds = vec.Between(0, int64(dom.Dict.Values.Len-1))
@@ -80,7 +81,7 @@ func number(types []vec.Type, domains []flow.Domain, limit int) *Direct {
 		if uint64(d.slots)*width > uint64(min(limit, maxSlots)) {
 			return nil
 		}
-		d.digits[i] = digit{types[i], dom.Dict, dom.Bounds.Min, uint32(width), !dom.NoNulls, uint32(d.slots)}
+		d.digits[i] = digit{typs[i], dom.Dict, dom.Bounds.Min, uint32(width), !dom.NoNulls, uint32(d.slots)}
 		d.slots *= int(width)
 	}
 	return d

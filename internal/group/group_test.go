@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -52,7 +53,7 @@ func TestHashGivesEqualKeysOneID(t *testing.T) {
 }
 
 func TestDirectNumbersKeysInOrderAndBack(t *testing.T) {
-	bigint := vec.Of(vec.BigInt)
+	bigint := types.Of(types.BigInt)
 	for _, least := range []int64{math.MinInt64, -1, math.MaxUint32, math.MaxInt64 - 2} {
 		var columns [2][]vec.Value
 		for _, a := range []vec.Value{vec.IntOf(bigint, least), vec.IntOf(bigint, least+1), vec.IntOf(bigint, least+2), vec.NullOf(bigint)} {
@@ -60,13 +61,13 @@ func TestDirectNumbersKeysInOrderAndBack(t *testing.T) {
 				columns[0], columns[1] = append(columns[0], a), append(columns[1], vec.BoolOf(b))
 			}
 		}
-		types := []vec.Type{bigint, vec.Of(vec.Boolean)}
+		typs := []types.Type{bigint, types.Of(types.Boolean)}
 		domains := []flow.Domain{{Bounds: vec.Between(least, least+2)}, {NoNulls: true}}
-		if NewDirect(types, domains, 7) != nil {
+		if NewDirect(typs, domains, 7) != nil {
 			t.Fatal("eight slots passed a limit of seven")
 		}
-		d := NewDirect(types, domains, 8)
-		ids := d.IDs(new(Scratch), []*vec.Vector{vec.FromValues(types[0], columns[0]), vec.FromValues(types[1], columns[1])}, 8)
+		d := NewDirect(typs, domains, 8)
+		ids := d.IDs(new(Scratch), []*vec.Vector{vec.FromValues(typs[0], columns[0]), vec.FromValues(typs[1], columns[1])}, 8)
 		if !slices.Equal(ids, []uint32{0, 1, 2, 3, 4, 5, 6, 7}) {
 			t.Fatalf("from %d: ids %v", least, ids)
 		}
@@ -78,7 +79,7 @@ func TestDirectNumbersKeysInOrderAndBack(t *testing.T) {
 			}
 		}
 	}
-	if NewDirect([]vec.Type{bigint}, []flow.Domain{{Bounds: vec.Between(math.MinInt64, math.MaxInt64)}}, math.MaxInt) != nil {
+	if NewDirect([]types.Type{bigint}, []flow.Domain{{Bounds: vec.Between(math.MinInt64, math.MaxInt64)}}, math.MaxInt) != nil {
 		t.Error("the width of the whole range wrapped around")
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -29,7 +30,7 @@ type memo struct {
 	credit  int
 	rest    int // batches that are not worth looking at
 
-	types   []vec.Type
+	types   []types.Type
 	next    []flow.Domain
 	scratch Scratch
 	out     []uint32

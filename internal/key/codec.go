@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -123,7 +124,7 @@ func variableSegment(col Column, i int) segment {
 	if col.Desc {
 		s.flip = 0xff
 	}
-	if col.Type.Kind == vec.List {
+	if col.Type.Kind == types.List {
 		s.kind = listSegment
 		s.elem = layOut([]Column{{Type: col.Type.ElemType(), Strict: col.Strict}}, 1, false)
 	}
@@ -143,15 +144,15 @@ func lanesOf(c Column) []lane {
 		hi := int64(math.MaxInt64) >> (64 - width)
 		return lane{source: s, lo: ^hi, hi: hi}
 	}
-	p, b := c.Type.Phys(), c.Domain.Bounds
+	p, b := vec.PhysOf(c.Type), c.Domain.Bounds
 	switch {
 	case c.coded():
 		return []lane{{source: fromCode, hi: int64(c.Domain.Dict.Values.Len - 1)}}
-	case c.Type.Kind == vec.Null:
+	case c.Type.Kind == types.Null:
 		return []lane{{source: fromInt}}
 	case p.IsInt() && b.Known:
 		return []lane{{source: fromInt, lo: b.Min, hi: max(b.Min, b.Max)}}
-	case c.Type.Kind == vec.Boolean:
+	case c.Type.Kind == types.Boolean:
 		return []lane{{source: fromInt, hi: 1}}
 	case p <= vec.I64:
 		return []lane{full(fromInt, 8*p.Size())}
@@ -209,11 +210,11 @@ func (c *Codec) Packed() bool { return c.packed }
 func (c *Codec) Bits() int { return int(c.segments[0].bits) }
 
 // Type is the type of Keys.Vector.
-func (c *Codec) Type() vec.Type {
+func (c *Codec) Type() types.Type {
 	if c.packed {
-		return vec.Of(vec.BigInt)
+		return types.Of(types.BigInt)
 	}
-	return vec.Of(vec.Blob)
+	return types.Of(types.Blob)
 }
 
 // Domain is what holds for column i as Decode returns it.

@@ -42,7 +42,7 @@ func (c *Codec) reset(b *Buffer, n int) {
 	b.out, b.cols = vec.Resize(b.out, len(c.cols)), vec.Resize(b.cols, len(c.cols))
 	for i := range c.cols {
 		col := &c.cols[i]
-		p, d := col.Type.Phys(), c.Domain(i)
+		p, d := vec.PhysOf(col.Type), c.Domain(i)
 		switch {
 		case d.Dict != nil:
 			p = vec.Narrowest(0, int64(d.Dict.Values.Len-1))

@@ -57,10 +57,10 @@ func (c *Codec) flatten(b *Buffer, cols []*vec.Vector) []*vec.Vector {
 		switch col := &c.cols[i]; {
 		case col.coded():
 			b.inputs[i] = cols[i]
-		case col.Type.Phys() == vec.I128 && !col.Domain.Bounds.Known:
+		case vec.PhysOf(col.Type) == vec.I128 && !col.Domain.Bounds.Known:
 			b.inputs[i] = b.flat[i].Convert(cols[i], vec.I128)
 		case col.Type.IsFloat():
-			b.inputs[i] = b.flat[i].Convert(cols[i], col.Type.Phys())
+			b.inputs[i] = b.flat[i].Convert(cols[i], vec.PhysOf(col.Type))
 		default:
 			b.inputs[i] = b.flat[i].Flatten(cols[i])
 		}

@@ -21,12 +21,13 @@ import (
 	"cmp"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Column describes one column of a key.
 type Column struct {
-	Type       vec.Type
+	Type       types.Type
 	Domain     flow.Domain
 	Desc       bool
 	NullsFirst bool // wherever Desc puts the values
@@ -40,10 +41,10 @@ type Column struct {
 // then days, as will go. A NaN always comes back as vec.NaN.
 func (c Column) Lossless() bool {
 	t := c.Type
-	if t.Kind == vec.List {
+	if t.Kind == types.List {
 		t = t.ElemType()
 	}
-	return c.Strict || !t.IsFloat() && t.Kind != vec.Interval
+	return c.Strict || !t.IsFloat() && t.Kind != types.Interval
 }
 
 // Keys is the keys of some rows, in one of the two forms. It owns nothing.
@@ -135,9 +136,9 @@ func (k Keys) Starts(dst []uint32) []uint32 {
 // gathered and stored like any column.
 func (k Keys) Vector() vec.Vector {
 	if k.Words != nil {
-		return vec.Flat(vec.Of(vec.BigInt), vec.I64, vec.Cast[int64](k.Words))
+		return vec.Flat(types.Of(types.BigInt), vec.I64, vec.Cast[int64](k.Words))
 	}
-	v := vec.Flat(vec.Of(vec.Blob), vec.Spans, k.Spans)
+	v := vec.Flat(types.Of(types.Blob), vec.Spans, k.Spans)
 	v.Heap = k.Heap
 	return v
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -81,7 +82,7 @@ func TestKeysOrderAndDecodeAsTheirRows(t *testing.T) {
 
 func TestBits(t *testing.T) {
 	bounded := func(lo, hi int64, noNulls bool) Column {
-		return Column{Type: vec.Of(vec.BigInt), Domain: flow.Domain{NoNulls: noNulls, Bounds: vec.Between(lo, hi)}}
+		return Column{Type: types.Of(types.BigInt), Domain: flow.Domain{NoNulls: noNulls, Bounds: vec.Between(lo, hi)}}
 	}
 	for _, c := range []struct {
 		cols []Column
@@ -91,10 +92,10 @@ func TestBits(t *testing.T) {
 		{[]Column{bounded(1, 128, true)}, 7},
 		{[]Column{bounded(1, 128, false)}, 8},
 		{[]Column{bounded(5, 5, true), bounded(-3, 3, false)}, 3},
-		{[]Column{{Type: vec.Of(vec.Double)}}, 64},
-		{[]Column{{Type: vec.Of(vec.Date)}}, 33},
-		{[]Column{{Type: vec.Of(vec.BigInt), Domain: flow.Domain{NoNulls: true}}}, 64},
-		{[]Column{{Type: vec.Of(vec.BigInt)}}, -1},
+		{[]Column{{Type: types.Of(types.Double)}}, 64},
+		{[]Column{{Type: types.Of(types.Date)}}, 33},
+		{[]Column{{Type: types.Of(types.BigInt), Domain: flow.Domain{NoNulls: true}}}, 64},
+		{[]Column{{Type: types.Of(types.BigInt)}}, -1},
 	} {
 		if codec := New(c.cols); codec.Packed() != (c.bits >= 0) || codec.Packed() && codec.Bits() != c.bits {
 			t.Errorf("%v: packed %v in %d bits, want %d", c.cols, codec.Packed(), codec.Bits(), c.bits)
@@ -171,7 +172,7 @@ func BenchmarkSort(b *testing.B) {
 		text.Spans = append(text.Spans, vec.Span{Off: uint32(len(text.Heap)), Len: 32})
 		text.Heap = fmt.Appendf(text.Heap, "%016x%016x", r.Uint64(), r.Uint64())
 	}
-	v := vec.Flat(vec.Of(vec.Double), vec.F64, floats)
+	v := vec.Flat(types.Of(types.Double), vec.F64, floats)
 	doubles, _ = New([]Column{{Type: v.Type}}).Encode(new(Buffer), []*vec.Vector{&v}, n)
 	for name, keys := range map[string]Keys{"words": words, "doubles": doubles, "text": text} {
 		b.Run(name, func(b *testing.B) {

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -132,8 +133,8 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 	if name == "count" && len(a.args) == 1 && !a.distinct && a.args[0].Op == expr.OpConst && !a.args[0].Value.Null {
 		a.args = nil // count(1) is count(*)
 	}
-	types := mapSlice(a.args, func(e *expr.Expr) vec.Type { return e.Type })
-	if a.fn, err = agg.Bind(name, types, params); err != nil {
+	typs := mapSlice(a.args, func(e *expr.Expr) types.Type { return e.Type })
+	if a.fn, err = agg.Bind(name, typs, params); err != nil {
 		return k.explainText(fault.Locate(err, a.offset), a.args...)
 	}
 	if !a.fn.Ordered {
@@ -209,8 +210,8 @@ func (k *block) addCall(c Call) *expr.Expr {
 
 // roundedMean returns the mean rounded once into the DECIMAL type t, if e is
 // directly an avg of integers or decimals. Otherwise it returns nil.
-func (k *block) roundedMean(e *expr.Expr, t vec.Type) *expr.Expr {
-	if e.Op != expr.OpColumn || t.Kind != vec.Decimal {
+func (k *block) roundedMean(e *expr.Expr, t types.Type) *expr.Expr {
+	if e.Op != expr.OpColumn || t.Kind != types.Decimal {
 		return nil
 	}
 	if i, ok := slices.BinarySearch(k.callIDs, e.Column); ok {

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -82,9 +83,9 @@ func (b *binder) newTableRows(c *sql.CreateTable) (relation, error) {
 	if c.Query != nil {
 		return b.derived(c.Query, sql.Alias{Name: c.Name, Columns: declared})
 	}
-	schema, err := mapErr(c.Columns, func(d sql.ColumnDef) (vec.Field, error) {
+	schema, err := mapErr(c.Columns, func(d sql.ColumnDef) (types.Field, error) {
 		t, err := resolveType(d.Type)
-		return vec.Field{Name: d.Name.Text, Type: t}, err
+		return types.Field{Name: d.Name.Text, Type: t}, err
 	})
 	return b.constants(schema, nil), err
 }
@@ -143,7 +144,7 @@ func (b *binder) insert(c *sql.Insert) (Statement, error) {
 	if targets == nil {
 		targets = sequence(len(table.fields))
 	}
-	typeAt := func(i int) vec.Type { return b.columns[table.fields[i].id].typ }
+	typeAt := func(i int) types.Type { return b.columns[table.fields[i].id].typ }
 
 	var r relation
 	q := c.Query
@@ -181,14 +182,14 @@ func (b *binder) insert(c *sql.Insert) (Statement, error) {
 // fit casts a column for INSERT. A table often has the types of the first file
 // put in it, by chance, so what comes straight from a later file must not be
 // rounded or respelt on the way in.
-func (b *binder) fit(id int, name string, to vec.Type, offset int) (*expr.Expr, error) {
+func (b *binder) fit(id int, name string, to types.Type, offset int) (*expr.Expr, error) {
 	from := b.columns[id].typ
 	_, ofFile := b.columns[id].source.(format.Guesser)
 	switch {
-	case to.Kind == vec.Null && from.Kind != vec.Null:
+	case to.Kind == types.Null && from.Kind != types.Null:
 		return nil, fault.New(fault.Type, "the table's column %q has no type, as it was made from NULLs alone; make the table again with that column cast, say to %s",
 			name, from).At(offset)
-	case ofFile && to.Kind == vec.Varchar && (from.Kind == vec.Decimal || from.IsFloat()):
+	case ofFile && to.Kind == types.Varchar && (from.Kind == types.Decimal || from.IsFloat()):
 		return nil, fault.New(fault.Type, "the table's column %q is VARCHAR but the file's is read as %s, which may respell its values; give the types option, or cast it",
 			name, from).At(offset)
 	}
@@ -205,12 +206,12 @@ func (b *binder) fit(id int, name string, to vec.Type, offset int) (*expr.Expr, 
 	return expr.Call("case", offset, changed, expr.Fail(to, refusal), e)
 }
 
-func mayRound(from, to vec.Type) bool {
+func mayRound(from, to types.Type) bool {
 	switch to.Kind {
-	case vec.Date:
-		return from.Kind == vec.Timestamp || from.Kind == vec.TimestampNS
-	case vec.Timestamp:
-		return from.Kind == vec.TimestampNS
+	case types.Date:
+		return from.Kind == types.Timestamp || from.Kind == types.TimestampNS
+	case types.Timestamp:
+		return from.Kind == types.TimestampNS
 	}
 	return to.IsNumber() && !to.IsFloat() && (from.IsFloat() || from.Scale > to.Scale)
 }

@@ -9,13 +9,14 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 var (
-	boolean = vec.Of(vec.Boolean)
-	bigint  = vec.Of(vec.BigInt)
-	varchar = vec.Of(vec.Varchar)
+	boolean = types.Of(types.Boolean)
+	bigint  = types.Of(types.BigInt)
+	varchar = types.Of(types.Varchar)
 )
 
 // binder is the state of binding one statement.
@@ -36,7 +37,7 @@ type binder struct {
 // column is what is known of a column identity.
 type column struct {
 	label string // for EXPLAIN
-	typ   vec.Type
+	typ   types.Type
 	// source and index say where the values were read, if they are unchanged.
 	source format.Source
 	index  int
@@ -84,7 +85,7 @@ func (b *binder) share(e *expr.Expr, copies int) {
 	}
 }
 
-func (b *binder) newColumn(label string, t vec.Type) int {
+func (b *binder) newColumn(label string, t types.Type) int {
 	return b.addColumn(column{label: shorten(label), typ: t})
 }
 
@@ -141,7 +142,7 @@ func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, 
 }
 
 // cast converts a column, or returns it as it is.
-func (b *binder) cast(id int, t vec.Type, offset int) (*expr.Expr, error) {
+func (b *binder) cast(id int, t types.Type, offset int) (*expr.Expr, error) {
 	e, err := expr.Cast(b.use(id), t, offset)
 	return e, fault.Locate(err, offset)
 }
@@ -258,8 +259,8 @@ func (b *binder) run(root Node, ids []int) ([][]vec.Value, error) {
 }
 
 // refuseList is the error for grouping, sorting or joining on a list.
-func refuseList(t vec.Type, use string, offset int) error {
-	if t.Kind != vec.List {
+func refuseList(t types.Type, use string, offset int) error {
+	if t.Kind != types.List {
 		return nil
 	}
 	return fault.New(fault.Unsupported, "a list in %s is not supported; unnest it first", use).At(offset)

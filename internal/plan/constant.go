@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -32,7 +33,7 @@ func (k *block) literal(e *sql.Expr) (vec.Value, error) {
 	case sql.List:
 		return k.list(e.Args)
 	}
-	return vec.NullOf(vec.Of(vec.Null)), nil
+	return vec.NullOf(types.Of(types.Null)), nil
 }
 
 // number gives a literal the narrowest of INTEGER, BIGINT, HUGEINT and DECIMAL
@@ -50,14 +51,14 @@ func number(text string) (vec.Value, error) {
 		switch {
 		case point && digits <= maxDigits:
 			precision := min(digits+1-min(len(significant), 1), maxDigits) // 0.5 has two digits
-			return vec.Value{Type: vec.DecimalOf(precision, len(fraction)), Int: x}, nil
+			return vec.Value{Type: types.DecimalOf(precision, len(fraction)), Int: x}, nil
 		case point || !fits:
 		case !x.IsInt64():
-			return vec.Value{Type: vec.Of(vec.HugeInt), Int: x}, nil
+			return vec.Value{Type: types.Of(types.HugeInt), Int: x}, nil
 		case x.Int64() < math.MinInt32 || x.Int64() > math.MaxInt32:
 			return vec.Value{Type: bigint, Int: x}, nil
 		default:
-			return vec.Value{Type: vec.Of(vec.Integer), Int: x}, nil
+			return vec.Value{Type: types.Of(types.Integer), Int: x}, nil
 		}
 	}
 	x, err := strconv.ParseFloat(text, 64)
@@ -70,10 +71,10 @@ func number(text string) (vec.Value, error) {
 func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 	exprs, err := k.exprs(elements, place{name: "a list"})
 	if err != nil || len(exprs) == 0 {
-		return vec.Value{Type: vec.ListOf(vec.Of(vec.Null))}, err
+		return vec.Value{Type: types.ListOf(types.Of(types.Null))}, err
 	}
 	for i, e := range exprs {
-		if len(references(e)) > 0 || e.Type.Kind == vec.List {
+		if len(references(e)) > 0 || e.Type.Kind == types.List {
 			return vec.Value{}, fault.New(fault.Unsupported, "a list of anything but plain constants is not supported").At(elements[i].Offset)
 		}
 	}
@@ -81,7 +82,7 @@ func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 	if err != nil {
 		return vec.Value{}, err
 	}
-	return vec.Value{Type: vec.ListOf(values[0].Type), List: values}, nil
+	return vec.Value{Type: types.ListOf(values[0].Type), List: values}, nil
 }
 
 // unify evaluates constant expressions in their common type.
@@ -118,7 +119,7 @@ func (b *binder) constant(e *sql.Expr, clause string) (vec.Value, error) {
 	return b.newBlock(nil).constantIn(e, place{name: clause}, clause)
 }
 
-func (b *binder) constantAs(e *sql.Expr, t vec.Type, clause string) (vec.Value, error) {
+func (b *binder) constantAs(e *sql.Expr, t types.Type, clause string) (vec.Value, error) {
 	v, err := b.constant(e, clause)
 	if err == nil {
 		v, err = expr.Convert(v, t)

@@ -5,11 +5,12 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-func textFields(names ...string) []vec.Field {
-	return mapSlice(names, func(name string) vec.Field { return vec.Field{Name: name, Type: varchar} })
+func textFields(names ...string) []types.Field {
+	return mapSlice(names, func(name string) types.Field { return types.Field{Name: name, Type: varchar} })
 }
 
 func (b *binder) showTables() relation {
@@ -47,9 +48,9 @@ func (b *binder) useScanned(n Node) {
 // summaryFields are DuckDB's, though here the distinct count and the quartiles are exact.
 var summaryFields = slices.Concat(
 	textFields("column_name", "column_type", "min", "max"),
-	[]vec.Field{{Name: "approx_unique", Type: bigint}},
+	[]types.Field{{Name: "approx_unique", Type: bigint}},
 	textFields("avg", "std", "q25", "q50", "q75"),
-	[]vec.Field{{Name: "count", Type: bigint}, {Name: "null_percentage", Type: vec.DecimalOf(9, 2)}},
+	[]types.Field{{Name: "count", Type: bigint}, {Name: "null_percentage", Type: types.DecimalOf(9, 2)}},
 )
 
 // summarize computes every figure in one pass, as one long row, and folds that
@@ -96,16 +97,16 @@ func (k *block) summary(f field, offset int) ([]*expr.Expr, error) {
 	}
 	figure := func(applies bool, name string, params ...vec.Value) *expr.Expr {
 		if !applies {
-			return expr.Const(vec.NullOf(vec.Of(vec.Null)))
+			return expr.Const(vec.NullOf(types.Of(types.Null)))
 		}
 		return check(k.aggregateOf(name, offset, name == "count", col, params...))
 	}
-	flat, measured, quantile := t.Kind != vec.List, t.IsNumber() || t.IsTemporal(), "quantile_disc"
+	flat, measured, quantile := t.Kind != types.List, t.IsNumber() || t.IsTemporal(), "quantile_disc"
 	if t.IsNumber() {
 		quantile = "quantile_cont"
 	}
 	quartile := func(percent int64) *expr.Expr {
-		return figure(measured, quantile, vec.IntOf(vec.DecimalOf(3, 2), percent))
+		return figure(measured, quantile, vec.IntOf(types.DecimalOf(3, 2), percent))
 	}
 	rows := check(k.aggregateOf("count", offset, false, nil))
 	nulls := check(k.call("-", offset, rows, check(k.aggregateOf("count", offset, false, col))))

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -180,7 +181,7 @@ func (b *binder) paths(e *sql.Expr) ([]string, error) {
 		return nil, err
 	}
 	list := []vec.Value{v}
-	if v.Type.Kind == vec.List && len(v.List) > 0 {
+	if v.Type.Kind == types.List && len(v.List) > 0 {
 		list = v.List
 	}
 	return mapErr(list, func(v vec.Value) (string, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -94,7 +95,7 @@ func eachColumn(n Node, visit func(id int)) {
 // across recognises a comparison of one side with the other, and returns it
 // with the left operand first.
 func across(cond *expr.Expr, inLeft, inRight func(int) bool) (op string, l, r *expr.Expr, ok bool) {
-	if mirrored[cond.Name] == "" || cond.Args[0].Type.Kind == vec.List {
+	if mirrored[cond.Name] == "" || cond.Args[0].Type.Kind == types.List {
 		return "", nil, nil, false
 	}
 	from := func(e *expr.Expr, side func(int) bool) bool { return len(references(e)) > 0 && readsOnly(e, side) }
@@ -144,7 +145,7 @@ func (b *binder) hashJoin(kind JoinKind, left, right Node, inLeft, inRight func(
 func nullSafe(e *expr.Expr) []*expr.Expr {
 	isNull, err1 := expr.Call("is null", e.Offset, e)
 	value, err2 := expr.Call("coalesce", e.Offset, e, expr.Const(vec.Value{Type: e.Type}))
-	if err1 != nil || err2 != nil || e.Type.Kind == vec.Null {
+	if err1 != nil || err2 != nil || e.Type.Kind == types.Null {
 		return nil
 	}
 	return []*expr.Expr{isNull, value}

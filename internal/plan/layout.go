@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -70,7 +71,7 @@ func positionsOf(ids []int) func(id int) int {
 }
 
 func (l *layout) done(n Node, ids []int) placed {
-	*n.columns() = output{types: mapSlice(ids, func(id int) vec.Type { return l.columns[id].typ }), names: mapSlice(ids, l.label)}
+	*n.columns() = output{types: mapSlice(ids, func(id int) types.Type { return l.columns[id].typ }), names: mapSlice(ids, l.label)}
 	return placed{n, ids}
 }
 

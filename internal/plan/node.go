@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,7 +23,7 @@ const None = -1
 // count(*), and still has rows.
 type Node interface {
 	// Types lists the types of the output columns.
-	Types() []vec.Type
+	Types() []types.Type
 	// Inputs lists the nodes that this one reads.
 	Inputs() []Node
 	// String describes this node alone, on one line.
@@ -37,12 +38,12 @@ type output struct {
 	// into being. Those of its inputs stay visible too, so a Project only adds.
 	ids []int
 
-	types []vec.Type
+	types []types.Type
 	names []string
 }
 
-func (o *output) Types() []vec.Type { return o.types }
-func (o *output) columns() *output  { return o }
+func (o *output) Types() []types.Type { return o.types }
+func (o *output) columns() *output    { return o }
 
 // Scan reads a table or files, in their stored order.
 type Scan struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -138,7 +139,7 @@ func pick[T any](items []T, indexes []int) []T {
 // month and 30 days.
 func (b *binder) exactKey(id int) bool { return isExactKey(b.columns[id].typ) }
 
-func isExactKey(t vec.Type) bool { return !t.IsFloat() && t.Kind != vec.Interval }
+func isExactKey(t types.Type) bool { return !t.IsFloat() && t.Kind != types.Interval }
 
 func (b *binder) optimizeAggregate(n *Aggregate, conds []*expr.Expr) Node {
 	a := *n
@@ -245,7 +246,7 @@ func comparison(cond *expr.Expr) (op string, id int, v vec.Value, ok bool) {
 	return op, col.Column, constant.Value, col.Op == expr.OpColumn && isValueOf(constant, col.Type)
 }
 
-func isValueOf(e *expr.Expr, t vec.Type) bool {
+func isValueOf(e *expr.Expr, t types.Type) bool {
 	return e.Op == expr.OpConst && !e.Value.Null && e.Type == t
 }
 

@@ -6,6 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -50,7 +51,7 @@ func (b *binder) pivot(written *sql.Pivot) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	if p.On != nil && !slices.ContainsFunc(fine.calls, func(c Call) bool { return c.Func.Type.Kind == vec.List }) {
+	if p.On != nil && !slices.ContainsFunc(fine.calls, func(c Call) bool { return c.Func.Type.Kind == types.List }) {
 		return p.spread(fine, from.node, keys, results)
 	}
 	// No aggregate can move a list, so each cell filters the input for itself.

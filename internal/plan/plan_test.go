@@ -12,18 +12,19 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // source has a schema and a size, but no rows.
 type source struct {
 	format.Guesser
-	schema []vec.Field
+	schema []types.Field
 	rows   int64
 }
 
-func (s *source) Schema() []vec.Field { return s.schema }
-func (s *source) Rows() int64         { return s.rows }
+func (s *source) Schema() []types.Field { return s.schema }
+func (s *source) Rows() int64           { return s.rows }
 func (s *source) WhyText(c int) string {
 	return when(s.schema[c].Name == "s", `"oops" on line 7 made it text`)
 }
@@ -39,7 +40,7 @@ func newCatalog() *catalog {
 		s := &source{rows: rows}
 		for c := range strings.SplitSeq(columns, ",") {
 			name, typ, _ := strings.Cut(c, " ")
-			s.schema = append(s.schema, vec.Field{Name: name, Type: vec.Of(typeKinds[typ])})
+			s.schema = append(s.schema, types.Field{Name: name, Type: types.Of(typeKinds[typ])})
 		}
 		return s
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -91,14 +92,14 @@ func (b *binder) rowCount(e *sql.Expr, clause string) (int64, error) {
 }
 
 // constants is a relation of the given rows.
-func (b *binder) constants(schema []vec.Field, rows [][]vec.Value) relation {
-	r := relation{fields: mapSlice(schema, func(f vec.Field) field { return field{name: f.Name, id: b.newColumn(f.Name, f.Type)} })}
+func (b *binder) constants(schema []types.Field, rows [][]vec.Value) relation {
+	r := relation{fields: mapSlice(schema, func(f types.Field) field { return field{name: f.Name, id: b.newColumn(f.Name, f.Type)} })}
 	r.node = &Values{output: output{ids: r.ids()}, Rows: rows}
 	return r
 }
 
 // values binds VALUES. If types is nil, each column takes its values' common type.
-func (b *binder) values(v *sql.Values, types []vec.Type) (relation, error) {
+func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 	width := len(v.Rows[0])
 	if width > sql.MaxColumns {
 		return relation{}, sql.TooWide(v.Rows[0][0].Offset)
@@ -110,20 +111,20 @@ func (b *binder) values(v *sql.Values, types []vec.Type) (relation, error) {
 		}
 		rows[i] = make([]vec.Value, width)
 	}
-	schema := make([]vec.Field, width)
+	schema := make([]types.Field, width)
 	for c := range schema {
 		cells := mapSlice(v.Rows, func(row []*sql.Expr) *sql.Expr { return row[c] })
 		var column []vec.Value
 		var err error
-		if types == nil {
+		if typs == nil {
 			column, err = b.unifiedConstants(cells, "VALUES")
 		} else {
-			column, err = mapErr(cells, func(e *sql.Expr) (vec.Value, error) { return b.constantAs(e, types[c], "VALUES") })
+			column, err = mapErr(cells, func(e *sql.Expr) (vec.Value, error) { return b.constantAs(e, typs[c], "VALUES") })
 		}
 		if err != nil {
 			return relation{}, err
 		}
-		schema[c] = vec.Field{Name: "col" + strconv.Itoa(c), Type: column[0].Type}
+		schema[c] = types.Field{Name: "col" + strconv.Itoa(c), Type: column[0].Type}
 		for i, x := range column {
 			rows[i][c] = x
 		}
@@ -142,13 +143,13 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	types, err := b.commonTypes(s, parts)
+	typs, err := b.commonTypes(s, parts)
 	if err != nil {
 		return relation{}, err
 	}
 	union := &UnionAll{}
 	fields := slices.Clone(parts[0].fields)
-	for i, t := range types {
+	for i, t := range typs {
 		fields[i].id = b.newColumn(fields[i].name, t)
 		b.columns[fields[i].id].wall = slices.ContainsFunc(parts, func(part relation) bool { return b.columns[part.fields[i].id].wall })
 		union.ids = append(union.ids, fields[i].id)
@@ -158,12 +159,12 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 	origin := b.newColumn("part", bigint)
 	union.ids = append(union.ids, origin)
 	for n, part := range parts {
-		exprs := append(make([]*expr.Expr, len(types), len(types)+1), integer(n))
+		exprs := append(make([]*expr.Expr, len(typs), len(typs)+1), integer(n))
 		for i, f := range part.fields {
-			if exprs[i] = b.col(f.id); exprs[i].Type == types[i] {
+			if exprs[i] = b.col(f.id); exprs[i].Type == typs[i] {
 				continue
 			}
-			if exprs[i], err = b.cast(f.id, types[i], s.Offset); err != nil {
+			if exprs[i], err = b.cast(f.id, typs[i], s.Offset); err != nil {
 				return relation{}, err
 			}
 		}
@@ -178,16 +179,16 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 
 // commonTypes finds the result types of a set operation. Text and anything else
 // make text, so that a row labelled 'Total' can follow a column of years.
-func (b *binder) commonTypes(s *sql.SetOp, parts []relation) ([]vec.Type, error) {
-	types := make([]vec.Type, len(parts[0].fields))
+func (b *binder) commonTypes(s *sql.SetOp, parts []relation) ([]types.Type, error) {
+	typs := make([]types.Type, len(parts[0].fields))
 	for _, part := range parts {
-		if len(part.fields) != len(types) {
-			return nil, fault.New(fault.Type, "the sides of %s have %d and %d columns", s.Op, len(types), len(part.fields)).At(s.Offset)
+		if len(part.fields) != len(typs) {
+			return nil, fault.New(fault.Type, "the sides of %s have %d and %d columns", s.Op, len(typs), len(part.fields)).At(s.Offset)
 		}
 		for i, f := range part.fields {
 			t := b.columns[f.id].typ
-			common, ok := expr.Common(types[i], t)
-			if !ok && (t == varchar || types[i] == varchar) {
+			common, ok := expr.Common(typs[i], t)
+			if !ok && (t == varchar || typs[i] == varchar) {
 				common, ok = varchar, true
 			}
 			if !ok {
@@ -195,12 +196,12 @@ func (b *binder) commonTypes(s *sql.SetOp, parts []relation) ([]vec.Type, error)
 					b.use(p.fields[i].id)
 				}
 				return nil, fault.New(fault.Type, "column %q of %s is %s on one side and %s on another; cast one of them",
-					parts[0].fields[i].name, s.Op, types[i], t).At(s.Offset)
+					parts[0].fields[i].name, s.Op, typs[i], t).At(s.Offset)
 			}
-			types[i] = common
+			typs[i] = common
 		}
 	}
-	return types, nil
+	return typs, nil
 }
 
 // distinctRows finishes UNION, EXCEPT or INTERSECT by grouping on every column.

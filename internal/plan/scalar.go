@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -184,9 +185,9 @@ func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
 	if e.Text == "CAST" {
 		cast = expr.Cast
 	}
-	if t.Kind == vec.Decimal {
+	if t.Kind == types.Decimal {
 		// Rounding at full precision leaves the cast to decide what fits.
-		if mean := k.roundedMean(arg, vec.DecimalOf(maxDigits, int(t.Scale))); mean != nil {
+		if mean := k.roundedMean(arg, types.DecimalOf(maxDigits, int(t.Scale))); mean != nil {
 			arg = mean
 		}
 	}
@@ -198,11 +199,11 @@ func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
 func (k *block) interval(e *sql.Expr, count *expr.Expr) (*expr.Expr, error) {
 	t := bigint
 	if e.Text == "second" || e.Text == "millisecond" {
-		t = vec.Of(vec.Double)
+		t = types.Of(types.Double)
 	}
 	var err error
 	if count.Type == varchar {
-		if count, err = expr.Cast(count, vec.Of(vec.Double), e.Offset); err != nil {
+		if count, err = expr.Cast(count, types.Of(types.Double), e.Offset); err != nil {
 			return nil, err
 		}
 	}
@@ -219,24 +220,24 @@ func (k *block) interval(e *sql.Expr, count *expr.Expr) (*expr.Expr, error) {
 
 // clockKinds are the spellings of the statement's time, which is in UTC.
 var clockKinds = map[string]struct {
-	kind vec.Kind
+	kind types.Kind
 	bare bool // needs no parentheses
 }{
-	"now": {vec.Timestamp, false}, "get_current_timestamp": {vec.Timestamp, false}, "today": {vec.Date, false},
-	"current_timestamp": {vec.Timestamp, true}, "localtimestamp": {vec.Timestamp, true},
-	"current_date": {vec.Date, true}, "current_time": {vec.Time, true}, "localtime": {vec.Time, true},
+	"now": {types.Timestamp, false}, "get_current_timestamp": {types.Timestamp, false}, "today": {types.Date, false},
+	"current_timestamp": {types.Timestamp, true}, "localtimestamp": {types.Timestamp, true},
+	"current_date": {types.Date, true}, "current_time": {types.Time, true}, "localtime": {types.Time, true},
 }
 
 func (b *binder) clock(name string) (*expr.Expr, bool) {
 	c, ok := clockKinds[name]
 	t := b.now.UnixMicro()
 	switch c.kind {
-	case vec.Date:
+	case types.Date:
 		t /= vec.MicrosPerDay
-	case vec.Time:
+	case types.Time:
 		t %= vec.MicrosPerDay
 	}
-	return expr.Const(vec.IntOf(vec.Of(c.kind), t)), ok
+	return expr.Const(vec.IntOf(types.Of(c.kind), t)), ok
 }
 
 // planned are the functions that binding itself carries out.
@@ -333,7 +334,7 @@ func (k *block) round(offset int, args []*expr.Expr) (*expr.Expr, error) {
 	if digits < 0 {
 		return k.roundToTens(offset, args)
 	}
-	if mean := k.roundedMean(args[0], vec.DecimalOf(maxDigits, digits)); mean != nil {
+	if mean := k.roundedMean(args[0], types.DecimalOf(maxDigits, digits)); mean != nil {
 		return mean, nil
 	}
 	return k.call("round", offset, args...)
@@ -347,10 +348,10 @@ func (k *block) roundToTens(offset int, args []*expr.Expr) (*expr.Expr, error) {
 		return k.call("round", offset, args...)
 	}
 	c := k.calls[i]
-	if _, exact := c.Func.Rounded(vec.DecimalOf(maxDigits, 0)); exact {
-		types := c.Func.Args
+	if _, exact := c.Func.Rounded(types.DecimalOf(maxDigits, 0)); exact {
+		typs := c.Func.Args
 		parts, err := mapErr([]string{"sum", "count"}, func(name string) (e *expr.Expr, err error) {
-			if c.Func, err = agg.Bind(name, types, nil); err != nil {
+			if c.Func, err = agg.Bind(name, typs, nil); err != nil {
 				return nil, err
 			}
 			return k.addCall(c), nil
@@ -373,7 +374,7 @@ func (k *block) unnest(e *sql.Expr, p place) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(args) != 1 || args[0].Type.Kind != vec.List {
+	if len(args) != 1 || args[0].Type.Kind != types.List {
 		return nil, fault.New(fault.Type, "unnest takes one list").At(e.Offset)
 	}
 	i := k.unnests.add(args[0])

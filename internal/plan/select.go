@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -87,7 +88,7 @@ func (b *binder) selectBlock(s *sql.Select, orderBy []sql.Order, offset int) (re
 	// rows: each name that the query asks for becomes a column of NULLs.
 	defer b.repeat()()
 	for k.missing != "" {
-		node, ids := b.compute(from.node, []*expr.Expr{expr.Const(vec.NullOf(vec.Of(vec.Null)))})
+		node, ids := b.compute(from.node, []*expr.Expr{expr.Const(vec.NullOf(types.Of(types.Null)))})
 		from = relation{node, append(from.fields, field{name: k.missing, id: ids[0]})}
 		k = b.newBlock(from.fields)
 		r, err = k.selectFrom(from.node, s, orderBy, offset)

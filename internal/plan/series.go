@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -35,12 +36,12 @@ func (b *binder) series(name string, written []*sql.Expr) (relation, error) {
 		return relation{}, err
 	}
 	start, stop, step := args[0], args[1], args[2]
-	schema := []vec.Field{{Name: name, Type: start.Type}}
+	schema := []types.Field{{Name: name, Type: start.Type}}
 	if start.Null || stop.Null || step.Null {
 		return b.constants(schema, nil), nil
 	}
 	stride := step.Int
-	if step.Type.Kind == vec.Interval {
+	if step.Type.Kind == types.Interval {
 		stride = step.Period.Length()
 	}
 	if stride.IsZero() || !stride.IsInt64() {
@@ -80,12 +81,12 @@ func convertSeries(name string, args []vec.Value) (err error) {
 	for i, v := range args {
 		t := bigint
 		if temporal && i == 2 {
-			t = vec.Of(vec.Interval)
+			t = types.Of(types.Interval)
 		} else if temporal {
-			t = vec.Of(vec.Timestamp)
+			t = types.Of(types.Timestamp)
 		}
 		fits := temporal && (v.Type.IsTemporal() || v.Type == varchar) || !temporal && v.Type.IsInteger()
-		if !fits && v.Type.Kind != vec.Null {
+		if !fits && v.Type.Kind != types.Null {
 			return misused
 		}
 		if args[i], err = expr.Convert(v, t); err != nil {
@@ -120,7 +121,7 @@ func (b *binder) seriesList(e *sql.Expr) (*expr.Expr, error) {
 		return nil, fault.Locate(err, e.Offset)
 	}
 	t := b.columns[r.fields[0].id].typ
-	list := vec.Value{Type: vec.ListOf(t)}
+	list := vec.Value{Type: types.ListOf(t)}
 	switch n := r.node.(type) {
 	case *Values:
 		list.List = slices.Concat(n.Rows...)
@@ -142,9 +143,9 @@ func (b *binder) listTable(t *sql.TableCall) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
-	if len(args) != 1 || args[0].Type.Kind != vec.List {
+	if len(args) != 1 || args[0].Type.Kind != types.List {
 		return relation{}, fault.New(fault.Type, "unnest takes one list")
 	}
 	rows := mapSlice(args[0].List, func(v vec.Value) []vec.Value { return []vec.Value{v} })
-	return b.constants([]vec.Field{{Name: "unnest", Type: args[0].Type.ElemType()}}, rows), nil
+	return b.constants([]types.Field{{Name: "unnest", Type: args[0].Type.ElemType()}}, rows), nil
 }

@@ -4,13 +4,14 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // subquery is the result of a query inside an expression. None is correlated,
 // so each runs once, during binding, and is a constant to everything later.
 type subquery struct {
-	typ   vec.Type
+	typ   types.Type
 	value vec.Value
 	set   *expr.Set
 	wall  bool // the value is a local time
@@ -53,7 +54,7 @@ func (k *block) subqueryValue(e *sql.Expr) (*expr.Expr, error) {
 	return expr.Const(s.value), nil
 }
 
-func deferred(t vec.Type, failure error) (*expr.Expr, error) {
+func deferred(t types.Type, failure error) (*expr.Expr, error) {
 	if !fault.Is(failure, fault.Value) {
 		return nil, failure
 	}

@@ -6,27 +6,28 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 type windowFunction struct {
 	name        string
-	least, most int      // arguments
-	result      vec.Kind // Null if it is the first argument's type
+	least, most int        // arguments
+	result      types.Kind // Null if it is the first argument's type
 }
 
 var windowFunctions = []windowFunction{
-	RowNumber:   {"row_number", 0, 0, vec.BigInt},
-	Rank:        {"rank", 0, 0, vec.BigInt},
-	DenseRank:   {"dense_rank", 0, 0, vec.BigInt},
-	PercentRank: {"percent_rank", 0, 0, vec.Double},
-	CumeDist:    {"cume_dist", 0, 0, vec.Double},
-	Ntile:       {"ntile", 1, 1, vec.BigInt},
-	Lag:         {"lag", 1, 3, vec.Null},
-	Lead:        {"lead", 1, 3, vec.Null},
-	FirstValue:  {"first_value", 1, 1, vec.Null},
-	LastValue:   {"last_value", 1, 1, vec.Null},
-	NthValue:    {"nth_value", 2, 2, vec.Null},
+	RowNumber:   {"row_number", 0, 0, types.BigInt},
+	Rank:        {"rank", 0, 0, types.BigInt},
+	DenseRank:   {"dense_rank", 0, 0, types.BigInt},
+	PercentRank: {"percent_rank", 0, 0, types.Double},
+	CumeDist:    {"cume_dist", 0, 0, types.Double},
+	Ntile:       {"ntile", 1, 1, types.BigInt},
+	Lag:         {"lag", 1, 3, types.Null},
+	Lead:        {"lead", 1, 3, types.Null},
+	FirstValue:  {"first_value", 1, 1, types.Null},
+	LastValue:   {"last_value", 1, 1, types.Null},
+	NthValue:    {"nth_value", 2, 2, types.Null},
 }
 
 // windowKind returns WindowAggregate for any name that is not a window function.
@@ -131,7 +132,7 @@ func (k *block) window(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	inside := place{name: "another window function", aggregates: p.aggregates}
 	w := &windowCall{kind: windowKind(e.Text), frame: defaultFrame}
-	var t vec.Type
+	var t types.Type
 	var err error
 	switch {
 	case w.kind != WindowAggregate:
@@ -161,7 +162,7 @@ func (k *block) window(e *sql.Expr, p place) (*expr.Expr, error) {
 // maxWindows bounds the depth of the plan, since each may need a node.
 const maxWindows = 1000
 
-func (k *block) addWindow(w *windowCall, t vec.Type) *expr.Expr {
+func (k *block) addWindow(w *windowCall, t types.Type) *expr.Expr {
 	if i := slices.IndexFunc(k.windows, w.equal); i >= 0 {
 		return at(k.col(k.windows[i].id), w.offset)
 	}
@@ -176,7 +177,7 @@ func (k *block) addWindow(w *windowCall, t vec.Type) *expr.Expr {
 }
 
 // windowArguments binds a function that is not an aggregate, and returns its type.
-func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t vec.Type, err error) {
+func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t types.Type, err error) {
 	f, c := windowFunctions[w.kind], e.Call
 	if c.Distinct || c.Filter != nil || c.OrderBy != nil || c.IgnoreNulls && w.kind < Lag {
 		return t, fault.New(fault.Unsupported, "%s with DISTINCT, FILTER, an ORDER BY of its own or IGNORE NULLS is not supported", f.name).At(e.Offset)
@@ -200,7 +201,7 @@ func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t vec.Type
 		w.args = append(w.args, defaults[len(w.args)-1:]...)
 		// The default takes the value's type, unless the value is a bare NULL.
 		from, to := 2, 0
-		if w.args[0].Type.Kind == vec.Null {
+		if w.args[0].Type.Kind == types.Null {
 			from, to = 0, 2
 		}
 		if w.args[from], err = expr.Cast(w.args[from], w.args[to].Type, e.Offset); err != nil {
@@ -208,17 +209,17 @@ func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t vec.Type
 		}
 	}
 	if count != None {
-		if n := w.args[count].Type; !n.IsInteger() && n.Kind != vec.Null {
+		if n := w.args[count].Type; !n.IsInteger() && n.Kind != types.Null {
 			return t, fault.New(fault.Type, "%s takes a whole number here, not %s", f.name, n).At(e.Args[count].Offset)
 		}
 		if w.args[count], err = expr.Cast(w.args[count], bigint, e.Offset); err != nil {
 			return t, err
 		}
 	}
-	if f.result == vec.Null {
+	if f.result == types.Null {
 		return w.args[0].Type, nil
 	}
-	return vec.Of(f.result), nil
+	return types.Of(f.result), nil
 }
 
 // over binds the partitions, the order and the frame.
@@ -265,11 +266,11 @@ func (k *block) frameDistance(e *sql.Expr, p place, isRange bool) (vec.Value, er
 	if err == nil && !isRange {
 		v, err = expr.Convert(v, bigint)
 	} else if err == nil && v.Type == varchar {
-		v, err = expr.Convert(v, vec.Of(vec.Interval))
+		v, err = expr.Convert(v, types.Of(types.Interval))
 	}
 	switch {
 	case err != nil:
-	case !v.Type.IsNumber() && v.Type.Kind != vec.Interval:
+	case !v.Type.IsNumber() && v.Type.Kind != types.Interval:
 		err = fault.New(fault.Type, "the distance of a frame is a number or an INTERVAL, not %s", v.Type)
 	case v.Null || v.Compare(vec.Value{Type: v.Type}) < 0 || v.Float != v.Float:
 		err = fault.New(fault.Value, "the distance of a frame cannot be negative, NULL or NaN")

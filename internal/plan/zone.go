@@ -7,7 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // timezone refuses to convert what is already a wall time. Engines with a type
@@ -29,11 +29,11 @@ func (k *block) timezone(e *sql.Expr, p place) (*expr.Expr, error) {
 
 func isUTC(zone *expr.Expr) bool { return strings.EqualFold(zone.Value.Text, "UTC") }
 
-func holdsMoments(t vec.Type) bool {
-	if t.Kind == vec.List {
+func holdsMoments(t types.Type) bool {
+	if t.Kind == types.List {
 		t = t.ElemType()
 	}
-	return t.Kind == vec.Date || t.Kind == vec.Timestamp || t.Kind == vec.TimestampNS
+	return t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampNS
 }
 
 // isWall reports whether e may give local times. A constant has lost its origin,

@@ -5,6 +5,7 @@ import (
 	"cmp"
 
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -121,11 +122,11 @@ func (b *block) read(s *Sorter, data []byte, n int, firstTie int64) {
 	}
 }
 
-func readColumn(v *vec.Vector, t vec.Type, data []byte, n int) []byte {
+func readColumn(v *vec.Vector, t types.Type, data []byte, n int) []byte {
 	h := vec.Cast[header](data)[0]
 	*v = vec.Vector{Type: t, Phys: h.phys, Len: n}
 	v.Data, v.Valid, data = h.split(data, n)
-	if t.Kind == vec.List {
+	if t.Kind == types.List {
 		v.Child = new(vec.Vector)
 		return readColumn(v.Child, t.ElemType(), data, int(h.extra))
 	}

@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -39,7 +40,7 @@ const (
 // Spec describes the rows to sort.
 type Spec struct {
 	Codec   *key.Codec
-	Types   []vec.Type    // of the payload columns
+	Types   []types.Type  // of the payload columns
 	Domains []flow.Domain // of the payload columns, or nil
 	// Stable keeps each row's position, and orders equal keys by it. Otherwise
 	// their order depends on the schedule.
@@ -52,7 +53,7 @@ type Spec struct {
 type Sorter struct {
 	env     *flow.Env
 	spec    Spec
-	types   []vec.Type // the key, the position if stable, and the payload
+	types   []types.Type // the key, the position if stable, and the payload
 	domains []flow.Domain
 	payload int // the first payload column
 	quota   int // bytes that a worker may use for the run or piece in hand
@@ -65,9 +66,9 @@ type Sorter struct {
 
 // New returns an empty sorter, which the caller closes.
 func New(env *flow.Env, spec Spec) *Sorter {
-	s := &Sorter{env: env, spec: spec, types: []vec.Type{spec.Codec.Type()}}
+	s := &Sorter{env: env, spec: spec, types: []types.Type{spec.Codec.Type()}}
 	if spec.Stable {
-		s.types = append(s.types, vec.Of(vec.BigInt))
+		s.types = append(s.types, types.Of(types.BigInt))
 	}
 	s.payload = len(s.types)
 	s.types = append(s.types, spec.Types...)

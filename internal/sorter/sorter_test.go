@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -56,10 +57,10 @@ func newTrial(r *rand.Rand, n int) *trial {
 	}
 	numbers := make([]vec.Value, n)
 	for i := range numbers {
-		numbers[i] = vec.IntOf(vec.Of(vec.BigInt), int64(i))
+		numbers[i] = vec.IntOf(types.Of(types.BigInt), int64(i))
 	}
 	tr.values, tr.leading = append(tr.values, numbers), r.IntN(len(tr.keys)+1)
-	tr.spec.Types, tr.spec.Domains = append(tr.spec.Types, vec.Of(vec.BigInt)), append(tr.spec.Domains, flow.Domain{})
+	tr.spec.Types, tr.spec.Domains = append(tr.spec.Types, types.Of(types.BigInt)), append(tr.spec.Domains, flow.Domain{})
 	tr.spec.Codec, tr.spec.Stable = key.NewLeading(tr.keys, tr.leading), r.IntN(2) == 0
 	return tr
 }
@@ -163,9 +164,9 @@ func TestRandomRows(t *testing.T) {
 // sortWords sorts n rows whose key and payload are both word(row), and returns
 // how many came back, in order and with their payload.
 func sortWords(env *flow.Env, n int, stable bool, word func(row int) uint64) (rows int, err error) {
-	bigint := vec.Of(vec.BigInt)
+	bigint := types.Of(types.BigInt)
 	codec := key.New([]key.Column{{Type: bigint, Domain: flow.Domain{NoNulls: true}}})
-	s := New(env, Spec{Codec: codec, Types: []vec.Type{bigint}, Stable: stable})
+	s := New(env, Spec{Codec: codec, Types: []types.Type{bigint}, Stable: stable})
 	defer s.Close()
 	threads := env.Pool.Threads()
 	if err := env.Pool.Run(threads, func(worker int) (err error) {

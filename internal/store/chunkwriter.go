@@ -3,6 +3,7 @@ package store
 import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -14,7 +15,7 @@ type chunkWriter struct {
 	scratch [3][]byte // for a file: one column's slots, mask and text
 	buf     vec.Buffer
 	ranger  ranger
-	summers map[vec.Type]*agg.Summarizer
+	summers map[types.Type]*agg.Summarizer
 }
 
 // fetch sets data to that of the pieces.
@@ -47,7 +48,7 @@ func (w *chunkWriter) plain(p *piece, column int, v *vec.Vector) *vec.Vector {
 		return v
 	}
 	if int(p.cells[column].nulls) == p.rows {
-		out := w.buf.Reset(v.Type, v.Type.Phys(), v.Len)
+		out := w.buf.Reset(v.Type, vec.PhysOf(v.Type), v.Len)
 		clear(out.Data)
 		return out
 	}

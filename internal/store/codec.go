@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -60,7 +61,7 @@ func (e *encoder) bytes(b []byte) {
 
 func (e *encoder) text(s string) { e.bytes([]byte(s)) }
 
-func (e *encoder) typ(t vec.Type) {
+func (e *encoder) typ(t types.Type) {
 	e.count(int(t.Kind))
 	e.count(int(t.Precision))
 	e.count(int(t.Scale))
@@ -79,7 +80,7 @@ func (e *encoder) value(x vec.Value) {
 		e.word(math.Float64bits(x.Float))
 	case x.Type.IsBytes():
 		e.text(x.Text)
-	case x.Type.Kind == vec.Interval:
+	case x.Type.Kind == types.Interval:
 		e.word(uint64(uint32(x.Period.Months)) | uint64(x.Period.Days)<<32)
 		e.word(uint64(x.Period.Micros))
 	default:
@@ -133,9 +134,9 @@ func (d *decoder) word() uint64  { return le.Uint64(d.take(8)) }
 func (d *decoder) bytes() []byte { return d.take(d.items()) }
 func (d *decoder) text() string  { return string(d.bytes()) }
 
-func (d *decoder) typ() vec.Type {
-	return vec.Type{
-		Kind:      vec.Kind(d.upTo(int(vec.Interval))),
+func (d *decoder) typ() types.Type {
+	return types.Type{
+		Kind:      types.Kind(d.upTo(int(types.Interval))),
 		Precision: uint8(d.upTo(wide.MaxDigits)),
 		Scale:     uint8(d.upTo(wide.MaxDigits)),
 	}
@@ -147,7 +148,7 @@ func (d *decoder) extent(limit int) extent {
 	return extent{off, d.upTo(limit - off)}
 }
 
-func (d *decoder) value(t vec.Type) vec.Value {
+func (d *decoder) value(t types.Type) vec.Value {
 	x := vec.Value{Type: t, Null: !d.flag()}
 	switch {
 	case x.Null:
@@ -155,7 +156,7 @@ func (d *decoder) value(t vec.Type) vec.Value {
 		x.Float = math.Float64frombits(d.word())
 	case t.IsBytes():
 		x.Text = d.text()
-	case t.Kind == vec.Interval:
+	case t.Kind == types.Interval:
 		w := d.word()
 		x.Period = vec.Period{Months: int32(w), Days: int32(w >> 32), Micros: int64(d.word())}
 	default:

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -20,7 +21,7 @@ const (
 // columnLayout is a column's entry in the directory. The slots of all its chunks
 // are one array; a chunk's validity mask and plain text are its own.
 type columnLayout struct {
-	typ     vec.Type
+	typ     types.Type
 	phys    vec.Phys // of the slots: values, or codes
 	nulls   int
 	bounds  vec.Bounds
@@ -110,9 +111,9 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	}
 	d.require(c.typ == s.types[number] && c.slots.size == s.rows*c.phys.Size() && (c.slots.off|c.entries.slots.off)%8 == 0)
 	if c.coded() {
-		d.require(c.phys <= vec.I32 && c.entries.slots.size%c.typ.Phys().Size() == 0)
+		d.require(c.phys <= vec.I32 && c.entries.slots.size%vec.PhysOf(c.typ).Size() == 0)
 	} else {
-		d.require(c.phys == c.typ.Phys() || c.phys.IsInt() && c.typ.Phys().IsInt())
+		d.require(c.phys == vec.PhysOf(c.typ) || c.phys.IsInt() && vec.PhysOf(c.typ).IsInt())
 	}
 	c.chunks = once(s, c.readChunks)
 	c.dictionary = once(s, c.readDictionary)
@@ -190,7 +191,7 @@ func (c *column) readDictionary() (*vec.Dict, error) {
 	if !c.coded() {
 		return nil, nil
 	}
-	s, phys := c.seg, c.typ.Phys()
+	s, phys := c.seg, vec.PhysOf(c.typ)
 	slots, text := c.entries.slots.in(s.payload), c.entries.text.in(s.payload)
 	if s.stored() && checksum(slots, text) != c.entries.sum {
 		return nil, s.damaged("the checksum of the dictionary of column %d does not match", c.number+1)

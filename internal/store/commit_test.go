@@ -22,11 +22,12 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-var ledger = Spec{Name: "ledger", Fields: []vec.Field{
-	{Name: "id", Type: bigint}, {Name: "account", Type: vec.Of(vec.Varchar)}, {Name: "amount", Type: vec.Of(vec.Double)},
+var ledger = Spec{Name: "ledger", Fields: []types.Field{
+	{Name: "id", Type: bigint}, {Name: "account", Type: types.Of(types.Varchar)}, {Name: "amount", Type: types.Of(types.Double)},
 }}
 
 func ledgerRows(lo, hi int) (rows []row) {

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -51,7 +52,7 @@ func rawBytes(v *vec.Vector, i int) []byte {
 // entryList is a growing flat vector, at its type's full width.
 type entryList struct {
 	acct  *mem.Account
-	typ   vec.Type
+	typ   types.Type
 	n     int
 	spans []vec.Span // only for text
 	data  []byte     // the text, or else the slots
@@ -88,7 +89,7 @@ func (l *entryList) pad() error {
 	case l.typ.IsBytes():
 		return l.add(nil)
 	}
-	return l.add(make([]byte, l.typ.Phys().Size()))
+	return l.add(make([]byte, vec.PhysOf(l.typ).Size()))
 }
 
 func (l *entryList) at(i int) []byte {
@@ -96,14 +97,14 @@ func (l *entryList) at(i int) []byte {
 		s := l.spans[i]
 		return l.data[s.Off:][:s.Len]
 	}
-	size := l.typ.Phys().Size()
+	size := vec.PhysOf(l.typ).Size()
 	return l.data[i*size:][:size]
 }
 
 func (l *entryList) endsWith(raw []byte) bool { return l.n > 0 && bytes.Equal(raw, l.at(l.n-1)) }
 
 func (l *entryList) vector() *vec.Vector {
-	v := &vec.Vector{Type: l.typ, Phys: l.typ.Phys(), Len: l.n, Data: l.data}
+	v := &vec.Vector{Type: l.typ, Phys: vec.PhysOf(l.typ), Len: l.n, Data: l.data}
 	if l.typ.IsBytes() {
 		v.Data, v.Heap = vec.Cast[byte](l.spans), l.data
 	}
@@ -174,7 +175,7 @@ type uniter struct {
 
 func (u *uniter) Add(b *vec.Batch) (full bool, err error) {
 	u.numbers = append(u.numbers, vec.Data[int32](u.buf.Convert(b.Cols[0], vec.I32))...)
-	v := u.buf.Convert(b.Cols[1], u.values.typ.Phys())
+	v := u.buf.Convert(b.Cols[1], vec.PhysOf(u.values.typ))
 	for i := range b.Len {
 		if raw := rawBytes(v, i); !u.values.endsWith(raw) {
 			if err := u.values.add(raw); err != nil {
@@ -197,7 +198,7 @@ func (u *uniter) Flush() error {
 		if err := u.entries.add(raw); err != nil {
 			return err
 		}
-		if n := u.entries.n; n > 1 && u.sorted && (t.IsFloat() || t.Kind == vec.Interval) {
+		if n := u.entries.n; n > 1 && u.sorted && (t.IsFloat() || t.Kind == types.Interval) {
 			v := u.entries.vector()
 			u.sorted = v.Value(n-2).Compare(v.Value(n-1)) != 0
 		}
@@ -234,7 +235,7 @@ func (s *sharedDicts) of(env *flow.Env, sources []*column, rows int64) (*sharedD
 		if !c.entries.sorted {
 			return nil, nil
 		}
-		entries += c.entries.slots.size / c.typ.Phys().Size()
+		entries += c.entries.slots.size / vec.PhysOf(c.typ).Size()
 	}
 	s.mu.Lock()
 	d, ok := s.dicts[key]

@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -86,7 +87,7 @@ func wideBounds(v *vec.Vector) vec.Bounds {
 }
 
 // unrank is the inverse of simd.RankFloat.
-func unrank(t vec.Type, rank int64) vec.Value {
+func unrank(t types.Type, rank int64) vec.Value {
 	x := math.Float64frombits(uint64(rank) ^ uint64(rank>>63)>>1)
 	if math.IsNaN(x) {
 		x = vec.NaN

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -24,35 +25,35 @@ var fixtures = map[string]func(block) (block, bool){
 }
 
 func fixtureTable() (spec Spec, rows []row) {
-	spec = Spec{Name: "frozen", PartitionBy: []int{int(vec.Boolean)}}
-	for kind := range vec.List {
-		t := vec.Of(kind)
-		if kind == vec.Decimal {
-			t = vec.DecimalOf(30, 2)
+	spec = Spec{Name: "frozen", PartitionBy: []int{int(types.Boolean)}}
+	for kind := range types.List {
+		t := types.Of(kind)
+		if kind == types.Decimal {
+			t = types.DecimalOf(30, 2)
 		}
-		spec.Fields = append(spec.Fields, vec.Field{Name: "c_" + strings.ToLower(strings.Split(t.String(), "(")[0]), Type: t})
+		spec.Fields = append(spec.Fields, types.Field{Name: "c_" + strings.ToLower(strings.Split(t.String(), "(")[0]), Type: t})
 	}
 	for i := range int64(48) {
 		var r row
 		for _, f := range spec.Fields {
 			x := vec.IntOf(f.Type, i-5)
 			switch kind := f.Type.Kind; {
-			case kind == vec.Null || kind > vec.TinyInt && i%16 == 9:
+			case kind == types.Null || kind > types.TinyInt && i%16 == 9:
 				x = vec.NullOf(f.Type)
-			case kind == vec.Boolean:
+			case kind == types.Boolean:
 				x = vec.BoolOf(i >= 20)
 			case f.Type.IsFloat():
 				x = vec.Value{Type: f.Type, Float: math.Ldexp(float64(i-5), int(i%3)*30-30)}
 			case f.Type.IsBytes():
 				x = vec.Value{Type: f.Type, Text: strings.Repeat("é", int(i%13))}
-			case kind == vec.Interval:
+			case kind == types.Interval:
 				x = vec.Value{Type: f.Type, Period: vec.Period{Months: int32(i - 5), Days: int32(5 - i), Micros: i}}
-			case kind == vec.Time:
+			case kind == types.Time:
 				x.Int = wide.From64(i << 30)
-			case kind == vec.HugeInt || kind == vec.UUID:
+			case kind == types.HugeInt || kind == types.UUID:
 				x.Int = wide.Int128{Lo: uint64(i), Hi: i - 5}
-			case kind <= vec.BigInt:
-				x.Int = wide.From64((i - 5) << (8*f.Type.Phys().Size() - 7))
+			case kind <= types.BigInt:
+				x.Int = wide.From64((i - 5) << (8*vec.PhysOf(f.Type).Size() - 7))
 			}
 			r = append(r, x)
 		}
@@ -70,7 +71,7 @@ func writeFixture(t *testing.T, dir string, edit func(block) (block, bool)) {
 	h.tuning.Spill = true // for plain text
 	check(h.insert("frozen", rows[44:]))
 	h.tuning.Spill = false
-	check(h.index("by_text", "frozen", int(vec.Varchar)))
+	check(h.index("by_text", "frozen", int(types.Varchar)))
 	editBlocks(h, edit)
 	check(os.Remove(filepath.Join(dir, lockName)))
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -41,7 +42,7 @@ type chunkResult struct {
 func newImage(l *loader) (*image, error) {
 	m := &image{loader: l, size: headerSize, writers: make([]chunkWriter, l.env.Pool.Threads())}
 	for w := range m.writers {
-		m.writers[w] = chunkWriter{image: m, summers: map[vec.Type]*agg.Summarizer{}}
+		m.writers[w] = chunkWriter{image: m, summers: map[types.Type]*agg.Summarizer{}}
 	}
 	if err := m.parallel(len(l.pieces), (*chunkWriter).measure); err != nil {
 		m.freeWriters()
@@ -109,7 +110,7 @@ func (m *image) allot(size, align int) extent {
 
 // place chooses a column's width, and where its bytes go.
 func (m *image) place(column int) {
-	c := columnLayout{typ: m.types[column], phys: m.types[column].Phys()}
+	c := columnLayout{typ: m.types[column], phys: vec.PhysOf(m.types[column])}
 	chunks := make([]chunkResult, len(m.groups))
 	for chunk, group := range m.groups {
 		for _, p := range group {

@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -26,8 +27,8 @@ type lookup struct {
 	rows *segment
 }
 
-func keysShape(t vec.Type) shape { return shape{types: []vec.Type{t}} }
-func rowsShape() shape           { return keysShape(vec.Of(vec.Integer)) }
+func keysShape(t types.Type) shape { return shape{types: []types.Type{t}} }
+func rowsShape() shape             { return keysShape(types.Of(types.Integer)) }
 
 // keyColumn returns the coded form of the indexed column.
 func (l lookup) keyColumn(data *column) (*column, error) {
@@ -112,7 +113,7 @@ func (tx *Tx) newLookup(env *flow.Env, spec *Spec, data *segment, column int) (l
 	if err := keys.seg.guard(func() error { return orderRows(env, keys, rows) }); err != nil {
 		return l, err
 	}
-	v := vec.Flat(vec.Of(vec.Integer), vec.I32, rows)
+	v := vec.Flat(types.Of(types.Integer), vec.I32, rows)
 	in := flow.FromVectors(env, []*vec.Vector{&v}, v.Len, nil, nil)
 	l.rows, err = tx.newSegment(spec, &loader{shape: rowsShape(), env: env, ofIndex: true}, in)
 	return l, err

@@ -78,7 +78,7 @@ func (n *interner) recall(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
 
 // intern writes the number of each valid row of v to out, and any that exists, or zero, for a NULL.
 func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err error) {
-	phys := n.entries.typ.Phys()
+	phys := vec.PhysOf(n.entries.typ)
 	if v.Dict == nil || v.Const {
 		return n.internFlat(out, s.flat.Convert(v, phys), s)
 	}

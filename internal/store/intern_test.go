@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -16,7 +17,7 @@ func TestInternAgainstMap(t *testing.T) {
 	acct := mem.NewBudget(0, "").Open()
 	defer acct.Budget().Trim()
 	defer acct.Close()
-	text := vec.Of(vec.Blob)
+	text := types.Of(types.Blob)
 	n, scratch := interner{entries: entryList{acct: acct, typ: text}}, new(internScratch)
 	r, want := rand.New(rand.NewPCG(3, 3)), map[string]int32{}
 	values, got := make([]vec.Value, vec.BatchRows), make([]int32, vec.BatchRows)

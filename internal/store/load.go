@@ -9,6 +9,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -62,7 +63,7 @@ func (l *loader) stage(in flow.Stream) error {
 	l.codings = make([]*coding, len(l.types))
 	mayBeLong := info.Rows == flow.Unknown || info.Rows > int64(l.chunkRows)
 	for i, t := range l.types {
-		if !t.IsBytes() && (t.Kind != vec.Double || !mayBeLong) && l.cuts == nil {
+		if !t.IsBytes() && (t.Kind != types.Double || !mayBeLong) && l.cuts == nil {
 			continue
 		}
 		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}

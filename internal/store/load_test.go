@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -19,9 +20,9 @@ func scatter(i int64) uint64 {
 	return (x ^ x>>29) * 0xbf58476d1ce4e5b9 >> 8
 }
 
-var events = Spec{Name: "events", Fields: []vec.Field{
-	{Name: "n", Type: bigint}, {Name: "label", Type: vec.Of(vec.Varchar)},
-	{Name: "kind", Type: bigint}, {Name: "x", Type: vec.Of(vec.Double)},
+var events = Spec{Name: "events", Fields: []types.Field{
+	{Name: "n", Type: bigint}, {Name: "label", Type: types.Of(types.Varchar)},
+	{Name: "kind", Type: bigint}, {Name: "x", Type: types.Of(types.Double)},
 }}
 
 func appendLabel(dst []byte, n int64, labels uint64) []byte {
@@ -35,7 +36,7 @@ func (h *harness) loadEvents(spec Spec, rows int64, labels uint64) error {
 			bufs, cols := make([]vec.Buffer, len(spec.Fields)), make([]*vec.Vector, len(spec.Fields))
 			return func(first int64, n int) ([]*vec.Vector, error) {
 				for i, f := range spec.Fields {
-					cols[i] = bufs[i].Reset(f.Type, f.Type.Phys(), n)
+					cols[i] = bufs[i].Reset(f.Type, vec.PhysOf(f.Type), n)
 				}
 				ns, kinds, xs := vec.Data[int64](cols[0]), vec.Data[int64](cols[2]), vec.Data[float64](cols[3])
 				for i := range n {
@@ -120,7 +121,7 @@ func TestLargeLoads(t *testing.T) {
 
 func TestFewDoublesAreCoded(t *testing.T) {
 	const rows = 3 * maxChunkRows
-	double := vec.Of(vec.Double)
+	double := types.Of(types.Double)
 	for _, c := range []struct {
 		name  string
 		value func(row int64) float64
@@ -151,8 +152,8 @@ func TestFewDoublesAreCoded(t *testing.T) {
 				}
 			}
 			check(h.write(func(env *flow.Env, tx *Tx) error {
-				in := flow.Generate(env, flow.Info{Types: []vec.Type{double}, Rows: rows}, fill)
-				return errOf(tx.Create(env, Spec{Name: "t", Fields: []vec.Field{{Name: "x", Type: double}}}, true, in))
+				in := flow.Generate(env, flow.Info{Types: []types.Type{double}, Rows: rows}, fill)
+				return errOf(tx.Create(env, Spec{Name: "t", Fields: []types.Field{{Name: "x", Type: double}}}, true, in))
 			}))
 			h.threads = 1
 			h.scanning("t", nil, func(env *flow.Env, s flow.Stream) {
@@ -274,7 +275,7 @@ func TestRefusals(t *testing.T) {
 	h := newHarness(t, "", 0)
 	check(h.create(ledger, nil))
 	check(h.index("by_id", "ledger", 0))
-	lists := Spec{Name: "lists", Fields: []vec.Field{{Name: "l", Type: vec.ListOf(bigint)}}}
+	lists := Spec{Name: "lists", Fields: []types.Field{{Name: "l", Type: types.ListOf(bigint)}}}
 	for want, err := range map[string]error{
 		`already a table named "ledger"`: h.write(func(env *flow.Env, tx *Tx) error {
 			return errOf(tx.Create(env, Spec{Name: "LEDGER"}, false, streamOf(env, nil, nil)))

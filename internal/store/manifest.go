@@ -6,7 +6,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // The manifest lists the stored tables and their files. Replacing it is the commit.
@@ -98,7 +98,7 @@ func decodeTable(d *decoder) tableRecord {
 	r := tableRecord{encoded: d.buf}
 	r.Name = d.text()
 	for range d.items() {
-		r.Fields = append(r.Fields, vec.Field{Name: d.text(), Type: d.typ()})
+		r.Fields = append(r.Fields, types.Field{Name: d.text(), Type: d.typ()})
 	}
 	for range d.items() {
 		r.PartitionBy = append(r.PartitionBy, d.upTo(len(r.Fields)-1))

@@ -9,13 +9,14 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
 
 type row = []vec.Value
 
-var bigint = vec.Of(vec.BigInt)
+var bigint = types.Of(types.BigInt)
 
 func must[T any](x T, err error) T {
 	check(err)
@@ -75,7 +76,7 @@ func (h *harness) write(fn func(env *flow.Env, tx *Tx) error) error {
 }
 
 // streamOf gives the rows in a random one of the forms that vectors may take.
-func streamOf(env *flow.Env, fields []vec.Field, rows []row) flow.Stream {
+func streamOf(env *flow.Env, fields []types.Field, rows []row) flow.Stream {
 	r := rand.New(rand.NewPCG(uint64(len(rows)), 1))
 	cols, domains := make([]*vec.Vector, len(fields)), make([]flow.Domain, len(fields))
 	for i, f := range fields {
@@ -219,7 +220,7 @@ func sameRows(a, b []row) bool {
 	return slices.EqualFunc(a, b, func(x, y row) bool { return slices.EqualFunc(x, y, sample.Same) })
 }
 
-func randomRows(r *rand.Rand, fields []vec.Field, n int) []row {
+func randomRows(r *rand.Rand, fields []types.Field, n int) []row {
 	rows := make([]row, n)
 	for _, f := range fields {
 		values := sample.Values(r, f.Type, n, r.IntN(2) == 0)
@@ -233,7 +234,7 @@ func randomRows(r *rand.Rand, fields []vec.Field, n int) []row {
 	return rows
 }
 
-func randomWhere(r *rand.Rand, fields []vec.Field, rows []row) (where []format.Predicate) {
+func randomWhere(r *rand.Rand, fields []types.Field, rows []row) (where []format.Predicate) {
 	for range 1 + r.IntN(2) {
 		p := format.Predicate{Column: r.IntN(len(fields)), Op: format.Op(r.IntN(int(format.IsNotNull) + 1))}
 		for p.Op < format.IsNull && (len(p.Values) == 0 || p.Op == format.Equal && r.IntN(2) == 0) {
@@ -256,15 +257,15 @@ func keepPassing(rows []row, where []format.Predicate) []row {
 
 // TestAgainstModel applies random changes to a table and to a slice of rows.
 func TestAgainstModel(t *testing.T) {
-	types := slices.DeleteFunc(slices.Clone(sample.Types), func(t vec.Type) bool { return t.Kind == vec.List })
-	seeds := 6 * len(types)
+	typs := slices.DeleteFunc(slices.Clone(sample.Types), func(t types.Type) bool { return t.Kind == types.List })
+	seeds := 6 * len(typs)
 	if testing.Short() {
-		seeds = len(types)
+		seeds = len(typs)
 	}
 	for seed := range seeds {
 		r := rand.New(rand.NewPCG(uint64(seed), 5))
-		spec := Spec{Name: "t", Fields: []vec.Field{
-			{Name: "a", Type: types[seed%len(types)]}, {Name: "b", Type: types[r.IntN(len(types))]}, {Name: "c", Type: vec.Of(vec.Varchar)},
+		spec := Spec{Name: "t", Fields: []types.Field{
+			{Name: "a", Type: typs[seed%len(typs)]}, {Name: "b", Type: typs[r.IntN(len(typs))]}, {Name: "c", Type: types.Of(types.Varchar)},
 		}}
 		spec.PartitionBy = r.Perm(3)[:r.IntN(2)*r.IntN(3)]
 		dir := ""

@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -148,7 +149,7 @@ func (s *scan) openColumns(columns []int) error {
 			parts = append(parts, m.part)
 		}
 	}
-	s.info.Types, s.info.Domains = make([]vec.Type, len(columns)), make([]flow.Domain, len(columns))
+	s.info.Types, s.info.Domains = make([]types.Type, len(columns)), make([]flow.Domain, len(columns))
 	for i, number := range columns {
 		s.info.Types[i] = v.Fields[number].Type
 		sources, err := s.sources(number)

@@ -11,6 +11,7 @@ import (
 
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -33,7 +34,7 @@ const (
 
 // shape is what the owner of a segment knows of it without reading it.
 type shape struct {
-	types       []vec.Type
+	types       []types.Type
 	partitionBy []int
 }
 

@@ -4,6 +4,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/sorter"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -41,7 +42,7 @@ func sortBy(env *flow.Env, in flow.Stream, columns []int) (flow.Stream, error) {
 
 // sortEntries returns the values of flat vectors in order, each after its number
 // among them all. Values that are equal as keys are ordered by their bits.
-func sortEntries(env *flow.Env, t vec.Type, lists []*vec.Vector) (flow.Stream, error) {
+func sortEntries(env *flow.Env, t types.Type, lists []*vec.Vector) (flow.Stream, error) {
 	type slice struct {
 		values vec.Vector
 		first  int32
@@ -54,10 +55,10 @@ func sortEntries(env *flow.Env, t vec.Type, lists []*vec.Vector) (flow.Stream, e
 		}
 		total += list.Len
 	}
-	integer := vec.Of(vec.Integer)
-	s := &sortedStream{info: flow.Info{Types: []vec.Type{integer, t}}}
+	integer := types.Of(types.Integer)
+	s := &sortedStream{info: flow.Info{Types: []types.Type{integer, t}}}
 	s.codec = key.New([]key.Column{{Type: t, Domain: flow.Domain{NoNulls: true}, Strict: true}})
-	s.sorter = sorter.New(env, sorter.Spec{Codec: s.codec, Types: []vec.Type{integer}})
+	s.sorter = sorter.New(env, sorter.Spec{Codec: s.codec, Types: []types.Type{integer}})
 	workers := s.newWorkers(min(env.Pool.Threads(), 1+total/smallDictionary))
 	err := env.Pool.For(len(slices), len(workers), func(w, i int) error {
 		worker, values := &workers[w], &slices[i].values

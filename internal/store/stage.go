@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -46,7 +47,7 @@ type cell struct {
 }
 
 // vector returns the cell within its piece's data. Codes are left as integers.
-func (c *cell) vector(t vec.Type, rows int, data []byte) vec.Vector {
+func (c *cell) vector(t types.Type, rows int, data []byte) vec.Vector {
 	mask := extent{c.off, maskSize(rows, int(c.nulls))}
 	slots := extent{mask.off + mask.size, rows * c.phys.Size()}
 	v := vec.Vector{Type: t, Phys: c.phys, Len: rows, Valid: vec.Cast[uint64](mask.in(data)), Data: slots.in(data)}

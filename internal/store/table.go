@@ -7,13 +7,14 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Spec describes a table.
 type Spec struct {
 	Name        string
-	Fields      []vec.Field
+	Fields      []types.Field
 	PartitionBy []int
 	Temp        bool // kept in memory even though the database has a folder
 }
@@ -117,7 +118,7 @@ func (t *Table) sortChunks() ([]chunkRef, error) {
 func comparePartitions(a, b []vec.Value) int { return slices.CompareFunc(a, b, vec.Value.Compare) }
 
 // Schema returns the table's columns.
-func (t *Table) Schema() []vec.Field { return t.Fields }
+func (t *Table) Schema() []types.Field { return t.Fields }
 
 // Rows is the exact number of rows.
 func (t *Table) Rows() int64 { return countRows(t.parts) }
@@ -139,11 +140,11 @@ func (t *Table) Close() {}
 
 // shape is what the table's data segments must hold.
 func (s *Spec) shape() shape {
-	types := make([]vec.Type, len(s.Fields))
+	typs := make([]types.Type, len(s.Fields))
 	for i, f := range s.Fields {
-		types[i] = f.Type
+		typs[i] = f.Type
 	}
-	return shape{types: types, partitionBy: s.PartitionBy}
+	return shape{types: typs, partitionBy: s.PartitionBy}
 }
 
 // allColumns requests every column.

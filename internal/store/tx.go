@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -183,7 +184,7 @@ func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (in
 func (tx *Tx) MayCreate(spec Spec, replace bool) error {
 	spec.Temp = spec.Temp || tx.db.folder == nil
 	for _, f := range spec.Fields {
-		if f.Type.Kind == vec.List {
+		if f.Type.Kind == types.List {
 			return fault.New(fault.Unsupported, "a table cannot hold the list column %q; unnest it, or cast it to VARCHAR", f.Name)
 		}
 	}

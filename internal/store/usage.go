@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -52,10 +53,10 @@ func (db *DB) Memory() format.Source { return usageSource(db.usage()) }
 
 type usageSource []usage
 
-func (usageSource) Schema() []vec.Field {
-	count := vec.Of(vec.BigInt)
-	return []vec.Field{
-		{Name: "table_name", Type: vec.Of(vec.Varchar)},
+func (usageSource) Schema() []types.Field {
+	count := types.Of(types.BigInt)
+	return []types.Field{
+		{Name: "table_name", Type: types.Of(types.Varchar)},
 		{Name: "mappings", Type: count}, {Name: "mapped_bytes", Type: count}, {Name: "heap_bytes", Type: count},
 	}
 }

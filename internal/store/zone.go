@@ -117,7 +117,7 @@ func (x *extremes) test(p *format.Predicate) verdict {
 // compare orders values that are not NULL. Judging zones is most of the time of
 // a look-up in a large table, so integers are spared the copy of a Value.
 func compare(x, y *vec.Value) int {
-	if x.Type.Phys().IsInt() {
+	if vec.PhysOf(x.Type).IsInt() {
 		return x.Int.Cmp(y.Int)
 	}
 	return x.Compare(*y)

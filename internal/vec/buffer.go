@@ -2,6 +2,7 @@ package vec
 
 import (
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -19,7 +20,7 @@ type Buffer struct {
 
 // Reset returns a writable flat vector of n valid rows. Slots hold arbitrary
 // data, but for spans, which are empty.
-func (b *Buffer) Reset(t Type, p Phys, n int) *Vector {
+func (b *Buffer) Reset(t types.Type, p Phys, n int) *Vector {
 	b.start(t, p, n)
 	if p == Spans {
 		clear(b.v.Data)
@@ -28,7 +29,7 @@ func (b *Buffer) Reset(t Type, p Phys, n int) *Vector {
 	return &b.v
 }
 
-func (b *Buffer) start(t Type, p Phys, n int) *Vector {
+func (b *Buffer) start(t types.Type, p Phys, n int) *Vector {
 	size := n * p.Size()
 	b.data = Resize(b.data, (size+7)/8)
 	// Setting the fields in place spares building the vector and copying it.
@@ -85,8 +86,8 @@ func (b *Buffer) SetInt(i int, x wide.Int128) {
 }
 
 // Values returns a flat vector of the given values of type t.
-func (b *Buffer) Values(t Type, values []Value) *Vector {
-	p, bounds := t.Phys(), Bounds{}
+func (b *Buffer) Values(t types.Type, values []Value) *Vector {
+	p, bounds := PhysOf(t), Bounds{}
 	if p.IsInt() {
 		if bounds = boundsOf(values); bounds.Known {
 			p = min(p, I64)
@@ -106,7 +107,7 @@ func (b *Buffer) Values(t Type, values []Value) *Vector {
 			Data[float64](v)[i] = x.Float
 		case p == Periods:
 			Data[Period](v)[i] = x.Period
-		case t.Kind == List:
+		case t.Kind == types.List:
 			Data[Span](v)[i] = Span{uint32(len(elems)), uint32(len(x.List))}
 			elems = append(elems, x.List...)
 		case p == Spans:
@@ -115,7 +116,7 @@ func (b *Buffer) Values(t Type, values []Value) *Vector {
 			b.SetInt(i, x.Int)
 		}
 	}
-	if t.Kind == List {
+	if t.Kind == types.List {
 		v.Child = b.Inner().Values(t.ElemType(), elems)
 	}
 	return v

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // Column is a flat vector that grows, owns copies of its values, and is charged
@@ -19,12 +20,12 @@ type Column struct {
 }
 
 // NewColumn returns an empty column.
-func NewColumn(acct *mem.Account, t Type) *Column {
-	c := &Column{acct: acct, v: Vector{Type: t, Phys: t.Phys()}}
+func NewColumn(acct *mem.Account, t types.Type) *Column {
+	c := &Column{acct: acct, v: Vector{Type: t, Phys: PhysOf(t)}}
 	if c.v.Phys.IsInt() {
 		c.v.Phys = I8
 	}
-	if t.Kind == List {
+	if t.Kind == types.List {
 		c.child = NewColumn(acct, t.ElemType())
 		c.v.Child = &c.child.v
 	}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -17,29 +18,29 @@ func AppendText(dst []byte, v *Vector, i int) []byte {
 		return append(dst, "NULL"...)
 	}
 	switch v.Type.Kind {
-	case Boolean:
+	case types.Boolean:
 		return strconv.AppendBool(dst, v.Int64(i) != 0)
-	case Float:
+	case types.Float:
 		return AppendFloat(dst, v.Float64(i), 32)
-	case Double:
+	case types.Double:
 		return AppendFloat(dst, v.Float64(i), 64)
-	case Varchar:
+	case types.Varchar:
 		return append(dst, v.Bytes(i)...)
-	case Blob:
+	case types.Blob:
 		return appendBlob(dst, v.Bytes(i))
-	case UUID:
+	case types.UUID:
 		return appendUUID(dst, v.Int128(i))
-	case Date:
+	case types.Date:
 		return appendDate(dst, v.Int64(i))
-	case Time:
+	case types.Time:
 		return appendClock(dst, uint64(v.Int64(i)), 1e6)
-	case Timestamp:
+	case types.Timestamp:
 		return appendTimestamp(dst, v.Int64(i), 1e6)
-	case TimestampNS:
+	case types.TimestampNS:
 		return appendTimestamp(dst, v.Int64(i), 1e9)
-	case Interval:
+	case types.Interval:
 		return appendPeriod(dst, v.Period(i))
-	case List:
+	case types.List:
 		return appendList(dst, v, i)
 	}
 	return AppendDecimal(dst, v.Int128(i), int(v.Type.Scale))

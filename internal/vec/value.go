@@ -6,12 +6,13 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Value is one scalar, held in the field that suits its type. It owns its data.
 type Value struct {
-	Type   Type
+	Type   types.Type
 	Null   bool
 	Int    wide.Int128 // every type with an integer layout
 	Float  float64     // FLOAT and DOUBLE
@@ -21,24 +22,24 @@ type Value struct {
 }
 
 // NullOf returns the NULL of type t.
-func NullOf(t Type) Value { return Value{Type: t, Null: true} }
+func NullOf(t types.Type) Value { return Value{Type: t, Null: true} }
 
 // IntOf returns the value of the integer-like type t that is stored as x.
-func IntOf(t Type, x int64) Value { return Value{Type: t, Int: wide.From64(x)} }
+func IntOf(t types.Type, x int64) Value { return Value{Type: t, Int: wide.From64(x)} }
 
 // BoolOf returns a BOOLEAN.
 func BoolOf(b bool) Value {
 	if b {
-		return IntOf(Of(Boolean), 1)
+		return IntOf(types.Of(types.Boolean), 1)
 	}
-	return IntOf(Of(Boolean), 0)
+	return IntOf(types.Of(types.Boolean), 0)
 }
 
 // DoubleOf returns a DOUBLE.
-func DoubleOf(x float64) Value { return Value{Type: Of(Double), Float: x} }
+func DoubleOf(x float64) Value { return Value{Type: types.Of(types.Double), Float: x} }
 
 // TextOf returns a VARCHAR.
-func TextOf(s string) Value { return Value{Type: Of(Varchar), Text: s} }
+func TextOf(s string) Value { return Value{Type: types.Of(types.Varchar), Text: s} }
 
 // NaN is the one bit pattern in which a NaN is output.
 var NaN = math.Float64frombits(0x7ff8 << 48)
@@ -53,9 +54,9 @@ func (v *Vector) Value(i int) Value {
 		x.Float = v.Float64(i)
 	case v.Type.IsBytes():
 		x.Text = string(v.Bytes(i))
-	case v.Type.Kind == Interval:
+	case v.Type.Kind == types.Interval:
 		x.Period = v.Period(i)
-	case v.Type.Kind == List:
+	case v.Type.Kind == types.List:
 		child, lo, hi := v.List(i)
 		for ; lo < hi; lo++ {
 			x.List = append(x.List, child.Value(lo))
@@ -74,7 +75,7 @@ func Constant(x Value, n int) *Vector {
 }
 
 // FromValues returns a new flat vector of type t.
-func FromValues(t Type, values []Value) *Vector { return new(Buffer).Values(t, values) }
+func FromValues(t types.Type, values []Value) *Vector { return new(Buffer).Values(t, values) }
 
 // Compare orders two values of one type as keys: NULL last, NaN above every
 // number, -0 equal to +0, intervals by length.
@@ -87,9 +88,9 @@ func (x Value) Compare(y Value) int {
 		return cmp.Compare(-y.Float, -x.Float)
 	case x.Type.IsBytes():
 		return strings.Compare(x.Text, y.Text)
-	case x.Type.Kind == Interval:
+	case x.Type.Kind == types.Interval:
 		return x.Period.Length().Cmp(y.Period.Length())
-	case x.Type.Kind == List:
+	case x.Type.Kind == types.List:
 		return slices.CompareFunc(x.List, y.List, Value.Compare)
 	}
 	return x.Int.Cmp(y.Int)

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
@@ -33,7 +34,7 @@ func TestValuesSurviveEveryChangeOfForm(t *testing.T) {
 			values := sample.Values(r, typ, 1+r.IntN(200), r.IntN(2) == 0)
 			v := sample.Vector(r, typ, values, sample.Domain(r, typ, values))
 			wantValues(t, "Flatten", buf.Flatten(v), values)
-			if typ.Phys().IsInt() {
+			if vec.PhysOf(typ).IsInt() {
 				wantValues(t, "Convert", buf.Convert(v, vec.I128), values)
 			}
 			lo := r.IntN(len(values))
@@ -88,7 +89,7 @@ func TestMaskCopyTouchesOnlyItsRows(t *testing.T) {
 }
 
 func TestRangeIsNoWiderThanTheSlots(t *testing.T) {
-	v := vec.Flat(vec.Of(vec.BigInt), vec.I8, []int8{1})
+	v := vec.Flat(types.Of(types.BigInt), vec.I8, []int8{1})
 	for bounds, want := range map[vec.Bounds]vec.Bounds{
 		{}:                             vec.Between(-128, 127),
 		vec.Between(0, 9):              vec.Between(0, 9),
@@ -101,15 +102,15 @@ func TestRangeIsNoWiderThanTheSlots(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	text := vec.Of(vec.Varchar)
+	text := types.Of(types.Varchar)
 	for want, x := range map[string]vec.Value{
-		"-0.05":                      vec.IntOf(vec.DecimalOf(9, 2), -5),
+		"-0.05":                      vec.IntOf(types.DecimalOf(9, 2), -5),
 		"1e+16":                      vec.DoubleOf(1e16),
 		"0.0001":                     vec.DoubleOf(1e-4),
 		"-Infinity":                  vec.DoubleOf(math.Inf(-1)),
-		"1969-12-31 23:59:59.999999": vec.IntOf(vec.Of(vec.Timestamp), -1),
-		"1 year 2 months -00:00:01":  {Type: vec.Of(vec.Interval), Period: vec.Period{Months: 14, Micros: -1e6}},
-		"[a, 'null', NULL]":          {Type: vec.ListOf(text), List: []vec.Value{vec.TextOf("a"), vec.TextOf("null"), vec.NullOf(text)}},
+		"1969-12-31 23:59:59.999999": vec.IntOf(types.Of(types.Timestamp), -1),
+		"1 year 2 months -00:00:01":  {Type: types.Of(types.Interval), Period: vec.Period{Months: 14, Micros: -1e6}},
+		"[a, 'null', NULL]":          {Type: types.ListOf(text), List: []vec.Value{vec.TextOf("a"), vec.TextOf("null"), vec.NullOf(text)}},
 	} {
 		if got := x.String(); got != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -4,6 +4,7 @@ import (
 	"math"
 	"unsafe"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -24,7 +25,7 @@ const (
 //
 // A Vector owns nothing. Its storage is a Buffer, a Column or a mapped file.
 type Vector struct {
-	Type   Type
+	Type   types.Type
 	Phys   Phys // of the slots in Data
 	Const  bool
 	Len    int
@@ -116,7 +117,7 @@ func Cast[To, From any](s []From) []To {
 }
 
 // Flat wraps data, of layout p, as a vector with no NULLs.
-func Flat[T Slot](t Type, p Phys, data []T) Vector {
+func Flat[T Slot](t types.Type, p Phys, data []T) Vector {
 	return Vector{Type: t, Phys: p, Len: len(data), Data: Cast[byte](data)}
 }
 

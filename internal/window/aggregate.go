@@ -4,6 +4,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -96,11 +97,11 @@ type intake struct {
 	err          error
 }
 
-func newIntake(env *flow.Env, types []vec.Type, call *plan.WindowCall, distinct bool) *intake {
+func newIntake(env *flow.Env, typs []types.Type, call *plan.WindowCall, distinct bool) *intake {
 	in := &intake{call: call}
 	var info flow.Info
 	use := func(col int) int {
-		in.columns, info.Types = append(in.columns, col), append(info.Types, types[col])
+		in.columns, info.Types = append(in.columns, col), append(info.Types, typs[col])
 		return len(in.columns) - 1
 	}
 	c := agg.Call{Func: call.Func, Filter: agg.NoFilter, Distinct: distinct, Offset: call.Offset}
@@ -111,7 +112,7 @@ func newIntake(env *flow.Env, types []vec.Type, call *plan.WindowCall, distinct 
 		c.Filter = use(call.Filter)
 	}
 	for _, k := range call.OrderBy {
-		c.Order = append(c.Order, agg.Order{Column: use(k.Column), Type: types[k.Column], Desc: k.Desc, NullsFirst: k.NullsFirst})
+		c.Order = append(c.Order, agg.Order{Column: use(k.Column), Type: typs[k.Column], Desc: k.Desc, NullsFirst: k.NullsFirst})
 	}
 	in.set = agg.NewSet(env, info, []agg.Call{c})
 	return in

@@ -7,7 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // tally counts the copies of each value in a sliding frame, so that a DISTINCT
@@ -22,7 +22,7 @@ type tally struct {
 // tallies reports whether any copy of a value adds the same to the call's sums.
 // Equal intervals may differ in their parts.
 func tallies(call *plan.WindowCall) bool {
-	return len(call.Args) == 1 && (call.Func.Args[0].Kind != vec.Interval || call.Func.Name == "count")
+	return len(call.Args) == 1 && (call.Func.Args[0].Kind != types.Interval || call.Func.Name == "count")
 }
 
 func (t *tally) open(s *Sheet) (err error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -23,7 +24,7 @@ func (f *ranking) compute(r *stretch) (*vec.Vector, error) {
 	if kind == plan.PercentRank || kind == plan.CumeDist {
 		return f.fractions(r), nil
 	}
-	v := f.out.Reset(vec.Of(vec.BigInt), vec.I32, len(parts))
+	v := f.out.Reset(types.Of(types.BigInt), vec.I32, len(parts))
 	out := vec.Data[int32](v)
 	switch kind {
 	case plan.RowNumber:
@@ -49,7 +50,7 @@ func (f *ranking) compute(r *stretch) (*vec.Vector, error) {
 }
 
 func (f *ranking) fractions(r *stretch) *vec.Vector {
-	v := f.out.Reset(vec.Of(vec.Double), vec.F64, r.hi-r.lo)
+	v := f.out.Reset(types.Of(types.Double), vec.F64, r.hi-r.lo)
 	out, peers := vec.Data[float64](v), r.peerSets()
 	for i, p := range r.partitions() {
 		start, size := r.parts[p], r.parts[p+1]-r.parts[p]

@@ -23,6 +23,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -47,10 +48,10 @@ type Sheet struct {
 // NewSheet returns an empty sheet for rows of in, whose keys have the partition's
 // columns as their leading ones.
 func NewSheet(env *flow.Env, in flow.Info, codec *key.Codec) *Sheet {
-	types := append(in.Types[:len(in.Types):len(in.Types)], vec.Of(vec.BigInt))
-	domains := make([]flow.Domain, len(types))
+	typs := append(in.Types[:len(in.Types):len(in.Types)], types.Of(types.BigInt))
+	domains := make([]flow.Domain, len(typs))
 	copy(domains, in.Domains)
-	return &Sheet{env: env, codec: codec, table: flow.NewTable(env.Mem, types, domains), shared: map[sharedKey]func() (resource, error){}}
+	return &Sheet{env: env, codec: codec, table: flow.NewTable(env.Mem, typs, domains), shared: map[sharedKey]func() (resource, error){}}
 }
 
 // Len is the number of rows.

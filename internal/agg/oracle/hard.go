@@ -4,27 +4,28 @@ import (
 	"math"
 	"math/rand/v2"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Types has each type that an aggregate can take.
-var Types = []vec.Type{
-	vec.Of(vec.Boolean), vec.Of(vec.TinyInt), vec.Of(vec.SmallInt), vec.Of(vec.Integer), vec.Of(vec.BigInt),
-	vec.Of(vec.HugeInt), vec.Of(vec.Float), vec.Of(vec.Double), vec.DecimalOf(15, 2), vec.DecimalOf(38, 9),
-	vec.Of(vec.Varchar), vec.Of(vec.Blob), vec.Of(vec.UUID), vec.Of(vec.Date), vec.Of(vec.Time),
-	vec.Of(vec.Timestamp), vec.Of(vec.TimestampNS), vec.Of(vec.Interval),
+var Types = []types.Type{
+	types.Of(types.Boolean), types.Of(types.TinyInt), types.Of(types.SmallInt), types.Of(types.Integer), types.Of(types.BigInt),
+	types.Of(types.HugeInt), types.Of(types.Float), types.Of(types.Double), types.DecimalOf(15, 2), types.DecimalOf(38, 9),
+	types.Of(types.Varchar), types.Of(types.Blob), types.Of(types.UUID), types.Of(types.Date), types.Of(types.Time),
+	types.Of(types.Timestamp), types.Of(types.TimestampNS), types.Of(types.Interval),
 }
 
 // Column returns n values of one of the kinds that break inexact or careless
 // sums: cancellation, overflow, ties, subnormals, drift, outliers and runs of NULLs.
-func Column(r *rand.Rand, t vec.Type, n int) []vec.Value {
+func Column(r *rand.Rand, t types.Type, n int) []vec.Value {
 	next := func(int) vec.Value { return sample.Value(r, t) }
 	switch kind := r.IntN(9); {
 	case t.IsFloat() && kind > 0:
 		next = floats(r, t, kind, n)
-	case t.Phys().IsInt() && t.Kind != vec.Boolean && (kind > 1 || t.Kind >= vec.Decimal):
+	case vec.PhysOf(t).IsInt() && t.Kind != types.Boolean && (kind > 1 || t.Kind >= types.Decimal):
 		next = integers(r, t)
 	}
 	values, nulls := make([]vec.Value, n), r.IntN(4)
@@ -36,9 +37,9 @@ func Column(r *rand.Rand, t vec.Type, n int) []vec.Value {
 	return values
 }
 
-func floats(r *rand.Rand, t vec.Type, kind, n int) func(int) vec.Value {
+func floats(r *rand.Rand, t types.Type, kind, n int) func(int) vec.Value {
 	least, most := -1074, 1023
-	if t.Kind == vec.Float {
+	if t.Kind == types.Float {
 		least, most = -149, 127
 	}
 	anywhere := func() float64 { return math.Ldexp(2*r.Float64()-1, least+r.IntN(most-least+2)) }
@@ -63,7 +64,7 @@ func floats(r *rand.Rand, t vec.Type, kind, n int) func(int) vec.Value {
 		case 6: // a small spread far from zero
 			x = math.Ldexp(1+float64(r.IntN(9))*0x1p-52, base)
 		}
-		if t.Kind == vec.Float {
+		if t.Kind == types.Float {
 			x = float64(float32(x))
 		}
 		last = x
@@ -71,19 +72,19 @@ func floats(r *rand.Rand, t vec.Type, kind, n int) func(int) vec.Value {
 	}
 }
 
-func integers(r *rand.Rand, t vec.Type) func(int) vec.Value {
-	width := 8*t.Phys().Size() - 1
+func integers(r *rand.Rand, t types.Type) func(int) vec.Value {
+	width := 8*vec.PhysOf(t).Size() - 1
 	switch t.Kind {
-	case vec.Decimal:
+	case types.Decimal:
 		width = int(t.Precision) * 332 / 100
-	case vec.Date:
+	case types.Date:
 		width = 21
-	case vec.Time:
+	case types.Time:
 		width = 36
 	}
 	// The sizes around which a sum or a product changes method.
 	width = min(width, []int{3, 25, 26, 31, 32, 50, 51, 52, 53, 54, 63, 64, 102, 103, 127, 127}[r.IntN(16)])
-	extreme, signed := r.IntN(2) == 0, r.IntN(3) > 0 && t.Kind != vec.Time
+	extreme, signed := r.IntN(2) == 0, r.IntN(3) > 0 && t.Kind != types.Time
 	return func(int) vec.Value {
 		hi, lo := r.Uint64(), r.Uint64()
 		if extreme {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 	"github.com/sumac/sumac/internal/wide"
@@ -17,7 +18,7 @@ import (
 type Call struct {
 	Name   string
 	Params []vec.Value
-	Result vec.Type
+	Result types.Type
 }
 
 // Aggregate returns the result over rows of arguments, given in the order that
@@ -147,7 +148,7 @@ func exact(x vec.Value) *big.Rat {
 	switch {
 	case x.Type.IsFloat():
 		return new(big.Rat).SetFloat64(x.Float)
-	case x.Type.Kind == vec.Date:
+	case x.Type.Kind == types.Date:
 		return mul(big.NewRat(x.Int.Int64(), 1), big.NewRat(vec.MicrosPerDay, 1))
 	}
 	return new(big.Rat).SetFrac(x.Int.Big(), tens(x.Type.Scale))
@@ -200,9 +201,9 @@ func toEven(r *big.Rat) *big.Int {
 
 func (c Call) integer(z *big.Int) (vec.Value, bool) {
 	x, ok := wide.FromBig(z)
-	if c.Result.Kind == vec.Decimal {
+	if c.Result.Kind == types.Decimal {
 		ok = z.CmpAbs(tens(c.Result.Precision)) < 0
-	} else if c.Result.Kind != vec.HugeInt {
+	} else if c.Result.Kind != types.HugeInt {
 		ok = z.IsInt64()
 	}
 	return vec.Value{Type: c.Result, Int: x}, ok
@@ -210,7 +211,7 @@ func (c Call) integer(z *big.Int) (vec.Value, bool) {
 
 // result rounds r into the call's type.
 func (c Call) result(r *big.Rat) (vec.Value, bool) {
-	if c.Result.Kind == vec.Double {
+	if c.Result.Kind == types.Double {
 		return vec.DoubleOf(round(r)), true
 	}
 	return c.integer(toEven(mul(r, new(big.Rat).SetInt(tens(c.Result.Scale)))))
@@ -218,7 +219,7 @@ func (c Call) result(r *big.Rat) (vec.Value, bool) {
 
 func (c Call) total(xs []vec.Value) (vec.Value, bool) {
 	switch {
-	case c.Result.Kind == vec.Interval:
+	case c.Result.Kind == types.Interval:
 		return c.periods(xs)
 	case !allFinite(xs):
 		x := 0.0

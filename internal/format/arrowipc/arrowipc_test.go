@@ -13,6 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	ft "github.com/sumac/sumac/internal/format/formattest"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -111,10 +112,10 @@ func TestSlicedBatches(t *testing.T) {
 }
 
 func TestValuesThatDoNotFit(t *testing.T) {
-	for kind, x := range map[vec.Kind]vec.Value{vec.HugeInt: {Int: wide.Pow10[38].Neg()}, vec.Interval: {Period: vec.Period{Micros: 1 << 60}}} {
-		_, err := new(ft.Table).Add("x", vec.Of(kind), x).Write(ft.Env(t, 1, flow.Tuning{}), NewFileSink)
+	for kind, x := range map[types.Kind]vec.Value{types.HugeInt: {Int: wide.Pow10[38].Neg()}, types.Interval: {Period: vec.Period{Micros: 1 << 60}}} {
+		_, err := new(ft.Table).Add("x", types.Of(kind), x).Write(ft.Env(t, 1, flow.Tuning{}), NewFileSink)
 		if err == nil || !strings.Contains(err.Error(), `column "x"`) || !strings.Contains(err.Error(), "does not fit") {
-			t.Errorf("%s: got %v", vec.Of(kind), err)
+			t.Errorf("%s: got %v", types.Of(kind), err)
 		}
 	}
 }

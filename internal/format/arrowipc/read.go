@@ -10,6 +10,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -73,7 +74,7 @@ func slots[T any](data arrow.ArrayData, lo, n int) []T {
 var intLayouts = map[int]vec.Phys{8: vec.I8, 16: vec.I16, 32: vec.I32, 64: vec.I64, 128: vec.I128}
 
 func (c *converter) array(l *leaf, data arrow.ArrayData, valid vec.Mask, lo, n int) (*vec.Vector, error) {
-	if l.Type.Kind == vec.Null {
+	if l.Type.Kind == types.Null {
 		return c.nulls.Nulls(l.Type, n), nil
 	}
 	if lo+n > data.Len() {
@@ -83,7 +84,7 @@ func (c *converter) array(l *leaf, data arrow.ArrayData, valid vec.Mask, lo, n i
 	if extension, ok := t.(arrow.ExtensionType); ok {
 		t = extension.StorageType()
 	}
-	c.raw = vec.Vector{Type: l.Type, Phys: l.Type.Phys(), Len: n, Valid: c.validity(valid, data, lo, n)}
+	c.raw = vec.Vector{Type: l.Type, Phys: vec.PhysOf(l.Type), Len: n, Valid: c.validity(valid, data, lo, n)}
 	switch t.ID() {
 	case arrow.DICTIONARY:
 		return c.coded(l, data, t.(*arrow.DictionaryType), lo)
@@ -132,7 +133,7 @@ func (c *converter) fresh() *vec.Vector {
 var errHugeText = fault.New(fault.Limit, "a few thousand rows, or one dictionary, hold over 4 GiB of text")
 
 func checked(v *vec.Vector, err error) (*vec.Vector, error) {
-	if err == nil && v.Type.Kind == vec.Varchar {
+	if err == nil && v.Type.Kind == types.Varchar {
 		err = typed.CheckText(v)
 	}
 	return v, err
@@ -179,7 +180,7 @@ func (c *converter) fixed(width int) (*vec.Vector, error) {
 		return nil, errHugeText
 	}
 	for i := range v.Len {
-		if v.Type.Kind == vec.UUID {
+		if v.Type.Kind == types.UUID {
 			x, _ := typed.BigEndian(c.raw.Data[i*width:][:width]) // 16 bytes always fit
 			vec.Cast[wide.Int128](v.Data)[i] = typed.FlipUUID(x)
 		} else {
@@ -221,7 +222,7 @@ func (c *converter) intervals(l *leaf, data arrow.ArrayData, t arrow.DataType, l
 			c.ints.Cut = c.ints.Cut || rest != 0 && v.Valid.Has(i)
 		}
 	default:
-		c.raw = vec.Flat(vec.Of(vec.BigInt), vec.I64, slots[int64](data, lo, v.Len))
+		c.raw = vec.Flat(types.Of(types.BigInt), vec.I64, slots[int64](data, lo, v.Len))
 		c.raw.Valid = v.Valid
 		micros, err := c.ints.Values(&c.raw, l.unit)
 		if err != nil {

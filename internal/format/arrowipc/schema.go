@@ -10,6 +10,7 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -55,17 +56,17 @@ func columnsOf(leaves []leaf) []typed.Column {
 	return columns
 }
 
-var kinds = map[arrow.Type]vec.Kind{
-	arrow.NULL: vec.Null, arrow.BOOL: vec.Boolean,
-	arrow.INT8: vec.TinyInt, arrow.INT16: vec.SmallInt, arrow.INT32: vec.Integer, arrow.INT64: vec.BigInt,
-	arrow.UINT8: vec.SmallInt, arrow.UINT16: vec.Integer, arrow.UINT32: vec.BigInt, arrow.UINT64: vec.HugeInt,
-	arrow.FLOAT16: vec.Float, arrow.FLOAT32: vec.Float, arrow.FLOAT64: vec.Double,
-	arrow.DECIMAL32: vec.Decimal, arrow.DECIMAL64: vec.Decimal, arrow.DECIMAL128: vec.Decimal, arrow.DECIMAL256: vec.Decimal,
-	arrow.STRING: vec.Varchar, arrow.LARGE_STRING: vec.Varchar, arrow.STRING_VIEW: vec.Varchar,
-	arrow.BINARY: vec.Blob, arrow.LARGE_BINARY: vec.Blob, arrow.BINARY_VIEW: vec.Blob, arrow.FIXED_SIZE_BINARY: vec.Blob,
-	arrow.DATE32: vec.Date, arrow.DATE64: vec.Date, arrow.TIME32: vec.Time, arrow.TIME64: vec.Time,
-	arrow.TIMESTAMP: vec.Timestamp, arrow.DURATION: vec.Interval,
-	arrow.INTERVAL_MONTHS: vec.Interval, arrow.INTERVAL_DAY_TIME: vec.Interval, arrow.INTERVAL_MONTH_DAY_NANO: vec.Interval,
+var kinds = map[arrow.Type]types.Kind{
+	arrow.NULL: types.Null, arrow.BOOL: types.Boolean,
+	arrow.INT8: types.TinyInt, arrow.INT16: types.SmallInt, arrow.INT32: types.Integer, arrow.INT64: types.BigInt,
+	arrow.UINT8: types.SmallInt, arrow.UINT16: types.Integer, arrow.UINT32: types.BigInt, arrow.UINT64: types.HugeInt,
+	arrow.FLOAT16: types.Float, arrow.FLOAT32: types.Float, arrow.FLOAT64: types.Double,
+	arrow.DECIMAL32: types.Decimal, arrow.DECIMAL64: types.Decimal, arrow.DECIMAL128: types.Decimal, arrow.DECIMAL256: types.Decimal,
+	arrow.STRING: types.Varchar, arrow.LARGE_STRING: types.Varchar, arrow.STRING_VIEW: types.Varchar,
+	arrow.BINARY: types.Blob, arrow.LARGE_BINARY: types.Blob, arrow.BINARY_VIEW: types.Blob, arrow.FIXED_SIZE_BINARY: types.Blob,
+	arrow.DATE32: types.Date, arrow.DATE64: types.Date, arrow.TIME32: types.Time, arrow.TIME64: types.Time,
+	arrow.TIMESTAMP: types.Timestamp, arrow.DURATION: types.Interval,
+	arrow.INTERVAL_MONTHS: types.Interval, arrow.INTERVAL_DAY_TIME: types.Interval, arrow.INTERVAL_MONTH_DAY_NANO: types.Interval,
 }
 
 // toMicros is what makes microseconds of each unit.
@@ -76,7 +77,7 @@ var toMicros = map[arrow.TimeUnit]typed.Unit{
 // setType reports whether values of type t can be read.
 func (l *leaf) setType(t arrow.DataType, extension string) bool {
 	kind, ok := kinds[t.ID()]
-	l.Type, l.unit = vec.Of(kind), typed.Unit{Unsigned: arrow.IsUnsignedInteger(t.ID())}
+	l.Type, l.unit = types.Of(kind), typed.Unit{Unsigned: arrow.IsUnsignedInteger(t.ID())}
 	switch t := t.(type) {
 	case arrow.ExtensionType:
 		return l.setType(t.StorageType(), t.ExtensionName())
@@ -84,36 +85,36 @@ func (l *leaf) setType(t arrow.DataType, extension string) bool {
 		return t.ValueType.ID() != arrow.DICTIONARY && l.setType(t.ValueType, extension)
 	case arrow.DecimalType:
 		p, s := int(t.GetPrecision()), int(t.GetScale())
-		l.Type = vec.DecimalOf(p, s)
+		l.Type = types.DecimalOf(p, s)
 		return ok && 0 <= s && max(1, s) <= p && p <= wide.MaxDigits
 	case *arrow.FixedSizeBinaryType:
 		if extension == uuidName && t.ByteWidth == uuidSize {
-			l.Type.Kind = vec.UUID
+			l.Type.Kind = types.UUID
 		}
 	case *arrow.Date64Type:
 		l.unit.Over = vec.MicrosPerDay / 1000
 	case arrow.TemporalWithUnit:
-		if l.unit = toMicros[t.TimeUnit()]; kind == vec.Timestamp && t.TimeUnit() == arrow.Nanosecond {
-			l.Type.Kind, l.unit = vec.TimestampNS, typed.Unit{}
+		if l.unit = toMicros[t.TimeUnit()]; kind == types.Timestamp && t.TimeUnit() == arrow.Nanosecond {
+			l.Type.Kind, l.unit = types.TimestampNS, typed.Unit{}
 		}
 	}
 	return ok
 }
 
-var arrowTypes = map[vec.Kind]arrow.DataType{
-	vec.Null: arrow.Null, vec.Boolean: arrow.FixedWidthTypes.Boolean,
-	vec.TinyInt: arrow.PrimitiveTypes.Int8, vec.SmallInt: arrow.PrimitiveTypes.Int16,
-	vec.Integer: arrow.PrimitiveTypes.Int32, vec.BigInt: arrow.PrimitiveTypes.Int64,
-	vec.Float: arrow.PrimitiveTypes.Float32, vec.Double: arrow.PrimitiveTypes.Float64,
-	vec.Varchar: arrow.BinaryTypes.String, vec.Blob: arrow.BinaryTypes.Binary,
-	vec.UUID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
-	vec.Date: arrow.FixedWidthTypes.Date32, vec.Time: arrow.FixedWidthTypes.Time64us,
-	vec.Timestamp: &arrow.TimestampType{Unit: arrow.Microsecond}, vec.TimestampNS: &arrow.TimestampType{Unit: arrow.Nanosecond},
-	vec.Interval: arrow.FixedWidthTypes.MonthDayNanoInterval,
+var arrowTypes = map[types.Kind]arrow.DataType{
+	types.Null: arrow.Null, types.Boolean: arrow.FixedWidthTypes.Boolean,
+	types.TinyInt: arrow.PrimitiveTypes.Int8, types.SmallInt: arrow.PrimitiveTypes.Int16,
+	types.Integer: arrow.PrimitiveTypes.Int32, types.BigInt: arrow.PrimitiveTypes.Int64,
+	types.Float: arrow.PrimitiveTypes.Float32, types.Double: arrow.PrimitiveTypes.Float64,
+	types.Varchar: arrow.BinaryTypes.String, types.Blob: arrow.BinaryTypes.Binary,
+	types.UUID: &arrow.FixedSizeBinaryType{ByteWidth: uuidSize},
+	types.Date: arrow.FixedWidthTypes.Date32, types.Time: arrow.FixedWidthTypes.Time64us,
+	types.Timestamp: &arrow.TimestampType{Unit: arrow.Microsecond}, types.TimestampNS: &arrow.TimestampType{Unit: arrow.Nanosecond},
+	types.Interval: arrow.FixedWidthTypes.MonthDayNanoInterval,
 }
 
 // Schema returns the Arrow form of some fields. Metadata may be nil.
-func Schema(fields []vec.Field, metadata *arrow.Metadata) *arrow.Schema {
+func Schema(fields []types.Field, metadata *arrow.Metadata) *arrow.Schema {
 	out := make([]arrow.Field, len(fields))
 	for i, f := range fields {
 		out[i] = arrowField(f.Name, f.Type)
@@ -121,15 +122,15 @@ func Schema(fields []vec.Field, metadata *arrow.Metadata) *arrow.Schema {
 	return arrow.NewSchema(out, metadata)
 }
 
-func arrowField(name string, t vec.Type) arrow.Field {
+func arrowField(name string, t types.Type) arrow.Field {
 	t = typed.Stored(t)
 	f := arrow.Field{Name: name, Type: arrowTypes[t.Kind], Nullable: true}
 	switch t.Kind {
-	case vec.Decimal:
+	case types.Decimal:
 		f.Type = &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
-	case vec.List:
+	case types.List:
 		f.Type = arrow.ListOfField(arrowField("item", t.ElemType()))
-	case vec.UUID:
+	case types.UUID:
 		f.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName}, []string{uuidName, ""})
 	}
 	return f

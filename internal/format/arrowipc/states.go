@@ -16,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -33,7 +34,7 @@ func newChecksum() hash.Hash32 { return crc32.New(crc32.MakeTable(crc32.Castagno
 
 func spellChecksum(sum hash.Hash32) string { return fmt.Sprintf("%08x", sum.Sum32()) }
 
-func newStateSink(env *flow.Env, w io.Writer, h states.Header, fields []vec.Field) (format.Sink, error) {
+func newStateSink(env *flow.Env, w io.Writer, h states.Header, fields []types.Field) (format.Sink, error) {
 	keys, values, err := h.Metadata()
 	if err != nil {
 		return nil, err
@@ -47,7 +48,7 @@ func newStateSink(env *flow.Env, w io.Writer, h states.Header, fields []vec.Fiel
 
 type stateWriter struct {
 	blockWriter
-	fields  []vec.Field
+	fields  []types.Field
 	sum     hash.Hash32
 	started bool
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -23,7 +24,7 @@ import (
 var batchSize = typed.Size{Rows: 1 << 16, Bytes: 2 << 20}
 
 // NewFileSink returns a sink that writes an Arrow IPC file to w.
-func NewFileSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
+func NewFileSink(env *flow.Env, w io.Writer, fields []types.Field) (format.Sink, error) {
 	schema := Schema(typed.Distinct(fields), nil)
 	out, err := ipc.NewFileWriter(w, ipc.WithSchema(schema))
 	if err != nil {
@@ -33,7 +34,7 @@ func NewFileSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, e
 }
 
 // NewStreamSink returns a sink that writes an Arrow IPC stream to w.
-func NewStreamSink(env *flow.Env, w io.Writer, fields []vec.Field) (format.Sink, error) {
+func NewStreamSink(env *flow.Env, w io.Writer, fields []types.Field) (format.Sink, error) {
 	schema := Schema(typed.Distinct(fields), nil)
 	return typed.NewSink(env, fields, batchSize, &blockWriter{acct: env.Mem, schema: schema, out: ipc.NewWriter(w, ipc.WithSchema(schema))}), nil
 }
@@ -72,7 +73,7 @@ func (w *blockWriter) Finish() error {
 
 // buildBytes is about what a Builder takes for a flat vector that holds only its own rows.
 func buildBytes(v *vec.Vector) int {
-	size := 2*v.Len*v.Type.Phys().Size() + len(v.Heap)
+	size := 2*v.Len*vec.PhysOf(v.Type).Size() + len(v.Heap)
 	if v.Child != nil {
 		size += 4*v.Child.Len + len(v.Child.Data) + buildBytes(v.Child)
 	}
@@ -100,11 +101,11 @@ func (b *Builder) Batch(schema *arrow.Schema, cols []*vec.Vector) (arrow.RecordB
 }
 
 func (b *Builder) data(t arrow.DataType, v *vec.Vector) (arrow.ArrayData, error) {
-	n, p := v.Len, v.Type.Phys()
+	n, p := v.Len, vec.PhysOf(v.Type)
 	switch v.Type.Kind {
-	case vec.Null:
+	case types.Null:
 		return array.NewData(t, n, []*memory.Buffer{nil}, nil, n, 0), nil
-	case vec.Decimal:
+	case types.Decimal:
 		p = vec.I128
 	}
 	v, err := typed.Canonical(&b.canonical, v, p)
@@ -169,19 +170,19 @@ func (b *Builder) elements(v *vec.Vector) *vec.Vector {
 
 func fixedData(v *vec.Vector) ([]byte, error) {
 	switch v.Type.Kind {
-	case vec.Boolean:
+	case types.Boolean:
 		packed := make([]byte, (v.Len+7)/8)
 		for i, bit := range v.Data {
 			packed[i>>3] |= bit << (i & 7)
 		}
 		return packed, nil
-	case vec.UUID:
+	case types.UUID:
 		data := make([]byte, 0, len(v.Data))
 		for _, x := range vec.Data[wide.Int128](v) {
 			data = typed.AppendBigEndian(data, typed.FlipUUID(x))
 		}
 		return data, nil
-	case vec.Interval:
+	case types.Interval:
 		values := make([]arrow.MonthDayNanoInterval, v.Len)
 		for i, p := range vec.Data[vec.Period](v) {
 			if !wide.Mul64(p.Micros, 1000).IsInt64() {

@@ -13,7 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/format/csv"
 	"github.com/sumac/sumac/internal/format/json"
 	"github.com/sumac/sumac/internal/format/parquet"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // The formats, as options and flags spell them.
@@ -31,7 +31,7 @@ const (
 type Plugin struct {
 	Format string
 	Open   func(env *flow.Env, files []format.File) (format.Source, error)
-	Sink   func(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error)
+	Sink   func(env *flow.Env, w io.Writer, schema []types.Field) (format.Sink, error)
 }
 
 // Config is what a database may read.
@@ -100,7 +100,7 @@ func (c Config) OpenStdin(env *flow.Env) (format.Guesser, error) {
 }
 
 // Sink returns a writer of a format that IsBinary accepts.
-func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []vec.Field) (format.Sink, error) {
+func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []types.Field) (format.Sink, error) {
 	p, err := c.plugin(name)
 	if err != nil {
 		return nil, err
@@ -123,9 +123,9 @@ func (c Config) plugin(name string) (Plugin, error) {
 func (s *source) takeOptions(options []format.Option) (hive bool, err error) {
 	hive = true
 	for _, o := range options {
-		isFlag := o.Value.Type.Kind == vec.Boolean && !o.Value.Null
+		isFlag := o.Value.Type.Kind == types.Boolean && !o.Value.Null
 		switch {
-		case o.Name == "filename" && o.Value.Type.Kind == vec.Varchar && o.Value.Text != "":
+		case o.Name == "filename" && o.Value.Type.Kind == types.Varchar && o.Value.Text != "":
 			s.nameColumn = o.Value.Text
 		case !slices.Contains(pathOptions, o.Name):
 			s.options = append(s.options, o)

@@ -8,12 +8,13 @@ import (
 
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // pathColumn is a column that has one value in each file.
 type pathColumn struct {
-	vec.Field
+	types.Field
 	values []vec.Value
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -67,7 +68,7 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 }
 
 // valuesByFile returns what a column that is not the reader's holds in each of its files.
-func (s *source) valuesByFile(field vec.Field) []vec.Value {
+func (s *source) valuesByFile(field types.Field) []vec.Value {
 	values := make([]vec.Value, len(s.active))
 	key := s.key(field.Name)
 	for i, f := range s.active {

@@ -8,7 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/text"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // stage is how much a source knows of which files count.
@@ -40,7 +40,7 @@ type source struct {
 	keys       []pathColumn
 
 	stage   stage
-	fields  []vec.Field     // what the query is bound to
+	fields  []types.Field   // what the query is bound to
 	active  []int           // the files that reader has, ascending
 	reader  format.Source   // nil while there are none
 	retired []format.Source // earlier readers, whose streams may be open
@@ -64,7 +64,7 @@ func (s *source) start(env *flow.Env) error {
 }
 
 // trySchema looks at files that may yet be pruned, and so does it quietly.
-func (s *source) trySchema(env *flow.Env, files []format.File) ([]vec.Field, bool) {
+func (s *source) trySchema(env *flow.Env, files []format.File) ([]types.Field, bool) {
 	quiet := *env
 	quiet.Notice = func(string) {}
 	r, err := s.read(&quiet, files)
@@ -103,7 +103,7 @@ func (s *source) choose(env *flow.Env, more []int) error {
 
 // current returns the schema of the chosen files. A column that the query uses
 // and only pruned files have stays, as NULL.
-func (s *source) current() []vec.Field {
+func (s *source) current() []types.Field {
 	if s.reader == nil {
 		return s.fields
 	}
@@ -115,7 +115,7 @@ func (s *source) current() []vec.Field {
 	for _, name := range s.wanted {
 		if _, ok := have[strings.ToLower(name)]; !ok {
 			have[strings.ToLower(name)] = len(fields)
-			fields = append(fields, vec.Field{Name: name})
+			fields = append(fields, types.Field{Name: name})
 		}
 	}
 	return fields
@@ -123,7 +123,7 @@ func (s *source) current() []vec.Field {
 
 // withPaths adds the columns that come from paths. A folder's key replaces a
 // column of the same name in the files.
-func (s *source) withPaths(data []vec.Field) []vec.Field {
+func (s *source) withPaths(data []types.Field) []types.Field {
 	fields := slices.Clone(data)
 	for _, k := range s.keys {
 		if i := fieldIndex(fields, k.Name); i >= 0 {
@@ -133,17 +133,17 @@ func (s *source) withPaths(data []vec.Field) []vec.Field {
 		}
 	}
 	if s.nameColumn != "" && fieldIndex(fields, s.nameColumn) < 0 {
-		fields = append(fields, vec.Field{Name: s.nameColumn, Type: vec.Of(vec.Varchar)})
+		fields = append(fields, types.Field{Name: s.nameColumn, Type: types.Of(types.Varchar)})
 	}
 	return fields
 }
 
-func fieldIndex(fields []vec.Field, name string) int {
-	return slices.IndexFunc(fields, func(f vec.Field) bool { return strings.EqualFold(f.Name, name) })
+func fieldIndex(fields []types.Field, name string) int {
+	return slices.IndexFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name) })
 }
 
 // indexByName maps lower-case names to the first field that has them.
-func indexByName(fields []vec.Field) map[string]int {
+func indexByName(fields []types.Field) map[string]int {
 	index := make(map[string]int, len(fields))
 	for i, f := range slices.Backward(fields) {
 		index[strings.ToLower(f.Name)] = i
@@ -174,11 +174,11 @@ func (s *source) inReader() []int {
 // stale reports whether a query that uses the given columns must be bound again.
 func (s *source) stale(columns []int) bool {
 	now := s.current()
-	return !slices.EqualFunc(now, s.fields, func(a, b vec.Field) bool { return a.Name == b.Name }) ||
+	return !slices.EqualFunc(now, s.fields, func(a, b types.Field) bool { return a.Name == b.Name }) ||
 		slices.ContainsFunc(columns, func(c int) bool { return now[c].Type != s.fields[c].Type })
 }
 
-func (s *source) Schema() []vec.Field { return s.fields }
+func (s *source) Schema() []types.Field { return s.fields }
 
 func (s *source) Rows() int64 {
 	if s.reader == nil {
@@ -195,7 +195,7 @@ func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) 
 			data = slices.Clone(s.fields)
 		}
 		for i := range data {
-			data[i].Type = vec.Of(vec.Null)
+			data[i].Type = types.Of(types.Null)
 		}
 		s.stage, s.fields = untyped, s.withPaths(data)
 		return true, nil

@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -71,11 +72,11 @@ func Spell(x vec.Value) string {
 		return fmt.Sprintf("%016x", math.Float64bits(x.Float))
 	case x.Type.IsBytes():
 		return hex.EncodeToString([]byte(x.Text))
-	case x.Type.Kind == vec.UUID:
+	case x.Type.Kind == types.UUID:
 		return x.String()
-	case x.Type.Kind == vec.Interval:
+	case x.Type.Kind == types.Interval:
 		return fmt.Sprint(x.Period.Months, x.Period.Days, x.Period.Micros)
-	case x.Type.Kind == vec.List:
+	case x.Type.Kind == types.List:
 		return "[" + strings.Join(spellAll(x.List), ",") + "]"
 	}
 	return x.Int.String()
@@ -115,7 +116,7 @@ func Scan(env *flow.Env, src format.Source, req format.Request) (Table, error) {
 // Flat asks for every column of a source that is not a list.
 func Flat(src format.Source) (req format.Request) {
 	for i, f := range src.Schema() {
-		if f.Type.Kind != vec.List {
+		if f.Type.Kind != types.List {
 			req.Columns = append(req.Columns, i)
 		}
 	}

@@ -14,23 +14,24 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Table is columns of one length.
 type Table struct {
-	Fields []vec.Field
+	Fields []types.Field
 	Values [][]vec.Value
 }
 
 // Add appends a column, and gives its values the type.
-func (t *Table) Add(name string, typ vec.Type, values ...vec.Value) *Table {
+func (t *Table) Add(name string, typ types.Type, values ...vec.Value) *Table {
 	values = slices.Clone(values)
 	for i := range values {
 		values[i].Type = typ
 	}
-	t.Fields, t.Values = append(t.Fields, vec.Field{Name: name, Type: typ}), append(t.Values, values)
+	t.Fields, t.Values = append(t.Fields, types.Field{Name: name, Type: typ}), append(t.Values, values)
 	return t
 }
 
@@ -53,7 +54,7 @@ func (t *Table) Stored() []Column {
 }
 
 // NewSink is the constructor of a writer.
-type NewSink = func(*flow.Env, io.Writer, []vec.Field) (format.Sink, error)
+type NewSink = func(*flow.Env, io.Writer, []types.Field) (format.Sink, error)
 
 // Open is the constructor of a reader.
 type Open = func(*flow.Env, []format.File) (format.Source, error)
@@ -138,14 +139,14 @@ func Survives(t *testing.T, open Open, data []byte) (ok bool) {
 // values are random, with NULLs and the extremes of each type.
 func EveryType(seed uint64, rows int) *Table {
 	rng := rand.New(rand.NewPCG(seed, 0))
-	types := []vec.Type{vec.DecimalOf(9, 2), vec.DecimalOf(38, 10), vec.ListOf(vec.Of(vec.Varchar)), vec.ListOf(vec.DecimalOf(20, 1))}
-	for k := vec.Null; k < vec.List; k++ {
-		if k != vec.Decimal {
-			types = append(types, vec.Of(k))
+	typs := []types.Type{types.DecimalOf(9, 2), types.DecimalOf(38, 10), types.ListOf(types.Of(types.Varchar)), types.ListOf(types.DecimalOf(20, 1))}
+	for k := types.Null; k < types.List; k++ {
+		if k != types.Decimal {
+			typs = append(typs, types.Of(k))
 		}
 	}
 	table := new(Table)
-	for i, t := range types {
+	for i, t := range typs {
 		values := make([]vec.Value, rows)
 		for row := range values {
 			values[row] = randomValue(rng, t)
@@ -155,35 +156,35 @@ func EveryType(seed uint64, rows int) *Table {
 	return table
 }
 
-func randomValue(rng *rand.Rand, t vec.Type) vec.Value {
+func randomValue(rng *rand.Rand, t types.Type) vec.Value {
 	x := vec.Value{Type: t}
 	switch stored := typed.Stored(t); {
-	case t.Kind == vec.Null || rng.IntN(5) == 0:
+	case t.Kind == types.Null || rng.IntN(5) == 0:
 		x.Null = true
-	case t.Kind == vec.List:
+	case t.Kind == types.List:
 		for range rng.IntN(4) {
 			x.List = append(x.List, randomValue(rng, t.ElemType()))
 		}
 	case t.IsFloat():
 		x.Float = []float64{math.NaN(), math.Copysign(0, -1), math.Inf(1), float64(float32(rng.NormFloat64()))}[rng.IntN(4)]
-	case t.Kind == vec.Varchar:
+	case t.Kind == types.Varchar:
 		x.Text = strings.Repeat("é,", rng.IntN(9))
-	case t.Kind == vec.Blob:
+	case t.Kind == types.Blob:
 		x.Text = "\xff" + strconv.Itoa(rng.Int())
-	case t.Kind == vec.Interval:
+	case t.Kind == types.Interval:
 		x.Period = vec.Period{Months: rng.Int32N(99), Days: rng.Int32N(99), Micros: 1000 * rng.Int64N(1<<32)}
-	case t.Kind == vec.Boolean:
+	case t.Kind == types.Boolean:
 		x.Int = wide.From64(rng.Int64N(2))
-	case t.Kind == vec.Time:
+	case t.Kind == types.Time:
 		x.Int = wide.From64(rng.Int64N(vec.MicrosPerDay))
-	case t.Kind == vec.UUID:
+	case t.Kind == types.UUID:
 		x.Int = wide.Int128{Lo: rng.Uint64(), Hi: int64(rng.Uint64())}
-	case stored.Kind == vec.Decimal:
+	case stored.Kind == types.Decimal:
 		if x.Int = wide.Pow10[rng.IntN(int(stored.Precision))+1].Sub(wide.From64(1)); rng.IntN(2) == 0 {
 			x.Int = x.Int.Neg()
 		}
 	default:
-		x.Int = wide.From64([]int64{math.MinInt64, math.MaxInt64, int64(rng.Uint64())}[rng.IntN(3)] >> (64 - 8*t.Phys().Size()))
+		x.Int = wide.From64([]int64{math.MinInt64, math.MaxInt64, int64(rng.Uint64())}[rng.IntN(3)] >> (64 - 8*vec.PhysOf(t).Size()))
 	}
 	return x
 }

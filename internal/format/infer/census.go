@@ -5,7 +5,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // Class is what a value looks like by itself.
@@ -27,13 +27,13 @@ func (c Class) String() string {
 	return [...]string{"missing values", "words", "numbers", "dates", "times", "booleans"}[c]
 }
 
-func classOf(t vec.Type) Class {
+func classOf(t types.Type) Class {
 	switch {
 	case t.IsNumber():
 		return Number
-	case t.Kind == vec.Boolean:
+	case t.Kind == types.Boolean:
 		return Boolean
-	case t.Kind == vec.Time:
+	case t.Kind == types.Time:
 		return Clock
 	case t.IsTemporal():
 		return Date

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -68,7 +69,7 @@ func TestDoublesRoundOnce(t *testing.T) {
 		for i, text := range texts {
 			exact, _ := new(big.Rat).SetString(text)
 			want, _ := exact.Float64()
-			if got := values[i].Float; typ.Kind != vec.Double || got != want || math.Signbit(got) != (text[0] == '-') {
+			if got := values[i].Float; typ.Kind != types.Double || got != want || math.Signbit(got) != (text[0] == '-') {
 				t.Fatalf("%s was read as the %s %s", spelled[i], typ, values[i])
 			}
 		}
@@ -82,7 +83,7 @@ func TestNearNumbersAreText(t *testing.T) {
 			for _, value := range []string{usual, odd} {
 				r.Read(&Fields{Heap: []byte(value), Spans: slices.Repeat([]vec.Span{{Len: uint32(len(value))}}, 8), Starts: make([]uint32, 8)})
 			}
-			if typ := r.Verdict(&Rules{}, Conventions{}).Type; typ.Kind != vec.Varchar {
+			if typ := r.Verdict(&Rules{}, Conventions{}).Type; typ.Kind != types.Varchar {
 				t.Errorf("%q after %q gives %s", odd, usual, typ)
 			}
 		}
@@ -104,7 +105,7 @@ func TestTimestampsAgreeWithPackageTime(t *testing.T) {
 		for i, text := range texts {
 			want, err := time.Parse(layout, text)
 			got := values[i].Int.Int64()
-			if typ.Kind == vec.Date {
+			if typ.Kind == types.Date {
 				got *= vec.MicrosPerDay
 			}
 			if err != nil || got != want.UnixMicro() {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -77,10 +78,10 @@ func (r *Reader) bounded(v *vec.Vector) *vec.Vector {
 // firstOutOfRange returns the first row that a declared type is too small for.
 func firstOutOfRange(v *vec.Vector) int {
 	fits := func(x wide.Int128) bool {
-		if v.Type.Kind == vec.Decimal {
+		if v.Type.Kind == types.Decimal {
 			return x.FitsDigits(int(v.Type.Precision))
 		}
-		return v.Type.Kind == vec.HugeInt || x.IsInt64() && vec.Narrowest(x.Int64(), x.Int64()) <= v.Type.Phys()
+		return v.Type.Kind == types.HugeInt || x.IsInt64() && vec.Narrowest(x.Int64(), x.Int64()) <= vec.PhysOf(v.Type)
 	}
 	if b := v.Bounds; b.Known && fits(wide.From64(b.Min)) && fits(wide.From64(b.Max)) {
 		return AllFit
@@ -96,7 +97,7 @@ func firstOutOfRange(v *vec.Vector) int {
 // exact returns the number as a value of an integer or decimal type. A declared
 // type takes whatever a cast would, but an integer type drops no digits. An
 // inferred one takes only what would have been inferred as that type.
-func (n *number) exact(t vec.Type, declared bool) (wide.Int128, bool) {
+func (n *number) exact(t types.Type, declared bool) (wide.Int128, bool) {
 	if n.special != 0 || !declared && !n.suits(t) {
 		return wide.Int128{}, false
 	}
@@ -105,7 +106,7 @@ func (n *number) exact(t vec.Type, declared bool) (wide.Int128, bool) {
 	if shift < 0 {
 		keep := max(len(digits)+shift, 0)
 		dropped := digits[keep:]
-		if t.Kind != vec.Decimal && slices.ContainsFunc(dropped, func(c byte) bool { return c != '0' }) {
+		if t.Kind != types.Decimal && slices.ContainsFunc(dropped, func(c byte) bool { return c != '0' }) {
 			return wide.Int128{}, false
 		}
 		roundUp = len(dropped) == -shift && dropped[0] >= '5'
@@ -127,11 +128,11 @@ func (n *number) exact(t vec.Type, declared bool) (wide.Int128, bool) {
 	return x, ok
 }
 
-func (n *number) suits(t vec.Type) bool {
-	if t.Kind == vec.Decimal {
+func (n *number) suits(t types.Type) bool {
+	if t.Kind == types.Decimal {
 		return n.scale() <= int(t.Scale) && n.wholeDigits()+int(t.Scale) <= wide.MaxDigits
 	}
-	return n.integer && (t.Kind == vec.HugeInt || n.within(int64Limit))
+	return n.integer && (t.Kind == types.HugeInt || n.within(int64Limit))
 }
 
 func (r *Reader) readFloats(f *Fields) *vec.Vector {
@@ -139,7 +140,7 @@ func (r *Reader) readFloats(f *Fields) *vec.Vector {
 	v := r.buffer.Reset(t, vec.F64, len(f.Spans))
 	floats := vec.Data[float64](v)
 	mark, settled := r.plainMark()
-	quick := r.plainly(f) && settled && t.Kind == vec.Double
+	quick := r.plainly(f) && settled && t.Kind == types.Double
 	for i := range floats {
 		x, ok := 0.0, false
 		if quick {
@@ -150,14 +151,14 @@ func (r *Reader) readFloats(f *Fields) *vec.Vector {
 				r.buffer.SetNull(i)
 				ok = true
 			} else if ok = r.rules.number(&r.number, value, f.quoted(i), r.reading.form); ok {
-				x, ok = r.number.float(8 * t.Phys().Size())
+				x, ok = r.number.float(8 * vec.PhysOf(t).Size())
 			}
 		}
 		if floats[i] = x; !ok {
 			r.reject(f, i)
 		}
 	}
-	if t.Kind == vec.Float {
+	if t.Kind == types.Float {
 		singles := r.narrow.Reset(t, vec.F32, v.Len)
 		singles.Valid = v.Valid
 		for i, x := range floats {

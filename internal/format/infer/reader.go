@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -60,13 +61,13 @@ func (r *Reader) Read(f *Fields) (v *vec.Vector, misfit int) {
 	r.applyNulls(f)
 	r.rejected = r.rejected[:0]
 	switch t := r.reading.Type; {
-	case t.Kind == vec.Varchar:
+	case t.Kind == types.Varchar:
 		return r.readText(f), AllFit
 	case t.IsFloat():
 		v = r.readFloats(f)
 	case t.IsNumber():
 		v = r.readExact(f)
-	case t.Kind == vec.Blob || t.Kind == vec.UUID || t.Kind == vec.Interval:
+	case t.Kind == types.Blob || t.Kind == types.UUID || t.Kind == types.Interval:
 		v = r.readByCast(f)
 	default:
 		v = r.readOthers(f)
@@ -152,7 +153,7 @@ func (r *Reader) readByCast(f *Fields) *vec.Vector {
 	values := make([]vec.Value, len(f.Spans))
 	for i := range values {
 		values[i] = vec.NullOf(t)
-		if f.null(i) || t.Kind != vec.Blob && r.general(f, i) == nil {
+		if f.null(i) || t.Kind != types.Blob && r.general(f, i) == nil {
 			continue
 		}
 		if value, err := expr.Convert(vec.TextOf(string(f.Bytes(i))), t); err == nil {
@@ -175,7 +176,7 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 		if !ok {
 			if value := r.general(f, i); value == nil {
 				r.buffer.SetNull(i)
-				ok = t.Kind != vec.Null || !r.blank.Found
+				ok = t.Kind != types.Null || !r.blank.Found
 			} else {
 				x, ok = r.convert(value, f.quoted(i))
 			}
@@ -190,10 +191,10 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 // familiar converts a value that adds nothing to the evidence.
 func (r *Reader) familiar(f *Fields, i int) (int64, bool) {
 	t := r.reading.Type
-	if !r.valued || t.Kind == vec.Null {
+	if !r.valued || t.Kind == types.Null {
 		return 0, false
 	}
-	if t.Kind == vec.Boolean || t.Kind == vec.Time {
+	if t.Kind == types.Boolean || t.Kind == types.Time {
 		return r.convert(f.Bytes(i), f.quoted(i))
 	}
 	m, ok := r.rules.moment(f.Bytes(i), r.reading.form)
@@ -205,12 +206,12 @@ func (r *Reader) familiar(f *Fields, i int) (int64, bool) {
 
 func (r *Reader) convert(value []byte, quoted bool) (int64, bool) {
 	switch r.reading.Type.Kind {
-	case vec.Null:
+	case types.Null:
 		return 0, false
-	case vec.Boolean:
+	case types.Boolean:
 		truth, ok := r.rules.boolean(value, quoted)
 		return int64(bit(truth)), ok
-	case vec.Time:
+	case types.Time:
 		m, ok := parseClock(value)
 		return m.micros(), ok
 	}
@@ -223,9 +224,9 @@ func (r *Reader) convert(value []byte, quoted bool) (int64, bool) {
 // type may cut it short.
 func (r *Reader) ticks(m moment) (int64, bool) {
 	switch r.reading.Type.Kind {
-	case vec.Date:
+	case types.Date:
 		return floorDiv(m.seconds, secondsPerDay), !m.timed || r.rules.declared()
-	case vec.Timestamp:
+	case types.Timestamp:
 		return m.micros(), !m.precise || r.rules.declared()
 	}
 	return m.seconds*nanosPerSecond + m.nanos, m.fitsNanos()

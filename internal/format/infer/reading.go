@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math/bits"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -13,7 +13,7 @@ const maxScale = 12
 
 // Reading is how a column's values are converted. Readings compare with ==.
 type Reading struct {
-	Type vec.Type
+	Type types.Type
 	form form // dayFirst or decimalPoint wherever the choice changes no value
 }
 
@@ -24,7 +24,7 @@ type Conventions struct{ forms forms }
 // Add takes in what one column insists on.
 func (c *Conventions) Add(e *Evidence, rules *Rules) {
 	open := e.open(rules)
-	if e.valued && bits.OnesCount8(uint8(open)) == 1 && e.Verdict(rules, Conventions{}).Type.Kind != vec.Varchar {
+	if e.valued && bits.OnesCount8(uint8(open)) == 1 && e.Verdict(rules, Conventions{}).Type.Kind != types.Varchar {
 		c.forms |= open
 	}
 }
@@ -54,9 +54,9 @@ const (
 func (e *Evidence) Options(r Reading) map[string]string {
 	options := map[string]string{}
 	switch class := classOf(r.Type); {
-	case r.Type.Kind == vec.Null && e.Markers != 0:
+	case r.Type.Kind == types.Null && e.Markers != 0:
 		options[NullMarkers] = anyMarker
-	case r.Type.Kind == vec.Varchar:
+	case r.Type.Kind == types.Varchar:
 		options[NullMarkers] = ""
 	case class == Number:
 		if e.digits[r.form-decimalPoint].marked {
@@ -106,9 +106,9 @@ func (e *Evidence) Verdict(rules *Rules, others Conventions) Verdict {
 	var cause Witness
 	switch v.form {
 	case boolean:
-		v.Type = vec.Of(vec.Boolean)
+		v.Type = types.Of(types.Boolean)
 	case clock:
-		v.Type = vec.Of(vec.Time)
+		v.Type = types.Of(types.Time)
 	case dayFirst, monthFirst:
 		v.Type, cause = e.dateType()
 	default:
@@ -121,7 +121,7 @@ func (e *Evidence) Verdict(rules *Rules, others Conventions) Verdict {
 }
 
 func text(cause Witness) Verdict {
-	return Verdict{Reading: Reading{Type: vec.Of(vec.Varchar)}, Cause: cause}
+	return Verdict{Reading: Reading{Type: types.Of(types.Varchar)}, Cause: cause}
 }
 
 // lastStanding returns the form, of those given, that was ruled out last.
@@ -154,29 +154,29 @@ func (e *Evidence) choose(v *Verdict, others Conventions) {
 }
 
 // dateType returns the type of a column of dates, or what makes it text.
-func (e *Evidence) dateType() (vec.Type, Witness) {
+func (e *Evidence) dateType() (types.Type, Witness) {
 	switch {
 	case e.precise:
-		return vec.Of(vec.TimestampNS), e.distant
+		return types.Of(types.TimestampNS), e.distant
 	case e.timed:
-		return vec.Of(vec.Timestamp), Witness{}
+		return types.Of(types.Timestamp), Witness{}
 	}
-	return vec.Of(vec.Date), Witness{}
+	return types.Of(types.Date), Witness{}
 }
 
 // numberType returns the type of a column of numbers, or what makes it text.
-func (e *Evidence) numberType(d *digitCounts) (vec.Type, Witness) {
+func (e *Evidence) numberType(d *digitCounts) (types.Type, Witness) {
 	cause := e.currencies[1].Witness
 	switch {
 	case !e.quantity:
-		return vec.Of(vec.BigInt), e.address
+		return types.Of(types.BigInt), e.address
 	case !d.fraction && !d.huge:
-		return vec.Of(vec.BigInt), cause
+		return types.Of(types.BigInt), cause
 	case !d.fraction:
 		cause.merge(d.endless)
-		return vec.Of(vec.HugeInt), cause
+		return types.Of(types.HugeInt), cause
 	case d.special || max(d.scale, d.written) > maxScale || d.whole+d.scale > wide.MaxDigits:
-		return vec.Of(vec.Double), cause
+		return types.Of(types.Double), cause
 	}
-	return vec.DecimalOf(wide.MaxDigits, d.scale), cause
+	return types.DecimalOf(wide.MaxDigits, d.scale), cause
 }

@@ -3,13 +3,13 @@ package infer
 import (
 	"slices"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // Rules are what the user or the format has decided about a column.
 type Rules struct {
 	// Type is the column's type, or of kind Null if that is to be inferred.
-	Type vec.Type
+	Type types.Type
 	// Mark is the decimal mark, or zero if that is to be inferred.
 	Mark byte
 	// Dates is tried before the built-in spellings of dates. It may be nil.
@@ -21,7 +21,7 @@ type Rules struct {
 	Strings bool
 }
 
-func (r *Rules) declared() bool { return r.Type.Kind != vec.Null }
+func (r *Rules) declared() bool { return r.Type.Kind != types.Null }
 
 // forms returns the forms that the rules leave open.
 func (r *Rules) forms() forms {
@@ -30,7 +30,7 @@ func (r *Rules) forms() forms {
 	case !r.declared():
 	case r.Type.IsNumber():
 		open = numberForms
-	case kind == vec.Date || kind == vec.Timestamp || kind == vec.TimestampNS:
+	case kind == types.Date || kind == types.Timestamp || kind == types.TimestampNS:
 		open = dateForms
 	default:
 		return 0

@@ -1,11 +1,14 @@
 package infer
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
 
 // Values types a few strings, such as the values of a partition folder, as if
 // they were a column. Those marked in null, which may be nil, are NULL. With no
 // option to settle them, values that fit two readings stay text.
-func Values(values []string, null []bool) (vec.Type, []vec.Value) {
+func Values(values []string, null []bool) (types.Type, []vec.Value) {
 	var batches []*Fields
 	for i, value := range values {
 		if i%vec.BatchRows == 0 {

@@ -7,13 +7,14 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // chunk is one column of the row group that is being written.
 type chunk struct {
 	acct       *mem.Account
-	field      vec.Field
+	field      types.Field
 	meta       pq.ColumnMetaData // without its offsets
 	head, data []byte            // the dictionary page and the others, as they are stored
 	dictionary dictionary

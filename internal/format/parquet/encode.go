@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -40,9 +41,9 @@ type encoder struct {
 // add appends the rows of v to a chunk, as pages.
 func (e *encoder) add(c *chunk, v *vec.Vector) error {
 	// A level has its two numbers, a row and a code, and its slot four times over.
-	levelBytes := 16 + 4*max(4, v.Type.Phys().Size())
+	levelBytes := 16 + 4*max(4, vec.PhysOf(v.Type).Size())
 	if v.Child != nil {
-		levelBytes = 16 + 4*max(4, v.Child.Type.Phys().Size())
+		levelBytes = 16 + 4*max(4, vec.PhysOf(v.Child.Type).Size())
 	}
 	for lo := 0; lo < v.Len; {
 		hi, levels, text := pageEnd(v, lo)
@@ -84,7 +85,7 @@ func (e *encoder) addRows(c *chunk, v *vec.Vector) (err error) {
 	dense, defined := e.shred(v)
 	p := layouts[c.meta.Type]
 	if c.meta.Type == pq.FixedLenByteArray {
-		p = typed.Stored(dense.Type).Phys()
+		p = vec.PhysOf(typed.Stored(dense.Type))
 	}
 	if dense, err = typed.Canonical(&e.canonical, dense, p); err != nil {
 		return err
@@ -131,7 +132,7 @@ func (e *encoder) finish(c *chunk) error {
 func (e *encoder) shred(v *vec.Vector) (dense *vec.Vector, defined uint32) {
 	const nullList, emptyList, nullElement, element = 0, 1, 2, 3
 	e.definitions, e.repetitions, e.present = e.definitions[:0], e.repetitions[:0], e.present[:0]
-	if v.Type.Kind != vec.List {
+	if v.Type.Kind != types.List {
 		e.definitions = vec.Resize(e.definitions, v.Len)
 		clear(e.definitions)
 		e.present = v.Valid.Rows(e.present, v.Len)
@@ -226,7 +227,7 @@ func appendHybrid(dst []byte, values []uint32, width int) []byte {
 
 func appendPlain(dst []byte, v vec.Vector) ([]byte, error) {
 	switch {
-	case v.Type.Kind == vec.Boolean:
+	case v.Type.Kind == types.Boolean:
 		for group := range slices.Chunk(v.Data, 8) {
 			var packed byte
 			for i, bit := range group {
@@ -240,7 +241,7 @@ func appendPlain(dst []byte, v vec.Vector) ([]byte, error) {
 		}
 	case v.Phys == vec.I128:
 		for _, x := range vec.Data[wide.Int128](&v) {
-			if v.Type.Kind == vec.UUID {
+			if v.Type.Kind == types.UUID {
 				x = typed.FlipUUID(x)
 			}
 			dst = typed.AppendBigEndian(dst, x)

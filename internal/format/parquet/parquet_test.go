@@ -17,6 +17,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	ft "github.com/sumac/sumac/internal/format/formattest"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -103,7 +104,7 @@ func TestPyarrowReadsOurs(t *testing.T) {
 		all, table := ft.EveryType(1, rows), new(ft.Table)
 		for i, f := range all.Fields {
 			// pyarrow takes a Parquet interval for bytes.
-			if f.Type.Kind != vec.Interval && (rows < pageRows || i < 3) {
+			if f.Type.Kind != types.Interval && (rows < pageRows || i < 3) {
 				table.Add(f.Name, f.Type, all.Values[i]...)
 			}
 		}
@@ -141,11 +142,11 @@ func TestBytesDependOnValuesAlone(t *testing.T) {
 	ft.Same(t, read(t, flow.Tuning{}, ft.File("f", want)).Columns(), ft.WithoutLists(table.Stored()))
 }
 
-func one(t vec.Type, values ...vec.Value) *ft.Table { return new(ft.Table).Add("x", t, values...) }
+func one(t types.Type, values ...vec.Value) *ft.Table { return new(ft.Table).Add("x", t, values...) }
 
 func ints(values ...int64) (out []vec.Value) {
 	for _, x := range values {
-		out = append(out, vec.IntOf(vec.Of(vec.BigInt), x))
+		out = append(out, vec.IntOf(types.Of(types.BigInt), x))
 	}
 	return out
 }
@@ -161,10 +162,10 @@ func wantError(t *testing.T, err error, parts ...string) {
 
 func TestValuesThatDoNotFit(t *testing.T) {
 	env := ft.Env(t, 1, flow.Tuning{})
-	_, err := one(vec.Of(vec.HugeInt), vec.Value{Int: wide.Pow10[38]}).Write(env, NewSink)
+	_, err := one(types.Of(types.HugeInt), vec.Value{Int: wide.Pow10[38]}).Write(env, NewSink)
 	wantError(t, err, `"x"`, "DECIMAL(38,0)")
 	for _, p := range []vec.Period{{Micros: 1}, {Days: -1}, {Micros: -1000}, {Micros: 1000 << 32}} {
-		_, err = one(vec.Of(vec.Interval), vec.Value{Period: p}).Write(env, NewSink)
+		_, err = one(types.Of(types.Interval), vec.Value{Period: p}).Write(env, NewSink)
 		wantError(t, err, `"x"`, "does not fit")
 	}
 }
@@ -207,21 +208,21 @@ func rowsLeft(t *testing.T, f format.File, op format.Op, values ...vec.Value) in
 func TestStatisticsSkipOnlyWhereSafe(t *testing.T) {
 	plain := func(table *ft.Table) format.File { return ft.File("f", table.Bytes(t, NewSink)) }
 	double := func(x float64) []byte { return vec.Cast[byte]([]float64{x}) }
-	numbers := plain(one(vec.Of(vec.BigInt), ints(3, 5)...))
-	nulls := plain(one(vec.Of(vec.BigInt), vec.Value{Null: true}))
-	withNaN := edited(t, one(vec.Of(vec.Double), vec.DoubleOf(4), vec.DoubleOf(math.NaN())), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
+	numbers := plain(one(types.Of(types.BigInt), ints(3, 5)...))
+	nulls := plain(one(types.Of(types.BigInt), vec.Value{Null: true}))
+	withNaN := edited(t, one(types.Of(types.Double), vec.DoubleOf(4), vec.DoubleOf(math.NaN())), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
 		c.Statistics.MinValue, c.Statistics.MaxValue = double(4), double(4)
 	})
-	nanBound := edited(t, one(vec.Of(vec.Double), vec.DoubleOf(math.NaN()), vec.DoubleOf(1)), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
+	nanBound := edited(t, one(types.Of(types.Double), vec.DoubleOf(math.NaN()), vec.DoubleOf(1)), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
 		c.Statistics.MinValue, c.Statistics.MaxValue = double(math.NaN()), double(math.NaN())
 	})
-	shortened := edited(t, one(vec.Of(vec.Varchar), vec.TextOf("warehouse-north")), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
+	shortened := edited(t, one(types.Of(types.Varchar), vec.TextOf("warehouse-north")), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
 		c.Statistics.MinValue, c.Statistics.MaxValue = []byte("warehous"), []byte("warehous")
 	})
-	signedText := edited(t, one(vec.Of(vec.Varchar), vec.TextOf("a"), vec.TextOf("é"), vec.TextOf("z")), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
+	signedText := edited(t, one(types.Of(types.Varchar), vec.TextOf("a"), vec.TextOf("é"), vec.TextOf("z")), func(_ *pq.FileMetaData, c *pq.ColumnMetaData) {
 		c.Statistics = pq.Statistics{Min: []byte("é"), Max: []byte("z")}
 	})
-	unsigned := edited(t, one(vec.Of(vec.Integer), ints(-1, 1, 7)...), func(f *pq.FileMetaData, c *pq.ColumnMetaData) {
+	unsigned := edited(t, one(types.Of(types.Integer), ints(-1, 1, 7)...), func(f *pq.FileMetaData, c *pq.ColumnMetaData) {
 		f.Schema[1].LogicalType.Value = &pq.IntType{BitWidth: 32}
 		c.Statistics = pq.Statistics{Min: c.Statistics.MinValue, Max: c.Statistics.MaxValue}
 	})
@@ -248,7 +249,7 @@ func TestStatisticsSkipOnlyWhereSafe(t *testing.T) {
 }
 
 func TestFootersThatLie(t *testing.T) {
-	table := one(vec.Of(vec.Integer), append(ints(1, 300), vec.Value{Null: true})...)
+	table := one(types.Of(types.Integer), append(ints(1, 300), vec.Value{Null: true})...)
 	for want, edit := range map[string]func(*pq.FileMetaData, *pq.ColumnMetaData){
 		"contradict the statistics": func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Statistics.MaxValue = []byte{2, 0, 0, 0} },
 		"contradict":                func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Statistics.NullCount = 0 },
@@ -265,7 +266,7 @@ func TestFootersThatLie(t *testing.T) {
 		_, err := ft.Read(ft.Env(t, 1, flow.Tuning{}), Open, edited(t, table, edit))
 		wantError(t, err, "edited", want)
 	}
-	_, err := ft.Read(ft.Env(t, 1, flow.Tuning{}), Open, edited(t, one(vec.Of(vec.Blob), vec.TextOf("a\xff")), func(f *pq.FileMetaData, _ *pq.ColumnMetaData) {
+	_, err := ft.Read(ft.Env(t, 1, flow.Tuning{}), Open, edited(t, one(types.Of(types.Blob), vec.TextOf("a\xff")), func(f *pq.FileMetaData, _ *pq.ColumnMetaData) {
 		f.Schema[1].LogicalType.Value = &pq.StringType{}
 	}))
 	wantError(t, err, "not valid UTF-8")
@@ -273,7 +274,7 @@ func TestFootersThatLie(t *testing.T) {
 
 func TestListsAreAnErrorOnlyIfUsed(t *testing.T) {
 	env := ft.Env(t, 1, flow.Tuning{})
-	table := one(vec.ListOf(vec.Of(vec.BigInt)), vec.Value{List: ints(1)}).Add("y", vec.Of(vec.BigInt), ints(2)...)
+	table := one(types.ListOf(types.Of(types.BigInt)), vec.Value{List: ints(1)}).Add("y", types.Of(types.BigInt), ints(2)...)
 	src, err := Open(env, []format.File{ft.File("f", table.Bytes(t, NewSink))})
 	if err != nil {
 		t.Fatal(err)

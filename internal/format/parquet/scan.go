@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -28,11 +29,11 @@ type stream struct {
 }
 
 func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
-	types, err := s.Types(req.Columns)
+	typs, err := s.Types(req.Columns)
 	if err != nil {
 		return nil, err
 	}
-	st := &stream{source: s, env: env, columns: req.Columns, info: flow.Info{Types: types}}
+	st := &stream{source: s, env: env, columns: req.Columns, info: flow.Info{Types: typs}}
 	groups := 0
 	for f := range s.files {
 		for g := range s.files[f].groups {
@@ -96,7 +97,7 @@ func (c *cursor) Claim() (int, error) {
 	c.out.Pos, c.out.Len = flow.Start(number), 0
 	for i := range c.columns {
 		col := &c.columns[i]
-		if col.leaf = c.s.leaf(m.file, c.s.columns[i]); col.leaf != nil && col.leaf.Type.Kind == vec.Null {
+		if col.leaf = c.s.leaf(m.file, c.s.columns[i]); col.leaf != nil && col.leaf.Type.Kind == types.Null {
 			col.leaf = nil
 		}
 		if col.leaf != nil {

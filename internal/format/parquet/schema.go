@@ -10,7 +10,7 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sumac/sumac/internal/format/typed"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -121,14 +121,14 @@ const (
 
 // bare is the type and width of each physical type when it has no annotation.
 var bare = map[pq.Type]struct {
-	kind  vec.Kind
+	kind  types.Kind
 	width int
 }{
-	pq.Boolean: {vec.Boolean, 0}, pq.Int32: {vec.Integer, 4}, pq.Int64: {vec.BigInt, 8}, pq.Int96: {vec.Timestamp, int96Size},
-	pq.Float: {vec.Float, 4}, pq.Double: {vec.Double, 8}, pq.ByteArray: {vec.Blob, 0}, pq.FixedLenByteArray: {vec.Blob, 0},
+	pq.Boolean: {types.Boolean, 0}, pq.Int32: {types.Integer, 4}, pq.Int64: {types.BigInt, 8}, pq.Int96: {types.Timestamp, int96Size},
+	pq.Float: {types.Float, 4}, pq.Double: {types.Double, 8}, pq.ByteArray: {types.Blob, 0}, pq.FixedLenByteArray: {types.Blob, 0},
 }
 
-var signedKinds = map[int8]vec.Kind{8: vec.TinyInt, 16: vec.SmallInt, 32: vec.Integer, 64: vec.BigInt}
+var signedKinds = map[int8]types.Kind{8: types.TinyInt, 16: types.SmallInt, 32: types.Integer, 64: types.BigInt}
 
 func newLeaf(name string, e *pq.SchemaElement) leaf {
 	plain, ok := bare[e.Type.V]
@@ -137,7 +137,7 @@ func newLeaf(name string, e *pq.SchemaElement) leaf {
 		l.width = int(e.TypeLength.V)
 		ok = l.width > 0
 	}
-	l.Name, l.Type = name, vec.Of(plain.kind)
+	l.Name, l.Type = name, types.Of(plain.kind)
 	if !ok || !l.annotate(e) {
 		what := l.physical.String()
 		if a := annotation(e); a != nil {
@@ -150,24 +150,24 @@ func newLeaf(name string, e *pq.SchemaElement) leaf {
 
 // annotate applies the logical type, and reports whether it suits the physical one.
 func (l *leaf) annotate(e *pq.SchemaElement) bool {
-	isInt, isBytes := l.physical == pq.Int32 || l.physical == pq.Int64, l.Type.Kind == vec.Blob
+	isInt, isBytes := l.physical == pq.Int32 || l.physical == pq.Int64, l.Type.Kind == types.Blob
 	switch a := annotation(e).(type) {
 	case *pq.StringType, *pq.EnumType, *pq.JsonType:
-		l.Type.Kind = vec.Varchar
+		l.Type.Kind = types.Varchar
 		return isBytes
 	case *pq.NullType:
-		l.Type.Kind = vec.Null
+		l.Type.Kind = types.Null
 	case *pq.UUIDType:
-		l.Type.Kind = vec.UUID
+		l.Type.Kind = types.UUID
 		return isBytes && l.width == uuidSize
 	case *pq.Float16Type:
-		l.Type.Kind = vec.Float
+		l.Type.Kind = types.Float
 		return isBytes && l.width == 2
 	case *pq.DateType:
-		l.Type.Kind = vec.Date
+		l.Type.Kind = types.Date
 		return l.physical == pq.Int32
 	case *pq.DecimalType:
-		l.Type = vec.DecimalOf(int(a.Precision), int(a.Scale))
+		l.Type = types.DecimalOf(int(a.Precision), int(a.Scale))
 		return (isInt || isBytes) && 0 <= a.Scale && max(1, a.Scale) <= a.Precision && a.Precision <= wide.MaxDigits
 	case *pq.IntType:
 		kind, ok := signedKinds[a.BitWidth]
@@ -177,14 +177,14 @@ func (l *leaf) annotate(e *pq.SchemaElement) bool {
 		l.Type.Kind = kind
 		return ok && isInt
 	case *pq.TimeType:
-		l.Type.Kind = vec.Time
+		l.Type.Kind = types.Time
 		return isInt && l.countIn(a.Unit)
 	case *pq.TimestampType:
-		l.Type.Kind = vec.Timestamp
+		l.Type.Kind = types.Timestamp
 		return l.physical == pq.Int96 || l.physical == pq.Int64 && l.countIn(a.Unit)
 	case nil:
 		if e.ConvertedType.Valid && e.ConvertedType.V == old.Interval {
-			l.Type.Kind = vec.Interval
+			l.Type.Kind = types.Interval
 			return isBytes && l.width == intervalSize
 		}
 	}
@@ -198,10 +198,10 @@ func (l *leaf) countIn(unit pq.TimeUnit) bool {
 	case unit.Value.Duration() == time.Millisecond:
 		l.unit.Times = 1000
 	case unit.Value.Duration() == time.Microsecond:
-	case l.Type.Kind == vec.Time:
+	case l.Type.Kind == types.Time:
 		l.unit.Over = 1000
 	default:
-		l.Type.Kind = vec.TimestampNS
+		l.Type.Kind = types.TimestampNS
 	}
 	return true
 }

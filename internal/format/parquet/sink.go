@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -26,7 +27,7 @@ const (
 )
 
 // NewSink returns a sink that writes a Parquet file to w.
-func NewSink(env *flow.Env, w io.Writer, schema []vec.Field) (format.Sink, error) {
+func NewSink(env *flow.Env, w io.Writer, schema []types.Field) (format.Sink, error) {
 	fw := &fileWriter{env: env, w: w, fields: typed.Distinct(schema), chunks: make([]chunk, len(schema))}
 	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads()))
 	fw.meta = pq.FileMetaData{Version: 1, CreatedBy: "sumac", RowGroups: []pq.RowGroup{}}
@@ -44,7 +45,7 @@ type fileWriter struct {
 	env      *flow.Env
 	w        io.Writer
 	offset   int64
-	fields   []vec.Field
+	fields   []types.Field
 	meta     pq.FileMetaData
 	encoders []encoder // by worker
 	chunks   []chunk   // by column
@@ -145,8 +146,8 @@ func (fw *fileWriter) Finish() error {
 }
 
 // elements returns a column's part of the schema.
-func elements(f vec.Field) []pq.SchemaElement {
-	if f.Type.Kind != vec.List {
+func elements(f types.Field) []pq.SchemaElement {
+	if f.Type.Kind != types.List {
 		return []pq.SchemaElement{element(f.Name, f.Type)}
 	}
 	one := thrift.New[int32](1)
@@ -162,38 +163,38 @@ func elements(f vec.Field) []pq.SchemaElement {
 
 // written is how each kind is stored. Times have no older annotation, since
 // that would say that they are instants in UTC.
-var written = map[vec.Kind]struct {
+var written = map[types.Kind]struct {
 	physical  pq.Type
 	length    int32
 	logical   pq.LogicalTypeValue
 	converted thrift.Null[old.ConvertedType]
 }{
-	vec.Null:        {physical: pq.Int32, logical: &pq.NullType{}},
-	vec.Boolean:     {physical: pq.Boolean},
-	vec.TinyInt:     {physical: pq.Int32, logical: converted[old.Int8], converted: thrift.New(old.Int8)},
-	vec.SmallInt:    {physical: pq.Int32, logical: converted[old.Int16], converted: thrift.New(old.Int16)},
-	vec.Integer:     {physical: pq.Int32},
-	vec.BigInt:      {physical: pq.Int64},
-	vec.Float:       {physical: pq.Float},
-	vec.Double:      {physical: pq.Double},
-	vec.Decimal:     {physical: pq.FixedLenByteArray, length: 16, converted: thrift.New(old.Decimal)},
-	vec.Varchar:     {physical: pq.ByteArray, logical: &pq.StringType{}, converted: thrift.New(old.UTF8)},
-	vec.Blob:        {physical: pq.ByteArray},
-	vec.UUID:        {physical: pq.FixedLenByteArray, length: uuidSize, logical: &pq.UUIDType{}},
-	vec.Date:        {physical: pq.Int32, logical: &pq.DateType{}, converted: thrift.New(old.Date)},
-	vec.Time:        {physical: pq.Int64, logical: &pq.TimeType{Unit: micros}},
-	vec.Timestamp:   {physical: pq.Int64, logical: &pq.TimestampType{Unit: micros}},
-	vec.TimestampNS: {physical: pq.Int64, logical: &pq.TimestampType{Unit: nanos}},
-	vec.Interval:    {physical: pq.FixedLenByteArray, length: intervalSize, converted: thrift.New(old.Interval)},
+	types.Null:        {physical: pq.Int32, logical: &pq.NullType{}},
+	types.Boolean:     {physical: pq.Boolean},
+	types.TinyInt:     {physical: pq.Int32, logical: converted[old.Int8], converted: thrift.New(old.Int8)},
+	types.SmallInt:    {physical: pq.Int32, logical: converted[old.Int16], converted: thrift.New(old.Int16)},
+	types.Integer:     {physical: pq.Int32},
+	types.BigInt:      {physical: pq.Int64},
+	types.Float:       {physical: pq.Float},
+	types.Double:      {physical: pq.Double},
+	types.Decimal:     {physical: pq.FixedLenByteArray, length: 16, converted: thrift.New(old.Decimal)},
+	types.Varchar:     {physical: pq.ByteArray, logical: &pq.StringType{}, converted: thrift.New(old.UTF8)},
+	types.Blob:        {physical: pq.ByteArray},
+	types.UUID:        {physical: pq.FixedLenByteArray, length: uuidSize, logical: &pq.UUIDType{}},
+	types.Date:        {physical: pq.Int32, logical: &pq.DateType{}, converted: thrift.New(old.Date)},
+	types.Time:        {physical: pq.Int64, logical: &pq.TimeType{Unit: micros}},
+	types.Timestamp:   {physical: pq.Int64, logical: &pq.TimestampType{Unit: micros}},
+	types.TimestampNS: {physical: pq.Int64, logical: &pq.TimestampType{Unit: nanos}},
+	types.Interval:    {physical: pq.FixedLenByteArray, length: intervalSize, converted: thrift.New(old.Interval)},
 }
 
-func element(name string, t vec.Type) pq.SchemaElement {
+func element(name string, t types.Type) pq.SchemaElement {
 	t = typed.Stored(t)
 	w := written[t.Kind]
 	e := pq.SchemaElement{Name: name, RepetitionType: thrift.New(pq.Optional), ConvertedType: w.converted}
-	if t.Kind == vec.Decimal {
+	if t.Kind == types.Decimal {
 		e.Precision, e.Scale = thrift.New(int32(t.Precision)), thrift.New(int32(t.Scale))
-		if w.logical = annotation(&e); t.Phys() == vec.I64 {
+		if w.logical = annotation(&e); vec.PhysOf(t) == vec.I64 {
 			w.physical, w.length = pq.Int64, 0
 		}
 	}

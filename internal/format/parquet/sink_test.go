@@ -16,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	ft "github.com/sumac/sumac/internal/format/formattest"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -35,9 +36,9 @@ func TestChunksOfSeveralPages(t *testing.T) {
 			text, number, float = fmt.Sprint("a", i), number-1000, math.NaN()
 		}
 		texts, numbers = append(texts, vec.TextOf(text)), append(numbers, ints(number)...)
-		floats = append(floats, vec.Value{Type: vec.Of(vec.Double), Float: float})
+		floats = append(floats, vec.Value{Type: types.Of(types.Double), Float: float})
 	}
-	table := new(ft.Table).Add("s", vec.Of(vec.Varchar), texts...).Add("n", vec.Of(vec.BigInt), numbers...).Add("f", vec.Of(vec.Double), floats...)
+	table := new(ft.Table).Add("s", types.Of(types.Varchar), texts...).Add("n", types.Of(types.BigInt), numbers...).Add("f", types.Of(types.Double), floats...)
 	data := table.Bytes(t, NewSink)
 	ft.Same(t, read(t, flow.Tuning{}, ft.File("f", data)).Columns(), table.Stored())
 
@@ -65,8 +66,8 @@ func TestChunksOfSeveralPages(t *testing.T) {
 
 // The list takes 100 kB, and its levels alone eight times that.
 func TestScratchIsCharged(t *testing.T) {
-	tiny := vec.Of(vec.TinyInt)
-	list := vec.Value{Type: vec.ListOf(tiny), List: slices.Repeat([]vec.Value{vec.IntOf(tiny, 1)}, 100_000)}
+	tiny := types.Of(types.TinyInt)
+	list := vec.Value{Type: types.ListOf(tiny), List: slices.Repeat([]vec.Value{vec.IntOf(tiny, 1)}, 100_000)}
 	acct := mem.NewBudget(700_000, "").Begin()
 	defer acct.Close()
 	if _, err := one(list.Type, list).Write(flow.NewEnv(t.Context(), 1, acct), NewSink); !fault.Is(err, fault.Memory) {

@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -23,7 +24,7 @@ type summary struct {
 func (s *source) summarize(m morsel, column int) summary {
 	f, l, t := &s.files[m.file], s.leaf(m.file, column), s.Schema()[column].Type
 	empty := summary{true, vec.NullOf(t), vec.NullOf(t), true}
-	if l == nil || l.Type.Kind == vec.Null {
+	if l == nil || l.Type.Kind == types.Null {
 		return empty
 	}
 	if l.Refusal != "" {
@@ -54,7 +55,7 @@ func (s *source) summarize(m morsel, column int) summary {
 	switch {
 	case t.IsFloat() && (!stats.NaNs.Valid || stats.NaNs.V != 0):
 		sum.hi.Float = math.NaN() // the greatest value, which statistics leave out
-	case t.Kind == vec.Varchar:
+	case t.Kind == types.Varchar:
 		sum.hi.Text += "\xff" // above any text that was shortened to the maximum
 	}
 	return sum
@@ -65,7 +66,7 @@ func (s *source) summarize(m morsel, column int) summary {
 func (l *leaf) statistic(b []byte) (x vec.Value, ok bool) {
 	x.Type = l.Type
 	switch {
-	case l.Type.Kind == vec.Varchar:
+	case l.Type.Kind == types.Varchar:
 		x.Text = string(b)
 		return x, b != nil
 	case len(b) != l.width:
@@ -96,7 +97,7 @@ func (s *source) excludes(m morsel, where []format.Predicate) bool {
 // engine indexes arrays by it, so cursors check every batch against it.
 func (s *source) domain(morsels []morsel, column int) flow.Domain {
 	d := flow.Domain{NoNulls: true}
-	bounded := s.Schema()[column].Type.Phys().IsInt()
+	bounded := vec.PhysOf(s.Schema()[column].Type).IsInt()
 	for _, m := range morsels {
 		sum := s.summarize(m, column)
 		d.NoNulls = d.NoNulls && !sum.nulls

@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -110,9 +111,9 @@ func (d *values) read(n int) (*vec.Vector, error) {
 		return nil, err
 	case d.raw.Phys.IsInt():
 		return d.ints.Values(&d.raw, l.unit)
-	case l.Type.Kind == vec.Varchar:
+	case l.Type.Kind == types.Varchar:
 		return &d.raw, typed.CheckText(&d.raw)
-	case d.raw.Phys == vec.Spans && l.Type.Kind != vec.Blob:
+	case d.raw.Phys == vec.Spans && l.Type.Kind != types.Blob:
 		return d.interpret()
 	}
 	return &d.raw, nil
@@ -261,18 +262,18 @@ func (d *values) addPrefixes() (err error) {
 // interpret turns byte strings into the numbers that they hold.
 func (d *values) interpret() (*vec.Vector, error) {
 	t, le := d.leaf.Type, binary.LittleEndian
-	p := t.Phys()
-	if t.Kind == vec.Decimal {
+	p := vec.PhysOf(t)
+	if t.Kind == types.Decimal {
 		p = vec.I128
 	}
 	v := d.buf.Reset(t, p, d.raw.Len)
 	for i, s := range d.spans {
 		switch b := d.raw.Heap[s.Off:][:s.Len]; t.Kind {
-		case vec.Float:
+		case types.Float:
 			vec.Cast[float32](v.Data)[i] = typed.Float16(le.Uint16(b))
-		case vec.Interval:
+		case types.Interval:
 			vec.Cast[vec.Period](v.Data)[i] = vec.Period{Months: int32(le.Uint32(b)), Days: int32(le.Uint32(b[4:])), Micros: 1000 * int64(le.Uint32(b[8:]))}
-		case vec.Timestamp:
+		case types.Timestamp:
 			// Nanoseconds and a Julian day. Spark's sums wrap at the far end of
 			// the range, and so must these, to give back what it was given.
 			const epochDay = 2_440_588
@@ -282,13 +283,13 @@ func (d *values) interpret() (*vec.Vector, error) {
 			if !ok {
 				return nil, errors.New("a decimal has more than 128 bits")
 			}
-			if t.Kind == vec.UUID {
+			if t.Kind == types.UUID {
 				x = typed.FlipUUID(x)
 			}
 			vec.Cast[wide.Int128](v.Data)[i] = x
 		}
 	}
-	if t.Kind == vec.Decimal {
+	if t.Kind == types.Decimal {
 		return d.ints.Values(v, typed.Unit{})
 	}
 	return v, nil

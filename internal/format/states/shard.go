@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -97,9 +98,9 @@ func appendKey(dst []byte, v *vec.Vector, row int) []byte {
 	switch {
 	case v.IsNull(row):
 		return dst
-	case v.Type.Kind == vec.Interval:
+	case v.Type.Kind == types.Interval:
 		return v.Period(row).Length().Append(dst)
-	case v.Type.Kind == vec.Decimal && v.Type.Scale > 0:
+	case v.Type.Kind == types.Decimal && v.Type.Scale > 0:
 		return bytes.TrimSuffix(bytes.TrimRight(vec.AppendText(dst, v, row), "0"), []byte("."))
 	}
 	return vec.AppendText(dst, v, row)

@@ -12,7 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
@@ -22,7 +22,7 @@ const Version = 1
 
 // Codec is the container of these files. It is plugged in, since it links Arrow.
 type Codec struct {
-	NewSink func(env *flow.Env, w io.Writer, h Header, fields []vec.Field) (format.Sink, error)
+	NewSink func(env *flow.Env, w io.Writer, h Header, fields []types.Field) (format.Sink, error)
 	// Inspect reads a file's header, and verifies its checksum.
 	Inspect func(env *flow.Env, f format.File) (Part, error)
 	// Open returns the rows of files, through format.FileCursors.
@@ -33,7 +33,7 @@ type Codec struct {
 type Part struct {
 	format.File
 	Header
-	Fields []vec.Field // of its rows
+	Fields []types.Field // of its rows
 }
 
 // Header is enough to plan a query again without its input.
@@ -52,7 +52,7 @@ type Column struct {
 }
 
 // Type is a type that is stored as SQL spells it.
-type Type struct{ vec.Type }
+type Type struct{ types.Type }
 
 // MarshalText implements encoding.TextMarshaler.
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
@@ -60,9 +60,9 @@ func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 // UnmarshalText implements encoding.TextUnmarshaler.
 func (t *Type) UnmarshalText(text []byte) error {
 	name, isList := strings.CutSuffix(string(text), "[]")
-	for kind := range vec.List {
-		t.Type = vec.Of(kind)
-		if kind == vec.Decimal {
+	for kind := range types.List {
+		t.Type = types.Of(kind)
+		if kind == types.Decimal {
 			_, err := fmt.Sscanf(name, "DECIMAL(%d,%d)", &t.Precision, &t.Scale)
 			if err != nil || t.Precision < max(1, t.Scale) || t.Precision > wide.MaxDigits {
 				continue
@@ -70,7 +70,7 @@ func (t *Type) UnmarshalText(text []byte) error {
 		}
 		if t.String() == name {
 			if isList {
-				t.Type = vec.ListOf(t.Type)
+				t.Type = types.ListOf(t.Type)
 			}
 			return nil
 		}

@@ -6,13 +6,14 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // slot is one worker's reader of one column.
 type slot struct {
 	name    string
-	typ     vec.Type
+	typ     types.Type
 	used    bool // by the query, so that it may cause an error or a notice
 	settled bool
 	reader  *infer.Reader
@@ -176,7 +177,7 @@ func (c *cursor) convert(limit int) (int, error) {
 
 func (c *cursor) misfitError(s *slot, value []byte, at infer.Place) error {
 	advice := "the file has changed while it was being read"
-	if c.src.options.rules(Key(s.name)).Type.Kind != vec.Null {
+	if c.src.options.rules(Key(s.name)).Type.Kind != types.Null {
 		advice = "change types, or give nullstr, decimal_separator or dateformat"
 	}
 	return c.src.Locate(fault.New(fault.Input, "%q cannot be read as %s; %s", infer.Shorten(value), s.typ, advice), at, s.name)

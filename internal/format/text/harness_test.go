@@ -16,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/format/json"
 	"github.com/sumac/sumac/internal/format/text"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -112,7 +113,7 @@ func (j job) find(src *text.Source) (columns []int, err error) {
 		}
 	}
 	for _, name := range j.columns {
-		if i := slices.IndexFunc(schema, func(f vec.Field) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
+		if i := slices.IndexFunc(schema, func(f types.Field) bool { return strings.EqualFold(f.Name, name) }); i >= 0 {
 			columns = append(columns, i)
 		} else {
 			err = fmt.Errorf("no column %s", name)
@@ -185,13 +186,13 @@ func option(name string, value any) format.Option {
 	case bool:
 		o.Value = vec.BoolOf(v)
 	case int:
-		o.Value = vec.IntOf(vec.Of(vec.BigInt), int64(v))
+		o.Value = vec.IntOf(types.Of(types.BigInt), int64(v))
 	}
 	return o
 }
 
-func typed(column string, t vec.Type) format.Option {
-	return format.Option{Name: "types", Keys: []string{column}, Value: vec.Value{Type: vec.ListOf(t), List: []vec.Value{vec.NullOf(t)}}}
+func typed(column string, t types.Type) format.Option {
+	return format.Option{Name: "types", Keys: []string{column}, Value: vec.Value{Type: types.ListOf(t), List: []vec.Value{vec.NullOf(t)}}}
 }
 
 // example is a read and what it must give.

@@ -6,7 +6,7 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 func TestJSONForms(t *testing.T) {
@@ -40,7 +40,7 @@ func TestJSONTypes(t *testing.T) {
 		"nested":         {in: `{"a":null,"x":1} {"a":{"b":1,"c":{"d":"e"}}} {"a.b":2}`, schema: "x BIGINT, a.b BIGINT, a.c.d VARCHAR", rows: "1|NULL|NULL / NULL|1|e / NULL|2|NULL"},
 		"object or not":  {in: `{"a":{"b":"\n"}} {"a":1}`, schema: "a VARCHAR, a.b VARCHAR", rows: "{\"b\":\"\\n\"}|\n / 1|NULL"},
 		"mixed":          {in: `{"a":1} {"a":"2"}`, schema: "a VARCHAR", rows: "1 / 2"},
-		"declared":       {in: `{"a":1} {"a":"2"}`, options: with(typed("a", vec.Of(vec.Integer))), schema: "a INTEGER", rows: "1 / 2"},
+		"declared":       {in: `{"a":1} {"a":"2"}`, options: with(typed("a", types.Of(types.Integer))), schema: "a INTEGER", rows: "1 / 2"},
 		"specials":       {in: `{"a":NaN} {"a":"-Infinity"} {"a":1e2} {"a":"n/a"}`, schema: "a DOUBLE", rows: "NaN / -Infinity / 100 / NULL"},
 		"late fraction":  {in: many + `{"a":0.5}`, rows: "1.0 / 0.5"},
 		"late string":    {in: many + `{"a":"2"}`, schema: "a VARCHAR", rows: "1 / 2", notice: "line 17501"},

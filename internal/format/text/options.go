@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -22,9 +23,9 @@ type Options struct {
 	// IgnoreErrors skips malformed records.
 	IgnoreErrors bool
 
-	types    []vec.Field
-	declared map[string]vec.Type // by key
-	encoding encoding.Encoding   // nil if it is to be guessed
+	types    []types.Field
+	declared map[string]types.Type // by key
+	encoding encoding.Encoding     // nil if it is to be guessed
 }
 
 // Setters take options, by name.
@@ -43,7 +44,7 @@ func (o *Options) Parse(options []format.Option, own Setters) error {
 			var all bool
 			err := SetBool(&all)(option)
 			if all {
-				o.Rules.Type = vec.Of(vec.Varchar)
+				o.Rules.Type = types.Of(types.Varchar)
 			}
 			return err
 		},
@@ -80,7 +81,7 @@ func Invalid(option format.Option, must string) error {
 func SetBool(dst *bool) func(format.Option) error {
 	return func(option format.Option) error {
 		switch v := option.Value; {
-		case !v.Null && (v.Type.Kind == vec.Boolean || v.Type.IsInteger()) && v.Int.Hi == 0 && v.Int.Lo <= 1:
+		case !v.Null && (v.Type.Kind == types.Boolean || v.Type.IsInteger()) && v.Int.Hi == 0 && v.Int.Lo <= 1:
 			*dst = v.Int.Lo == 1
 		case strings.EqualFold(v.Text, "true"), strings.EqualFold(v.Text, "false"):
 			*dst = strings.EqualFold(v.Text, "true")
@@ -91,7 +92,7 @@ func SetBool(dst *bool) func(format.Option) error {
 	}
 }
 
-func isText(v vec.Value) bool { return !v.Null && v.Type.Kind == vec.Varchar }
+func isText(v vec.Value) bool { return !v.Null && v.Type.Kind == types.Varchar }
 
 // setTypes takes a struct that has a NULL of each column's type.
 func (o *Options) setTypes(option format.Option) error {
@@ -99,13 +100,13 @@ func (o *Options) setTypes(option format.Option) error {
 	if len(option.Keys) != len(list) || len(list) == 0 {
 		return Invalid(option, "like {'zip': 'VARCHAR', 'price': 'DECIMAL(12,2)'}")
 	}
-	o.declared = map[string]vec.Type{}
+	o.declared = map[string]types.Type{}
 	for i, name := range option.Keys {
 		t := list[i].Type
-		if t.Kind == vec.List || t.Kind == vec.Null {
+		if t.Kind == types.List || t.Kind == types.Null {
 			return fault.New(fault.Type, "types: a column of a text file cannot be of type %s", t).At(option.Offset)
 		}
-		o.types = append(o.types, vec.Field{Name: name, Type: t})
+		o.types = append(o.types, types.Field{Name: name, Type: t})
 		o.declared[Key(name)] = t
 	}
 	return nil
@@ -113,7 +114,7 @@ func (o *Options) setTypes(option format.Option) error {
 
 func (o *Options) setNulls(option format.Option) error {
 	values := option.Value.List
-	if option.Value.Type.Kind != vec.List {
+	if option.Value.Type.Kind != types.List {
 		values = []vec.Value{option.Value}
 	}
 	for _, v := range values {

@@ -6,6 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -62,7 +63,7 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 		if verdict.Doubt != "" {
 			return changed, s.Locate(fault.New(fault.Input, "%s", verdict.Doubt), verdict.Cause.Place, c.Name)
 		}
-		if !c.settled && verdict.Type.Kind == vec.Varchar && verdict.Cause.Found {
+		if !c.settled && verdict.Type.Kind == types.Varchar && verdict.Cause.Found {
 			s.warn(env.Notice, c, verdict.Cause)
 		}
 		c.settled = true
@@ -103,7 +104,7 @@ func (s *Source) warn(notice func(string), c *column, cause infer.Witness) {
 			strays, total, cause.Value, usual))
 	}
 	for _, other := range s.schema {
-		if shared := c.evidence.Markers & other.evidence.Markers; shared != 0 && other.reading.Type.Kind != vec.Varchar {
+		if shared := c.evidence.Markers & other.evidence.Markers; shared != 0 && other.reading.Type.Kind != types.Varchar {
 			marker := shared.First()
 			notice(fault.New(fault.Input, "%s stays text here, but is NULL in column %q; give nullstr = '%s' to make it NULL everywhere",
 				marker, other.Name, marker).In(s.files[c.First.File].Name, 0, c.Name).Error())
@@ -123,7 +124,7 @@ func (s *Source) Conventions(index int) map[string]string {
 func (s *Source) WhyText(index int) string {
 	c := s.schema[index]
 	verdict := c.evidence.Verdict(&c.rules, s.conventions())
-	if verdict.Type.Kind != vec.Varchar || !verdict.Cause.Found {
+	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found {
 		return ""
 	}
 	return s.describe(verdict.Cause.Place, c.Name, "the value %q makes the column text", verdict.Cause.Value)

@@ -20,7 +20,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // Format is the grammar of one kind of file. Workers call it concurrently.
@@ -293,10 +293,10 @@ func (s *Source) conventions() (conventions infer.Conventions) {
 }
 
 // Schema implements format.Source.
-func (s *Source) Schema() []vec.Field {
-	fields := make([]vec.Field, len(s.schema))
+func (s *Source) Schema() []types.Field {
+	fields := make([]types.Field, len(s.schema))
 	for i, c := range s.schema {
-		fields[i] = vec.Field{Name: c.Name, Type: c.reading.Type}
+		fields[i] = types.Field{Name: c.Name, Type: c.reading.Type}
 	}
 	return fields
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 )
 
 // pastSample repeats a line until the next one is beyond the sample. An example
@@ -22,7 +22,7 @@ func values(in, typ, out string) example {
 
 func asText(in string) example { return values(in, "VARCHAR", in) }
 
-func (e example) declared(t vec.Type) example {
+func (e example) declared(t types.Type) example {
 	e.options = append(e.options, typed("X", t))
 	return e
 }
@@ -91,17 +91,17 @@ func TestNumbers(t *testing.T) {
 		"nullstr":            values("-999;1;\"-999\"", "BIGINT", "NULL;1;NULL").given("nullstr", "-999"),
 		"nullstr among text": values("NA;FR", "VARCHAR", "NULL;FR").given("nullstr", "NA"),
 
-		"declared text":     asText("1;2.50").declared(vec.Of(vec.Varchar)),
-		"declared integer":  values("007;12.0;NA", "SMALLINT", "7;12;NULL").declared(vec.Of(vec.SmallInt)),
-		"declared too big":  values("1;128", "", "").declared(vec.Of(vec.TinyInt)).fails(`line 3, column "x"..."128"...TINYINT`),
-		"declared fraction": values("1.5", "", "").declared(vec.Of(vec.BigInt)).fails(`"1.5"...BIGINT`),
-		"declared word":     values("1,5;x", "", "").declared(vec.Of(vec.Double)).fails(`line 3..."x"...DOUBLE`),
-		"declared decimal":  values("1,005;-0,0049;2,5", "DECIMAL(4,2)", "1.01;0.00;2.50").declared(vec.DecimalOf(4, 2)),
-		"declared narrow":   values("99.995;1.5", "", "").declared(vec.DecimalOf(4, 2)).fails("99.995"),
-		"declared float":    values("16777217;0.1", "FLOAT", "16777216;0.1").declared(vec.Of(vec.Float)),
-		"declared interval": values("2 days;NA", "INTERVAL", "2 days;NULL").declared(vec.Of(vec.Interval)),
-		"declared UUID":     values("x", "", "").declared(vec.Of(vec.UUID)).fails("UUID"),
-		"declared boolean":  values("Y;0", "BOOLEAN", "true;false").declared(vec.Of(vec.Boolean)),
+		"declared text":     asText("1;2.50").declared(types.Of(types.Varchar)),
+		"declared integer":  values("007;12.0;NA", "SMALLINT", "7;12;NULL").declared(types.Of(types.SmallInt)),
+		"declared too big":  values("1;128", "", "").declared(types.Of(types.TinyInt)).fails(`line 3, column "x"..."128"...TINYINT`),
+		"declared fraction": values("1.5", "", "").declared(types.Of(types.BigInt)).fails(`"1.5"...BIGINT`),
+		"declared word":     values("1,5;x", "", "").declared(types.Of(types.Double)).fails(`line 3..."x"...DOUBLE`),
+		"declared decimal":  values("1,005;-0,0049;2,5", "DECIMAL(4,2)", "1.01;0.00;2.50").declared(types.DecimalOf(4, 2)),
+		"declared narrow":   values("99.995;1.5", "", "").declared(types.DecimalOf(4, 2)).fails("99.995"),
+		"declared float":    values("16777217;0.1", "FLOAT", "16777216;0.1").declared(types.Of(types.Float)),
+		"declared interval": values("2 days;NA", "INTERVAL", "2 days;NULL").declared(types.Of(types.Interval)),
+		"declared UUID":     values("x", "", "").declared(types.Of(types.UUID)).fails("UUID"),
+		"declared boolean":  values("Y;0", "BOOLEAN", "true;false").declared(types.Of(types.Boolean)),
 	})
 }
 
@@ -133,8 +133,8 @@ func TestDates(t *testing.T) {
 		"nanoseconds":     values("1969-12-31 23:59:59.999999999;2025-03-04", "TIMESTAMP_NS", "1969-12-31 23:59:59.999999999;2025-03-04 00:00:00"),
 		"too far for ns":  asText("2025-03-04 00:00:00.000000001;9999-12-31"),
 		"times":           values("01:02:03.25;23:59", "TIME", "01:02:03.25;23:59:00"),
-		"declared date":   values("1969-12-31 10:00", "DATE", "1969-12-31").declared(vec.Of(vec.Date)),
-		"declared either": values("03/04/2025", "", "").declared(vec.Of(vec.Date)).fails("dateformat"),
+		"declared date":   values("1969-12-31 10:00", "DATE", "1969-12-31").declared(types.Of(types.Date)),
+		"declared either": values("03/04/2025", "", "").declared(types.Of(types.Date)).fails("dateformat"),
 	})
 }
 
@@ -170,7 +170,7 @@ func TestTypesHoldForEveryRow(t *testing.T) {
 
 		"matched by name":  {in: "x,y\n1,a\n<next>Y;X\nb;2.5\n<next><next>z\ntrue\n", schema: "x DECIMAL(38,1), y VARCHAR, z BOOLEAN", rows: "1.0|a|NULL / 2.5|b|NULL / NULL|NULL|true"},
 		"as if joined":     {in: "x\n" + pastSample("03/04/2025\n") + "<next>x\n25/04/2025\n", rows: "2025-04-03 / 2025-04-25"},
-		"unknown declared": {in: "price\n1\n", options: with(typed("prise", vec.Of(vec.Double))), err: `"prise"..."price"`},
+		"unknown declared": {in: "price\n1\n", options: with(typed("prise", types.Of(types.Double))), err: `"prise"..."price"`},
 	})
 }
 

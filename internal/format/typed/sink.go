@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -25,18 +26,18 @@ type Size struct{ Rows, Bytes int }
 
 // NewSink returns a sink that cuts rows into blocks. The cuts depend only on the
 // types and values, and so not on how the rows arrive.
-func NewSink(env *flow.Env, schema []vec.Field, size Size, w BlockWriter) format.Sink {
+func NewSink(env *flow.Env, schema []types.Field, size Size, w BlockWriter) format.Sink {
 	s := &sink{env: env, schema: schema, size: size, w: w, bufs: make([]vec.Buffer, len(schema))}
 	s.block = s.newColumns()
 	for _, f := range schema {
-		s.rowBytes += f.Type.Phys().Size()
+		s.rowBytes += vec.PhysOf(f.Type).Size()
 	}
 	return s
 }
 
 type sink struct {
 	env      *flow.Env
-	schema   []vec.Field
+	schema   []types.Field
 	size     Size
 	w        BlockWriter
 	rowBytes int // of the slots of one row
@@ -132,10 +133,10 @@ func extraBytes(v *vec.Vector, row int) int {
 		return 0
 	}
 	s := vec.Data[vec.Span](v)[row]
-	if v.Type.Kind != vec.List || s.Len == 0 {
+	if v.Type.Kind != types.List || s.Len == 0 {
 		return int(s.Len)
 	}
-	bytes := int(s.Len) * v.Child.Type.Phys().Size()
+	bytes := int(s.Len) * vec.PhysOf(v.Child.Type).Size()
 	if v.Child.Type.IsBytes() {
 		for i := int(s.Off); i < int(s.Off+s.Len); i++ {
 			if !v.Child.IsNull(i) {
@@ -188,9 +189,9 @@ func (st *stage) Flush() error {
 }
 
 // Stored returns the type that t is written as: files have no 128-bit integer.
-func Stored(t vec.Type) vec.Type {
-	if t.Kind == vec.HugeInt {
-		return vec.DecimalOf(wide.MaxDigits, 0)
+func Stored(t types.Type) types.Type {
+	if t.Kind == types.HugeInt {
+		return types.DecimalOf(wide.MaxDigits, 0)
 	}
 	return t
 }
@@ -210,11 +211,11 @@ func Canonical(buf *vec.Buffer, v *vec.Vector, p vec.Phys) (*vec.Vector, error) 
 		}
 	}
 	switch v.Type.Kind {
-	case vec.Float:
+	case types.Float:
 		replaceNaN(vec.Data[float32](out), math.Float32frombits(0x7fc0<<16))
-	case vec.Double:
+	case types.Double:
 		replaceNaN(vec.Data[float64](out), vec.NaN)
-	case vec.HugeInt:
+	case types.HugeInt:
 		for _, x := range vec.Data[wide.Int128](out) {
 			if !x.FitsDigits(wide.MaxDigits) {
 				return nil, fault.New(fault.Value, "%s does not fit DECIMAL(38,0), which is how a HUGEINT is written; cast it to VARCHAR or DOUBLE", x)

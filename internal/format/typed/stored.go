@@ -9,6 +9,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -51,13 +52,13 @@ func (c *Ints) Values(raw *vec.Vector, u Unit) (*vec.Vector, error) {
 			}
 		}
 	}
-	if p := v.Type.Phys(); p < v.Phys || v.Phys == vec.I128 && v.Bounds.Known {
+	if p := vec.PhysOf(v.Type); p < v.Phys || v.Phys == vec.I128 && v.Bounds.Known {
 		v = c.narrow.Convert(v, min(p, vec.I64))
 	}
 	return v, nil
 }
 
-func outOfRange(x wide.Int128, t vec.Type) error {
+func outOfRange(x wide.Int128, t types.Type) error {
 	return fault.New(fault.Input, "the stored number %s is out of range for %s", x, t)
 }
 
@@ -96,17 +97,17 @@ func (c *Ints) rescale(raw *vec.Vector, u Unit) (*vec.Vector, error) {
 }
 
 // limits returns the least and the greatest value of an integer-like type.
-func limits(t vec.Type) (lo, hi wide.Int128) {
+func limits(t types.Type) (lo, hi wide.Int128) {
 	switch {
-	case t.Kind == vec.Decimal:
+	case t.Kind == types.Decimal:
 		hi = wide.Pow10[t.Precision].Sub(wide.From64(1))
 		return hi.Neg(), hi
-	case t.Kind == vec.Time:
+	case t.Kind == types.Time:
 		return lo, wide.From64(vec.MicrosPerDay)
-	case t.Phys() == vec.I128:
+	case vec.PhysOf(t) == vec.I128:
 		return wide.Int128{Hi: math.MinInt64}, wide.Int128{Lo: math.MaxUint64, Hi: math.MaxInt64}
 	}
-	most := int64(math.MaxInt64) >> (64 - 8*t.Phys().Size())
+	most := int64(math.MaxInt64) >> (64 - 8*vec.PhysOf(t).Size())
 	return wide.From64(^most), wide.From64(most)
 }
 

@@ -9,6 +9,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -18,7 +19,7 @@ func TestNamesThatDifferInCaseMustLineUp(t *testing.T) {
 		for file := range strings.FieldsSeq(files) {
 			var own []Column
 			for _, name := range file {
-				own = append(own, Column{Field: vec.Field{Name: string(name), Type: vec.Of(vec.Integer)}})
+				own = append(own, Column{Field: types.Field{Name: string(name), Type: types.Of(types.Integer)}})
 			}
 			columns = append(columns, own)
 		}
@@ -63,15 +64,15 @@ func TestBigEndian(t *testing.T) {
 
 func TestUnitsNeverWrap(t *testing.T) {
 	for _, c := range []struct {
-		t      vec.Type
+		t      types.Type
 		unit   Unit
 		stored int64
 	}{
-		{vec.Of(vec.Timestamp), Unit{Times: 1000}, math.MaxInt64/1000 + 1},
-		{vec.Of(vec.Timestamp), Unit{Times: 1000}, math.MinInt64},
-		{vec.Of(vec.Time), Unit{Over: 1000}, -1},
-		{vec.Of(vec.Date), Unit{Over: 86_400_000}, math.MaxInt64},
-		{vec.DecimalOf(4, 2), Unit{}, -10_000},
+		{types.Of(types.Timestamp), Unit{Times: 1000}, math.MaxInt64/1000 + 1},
+		{types.Of(types.Timestamp), Unit{Times: 1000}, math.MinInt64},
+		{types.Of(types.Time), Unit{Over: 1000}, -1},
+		{types.Of(types.Date), Unit{Over: 86_400_000}, math.MaxInt64},
+		{types.DecimalOf(4, 2), Unit{}, -10_000},
 	} {
 		raw := vec.Flat(c.t, vec.I64, []int64{0, c.stored})
 		if v, err := new(Ints).Values(&raw, c.unit); err == nil {
@@ -86,7 +87,7 @@ func TestUnitsNeverWrap(t *testing.T) {
 
 func TestDistinct(t *testing.T) {
 	var got []string
-	for _, f := range Distinct([]vec.Field{{Name: "x"}, {Name: "X"}, {Name: "x_1"}, {Name: "x"}}) {
+	for _, f := range Distinct([]types.Field{{Name: "x"}, {Name: "X"}, {Name: "x_1"}, {Name: "x"}}) {
 		got = append(got, f.Name)
 	}
 	if want := []string{"x", "X_2", "x_1", "x_3"}; !slices.Equal(got, want) {

@@ -10,31 +10,31 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
-	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Column is a column of one file. A field of a struct is named a.b.
 type Column struct {
-	vec.Field
+	types.Field
 	// Refusal, unless empty, says what the column is that cannot be read.
 	Refusal string
 }
 
 // Nested returns a column of lists or maps, which can be named but not read.
 func Nested(name string) Column {
-	return Column{vec.Field{Name: name, Type: vec.ListOf(vec.Of(vec.Varchar))}, "a list or a map"}
+	return Column{types.Field{Name: name, Type: types.ListOf(types.Of(types.Varchar))}, "a list or a map"}
 }
 
 // Opaque returns a column of another type that cannot be read.
 func Opaque(name, what string) Column {
-	return Column{vec.Field{Name: name, Type: vec.Of(vec.Blob)}, what}
+	return Column{types.Field{Name: name, Type: types.Of(types.Blob)}, what}
 }
 
 // Union is the columns of some files, matched by name in any letter case, each
 // of a type that holds the values of all.
 type Union struct {
-	fields   []vec.Field
+	fields   []types.Field
 	places   [][]int // by file, then by column of the union
 	refusals []error
 	whyText  []string
@@ -50,7 +50,7 @@ func Unite(files []format.File, columns [][]Column) (*Union, error) {
 			u.places[f] = u.places[f-1]
 			continue
 		}
-		fields, names := make([]vec.Field, len(columns[f])), make([]string, len(columns[f]))
+		fields, names := make([]types.Field, len(columns[f])), make([]string, len(columns[f]))
 		for i, c := range columns[f] {
 			fields[i], names[i] = c.Field, c.Name
 		}
@@ -87,13 +87,13 @@ func (u *Union) widen(c int, file string, col Column) {
 	}
 	before := field.Type
 	field.Type = Common(before, col.Type)
-	if field.Type.Kind == vec.Varchar && before != col.Type && min(before.Kind, col.Type.Kind) != vec.Null && u.whyText[c] == "" {
+	if field.Type.Kind == types.Varchar && before != col.Type && min(before.Kind, col.Type.Kind) != types.Null && u.whyText[c] == "" {
 		u.whyText[c] = fmt.Sprintf("it is %s in %s, and %s in the files before that", col.Type, file, before)
 	}
 }
 
 // Schema returns the columns in the order in which they first appear.
-func (u *Union) Schema() []vec.Field { return u.fields }
+func (u *Union) Schema() []types.Field { return u.fields }
 
 // WhyText says which files made a column text by disagreeing, if any did.
 func (u *Union) WhyText(column int) string { return u.whyText[column] }
@@ -107,20 +107,20 @@ func (u *Union) Place(file, column int) int {
 }
 
 // Types returns the types of some columns, or an error if one cannot be read.
-func (u *Union) Types(columns []int) ([]vec.Type, error) {
-	types := make([]vec.Type, len(columns))
+func (u *Union) Types(columns []int) ([]types.Type, error) {
+	typs := make([]types.Type, len(columns))
 	for i, c := range columns {
 		if u.refusals[c] != nil {
 			return nil, u.refusals[c]
 		}
-		types[i] = u.fields[c].Type
+		typs[i] = u.fields[c].Type
 	}
-	return types, nil
+	return typs, nil
 }
 
 // Distinct returns fields with names that differ in more than letter case: a
 // second x becomes x_1.
-func Distinct(fields []vec.Field) []vec.Field {
+func Distinct(fields []types.Field) []types.Field {
 	fields = slices.Clone(fields)
 	repeats := make(map[string]int, len(fields))
 	for _, f := range fields {
@@ -140,30 +140,30 @@ func Distinct(fields []vec.Field) []vec.Field {
 }
 
 // integerDigits is how many digits the values of each integer type may have.
-var integerDigits = map[vec.Kind]int{vec.TinyInt: 3, vec.SmallInt: 5, vec.Integer: 10, vec.BigInt: 19, vec.HugeInt: wide.MaxDigits}
+var integerDigits = map[types.Kind]int{types.TinyInt: 3, types.SmallInt: 5, types.Integer: 10, types.BigInt: 19, types.HugeInt: wide.MaxDigits}
 
 // Common returns the narrowest type that holds the values of a and of b. Where
 // there is none, it is one that holds most, and widening checks each value.
-func Common(a, b vec.Type) vec.Type {
+func Common(a, b types.Type) types.Type {
 	if a.Kind > b.Kind {
 		a, b = b, a
 	}
-	isMoment := func(t vec.Type) bool {
-		return t.Kind == vec.Date || t.Kind == vec.Timestamp || t.Kind == vec.TimestampNS
+	isMoment := func(t types.Type) bool {
+		return t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampNS
 	}
 	switch {
-	case a == b, a.Kind == vec.Null, a.IsInteger() && b.IsInteger(), isMoment(a) && isMoment(b):
+	case a == b, a.Kind == types.Null, a.IsInteger() && b.IsInteger(), isMoment(a) && isMoment(b):
 		return b
-	case a.Kind == vec.List || b.Kind == vec.List:
+	case a.Kind == types.List || b.Kind == types.List:
 		return b
-	case a.Kind == vec.Blob || b.Kind == vec.Blob:
-		return vec.Of(vec.Blob)
+	case a.Kind == types.Blob || b.Kind == types.Blob:
+		return types.Of(types.Blob)
 	case !a.IsNumber() || !b.IsNumber():
-		return vec.Of(vec.Varchar)
+		return types.Of(types.Varchar)
 	case a.IsFloat() || b.IsFloat():
-		return vec.Of(vec.Double)
+		return types.Of(types.Double)
 	}
 	scale := int(max(a.Scale, b.Scale))
 	whole := max(integerDigits[a.Kind], int(a.Precision-a.Scale), int(b.Precision-b.Scale))
-	return vec.DecimalOf(min(whole+scale, wide.MaxDigits), scale)
+	return types.DecimalOf(min(whole+scale, wide.MaxDigits), scale)
 }

@@ -4,6 +4,7 @@ import (
 	"math/big"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -16,8 +17,8 @@ type Widener struct {
 }
 
 // Nulls returns n NULLs of type t.
-func (w *Widener) Nulls(t vec.Type, n int) *vec.Vector {
-	v := w.buf.Reset(t, t.Phys(), 1)
+func (w *Widener) Nulls(t types.Type, n int) *vec.Vector {
+	v := w.buf.Reset(t, vec.PhysOf(t), 1)
 	clear(v.Data)
 	w.buf.SetNull(0)
 	v.Const, v.Len = true, n
@@ -26,14 +27,14 @@ func (w *Widener) Nulls(t vec.Type, n int) *vec.Vector {
 
 // Widen returns v as type t. No value changes, but for a decimal that meets
 // floats, which is rounded to the nearest.
-func (w *Widener) Widen(v *vec.Vector, t vec.Type) (*vec.Vector, error) {
+func (w *Widener) Widen(v *vec.Vector, t types.Type) (*vec.Vector, error) {
 	from := v.Type
 	switch {
 	case from == t:
 		return v, nil
-	case from.Kind == vec.Null || v.Const && v.IsNull(0):
+	case from.Kind == types.Null || v.Const && v.IsNull(0):
 		return w.Nulls(t, v.Len), nil
-	case from.Kind == vec.Float && t.Kind == vec.Double:
+	case from.Kind == types.Float && t.Kind == types.Double:
 		w.v = *w.buf.Convert(v, vec.F64)
 	case from.IsBytes(), from.IsInteger() && t.IsInteger():
 		w.v = *w.buf.Flatten(v)
@@ -44,12 +45,12 @@ func (w *Widener) Widen(v *vec.Vector, t vec.Type) (*vec.Vector, error) {
 	return &w.v, nil
 }
 
-var nanosPer = map[vec.Kind]int64{vec.Date: 1000 * vec.MicrosPerDay, vec.Timestamp: 1000, vec.TimestampNS: 1}
+var nanosPer = map[types.Kind]int64{types.Date: 1000 * vec.MicrosPerDay, types.Timestamp: 1000, types.TimestampNS: 1}
 
-func (w *Widener) byRow(v *vec.Vector, t vec.Type) (*vec.Vector, error) {
-	out, factor := w.buf.Reset(t, t.Phys(), v.Len), wide.From64(1)
+func (w *Widener) byRow(v *vec.Vector, t types.Type) (*vec.Vector, error) {
+	out, factor := w.buf.Reset(t, vec.PhysOf(t), v.Len), wide.From64(1)
 	clear(out.Data)
-	if t.Kind == vec.Decimal {
+	if t.Kind == types.Decimal {
 		factor = wide.Pow10[t.Scale-v.Type.Scale]
 	} else if t.IsTemporal() {
 		factor = wide.From64(nanosPer[v.Type.Kind] / nanosPer[t.Kind])
@@ -61,14 +62,14 @@ func (w *Widener) byRow(v *vec.Vector, t vec.Type) (*vec.Vector, error) {
 			w.buf.SetNull(i)
 		case t.IsBytes():
 			w.buf.SetTail(i, vec.AppendText(out.Heap, v, i))
-		case t.Kind == vec.Double:
+		case t.Kind == types.Double:
 			x := v.Int128(i)
 			vec.Data[float64](out)[i] = wide.Quotient(x, factor, -int(v.Type.Scale))
 			fits = !v.Type.IsInteger() || isDouble(x)
 		default:
 			x, ok := v.Int128(i).MulCheck(factor)
 			w.buf.SetInt(i, x)
-			fits = ok && (t.IsTemporal() && x.IsInt64() || t.Kind == vec.Decimal && x.FitsDigits(int(t.Precision)))
+			fits = ok && (t.IsTemporal() && x.IsInt64() || t.Kind == types.Decimal && x.FitsDigits(int(t.Precision)))
 		}
 		if !fits {
 			return nil, fault.New(fault.Value, "%s does not fit %s, the type that other files need; read the files apart, cast, and use UNION ALL", v.Value(i), t)

@@ -10,15 +10,16 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
 // Types has a type of every layout.
-var Types = []vec.Type{
-	vec.Of(vec.Boolean), vec.Of(vec.TinyInt), vec.Of(vec.SmallInt), vec.Of(vec.Integer), vec.Of(vec.BigInt),
-	vec.Of(vec.HugeInt), vec.Of(vec.Float), vec.Of(vec.Double), vec.Of(vec.Varchar), vec.Of(vec.Blob),
-	vec.Of(vec.Interval), vec.ListOf(vec.Of(vec.Varchar)), vec.ListOf(vec.Of(vec.Double)), vec.Of(vec.Null),
+var Types = []types.Type{
+	types.Of(types.Boolean), types.Of(types.TinyInt), types.Of(types.SmallInt), types.Of(types.Integer), types.Of(types.BigInt),
+	types.Of(types.HugeInt), types.Of(types.Float), types.Of(types.Double), types.Of(types.Varchar), types.Of(types.Blob),
+	types.Of(types.Interval), types.ListOf(types.Of(types.Varchar)), types.ListOf(types.Of(types.Double)), types.Of(types.Null),
 }
 
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
@@ -30,11 +31,11 @@ func integer(r *rand.Rand, width int) int64 {
 }
 
 // Value returns a value of type t that is not NULL, unless t is the NULL type.
-func Value(r *rand.Rand, t vec.Type) vec.Value {
-	x := vec.Value{Type: t, Null: t.Kind == vec.Null}
-	switch p := t.Phys(); {
+func Value(r *rand.Rand, t types.Type) vec.Value {
+	x := vec.Value{Type: t, Null: t.Kind == types.Null}
+	switch p := vec.PhysOf(t); {
 	case x.Null:
-	case t.Kind == vec.Boolean:
+	case t.Kind == types.Boolean:
 		x.Int = wide.From64(r.Int64N(2))
 	case p == vec.I128:
 		x.Int = pick(r, wide.From64(integer(r, 64)), wide.Int128{Lo: uint64(integer(r, 64)), Hi: integer(r, 64)})
@@ -50,7 +51,7 @@ func Value(r *rand.Rand, t vec.Type) vec.Value {
 		for range r.IntN(5) {
 			x.Text += pick(r, "\x00", "\x01", "\xff", "a", "b", "warehouse-", strings.Repeat("z", r.IntN(20)))
 		}
-	case t.Kind == vec.Interval:
+	case t.Kind == types.Interval:
 		small := vec.Period{Months: r.Int32N(2), Days: 30*r.Int32N(2) - r.Int32N(2), Micros: r.Int64N(2) * vec.MicrosPerDay}
 		x.Period = pick(r, small, vec.Period{Months: int32(integer(r, 32)), Days: int32(integer(r, 32)), Micros: integer(r, 64)})
 	default:
@@ -60,7 +61,7 @@ func Value(r *rand.Rand, t vec.Type) vec.Value {
 }
 
 // Values returns n values of type t, drawn from a set of random size.
-func Values(r *rand.Rand, t vec.Type, n int, nulls bool) []vec.Value {
+func Values(r *rand.Rand, t types.Type, n int, nulls bool) []vec.Value {
 	set := make([]vec.Value, 1+r.IntN(pick(r, 3, 20, n+1)))
 	for i := range set {
 		set[i] = Value(r, t)
@@ -75,13 +76,13 @@ func Values(r *rand.Rand, t vec.Type, n int, nulls bool) []vec.Value {
 }
 
 // Domain returns some of what is true of the values.
-func Domain(r *rand.Rand, t vec.Type, values []vec.Value) (d flow.Domain) {
+func Domain(r *rand.Rand, t types.Type, values []vec.Value) (d flow.Domain) {
 	valid := slices.DeleteFunc(slices.Clone(values), func(x vec.Value) bool { return x.Null })
 	d.NoNulls = len(valid) == len(values) && r.IntN(4) > 0
 	if r.IntN(3) > 0 {
 		d.Bounds = vec.FromValues(t, valid).Bounds
 	}
-	if len(valid) > 0 && !t.IsFloat() && t.Kind < vec.Interval && r.IntN(3) == 0 {
+	if len(valid) > 0 && !t.IsFloat() && t.Kind < types.Interval && r.IntN(3) == 0 {
 		slices.SortFunc(valid, Compare)
 		valid = slices.CompactFunc(valid, Same)
 		d.Dict = &vec.Dict{Values: vec.FromValues(t, valid), Sorted: true}
@@ -90,11 +91,11 @@ func Domain(r *rand.Rand, t vec.Type, values []vec.Value) (d flow.Domain) {
 }
 
 // Vector returns the values in a random form and width that d allows.
-func Vector(r *rand.Rand, t vec.Type, values []vec.Value, d flow.Domain) *vec.Vector {
+func Vector(r *rand.Rand, t types.Type, values []vec.Value, d flow.Domain) *vec.Vector {
 	v := vec.FromValues(t, values)
 	if v.Bounds.Known {
 		narrowest := vec.Narrowest(v.Bounds.Min, v.Bounds.Max)
-		v = new(vec.Buffer).Convert(v, pick(r, narrowest, t.Phys()))
+		v = new(vec.Buffer).Convert(v, pick(r, narrowest, vec.PhysOf(t)))
 	}
 	codes := make([]int32, len(values))
 	switch {
@@ -129,7 +130,7 @@ func Compare(x, y vec.Value) int {
 		}
 		return math.Copysign(1, f)
 	}
-	if x.Type.Kind == vec.List && !x.Null && !y.Null {
+	if x.Type.Kind == types.List && !x.Null && !y.Null {
 		return slices.CompareFunc(x.List, y.List, Compare)
 	}
 	return cmp.Or(x.Compare(y), cmp.Compare(sign(x.Float), sign(y.Float)),

@@ -1,0 +1,105 @@
+package e2e
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+const modulePath = "github.com/sumac/sumac"
+
+func goTool(t *testing.T, dir string, args ...string) string {
+	t.Helper()
+	var stderr strings.Builder
+	cmd := exec.CommandContext(t.Context(), "go", args...)
+	cmd.Dir, cmd.Env, cmd.Stderr = dir, append(os.Environ(), "CGO_ENABLED=0"), &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("go %s: %v\n%s", strings.Join(args, " "), err, &stderr)
+	}
+	return string(out)
+}
+
+func TestKernelsLinkNoneOfTheEngine(t *testing.T) {
+	for pkg, allowed := range map[string][]string{
+		"masked": nil,
+		"fold":   nil,
+		"exact":  {"internal/simd", "internal/wide", "golang.org/x/sys/cpu"},
+	} {
+		for dep := range strings.FieldsSeq(goTool(t, "..", "list", "-deps", "-f", "{{if not .Standard}}{{.ImportPath}}{{end}}", "./"+pkg)) {
+			if name := strings.TrimPrefix(dep, modulePath+"/"); name != pkg && !slices.Contains(allowed, name) {
+				t.Errorf("%s links %s", pkg, name)
+			}
+		}
+	}
+}
+
+func TestLibraryLinksNeitherArrowNorTheCommandsModules(t *testing.T) {
+	deps := goTool(t, "..", "list", "-deps", ".", "./driver")
+	for _, unwanted := range []string{"arrow-go", "cobra", "readline"} {
+		if strings.Contains(deps, unwanted) {
+			t.Errorf("the library links %s", unwanted)
+		}
+	}
+}
+
+func TestAnotherModuleBuildsWithoutCgo(t *testing.T) {
+	if testing.Short() {
+		t.Skip("compiles a program")
+	}
+	t.Chdir("..")
+	root, err := os.Getwd()
+	if err != nil {
+		t.Fatal(err)
+	}
+	read := func(name string) string {
+		text, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return string(text)
+	}
+	// The user's module gets our requirements, as go get would give it, so that
+	// nothing has to be downloaded.
+	dir := t.TempDir()
+	for name, text := range map[string]string{
+		"go.sum": read("go.sum"),
+		"go.mod": strings.Replace(read("go.mod"), modulePath, "example.com/user", 1) +
+			fmt.Sprintf("\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", modulePath, root),
+		"main.go": `package main
+
+import (
+	"context"
+	"log"
+	"os"
+
+	"` + modulePath + `"
+)
+
+func main() {
+	db, err := sumac.Open()
+	if err != nil {
+		log.Fatal(err)
+	}
+	rows, err := db.Query(context.Background(), "SELECT sum(range) AS total FROM range(101)")
+	if err == nil {
+		err = rows.Write(os.Stdout, sumac.Output{})
+	}
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+`,
+	} {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if got := goTool(t, dir, "run", "."); got != "total\n5050\n" {
+		t.Errorf("printed %q", got)
+	}
+}
