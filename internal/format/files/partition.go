@@ -1,6 +1,7 @@
 package files
 
 import (
+	"math"
 	"net/url"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 // pathColumn is a column that has one value in each file.
@@ -51,6 +53,26 @@ func partitionKeys(files []format.File) []pathColumn {
 		columns[k].Type, columns[k].values = infer.Values(key.texts, key.null)
 	}
 	return columns
+}
+
+// identity is equal for two values of one scalar type just if they are one key.
+type identity struct {
+	null  bool
+	int   wide.Int128
+	float float64
+	text  string
+}
+
+func identityOf(x vec.Value) identity {
+	switch {
+	case x.Null:
+		return identity{null: true}
+	case math.IsNaN(x.Float):
+		return identity{text: "NaN"}
+	case x.Type.Kind == types.Interval:
+		return identity{int: x.Period.Length()}
+	}
+	return identity{int: x.Int, float: x.Float, text: x.Text}
 }
 
 // unescape undoes the %XX escapes with which writers keep a value inside one

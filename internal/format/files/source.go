@@ -45,13 +45,17 @@ type source struct {
 	reader  format.Source   // nil while there are none
 	retired []format.Source // earlier readers, whose streams may be open
 	wanted  []string        // columns that the query uses
+
+	sample     format.Source // the one file that the first guess came from, if any
+	sampleSize int64
 }
 
 func (s *source) start(env *flow.Env) error {
 	if len(s.keys) > 0 && len(s.files) > 1 {
 		for i := range s.files {
-			if data, ok := s.trySchema(env, s.files[i:i+1]); ok {
-				s.fields = s.withPaths(data)
+			if s.sample = s.try(env, s.files[i:i+1]); s.sample != nil {
+				s.fields, s.sampleSize = s.withPaths(s.sample.Schema()), s.files[i].Size
+				s.retired = append(s.retired, s.sample)
 				return nil
 			}
 		}
@@ -63,16 +67,15 @@ func (s *source) start(env *flow.Env) error {
 	return nil
 }
 
-// trySchema looks at files that may yet be pruned, and so does it quietly.
-func (s *source) trySchema(env *flow.Env, files []format.File) ([]types.Field, bool) {
+// try opens files that may yet be pruned, and so does it quietly. It returns nil if it fails.
+func (s *source) try(env *flow.Env, files []format.File) format.Source {
 	quiet := *env
 	quiet.Notice = func(string) {}
 	r, err := s.read(&quiet, files)
 	if err != nil {
-		return nil, false
+		return nil
 	}
-	defer r.Close()
-	return slices.Clone(r.Schema()), true
+	return r
 }
 
 // choose adds files to those that the reader has.
@@ -180,19 +183,13 @@ func (s *source) stale(columns []int) bool {
 
 func (s *source) Schema() []types.Field { return s.fields }
 
-func (s *source) Rows() int64 {
-	if s.reader == nil {
-		return flow.Unknown
-	}
-	return s.reader.Rows()
-}
-
 func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) {
 	switch s.stage {
 	case sampled:
-		data, ok := s.trySchema(env, s.files)
-		if !ok {
-			data = slices.Clone(s.fields)
+		data := slices.Clone(s.fields)
+		if r := s.try(env, s.files); r != nil {
+			data = slices.Clone(r.Schema())
+			r.Close()
 		}
 		for i := range data {
 			data[i].Type = types.Of(types.Null)

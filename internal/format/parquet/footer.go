@@ -52,16 +52,23 @@ type chunkMeta struct {
 	Type       pq.Type             `thrift:"1,required"`
 	Codec      pq.CompressionCodec `thrift:"4,required"`
 	Values     int64               `thrift:"5,required"`
+	Expanded   int64               `thrift:"6,optional"`
 	Size       int64               `thrift:"7,required"`
 	Data       int64               `thrift:"9,required"`
 	Dictionary int64               `thrift:"11,optional"`
 	Statistics statistics          `thrift:"12,optional"`
+	Sizes      sizes               `thrift:"16,optional"`
+}
+
+type sizes struct {
+	Text int64 `thrift:"1,optional"` // of the values of a byte array, decoded
 }
 
 type statistics struct {
 	SignedMax []byte             `thrift:"1,optional"`
 	SignedMin []byte             `thrift:"2,optional"`
 	Nulls     thrift.Null[int64] `thrift:"3,optional"`
+	Distinct  int64              `thrift:"4,optional"`
 	Max       []byte             `thrift:"5,optional"`
 	Min       []byte             `thrift:"6,optional"`
 	NaNs      thrift.Null[int64] `thrift:"9,optional"`
