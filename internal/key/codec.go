@@ -35,7 +35,7 @@ type segment struct {
 	bits  uint   // of a word
 	col   int    // of the other kinds
 	flip  byte   // FF if descending
-	elem  *Codec // of a list
+	elem  *Codec // of the children of a nested type
 }
 
 // size is the length in bytes of a word segment.
@@ -124,9 +124,12 @@ func variableSegment(col Column, i int) segment {
 	if col.Desc {
 		s.flip = 0xff
 	}
-	if col.Type.Kind == types.List {
-		s.kind = listSegment
-		s.elem = layOut([]Column{{Type: col.Type.ElemType(), Strict: col.Strict}}, 1, false)
+	if col.Type.IsNested() {
+		var children []Column
+		for _, f := range col.Type.Children() {
+			children = append(children, Column{Type: f.Type, Strict: col.Strict})
+		}
+		s.kind, s.elem = listSegment, layOut(children, len(children), false)
 	}
 	return s
 }

@@ -29,7 +29,7 @@ func (c *Codec) Decode(b *Buffer, k Keys) []*vec.Vector {
 		case textSegment:
 			getText(&b.out[s.col], k.Heap, b.at, s.flip)
 		case listSegment:
-			b.list(s.col).get(b.cols[s.col], s, k.Heap, b.at)
+			b.list(s.col).get(&b.out[s.col], s, k.Heap, b.at)
 		case tailSegment:
 			getTail(&b.out[s.col], k, b.at)
 		}

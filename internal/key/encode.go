@@ -27,8 +27,8 @@ func (c *Codec) Encode(b *Buffer, cols []*vec.Vector, n int) (Keys, error) {
 		c.pack(b, b.words, &c.segments[0], cols)
 		return Keys{Words: b.words}, nil
 	}
-	if s := &c.segments[0]; s.kind == tailSegment && isOwnKey(cols[s.col]) {
-		return Of(cols[s.col]), nil
+	if len(c.segments) == 1 && c.segments[0].kind == tailSegment && isOwnKey(cols[c.segments[0].col]) {
+		return Of(cols[c.segments[0].col]), nil
 	}
 	if err := c.measure(b, cols, n); err != nil {
 		return Keys{}, err

@@ -7,7 +7,8 @@
 //
 //	word segment   fixed-width columns, packed together, big-endian
 //	text segment   the bytes, with 00 written as 00 FF, and then 00 00
-//	list segment   01 and an element's key for each element, and then 00
+//	list segment   01 and an element's key for each element, and then 00; a
+//	               struct is one element, whose key is that of its fields
 //	tail segment   a last, ascending text column with NULLs last: the bytes as
 //	               they are, but FF 00 before a leading FF, and FF 01 for NULL
 //
@@ -40,11 +41,7 @@ type Column struct {
 // not, it gives +0 for -0, and each interval with as much of its length in months,
 // then days, as will go. A NaN always comes back as vec.NaN.
 func (c Column) Lossless() bool {
-	t := c.Type
-	if t.Kind == types.List {
-		t = t.ElemType()
-	}
-	return c.Strict || !t.IsFloat() && t.Kind != types.Interval
+	return c.Strict || !c.Type.Holds(func(t types.Type) bool { return t.IsFloat() || t.Kind == types.Interval })
 }
 
 // Keys is the keys of some rows, in one of the two forms. It owns nothing.

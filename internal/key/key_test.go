@@ -31,14 +31,14 @@ func compareRows(cols []Column, values [][]vec.Value, i, j int) int {
 }
 
 func TestKeysOrderAndDecodeAsTheirRows(t *testing.T) {
-	forms := map[bool]int{}
+	forms, all := map[bool]int{}, slices.Concat(sample.Types, sample.Nested)
 	for seed := range uint64(1500) {
 		r := rand.New(rand.NewPCG(seed, 0))
 		n := 1 + r.IntN(140)
 		cols := make([]Column, r.IntN(4))
 		values, vectors := make([][]vec.Value, len(cols)), make([]*vec.Vector, len(cols))
 		for c := range cols {
-			typ := sample.Types[r.IntN(len(sample.Types))]
+			typ := all[r.IntN(len(all))]
 			values[c] = sample.Values(r, typ, n, r.IntN(2) == 0)
 			cols[c] = Column{typ, sample.Domain(r, typ, values[c]), r.IntN(3) == 0, r.IntN(3) == 0, r.IntN(3) == 0}
 			vectors[c] = sample.Vector(r, typ, values[c], cols[c].Domain)

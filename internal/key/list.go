@@ -1,12 +1,16 @@
 package key
 
-import "github.com/sumac/sumac/internal/vec"
+import (
+	"math"
 
-// listBuffer holds the elements of one list column while they are coded.
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// listBuffer holds the elements of one nested column while they are coded.
 type listBuffer struct {
 	inner  Buffer
 	gather vec.Buffer
-	rows   []uint32
+	walk   vec.Walk
 	elems  Keys // of the valid rows, in order
 	copied Keys // for decoding, unflipped
 }
@@ -31,15 +35,8 @@ func lengthOf(v *vec.Vector, i int) int {
 
 // measure encodes the elements, and adds the size of each list to sizes.
 func (l *listBuffer) measure(sizes []uint64, elem *Codec, v *vec.Vector) (err error) {
-	l.rows = l.rows[:0]
-	for i, s := range vec.Data[vec.Span](v) {
-		for j := range lengthOf(v, i) {
-			l.rows = append(l.rows, s.Off+uint32(j))
-		}
-	}
-	if len(l.rows) > 0 {
-		child := []*vec.Vector{l.gather.Gather(v.Child, l.rows)}
-		if l.elems, err = elem.Encode(&l.inner, child, len(l.rows)); err != nil {
+	if l.walk.Start(v, nil); l.walk.Next(math.MaxInt) {
+		if l.elems, err = elem.Encode(&l.inner, l.walk.TakeAll(&l.gather), len(l.walk.Rows)); err != nil {
 			return err
 		}
 	}
@@ -68,7 +65,8 @@ func (l *listBuffer) put(heap []byte, at []uint32, v *vec.Vector, flip byte) {
 	}
 }
 
-func (l *listBuffer) get(v *vec.Vector, s *segment, heap []byte, at []uint32) {
+func (l *listBuffer) get(out *vec.Buffer, s *segment, heap []byte, at []uint32) {
+	v := out.Vector()
 	elems := Keys{Spans: l.copied.Spans[:0], Heap: l.copied.Heap[:0]}
 	for i, p := range at {
 		first := len(elems.Spans)
@@ -82,5 +80,6 @@ func (l *listBuffer) get(v *vec.Vector, s *segment, heap []byte, at []uint32) {
 		at[i] = p
 	}
 	flipBytes(elems.Heap, s.flip)
-	l.copied, v.Child = elems, s.elem.Decode(&l.inner, elems)[0]
+	l.copied = elems
+	out.SetChildren(s.elem.Decode(&l.inner, elems), elems.Len())
 }

@@ -13,7 +13,7 @@ import (
 // block, and a spilled run many. Blocks never leave the process that wrote them.
 // Each column, and then each part of it, starts at a multiple of 8 bytes:
 //
-//	header | slots | validity, if any | text, or the column of a list's elements
+//	header | slots | validity, if any | text, or a column for each child of a nested type
 type block struct {
 	cols      []vec.Vector
 	keys      key.Keys
@@ -22,7 +22,7 @@ type block struct {
 }
 
 type header struct {
-	extra uint32 // bytes of text, or elements of lists
+	extra uint32 // bytes of text, or rows of the children
 	phys  vec.Phys
 	nulls bool
 	_     [2]byte
@@ -42,7 +42,7 @@ func blockSize(cols []*vec.Vector, rows []uint32) (size int) {
 		}
 		switch {
 		case v.Child != nil:
-			size += blockSize([]*vec.Vector{v.Child}, elements(v, rows))
+			size += blockSize(v.Children(), elements(v, rows))
 		case v.Phys == vec.Spans && len(rows) == v.Len:
 			size += padded(len(v.Heap))
 		case v.Phys == vec.Spans:
@@ -56,7 +56,7 @@ func blockSize(cols []*vec.Vector, rows []uint32) (size int) {
 	return size
 }
 
-// elements returns the rows of v.Child that the given lists hold.
+// elements returns the rows of v.Child that the given rows hold.
 func elements(v *vec.Vector, rows []uint32) (elems []uint32) {
 	spans := vec.Data[vec.Span](v)
 	for _, r := range rows {
@@ -96,7 +96,11 @@ func putColumn(dst []byte, v *vec.Vector, rows []uint32) []byte {
 		end += s.Len
 	}
 	if h.extra = end; v.Child != nil {
-		return putColumn(rest, v.Child, elements(v, rows))
+		elems := elements(v, rows)
+		for _, child := range v.Children() {
+			rest = putColumn(rest, child, elems)
+		}
+		return rest
 	}
 	return rest[padded(int(end)):]
 }
@@ -126,9 +130,14 @@ func readColumn(v *vec.Vector, t types.Type, data []byte, n int) []byte {
 	h := vec.Cast[header](data)[0]
 	*v = vec.Vector{Type: t, Phys: h.phys, Len: n}
 	v.Data, v.Valid, data = h.split(data, n)
-	if t.Kind == types.List {
-		v.Child = new(vec.Vector)
-		return readColumn(v.Child, t.ElemType(), data, int(h.extra))
+	if t.IsNested() {
+		children := make([]*vec.Vector, len(t.Children()))
+		for k, f := range t.Children() {
+			children[k] = new(vec.Vector)
+			data = readColumn(children[k], f.Type, data, int(h.extra))
+		}
+		v.Child = vec.ChildOf(t, children, int(h.extra))
+		return data
 	}
 	v.Heap = data[:h.extra]
 	return data[padded(int(h.extra)):]

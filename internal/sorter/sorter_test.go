@@ -35,6 +35,8 @@ func must[T any](x T, err error) T {
 	return x
 }
 
+var everyType = slices.Concat(sample.Types, sample.Nested)
+
 // trial is random rows whose last payload column is the row's number.
 type trial struct {
 	spec     Spec
@@ -47,7 +49,7 @@ type trial struct {
 func newTrial(r *rand.Rand, n int) *trial {
 	tr := &trial{keys: make([]key.Column, r.IntN(3))}
 	for c := range len(tr.keys) + r.IntN(3) {
-		typ := sample.Types[r.IntN(len(sample.Types))]
+		typ := everyType[r.IntN(len(everyType))]
 		tr.values = append(tr.values, sample.Values(r, typ, n, r.IntN(2) == 0))
 		if d := sample.Domain(r, typ, tr.values[c]); c < len(tr.keys) {
 			tr.keys[c] = key.Column{Type: typ, Domain: d, Desc: r.IntN(2) == 0}

@@ -2,10 +2,7 @@
 // and can be a map key, however deeply it nests.
 package types
 
-import (
-	"fmt"
-	"unique"
-)
+import "fmt"
 
 // Kind is a SQL type without its parameters. Files store these numbers, so
 // they never change.
@@ -32,13 +29,16 @@ const (
 	TimestampNS // nanoseconds since 1970-01-01 UTC
 	Interval    // months, days and microseconds
 	List        // any number of values of one type
+	Struct      // one value of each of some fields
+	Map         // a list of entries, each a struct of a key and a value
 )
 
 var names = [...]string{
 	Null: "NULL", Boolean: "BOOLEAN",
 	TinyInt: "TINYINT", SmallInt: "SMALLINT", Integer: "INTEGER", BigInt: "BIGINT", HugeInt: "HUGEINT",
 	Float: "FLOAT", Double: "DOUBLE", Decimal: "DECIMAL", Varchar: "VARCHAR", Blob: "BLOB", UUID: "UUID",
-	Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP", TimestampNS: "TIMESTAMP_NS", Interval: "INTERVAL", List: "LIST",
+	Date: "DATE", Time: "TIME", Timestamp: "TIMESTAMP", TimestampNS: "TIMESTAMP_NS", Interval: "INTERVAL",
+	List: "LIST", Struct: "STRUCT", Map: "MAP",
 }
 
 // Type is a SQL type.
@@ -46,10 +46,8 @@ type Type struct {
 	Kind             Kind
 	Precision, Scale uint8 // of a Decimal
 	// The types inside a nested type are interned, which is what keeps == exact.
-	inner unique.Handle[nested]
+	inner *nested
 }
-
-type nested struct{ elem Type }
 
 // Of returns the type of a kind that has no parameters.
 func Of(k Kind) Type { return Type{Kind: k} }
@@ -57,22 +55,6 @@ func Of(k Kind) Type { return Type{Kind: k} }
 // DecimalOf returns DECIMAL(precision, scale).
 func DecimalOf(precision, scale int) Type {
 	return Type{Kind: Decimal, Precision: uint8(precision), Scale: uint8(scale)}
-}
-
-// ListOf returns the type of a list of elem.
-func ListOf(elem Type) Type {
-	if elem == (Type{}) {
-		return Of(List)
-	}
-	return Type{Kind: List, inner: unique.Make(nested{elem})}
-}
-
-// ElemType returns the type of a list's elements.
-func (t Type) ElemType() Type {
-	if t.inner == (unique.Handle[nested]{}) {
-		return Type{}
-	}
-	return t.inner.Value().elem
 }
 
 // IsInteger reports whether t is TINYINT to HUGEINT.
@@ -95,8 +77,8 @@ func (t Type) String() string {
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)
-	case List:
-		return t.ElemType().String() + "[]"
+	case List, Struct, Map:
+		return t.nestedString()
 	}
 	return names[t.Kind]
 }

@@ -16,6 +16,7 @@ type Buffer struct {
 	valid Mask
 	heap  []byte
 	inner *Buffer
+	nest  *nest
 }
 
 // Reset returns a writable flat vector of n valid rows. Slots hold arbitrary
@@ -107,7 +108,12 @@ func (b *Buffer) Values(t types.Type, values []Value) *Vector {
 			Data[float64](v)[i] = x.Float
 		case p == Periods:
 			Data[Period](v)[i] = x.Period
-		case t.Kind == types.List:
+		case t.Kind == types.Struct:
+			if !x.Null {
+				Data[Span](v)[i] = Span{uint32(len(elems)), 1}
+				elems = append(elems, x)
+			}
+		case t.IsNested():
 			Data[Span](v)[i] = Span{uint32(len(elems)), uint32(len(x.List))}
 			elems = append(elems, x.List...)
 		case p == Spans:
@@ -116,7 +122,10 @@ func (b *Buffer) Values(t types.Type, values []Value) *Vector {
 			b.SetInt(i, x.Int)
 		}
 	}
-	if t.Kind == types.List {
+	switch {
+	case t.Kind == types.Struct:
+		b.setFieldValues(elems)
+	case t.IsNested():
 		v.Child = b.Inner().Values(t.ElemType(), elems)
 	}
 	return v

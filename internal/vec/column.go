@@ -14,9 +14,9 @@ type Column struct {
 	v       Vector
 	acct    *mem.Account
 	valid   Mask
-	child   *Column
+	parts   []*Column // the children of a nested type
 	scratch Buffer
-	rows    []uint32
+	walk    *Walk
 }
 
 // NewColumn returns an empty column.
@@ -25,9 +25,13 @@ func NewColumn(acct *mem.Account, t types.Type) *Column {
 	if c.v.Phys.IsInt() {
 		c.v.Phys = I8
 	}
-	if t.Kind == types.List {
-		c.child = NewColumn(acct, t.ElemType())
-		c.v.Child = &c.child.v
+	if t.IsNested() {
+		var children []*Vector
+		for _, f := range t.Children() {
+			part := NewColumn(acct, f.Type)
+			c.parts, children = append(c.parts, part), append(children, &part.v)
+		}
+		c.v.Child = ChildOf(t, children, 0)
 	}
 	return c
 }
@@ -41,8 +45,8 @@ func (c *Column) Vector() *Vector { return &c.v }
 // Size is the memory that the rows take, in bytes.
 func (c *Column) Size() int {
 	size := len(c.v.Data) + len(c.v.Heap) + 8*len(c.v.Valid)
-	if c.child != nil {
-		size += c.child.Size()
+	for _, part := range c.parts {
+		size += part.Size()
 	}
 	return size
 }
@@ -102,8 +106,8 @@ func (c *Column) widen(p Phys) error {
 
 func (c *Column) appendSpans(dst []Span, v *Vector) (err error) {
 	start := len(c.v.Heap)
-	if c.child != nil {
-		start = c.child.Len()
+	if c.v.Child != nil {
+		start = c.v.Child.Len
 	}
 	spans, end := Data[Span](v), start
 	for i, s := range spans {
@@ -116,17 +120,11 @@ func (c *Column) appendSpans(dst []Span, v *Vector) (err error) {
 	if int64(end) > math.MaxUint32 {
 		return fault.New(fault.Limit, "over 4 GiB of one %s column would have to be held in one piece", c.v.Type)
 	}
-	if c.child != nil {
-		c.rows = c.rows[:0]
-		for i, s := range spans {
-			for j := range dst[i].Len {
-				c.rows = append(c.rows, s.Off+j)
-			}
+	if c.v.Child != nil {
+		if err = c.appendChildren(v); err == nil {
+			c.v.Child.Len = end
 		}
-		if len(c.rows) == 0 {
-			return nil
-		}
-		return c.child.Append(c.scratch.Inner().Gather(v.Child, c.rows))
+		return err
 	}
 	if c.v.Heap, err = mem.Extend(c.acct, c.v.Heap, end); err != nil {
 		return err
@@ -137,11 +135,31 @@ func (c *Column) appendSpans(dst []Span, v *Vector) (err error) {
 	return nil
 }
 
+// appendChildren copies the rows of v's children that its spans select, about a
+// batch at a time, so that the scratch space does not grow with the lists.
+func (c *Column) appendChildren(v *Vector) error {
+	if c.walk == nil {
+		c.walk = new(Walk)
+	}
+	walk := c.walk
+	for walk.Start(v, nil); walk.Next(BatchRows); {
+		for k, child := range v.Children() {
+			if err := c.parts[k].Append(walk.Take(c.scratch.Inner(), child)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // Reset empties the column and keeps its storage.
 func (c *Column) Reset() {
 	c.v.Len, c.v.Data, c.v.Heap, c.v.Valid, c.v.Bounds = 0, c.v.Data[:0], c.v.Heap[:0], nil, Bounds{}
-	if c.child != nil {
-		c.child.Reset()
+	for _, part := range c.parts {
+		part.Reset()
+	}
+	if c.v.Child != nil {
+		c.v.Child.Len = 0
 	}
 }
 
@@ -152,7 +170,7 @@ func (c *Column) Free() {
 	mem.Free(c.acct, c.valid)
 	c.v.Data, c.v.Heap, c.valid = nil, nil, nil
 	c.Reset()
-	if c.child != nil {
-		c.child.Free()
+	for _, part := range c.parts {
+		part.Free()
 	}
 }

@@ -5,6 +5,14 @@
 // one batch to the next, so a kernel is chosen by Phys alone. NULL lives only in
 // the validity mask; the slot under a NULL holds arbitrary but harmless data (a
 // span inside the heap, a code inside the dictionary).
+//
+// A nested value is a span of the rows of its vector's Child, which has any form
+// and may have rows that no span reaches. So picking, repeating and reordering
+// nested values moves only their spans.
+//
+//	LIST    Child has the elements
+//	MAP     Child has the entries, each a STRUCT of a key and a value
+//	STRUCT  the span is of one row, and Child is no more than a Len and Fields
 package vec
 
 import (
@@ -31,7 +39,8 @@ const (
 var layouts = [...]Phys{
 	types.Null: I8, types.Boolean: I8, types.TinyInt: I8, types.SmallInt: I16, types.Integer: I32, types.BigInt: I64, types.HugeInt: I128,
 	types.Float: F32, types.Double: F64, types.Decimal: I128, types.Varchar: Spans, types.Blob: Spans, types.UUID: I128,
-	types.Date: I32, types.Time: I64, types.Timestamp: I64, types.TimestampNS: I64, types.Interval: Periods, types.List: Spans,
+	types.Date: I32, types.Time: I64, types.Timestamp: I64, types.TimestampNS: I64, types.Interval: Periods,
+	types.List: Spans, types.Struct: Spans, types.Map: Spans,
 }
 
 var sizes = [...]int{I8: 1, I16: 2, I32: 4, I64: 8, I128: 16, F32: 4, F64: 8, Spans: 8, Periods: 16}
@@ -63,7 +72,7 @@ func PhysOf(t types.Type) Phys {
 	return layouts[t.Kind]
 }
 
-// Span is a range of a vector's Heap, or for a list, of its Child's rows.
+// Span is a range of a vector's Heap, or for a nested type, of its Child's rows.
 type Span struct{ Off, Len uint32 }
 
 // Period is a value of type INTERVAL.

@@ -42,6 +42,10 @@ func AppendText(dst []byte, v *Vector, i int) []byte {
 		return appendPeriod(dst, v.Period(i))
 	case types.List:
 		return appendList(dst, v, i)
+	case types.Struct:
+		return appendStruct(dst, v, i)
+	case types.Map:
+		return appendMap(dst, v, i)
 	}
 	return AppendDecimal(dst, v.Int128(i), int(v.Type.Scale))
 }
@@ -164,33 +168,4 @@ func appendPeriod(dst []byte, p Period) []byte {
 		dst, micros = append(dst, '-'), -micros
 	}
 	return appendClock(dst, micros, 1e6)
-}
-
-// appendList quotes the elements that could be mistaken for list syntax or NULL.
-func appendList(dst []byte, v *Vector, row int) []byte {
-	child, lo, hi := v.List(row)
-	dst = append(dst, '[')
-	for i := lo; i < hi; i++ {
-		if i > lo {
-			dst = append(dst, ", "...)
-		}
-		start := len(dst)
-		dst = AppendText(dst, child, i)
-		text := dst[start:]
-		plain := len(text) > 0 && len(bytes.TrimSpace(text)) == len(text) &&
-			!bytes.ContainsAny(text, `"'(),:=[]{}`) && !bytes.EqualFold(text, []byte("NULL"))
-		if plain || child.IsNull(i) {
-			continue
-		}
-		text = bytes.Clone(text)
-		dst = append(dst[:start], '\'')
-		for _, c := range text {
-			if c == '\'' || c == '\\' {
-				dst = append(dst, '\\')
-			}
-			dst = append(dst, c)
-		}
-		dst = append(dst, '\'')
-	}
-	return append(dst, ']')
 }

@@ -18,7 +18,7 @@ type Value struct {
 	Float  float64     // FLOAT and DOUBLE
 	Text   string      // VARCHAR and BLOB
 	Period Period
-	List   []Value
+	List   []Value // the elements of a LIST, the entries of a MAP or the fields of a STRUCT
 }
 
 // NullOf returns the NULL of type t.
@@ -56,7 +56,12 @@ func (v *Vector) Value(i int) Value {
 		x.Text = string(v.Bytes(i))
 	case v.Type.Kind == types.Interval:
 		x.Period = v.Period(i)
-	case v.Type.Kind == types.List:
+	case v.Type.Kind == types.Struct:
+		fields, row := v.Struct(i)
+		for _, f := range fields {
+			x.List = append(x.List, f.Value(row))
+		}
+	case v.Type.IsNested():
 		child, lo, hi := v.List(i)
 		for ; lo < hi; lo++ {
 			x.List = append(x.List, child.Value(lo))
@@ -90,7 +95,7 @@ func (x Value) Compare(y Value) int {
 		return strings.Compare(x.Text, y.Text)
 	case x.Type.Kind == types.Interval:
 		return x.Period.Length().Cmp(y.Period.Length())
-	case x.Type.Kind == types.List:
+	case x.Type.IsNested():
 		return slices.CompareFunc(x.List, y.List, Value.Compare)
 	}
 	return x.Int.Cmp(y.Int)

@@ -28,7 +28,8 @@ func TestValuesSurviveEveryChangeOfForm(t *testing.T) {
 	r, acct := rand.New(rand.NewPCG(1, 2)), mem.NewBudget(64<<20, "").Begin()
 	defer acct.Close()
 	var buf vec.Buffer
-	for _, typ := range sample.Types {
+	var builder vec.Builder
+	for _, typ := range slices.Concat(sample.Types, sample.Nested) {
 		column, all := vec.NewColumn(acct, typ), []vec.Value(nil)
 		for range 20 {
 			values := sample.Values(r, typ, 1+r.IntN(200), r.IntN(2) == 0)
@@ -36,6 +37,20 @@ func TestValuesSurviveEveryChangeOfForm(t *testing.T) {
 			wantValues(t, "Flatten", buf.Flatten(v), values)
 			if vec.PhysOf(typ).IsInt() {
 				wantValues(t, "Convert", buf.Convert(v, vec.I128), values)
+			}
+			builder.Start(typ)
+			for i := range values {
+				builder.Append(v, i)
+			}
+			wantValues(t, "Builder", builder.Vector(), values)
+			for k, f := range typ.Fields() {
+				field := slices.Repeat([]vec.Value{vec.NullOf(f.Type)}, len(values))
+				for i, x := range values {
+					if !x.Null {
+						field[i] = x.List[k]
+					}
+				}
+				wantValues(t, "Field", buf.Field(v, k), field)
 			}
 			lo := r.IntN(len(values))
 			wantValues(t, "Slice", buf.Slice(v, lo, len(values)), values[lo:])
@@ -102,8 +117,12 @@ func TestRangeIsNoWiderThanTheSlots(t *testing.T) {
 }
 
 func TestText(t *testing.T) {
-	text := types.Of(types.Varchar)
+	text, one := types.Of(types.Varchar), vec.IntOf(types.Of(types.Integer), 1)
+	pair, counts := []vec.Value{vec.TextOf("x=y"), one}, types.MapOf(text, one.Type)
 	for want, x := range map[string]vec.Value{
+		`{'it\'s': 'x=y', 'n': 1}`:   {Type: types.StructOf([]types.Field{{Name: "it's", Type: text}, {Name: "n", Type: one.Type}}), List: pair},
+		"(1,)":                       {Type: types.TupleOf(one.Type), List: pair[1:]},
+		"[{'x=y'=1}]":                {Type: types.ListOf(counts), List: []vec.Value{{Type: counts, List: []vec.Value{{Type: counts.ElemType(), List: pair}}}}},
 		"-0.05":                      vec.IntOf(types.DecimalOf(9, 2), -5),
 		"1e+16":                      vec.DoubleOf(1e16),
 		"0.0001":                     vec.DoubleOf(1e-4),

@@ -30,9 +30,10 @@ type Vector struct {
 	Const  bool
 	Len    int
 	Data   []byte
-	Valid  Mask    // nil when no row is NULL
-	Heap   []byte  // the bytes of VARCHAR and BLOB spans
-	Child  *Vector // the flat elements of LIST spans
+	Valid  Mask       // nil when no row is NULL
+	Heap   []byte     // the bytes of VARCHAR and BLOB spans
+	Child  *Vector    // the rows that the spans of a nested type select
+	Fields *[]*Vector // in the Child of a STRUCT, and nowhere else
 	Dict   *Dict
 	Bounds Bounds  // of the integer values (not codes) in valid, selected rows
 	Ahead  uintptr // a hint for Following, in a vector that was computed from another
@@ -215,6 +216,7 @@ func (v *Vector) Period(i int) Period {
 }
 
 // List returns the vector that holds the elements of row i, and their range.
+// The elements of a MAP are its entries.
 func (v *Vector) List(i int) (child *Vector, lo, hi int) {
 	v, i = v.Resolve(i)
 	s := Data[Span](v)[i]

@@ -22,6 +22,18 @@ var Types = []types.Type{
 	types.Of(types.Interval), types.ListOf(types.Of(types.Varchar)), types.ListOf(types.Of(types.Double)), types.Of(types.Null),
 }
 
+// Nested has each nested type inside each other.
+var Nested = func() []types.Type {
+	text, small := types.Of(types.Varchar), types.Of(types.SmallInt)
+	point := types.StructOf([]types.Field{{Name: "x", Type: types.Of(types.Double)}, {Name: "the name", Type: text}})
+	counts := types.MapOf(text, small)
+	return []types.Type{
+		point, counts, types.StructOf(nil), types.TupleOf(small, types.Of(types.Interval), types.Of(types.Null)),
+		types.ListOf(types.ListOf(small)), types.ListOf(point), types.ListOf(counts), types.MapOf(point, types.ListOf(text)),
+		types.StructOf([]types.Field{{Name: "tags", Type: types.ListOf(text)}, {Name: "at", Type: point}, {Name: "counts", Type: counts}}),
+	}
+}()
+
 func pick[T any](r *rand.Rand, from ...T) T { return from[r.IntN(len(from))] }
 
 // integer returns a value of the given width, often small or extreme.
@@ -54,6 +66,17 @@ func Value(r *rand.Rand, t types.Type) vec.Value {
 	case t.Kind == types.Interval:
 		small := vec.Period{Months: r.Int32N(2), Days: 30*r.Int32N(2) - r.Int32N(2), Micros: r.Int64N(2) * vec.MicrosPerDay}
 		x.Period = pick(r, small, vec.Period{Months: int32(integer(r, 32)), Days: int32(integer(r, 32)), Micros: integer(r, 64)})
+	case t.Kind == types.Struct:
+		for _, f := range t.Fields() {
+			x.List = append(x.List, Values(r, f.Type, 1, true)...)
+		}
+	case t.Kind == types.Map:
+		for range r.IntN(4) {
+			key := Value(r, t.KeyType())
+			if !slices.ContainsFunc(x.List, func(entry vec.Value) bool { return entry.List[0].Compare(key) == 0 }) {
+				x.List = append(x.List, vec.Value{Type: t.ElemType(), List: []vec.Value{key, Values(r, t.ValueType(), 1, true)[0]}})
+			}
+		}
 	default:
 		x.List = Values(r, t.ElemType(), r.IntN(4), true)
 	}
@@ -97,6 +120,13 @@ func Vector(r *rand.Rand, t types.Type, values []vec.Value, d flow.Domain) *vec.
 		narrowest := vec.Narrowest(v.Bounds.Min, v.Bounds.Max)
 		v = new(vec.Buffer).Convert(v, pick(r, narrowest, vec.PhysOf(t)))
 	}
+	for k, child := range v.Children() {
+		elems := make([]vec.Value, child.Len)
+		for i := range elems {
+			elems[i] = child.Value(i)
+		}
+		v.Children()[k] = Vector(r, child.Type, elems, flow.Domain{})
+	}
 	codes := make([]int32, len(values))
 	switch {
 	case d.Dict != nil:
@@ -130,7 +160,7 @@ func Compare(x, y vec.Value) int {
 		}
 		return math.Copysign(1, f)
 	}
-	if x.Type.Kind == types.List && !x.Null && !y.Null {
+	if x.Type.IsNested() && !x.Null && !y.Null {
 		return slices.CompareFunc(x.List, y.List, Compare)
 	}
 	return cmp.Or(x.Compare(y), cmp.Compare(sign(x.Float), sign(y.Float)),
