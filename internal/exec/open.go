@@ -17,12 +17,12 @@ type opener struct {
 	grouped   map[plan.Node]map[int]bool // the output columns that will be grouped by
 	profiles  map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
 	given     map[plan.Node]flow.Stream  // nodes that are open already
-	uncovered map[*plan.Scan]*store.View // the chunks that zones have not answered for
+	uncovered map[*plan.Scan]*store.Reading // the chunks that zones have not answered for
 	long      *plan.Scan                 // the one under the aggregate being opened, if it may give long batches
 }
 
 func newOpener(env *flow.Env) *opener {
-	return &opener{env: env, grouped: map[plan.Node]map[int]bool{}, uncovered: map[*plan.Scan]*store.View{}}
+	return &opener{env: env, grouped: map[plan.Node]map[int]bool{}, uncovered: map[*plan.Scan]*store.Reading{}}
 }
 
 // open returns the stream of n, having done the work of every operator in it

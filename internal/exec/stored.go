@@ -16,7 +16,7 @@ func (o *opener) source(n *plan.Scan) format.Source {
 	}
 	view := o.uncovered[n]
 	if delete(o.uncovered, n); view == nil {
-		view = &store.View{Table: table}
+		view = &store.Reading{Table: table}
 	}
 	for column := range o.grouped[n] {
 		view.Keys = append(view.Keys, n.Columns[column])

@@ -10,12 +10,13 @@ import (
 // chunkWriter is one worker of the second pass.
 type chunkWriter struct {
 	*image
-	staged  []byte    // spilled pieces, read back
-	data    [][]byte  // of each piece in hand
-	scratch [3][]byte // for a file: one column's slots, mask and text
-	buf     vec.Buffer
-	ranger  ranger
-	summers map[types.Type]*agg.Summarizer
+	staged   []byte    // spilled pieces, read back
+	data     [][]byte  // of each piece in hand
+	scratch  [3][]byte // for a file: one column's slots, mask and text
+	buf      vec.Buffer
+	ranger   ranger
+	sketches []*sketch // by column; nil for one that gets none
+	summers  map[types.Type]*agg.Summarizer
 }
 
 // fetch sets data to that of the pieces.
@@ -119,6 +120,15 @@ func (w *chunkWriter) writeColumn(chunk, column int) (err error) {
 	}
 	if w.file == nil {
 		return nil
+	}
+	if w.sketched(column) {
+		if w.sketches == nil {
+			w.sketches = make([]*sketch, len(w.cols))
+		}
+		if w.sketches[column] == nil {
+			w.sketches[column] = new(sketch)
+		}
+		w.sketches[column].add(&out)
 	}
 	result.sum = checksum(parts[:]...)
 	for i, x := range places {

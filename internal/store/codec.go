@@ -13,7 +13,7 @@ import (
 // Every file starts with eight bytes of magic and these two numbers. A minor
 // version adds only what older readers can skip.
 const (
-	majorVersion = 1
+	majorVersion = 2
 	minorVersion = 0
 	headerSize   = 12
 )
@@ -30,7 +30,7 @@ func checkHeader(file []byte, magic, path string) error {
 		return damaged(path, "it does not start as a Sumac file does")
 	}
 	if major := le.Uint16(file[len(magic):]); major > majorVersion {
-		return fault.New(fault.Unsupported, "the file has table format version %d, and this Sumac reads only version %d; use a newer Sumac",
+		return fault.New(fault.Unsupported, "the file has table format version %d, and this Sumac reads only up to version %d; use a newer Sumac",
 			major, majorVersion).In(path, 0, "")
 	}
 	return nil
@@ -93,6 +93,18 @@ func (e *encoder) value(x vec.Value) {
 type extent struct{ off, size int }
 
 func (x extent) in(b []byte) []byte { return b[x.off:][:x.size:x.size] }
+
+// cover returns the least extent that holds both.
+func (x extent) cover(y extent) extent {
+	switch {
+	case x.size == 0:
+		return y
+	case y.size == 0:
+		return x
+	}
+	off := min(x.off, y.off)
+	return extent{off, max(x.off+x.size, y.off+y.size) - off}
+}
 
 // decoder reads what encoder wrote. After a failure it sets bad and returns zeros.
 type decoder struct {

@@ -11,11 +11,12 @@ import (
 )
 
 // The kinds of block. Only the first is required; a reader skips a kind that it
-// does not know. Each has one entry for each chunk.
+// does not know. The first three have one entry for each chunk.
 const (
 	chunksBlock   = 1
 	extremesBlock = 2
 	sumsBlock     = 3
+	sketchBlock   = 4
 )
 
 // columnLayout is a column's entry in the directory. The slots of all its chunks
@@ -51,6 +52,15 @@ type chunkLayout struct {
 }
 
 func (c *columnLayout) coded() bool { return c.entries.slots.size > 0 }
+
+func (c *columnLayout) dictLen() int { return c.entries.slots.size / vec.PhysOf(c.typ).Size() }
+
+func (c *columnLayout) block(kind int) (block, bool) {
+	if i := slices.IndexFunc(c.blocks, func(b block) bool { return b.kind == kind }); i >= 0 {
+		return c.blocks[i], true
+	}
+	return block{}, false
+}
 
 func (c *columnLayout) encode() []byte {
 	var e encoder
@@ -92,6 +102,11 @@ type column struct {
 	dictionary func() (*vec.Dict, error)  // nil if the column is not coded
 	extremes   func() ([]extremes, error) // nil if the block is absent
 	sums       func() ([][]byte, error)   // likewise
+	profile    func() (profile, error)
+
+	// Set by chunks:
+	text       extent       // covers the plain text of every chunk
+	unverified atomic.Int64 // chunks
 }
 
 type chunkState struct {
@@ -119,6 +134,7 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	c.dictionary = once(s, c.readDictionary)
 	c.extremes = once(s, c.readExtremes)
 	c.sums = once(s, c.readSums)
+	c.profile = once(s, c.readProfile)
 }
 
 func once[T any](s *segment, read func() (T, error)) func() (T, error) {
@@ -141,14 +157,14 @@ func (c *column) verify(b block) error {
 // readBlock decodes each chunk's entry in a block. It returns nil if there is no
 // such block. The entries own their bytes, so they outlast damage to the file.
 func readBlock[T any](c *column, kind int, decode func(d *decoder, chunk int, into *T)) ([]T, error) {
-	i := slices.IndexFunc(c.blocks, func(b block) bool { return b.kind == kind })
-	if i < 0 {
+	b, ok := c.block(kind)
+	if !ok {
 		return nil, nil
 	}
-	if err := c.verify(c.blocks[i]); err != nil {
+	if err := c.verify(b); err != nil {
 		return nil, err
 	}
-	d := decoder{buf: slices.Clone(c.blocks[i].in(c.seg.blocks))}
+	d := decoder{buf: slices.Clone(b.in(c.seg.blocks))}
 	entries := make([]T, c.seg.chunks())
 	for chunk := range entries {
 		decode(&d, chunk, &entries[chunk])
@@ -156,7 +172,7 @@ func readBlock[T any](c *column, kind int, decode func(d *decoder, chunk int, in
 	if d.bad {
 		return nil, c.seg.damaged("block %d of column %d is malformed", kind, c.number+1)
 	}
-	c.seg.parsed.Add(sizeOf(entries) + int64(c.blocks[i].size))
+	c.seg.parsed.Add(sizeOf(entries) + int64(b.size))
 	return entries, nil
 }
 
@@ -167,7 +183,10 @@ func (c *column) readChunks() ([]chunkState, error) {
 		l := chunkLayout{nulls: d.upTo(rows), valid: d.extent(size), text: d.extent(size), sum: d.word()}
 		d.require(l.valid.size == maskSize(rows, l.nulls) && l.valid.off%8 == 0)
 		into.chunkLayout = l
-		into.verified.Store(!c.seg.stored())
+		if into.verified.Store(!c.seg.stored()); c.seg.stored() {
+			c.unverified.Add(1)
+		}
+		c.text = c.text.cover(l.text)
 	})
 	if err == nil && chunks == nil {
 		err = c.seg.damaged("column %d lacks its list of chunks", c.number+1)
@@ -230,15 +249,20 @@ func (r *reader) chunk(chunk int) (vec.Vector, error) {
 		if checksum(v.Data, valid, v.Heap) != state.sum {
 			return v, s.damaged("the checksum of chunk %d of column %d does not match", chunk+1, r.number+1)
 		}
-		state.verified.Store(true)
+		if !state.verified.Swap(true) {
+			r.unverified.Add(-1)
+		}
 	}
 	return v, nil
 }
 
 // chunkOf returns the chunk that holds a row.
 func (s *segment) chunkOf(row int) int {
-	next, _ := slices.BinarySearch(s.starts, row+1)
-	return next - 1
+	chunk := int(s.signposts[row>>signpostBits])
+	for s.starts[chunk+1] <= row {
+		chunk++
+	}
+	return chunk
 }
 
 // slot returns a row's integer or code, and whether the row is valid.

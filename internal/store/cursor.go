@@ -1,6 +1,8 @@
 package store
 
 import (
+	"math"
+
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -46,22 +48,14 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 				return nil, err
 			}
 		}
-		var v *vec.Vector
 		if m.rows == nil {
-			v = buf.rows.Slice(&buf.chunk, m.lo+c.at, m.lo+c.at+n)
-		} else if v, err = col.gather(&buf.rows, m.rows[c.at:c.at+n]); err != nil {
+			c.out.Cols[i] = col.recoded(buf, buf.rows.Slice(&buf.chunk, m.lo+c.at, m.lo+c.at+n))
+		} else if c.out.Cols[i], err = col.gather(buf, m.rows[c.at:c.at+n]); err != nil {
 			return nil, err
 		}
-		if col.recode != nil {
-			codes := buf.recoded.Reset(v.Type, codePhys(col.dict.Values.Len), n)
-			recode(codes.Data, codes.Phys, v, col.recode)
-			codes.Valid, codes.Bounds = v.Valid, v.Bounds
-			v = codes
-		}
-		if col.dict != nil {
-			v.Dict = col.dict
-		}
-		c.out.Cols[i] = v
+	}
+	if c.scan.rowIDs {
+		c.out.Cols[len(c.out.Cols)-1] = c.rowIDs(n)
 	}
 	if deleted := c.scan.view.deleted; deleted != nil {
 		c.out.Sel = c.sel.Fill(n, false)
@@ -77,38 +71,59 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 
 func (c *cursor) Close() {}
 
-// gather returns the given rows, which ascend, in buf.
-func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
-	var out *vec.Vector
-	plainText := r.phys == vec.Spans
-	if plainText {
-		out = buf.Reset(r.typ, vec.Spans, len(rows))
+// rowIDs returns the ids of the next n rows, as narrow as the table allows.
+func (c *cursor) rowIDs(n int) *vec.Vector {
+	last := len(c.bufs) - 1
+	bounds, phys := c.scan.info.Domains[last].Bounds, vec.I64
+	if bounds.Max <= math.MaxInt32 {
+		phys = vec.I32
+	}
+	v := c.bufs[last].rows.Reset(c.scan.info.Types[last], phys, n)
+	if v.Bounds = bounds; phys == vec.I32 {
+		fillIDs(c, vec.Data[int32](v))
 	} else {
-		out = buf.Gather(&r.whole, rows)
+		fillIDs(c, vec.Data[int64](v))
 	}
-	starts := r.seg.starts
-	for i, chunk := 0, r.seg.chunkOf(int(rows[0])); i < len(rows); chunk++ {
-		first := i
-		for i < len(rows) && int(rows[i]) < starts[chunk+1] {
-			i++
+	return v
+}
+
+func fillIDs[T int32 | int64](c *cursor, ids []T) {
+	m := c.m
+	if m.rows == nil {
+		first := T(c.scan.order.idOf(m.part, c.seg.starts[m.chunk]+m.lo+c.at))
+		for i := range ids {
+			ids[i] = first + T(i)
 		}
-		if state := &r.states[chunk]; first == i || state.verified.Load() && state.nulls == 0 && !plainText {
-			continue
-		}
-		v, err := r.chunk(chunk)
-		if err != nil {
-			return nil, err
-		}
-		for j := first; j < i; j++ {
-			if row := int(rows[j]) - starts[chunk]; !v.Valid.Has(row) {
-				buf.SetNull(j)
-			} else if plainText {
-				buf.SetBytes(j, v.Bytes(row))
-			}
-		}
-		if len(out.Heap) > maxHeapBytes {
-			return nil, errTooMuchText()
-		}
+		return
 	}
-	return out, nil
+	s := new(stretch)
+	for i, row := range m.rows[c.at:][:len(ids)] {
+		if int(row) >= s.row+s.count {
+			s = c.scan.order.stretchAt(m.part, int(row))
+		}
+		ids[i] = T(s.id) + T(int(row)-s.row)
+	}
+}
+
+// gather returns the given rows of the part, as the scan gives them.
+func (col *scanColumn) gather(buf *cursorColumn, rows []uint32) (*vec.Vector, error) {
+	v, err := col.reader.gather(&buf.rows, rows)
+	if err != nil {
+		return nil, err
+	}
+	return col.recoded(buf, v), nil
+}
+
+// recoded turns codes of the part's dictionary into those of the table's.
+func (col *scanColumn) recoded(buf *cursorColumn, v *vec.Vector) *vec.Vector {
+	if col.recode != nil {
+		codes := buf.recoded.Reset(v.Type, codePhys(col.dict.Values.Len), v.Len)
+		recode(codes.Data, codes.Phys, v, col.recode)
+		codes.Valid, codes.Bounds = v.Valid, v.Bounds
+		v = codes
+	}
+	if col.dict != nil {
+		v.Dict = col.dict
+	}
+	return v
 }

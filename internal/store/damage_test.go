@@ -156,7 +156,7 @@ func TestNewerVersionIsRefused(t *testing.T) {
 			_, err = (&harness{DB: db}).read("ledger", nil)
 			db.Close()
 		}
-		if !names(err, path) || !fault.Is(err, fault.Unsupported) || !strings.Contains(err.Error(), "version 2") {
+		if !names(err, path) || !fault.Is(err, fault.Unsupported) || !strings.Contains(err.Error(), "version 3") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -31,7 +31,8 @@ type DB struct {
 	mu       sync.Mutex // also guards the counts in tables and segments
 	closed   bool
 	tables   []*Table // the current versions
-	manifest []byte   // what the stored ones were read from; nil to read them again
+	objects  []Object
+	manifest []byte // what the stored ones were read from; nil to read them again
 	versions map[*Table]struct{}
 	segments map[*segment]struct{}
 	mapped   map[string]*segment // by file name
@@ -95,7 +96,7 @@ func (db *DB) refresh() error {
 		if err != nil || bytes.Equal(text, db.manifest) || bytes.Equal(text, tried) {
 			return err
 		}
-		records, err := decodeManifest(text, db.folder.path(manifestName))
+		records, objects, err := decodeManifest(text, db.folder.path(manifestName))
 		if err != nil {
 			return err
 		}
@@ -109,6 +110,7 @@ func (db *DB) refresh() error {
 			}
 		}
 		db.install(tables)
+		db.objects = append(slices.DeleteFunc(slices.Clone(db.objects), func(o Object) bool { return !o.Temp }), objects...)
 		if unopened == nil {
 			db.manifest = text
 			return nil
@@ -124,8 +126,9 @@ func (db *DB) refresh() error {
 // Snapshot is the tables as they were at one moment. Whatever a scan of them
 // returns is valid until Close.
 type Snapshot struct {
-	db     *DB
-	tables []*Table
+	db      *DB
+	tables  []*Table
+	objects []Object
 
 	mu   sync.Mutex
 	used []*Table // those that Verify looks at, so that damage to one fails no other
@@ -141,7 +144,7 @@ func (db *DB) Snapshot() (*Snapshot, error) {
 	if err := db.refresh(); err != nil {
 		return nil, err
 	}
-	return &Snapshot{db: db, tables: retainAll(slices.Clone(db.tables))}, nil
+	return &Snapshot{db: db, tables: retainAll(slices.Clone(db.tables)), objects: db.objects}, nil
 }
 
 func errClosed() error { return fault.New(fault.IO, "the database is closed") }

@@ -235,7 +235,7 @@ func (s *sharedDicts) of(env *flow.Env, sources []*column, rows int64) (*sharedD
 		if !c.entries.sorted {
 			return nil, nil
 		}
-		entries += c.entries.slots.size / vec.PhysOf(c.typ).Size()
+		entries += c.dictLen()
 	}
 	s.mu.Lock()
 	d, ok := s.dicts[key]

@@ -94,7 +94,7 @@ func editBlocks(h *harness, edit func(block) (block, bool)) {
 				}
 			}
 		}
-		files[s.path()] = slices.Concat(s.payload, appendTail(blocks, encodeDirectory(s.starts, s.runs, cols)))
+		files[s.path()] = slices.Concat(s.payload, appendTail(s.payload[:headerSize], blocks, encodeDirectory(s.starts, s.runs, cols)))
 	}
 	h.Close()
 	for path, file := range files {

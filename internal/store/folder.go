@@ -165,7 +165,7 @@ func (f *folder) readManifest() ([]byte, error) {
 	if slices.ContainsFunc(names, isSegmentName) {
 		return f.read(manifestName) // a writer may have made both in between
 	}
-	return encodeManifest(nil), nil
+	return encodeManifest(nil, nil), nil
 }
 
 // ensureManifest is called, under the lock, before a segment is written.
@@ -175,7 +175,7 @@ func (f *folder) ensureManifest() error {
 		return err
 	}
 	_ = syncDir(filepath.Dir(f.dir)) // for the folder's own name; the parent need not be readable
-	if err := f.replaceManifest(encodeManifest(nil)); err != nil {
+	if err := f.replaceManifest(encodeManifest(nil, nil)); err != nil {
 		return err
 	}
 	return f.sync()
@@ -216,7 +216,7 @@ func (f *folder) leftovers() ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	records, err := decodeManifest(text, f.path(manifestName))
+	records, _, err := decodeManifest(text, f.path(manifestName))
 	if err != nil {
 		return nil, err
 	}

@@ -180,6 +180,9 @@ func (m *image) write() (blocks, directory []byte, err error) {
 		if m.chunks[i][0].sums != nil {
 			m.addBlock(&e, i, sumsBlock, func(r *chunkResult) { e.bytes(r.sums) })
 		}
+		if m.sketched(i) {
+			m.addSketch(&e, i)
+		}
 	}
 	return e.buf, encodeDirectory(m.starts, m.runs, m.cols), nil
 }
@@ -204,6 +207,28 @@ func (m *image) addBlock(e *encoder, column, kind int, encode func(*chunkResult)
 	for i := range m.chunks[column] {
 		encode(&m.chunks[column][i])
 	}
+	m.endBlock(e, column, kind, off)
+}
+
+// sketched reports whether a column's distinct values are counted as it is written.
+// Those of a short one, or of one in memory, are sampled if they are ever asked for.
+func (m *image) sketched(column int) bool {
+	return m.file != nil && !m.ofIndex && m.rows.Load() > maxChunkRows && !m.cols[column].coded()
+}
+
+func (m *image) addSketch(e *encoder, column int) {
+	var all sketch
+	for i := range m.writers {
+		if list := m.writers[i].sketches; list != nil && list[column] != nil {
+			all.merge(list[column])
+		}
+	}
+	e.buf = append(e.buf, all[:]...)
+	m.endBlock(e, column, sketchBlock, len(e.buf)-len(all))
+}
+
+// endBlock makes a block of what was encoded from off on.
+func (m *image) endBlock(e *encoder, column, kind, off int) {
 	b := block{kind: kind, extent: extent{off, len(e.buf) - off}, sum: checksum(e.buf[off:])}
 	m.cols[column].blocks = append(m.cols[column].blocks, b)
 }
@@ -239,6 +264,6 @@ func (m *image) toFile(f *folder, name string) error {
 		if err != nil {
 			return err
 		}
-		return out.writeAt(appendTail(blocks, directory), m.size)
+		return out.writeAt(appendTail(header(segmentMagic), blocks, directory), m.size)
 	})
 }

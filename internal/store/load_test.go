@@ -55,7 +55,7 @@ func (h *harness) scanning(name string, keys []int, fn func(*flow.Env, flow.Stre
 	snapshot := must(h.Snapshot())
 	defer snapshot.Close()
 	check(h.statement(func(env *flow.Env) error {
-		view := &View{Table: snapshot.Table(name), Keys: keys}
+		view := &Reading{Table: snapshot.Table(name), Keys: keys}
 		s := must(view.Scan(env, format.Request{Columns: view.allColumns().Columns, Where: where}))
 		defer s.Close()
 		fn(env, s)

@@ -11,7 +11,7 @@ import (
 
 // The manifest lists the stored tables and their files. Replacing it is the commit.
 //
-//	header | count | table record ... | checksum of all before it
+//	header | count | table record ... | count | object ... | checksum of all before it
 const manifestMagic = "SUMACMAN"
 
 // tableRecord is a table as the manifest has it.
@@ -29,12 +29,17 @@ type partRecord struct {
 	files []string
 }
 
-func encodeManifest(tables []*Table) []byte {
+func encodeManifest(tables []*Table, objects []Object) []byte {
 	stored := slices.DeleteFunc(slices.Clone(tables), func(t *Table) bool { return t.Temp })
 	e := encoder{header(manifestMagic)}
 	e.count(len(stored))
 	for _, t := range stored {
 		e.bytes(encodeTable(t))
+	}
+	objects = slices.DeleteFunc(slices.Clone(objects), func(o Object) bool { return o.Temp })
+	e.count(len(objects))
+	for i := range objects {
+		objects[i].encode(&e)
 	}
 	e.word(xxh3.Hash(e.buf))
 	return e.buf
@@ -73,13 +78,13 @@ func encodeTable(t *Table) []byte {
 	return e.buf
 }
 
-func decodeManifest(file []byte, path string) ([]tableRecord, error) {
+func decodeManifest(file []byte, path string) ([]tableRecord, []Object, error) {
 	if err := checkHeader(file, manifestMagic, path); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	end := len(file) - 8
 	if end < headerSize || xxh3.Hash(file[:end]) != le.Uint64(file[end:]) {
-		return nil, damaged(path, "its checksum does not match")
+		return nil, nil, damaged(path, "its checksum does not match")
 	}
 	d := decoder{buf: file[headerSize:end]}
 	records := make([]tableRecord, d.items())
@@ -88,10 +93,16 @@ func decodeManifest(file []byte, path string) ([]tableRecord, error) {
 		records[i] = decodeTable(&inner)
 		d.require(!inner.bad)
 	}
-	if d.bad {
-		return nil, damaged(path, "its list of tables is malformed")
+	var objects []Object
+	if le.Uint16(file[len(manifestMagic):]) > 1 {
+		for range d.items() {
+			objects = append(objects, decodeObject(&d))
+		}
 	}
-	return records, nil
+	if d.bad {
+		return nil, nil, damaged(path, "its list of tables is malformed")
+	}
+	return records, objects, nil
 }
 
 func decodeTable(d *decoder) tableRecord {

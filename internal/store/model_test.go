@@ -174,6 +174,10 @@ func (c filteredCursor) Next() (*vec.Batch, error) {
 func readAll(env *flow.Env, src format.Source, where []format.Predicate) ([]row, error) {
 	req := (&Spec{Fields: src.Schema()}).allColumns()
 	req.Where = where
+	return readRequest(env, src, req)
+}
+
+func readRequest(env *flow.Env, src format.Source, req format.Request) ([]row, error) {
 	s, err := src.Scan(env, req)
 	if err != nil {
 		return nil, err
@@ -182,18 +186,27 @@ func readAll(env *flow.Env, src format.Source, where []format.Predicate) ([]row,
 	morsels := make([][]row, s.Info().Morsels)
 	err = flow.Drain(env, s, func(_ int, b *vec.Batch) error {
 		m := b.Pos / flow.Start(1)
-		for i := range b.Len {
-			morsels[m] = append(morsels[m], rowAt(b, i))
-			for j, v := range b.Cols {
-				d := s.Info().Domain(j)
-				if d.Dict != nil && v.Dict != d.Dict || d.NoNulls && v.IsNull(i) || !within(v, i, d.Bounds) || !within(v, i, v.Bounds) {
-					panic("a batch breaks its stream's promise")
-				}
-			}
-		}
+		morsels[m] = append(morsels[m], keptRows(b, s.Info())...)
 		return nil
 	})
 	return slices.Concat(morsels...), err
+}
+
+// keptRows returns the selected rows of a batch that keeps its stream's promises.
+func keptRows(b *vec.Batch, info flow.Info) (rows []row) {
+	for i := range b.Len {
+		if !b.Sel.Has(i) {
+			continue
+		}
+		rows = append(rows, rowAt(b, i))
+		for j, v := range b.Cols {
+			d := info.Domain(j)
+			if d.Dict != nil && v.Dict != d.Dict || d.NoNulls && v.IsNull(i) || !within(v, i, d.Bounds) || !within(v, i, v.Bounds) {
+				panic("a batch breaks its stream's promise")
+			}
+		}
+	}
+	return rows
 }
 
 func within(v *vec.Vector, i int, b vec.Bounds) bool {
@@ -210,7 +223,7 @@ func (h *harness) read(name string, keys []int, where ...format.Predicate) (rows
 		return nil, nil
 	}
 	err = h.statement(func(env *flow.Env) (err error) {
-		rows, err = readAll(env, &View{Table: snapshot.Table(name), Keys: keys}, where)
+		rows, err = readAll(env, &Reading{Table: snapshot.Table(name), Keys: keys}, where)
 		return err
 	})
 	return rows, snapshot.Verify(err)
@@ -290,6 +303,7 @@ func TestAgainstModel(t *testing.T) {
 			if got := must(h.read("t", r.Perm(3)[:r.IntN(3)])); !sameRows(got, model) {
 				t.Fatalf("seed %d, step %d: got %v, want %v", seed, step, got, model)
 			}
+			check(h.fetchAtRandom(r, "t", randomWhere(r, spec.Fields, model)))
 			for range 3 {
 				where := randomWhere(r, spec.Fields, model)
 				if got := keepPassing(must(h.read("t", nil, where...)), where); !sameRows(got, keepPassing(model, where)) {

@@ -11,8 +11,8 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// View is a way to read a table, and a format.Source.
-type View struct {
+// Reading is a way to read a table, and a format.Source.
+type Reading struct {
 	*Table
 	// Keys are the columns that will be grouped by. Those with an index arrive
 	// as codes of its sorted dictionary, which group without hashing.
@@ -31,12 +31,14 @@ type morsel struct {
 
 func (m *morsel) len() int { return m.hi - m.lo + len(m.rows) }
 
-// scan is the stream of a View.
+// scan is the stream of a Reading.
 type scan struct {
-	view    *View
+	view    *Reading
 	env     *flow.Env
 	info    flow.Info
 	batch   int
+	order   *rowOrder
+	rowIDs  bool
 	morsels []morsel
 	next    flow.Counter
 	cols    [][]scanColumn // by part; nil for a part with no morsel
@@ -51,7 +53,7 @@ type scanColumn struct {
 }
 
 // Scan reads the view, less the rows that zones or an index rule out.
-func (v *View) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+func (v *Reading) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	s, err := v.scan(env, req)
 	if err != nil {
 		return nil, err
@@ -59,15 +61,19 @@ func (v *View) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	return s, nil
 }
 
-func (v *View) scan(env *flow.Env, req format.Request) (*scan, error) {
+func (v *Reading) scan(env *flow.Env, req format.Request) (*scan, error) {
 	s := &scan{view: v, env: env, batch: req.Batch(env.Tuning), cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
 	err := s.chooseRows(sortValues(req.Where))
 	if err == nil {
-		err = s.openColumns(req.Columns)
+		err = s.openColumns(s.partsRead(), req.Columns)
 	}
 	if err != nil {
 		s.Close()
 		return nil, err
+	}
+	if s.rowIDs = req.RowIDs; s.rowIDs {
+		s.info.Types = append(s.info.Types, types.Of(types.BigInt))
+		s.info.Domains = append(s.info.Domains, flow.Domain{NoNulls: true, Bounds: vec.Between(0, max(0, s.order.ids-1))})
 	}
 	env.Progress.Total.Add(s.info.Rows)
 	return s, nil
@@ -79,6 +85,7 @@ func (s *scan) chooseRows(where []format.Predicate) error {
 	if err != nil {
 		return err
 	}
+	s.order = order
 	verdicts := make([][]verdict, len(v.parts))
 	for i, p := range v.parts {
 		if verdicts[i], err = p.data.judge(where); err != nil {
@@ -98,7 +105,7 @@ func (s *scan) chooseRows(where []format.Predicate) error {
 	}
 	size, read := s.env.Tuning.Morsel(), 0
 	rest := slices.Clone(s.matches)
-	for _, ref := range order {
+	for _, ref := range order.chunks {
 		seg := v.parts[ref.part].data
 		rows := rest[ref.part]
 		if rows != nil {
@@ -121,7 +128,7 @@ func (s *scan) chooseRows(where []format.Predicate) error {
 		s.info.Rows += int64(s.morsels[i].len())
 	}
 	s.info.Morsels, s.info.Workers = len(s.morsels), 1+int(s.info.Rows)/size
-	s.env.Report("chunks read", fmt.Sprintf("%d of %d", read, len(order)))
+	s.env.Report("chunks read", fmt.Sprintf("%d of %d", read, len(order.chunks)))
 	if slices.ContainsFunc(s.matches, func(rows []uint32) bool { return rows != nil }) {
 		s.env.Report("rows found by index", fmt.Sprint(s.info.Rows))
 	}
@@ -140,14 +147,21 @@ func (s *scan) addMatches(ref chunkRef, rows []uint32, size int) {
 	s.morsels = append(s.morsels, morsel{chunkRef: ref, rows: rows})
 }
 
-func (s *scan) openColumns(columns []int) error {
-	v := s.view
-	var parts []int
+// partsRead lists the parts that have a morsel.
+func (s *scan) partsRead() (parts []int) {
+	seen := make([]bool, len(s.view.parts))
 	for _, m := range s.morsels {
-		if s.cols[m.part] == nil {
-			s.cols[m.part] = make([]scanColumn, len(columns))
-			parts = append(parts, m.part)
+		if !seen[m.part] {
+			seen[m.part], parts = true, append(parts, m.part)
 		}
+	}
+	return parts
+}
+
+func (s *scan) openColumns(parts, columns []int) error {
+	v := s.view
+	for _, p := range parts {
+		s.cols[p] = make([]scanColumn, len(columns))
 	}
 	s.info.Types, s.info.Domains = make([]types.Type, len(columns)), make([]flow.Domain, len(columns))
 	for i, number := range columns {

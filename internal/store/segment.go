@@ -30,6 +30,7 @@ const (
 	maxSegmentRows = math.MaxInt32
 	// maxChunkRows is the unit of zones, of checksums and of work.
 	maxChunkRows = 32 * vec.BatchRows
+	signpostBits = 11
 )
 
 // shape is what the owner of a segment knows of it without reading it.
@@ -58,7 +59,8 @@ type segment struct {
 	parsed atomic.Int64 // about how much Go heap the decoded metadata takes
 
 	payload, blocks []byte
-	starts          []int // the first row of each chunk, then the number of rows
+	starts          []int   // the first row of each chunk, then the number of rows
+	signposts       []int32 // the chunk of every 2^signpostBits-th row
 	runs            []run
 	cols            []column
 }
@@ -144,9 +146,9 @@ func (s *segment) readTrailer() error {
 }
 
 // appendTail appends the directory and the trailer to a file's blocks.
-func appendTail(blocks, directory []byte) []byte {
+func appendTail(head, blocks, directory []byte) []byte {
 	tail := le.AppendUint64(le.AppendUint64(append(blocks, directory...), uint64(len(blocks))), uint64(len(directory)))
-	tail = le.AppendUint64(tail, checksum(header(segmentMagic), tail[len(blocks):]))
+	tail = le.AppendUint64(tail, checksum(head, tail[len(blocks):]))
 	return append(tail, segmentMagic...)
 }
 
@@ -203,7 +205,12 @@ func (s *segment) readDirectory(directory []byte) error {
 	if d.bad {
 		return s.damaged("its directory is malformed, or is that of another table")
 	}
-	s.parsed.Add(sizeOf(s.starts) + sizeOf(s.runs) + sizeOf(s.cols))
+	for chunk, end := range s.starts[1:] {
+		for len(s.signposts)<<signpostBits < end {
+			s.signposts = append(s.signposts, int32(chunk))
+		}
+	}
+	s.parsed.Add(sizeOf(s.starts) + sizeOf(s.signposts) + sizeOf(s.runs) + sizeOf(s.cols))
 	return nil
 }
 

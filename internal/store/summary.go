@@ -27,8 +27,8 @@ type Covered struct {
 
 // Summarize returns the chunks that zones can answer g for, and a view of the
 // others. The sums are exact, so merging the two gives the bits that a scan would.
-func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *View, err error) {
-	rest = &View{Table: t}
+func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *Reading, err error) {
+	rest = &Reading{Table: t}
 	for _, c := range g.Calls {
 		if ok, _ := c.Summarized(); !ok {
 			return nil, rest, nil
@@ -68,10 +68,10 @@ func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *V
 	// chunks that happen to have one key are not worth it.
 	byChance := slices.ContainsFunc(g.Keys, func(key int) bool { return !slices.Contains(t.PartitionBy, key) })
 	if byChance && len(covered) < edges {
-		return nil, &View{Table: t}, nil
+		return nil, &Reading{Table: t}, nil
 	}
 	if len(covered) > 0 {
-		env.Report("chunks answered from zones", fmt.Sprintf("%d of %d", len(covered), len(order)))
+		env.Report("chunks answered from zones", fmt.Sprintf("%d of %d", len(covered), len(order.chunks)))
 	}
 	return covered, rest, nil
 }

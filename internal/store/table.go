@@ -26,10 +26,11 @@ type Table struct {
 	indexes []indexSpec
 	parts   []part // oldest first
 
-	db     *DB
-	refs   int
-	order  func() ([]chunkRef, error)
-	shared sharedDicts
+	db         *DB
+	refs       int
+	order      func() (*rowOrder, error)
+	shared     sharedDicts
+	statistics sync.Map // by column
 }
 
 // part is a segment of rows, with one lookup for each of the table's indexes.
@@ -37,9 +38,6 @@ type part struct {
 	data    *segment
 	lookups []lookup
 }
-
-// chunkRef names a chunk of one of a table's parts.
-type chunkRef struct{ part, chunk int }
 
 // newTable returns a version with a count of one. The caller holds db.mu.
 func (db *DB) newTable(spec Spec, indexes []indexSpec, parts []part) *Table {
@@ -90,31 +88,6 @@ func releaseAll(tables []*Table) {
 	}
 }
 
-// sortChunks reads the directories of the table's files, and lists the chunks in row order.
-func (t *Table) sortChunks() ([]chunkRef, error) {
-	type placedRun struct {
-		part int
-		run
-	}
-	var runs []placedRun
-	for i, p := range t.parts {
-		if err := p.data.load(); err != nil {
-			return nil, err
-		}
-		for _, r := range p.data.runs {
-			runs = append(runs, placedRun{i, r})
-		}
-	}
-	slices.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
-	var order []chunkRef
-	for _, r := range runs {
-		for chunk := r.first; chunk < r.end; chunk++ {
-			order = append(order, chunkRef{r.part, chunk})
-		}
-	}
-	return order, nil
-}
-
 func comparePartitions(a, b []vec.Value) int { return slices.CompareFunc(a, b, vec.Value.Compare) }
 
 // Schema returns the table's columns.
@@ -132,7 +105,7 @@ func countRows(parts []part) (n int64) {
 
 // Scan reads the table, less the rows that zones or an index rule out.
 func (t *Table) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
-	return (&View{Table: t}).Scan(env, req)
+	return (&Reading{Table: t}).Scan(env, req)
 }
 
 // Close does nothing: the snapshot owns the table.

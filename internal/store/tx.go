@@ -91,7 +91,7 @@ func (tx *Tx) Commit() error {
 	db := tx.db
 	var manifest []byte
 	if tx.stored {
-		manifest = encodeManifest(tx.tables)
+		manifest = encodeManifest(tx.tables, tx.objects)
 		if err := db.folder.replaceManifest(manifest); err != nil {
 			return err
 		}
@@ -103,6 +103,7 @@ func (tx *Tx) Commit() error {
 			db.manifest = nil
 		}
 		db.install(retainAll(slices.Clone(tx.tables)))
+		db.objects = tx.objects
 	}
 	db.mu.Unlock()
 	if tx.stored {
@@ -187,6 +188,9 @@ func (tx *Tx) MayCreate(spec Spec, replace bool) error {
 		if f.Type.Kind == types.List {
 			return fault.New(fault.Unsupported, "a table cannot hold the list column %q; unnest it, or cast it to VARCHAR", f.Name)
 		}
+	}
+	if v, ok := tx.View(spec.Name); ok {
+		return fault.New(fault.Name, "there is already a view named %q", v.Name)
 	}
 	switch old := tx.Table(spec.Name); {
 	case old == nil:
@@ -288,7 +292,7 @@ func (tx *Tx) Delete(env *flow.Env, name string, req format.Request, filter func
 
 // mark sets, in each part's mask, the rows that filter selects.
 func (t *Table) mark(env *flow.Env, masks []vec.Mask, req format.Request, filter func(flow.Stream) (flow.Stream, error)) error {
-	s, err := (&View{Table: t}).scan(env, req)
+	s, err := (&Reading{Table: t}).scan(env, req)
 	if err != nil {
 		return err
 	}
@@ -315,7 +319,7 @@ func (t *Table) mark(env *flow.Env, masks []vec.Mask, req format.Request, filter
 
 // rewrite makes one part of the rows of several, less the deleted rows if there is only one.
 func (tx *Tx) rewrite(env *flow.Env, t *Table, parts []part, deleted vec.Mask) ([]part, error) {
-	view := &View{Table: tx.use(tx.draft(t.Spec, t.indexes, parts)), deleted: deleted}
+	view := &Reading{Table: tx.use(tx.draft(t.Spec, t.indexes, parts)), deleted: deleted}
 	in, err := view.Scan(env, t.allColumns())
 	if err != nil {
 		return nil, err

@@ -25,6 +25,23 @@ func (x *extremes) encode(e *encoder) {
 	}
 }
 
+// widen makes x hold y as well, which is nil if it is not known.
+func (x *extremes) widen(y *extremes) {
+	switch {
+	case !x.known || y == nil || !y.known:
+		*x = extremes{}
+	case x.min.Null:
+		*x = *y
+	case !y.min.Null:
+		if compare(&y.min, &x.min) < 0 {
+			x.min = y.min
+		}
+		if compare(&y.max, &x.max) > 0 {
+			x.max = y.max
+		}
+	}
+}
+
 func (c *column) readExtremes() ([]extremes, error) {
 	return readBlock(c, extremesBlock, func(d *decoder, _ int, x *extremes) {
 		if x.known = d.flag(); x.known {
