@@ -61,7 +61,15 @@ func (e *encoder) bytes(b []byte) {
 
 func (e *encoder) text(s string) { e.bytes([]byte(s)) }
 
+// spelledType stands in the place of a kind, before a type that is written as SQL.
+const spelledType = int(types.Interval) + 1
+
 func (e *encoder) typ(t types.Type) {
+	if t.Kind > types.Interval {
+		e.count(spelledType)
+		e.text(t.String())
+		return
+	}
 	e.count(int(t.Kind))
 	e.count(int(t.Precision))
 	e.count(int(t.Scale))
@@ -147,8 +155,14 @@ func (d *decoder) bytes() []byte { return d.take(d.items()) }
 func (d *decoder) text() string  { return string(d.bytes()) }
 
 func (d *decoder) typ() types.Type {
+	kind := d.upTo(spelledType)
+	if kind == spelledType {
+		t, err := types.Parse(d.text())
+		d.require(err == nil)
+		return t
+	}
 	return types.Type{
-		Kind:      types.Kind(d.upTo(int(types.Interval))),
+		Kind:      types.Kind(kind),
 		Precision: uint8(d.upTo(wide.MaxDigits)),
 		Scale:     uint8(d.upTo(wide.MaxDigits)),
 	}
