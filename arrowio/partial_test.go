@@ -30,10 +30,9 @@ var calls = []string{
 }
 
 func TestCallsHaveEveryAggregate(t *testing.T) {
-	for _, name := range agg.Names() {
+	for _, d := range agg.Builtins() {
 		for _, kind := range []types.Kind{types.Integer, types.Boolean} {
-			columns, _ := agg.Lookup(name)
-			f, err := agg.Bind(name, slices.Repeat([]types.Type{types.Of(kind)}, columns), nil)
+			f, err := d.Bind(slices.Repeat([]types.Type{types.Of(kind)}, d.Columns), nil)
 			if err == nil && !slices.ContainsFunc(calls, func(call string) bool { return strings.HasPrefix(call, f.Name+"(") }) {
 				t.Fatalf("add %s to the calls", f.Name)
 			}

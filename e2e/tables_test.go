@@ -89,7 +89,8 @@ const matrixRows = 240
 
 // matrixCalls returns every way to call every aggregate on x that the table's type allows.
 func matrixCalls(d tableDB) (calls []string) {
-	for _, name := range agg.Names() {
+	for _, def := range agg.Builtins() {
+		name := def.Name()
 		for _, args := range []string{"(x)", "(x, w)", "(w, x)", "(x, 2)", "(x, 0.25)", "(DISTINCT x)"} {
 			if _, err := d.try("SELECT " + name + args + " FROM plain GROUP BY k"); err == nil {
 				calls = append(calls, name+args)

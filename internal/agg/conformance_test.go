@@ -86,7 +86,7 @@ func (tr *trial) add(name string, args ...int) (*Call, bool) {
 		params = append(params, vec.IntOf(types.DecimalOf(3, 2), []int64{0, 7, 50, 99, 100}[tr.r.IntN(5)]))
 	case name == "string_agg":
 		params = append(params, vec.TextOf("; "))
-	case registry[name].params > 0 && tr.r.IntN(2) == 0:
+	case registry[name].Constants > 0 && tr.r.IntN(2) == 0:
 		params = append(params, vec.IntOf(types.Of(types.Integer), []int64{1, 2, 3, maxInline, maxInline + 1}[tr.r.IntN(5)]))
 	}
 	var typs []types.Type
@@ -256,7 +256,7 @@ func TestConformance(t *testing.T) {
 						other = oracle.Types[r.IntN(len(oracle.Types))]
 					}
 					tr := newTrial(t, r, typ, other, []int{0, 1, 2, 9, 40, 40, 130}[r.IntN(7)])
-					c, ok := tr.add(name, []int{firstArg, secondArg}[:registry[name].args]...)
+					c, ok := tr.add(name, []int{firstArg, secondArg}[:registry[name].Columns]...)
 					if !ok {
 						continue
 					}
@@ -351,3 +351,11 @@ func TestSliding(t *testing.T) {
 		table.Free()
 	}
 }
+
+var registry = func() map[string]*Definition {
+	all := map[string]*Definition{}
+	for _, d := range Builtins() {
+		all[d.Name()] = d
+	}
+	return all
+}()

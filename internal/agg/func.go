@@ -8,11 +8,10 @@
 // State. Either way merging is associative and commutative, so no schedule can
 // change a result.
 //
-// To add a function, write its binder and list it in the registry.
+// To add a function, write its binder and give it a line in Builtins.
 package agg
 
 import (
-	"maps"
 	"slices"
 	"strings"
 
@@ -38,64 +37,41 @@ type Func struct {
 	newState   func(Config) State
 }
 
-// definition is an entry of the registry.
-type definition struct {
-	args   int // arguments that are columns
-	params int // the most constants that may follow
-	// bind checks Args and Params, may change them, and fills in the rest.
-	bind func(f *Func) error
-}
-
-func find(name string) (canonical string, def definition, ok bool) {
-	canonical = strings.ToLower(name)
-	if target, isAlias := aliases[canonical]; isAlias {
-		canonical = target
+// Bind types a call that the engine makes of a built-in aggregate, by its
+// canonical name. A name from a query goes through package function.
+func Bind(name string, args []types.Type, params []vec.Value) (*Func, error) {
+	for _, d := range Builtins() {
+		if d.Name() == name {
+			return d.Bind(args, params)
+		}
 	}
-	def, ok = registry[canonical]
-	return canonical, def, ok
-}
-
-// Lookup reports whether name is an aggregate, and how many of its leading
-// arguments are columns. Any further ones must be constants.
-func Lookup(name string) (columns int, ok bool) {
-	_, def, ok := find(name)
-	return def.args, ok
-}
-
-// Names lists the functions and their aliases.
-func Names() []string {
-	names := slices.AppendSeq(slices.Collect(maps.Keys(registry)), maps.Keys(aliases))
-	slices.Sort(names)
-	return names
+	return nil, fault.New(fault.Name, "unknown aggregate %q", name)
 }
 
 // Bind types a call. count(*) is count with no arguments.
-func Bind(name string, args []types.Type, params []vec.Value) (*Func, error) {
-	canonical, def, ok := find(name)
-	if !ok {
-		return nil, fault.New(fault.Name, "unknown aggregate %q%s", name, fault.Suggest(name, Names()))
-	}
-	countsRows := canonical == "count" && len(args) == 0
-	if len(args) != def.args && !countsRows || len(params) > def.params {
-		want := []string{1: "one argument", 2: "two arguments"}[def.args]
-		if def.params > 0 {
+func (d *Definition) Bind(args []types.Type, params []vec.Value) (*Func, error) {
+	name := d.Name()
+	countsRows := name == "count" && len(args) == 0
+	if len(args) != d.Columns && !countsRows || len(params) > d.Constants {
+		want := []string{1: "one argument", 2: "two arguments"}[d.Columns]
+		if d.Constants > 0 {
 			want += " and at most one constant"
 		}
 		return nil, fault.New(fault.Type, "%s takes %s", name, want)
 	}
-	f := &Func{Name: canonical, Args: slices.Clone(args), Params: params}
+	f := &Func{Name: name, Args: slices.Clone(args), Params: params}
 	for i, t := range f.Args {
 		switch {
 		case t.Kind == types.Null:
 			f.Args[i] = types.Of(types.Integer)
-			if canonical == "bool_and" || canonical == "bool_or" {
+			if name == "bool_and" || name == "bool_or" {
 				f.Args[i] = types.Of(types.Boolean)
 			}
-		case t.Kind == types.List && canonical != "count":
+		case t.Kind == types.List && name != "count":
 			return nil, fault.New(fault.Unsupported, "%s of a list is not supported; unnest the list first", name)
 		}
 	}
-	if err := def.bind(f); err != nil {
+	if err := d.bind(f); err != nil {
 		return nil, err
 	}
 	return f, nil

@@ -14,29 +14,19 @@ const maxProductScale = 24
 
 const byZero = "division by zero; nullif(divisor, 0) gives NULL instead"
 
-func init() {
-	special("+,add", 1, 2, arithmetic(simd.Plus))
-	special("-,subtract", 1, 2, arithmetic(simd.Minus))
-	special("*,multiply", 2, 2, arithmetic(simd.Times))
-	special("/", 2, 2, bindDivide)
-	special("//,divide", 2, 2, bindWholeDivide)
-	special("%,mod", 2, 2, bindRemainder)
-	special("abs,@", 1, 1, bindAbs)
-}
-
-// numbers reads the arguments as numbers, and returns the type of their sum:
+// Numbers reads the arguments as numbers, and returns the type of their sum:
 // BIGINT or wider. It is not a number if some argument is not.
-func (s *site) numbers() (types.Type, error) {
-	for _, a := range s.args {
-		if !a.Type.IsNumber() && a.Type.Kind != types.Null && !a.isText() {
+func (s *Site) Numbers() (types.Type, error) {
+	for _, a := range s.Args {
+		if !a.Type.IsNumber() && a.Type.Kind != types.Null && !a.IsText() {
 			return a.Type, nil
 		}
 	}
-	args, t, err := meet(s.args, s.offset)
+	args, t, err := meet(s.Args, s.Offset)
 	if err != nil {
 		return t, err
 	}
-	switch s.args = args; {
+	switch s.Args = args; {
 	case t.Kind == types.Decimal:
 		t.Precision = wide.MaxDigits
 	case t.Kind < types.BigInt:
@@ -45,63 +35,63 @@ func (s *site) numbers() (types.Type, error) {
 	return t, nil
 }
 
-func arithmetic(op simd.Operator) func(*site) (*Expr, error) {
-	onFloats := &function{cheap: true, run: floatArithmetic(op)}
-	onExact := &function{cheap: true, fails: true, run: exactArithmetic(op), bounds: func(r []vec.Bounds) vec.Bounds {
+func arithmetic(op simd.Operator) func(*Site) (*Expr, error) {
+	onFloats := &Function{Cheap: true, Run: floatArithmetic(op)}
+	onExact := &Function{Cheap: true, Fails: true, Run: exactArithmetic(op), Bounds: func(r []vec.Bounds) vec.Bounds {
 		return arithmeticBounds(op, r[0], r[1])
 	}}
-	return func(s *site) (*Expr, error) {
-		t, err := s.numbers()
+	return func(s *Site) (*Expr, error) {
+		t, err := s.Numbers()
 		switch {
 		case err != nil:
 			return nil, err
-		case len(s.args) == 1 && op == simd.Plus && (t.IsNumber() || t.Kind == types.Interval):
-			return s.args[0], nil
+		case len(s.Args) == 1 && op == simd.Plus && (t.IsNumber() || t.Kind == types.Interval):
+			return s.Args[0], nil
 		case !t.IsNumber():
-			return s.resolve()
-		case len(s.args) == 1 && t.IsFloat():
-			return s.applyAs(t, t, &negateFloat)
-		case len(s.args) == 1:
-			s.args = []*Expr{Const(vec.IntOf(bigint, 0)), s.args[0]}
+			return s.Resolve(temporalOperators()[s.Name]...)
+		case len(s.Args) == 1 && t.IsFloat():
+			return s.ApplyAs(t, t, &negateFloat)
+		case len(s.Args) == 1:
+			s.Args = []*Expr{Const(vec.IntOf(bigint, 0)), s.Args[0]}
 		}
 		if op == simd.Times && t.Kind == types.Decimal {
-			if t.Scale = s.args[0].Type.Scale + s.args[1].Type.Scale; t.Scale <= maxProductScale {
-				return s.apply(t, onExact)
+			if t.Scale = s.Args[0].Type.Scale + s.Args[1].Type.Scale; t.Scale <= maxProductScale {
+				return s.Apply(t, onExact)
 			}
 			t = double
 		}
 		switch {
 		case t.IsFloat():
-			return s.applyAs(t, t, onFloats)
+			return s.ApplyAs(t, t, onFloats)
 		case t.IsInteger():
-			return s.apply(t, onExact)
+			return s.Apply(t, onExact)
 		}
 		return s.applyScaled(t, onExact)
 	}
 }
 
 // applyScaled brings exact operands to the scale of t, and applies fn.
-func (s *site) applyScaled(t types.Type, fn *function) (*Expr, error) {
-	for i, a := range s.args {
+func (s *Site) applyScaled(t types.Type, fn *Function) (*Expr, error) {
+	for i, a := range s.Args {
 		if a.Type.Scale != t.Scale {
-			if err := s.coerce(i, t); err != nil {
+			if err := s.Coerce(i, t); err != nil {
 				return nil, err
 			}
 		}
 	}
-	return s.apply(t, fn)
+	return s.Apply(t, fn)
 }
 
-var negateFloat = function{cheap: true, run: func(c *call) {
-	out := c.floats()
-	for i, x := range c.args[0].floats().data {
+var negateFloat = Function{Cheap: true, Run: func(c *Invocation) {
+	out := c.Floats()
+	for i, x := range c.Args[0].Floats().Data {
 		out[i] = -x
 	}
 }}
 
 // floatArithmetic serves FLOAT too: a double holds enough digits that rounding twice is rounding once.
-func floatArithmetic(op simd.Operator) kernel {
-	return func(c *call) { simd.Arithmetic(op, c.floats(), c.args[0].floats().data, c.args[1].floats().data) }
+func floatArithmetic(op simd.Operator) Kernel {
+	return func(c *Invocation) { simd.Arithmetic(op, c.Floats(), c.Args[0].Floats().Data, c.Args[1].Floats().Data) }
 }
 
 // arithmeticBounds returns the range of a op b, unknown if it passes 64 bits.
@@ -140,47 +130,47 @@ func overflows(t types.Type) string {
 
 // exactArithmetic stays in 64 bits if the operands' ranges, as given or else as
 // measured, prove that no row can overflow.
-func exactArithmetic(op simd.Operator) kernel {
-	return func(c *call) {
-		a, b := &c.args[0], &c.args[1]
-		if a.narrow() && b.narrow() {
-			x, y := a.ints(), b.ints()
+func exactArithmetic(op simd.Operator) Kernel {
+	return func(c *Invocation) {
+		a, b := &c.Args[0], &c.Args[1]
+		if a.Narrow() && b.Narrow() {
+			x, y := a.Ints(), b.Ints()
 			r := arithmeticBounds(op, a.span(), b.span())
 			if !r.Known {
-				r = arithmeticBounds(op, measure(x, c.live), measure(y, c.live))
+				r = arithmeticBounds(op, measure(x, c.Live), measure(y, c.Live))
 			}
 			if r.Known {
-				simd.Arithmetic(op, c.ints(), x.data, y.data)
-				c.out.Bounds = r
+				simd.Arithmetic(op, c.Ints(), x.Data, y.Data)
+				c.Out.Bounds = r
 				return
 			}
 		}
-		lo, hi := limits(c.e.Type)
-		x, y, out := a.wides(), b.wides(), c.wides()
-		for _, i := range c.rows() {
+		lo, hi := Limits(c.e.Type)
+		x, y, out := a.Wides(), b.Wides(), c.Wides()
+		for _, i := range c.Rows() {
 			var ok bool
-			if out[i], ok = checked(op, x.at(i), y.at(i)); !ok || !within(out[i], lo, hi) {
-				c.fail(i, overflows(c.e.Type))
+			if out[i], ok = checked(op, x.At(i), y.At(i)); !ok || !Within(out[i], lo, hi) {
+				c.Fail(i, overflows(c.e.Type))
 			}
 		}
 	}
 }
 
 var (
-	floatDivide = function{cheap: true, run: floatArithmetic(simd.Over)}
-	exactDivide = function{cheap: true, run: divideExactly}
+	floatDivide = Function{Cheap: true, Run: floatArithmetic(simd.Over)}
+	exactDivide = Function{Cheap: true, Run: divideExactly}
 )
 
-func bindDivide(s *site) (*Expr, error) {
-	switch t, err := s.numbers(); {
+func bindDivide(s *Site) (*Expr, error) {
+	switch t, err := s.Numbers(); {
 	case err != nil:
 		return nil, err
 	case isExact(t):
-		return s.apply(double, &exactDivide)
+		return s.Apply(double, &exactDivide)
 	case t.IsFloat():
-		return s.applyAs(double, double, &floatDivide)
+		return s.ApplyAs(double, double, &floatDivide)
 	}
-	return s.resolve()
+	return s.Resolve(temporalOperators()[s.Name]...)
 }
 
 // exactQuotient returns the division of integers or decimals that e is, or nil.
@@ -191,20 +181,20 @@ func (e *Expr) exactQuotient() *Expr {
 	return e.quotient
 }
 
-func divideExactly(c *call) {
-	a, b := &c.args[0], &c.args[1]
+func divideExactly(c *Invocation) {
+	a, b := &c.Args[0], &c.Args[1]
 	tens := int(b.Type.Scale) - int(a.Type.Scale)
-	if x, ok := a.exactFloats(max(0, tens), c.live); ok {
-		if y, ok := b.exactFloats(max(0, -tens), c.live); ok {
-			out := c.floats()
+	if x, ok := a.exactFloats(max(0, tens), c.Live); ok {
+		if y, ok := b.exactFloats(max(0, -tens), c.Live); ok {
+			out := c.Floats()
 			simd.Arithmetic(simd.Over, out, x, y)
 			simd.Arithmetic(simd.Plus, out, out, zeroFloat) // an exact zero has no sign
 			return
 		}
 	}
-	x, y, out := a.wides(), b.wides(), c.floats()
-	for _, i := range c.rows() {
-		out[i] = wide.Quotient(x.at(i), y.at(i), tens) + 0
+	x, y, out := a.Wides(), b.Wides(), c.Floats()
+	for _, i := range c.Rows() {
+		out[i] = wide.Quotient(x.At(i), y.At(i), tens) + 0
 	}
 }
 
@@ -214,59 +204,59 @@ var zeroFloat = []float64{0}
 const maxSmallTens = 15
 
 // exactFloats returns the stored integers times 10^tens as doubles, if that rounds none of the given rows.
-func (o *operand) exactFloats(tens int, rows vec.Mask) ([]float64, bool) {
-	if tens > maxSmallTens || !o.narrow() {
+func (o *Operand) exactFloats(tens int, rows vec.Mask) ([]float64, bool) {
+	if tens > maxSmallTens || !o.Narrow() {
 		return nil, false
 	}
-	x, factor := o.ints(), wide.Pow10[tens].Int64()
+	x, factor := o.Ints(), wide.Pow10[tens].Int64()
 	small := func(r vec.Bounds) bool { return max(^r.Min, r.Max) < simd.SmallInt/factor-1 }
 	if !small(o.span()) && !small(measure(x, rows)) {
 		return nil, false
 	}
-	o.f64 = vec.Resize(o.f64, len(x.data))
-	if simd.ToFloats(o.f64, x.data); tens > 0 {
+	o.f64 = vec.Resize(o.f64, len(x.Data))
+	if simd.ToFloats(o.f64, x.Data); tens > 0 {
 		simd.Arithmetic(simd.Times, o.f64, o.f64, []float64{float64(factor)})
 	}
 	return o.f64, true
 }
 
-func bindWholeDivide(s *site) (*Expr, error) {
-	switch t, err := s.numbers(); {
+func bindWholeDivide(s *Site) (*Expr, error) {
+	switch t, err := s.Numbers(); {
 	case err != nil:
 		return nil, err
 	case t.IsInteger():
-		return s.apply(t, &wholeQuotient)
+		return s.Apply(t, &wholeQuotient)
 	case t.Kind == types.Decimal:
-		return s.apply(double, &function{fails: true, run: func(c *call) {
+		return s.Apply(double, &Function{Fails: true, Run: func(c *Invocation) {
 			divideExactly(c)
-			divisor := c.args[1].wides()
-			for _, i := range c.rows() {
-				if divisor.at(i).IsZero() {
-					c.fail(i, byZero)
+			divisor := c.Args[1].Wides()
+			for _, i := range c.Rows() {
+				if divisor.At(i).IsZero() {
+					c.Fail(i, byZero)
 				}
 			}
 		}})
 	case t.IsFloat():
-		return s.applyAs(t, t, new(pairwise(readFloats, readFloats, (*call).floats, byZero,
+		return s.ApplyAs(t, t, new(Pairwise(readFloats, readFloats, (*Invocation).Floats, byZero,
 			func(x, y float64) (float64, bool) { return x / y, y != 0 })))
 	}
-	return nil, s.mismatch()
+	return nil, s.Mismatch()
 }
 
-func bindRemainder(s *site) (*Expr, error) {
-	switch t, err := s.numbers(); {
+func bindRemainder(s *Site) (*Expr, error) {
+	switch t, err := s.Numbers(); {
 	case err != nil:
 		return nil, err
 	case isExact(t):
 		return s.applyScaled(t, &remainder)
 	case t.IsFloat():
-		return s.applyAs(t, t, new(pairwise(readFloats, readFloats, (*call).floats, byZero,
+		return s.ApplyAs(t, t, new(Pairwise(readFloats, readFloats, (*Invocation).Floats, byZero,
 			func(x, y float64) (float64, bool) { return math.Mod(x, y), y != 0 })))
 	}
-	return nil, s.mismatch()
+	return nil, s.Mismatch()
 }
 
-var wholeQuotient = function{fails: true, run: func(c *call) { quoRem(c, true) }, bounds: func(r []vec.Bounds) vec.Bounds {
+var wholeQuotient = Function{Fails: true, Run: func(c *Invocation) { quoRem(c, true) }, Bounds: func(r []vec.Bounds) vec.Bounds {
 	switch a, b := r[0], r[1]; {
 	case b.Min > 0:
 		return vec.Between(min(a.Min/b.Min, a.Min/b.Max), max(a.Max/b.Min, a.Max/b.Max))
@@ -276,86 +266,86 @@ var wholeQuotient = function{fails: true, run: func(c *call) { quoRem(c, true) }
 	return vec.Bounds{}
 }}
 
-var remainder = function{fails: true, run: func(c *call) { quoRem(c, false) }, bounds: func(r []vec.Bounds) vec.Bounds {
+var remainder = Function{Fails: true, Run: func(c *Invocation) { quoRem(c, false) }, Bounds: func(r []vec.Bounds) vec.Bounds {
 	most := max(^r[1].Min, max(r[1].Max, 1)-1)
 	return vec.Between(max(min(r[0].Min, 0), -most), min(max(r[0].Max, 0), most))
 }}
 
-func quoRem(c *call, quotient bool) {
-	a, b := &c.args[0], &c.args[1]
+func quoRem(c *Invocation, quotient bool) {
+	a, b := &c.Args[0], &c.Args[1]
 	// The one quotient that overflows is of the least integer by -1.
-	if a.narrow() && b.narrow() {
-		x, y := a.ints(), b.ints()
-		if !quotient || b.span().Min >= 0 || measure(x, c.live).Min > math.MinInt64 {
-			out := c.ints()
-			for _, i := range c.rows() {
-				switch d := y.at(i); {
+	if a.Narrow() && b.Narrow() {
+		x, y := a.Ints(), b.Ints()
+		if !quotient || b.span().Min >= 0 || measure(x, c.Live).Min > math.MinInt64 {
+			out := c.Ints()
+			for _, i := range c.Rows() {
+				switch d := y.At(i); {
 				case d == 0:
-					c.fail(i, byZero)
+					c.Fail(i, byZero)
 				case quotient:
-					out[i] = x.at(i) / d
+					out[i] = x.At(i) / d
 				default:
-					out[i] = x.at(i) % d
+					out[i] = x.At(i) % d
 				}
 			}
 			return
 		}
 	}
-	least, _ := limits(c.e.Type)
-	x, y, out := a.wides(), b.wides(), c.wides()
-	for _, i := range c.rows() {
-		switch d := y.at(i); {
+	least, _ := Limits(c.e.Type)
+	x, y, out := a.Wides(), b.Wides(), c.Wides()
+	for _, i := range c.Rows() {
+		switch d := y.At(i); {
 		case d.IsZero():
-			c.fail(i, byZero)
+			c.Fail(i, byZero)
 		case !quotient:
-			_, out[i] = x.at(i).QuoRem(d)
-		case x.at(i) == least && d == wide.From64(-1):
-			c.fail(i, overflows(c.e.Type))
+			_, out[i] = x.At(i).QuoRem(d)
+		case x.At(i) == least && d == wide.From64(-1):
+			c.Fail(i, overflows(c.e.Type))
 		default:
-			out[i], _ = x.at(i).QuoRem(d)
+			out[i], _ = x.At(i).QuoRem(d)
 		}
 	}
 }
 
-func bindAbs(s *site) (*Expr, error) {
-	switch t, err := s.numbers(); {
+func bindAbs(s *Site) (*Expr, error) {
+	switch t, err := s.Numbers(); {
 	case err != nil:
 		return nil, err
 	case t.IsFloat():
-		return s.apply(t, &function{cheap: true, run: func(c *call) {
-			out := c.floats()
-			for i, x := range c.args[0].floats().data {
+		return s.Apply(t, &Function{Cheap: true, Run: func(c *Invocation) {
+			out := c.Floats()
+			for i, x := range c.Args[0].Floats().Data {
 				out[i] = math.Abs(x)
 			}
 		}})
 	case isExact(t):
-		return s.apply(t, &exactAbs)
+		return s.Apply(t, &exactAbs)
 	}
-	return nil, s.mismatch()
+	return nil, s.Mismatch()
 }
 
-var exactAbs = function{cheap: true, fails: true, run: func(c *call) {
-	a := &c.args[0]
-	if a.narrow() {
-		if x := a.ints(); measure(x, c.live).Min > math.MinInt64 {
-			out := c.ints()
-			for i, v := range x.data {
+var exactAbs = Function{Cheap: true, Fails: true, Run: func(c *Invocation) {
+	a := &c.Args[0]
+	if a.Narrow() {
+		if x := a.Ints(); measure(x, c.Live).Min > math.MinInt64 {
+			out := c.Ints()
+			for i, v := range x.Data {
 				out[i] = max(v, -v)
 			}
 			return
 		}
 	}
-	_, hi := limits(c.e.Type)
-	x, out := a.wides(), c.wides()
-	for _, i := range c.rows() {
-		if out[i] = x.at(i); out[i].Hi < 0 {
+	_, hi := Limits(c.e.Type)
+	x, out := a.Wides(), c.Wides()
+	for _, i := range c.Rows() {
+		if out[i] = x.At(i); out[i].Hi < 0 {
 			out[i] = out[i].Neg()
 		}
-		if !within(out[i], wide.Int128{}, hi) {
-			c.fail(i, overflows(c.e.Type))
+		if !Within(out[i], wide.Int128{}, hi) {
+			c.Fail(i, overflows(c.e.Type))
 		}
 	}
-}, bounds: func(r []vec.Bounds) vec.Bounds {
+}, Bounds: func(r []vec.Bounds) vec.Bounds {
 	if r[0].Min == math.MinInt64 {
 		return vec.Bounds{}
 	}

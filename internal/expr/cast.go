@@ -6,6 +6,7 @@ import (
 	"math/big"
 	"strconv"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
@@ -29,72 +30,73 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return roundQuotient(q, t, int(t.Scale), lenient, offset)
 	}
 	fn := conversion(e.Type, t)
-	if fn.run == nil {
+	if fn.Run == nil {
 		return nil, fault.New(fault.Type, "there is no cast from %s to %s", e.Type, t).At(offset)
 	}
 	name := "cast"
-	if lenient && fn.fails {
-		name, fn.lenient = "try_cast", true
+	if lenient && fn.Fails {
+		name, fn.Lenient = "try_cast", true
 	}
 	return apply(name, offset, t, &fn, e)
 }
 
-const outOfRange = "the value is out of range"
+// OutOfRange is the usual reason for a failure.
+const OutOfRange = "the value is out of range"
 
 // conversion returns a function with no kernel if there is no such cast.
-func conversion(from, to types.Type) function {
+func conversion(from, to types.Type) Function {
 	counts := func(t types.Type) bool { return isExact(t) || t.Kind == types.Boolean }
 	switch {
 	case to.Kind == types.Null:
 	case to.Kind == types.Varchar:
-		return function{run: toText}
+		return Function{Run: toText}
 	case from.Kind == types.Varchar:
 		return fromText(to)
 	case from.IsNumber() && to.Kind == types.Boolean:
-		return function{cheap: true, run: toBoolean}
+		return Function{Cheap: true, Run: toBoolean}
 	case counts(from) && counts(to):
 		return betweenExact(from, to)
 	case counts(from) && to.Kind == types.Double:
-		return function{cheap: true, run: exactToDouble}
+		return Function{Cheap: true, Run: exactToDouble}
 	case counts(from) && to.Kind == types.Float:
-		return function{cheap: true, run: exactToFloat}
+		return Function{Cheap: true, Run: exactToFloat}
 	case from.IsFloat() && isExact(to):
-		return function{fails: true, run: floatToExact}
+		return Function{Fails: true, Run: floatToExact}
 	case from.IsFloat() && to.Kind == types.Double:
-		return function{cheap: true, run: func(c *call) { copy(c.floats(), c.args[0].floats().data) }}
+		return Function{Cheap: true, Run: func(c *Invocation) { copy(c.Floats(), c.Args[0].Floats().Data) }}
 	case from.IsFloat() && to.Kind == types.Float:
-		return unary(readFloats, (*call).floats, outOfRange, func(x float64) (float64, bool) {
+		return Unary(readFloats, (*Invocation).Floats, OutOfRange, func(x float64) (float64, bool) {
 			const firstInfinite = 0x1.ffffffp127
 			return x, math.Abs(x) < firstInfinite || math.IsInf(x, 0) || math.IsNaN(x)
 		})
 	case from.IsTemporal() && to.IsTemporal():
 		return betweenTimes(from.Kind, to.Kind)
 	case from.Kind == types.UUID && to.Kind == types.Blob:
-		return function{run: uuidToBlob}
+		return Function{Run: uuidToBlob}
 	case from.Kind == types.Blob && to.Kind == types.UUID:
-		return function{fails: true, run: blobToUUID}
-	case from.Kind == types.List && to.Kind == types.List && conversion(from.ElemType(), to.ElemType()).run != nil:
-		return function{fails: true, run: betweenLists}
+		return Function{Fails: true, Run: blobToUUID}
+	case from.Kind == types.List && to.Kind == types.List && conversion(from.ElemType(), to.ElemType()).Run != nil:
+		return Function{Fails: true, Run: betweenLists}
 	}
-	return function{}
+	return Function{}
 }
 
-func toText(c *call) {
-	heap := c.texts()
-	for _, i := range c.rows() {
-		heap = c.put(i, vec.AppendText(heap, c.args[0].Vector, int(i)))
+func toText(c *Invocation) {
+	heap := c.Texts()
+	for _, i := range c.Rows() {
+		heap = c.Put(i, vec.AppendText(heap, c.Args[0].Vector, int(i)))
 	}
 }
 
-func toBoolean(c *call) {
-	a, out := &c.args[0], c.bools()
+func toBoolean(c *Invocation) {
+	a, out := &c.Args[0], c.Bools()
 	if a.Type.IsFloat() {
-		for i, x := range a.floats().data {
+		for i, x := range a.Floats().Data {
 			out[i] = x != 0
 		}
 		return
 	}
-	for i, x := range a.wides().data {
+	for i, x := range a.Wides().Data {
 		out[i] = !x.IsZero()
 	}
 }
@@ -106,88 +108,88 @@ func scaledBounds(r vec.Bounds, shift int, t types.Type) vec.Bounds {
 	}
 	factor := wide.Pow10[shift].Int64()
 	r = arithmeticBounds(simd.Times, r, vec.Between(factor, factor))
-	if lo, hi := limits(t); !within(wide.From64(r.Min), lo, hi) || !within(wide.From64(r.Max), lo, hi) {
+	if lo, hi := Limits(t); !Within(wide.From64(r.Min), lo, hi) || !Within(wide.From64(r.Max), lo, hi) {
 		return vec.Bounds{}
 	}
 	return r
 }
 
 // scaleUp makes the result the first argument times 10^shift, if that can be done in 64 bits.
-func (c *call) scaleUp(shift int) bool {
-	a := &c.args[0]
-	if !a.narrow() {
+func (c *Invocation) scaleUp(shift int) bool {
+	a := &c.Args[0]
+	if !a.Narrow() {
 		return false
 	}
 	r := scaledBounds(a.span(), shift, c.e.Type)
 	if shift == 0 && r.Known {
-		c.pass()
+		c.Pass()
 		return true
 	}
-	x := a.ints()
+	x := a.Ints()
 	if !r.Known {
-		if r = scaledBounds(measure(x, c.live), shift, c.e.Type); !r.Known {
+		if r = scaledBounds(measure(x, c.Live), shift, c.e.Type); !r.Known {
 			return false
 		}
 	}
-	simd.Arithmetic(simd.Times, c.ints(), x.data, []int64{wide.Pow10[shift].Int64()})
-	c.out.Bounds = r
+	simd.Arithmetic(simd.Times, c.Ints(), x.Data, []int64{wide.Pow10[shift].Int64()})
+	c.Out.Bounds = r
 	return true
 }
 
-func betweenExact(from, to types.Type) function {
+func betweenExact(from, to types.Type) Function {
 	shift := int(to.Scale) - int(from.Scale)
-	lo, hi := limits(to)
+	lo, hi := Limits(to)
 	rescale := func(x wide.Int128) (wide.Int128, bool) {
-		x, ok := addDigits(dropDigits(x, max(0, -shift), halfAway), max(0, shift))
-		return x, ok && within(x, lo, hi)
+		x, ok := AddDigits(DropDigits(x, max(0, -shift), HalfAway), max(0, shift))
+		return x, ok && Within(x, lo, hi)
 	}
-	least, most := limits(from)
+	least, most := Limits(from)
 	_, leastFits := rescale(least)
 	_, mostFits := rescale(most)
-	fn := unary((*operand).wides, (*call).wides, outOfRange, rescale)
-	byRow := fn.run
-	if fn.fails = !leastFits || !mostFits; shift < 0 {
-		fn.run = func(c *call) {
-			if !c.scaleDown(-shift, halfAway) {
+	fn := Unary((*Operand).Wides, (*Invocation).Wides, OutOfRange, rescale)
+	byRow := fn.Run
+	if fn.Fails = !leastFits || !mostFits; shift < 0 {
+		fn.Run = func(c *Invocation) {
+			if !c.scaleDown(-shift, HalfAway) {
 				byRow(c)
 			}
 		}
 		return fn
 	}
-	fn.cheap, fn.run = true, func(c *call) {
-		if shift == 0 && !c.e.fn.fails {
-			c.pass()
+	fn.Cheap, fn.Run = true, func(c *Invocation) {
+		if shift == 0 && !c.e.fn.Fails {
+			c.Pass()
 		} else if !c.scaleUp(shift) {
 			byRow(c)
 		}
 	}
-	fn.bounds = func(r []vec.Bounds) vec.Bounds { return scaledBounds(r[0], shift, to) }
+	fn.Bounds = func(r []vec.Bounds) vec.Bounds { return scaledBounds(r[0], shift, to) }
 	return fn
 }
 
-func exactToDouble(c *call) {
+func exactToDouble(c *Invocation) {
 	const maxExactTens = 22 // the highest power of ten that a double holds
-	a := &c.args[0]
+	a := &c.Args[0]
 	scale := int(a.Type.Scale)
-	if x, ok := a.exactFloats(0, c.live); ok && scale == 0 {
-		copy(c.floats(), x)
+	if x, ok := a.exactFloats(0, c.Live); ok && scale == 0 {
+		copy(c.Floats(), x)
 	} else if ok && scale <= maxExactTens {
-		simd.Arithmetic(simd.Over, c.floats(), x, []float64{math.Pow10(scale)})
+		simd.Arithmetic(simd.Over, c.Floats(), x, []float64{math.Pow10(scale)})
 	} else {
-		x, out := a.wides(), c.floats()
-		for _, i := range c.rows() {
-			out[i] = wide.Quotient(x.at(i), wide.From64(1), -scale)
+		x, out := a.Wides(), c.Floats()
+		for _, i := range c.Rows() {
+			out[i] = wide.Quotient(x.At(i), wide.From64(1), -scale)
 		}
 	}
 }
 
-func exactToFloat(c *call) {
+func exactToFloat(c *Invocation) {
 	const maxExactTens, maxExact = 10, 1 << 24
-	scale := int(c.args[0].Type.Scale)
-	x, out, unit := c.args[0].wides(), c.floats(), math.Pow10(scale)
+	scale := int(c.Args[0].Type.Scale)
+	x, out, unit := c.Args[0].Wides(), c.Floats(), math.Pow10(scale)
 	var digits [48]byte
-	for _, i := range c.rows() {
-		if v := x.at(i); scale <= maxExactTens && within(v, wide.From64(-maxExact), wide.From64(maxExact)) {
+	for _, i := range c.Rows() {
+		if v := x.At(i); scale <= maxExactTens && Within(v, wide.From64(-maxExact), wide.From64(maxExact)) {
 			out[i] = float64(v.Int64()) / unit
 		} else {
 			// Going through a double would round twice. No 39 digits overflow a float.
@@ -197,15 +199,15 @@ func exactToFloat(c *call) {
 }
 
 // floatToExact rounds to even for an integer, and away from zero for a decimal, as DuckDB does.
-func floatToExact(c *call) {
+func floatToExact(c *Invocation) {
 	t := c.e.Type
-	lo, hi := limits(t)
-	x, unit, rows := c.args[0].floats(), math.Pow10(int(t.Scale)), c.rows()
-	whole, plain := c.ints(), true
+	lo, hi := Limits(t)
+	x, unit, rows := c.Args[0].Floats(), math.Pow10(int(t.Scale)), c.Rows()
+	whole, plain := c.Ints(), true
 	const fractional = 1 << 52 // from here on, every double is whole
 	limit := min(wide.Scaled(hi, 0), fractional)
 	for _, i := range rows {
-		switch scaled := float64(x.at(i) * unit); {
+		switch scaled := float64(x.At(i) * unit); {
 		case !(math.Abs(scaled) < limit):
 			plain = false
 		case t.IsInteger():
@@ -217,9 +219,9 @@ func floatToExact(c *call) {
 	if plain {
 		return
 	}
-	out := c.wides()
+	out := c.Wides()
 	for _, i := range rows {
-		v, ok := x.at(i), true
+		v, ok := x.At(i), true
 		switch scaled := float64(v * unit); {
 		case math.Abs(scaled) < fractional && t.IsInteger():
 			out[i] = wide.From64(int64(math.RoundToEven(scaled)))
@@ -232,59 +234,59 @@ func floatToExact(c *call) {
 		default:
 			ok = false
 		}
-		if !ok || !within(out[i], lo, hi) {
-			c.fail(i, outOfRange)
+		if !ok || !Within(out[i], lo, hi) {
+			c.Fail(i, OutOfRange)
 		}
 	}
 }
 
-func betweenTimes(from, to types.Kind) function {
-	source, target := ticksPerDay[from], ticksPerDay[to]
+func betweenTimes(from, to types.Kind) Function {
+	source, target := calendar.TicksPerDay[from], calendar.TicksPerDay[to]
 	switch {
 	case from == types.TimestampNS && to == types.Time:
-		return mapInts(func(x int64) int64 { return floorMod(floorDiv(x, 1000), microsPerDay) })
+		return MapInts(func(x int64) int64 { return calendar.FloorMod(calendar.FloorDiv(x, 1000), calendar.MicrosPerDay) })
 	case from == types.Timestamp && to == types.Time:
-		return mapInts(func(x int64) int64 { return floorMod(x, microsPerDay) })
+		return MapInts(func(x int64) int64 { return calendar.FloorMod(x, calendar.MicrosPerDay) })
 	case source == 0 || target == 0:
-		return function{}
+		return Function{}
 	case from == types.TimestampNS && to == types.Timestamp:
-		return rising(thousandths)
+		return Rising(Thousandths)
 	case target < source:
-		return rising(func(x int64) int64 { return floorDiv(x, source) })
+		return Rising(func(x int64) int64 { return calendar.FloorDiv(x, source) })
 	}
 	factor := target / source
-	fn := unary(readInts, (*call).ints, outOfRange, func(x int64) (int64, bool) { return multiply(x, factor) })
-	fn.bounds = func(r []vec.Bounds) vec.Bounds {
+	fn := Unary(readInts, (*Invocation).Ints, OutOfRange, func(x int64) (int64, bool) { return calendar.Multiply(x, factor) })
+	fn.Bounds = func(r []vec.Bounds) vec.Bounds {
 		return arithmeticBounds(simd.Times, r[0], vec.Between(factor, factor))
 	}
 	return fn
 }
 
-// thousandths rounds a time to the next coarser unit.
-func thousandths(t int64) int64 { return dropDigits(wide.From64(t), 3, halfAway).Int64() }
+// Thousandths rounds a time to the next coarser unit.
+func Thousandths(t int64) int64 { return DropDigits(wide.From64(t), 3, HalfAway).Int64() }
 
-// mapInts is a function between integer-like types that cannot fail.
-func mapInts(f func(int64) int64) function {
-	return function{run: func(c *call) {
-		x, out := c.args[0].ints(), c.ints()
-		for _, i := range c.rows() {
-			out[i] = f(x.at(i))
+// MapInts is a function between integer-like types that cannot fail.
+func MapInts(f func(int64) int64) Function {
+	return Function{Run: func(c *Invocation) {
+		x, out := c.Args[0].Ints(), c.Ints()
+		for _, i := range c.Rows() {
+			out[i] = f(x.At(i))
 		}
 	}}
 }
 
-// rising is mapInts for a function that never decreases.
-func rising(f func(int64) int64) function {
-	fn := mapInts(f)
-	fn.bounds = func(r []vec.Bounds) vec.Bounds { return vec.Between(f(r[0].Min), f(r[0].Max)) }
+// Rising is mapInts for a function that never decreases.
+func Rising(f func(int64) int64) Function {
+	fn := MapInts(f)
+	fn.Bounds = func(r []vec.Bounds) vec.Bounds { return vec.Between(f(r[0].Min), f(r[0].Max)) }
 	return fn
 }
 
-func uuidToBlob(c *call) {
-	x, heap := c.args[0].wides(), c.texts()
-	for _, i := range c.rows() {
-		heap = binary.BigEndian.AppendUint64(heap, uint64(x.at(i).Hi)^1<<63)
-		heap = c.put(i, binary.BigEndian.AppendUint64(heap, x.at(i).Lo))
+func uuidToBlob(c *Invocation) {
+	x, heap := c.Args[0].Wides(), c.Texts()
+	for _, i := range c.Rows() {
+		heap = binary.BigEndian.AppendUint64(heap, uint64(x.At(i).Hi)^1<<63)
+		heap = c.Put(i, binary.BigEndian.AppendUint64(heap, x.At(i).Lo))
 	}
 }
 
@@ -292,28 +294,28 @@ func uuidOf(b []byte) wide.Int128 {
 	return wide.Int128{Hi: int64(binary.BigEndian.Uint64(b) ^ 1<<63), Lo: binary.BigEndian.Uint64(b[8:])}
 }
 
-func blobToUUID(c *call) {
-	out := c.wides()
-	for _, i := range c.rows() {
-		if b := c.args[0].Bytes(int(i)); len(b) == 16 {
+func blobToUUID(c *Invocation) {
+	out := c.Wides()
+	for _, i := range c.Rows() {
+		if b := c.Args[0].Bytes(int(i)); len(b) == 16 {
 			out[i] = uuidOf(b)
 		} else {
-			c.fail(i, "a UUID has 16 bytes")
+			c.Fail(i, "a UUID has 16 bytes")
 		}
 	}
 }
 
-func betweenLists(c *call) {
-	lists := make([]vec.Value, c.n)
-	for _, i := range c.rows() {
-		lists[i] = c.args[0].Value(int(i))
+func betweenLists(c *Invocation) {
+	lists := make([]vec.Value, c.N)
+	for _, i := range c.Rows() {
+		lists[i] = c.Args[0].Value(int(i))
 		for k, x := range lists[i].List {
 			var err error
 			if lists[i].List[k], err = Convert(x, c.e.Type.ElemType()); err != nil {
-				c.fail(i, err.Error())
+				c.Fail(i, err.Error())
 				break
 			}
 		}
 	}
-	c.out = c.buf.Values(c.e.Type, lists)
+	c.Out = c.Buf.Values(c.e.Type, lists)
 }

@@ -12,55 +12,47 @@ import (
 )
 
 // choosing describes CASE and coalesce, which builder.choice computes.
-var choosing = &function{seesNulls: true}
+var choosing = &Function{SeesNulls: true}
 
-func init() {
-	special("case", 2, math.MaxInt, bindCase)
-	special("if,iff", 3, 3, func(s *site) (*Expr, error) { return Call("case", s.offset, s.args...) })
-	special("coalesce,ifnull,nvl", 1, math.MaxInt, unified(choosing))
-	special("least", 1, math.MaxInt, unified(extreme(-1)))
-	special("greatest", 1, math.MaxInt, unified(extreme(1)))
-	special("nullif", 2, 2, func(s *site) (*Expr, error) {
-		same, err := Call("=", s.offset, s.args...)
-		if err != nil {
-			return nil, err
-		}
-		return Call("case", s.offset, same, Const(vec.NullOf(s.args[0].Type)), s.args[0])
-	})
-	special("typeof", 1, 1, func(s *site) (*Expr, error) { return Const(vec.TextOf(s.args[0].Type.String())), nil })
+func bindNullif(s *Site) (*Expr, error) {
+	same, err := Call("=", s.Offset, s.Args...)
+	if err != nil {
+		return nil, err
+	}
+	return Call("case", s.Offset, same, Const(vec.NullOf(s.Args[0].Type)), s.Args[0])
 }
 
-func unified(fn *function) func(*site) (*Expr, error) {
-	return func(s *site) (e *Expr, err error) {
-		if s.args, err = Unify(s.offset, s.args...); err != nil {
+func unified(fn *Function) func(*Site) (*Expr, error) {
+	return func(s *Site) (e *Expr, err error) {
+		if s.Args, err = Unify(s.Offset, s.Args...); err != nil {
 			return nil, err
 		}
-		return s.apply(s.args[0].Type, fn)
+		return s.Apply(s.Args[0].Type, fn)
 	}
 }
 
 // isResult reports whether argument i of a CASE with n arguments is a THEN or the ELSE.
 func isResult(i, n int) bool { return i%2 == 1 || i == n-1 }
 
-func bindCase(s *site) (e *Expr, err error) {
-	if len(s.args)%2 == 0 {
-		s.args = append(s.args, Const(vec.NullOf(types.Of(types.Null))))
+func bindCase(s *Site) (e *Expr, err error) {
+	if len(s.Args)%2 == 0 {
+		s.Args = append(s.Args, Const(vec.NullOf(types.Of(types.Null))))
 	}
 	var results []*Expr
-	for i, a := range s.args {
-		if isResult(i, len(s.args)) {
+	for i, a := range s.Args {
+		if isResult(i, len(s.Args)) {
 			results = append(results, a)
-		} else if s.args[i], err = Condition(a); err != nil {
+		} else if s.Args[i], err = Condition(a); err != nil {
 			return nil, err
 		}
 	}
-	if results, err = Unify(s.offset, results...); err != nil {
+	if results, err = Unify(s.Offset, results...); err != nil {
 		return nil, err
 	}
 	for i, r := range results {
-		s.args[min(2*i+1, len(s.args)-1)] = r
+		s.Args[min(2*i+1, len(s.Args)-1)] = r
 	}
-	return s.apply(results[0].Type, choosing)
+	return s.Apply(results[0].Type, choosing)
 }
 
 // labels is a CASE among text constants, recast as one among the codes of a
@@ -91,7 +83,7 @@ func (p *Program) prepareCase(e *Expr, args []flow.Domain) flow.Domain {
 	}
 	if p.labels[e] == nil {
 		slices.SortFunc(entries, vec.Value.Compare)
-		entries = slices.CompactFunc(entries, identical)
+		entries = slices.CompactFunc(entries, Identical)
 		codes := *e
 		codes.Type, codes.Args = types.Of(types.Integer), slices.Clone(e.Args)
 		for i, a := range e.Args {
@@ -110,7 +102,7 @@ func (p *Program) prepareCase(e *Expr, args []flow.Domain) flow.Domain {
 
 // choice is CASE or coalesce. Each input is computed only for the rows that reach it.
 type choice struct {
-	*call
+	*Invocation
 	conditions []predicate // of a CASE: one for each input but the last
 	dict       *vec.Dict   // if the inputs are its codes
 	open       vec.Mask
@@ -123,7 +115,7 @@ func (b *builder) choice(e *Expr) node {
 	if l := b.ev.prog.labels[e]; l != nil {
 		e, x.dict = l.codes, l.dict
 	}
-	x.call = b.call(e)
+	x.Invocation = b.call(e)
 	for i, a := range e.Args {
 		if e.Name == "case" && !isResult(i, len(e.Args)) {
 			x.conditions = append(x.conditions, b.test(a, false))
@@ -133,28 +125,28 @@ func (b *builder) choice(e *Expr) node {
 		x.inputs = append(x.inputs, b.value(a))
 		leave()
 	}
-	x.args, x.taken = x.args[:len(x.inputs)], make([]vec.Mask, len(x.inputs))
+	x.Args, x.taken = x.Args[:len(x.inputs)], make([]vec.Mask, len(x.inputs))
 	return x
 }
 
 func (x *choice) eval(sel vec.Mask) *vec.Vector {
-	x.n = x.ev.batch.Len
-	open := copyMask(&x.open, sel, x.n)
+	x.N = x.ev.batch.Len
+	open := copyMask(&x.open, sel, x.N)
 	for k, in := range x.inputs {
-		x.args[k].Vector = nil
-		if none(open, x.n) {
+		x.Args[k].Vector = nil
+		if none(open, x.N) {
 			continue
 		}
-		taken := copyMask(&x.taken[k], open, x.n)
+		taken := copyMask(&x.taken[k], open, x.N)
 		if k < len(x.conditions) {
 			yes, _ := x.conditions[k].test(open)
-			if taken.And(taken, yes, x.n); none(taken, x.n) {
+			if taken.And(taken, yes, x.N); none(taken, x.N) {
 				continue
 			}
 		}
-		x.args[k].Vector = in.eval(taken)
+		x.Args[k].Vector = in.eval(taken)
 		if x.conditions == nil {
-			taken.And(taken, validity(x.args[k].Vector, &x.spare, x.n), x.n)
+			taken.And(taken, Validity(x.Args[k].Vector, &x.spare, x.N), x.N)
 		}
 		for w := range open {
 			open[w] &^= taken[w]
@@ -170,16 +162,16 @@ func (x *choice) eval(sel vec.Mask) *vec.Vector {
 
 // merge makes the result of the rows taken from each argument that is not nil.
 // The other rows are NULL.
-func (c *call) merge(taken []vec.Mask) {
-	c.valid = c.validBuf.Fill(c.n, false)
+func (c *Invocation) merge(taken []vec.Mask) {
+	c.Valid = c.validBuf.Fill(c.N, false)
 	p, bounds, first := vec.PhysOf(c.e.Type), vec.Bounds{}, true
-	for k, a := range c.args {
+	for k, a := range c.Args {
 		if a.Vector == nil {
 			continue
 		}
-		valid := validity(a.Vector, &c.spare, c.n)
-		for w := range c.valid {
-			c.valid[w] |= taken[k][w] & word(valid, w)
+		valid := Validity(a.Vector, &c.spare, c.N)
+		for w := range c.Valid {
+			c.Valid[w] |= taken[k][w] & word(valid, w)
 		}
 		if first {
 			bounds, first = a.Range(), false
@@ -188,41 +180,41 @@ func (c *call) merge(taken []vec.Mask) {
 	}
 	switch {
 	case p == vec.I128 && !bounds.Known:
-		scatter(c, c.wides(), (*operand).wides, taken)
+		scatter(c, c.Wides(), (*Operand).Wides, taken)
 	case p.IsInt():
-		scatter(c, c.ints(), readInts, taken)
-		c.out.Bounds = bounds
+		scatter(c, c.Ints(), readInts, taken)
+		c.Out.Bounds = bounds
 	case c.e.Type.IsFloat():
-		scatter(c, c.floats(), readFloats, taken)
+		scatter(c, c.Floats(), readFloats, taken)
 	case p == vec.Periods:
-		scatter(c, c.periods(), readPeriods, taken)
+		scatter(c, c.Periods(), readPeriods, taken)
 	default:
 		c.mergeSpans(taken)
 	}
-	if c.valid.Count(c.n) == c.n {
-		c.valid = nil
+	if c.Valid.Count(c.N) == c.N {
+		c.Valid = nil
 	}
 }
 
-func scatter[T any](c *call, out []T, from read[T], taken []vec.Mask) {
+func scatter[T any](c *Invocation, out []T, from Reader[T], taken []vec.Mask) {
 	filled := false
-	for k := len(c.args) - 1; k >= 0; k-- {
-		if c.args[k].Vector == nil {
+	for k := len(c.Args) - 1; k >= 0; k-- {
+		if c.Args[k].Vector == nil {
 			continue
 		}
-		src := from(&c.args[k])
+		src := from(&c.Args[k])
 		if !filled {
 			// Copying every row of the last input is faster than picking some.
-			for n := copy(out, src.data); n < len(out); n *= 2 {
+			for n := copy(out, src.Data); n < len(out); n *= 2 {
 				copy(out[n:], out[:n])
 			}
 			filled = true
 			continue
 		}
-		for w := range vec.Words(c.n) {
-			for rest := taken[k].Word(w, c.n); rest != 0; rest &= rest - 1 {
+		for w := range vec.Words(c.N) {
+			for rest := taken[k].Word(w, c.N); rest != 0; rest &= rest - 1 {
 				i := uint32(w<<6 + bits.TrailingZeros64(rest))
-				out[i] = src.at(i)
+				out[i] = src.At(i)
 			}
 		}
 	}
@@ -231,48 +223,48 @@ func scatter[T any](c *call, out []T, from read[T], taken []vec.Mask) {
 	}
 }
 
-func (c *call) mergeSpans(taken []vec.Mask) {
+func (c *Invocation) mergeSpans(taken []vec.Mask) {
 	var lists []vec.Value
 	if c.e.Type.Kind == types.List {
-		lists = make([]vec.Value, c.n)
+		lists = make([]vec.Value, c.N)
 	}
-	heap := c.texts()
-	for k := range c.args {
-		a := &c.args[k]
+	heap := c.Texts()
+	for k := range c.Args {
+		a := &c.Args[k]
 		if a.Vector == nil {
 			continue
 		}
-		c.live = c.spare.And(taken[k], c.valid, c.n)
-		src := a.texts()
-		for _, i := range c.rows() {
+		c.Live = c.spare.And(taken[k], c.Valid, c.N)
+		src := a.Texts()
+		for _, i := range c.Rows() {
 			if lists != nil {
 				lists[i] = a.Value(int(i))
 			} else {
-				heap = c.put(i, append(heap, src.at(i)...))
+				heap = c.Put(i, append(heap, src.At(i)...))
 			}
 		}
 	}
 	if lists != nil {
-		c.out = c.buf.Values(c.e.Type, lists)
+		c.Out = c.Buf.Values(c.e.Type, lists)
 	}
 }
 
 // extreme is least (sign -1) or greatest (sign 1), which skip NULLs.
-func extreme(sign int) *function {
-	return &function{seesNulls: true, open: func() kernel {
+func extreme(sign int) *Function {
+	return &Function{SeesNulls: true, Open: func() Kernel {
 		var taken []vec.Mask
-		return func(c *call) {
+		return func(c *Invocation) {
 			if c.extremeInts(sign) {
 				return
 			}
-			taken = vec.Resize(taken, len(c.args))
+			taken = vec.Resize(taken, len(c.Args))
 			for k := range taken {
-				taken[k].Fill(c.n, false)
+				taken[k].Fill(c.N, false)
 			}
-			for _, row := range c.rows() {
+			for _, row := range c.Rows() {
 				i, best := int(row), 0
-				for k := 1; k < len(c.args); k++ {
-					a, b := c.args[k].Vector, c.args[best].Vector
+				for k := 1; k < len(c.Args); k++ {
+					a, b := c.Args[k].Vector, c.Args[best].Vector
 					if b.IsNull(i) || !a.IsNull(i) && pickOrder(a, b, i) == sign {
 						best = k
 					}
@@ -285,17 +277,17 @@ func extreme(sign int) *function {
 }
 
 // extremeInts is extreme for the usual case, of 64-bit integers with no NULLs.
-func (c *call) extremeInts(sign int) bool {
-	for k := range c.args {
-		if a := &c.args[k]; !a.Phys.IsInt() || a.Valid != nil || !a.narrow() {
+func (c *Invocation) extremeInts(sign int) bool {
+	for k := range c.Args {
+		if a := &c.Args[k]; !a.Phys.IsInt() || a.Valid != nil || !a.Narrow() {
 			return false
 		}
 	}
-	out, bounds := c.ints(), c.args[0].Range()
-	for k := range c.args {
-		x := c.args[k].ints()
+	out, bounds := c.Ints(), c.Args[0].Range()
+	for k := range c.Args {
+		x := c.Args[k].Ints()
 		for i := range out {
-			switch v := x.at(uint32(i)); {
+			switch v := x.At(uint32(i)); {
 			case k == 0:
 				out[i] = v
 			case sign < 0:
@@ -304,9 +296,9 @@ func (c *call) extremeInts(sign int) bool {
 				out[i] = max(out[i], v)
 			}
 		}
-		bounds = bounds.Union(c.args[k].Range())
+		bounds = bounds.Union(c.Args[k].Range())
 	}
-	c.out.Bounds = bounds
+	c.Out.Bounds = bounds
 	return true
 }
 

@@ -26,34 +26,27 @@ var comparisons = map[string]rule{
 	"is distinct from":     {nullIsValue: true, negate: true},
 }
 
-func init() {
-	for name, r := range comparisons {
-		fn := &function{cheap: true, seesNulls: r.nullIsValue}
-		special(name, 2, 2, func(s *site) (*Expr, error) {
-			if err := s.makeComparable(); err != nil {
-				return nil, err
-			}
-			return s.apply(boolean, fn)
-		})
+func bindComparison(s *Site) (*Expr, error) {
+	if err := s.makeComparable(); err != nil {
+		return nil, err
 	}
-	named("<>,!=")
-	named("=,==")
+	return s.Apply(boolean, &Function{Cheap: true, SeesNulls: comparisons[s.Name].nullIsValue})
 }
 
 // makeComparable gives the arguments one type, without overflow.
-func (s *site) makeComparable() error {
-	args, t, err := meet(s.args, s.offset)
+func (s *Site) makeComparable() error {
+	args, t, err := meet(s.Args, s.Offset)
 	if err != nil {
 		return err
 	}
-	if s.args = args; s.constantsAdopt() {
+	if s.Args = args; s.constantsAdopt() {
 		return nil
 	}
 	for i, a := range args {
 		if t.Kind == types.Decimal && isExact(a.Type) && wholeDigits(a.Type) > wholeDigits(t) {
-			args[i], err = apply("rescale", s.offset, t, saturatingRescale, a)
+			args[i], err = apply("rescale", s.Offset, t, saturatingRescale, a)
 		} else {
-			err = s.coerce(i, t)
+			err = s.Coerce(i, t)
 		}
 		if err != nil {
 			return err
@@ -64,9 +57,9 @@ func (s *site) makeComparable() error {
 
 // constantsAdopt converts the constant arguments to the type of the only other
 // one, and reports whether it could do that without changing their values.
-func (s *site) constantsAdopt() bool {
+func (s *Site) constantsAdopt() bool {
 	var other *Expr
-	for _, a := range s.args {
+	for _, a := range s.Args {
 		if a.Op != OpConst {
 			if other != nil {
 				return false
@@ -77,8 +70,8 @@ func (s *site) constantsAdopt() bool {
 	if other == nil || other.Type.IsFloat() || other.Type.Kind == types.Null {
 		return false
 	}
-	adopted := make([]*Expr, len(s.args))
-	for i, a := range s.args {
+	adopted := make([]*Expr, len(s.Args))
+	for i, a := range s.Args {
 		if adopted[i] = a; a.Type == other.Type {
 			continue
 		}
@@ -87,40 +80,40 @@ func (s *site) constantsAdopt() bool {
 			return false
 		}
 		if !v.Null {
-			if back, err := Convert(v, a.Type); err != nil || !identical(back, a.Value) {
+			if back, err := Convert(v, a.Type); err != nil || !Identical(back, a.Value) {
 				return false
 			}
 		}
 		adopted[i] = Const(v)
 	}
-	s.args = adopted
+	s.Args = adopted
 	return true
 }
 
 // saturatingRescale raises a number's scale for a comparison. What does not fit
 // becomes a value beyond every DECIMAL, which compares the same.
-var saturatingRescale = &function{run: func(c *call) {
+var saturatingRescale = &Function{Run: func(c *Invocation) {
 	shift := int(c.e.Type.Scale - c.e.Args[0].Type.Scale)
 	if c.scaleUp(shift) {
 		return
 	}
-	lo, hi := limits(types.Of(types.HugeInt))
-	x, out := c.args[0].wides(), c.wides()
-	for _, i := range c.rows() {
+	lo, hi := Limits(types.Of(types.HugeInt))
+	x, out := c.Args[0].Wides(), c.Wides()
+	for _, i := range c.Rows() {
 		var ok bool
-		if out[i], ok = x.at(i).MulCheck(wide.Pow10[shift]); !ok {
-			if out[i] = hi; x.at(i).Hi < 0 {
+		if out[i], ok = x.At(i).MulCheck(wide.Pow10[shift]); !ok {
+			if out[i] = hi; x.At(i).Hi < 0 {
 				out[i] = lo
 			}
 		}
 	}
-}, cheap: true}
+}, Cheap: true}
 
 type comparison struct {
 	rule
 	ev          *Evaluator
 	left, right node
-	a, b        operand
+	a, b        Operand
 
 	yes, known, spareA, spareB, live vec.Mask
 	rows                             []uint32
@@ -148,7 +141,7 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 	if c.swap {
 		a, b = b, a
 	}
-	validA, validB := validity(a.Vector, &c.spareA, n), validity(b.Vector, &c.spareB, n)
+	validA, validB := Validity(a.Vector, &c.spareA, n), Validity(b.Vector, &c.spareB, n)
 	yes, known = c.yes.Fill(n, false), c.known.And(validA, validB, n)
 	if !c.vectorised(a, b, n) {
 		c.rows = c.live.And(sel, known, n).Rows(c.rows, n)
@@ -167,28 +160,28 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 }
 
 // vectorised compares every row, if the layouts have a kernel.
-func (c *comparison) vectorised(a, b *operand, n int) bool {
+func (c *comparison) vectorised(a, b *Operand, n int) bool {
 	x, y := a.Vector, b.Vector
 	if x.Phys.IsInt() && (x.Phys != y.Phys || x.Phys == vec.I128) {
-		if !a.narrow() || !b.narrow() {
+		if !a.Narrow() || !b.Narrow() {
 			return false
 		}
-		compareSlots(c, a.ints().data, b.ints().data, n)
+		compareSlots(c, a.Ints().Data, b.Ints().Data, n)
 		return true
 	}
 	switch {
 	case x.Phys == vec.I8:
-		compareSlots(c, slots[int8](x), slots[int8](y), n)
+		compareSlots(c, Slots[int8](x), Slots[int8](y), n)
 	case x.Phys == vec.I16:
-		compareSlots(c, slots[int16](x), slots[int16](y), n)
+		compareSlots(c, Slots[int16](x), Slots[int16](y), n)
 	case x.Phys == vec.I32:
-		compareSlots(c, slots[int32](x), slots[int32](y), n)
+		compareSlots(c, Slots[int32](x), Slots[int32](y), n)
 	case x.Phys == vec.I64:
-		compareSlots(c, slots[int64](x), slots[int64](y), n)
+		compareSlots(c, Slots[int64](x), Slots[int64](y), n)
 	case x.Phys == vec.F32 && y.Phys == vec.F32:
-		compareSlots(c, slots[float32](x), slots[float32](y), n)
+		compareSlots(c, Slots[float32](x), Slots[float32](y), n)
 	case x.Type.IsFloat():
-		compareSlots(c, a.floats().data, b.floats().data, n)
+		compareSlots(c, a.Floats().Data, b.Floats().Data, n)
 	default:
 		return false
 	}
@@ -203,11 +196,11 @@ func compareSlots[T simd.Number](c *comparison, a, b []T, n int) {
 	}
 }
 
-func (c *comparison) byRow(a, b *operand) {
+func (c *comparison) byRow(a, b *Operand) {
 	if a.Type.IsBytes() {
-		x, y := a.texts(), b.texts()
+		x, y := a.Texts(), b.Texts()
 		for _, i := range c.rows {
-			if c.less && x.at(i) < y.at(i) || !c.less && x.at(i) == y.at(i) {
+			if c.less && x.At(i) < y.At(i) || !c.less && x.At(i) == y.At(i) {
 				c.yes.Set(int(i))
 			}
 		}

@@ -1,7 +1,8 @@
 // Package expr types scalar expressions and evaluates them a batch at a time.
 //
-// The constructors (Col, Const, Call, Cast and the like) are the only way to
-// make an Expr. They check types, insert the implicit casts and fold constants.
+// The constructors (Col, Const, Call, Cast, and a Site for package function)
+// are the only way to make an Expr. They check types, insert the implicit casts
+// and fold constants.
 // Compile turns expressions into a Program, and each worker takes an Evaluator
 // from it.
 //
@@ -40,16 +41,17 @@ type Expr struct {
 	Args   []*Expr
 	Offset int // 1-based place in the SQL text, for errors; 0 if none
 
-	fn       *function
+	fn       *Function
 	set      *Set  // of "in set"
 	quotient *Expr // the exact division that this constant was folded from
 
 	// These summarise the whole tree.
-	hash   uint64
-	size   int
-	reads  int // its one column, noColumn or manyColumns
-	fails  bool
-	costly bool
+	hash     uint64
+	size     int
+	reads    int // its one column, noColumn or manyColumns
+	fails    bool
+	costly   bool
+	volatile bool
 }
 
 const (
@@ -76,15 +78,18 @@ func Const(v vec.Value) *Expr {
 
 // Fail returns an expression of type t that raises err for any row that reaches it.
 func Fail(t types.Type, err error) *Expr {
-	fn := &function{fails: true, err: err, run: func(c *call) {
-		c.out = c.buf.Values(t, []vec.Value{vec.NullOf(t)})
-		c.fail(0, "")
+	fn := &Function{Fails: true, err: err, Run: func(c *Invocation) {
+		c.Out = c.Buf.Values(t, []vec.Value{vec.NullOf(t)})
+		c.Fail(0, "")
 	}}
 	return (&Expr{Op: OpCall, Type: t, Name: "error", fn: fn}).WithArgs(nil)
 }
 
 // apply returns a call whose arguments already have the types that fn takes.
-func apply(name string, offset int, t types.Type, fn *function, args ...*Expr) (*Expr, error) {
+func apply(name string, offset int, t types.Type, fn *Function, args ...*Expr) (*Expr, error) {
+	if fn.Volatile {
+		fn = new(*fn) // the copy's address tells this call from every other
+	}
 	e := (&Expr{Op: OpCall, Type: t, Name: name, Offset: offset, fn: fn}).WithArgs(args)
 	if e.size > maxSize {
 		return nil, fault.New(fault.Limit, "the expression has over %d parts once it is written out", maxSize).At(offset)
@@ -100,21 +105,26 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 	c := *e
 	c.Args = args
 	c.hash, c.size, c.reads = maphash.String(seed, c.Name), 1, noColumn
-	c.fails, c.costly = c.fn.fails && !c.fn.lenient, !c.fn.cheap
-	constant := c.set == nil
+	c.fails, c.costly = c.fn.Fails && !c.fn.Lenient, !c.fn.Cheap
+	c.volatile = c.fn.Volatile
+	constant := c.set == nil && !c.volatile
 	for _, a := range args {
-		if a.Op == OpConst && a.Value.Null && !c.fn.seesNulls {
+		if a.Op == OpConst && a.Value.Null && !c.fn.SeesNulls {
 			return Const(vec.NullOf(c.Type))
 		}
 		constant = constant && a.Op == OpConst
 		c.hash = maphash.Comparable(seed, [2]uint64{c.hash, a.hash})
 		c.size = min(c.size+a.size, maxSize+1)
 		c.fails, c.costly = c.fails || a.fails, c.costly || a.costly
+		c.volatile = c.volatile || a.volatile
 		if c.reads == noColumn {
 			c.reads = a.reads
 		} else if a.reads != noColumn && a.reads != c.reads {
 			c.reads = manyColumns
 		}
+	}
+	if c.volatile {
+		c.reads = manyColumns // no table of one column's values can stand for it
 	}
 	if c.fails = c.fails && c.Name != "try"; !constant {
 		return &c
@@ -130,6 +140,12 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 
 // CanFail reports whether some input could make e raise an error.
 func (e *Expr) CanFail() bool { return e.fails }
+
+// Volatile reports whether e holds a call, such as random(), that gives another
+// value each time. Such an expression is never folded, and the optimiser must
+// neither copy nor move it. Two volatile calls are Equal only if one was
+// rewritten from the other.
+func (e *Expr) Volatile() bool { return e.volatile }
 
 // Walk visits e and, wherever visit returns true, its arguments.
 func (e *Expr) Walk(visit func(*Expr) bool) {
@@ -159,15 +175,16 @@ func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
 // Equal reports whether a and b have the same structure, wherever they were written.
 func Equal(a, b *Expr) bool {
 	return a == b || a.hash == b.hash && a.Op == b.Op && a.Type == b.Type && a.Column == b.Column && a.Name == b.Name &&
-		a.set == b.set && identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
+		a.set == b.set && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Hash is the same for expressions that are Equal. It differs between processes.
 func (e *Expr) Hash() uint64 { return e.hash }
 
-func identical(a, b vec.Value) bool {
+// Identical reports whether two values of one type have the same bits.
+func Identical(a, b vec.Value) bool {
 	return a.Null == b.Null && a.Int == b.Int && math.Float64bits(a.Float) == math.Float64bits(b.Float) &&
-		a.Text == b.Text && a.Period == b.Period && slices.EqualFunc(a.List, b.List, identical)
+		a.Text == b.Text && a.Period == b.Period && slices.EqualFunc(a.List, b.List, Identical)
 }
 
 // Eval returns the value of an expression that reads no column.

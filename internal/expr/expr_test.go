@@ -1,17 +1,25 @@
-package expr
+package expr_test
 
 import (
 	"errors"
 	"math"
-	"os"
 	"strings"
 	"testing"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+)
+
+var (
+	boolean = types.Of(types.Boolean)
+	bigint  = types.Of(types.BigInt)
+	double  = types.Of(types.Double)
+	varchar = types.Of(types.Varchar)
 )
 
 func must[T any](x T, err error) T {
@@ -21,15 +29,17 @@ func must[T any](x T, err error) T {
 	return x
 }
 
-func fn(name string, args ...*Expr) *Expr { return must(Call(name, 0, args...)) }
-func integer(x int64) *Expr               { return Const(vec.IntOf(bigint, x)) }
-func text(s string) *Expr                 { return Const(vec.TextOf(s)) }
+func fn(name string, args ...*expr.Expr) *expr.Expr {
+	return must(function.Builtins().Call(name, 0, args...))
+}
+func integer(x int64) *expr.Expr { return expr.Const(vec.IntOf(bigint, x)) }
+func text(s string) *expr.Expr   { return expr.Const(vec.TextOf(s)) }
 
 func parsed(t types.Type, s string) vec.Value {
 	if s == "NULL" {
 		return vec.NullOf(t)
 	}
-	return must(Convert(vec.TextOf(s), t))
+	return must(expr.Convert(vec.TextOf(s), t))
 }
 
 func vector(t types.Type, texts ...string) *vec.Vector {
@@ -52,8 +62,8 @@ func newEnv(t testing.TB, limit int64) *flow.Env {
 	return flow.NewEnv(t.Context(), 1, acct)
 }
 
-func evaluator(t testing.TB, in flow.Info, exprs ...*Expr) *Evaluator {
-	ev := must(Compile(newEnv(t, 1<<30), in, exprs...)).Evaluator()
+func evaluator(t testing.TB, in flow.Info, exprs ...*expr.Expr) *expr.Evaluator {
+	ev := must(expr.Compile(newEnv(t, 1<<30), in, exprs...)).Evaluator()
 	t.Cleanup(ev.Close)
 	return ev
 }
@@ -69,11 +79,11 @@ func selected(b *vec.Batch) string {
 }
 
 func TestExcludedRowsNeverRaise(t *testing.T) {
-	x := Col(0, bigint)
+	x := expr.Col(0, bigint)
 	risky, safe := fn("//", integer(12), x), fn("<>", x, integer(0))
 	big := fn(">", risky, integer(3))
 	for _, c := range []struct {
-		e    *Expr
+		e    *expr.Expr
 		sel  vec.Mask
 		want string
 	}{
@@ -84,7 +94,7 @@ func TestExcludedRowsNeverRaise(t *testing.T) {
 		{fn("and", big, safe), nil, "true false false"},
 		{fn("or", big, fn("not", safe)), nil, "true true false"},
 		{fn("case", fn("<", x, integer(0)), fn("%", integer(1), integer(0)), x), nil, "2 0 4"},
-		{fn("case", fn("<", x, integer(0)), Fail(bigint, errors.ErrUnsupported), x), nil, "2 0 4"},
+		{fn("case", fn("<", x, integer(0)), expr.Fail(bigint, errors.ErrUnsupported), x), nil, "2 0 4"},
 	} {
 		for _, v := range []*vec.Vector{vector(bigint, "2", "0", "4"), coded(vector(bigint, "0", "4", "2"), 2, 0, 1)} {
 			out, err := evaluator(t, flow.Info{}, c.e).Project(&vec.Batch{Cols: []*vec.Vector{v}, Len: 3, Sel: c.sel})
@@ -96,7 +106,7 @@ func TestExcludedRowsNeverRaise(t *testing.T) {
 }
 
 func TestEarliestBadRowIsReported(t *testing.T) {
-	first, second := must(Cast(Col(0, varchar), bigint, 7)), must(Cast(Col(1, varchar), bigint, 19))
+	first, second := must(expr.Cast(expr.Col(0, varchar), bigint, 7)), must(expr.Cast(expr.Col(1, varchar), bigint, 19))
 	out, err := evaluator(t, flow.Info{}, first, second).Project(batchOf(
 		vector(varchar, "1", "2", "3", "late"),
 		coded(vector(varchar, "unused", "5", "early", "later"), 1, 1, 2, 3)))
@@ -107,8 +117,8 @@ func TestEarliestBadRowIsReported(t *testing.T) {
 }
 
 func TestOncePerDictionaryEntry(t *testing.T) {
-	rows := 0
-	counted := must(apply("counted", 0, bigint, new(mapInts(func(x int64) int64 { rows++; return x })), Col(0, bigint)))
+	rows, site := 0, expr.Site{Name: "counted", Args: []*expr.Expr{expr.Col(0, bigint)}}
+	counted := must(site.Apply(bigint, new(expr.MapInts(func(x int64) int64 { rows++; return x }))))
 	ev := evaluator(t, flow.Info{}, fn("+", counted, integer(1)))
 	b := batchOf(coded(vector(bigint, "10", "20", "30"), make([]int8, 500)...))
 	for range 4 {
@@ -126,10 +136,10 @@ func TestDomains(t *testing.T) {
 		{Dict: &vec.Dict{Values: vector(varchar, "B", "a", "b"), Sorted: true}},
 		{},
 	}}
-	d := must(Compile(newEnv(t, 1<<30), in,
-		fn("-", fn("*", fn("month", Col(0, date)), integer(10)), integer(1)),
-		fn("lower", Col(1, varchar)),
-		fn("case", fn("<", Col(2, double), integer(0)), text("low"), text("high")),
+	d := must(expr.Compile(newEnv(t, 1<<30), in,
+		fn("-", fn("*", fn("month", expr.Col(0, date)), integer(10)), integer(1)),
+		fn("lower", expr.Col(1, varchar)),
+		fn("case", fn("<", expr.Col(2, double), integer(0)), text("low"), text("high")),
 	)).Domains()
 	if d[0] != (flow.Domain{NoNulls: true, Bounds: vec.Between(9, 119)}) {
 		t.Errorf("month × 10 - 1 has domain %+v", d[0])
@@ -143,7 +153,7 @@ func TestDomains(t *testing.T) {
 
 func TestTextIsCharged(t *testing.T) {
 	env := newEnv(t, 1<<20)
-	ev := must(Compile(env, flow.Info{}, fn("repeat", Col(0, varchar), integer(400_000)))).Evaluator()
+	ev := must(expr.Compile(env, flow.Info{}, fn("repeat", expr.Col(0, varchar), integer(400_000)))).Evaluator()
 	if _, err := ev.Project(batchOf(vector(varchar, "a", "b", "c", "d"))); !fault.Is(err, fault.Memory) {
 		t.Errorf("got error %v", err)
 	}
@@ -153,35 +163,35 @@ func TestTextIsCharged(t *testing.T) {
 }
 
 func TestTreeOperations(t *testing.T) {
-	build := func() *Expr {
-		return fn("and", fn("<", fn("*", Col(0, bigint), fn("+", integer(1), integer(2))), Col(1, bigint)), fn("like", Col(2, varchar), text("it's%")))
+	build := func() *expr.Expr {
+		return fn("and", fn("<", fn("*", expr.Col(0, bigint), fn("+", integer(1), integer(2))), expr.Col(1, bigint)), fn("like", expr.Col(2, varchar), text("it's%")))
 	}
 	e := build()
 	if got, want := e.String(), "((#0 * 3) < #1) AND (#2 LIKE 'it''s%')"; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
-	moved := e.Rewrite(func(x *Expr) *Expr {
-		if x.Op == OpColumn && x.Type == bigint {
+	moved := e.Rewrite(func(x *expr.Expr) *expr.Expr {
+		if x.Op == expr.OpColumn && x.Type == bigint {
 			return integer(int64(x.Column))
 		}
 		return nil
 	})
-	if !Equal(e, build()) || e.Hash() != build().Hash() || Equal(e, moved) || !Equal(moved.Conjuncts()[0], Const(vec.BoolOf(true))) {
+	if !expr.Equal(e, build()) || e.Hash() != build().Hash() || expr.Equal(e, moved) || !expr.Equal(moved.Conjuncts()[0], expr.Const(vec.BoolOf(true))) {
 		t.Errorf("%s was rewritten to %s", e, moved)
 	}
 	if !e.CanFail() || moved.CanFail() {
 		t.Error("only the product can fail")
 	}
-	if Equal(Const(vec.DoubleOf(0)), Const(vec.DoubleOf(math.Copysign(0, -1)))) {
+	if expr.Equal(expr.Const(vec.DoubleOf(0)), expr.Const(vec.DoubleOf(math.Copysign(0, -1)))) {
 		t.Error("0 and -0 are different constants")
 	}
 }
 
 func TestRepeatedOperandsAreBounded(t *testing.T) {
-	e := Col(0, bigint)
+	e := expr.Col(0, bigint)
 	for range 100 {
 		var err error
-		if e, err = Call("nullif", 0, e, integer(1)); fault.Is(err, fault.Limit) {
+		if e, err = expr.Call("nullif", 0, e, integer(1)); fault.Is(err, fault.Limit) {
 			return
 		}
 	}
@@ -189,7 +199,7 @@ func TestRepeatedOperandsAreBounded(t *testing.T) {
 }
 
 // sales is a batch like TPC-H's line items, with a filter and a projection over it.
-func sales() (b *vec.Batch, filter *Expr, outputs []*Expr) {
+func sales() (b *vec.Batch, filter *expr.Expr, outputs []*expr.Expr) {
 	money, date := types.DecimalOf(15, 2), types.Of(types.Date)
 	price, rate, day, code := make([]int32, vec.BatchRows), make([]int8, vec.BatchRows), make([]int16, vec.BatchRows), make([]int8, vec.BatchRows)
 	for i := range price {
@@ -197,18 +207,18 @@ func sales() (b *vec.Batch, filter *Expr, outputs []*Expr) {
 	}
 	b = batchOf(new(vec.Flat(money, vec.I32, price)), new(vec.Flat(money, vec.I8, rate)), new(vec.Flat(date, vec.I16, day)),
 		coded(vector(varchar, "air", "rail", "sea"), code...))
-	filter = fn("and", fn(">=", Col(2, date), text("1994-01-01")), fn("<", Col(1, money), text("0.07")), fn("<>", Col(3, varchar), text("rail")))
-	net := fn("*", Col(0, money), fn("-", integer(1), Col(1, money)))
-	return b, filter, []*Expr{net, fn("*", net, fn("+", integer(1), Col(1, money)))}
+	filter = fn("and", fn(">=", expr.Col(2, date), text("1994-01-01")), fn("<", expr.Col(1, money), text("0.07")), fn("<>", expr.Col(3, varchar), text("rail")))
+	net := fn("*", expr.Col(0, money), fn("-", integer(1), expr.Col(1, money)))
+	return b, filter, []*expr.Expr{net, fn("*", net, fn("+", integer(1), expr.Col(1, money)))}
 }
 
 func TestSteadyStateDoesNotAllocate(t *testing.T) {
 	b, filter, outputs := sales()
-	net, day := outputs[0], Col(2, types.Of(types.Date))
+	net, day := outputs[0], expr.Col(2, types.Of(types.Date))
 	where := evaluator(t, flow.Info{}, filter)
 	project := evaluator(t, flow.Info{}, append(outputs,
-		fn("/", net, fn("year", day)), fn("*", net, Const(vec.DoubleOf(1.5))), fn("round", net, integer(1)), fn("case", filter, net, integer(0)),
-		fn("upper", fn("||", Col(3, varchar), day)), fn("strftime", day, text("%Y-%m")), fn("greatest", net, outputs[1]))...)
+		fn("/", net, fn("year", day)), fn("*", net, expr.Const(vec.DoubleOf(1.5))), fn("round", net, integer(1)), fn("case", filter, net, integer(0)),
+		fn("upper", fn("||", expr.Col(3, varchar), day)), fn("strftime", day, text("%Y-%m")), fn("greatest", net, outputs[1]))...)
 	run := func() { must(project.Project(must(where.Filter(b)))) }
 	run()
 	if n := testing.AllocsPerRun(5, run); n != 0 {
@@ -232,11 +242,19 @@ func BenchmarkDecimalArithmetic(b *testing.B) {
 	}
 }
 
-func TestEveryFunctionIsDocumented(t *testing.T) {
-	page := string(must(os.ReadFile("../../docs/functions.md")))
-	for _, name := range Names() {
-		if !strings.Contains(page, "`"+name+"(") && !strings.Contains(page, "`"+name+"`") {
-			t.Errorf("docs/functions.md does not have %s", name)
+func TestVolatileCallsAreNeitherFoldedNorShared(t *testing.T) {
+	var next int64
+	counter := &expr.Function{Volatile: true, Run: func(c *expr.Invocation) {
+		out := c.Ints()
+		for _, i := range c.Rows() {
+			next++
+			out[i] = next
 		}
+	}}
+	call := func() *expr.Expr { return must((&expr.Site{Name: "next"}).Apply(bigint, counter)) }
+	e := fn("+", fn("*", call(), expr.Col(0, bigint)), call())
+	out := must(evaluator(t, flow.Info{}, e).Project(batchOf(coded(vector(bigint, "10"), 0, 0, 0))))
+	if !e.Volatile() || selected(out) != "14 25 36" {
+		t.Errorf("%s gives %s", e, selected(out))
 	}
 }

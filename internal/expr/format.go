@@ -85,8 +85,8 @@ func literal(v vec.Value) string {
 	return v.Type.String() + " " + quoted
 }
 
-// shown returns a value for an error message: short, and on one line.
-func shown(v vec.Value) string {
+// Shown returns a value for an error message: short, and on one line.
+func Shown(v vec.Value) string {
 	const most = 60
 	if len(v.Text) > most {
 		v.Text = strings.ToValidUTF8(v.Text[:most], "") + "…"

@@ -1,15 +1,17 @@
-package expr
+package expr_test
 
 import (
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -46,49 +48,63 @@ type shapes struct {
 	*rand.Rand
 	samples []*vec.Vector
 	dicts   []*vec.Dict
-	names   []string
 }
 
-func (s *shapes) leaf() *Expr {
+func (s *shapes) leaf() *expr.Expr {
 	i := s.IntN(len(s.samples))
 	switch v := s.samples[i]; s.IntN(12) {
 	case 0, 1:
-		return Const(v.Value(s.IntN(v.Len)))
+		return expr.Const(v.Value(s.IntN(v.Len)))
 	case 2, 3:
 		words := []string{"month", "second", "week", "%Y %j %n", "YYYY Day", "Asia/Tokyo", "a", "b", "c", "i"}
 		return text(words[s.IntN(len(words))])
 	}
-	return Col(i, s.samples[i].Type)
+	return expr.Col(i, s.samples[i].Type)
 }
 
+// operators are the forms that are no function's entry.
+var operators = strings.Split("+,-,*,/,//,%,&,|,~,<<,>>,||,like,ilike,=,<>,<,>,<=,>=,is distinct from,is not distinct from,in,and,or,not,is null,is not null,case", ",")
+
 // call returns nil if no arguments that it tried fit the function.
-func (s *shapes) call(name string, pool []*Expr) *Expr {
+func (s *shapes) call(entry *function.Entry, pool []*expr.Expr) *expr.Expr {
+	params, _ := entry.Parts()
+	least, most := entry.Arity()
 	for range 20_000 {
-		args := make([]*Expr, []int{0, 1, 1, 2, 2, 2, 3, 3, 4, 5, 6, 20}[s.IntN(12)])
-		sigs := definitions[name].signatures
+		args := make([]*expr.Expr, least+s.IntN(min(most-least, 4)+1))
+		if most == math.MaxInt && s.IntN(12) == 0 {
+			args = make([]*expr.Expr, 20)
+		}
 		for i := range args {
+			param := params[min(i, len(params)-1)]
 			switch args[i] = s.leaf(); {
 			case len(args) == 20 && i > 0:
-				if v := s.samples[args[0].Column]; args[0].Op == OpColumn {
-					args[i] = Const(v.Value(s.IntN(2)))
+				if v := s.samples[args[0].Column]; args[0].Op == expr.OpColumn {
+					args[i] = expr.Const(v.Value(s.IntN(2)))
 				}
-			case i == 0 && strings.HasPrefix(name, "date_") && name != "date_add":
-				args[i] = text(units[s.IntN(len(units))].name())
-			case i > 0 && args[i-1].Op == OpColumn && s.IntN(3) == 0:
+			case param == "unit VARCHAR":
+				args[i] = text(calendar.Units[s.IntN(len(calendar.Units))].Name())
+			case i > 0 && args[i-1].Op == expr.OpColumn && s.IntN(3) == 0:
 				v := s.samples[args[i-1].Column]
-				args[i] = Const(v.Value(s.IntN(v.Len)))
+				args[i] = expr.Const(v.Value(s.IntN(v.Len)))
 			case len(pool) > 0 && s.IntN(2) == 0:
 				args[i] = pool[s.IntN(len(pool))]
 			}
-			for len(sigs) > 0 && len(args) > 2 && len(args) == len(sigs[len(sigs)-1].params) && !passes(args[i].Type, sigs[len(sigs)-1].params[i]) {
+			for tries := 0; len(args) > 2 && tries < 50 && !suits(args[i].Type, param); tries++ {
 				args[i] = s.leaf()
 			}
 		}
-		if e, err := Call(name, 0, args...); err == nil {
+		if e, err := function.Builtins().Call(entry.Names[0], 0, args...); err == nil {
 			return e
 		}
 	}
 	return nil
+}
+
+// suits guesses whether a parameter takes type t.
+func suits(t types.Type, param string) bool {
+	has := func(name string) bool { return strings.Contains(param, name) }
+	return has(t.String()) || has("ANY") || has("...") || strings.HasSuffix(param, " T") ||
+		t.IsInteger() && has("BIGINT") || t.IsNumber() && (has("DOUBLE") || has("NUMBER"))
 }
 
 // form returns the rows of column c that codes select, -1 being NULL.
@@ -120,20 +136,25 @@ func (s *shapes) form(c int, codes []int8, d flow.Domain) *vec.Vector {
 	return v
 }
 
+func size(e *expr.Expr) (n int) {
+	e.Walk(func(*expr.Expr) bool { n++; return true })
+	return n
+}
+
 func sameValue(a, b vec.Value) bool {
-	return identical(a, b) || !a.Null && !b.Null && math.IsNaN(a.Float) && math.IsNaN(b.Float)
+	return expr.Identical(a, b) || !a.Null && !b.Null && math.IsNaN(a.Float) && math.IsNaN(b.Float)
 }
 
 func holds(b vec.Bounds, x vec.Value) bool {
-	return !b.Known || x.Null || within(x.Int, wide.From64(b.Min), wide.From64(b.Max))
+	return !b.Known || x.Null || expr.Within(x.Int, wide.From64(b.Min), wide.From64(b.Max))
 }
 
 // check holds e, over batches of random forms, against e over each row alone.
-func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
+func (s *shapes) check(t *testing.T, env *flow.Env, e *expr.Expr) (problem string) {
 	in := flow.Info{Rows: 1 << 20, Domains: make([]flow.Domain, len(s.samples))}
 	var used []int
-	e.Walk(func(x *Expr) bool {
-		if x.Op == OpColumn {
+	e.Walk(func(x *expr.Expr) bool {
+		if x.Op == expr.OpColumn {
 			used = append(used, x.Column)
 		}
 		return true
@@ -142,8 +163,8 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 		in.Domains[c] = []flow.Domain{{}, {Dict: s.dicts[c]}, {Bounds: s.samples[c].Bounds}}[s.IntN(3)]
 		in.Domains[c].NoNulls = s.IntN(2) == 0
 	}
-	prog := must(Compile(env, in, e))
-	ev, alone, d := prog.Evaluator(), (&Program{exprs: []*Expr{e}}).Evaluator(), prog.Domains()[0]
+	prog := must(expr.Compile(env, in, e))
+	ev, alone, d := prog.Evaluator(), evaluator(t, flow.Info{}, e), prog.Domains()[0]
 	defer ev.Close()
 	for _, n := range []int{70, 1, 9} {
 		b := &vec.Batch{Cols: make([]*vec.Vector, len(s.samples)), Len: n, Sel: vec.Mask{s.Uint64() | s.Uint64(), s.Uint64()}}
@@ -180,7 +201,7 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 			if !sameValue(x, want.Cols[0].Value(0)) || !holds(got.Bounds, x) || !holds(d.Bounds, x) || x.Null && d.NoNulls {
 				return fmt.Sprintf("for %v it is %v, in %+v and %+v, but alone %v", inputs, x, got.Bounds, d, want.Cols[0].Value(0))
 			}
-			if lo, hi := limits(e.Type); vec.PhysOf(e.Type).IsInt() && e.Name != "rescale" && !x.Null && !within(x.Int, lo, hi) {
+			if lo, hi := expr.Limits(e.Type); vec.PhysOf(e.Type).IsInt() && e.Name != "rescale" && !x.Null && !expr.Within(x.Int, lo, hi) {
 				return fmt.Sprintf("for %v it is %v, which is no %s", inputs, x, e.Type)
 			}
 		}
@@ -204,17 +225,29 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *Expr) (problem string) {
 // TestFormsAgree tries every function and cast. Its answers are checked
 // elsewhere; here they must not depend on form, width, bounds or tables.
 func TestFormsAgree(t *testing.T) {
-	s := &shapes{Rand: rand.New(rand.NewPCG(5, 6)), samples: samples(), names: slices.Sorted(maps.Keys(definitions))}
+	s := &shapes{Rand: rand.New(rand.NewPCG(5, 6)), samples: samples()}
+	var entries []*function.Entry
+	for _, name := range operators {
+		entries = append(entries, &function.Entry{Names: []string{name}, Signature: "(x ANY, ...) ANY"})
+	}
+	for name, entry := range function.Builtins().All() {
+		if entry.Kind == function.Scalar && name == entry.Names[0] {
+			entries = append(entries, entry)
+		}
+	}
 	for _, v := range s.samples {
 		s.dicts = append(s.dicts, &vec.Dict{Values: v})
 	}
 	env := newEnv(t, 1<<30)
-	var pool []*Expr
-	try := func(e *Expr) {
+	var pool []*expr.Expr
+	try := func(e *expr.Expr) {
+		if e.Volatile() {
+			return
+		}
 		if problem := s.check(t, env, e); problem != "" {
 			t.Errorf("%s: %s", e, problem)
 		}
-		if e.size < 12 && e.Op == OpCall {
+		if size(e) < 12 && e.Op == expr.OpCall {
 			pool = append(pool, e)
 		}
 	}
@@ -223,27 +256,24 @@ func TestFormsAgree(t *testing.T) {
 		rounds = 2
 	}
 	for round := range rounds {
-		for _, name := range s.names {
-			if definitions[name].name != name {
-				continue
-			}
-			tries, nested := 1, pool[:len(pool)*(round%2)]
-			if definitions[name].bind != nil {
+		for _, entry := range entries {
+			tries, nested := 2, pool[:len(pool)*(round%2)]
+			if strings.Contains(entry.Signature, "ANY") || strings.Contains(entry.Signature, "NUMBER") || strings.Contains(entry.Signature, "|") {
 				tries = 4 // these take many types
 			}
 			for range tries {
-				if e := s.call(name, nested); e != nil {
+				if e := s.call(entry, nested); e != nil {
 					try(e)
-				} else if round == 0 && name != "width_bucket" && name != "regexp_replace" {
-					t.Errorf("found no arguments for %s", name)
+				} else if round == 0 {
+					t.Errorf("found no arguments for %s", entry.Names[0])
 				}
 			}
 		}
 	}
 	for c, from := range s.samples {
 		for _, to := range s.samples {
-			for _, cast := range []func(*Expr, types.Type, int) (*Expr, error){Cast, TryCast} {
-				if e, err := cast(Col(c, from.Type), to.Type, 0); err == nil {
+			for _, cast := range []func(*expr.Expr, types.Type, int) (*expr.Expr, error){expr.Cast, expr.TryCast} {
+				if e, err := cast(expr.Col(c, from.Type), to.Type, 0); err == nil {
 					try(e)
 				}
 			}

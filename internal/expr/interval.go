@@ -2,107 +2,100 @@ package expr
 
 import (
 	"math"
+	"sync"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-func init() {
-	const date, clock, stamp, nano, span = types.Date, types.Time, types.Timestamp, types.TimestampNS, types.Interval
-	ints, periods := (*call).ints, (*call).periods
+// WholeMicros returns x units of the given length, to the nearest microsecond.
+func WholeMicros(x, unit float64) (int64, bool) {
+	r := math.RoundToEven(float64(x * unit))
+	if !(math.Abs(r) < 0x1p63) {
+		return 0, false
+	}
+	return int64(r), true
+}
 
-	define("-", kinds{date, date}, types.BigInt, pairwise(readInts, readInts, ints, "", subtract))
+// temporalOperators gives the signatures of + - * and / on dates, times and intervals.
+var temporalOperators = sync.OnceValue(func() map[string][]Signature {
+	all := map[string][]Signature{}
+	define := func(name string, params kinds, result types.Kind, fn Function) {
+		all[name] = append(all[name], Signature{params, result, &fn})
+	}
+	const date, clock, stamp, nano, span = types.Date, types.Time, types.Timestamp, types.TimestampNS, types.Interval
+	ints, periods := (*Invocation).Ints, (*Invocation).Periods
+
+	define("-", kinds{date, date}, types.BigInt, Pairwise(readInts, readInts, ints, "", calendar.Subtract))
 	for name, sign := range map[string]int64{"+": 1, "-": -1} {
-		either := func(a, b, result types.Kind, fn function) {
+		either := func(a, b, result types.Kind, fn Function) {
 			if define(name, kinds{a, b}, result, fn); sign > 0 {
 				define(name, kinds{b, a}, result, swapped(fn))
 			}
 		}
-		either(date, types.BigInt, date, pairwise(readInts, readInts, ints, outOfRange, func(d, n int64) (int64, bool) {
-			return d + sign*n, fits32(n>>1) && fits32(d+sign*n)
+		either(date, types.BigInt, date, Pairwise(readInts, readInts, ints, OutOfRange, func(d, n int64) (int64, bool) {
+			return d + sign*n, calendar.Fits32(n>>1) && calendar.Fits32(d+sign*n)
 		}))
-		define(name, kinds{span, span}, span, pairwise(readPeriods, readPeriods, periods, outOfRange, func(a, b vec.Period) (vec.Period, bool) {
-			x, y := scaledPeriod(a, 1), scaledPeriod(b, sign)
-			return periodSum{x.months.Add(y.months), x.days.Add(y.days), x.micros.Add(y.micros)}.period()
+		define(name, kinds{span, span}, span, Pairwise(readPeriods, readPeriods, periods, OutOfRange, func(a, b vec.Period) (vec.Period, bool) {
+			x, y := ScaledPeriod(a, 1), ScaledPeriod(b, sign)
+			return periodSum{x.months.Add(y.months), x.days.Add(y.days), x.micros.Add(y.micros)}.Period()
 		}))
-		either(nano, span, nano, pairwise(readInts, readPeriods, ints, outOfRange, func(t int64, p vec.Period) (int64, bool) {
-			moved, ok := shift(floorDiv(t, 1000), p, sign)
-			r := wide.Mul64(moved, 1000).Add(wide.From64(floorMod(t, 1000)))
+		either(nano, span, nano, Pairwise(readInts, readPeriods, ints, OutOfRange, func(t int64, p vec.Period) (int64, bool) {
+			moved, ok := calendar.Shift(calendar.FloorDiv(t, 1000), p, sign)
+			r := wide.Mul64(moved, 1000).Add(wide.From64(calendar.FloorMod(t, 1000)))
 			return r.Int64(), ok && r.IsInt64()
 		}))
-		either(stamp, span, stamp, pairwise(readInts, readPeriods, ints, outOfRange, func(t int64, p vec.Period) (int64, bool) {
-			return shift(t, p, sign)
+		either(stamp, span, stamp, Pairwise(readInts, readPeriods, ints, OutOfRange, func(t int64, p vec.Period) (int64, bool) {
+			return calendar.Shift(t, p, sign)
 		}))
-		either(clock, span, clock, pairwise(readInts, readPeriods, ints, "", func(t int64, p vec.Period) (int64, bool) {
-			return clockOf(t + sign*(p.Micros%microsPerDay)), true
+		either(clock, span, clock, Pairwise(readInts, readPeriods, ints, "", func(t int64, p vec.Period) (int64, bool) {
+			return calendar.ClockOf(t + sign*(p.Micros%calendar.MicrosPerDay)), true
 		}))
 		if sign > 0 {
-			either(date, clock, stamp, pairwise(readInts, readInts, ints, outOfRange, instant))
+			either(date, clock, stamp, Pairwise(readInts, readInts, ints, OutOfRange, calendar.Instant))
 		}
 	}
-	special("date_add", 2, 2, func(s *site) (*Expr, error) { return Call("+", s.offset, s.args...) })
-	define("-", kinds{stamp, stamp}, span, pairwise(readInts, readInts, periods, outOfRange, func(a, b int64) (vec.Period, bool) {
-		d, ok := subtract(a, b)
-		return vec.Period{Days: int32(d / microsPerDay), Micros: d % microsPerDay}, ok
+	define("-", kinds{stamp, stamp}, span, Pairwise(readInts, readInts, periods, OutOfRange, func(a, b int64) (vec.Period, bool) {
+		d, ok := calendar.Subtract(a, b)
+		return vec.Period{Days: int32(d / calendar.MicrosPerDay), Micros: d % calendar.MicrosPerDay}, ok
 	}))
-	define("-", kinds{span}, span, unary(readPeriods, periods, outOfRange, func(p vec.Period) (vec.Period, bool) {
-		return scaledPeriod(p, -1).period()
+	define("-", kinds{span}, span, Unary(readPeriods, periods, OutOfRange, func(p vec.Period) (vec.Period, bool) {
+		return ScaledPeriod(p, -1).Period()
 	}))
-	define("age", kinds{stamp, stamp}, span, pairwise(readInts, readInts, periods, "", age))
 
-	whole := pairwise(readPeriods, readInts, periods, outOfRange, func(p vec.Period, n int64) (vec.Period, bool) {
-		return scaledPeriod(p, n).period()
+	whole := Pairwise(readPeriods, readInts, periods, OutOfRange, func(p vec.Period, n int64) (vec.Period, bool) {
+		return ScaledPeriod(p, n).Period()
 	})
-	fractional := pairwise(readPeriods, readFloats, periods, outOfRange, func(p vec.Period, x float64) (vec.Period, bool) {
+	fractional := Pairwise(readPeriods, readFloats, periods, OutOfRange, func(p vec.Period, x float64) (vec.Period, bool) {
 		return cascade(float64(float64(p.Months)*x), float64(float64(p.Days)*x), float64(float64(p.Micros)*x))
 	})
 	define("*", kinds{span, types.BigInt}, span, whole)
 	define("*", kinds{types.BigInt, span}, span, swapped(whole))
 	define("*", kinds{span, types.Double}, span, fractional)
 	define("*", kinds{types.Double, span}, span, swapped(fractional))
-	define("/", kinds{span, types.Double}, span, pairwise(readPeriods, readFloats, periods, "the divisor is zero, or the result out of range",
+	define("/", kinds{span, types.Double}, span, Pairwise(readPeriods, readFloats, periods, "the divisor is zero, or the result out of range",
 		func(p vec.Period, x float64) (vec.Period, bool) {
 			return cascade(float64(p.Months)/x, float64(p.Days)/x, float64(p.Micros)/x)
 		}))
-
-	for name, u := range map[string]string{
-		"to_millennia": "millennium", "to_centuries": "century", "to_decades": "decade", "to_years": "year", "to_quarters": "quarter",
-		"to_months": "month", "to_weeks": "week", "to_days": "day", "to_hours": "hour", "to_minutes": "minute",
-		"to_seconds": "second", "to_milliseconds": "millisecond", "to_microseconds": "microsecond",
-	} {
-		length := unitNamed(u).length
-		define(name, kinds{types.BigInt}, span, unary(readInts, periods, outOfRange, func(n int64) (vec.Period, bool) {
-			return scaledPeriod(length, n).period()
-		}))
-		if u == "second" || u == "millisecond" {
-			define(name, kinds{types.Double}, span, unary(readFloats, periods, outOfRange, func(x float64) (vec.Period, bool) {
-				n, ok := wholeMicros(x, float64(length.Micros))
-				return micros(n), ok
-			}))
-		}
-	}
-}
+	return all
+})
 
 // swapped is fn with its two arguments the other way round.
-func swapped(fn function) function {
-	run := fn.run
-	fn.run = func(c *call) {
-		c.args[0], c.args[1] = c.args[1], c.args[0]
+func swapped(fn Function) Function {
+	run := fn.Run
+	fn.Run = func(c *Invocation) {
+		c.Args[0], c.Args[1] = c.Args[1], c.Args[0]
 		run(c)
-		c.args[0], c.args[1] = c.args[1], c.args[0]
+		c.Args[0], c.Args[1] = c.Args[1], c.Args[0]
 	}
 	return fn
 }
 
-func scaledPeriod(p vec.Period, n int64) periodSum {
+// ScaledPeriod returns p × n, which may not fit an interval.
+func ScaledPeriod(p vec.Period, n int64) periodSum {
 	return periodSum{wide.Mul64(int64(p.Months), n), wide.Mul64(int64(p.Days), n), wide.Mul64(p.Micros, n)}
-}
-
-// shift moves a timestamp by sign × p: first the months, then the days, then the time.
-func shift(t int64, p vec.Period, sign int64) (int64, bool) {
-	days := addMonths(dayOf(t), sign*int64(p.Months)) + sign*int64(p.Days)
-	return instant(days+sign*(p.Micros/microsPerDay), clockOf(t)+sign*(p.Micros%microsPerDay))
 }
 
 // cascade makes an interval of fractional parts, passing each fraction down to
@@ -118,24 +111,7 @@ func cascade(months, days, micros float64) (vec.Period, bool) {
 	seconds := sixPlaces(float64((partDay + monthPartDay) * 86400))
 	carried := math.Trunc(seconds / 86400)
 	seconds -= float64(carried * 86400)
-	n, ok := wholeMicros(micros+float64(seconds*microsPerSecond), 1)
+	n, ok := WholeMicros(micros+float64(seconds*calendar.MicrosPerSecond), 1)
 	total := int64(wholeDays + monthDays + carried)
-	return vec.Period{Months: int32(wholeMonths), Days: int32(total), Micros: n}, ok && fits32(total)
-}
-
-// age subtracts field by field, borrowing from the earlier timestamp's month.
-func age(a, b int64) (vec.Period, bool) {
-	if a < b {
-		p, _ := age(b, a)
-		return scaledPeriod(p, -1).period()
-	}
-	monthA, monthB := monthNumber(dayOf(a)), monthNumber(dayOf(b))
-	count, days, t := monthA-monthB, dayOf(a)-monthStart(monthA)-(dayOf(b)-monthStart(monthB)), clockOf(a)-clockOf(b)
-	if t < 0 {
-		days, t = days-1, t+microsPerDay
-	}
-	if days < 0 {
-		count, days = count-1, days+monthLength(monthB)
-	}
-	return vec.Period{Months: int32(count), Days: int32(days), Micros: t}, true
+	return vec.Period{Months: int32(wholeMonths), Days: int32(total), Micros: n}, ok && calendar.Fits32(total)
 }

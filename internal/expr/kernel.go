@@ -4,148 +4,164 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// kernel computes a function for one batch. It starts its result with one of
+// Kernel computes a function for one batch. It starts its result with one of
 // the call's methods, and writes at least the rows that the call lists.
 // Integer-like results may be written at 64 or 128 bits, and FLOAT ones as
 // doubles; the call narrows them to their type.
-type kernel func(c *call)
+type Kernel func(c *Invocation)
 
-// call is the node that runs a kernel.
-type call struct {
+// Invocation is the node that runs a kernel.
+type Invocation struct {
 	ev     *Evaluator
 	e      *Expr
-	kernel kernel
+	kernel Kernel
 	inputs []node
 
-	args []operand
-	n    int      // rows to compute: one if every argument is constant
-	sel  vec.Mask // the batch's rows that are wanted
-	live vec.Mask // those of the n rows that are wanted and have no NULL argument
-	out  *vec.Vector
+	Args  []Operand
+	N     int      // rows to compute: one if every argument is constant
+	Sel   vec.Mask // the batch's rows that are wanted
+	Live  vec.Mask // those of the N rows that are wanted and have no NULL argument
+	Valid vec.Mask // the N rows that have no NULL argument
+	Out   *vec.Vector
+	Buf   vec.Buffer // the storage of Out
 
 	constant        bool
-	valid           vec.Mask
 	list, nulls     []uint32
 	ranges          []vec.Bounds
 	validBuf, spare vec.Mask
-	buf, narrowed   vec.Buffer
+	narrowed        vec.Buffer
 	result          vec.Vector
 	room            int  // bytes of buf's heap that are charged
 	starved         bool // it may not grow, so the batch's other rows are dropped
 }
 
-func (b *builder) call(e *Expr) *call {
-	c := &call{ev: b.ev, e: e, kernel: e.fn.run, args: make([]operand, len(e.Args))}
-	if e.fn.open != nil {
-		c.kernel = e.fn.open()
+func (b *builder) call(e *Expr) *Invocation {
+	c := &Invocation{ev: b.ev, e: e, kernel: e.fn.Run, Args: make([]Operand, len(e.Args))}
+	if e.fn.Open != nil {
+		c.kernel = e.fn.Open()
 	}
 	return c
 }
 
-func (c *call) eval(sel vec.Mask) *vec.Vector {
-	c.n, c.sel, c.valid, c.nulls, c.constant = c.ev.batch.Len, sel, nil, c.nulls[:0], true
+func (c *Invocation) eval(sel vec.Mask) *vec.Vector {
+	c.N, c.Sel, c.Valid, c.nulls, c.constant = c.ev.batch.Len, sel, nil, c.nulls[:0], !c.e.fn.Volatile
 	for i, in := range c.inputs {
 		v := in.eval(sel)
-		c.args[i].Vector, c.constant = v, c.constant && v.Const
-		if !c.e.fn.seesNulls {
-			c.valid = c.validBuf.And(c.valid, validity(v, &c.spare, c.n), c.n)
+		c.Args[i].Vector, c.constant = v, c.constant && v.Const
+		if !c.e.fn.SeesNulls {
+			c.Valid = c.validBuf.And(c.Valid, Validity(v, &c.spare, c.N), c.N)
 		}
 	}
 	if c.constant {
-		c.n, c.live = 1, c.valid
+		c.N, c.Live = 1, c.Valid
 	} else {
-		c.valid = c.ownValid()
-		c.live = c.spare.And(sel, c.valid, c.n)
+		c.Valid = c.ownValid()
+		c.Live = c.spare.And(sel, c.Valid, c.N)
 	}
 	c.kernel(c)
 	out := c.finish()
-	for i := range c.args {
-		if a := c.args[i].Vector; !a.Const && a.Phys == out.Phys {
+	for i := range c.Args {
+		if a := c.Args[i].Vector; !a.Const && a.Phys == out.Phys {
 			out.Ahead = a.Following()
 		}
 	}
-	if c.e.fn.bounds != nil && !out.Bounds.Known {
+	if c.e.fn.Bounds != nil && !out.Bounds.Known {
 		c.ranges = c.ranges[:0]
-		for _, a := range c.args {
+		for _, a := range c.Args {
 			if !a.Range().Known {
 				return out
 			}
 			c.ranges = append(c.ranges, a.Range())
 		}
-		out.Bounds = c.e.fn.bounds(c.ranges)
+		out.Bounds = c.e.fn.Bounds(c.ranges)
 	}
 	return out
 }
 
 // ownValid moves the validity to storage that the call may change.
-func (c *call) ownValid() vec.Mask {
-	if c.valid == nil {
+func (c *Invocation) ownValid() vec.Mask {
+	if c.Valid == nil {
 		return nil
 	}
-	return copyMask(&c.validBuf, c.valid, c.n)
+	return copyMask(&c.validBuf, c.Valid, c.N)
 }
 
-func (c *call) finish() *vec.Vector {
+func (c *Invocation) finish() *vec.Vector {
 	if len(c.nulls) > 0 {
-		c.valid = copyMask(&c.validBuf, c.valid, c.n)
+		c.Valid = copyMask(&c.validBuf, c.Valid, c.N)
 		for _, i := range c.nulls {
-			c.valid.Clear(int(i))
+			c.Valid.Clear(int(i))
 		}
 	}
-	out := c.out
+	out := c.Out
 	switch p := vec.PhysOf(c.e.Type); {
 	case p == vec.F32 && out.Phys == vec.F64:
-		out = c.narrowed.Reset(c.e.Type, p, c.n)
+		out = c.narrowed.Reset(c.e.Type, p, c.N)
 		dst := vec.Data[float32](out)
-		for i, x := range vec.Data[float64](c.out)[:c.n] {
+		for i, x := range vec.Data[float64](c.Out)[:c.N] {
 			dst[i] = float32(x)
 		}
 	case p.IsInt() && out.Phys > p:
 		out = c.narrowed.Convert(out, p)
 	}
 	c.result = *out
-	c.result.Type, c.result.Len, c.result.Const, c.result.Valid = c.e.Type, c.ev.batch.Len, c.constant, c.valid
+	c.result.Type, c.result.Len, c.result.Const, c.result.Valid = c.e.Type, c.ev.batch.Len, c.constant, c.Valid
 	return &c.result
 }
 
-// rows lists the rows that the kernel must compute.
-func (c *call) rows() []uint32 {
-	c.list = c.live.Rows(c.list, c.n)
+// Type is that of the result.
+func (c *Invocation) Type() types.Type { return c.e.Type }
+
+// Rows lists the rows that the kernel must compute.
+func (c *Invocation) Rows() []uint32 {
+	c.list = c.Live.Rows(c.list, c.N)
 	return c.list
 }
 
-func start[T vec.Slot](c *call, p vec.Phys) []T {
-	c.out = c.buf.Reset(c.e.Type, p, c.n)
-	return vec.Data[T](c.out)
+// Start starts a result whose slots have layout p.
+func Start[T vec.Slot](c *Invocation, p vec.Phys) []T {
+	c.Out = c.Buf.Reset(c.e.Type, p, c.N)
+	return vec.Data[T](c.Out)
 }
 
-func (c *call) ints() []int64         { return start[int64](c, vec.I64) }
-func (c *call) wides() []wide.Int128  { return start[wide.Int128](c, vec.I128) }
-func (c *call) floats() []float64     { return start[float64](c, vec.F64) }
-func (c *call) periods() []vec.Period { return start[vec.Period](c, vec.Periods) }
-func (c *call) bools() []bool         { return vec.Cast[bool](start[int8](c, vec.I8)) }
+// Ints starts a result of integers, dates or times.
+func (c *Invocation) Ints() []int64 { return Start[int64](c, vec.I64) }
 
-// pass makes the first argument the result.
-func (c *call) pass() { c.out = c.args[0].Vector }
+// Wides starts a result of 128-bit integers.
+func (c *Invocation) Wides() []wide.Int128 { return Start[wide.Int128](c, vec.I128) }
 
-// texts starts a text result, and returns the heap to append the first row to.
-func (c *call) texts() []byte {
-	start[vec.Span](c, vec.Spans)
+// Floats starts a result of floats.
+func (c *Invocation) Floats() []float64 { return Start[float64](c, vec.F64) }
+
+// Periods starts a result of intervals.
+func (c *Invocation) Periods() []vec.Period { return Start[vec.Period](c, vec.Periods) }
+
+// Bools starts a result of booleans.
+func (c *Invocation) Bools() []bool { return vec.Cast[bool](Start[int8](c, vec.I8)) }
+
+// Pass makes the first argument the result.
+func (c *Invocation) Pass() { c.Out = c.Args[0].Vector }
+
+// Texts starts a text result, and returns the heap to append the first row to.
+func (c *Invocation) Texts() []byte {
+	Start[vec.Span](c, vec.Spans)
 	c.starved = false
-	return c.out.Heap
+	return c.Out.Heap
 }
 
-// maxText is the longest text that a function builds.
-const maxText = 64 << 20
+// MaxText is the longest text that a function builds.
+const MaxText = 64 << 20
 
-const tooLong = "the result would be over 64 MiB long"
+// TooLong is why a text of over MaxText bytes is not built.
+const TooLong = "the result would be over 64 MiB long"
 
-// put makes row i the bytes that were appended to the heap, and returns the heap.
-func (c *call) put(i uint32, heap []byte) []byte {
+// Put makes row i the bytes that were appended to the heap, and returns the heap.
+func (c *Invocation) Put(i uint32, heap []byte) []byte {
 	if c.starved {
 		return heap[:0]
 	}
@@ -153,24 +169,24 @@ func (c *call) put(i uint32, heap []byte) []byte {
 		if err := c.makeRoom(heap); err != nil {
 			c.ev.abort(err)
 			c.starved = true
-			return heap[len(c.out.Heap):][:0] // past the rows so far
+			return heap[len(c.Out.Heap):][:0] // past the rows so far
 		}
 	}
-	if len(heap)-len(c.out.Heap) > maxText && c.e.fn.fails {
-		c.fail(i, tooLong)
-		return c.out.Heap
+	if len(heap)-len(c.Out.Heap) > MaxText && c.e.fn.Fails {
+		c.Fail(i, TooLong)
+		return c.Out.Heap
 	}
-	c.buf.SetTail(int(i), heap)
+	c.Buf.SetTail(int(i), heap)
 	return heap
 }
 
 // makeRoom charges for a heap that has grown, if it may.
-func (c *call) makeRoom(heap []byte) error {
-	if limit := c.ev.textLimit; limit > 0 && len(heap) > limit && c.n > 1 {
+func (c *Invocation) makeRoom(heap []byte) error {
+	if limit := c.ev.textLimit; limit > 0 && len(heap) > limit && c.N > 1 {
 		return ErrTooWide
 	}
 	if int64(cap(heap)) > math.MaxUint32 {
-		return fault.New(fault.Limit, "%s makes over 4 GiB of text from %d rows", c.e.Name, c.n).At(c.e.Offset)
+		return fault.New(fault.Limit, "%s makes over 4 GiB of text from %d rows", c.e.Name, c.N).At(c.e.Offset)
 	}
 	if err := c.ev.reserve(cap(heap) - c.room); err != nil {
 		return err
@@ -179,16 +195,16 @@ func (c *call) makeRoom(heap []byte) error {
 	return nil
 }
 
-// null makes row i NULL.
-func (c *call) null(i uint32) { c.nulls = append(c.nulls, i) }
+// Null makes row i NULL.
+func (c *Invocation) Null(i uint32) { c.nulls = append(c.nulls, i) }
 
-// fail says why row i has no result.
-func (c *call) fail(i uint32, reason string) {
-	c.null(i)
+// Fail says why row i has no result.
+func (c *Invocation) Fail(i uint32, reason string) {
+	c.Null(i)
 	switch {
-	case c.e.fn.lenient:
+	case c.e.fn.Lenient:
 	case c.constant:
-		for _, row := range c.sel.Rows(nil, c.ev.batch.Len) {
+		for _, row := range c.Sel.Rows(nil, c.ev.batch.Len) {
 			c.report(int(row), reason)
 		}
 	default:
@@ -196,14 +212,14 @@ func (c *call) fail(i uint32, reason string) {
 	}
 }
 
-func (c *call) report(row int, reason string) {
+func (c *Invocation) report(row int, reason string) {
 	ev := c.ev
 	if ev.failed != nil {
 		ev.failed.Set(row)
 	} else if row < ev.errRow {
-		args := make([]string, len(c.args))
+		args := make([]string, len(c.Args))
 		for i := range args {
-			args[i] = shown(c.args[i].Value(row))
+			args[i] = Shown(c.Args[i].Value(row))
 		}
 		if ev.err, ev.errRow = c.e.fn.err, row; ev.err == nil {
 			ev.err = fault.New(fault.Value, "%s: %s", c.e.spell(args), reason).At(c.e.Offset)
@@ -213,38 +229,38 @@ func (c *call) report(row int, reason string) {
 
 // read is how a kernel gets the slots of an operand, and write how it starts its result.
 type (
-	read[T any]  = func(*operand) view[T]
-	write[T any] = func(*call) []T
+	Reader[T any] = func(*Operand) View[T]
+	Writer[T any] = func(*Invocation) []T
 )
 
 var (
-	readInts    = (*operand).ints
-	readFloats  = (*operand).floats
-	readPeriods = (*operand).periods
+	readInts    = (*Operand).Ints
+	readFloats  = (*Operand).Floats
+	readPeriods = (*Operand).Periods
 )
 
-// unary applies f to the last argument, and fails for the given reason where
+// Unary applies f to the last argument, and fails for the given reason where
 // f returns false. Any earlier arguments are constants that chose f.
-func unary[A, R any](a read[A], r write[R], reason string, f func(A) (R, bool)) function {
-	return function{fails: reason != "", run: func(c *call) {
-		x, out := a(&c.args[len(c.args)-1]), r(c)
-		for _, i := range c.rows() {
+func Unary[A, R any](a Reader[A], r Writer[R], reason string, f func(A) (R, bool)) Function {
+	return Function{Fails: reason != "", Run: func(c *Invocation) {
+		x, out := a(&c.Args[len(c.Args)-1]), r(c)
+		for _, i := range c.Rows() {
 			var ok bool
-			if out[i], ok = f(x.at(i)); !ok {
-				c.fail(i, reason)
+			if out[i], ok = f(x.At(i)); !ok {
+				c.Fail(i, reason)
 			}
 		}
 	}}
 }
 
-// pairwise is unary for the last two arguments.
-func pairwise[A, B, R any](a read[A], b read[B], r write[R], reason string, f func(A, B) (R, bool)) function {
-	return function{fails: reason != "", run: func(c *call) {
-		x, y, out := a(&c.args[len(c.args)-2]), b(&c.args[len(c.args)-1]), r(c)
-		for _, i := range c.rows() {
+// Pairwise is unary for the last two arguments.
+func Pairwise[A, B, R any](a Reader[A], b Reader[B], r Writer[R], reason string, f func(A, B) (R, bool)) Function {
+	return Function{Fails: reason != "", Run: func(c *Invocation) {
+		x, y, out := a(&c.Args[len(c.Args)-2]), b(&c.Args[len(c.Args)-1]), r(c)
+		for _, i := range c.Rows() {
 			var ok bool
-			if out[i], ok = f(x.at(i), y.at(i)); !ok {
-				c.fail(i, reason)
+			if out[i], ok = f(x.At(i), y.At(i)); !ok {
+				c.Fail(i, reason)
 			}
 		}
 	}}

@@ -4,16 +4,16 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/types"
 )
 
-func init() {
-	for name, fold := range map[string]bool{"like": false, "ilike": true} {
-		fn := function{open: func() kernel { return (&liker{fold: fold}).run }}
-		define(name, kinds{types.Varchar, types.Varchar}, types.Boolean, fn)
-		fn.fails = true
-		define(name, kinds{types.Varchar, types.Varchar, types.Varchar}, types.Boolean, fn)
-	}
+func bindLike(s *Site) (*Expr, error) {
+	fold, text := s.Name == "ilike", types.Varchar
+	open := func() Kernel { return (&liker{fold: fold}).run }
+	return s.Resolve(
+		Signature{kinds{text, text}, types.Boolean, &Function{Open: open}},
+		Signature{kinds{text, text, text}, types.Boolean, &Function{Open: open, Fails: true}})
 }
 
 // piece is some characters that may be anything, and then a literal.
@@ -32,7 +32,7 @@ func (g segment) match(s string) (rest string, ok bool) {
 			if s == "" {
 				return "", false
 			}
-			s = s[boundary(s, 1):]
+			s = s[chars.Boundary(s, 1):]
 		}
 		if s, ok = strings.CutPrefix(s, p.literal); !ok {
 			return "", false
@@ -54,7 +54,7 @@ func (g segment) find(s string) (rest string, ok bool) {
 		if rest, ok = g.match(s); ok || s == "" {
 			return rest, ok
 		}
-		s = s[boundary(s, 1):]
+		s = s[chars.Boundary(s, 1):]
 	}
 }
 
@@ -62,9 +62,9 @@ func (g segment) find(s string) (rest string, ok bool) {
 func (g segment) ends(s string) bool {
 	var n int64
 	for _, p := range g {
-		n += int64(p.skip) + length(p.literal)
+		n += int64(p.skip) + chars.Length(p.literal)
 	}
-	_, ok := g.match(s[boundary(s, -n):])
+	_, ok := g.match(s[chars.Boundary(s, -n):])
 	return ok
 }
 
@@ -74,25 +74,25 @@ type liker struct {
 	pattern, escape string
 	segments        []segment
 	reason          string
-	args            rowReader
+	args            RowReader
 	lowered         []byte
 }
 
-func (l *liker) run(c *call) {
-	l.args.open(c)
-	out := c.bools()
-	for _, i := range c.rows() {
-		a := l.args.read(i)
-		if l.segments == nil || a.s[1] != l.pattern || a.s[2] != l.escape {
-			l.compile(strings.Clone(a.s[1]), strings.Clone(a.s[2]))
+func (l *liker) run(c *Invocation) {
+	l.args.Open(c)
+	out := c.Bools()
+	for _, i := range c.Rows() {
+		a := l.args.Read(i)
+		if l.segments == nil || a.S[1] != l.pattern || a.S[2] != l.escape {
+			l.compile(strings.Clone(a.S[1]), strings.Clone(a.S[2]))
 		}
-		s := a.s[0]
+		s := a.S[0]
 		if l.fold {
-			l.lowered = appendLower(l.lowered[:0], s)
+			l.lowered = chars.AppendLower(l.lowered[:0], s)
 			s = borrow(l.lowered)
 		}
 		if out[i] = l.matches(s); l.reason != "" {
-			c.fail(i, l.reason)
+			c.Fail(i, l.reason)
 		}
 	}
 }
@@ -104,7 +104,7 @@ func (l *liker) compile(pattern, escape string) {
 	skip, escaped := 0, false
 	endPiece := func() {
 		if l.fold {
-			literal = appendLower(nil, string(literal))
+			literal = chars.AppendLower(nil, string(literal))
 		}
 		g, skip, literal = append(g, piece{skip, string(literal)}), 0, literal[:0]
 	}
@@ -128,7 +128,7 @@ func (l *liker) compile(pattern, escape string) {
 	l.segments = append(l.segments, g)
 	if escaped {
 		l.reason = "the pattern ends with its escape character"
-	} else if length(escape) > 1 {
+	} else if chars.Length(escape) > 1 {
 		l.reason = "the escape must be one character"
 	}
 }

@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"math"
 	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
@@ -9,39 +8,34 @@ import (
 )
 
 // logical describes the operators that builder.predicate computes.
-var logical = &function{seesNulls: true, cheap: true}
+var logical = &Function{SeesNulls: true, Cheap: true}
 
-func init() {
-	special("and", 1, math.MaxInt, bindJunction)
-	special("or", 1, math.MaxInt, bindJunction)
-	special("not", 1, 1, func(s *site) (e *Expr, err error) {
-		if s.args[0], err = Condition(s.args[0]); err != nil {
-			return nil, err
-		}
-		return s.apply(boolean, logical)
-	})
-	for _, name := range []string{"is null", "is not null"} {
-		special(name, 1, 1, func(s *site) (*Expr, error) { return s.apply(boolean, logical) })
+func bindNot(s *Site) (e *Expr, err error) {
+	if s.Args[0], err = Condition(s.Args[0]); err != nil {
+		return nil, err
 	}
+	return s.Apply(boolean, logical)
 }
 
-func bindJunction(s *site) (*Expr, error) {
+func bindNullTest(s *Site) (*Expr, error) { return s.Apply(boolean, logical) }
+
+func bindJunction(s *Site) (*Expr, error) {
 	var parts []*Expr
-	for _, a := range s.args {
+	for _, a := range s.Args {
 		a, err := Condition(a)
 		switch {
 		case err != nil:
 			return nil, err
-		case a.Name == s.name:
+		case a.Name == s.Name:
 			parts = append(parts, a.Args...)
 		default:
 			parts = append(parts, a)
 		}
 	}
-	if s.args = parts; len(parts) == 1 {
+	if s.Args = parts; len(parts) == 1 {
 		return parts[0], nil
 	}
-	return s.apply(boolean, logical)
+	return s.Apply(boolean, logical)
 }
 
 // And returns the conjunction of BOOLEAN expressions: true if there are none.
@@ -164,7 +158,7 @@ type nullTest struct {
 
 func (x *nullTest) test(sel vec.Mask) (yes, known vec.Mask) {
 	n := x.ev.batch.Len
-	yes = copyMask(&x.yes, validity(x.input.eval(sel), &x.yes, n), n)
+	yes = copyMask(&x.yes, Validity(x.input.eval(sel), &x.yes, n), n)
 	if x.want {
 		invert(yes)
 	}
@@ -191,8 +185,8 @@ var zeroByte = []int8{0}
 
 func (x *truthTest) masks(v *vec.Vector) (yes, known vec.Mask) {
 	n := x.ev.batch.Len
-	simd.Less(x.yes.Fill(n, false), zeroByte, slots[int8](x.buf.Convert(v, vec.I8)), n)
-	known = validity(v, &x.spare, n)
+	simd.Less(x.yes.Fill(n, false), zeroByte, Slots[int8](x.buf.Convert(v, vec.I8)), n)
+	known = Validity(v, &x.spare, n)
 	return x.yes.And(x.yes, known, n), known
 }
 

@@ -24,7 +24,7 @@ type lookup struct {
 
 	entries   []uint32
 	results   vec.Dict
-	input     operand
+	input     Operand
 	flat, buf vec.Buffer
 	bad       vec.Mask
 	truth     truthTest
@@ -115,7 +115,7 @@ func (l *lookup) gather(t *table, v *vec.Vector, sel vec.Mask) *vec.Vector {
 	} else {
 		v = l.flat.Flatten(v)
 		l.input.Vector, l.entries = v, vec.Resize(l.entries, n)
-		for i, x := range l.input.ints().data {
+		for i, x := range l.input.Ints().Data {
 			// Rows that are not selected may be out of range.
 			l.entries[i] = uint32(min(uint64(x-t.base), uint64(null)))
 		}

@@ -8,44 +8,47 @@ import (
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// view reads a flat or a constant vector alike, with no branch.
-type view[T any] struct {
-	data []T // a slot for each row, or a single one
+// View reads a flat or a constant vector alike, with no branch.
+type View[T any] struct {
+	Data []T // a slot for each row, or a single one
 	mask uint32
 }
 
-func (v view[T]) at(i uint32) T { return v.data[i&v.mask] }
+// At returns row i.
+func (v View[T]) At(i uint32) T { return v.Data[i&v.mask] }
 
-func viewOf[T any](data []T) view[T] {
+func viewOf[T any](data []T) View[T] {
 	if len(data) == 1 {
-		return view[T]{data, 0}
+		return View[T]{data, 0}
 	}
-	return view[T]{data, ^uint32(0)}
+	return View[T]{data, ^uint32(0)}
 }
 
-// texts is a view of strings that borrow the vector's heap.
-type texts struct {
-	spans view[vec.Span]
+// Texts is a view of strings that borrow the vector's heap.
+type Texts struct {
+	spans View[vec.Span]
 	heap  string
 }
 
-func (t texts) at(i uint32) string {
-	s := t.spans.at(i)
+// At returns row i.
+func (t Texts) At(i uint32) string {
+	s := t.spans.At(i)
 	return t.heap[s.Off:][:s.Len]
 }
 
 // borrow views b as a string, which must not outlive b's contents.
 func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// operand is a flat or constant vector, with room to widen it.
-type operand struct {
+// Operand is a flat or constant vector, with room to widen it.
+type Operand struct {
 	*vec.Vector
 	i64  []int64
 	i128 []wide.Int128
 	f64  []float64
 }
 
-func slots[T vec.Slot](v *vec.Vector) []T {
+// Slots returns a slot for each row of v, or just one if v is constant.
+func Slots[T vec.Slot](v *vec.Vector) []T {
 	if v.Const {
 		return vec.Data[T](v)[:1]
 	}
@@ -57,19 +60,19 @@ func widen[T vec.Int](dst *[]int64, src []T) {
 	simd.Convert(*dst, src)
 }
 
-// ints reads integers that are known to fit 64 bits.
-func (o *operand) ints() view[int64] {
+// Ints reads integers that are known to fit 64 bits.
+func (o *Operand) Ints() View[int64] {
 	switch o.Phys {
 	case vec.I8:
-		widen(&o.i64, slots[int8](o.Vector))
+		widen(&o.i64, Slots[int8](o.Vector))
 	case vec.I16:
-		widen(&o.i64, slots[int16](o.Vector))
+		widen(&o.i64, Slots[int16](o.Vector))
 	case vec.I32:
-		widen(&o.i64, slots[int32](o.Vector))
+		widen(&o.i64, Slots[int32](o.Vector))
 	case vec.I64:
-		return viewOf(slots[int64](o.Vector))
+		return viewOf(Slots[int64](o.Vector))
 	default:
-		src := slots[wide.Int128](o.Vector)
+		src := Slots[wide.Int128](o.Vector)
 		o.i64 = vec.Resize(o.i64, len(src))
 		for i, x := range src {
 			o.i64[i] = x.Int64()
@@ -78,20 +81,20 @@ func (o *operand) ints() view[int64] {
 	return viewOf(o.i64)
 }
 
-// narrow reports whether ints loses nothing.
-func (o *operand) narrow() bool {
+// Narrow reports whether ints loses nothing.
+func (o *Operand) Narrow() bool {
 	if o.Phys != vec.I128 || o.Bounds.Known {
 		return true
 	}
 	var excess int64
-	for _, x := range slots[wide.Int128](o.Vector) {
+	for _, x := range Slots[wide.Int128](o.Vector) {
 		excess |= x.Hi ^ x.Int64()>>63
 	}
 	return excess == 0
 }
 
 // span returns bounds of a narrow operand that cost nothing to find.
-func (o *operand) span() vec.Bounds {
+func (o *Operand) span() vec.Bounds {
 	if r := o.Range(); r.Known {
 		return r
 	}
@@ -99,21 +102,22 @@ func (o *operand) span() vec.Bounds {
 }
 
 // measure returns the tightest bounds of the given rows of v.
-func measure(v view[int64], rows vec.Mask) vec.Bounds {
+func measure(v View[int64], rows vec.Mask) vec.Bounds {
 	if v.mask == 0 {
 		rows = nil
 	}
-	if lo, hi := simd.MinMax(v.data, rows); lo <= hi {
+	if lo, hi := simd.MinMax(v.Data, rows); lo <= hi {
 		return vec.Between(lo, hi)
 	}
 	return vec.Between(0, 0)
 }
 
-func (o *operand) wides() view[wide.Int128] {
+// Wides reads integers of any width.
+func (o *Operand) Wides() View[wide.Int128] {
 	if o.Phys == vec.I128 {
-		return viewOf(slots[wide.Int128](o.Vector))
+		return viewOf(Slots[wide.Int128](o.Vector))
 	}
-	src := o.ints().data
+	src := o.Ints().Data
 	o.i128 = vec.Resize(o.i128, len(src))
 	for i, x := range src {
 		o.i128[i] = wide.From64(x)
@@ -121,22 +125,25 @@ func (o *operand) wides() view[wide.Int128] {
 	return viewOf(o.i128)
 }
 
-func (o *operand) floats() view[float64] {
+// Floats reads floats of either width.
+func (o *Operand) Floats() View[float64] {
 	if o.Phys == vec.F64 {
-		return viewOf(slots[float64](o.Vector))
+		return viewOf(Slots[float64](o.Vector))
 	}
-	src := slots[float32](o.Vector)
+	src := Slots[float32](o.Vector)
 	o.f64 = vec.Resize(o.f64, len(src))
 	simd.ConvertFloats(o.f64, src)
 	return viewOf(o.f64)
 }
 
-func (o *operand) texts() texts { return texts{viewOf(slots[vec.Span](o.Vector)), borrow(o.Heap)} }
+// Texts reads text or blobs.
+func (o *Operand) Texts() Texts { return Texts{viewOf(Slots[vec.Span](o.Vector)), borrow(o.Heap)} }
 
-func (o *operand) periods() view[vec.Period] { return viewOf(slots[vec.Period](o.Vector)) }
+// Periods reads intervals.
+func (o *Operand) Periods() View[vec.Period] { return viewOf(Slots[vec.Period](o.Vector)) }
 
-// validity returns the rows of v that are not NULL, whatever its form. It may write to scratch.
-func validity(v *vec.Vector, scratch *vec.Mask, n int) vec.Mask {
+// Validity returns the rows of v that are not NULL, whatever its form. It may write to scratch.
+func Validity(v *vec.Vector, scratch *vec.Mask, n int) vec.Mask {
 	switch {
 	case !v.Const:
 		return v.Valid

@@ -1,13 +1,17 @@
-package expr
+package expr_test
 
 import (
 	"math/big"
 	"math/rand/v2"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -20,7 +24,7 @@ func ratOf(v vec.Value) *big.Rat {
 
 // exactColumn returns values of up to the given bits, many of them next to a power of two.
 func exactColumn(rng *rand.Rand, t types.Type, bits, n int) *vec.Vector {
-	lo, hi := limits(t)
+	lo, hi := expr.Limits(t)
 	values := make([]vec.Value, 0, n)
 	for len(values) < n {
 		x := new(big.Int).Lsh(big.NewInt(1), uint(bits))
@@ -30,7 +34,7 @@ func exactColumn(rng *rand.Rand, t types.Type, bits, n int) *vec.Vector {
 		if rng.IntN(2) == 0 {
 			x.Neg(x)
 		}
-		if v, ok := wide.FromBig(x); ok && within(v, lo, hi) {
+		if v, ok := wide.FromBig(x); ok && expr.Within(v, lo, hi) {
 			values = append(values, vec.Value{Type: t, Int: v})
 		}
 	}
@@ -39,8 +43,8 @@ func exactColumn(rng *rand.Rand, t types.Type, bits, n int) *vec.Vector {
 
 func fitsType(x *big.Rat, t types.Type) bool {
 	v, ok := wide.FromBig(new(big.Rat).Mul(x, wide.Tens(int(t.Scale))).Num())
-	lo, hi := limits(t)
-	return ok && within(v, lo, hi)
+	lo, hi := expr.Limits(t)
+	return ok && expr.Within(v, lo, hi)
 }
 
 func TestExactArithmeticAgainstBig(t *testing.T) {
@@ -52,13 +56,12 @@ func TestExactArithmeticAgainstBig(t *testing.T) {
 		ta, tb := typs[rng.IntN(len(typs))], typs[rng.IntN(len(typs))]
 		const n = 66
 		b := batchOf(exactColumn(rng, ta, sizes[rng.IntN(len(sizes))], n), exactColumn(rng, tb, sizes[rng.IntN(len(sizes))], n))
-		x, y := Col(0, ta), Col(1, tb)
-		for name, e := range map[string]*Expr{
+		x, y := expr.Col(0, ta), expr.Col(1, tb)
+		for name, e := range map[string]*expr.Expr{
 			"+": fn("+", x, y), "-": fn("-", x, y), "*": fn("*", x, y), "/": fn("/", x, y), "%": fn("%", x, y), "<": fn("<", x, y), "=": fn("=", x, y),
-			"tenths": fn("round", x, integer(1)), "floor": fn("floor", x), "round": fn("round", fn("/", x, y), integer(2)), "double": must(Cast(x, double, 0)), "float": must(Cast(x, types.Of(types.Float), 0)),
+			"tenths": fn("round", x, integer(1)), "floor": fn("floor", x), "round": fn("round", fn("/", x, y), integer(2)), "double": must(expr.Cast(x, double, 0)), "float": must(expr.Cast(x, types.Of(types.Float), 0)),
 		} {
-			ev := (&Program{exprs: []*Expr{e}}).Evaluator()
-			ev.failed.Fill(n, false)
+			ev := evaluator(t, flow.Info{}, fn("try", e))
 			got := must(ev.Project(b)).Cols[0]
 			for i := range n {
 				p, q, want := ratOf(b.Cols[0].Value(i)), ratOf(b.Cols[1].Value(i)), new(big.Rat)
@@ -97,7 +100,7 @@ func TestExactArithmeticAgainstBig(t *testing.T) {
 				case e.Type.IsFloat():
 					right = v.Float == f64 && name != "float" || v.Float == float64(f32) && name == "float"
 				case !fits || !fitsType(want, e.Type):
-					right = ev.failed.Has(i)
+					right = v.Null // it failed
 				default:
 					right = !v.Null && new(big.Rat).Mul(want, wide.Tens(int(e.Type.Scale))).Num().Cmp(v.Int.Big()) == 0
 				}
@@ -112,17 +115,17 @@ func TestExactArithmeticAgainstBig(t *testing.T) {
 func TestCalendarAgainstTime(t *testing.T) {
 	check := func(days int64) {
 		at := time.Unix(days*86400, 0).UTC()
-		year, month, day := civil(days)
-		back, ok := dateOf(year, month, day)
+		year, month, day := calendar.Civil(days)
+		back, ok := calendar.DateOf(year, month, day)
 		wantYear, wantWeek := at.ISOWeek()
-		got := [...]int64{year, month, day, dayOfYear(days), weekday(days), isoYear(days), isoWeek(days)}
+		got := [...]int64{year, month, day, calendar.DayOfYear(days), calendar.Weekday(days), calendar.ISOYear(days), calendar.ISOWeek(days)}
 		for i, want := range []int{at.Year(), int(at.Month()), at.Day(), at.YearDay(), int(at.Weekday()), wantYear, wantWeek} {
 			if got[i] != int64(want) || back != days || !ok {
 				t.Fatalf("%v is %v", at, got)
 			}
 		}
 	}
-	for days := int64(-daysPerEra / 2); days <= daysPerEra/2; days++ {
+	for days := int64(-calendar.DaysPerEra / 2); days <= calendar.DaysPerEra/2; days++ {
 		check(days)
 	}
 	for days := int64(-1 << 31); days < 1<<31; days += 99_991 {
@@ -138,14 +141,13 @@ func TestLikeAgainstRegexp(t *testing.T) {
 		}
 		return s
 	}
-	var l liker
 	for range 2000 {
 		pattern := word("a", "b", "é", "%", "%", "_", "!%", "!!")
 		re := regexp.MustCompile("^" + strings.NewReplacer("!%", "%", "!!", "!", "%", ".*", "_", ".").Replace(pattern) + "$")
-		l.compile(pattern, "!")
 		for range 20 {
-			if s := word("a", "a", "b", "é", "%", "!"); l.matches(s) != re.MatchString(s) {
-				t.Fatalf("%q LIKE %q is %v", s, pattern, l.matches(s))
+			s := word("a", "a", "b", "é", "%", "!")
+			if got := fn("like", text(s), text(pattern), text("!")); got.String() != strconv.FormatBool(re.MatchString(s)) {
+				t.Fatalf("%q LIKE %q is %v", s, pattern, got)
 			}
 		}
 	}
@@ -159,15 +161,15 @@ func FuzzText(f *testing.F) {
 	columns := samples()
 	f.Fuzz(func(t *testing.T, s, format string) {
 		for _, c := range columns {
-			if v, err := Convert(vec.TextOf(s), c.Type); err == nil {
-				if back, err := Convert(vec.TextOf(v.String()), c.Type); err != nil || !sameValue(v, back) {
+			if v, err := expr.Convert(vec.TextOf(s), c.Type); err == nil {
+				if back, err := expr.Convert(vec.TextOf(v.String()), c.Type); err != nil || !sameValue(v, back) {
 					t.Errorf("%q as %s is %v, which reads back as %v, %v", s, c.Type, v, back, err)
 				}
 			}
 		}
-		if l, err := parseLayout(format); err == nil {
-			l.parse(s, 1000)
-			l.format(nil, int64(len(s)), 0)
+		if l, err := expr.ParseLayout(format); err == nil {
+			l.Parse(s, 1000)
+			l.Format(nil, int64(len(s)), 0)
 		}
 	})
 }

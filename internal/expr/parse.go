@@ -12,53 +12,54 @@ import (
 )
 
 // fromText returns the cast from VARCHAR, which ignores surrounding space.
-func fromText(to types.Type) function {
+func fromText(to types.Type) Function {
 	reason := "the text is not a valid " + to.String() + "; try_cast gives NULL instead"
 	switch to.Kind {
 	case types.Boolean:
-		return parser((*call).bools, reason, parseBoolean)
+		return Parser((*Invocation).Bools, reason, parseBoolean)
 	case types.Float, types.Double:
-		return parser((*call).floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*vec.PhysOf(to).Size()) })
+		return Parser((*Invocation).Floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*vec.PhysOf(to).Size()) })
 	case types.UUID:
-		return parser((*call).wides, reason, parseUUID)
+		return Parser((*Invocation).Wides, reason, parseUUID)
 	case types.Date:
-		return parser((*call).ints, reason, parseDate)
+		return Parser((*Invocation).Ints, reason, parseDate)
 	case types.Time:
-		return parser((*call).ints, reason, parseTime)
+		return Parser((*Invocation).Ints, reason, parseTime)
 	case types.Timestamp:
-		return parser((*call).ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1000) })
+		return Parser((*Invocation).Ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1000) })
 	case types.TimestampNS:
-		return parser((*call).ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1) })
+		return Parser((*Invocation).Ints, reason, func(s string) (int64, bool) { return parseTimestamp(s, 1) })
 	case types.Interval:
-		return parser((*call).periods, reason, parseInterval)
+		return Parser((*Invocation).Periods, reason, parseInterval)
 	case types.Blob:
-		return function{fails: true, run: func(c *call) {
-			x, heap := c.args[0].texts(), c.texts()
-			for _, i := range c.rows() {
-				if longer, ok := appendBlob(heap, x.at(i)); ok {
-					heap = c.put(i, longer)
+		return Function{Fails: true, Run: func(c *Invocation) {
+			x, heap := c.Args[0].Texts(), c.Texts()
+			for _, i := range c.Rows() {
+				if longer, ok := appendBlob(heap, x.At(i)); ok {
+					heap = c.Put(i, longer)
 				} else {
-					c.fail(i, `a BLOB is written in ASCII, with \xHH for other bytes`)
+					c.Fail(i, `a BLOB is written in ASCII, with \xHH for other bytes`)
 				}
 			}
 		}}
 	case types.List:
-		return function{}
+		return Function{}
 	}
-	lo, hi := limits(to)
-	return parser((*call).wides, reason, func(s string) (wide.Int128, bool) {
+	lo, hi := Limits(to)
+	return Parser((*Invocation).Wides, reason, func(s string) (wide.Int128, bool) {
 		x, ok := parseExact(s, to)
-		return x, ok && within(x, lo, hi)
+		return x, ok && Within(x, lo, hi)
 	})
 }
 
-func parser[T any](result write[T], reason string, parse func(string) (T, bool)) function {
-	return function{fails: true, run: func(c *call) {
-		x, out := c.args[0].texts(), result(c)
-		for _, i := range c.rows() {
+// Parser applies parse to the first argument, without the space around it.
+func Parser[T any](result Writer[T], reason string, parse func(string) (T, bool)) Function {
+	return Function{Fails: true, Run: func(c *Invocation) {
+		x, out := c.Args[0].Texts(), result(c)
+		for _, i := range c.Rows() {
 			var ok bool
-			if out[i], ok = parse(trimSpace(x.at(i))); !ok {
-				c.fail(i, reason)
+			if out[i], ok = parse(trimSpace(x.At(i))); !ok {
+				c.Fail(i, reason)
 			}
 		}
 	}}
@@ -158,14 +159,14 @@ func (n number) scaled(scale int) (x wide.Int128, ok bool) {
 		head = head*10 + digit(i)
 	}
 	for x, ok = wide.From64(sign*head), true; ok && i < min(keep, count); i++ {
-		if x, ok = addDigits(x, 1); ok {
+		if x, ok = AddDigits(x, 1); ok {
 			x, ok = x.AddCheck(wide.From64(sign * digit(i)))
 		}
 	}
 	switch {
 	case !ok:
 	case keep > count:
-		return addDigits(x, keep-count)
+		return AddDigits(x, keep-count)
 	case keep >= 0 && keep < count && digit(keep) >= 5:
 		return x.AddCheck(wide.From64(sign))
 	}

@@ -4,51 +4,52 @@ import (
 	"math/big"
 	"strings"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// scanner reads text from the left. After a mismatch, bad stays set.
-type scanner struct {
-	s   string
+// Scanner reads text from the left. After a mismatch, bad stays set.
+type Scanner struct {
+	S   string
 	bad bool
 }
 
-// accept skips prefix, in any letter case, if it is next.
-func (sc *scanner) accept(prefix string) bool {
-	if len(sc.s) < len(prefix) || !strings.EqualFold(sc.s[:len(prefix)], prefix) {
+// Accept skips prefix, in any letter case, if it is next.
+func (sc *Scanner) Accept(prefix string) bool {
+	if len(sc.S) < len(prefix) || !strings.EqualFold(sc.S[:len(prefix)], prefix) {
 		return false
 	}
-	sc.s = sc.s[len(prefix):]
+	sc.S = sc.S[len(prefix):]
 	return true
 }
 
-func (sc *scanner) expect(prefix string) { sc.require(sc.accept(prefix)) }
+func (sc *Scanner) expect(prefix string) { sc.require(sc.Accept(prefix)) }
 
-func (sc *scanner) require(ok bool) { sc.bad = sc.bad || !ok }
+func (sc *Scanner) require(ok bool) { sc.bad = sc.bad || !ok }
 
-func (sc *scanner) atDigit() bool { return sc.s != "" && isDigit(sc.s[0]) }
+func (sc *Scanner) atDigit() bool { return sc.S != "" && isDigit(sc.S[0]) }
 
-func (sc *scanner) spaces() {
-	for sc.s != "" && isSpace(sc.s[0]) {
-		sc.s = sc.s[1:]
+func (sc *Scanner) spaces() {
+	for sc.S != "" && isSpace(sc.S[0]) {
+		sc.S = sc.S[1:]
 	}
 }
 
-func (sc *scanner) done() bool { return !sc.bad && sc.s == "" }
+func (sc *Scanner) done() bool { return !sc.bad && sc.S == "" }
 
 // number reads least to most digits, whose value is at most limit.
-func (sc *scanner) number(least, most int, limit int64) (x int64) {
+func (sc *Scanner) number(least, most int, limit int64) (x int64) {
 	n := 0
 	for ; n < most && sc.atDigit(); n++ {
-		x, sc.s = x*10+int64(sc.s[0]-'0'), sc.s[1:]
+		x, sc.S = x*10+int64(sc.S[0]-'0'), sc.S[1:]
 	}
 	sc.require(n >= least && x <= limit)
 	return x
 }
 
 // fraction reads at most the given digits after a point, as nanoseconds.
-func (sc *scanner) fraction(digits int) (nanos int64) {
+func (sc *Scanner) fraction(digits int) (nanos int64) {
 	sc.require(sc.atDigit())
 	for unit := int64(1e8); digits > 0 && sc.atDigit(); unit, digits = unit/10, digits-1 {
 		nanos += unit * sc.number(1, 1, 9)
@@ -56,62 +57,62 @@ func (sc *scanner) fraction(digits int) (nanos int64) {
 	return nanos
 }
 
-func (sc *scanner) date() int64 {
-	negative := sc.accept("-")
-	year := sc.number(4, 7, maxYear) // with fewer digits, 03/04/25 would be in the year 3
-	if sc.s == "" || !strings.Contains(`-/\ `, sc.s[:1]) {
+func (sc *Scanner) date() int64 {
+	negative := sc.Accept("-")
+	year := sc.number(4, 7, calendar.MaxYear) // with fewer digits, 03/04/25 would be in the year 3
+	if sc.S == "" || !strings.Contains(`-/\ `, sc.S[:1]) {
 		sc.bad = true
 		return 0
 	}
-	separator := sc.s[:1]
+	separator := sc.S[:1]
 	sc.expect(separator)
 	month := sc.number(1, 2, 12)
 	sc.expect(separator)
 	day := sc.number(1, 2, 31)
 	if negative {
 		year = -year
-	} else if sc.accept(" (BC)") {
+	} else if sc.Accept(" (BC)") {
 		year = 1 - year
 	}
-	days, ok := dateOf(year, month, day)
+	days, ok := calendar.DateOf(year, month, day)
 	sc.require(ok)
 	return days
 }
 
 // clock reads H:MM[:SS[.F]], with hours of up to the given digits.
-func (sc *scanner) clock(hourDigits int) (seconds, nanos int64) {
+func (sc *Scanner) clock(hourDigits int) (seconds, nanos int64) {
 	seconds = 3600 * sc.number(1, hourDigits, 1<<62)
 	sc.expect(":")
 	seconds += 60 * sc.number(1, 2, 59)
-	if sc.accept(":") {
-		if seconds += sc.number(1, 2, 59); sc.accept(".") {
-			nanos = sc.fraction(len(sc.s))
+	if sc.Accept(":") {
+		if seconds += sc.number(1, 2, 59); sc.Accept(".") {
+			nanos = sc.fraction(len(sc.S))
 		}
 	}
 	return seconds, nanos
 }
 
 // timeOfDay returns nanoseconds, up to 24:00:00.
-func (sc *scanner) timeOfDay() int64 {
+func (sc *Scanner) timeOfDay() int64 {
 	seconds, nanos := sc.clock(2)
 	nanos += seconds * 1e9
-	sc.require(nanos <= nanosPerDay)
+	sc.require(nanos <= calendar.NanosPerDay)
 	return nanos
 }
 
 // offset reads Z, UTC or ±HH[[:]MM[:SS]], as seconds east.
-func (sc *scanner) offset() int64 {
-	if sc.accept("Z") || sc.accept("UTC") {
+func (sc *Scanner) offset() int64 {
+	if sc.Accept("Z") || sc.Accept("UTC") {
 		return 0
 	}
 	sign := int64(-1)
-	if !sc.accept("-") {
+	if !sc.Accept("-") {
 		sign = 1
 		sc.expect("+")
 	}
 	seconds := 3600 * sc.number(2, 2, 23)
-	if sc.accept(":") || sc.atDigit() {
-		if seconds += 60 * sc.number(2, 2, 59); sc.accept(":") {
+	if sc.Accept(":") || sc.atDigit() {
+		if seconds += 60 * sc.number(2, 2, 59); sc.Accept(":") {
 			seconds += sc.number(2, 2, 59)
 		}
 	}
@@ -119,85 +120,85 @@ func (sc *scanner) offset() int64 {
 }
 
 // dateTime reads a date, and any time of day and offset that follow it.
-func (sc *scanner) dateTime() (days, nanos, offset int64) {
-	if sc.accept("epoch") {
+func (sc *Scanner) dateTime() (days, nanos, offset int64) {
+	if sc.Accept("epoch") {
 		return 0, 0, 0
 	}
-	if days = sc.date(); sc.s != "" {
-		sc.require(sc.accept("T") || sc.accept(" "))
+	if days = sc.date(); sc.S != "" {
+		sc.require(sc.Accept("T") || sc.Accept(" "))
 		sc.spaces()
 		nanos = sc.timeOfDay()
 	}
-	if sc.spaces(); sc.s != "" {
+	if sc.spaces(); sc.S != "" {
 		offset = sc.offset()
 	}
 	return days, nanos, offset
 }
 
 func parseDate(s string) (int64, bool) {
-	sc := scanner{s: s}
+	sc := Scanner{S: s}
 	days, _, _ := sc.dateTime()
 	return days, sc.done()
 }
 
 // parseTimestamp returns a count of units of the given nanoseconds.
 func parseTimestamp(s string, unit int64) (int64, bool) {
-	sc := scanner{s: s}
+	sc := Scanner{S: s}
 	days, nanos, offset := sc.dateTime()
 	t := wide.Mul64(days*86400-offset, 1e9/unit).Add(wide.From64(nanos / unit))
 	return t.Int64(), sc.done() && t.IsInt64()
 }
 
 func parseTime(s string) (int64, bool) {
-	sc := scanner{s: s}
+	sc := Scanner{S: s}
 	nanos := sc.timeOfDay()
-	if sc.spaces(); sc.s != "" {
+	if sc.spaces(); sc.S != "" {
 		sc.offset()
 	}
 	if sc.done() {
 		return nanos / 1000, true
 	}
 	t, ok := parseTimestamp(s, 1000)
-	return floorMod(t, microsPerDay), ok
+	return calendar.FloorMod(t, calendar.MicrosPerDay), ok
 }
 
 // parseInterval reads text such as "1 year 2.5 days 03:04:05 ago". A bare number is seconds.
 func parseInterval(s string) (vec.Period, bool) {
 	var total periodSum
-	sc := scanner{s: s}
-	sc.accept("@")
+	sc := Scanner{S: s}
+	sc.Accept("@")
 	for first := true; !sc.bad; first = false {
 		sc.spaces()
-		if !first && sc.accept("ago") {
+		if !first && sc.Accept("ago") {
 			total = periodSum{total.months.Neg(), total.days.Neg(), total.micros.Neg()}
 			break
 		}
-		if !first && sc.s == "" {
+		if !first && sc.S == "" {
 			break
 		}
 		var n number
-		n.negative, sc.s = cutSign(sc.s)
-		if digits, rest := cutDigits(sc.s); strings.HasPrefix(rest, ":") {
+		n.negative, sc.S = cutSign(sc.S)
+		if digits, rest := cutDigits(sc.S); strings.HasPrefix(rest, ":") {
 			seconds, nanos := sc.clock(min(len(digits), 10))
-			micros := wide.Mul64(seconds, microsPerSecond).Add(wide.From64(nanos / 1000))
+			micros := wide.Mul64(seconds, calendar.MicrosPerSecond).Add(wide.From64(nanos / 1000))
 			if n.negative {
 				micros = micros.Neg()
 			}
 			total.micros = total.micros.Add(micros)
 			continue
 		}
-		if n.whole, sc.s = cutDigits(sc.s); sc.accept(".") {
-			n.fraction, sc.s = cutDigits(sc.s)
+		if n.whole, sc.S = cutDigits(sc.S); sc.Accept(".") {
+			n.fraction, sc.S = cutDigits(sc.S)
 		}
 		sc.spaces()
-		word := sc.s[:len(sc.s)-len(strings.TrimLeftFunc(sc.s, isLetter))]
-		if sc.s = sc.s[len(word):]; first && word == "" && sc.s == "" {
+		word := sc.S[:len(sc.S)-len(strings.TrimLeftFunc(sc.S, isLetter))]
+		if sc.S = sc.S[len(word):]; first && word == "" && sc.S == "" {
 			word = "second"
 		}
-		u := unitNamed(word)
-		sc.require(n.whole != "" && u != nil && total.addAmount(n, u.length))
+		u := calendar.UnitNamed(word)
+		sc.require(n.whole != "" && u != nil && total.addAmount(n, u.Length))
 	}
-	p, ok := total.period()
+	p, ok := total.Period()
 	return p, ok && sc.done()
 }
 
@@ -206,9 +207,10 @@ func isLetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
 // periodSum is an interval with room to add up.
 type periodSum struct{ months, days, micros wide.Int128 }
 
-func (p periodSum) period() (vec.Period, bool) {
+// Period returns the sum, and whether it fits.
+func (p periodSum) Period() (vec.Period, bool) {
 	return vec.Period{Months: int32(p.months.Lo), Days: int32(p.days.Lo), Micros: p.micros.Int64()},
-		p.months.IsInt64() && fits32(p.months.Int64()) && p.days.IsInt64() && fits32(p.days.Int64()) && p.micros.IsInt64()
+		p.months.IsInt64() && calendar.Fits32(p.months.Int64()) && p.days.IsInt64() && calendar.Fits32(p.days.Int64()) && p.micros.IsInt64()
 }
 
 // addAmount adds n of a unit. A fraction of a month becomes whole days, and of a day, microseconds.
@@ -230,7 +232,7 @@ func (p *periodSum) addAmount(n number, unit vec.Period) bool {
 		extra, _ := times(partMonth, vec.DaysPerMonth)
 		days = days.Add(extra)
 	}
-	extra, _ := times(partDay, microsPerDay)
+	extra, _ := times(partDay, calendar.MicrosPerDay)
 	*p = periodSum{p.months.Add(months), p.days.Add(days), p.micros.Add(micros).Add(extra)}
 	return true
 }

@@ -65,8 +65,8 @@ func (p *Program) prepare(e *Expr, in flow.Info) (d flow.Domain, err error) {
 	if e.Name == "case" {
 		return p.prepareCase(e, args), nil
 	}
-	d.NoNulls = !e.fn.lenient && (e.fn.cheap || e.fn.bounds != nil)
-	ranges, known := make([]vec.Bounds, len(args)), e.fn.bounds != nil
+	d.NoNulls = !e.fn.Lenient && (e.fn.Cheap || e.fn.Bounds != nil)
+	ranges, known := make([]vec.Bounds, len(args)), e.fn.Bounds != nil
 	for i, a := range args {
 		d.NoNulls = d.NoNulls && a.NoNulls
 		ranges[i], known = a.Bounds, known && a.Bounds.Known
@@ -74,7 +74,7 @@ func (p *Program) prepare(e *Expr, in flow.Info) (d flow.Domain, err error) {
 	if e.Type.Kind == types.Boolean {
 		d.Bounds = vec.Between(0, 1)
 	} else if known {
-		d.Bounds = e.fn.bounds(ranges)
+		d.Bounds = e.fn.Bounds(ranges)
 	}
 	return d, nil
 }

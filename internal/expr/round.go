@@ -8,51 +8,44 @@ import (
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// direction is a way to round.
-type direction uint8
+// Direction is a way to round.
+type Direction uint8
 
 const (
-	halfAway direction = iota
-	halfEven
-	towardZero
-	down
-	up
+	HalfAway Direction = iota
+	HalfEven
+	TowardZero
+	Down
+	Up
 )
-
-func init() {
-	special("round", 1, 2, rounding(halfAway))
-	special("round_even,roundbankers", 1, 2, rounding(halfEven))
-	special("trunc", 1, 2, rounding(towardZero))
-	special("floor", 1, 1, rounding(down))
-	special("ceil,ceiling", 1, 1, rounding(up))
-}
 
 // maxPlaces is past the digits of every type.
 const maxPlaces = 400
 
-func rounding(dir direction) func(*site) (*Expr, error) {
-	return func(s *site) (*Expr, error) {
-		x, places, constant := s.args[0], 0, true
-		if len(s.args) == 2 {
-			if !passes(s.args[1].Type, types.BigInt) {
-				return nil, s.mismatch()
+// Rounding returns the binder of a function that rounds its first argument, to the places in any second.
+func Rounding(dir Direction) func(*Site) (*Expr, error) {
+	return func(s *Site) (*Expr, error) {
+		x, places, constant := s.Args[0], 0, true
+		if len(s.Args) == 2 {
+			if !Passes(s.Args[1].Type, types.BigInt) {
+				return nil, s.Mismatch()
 			}
-			if err := s.coerce(1, bigint); err != nil {
+			if err := s.Coerce(1, bigint); err != nil {
 				return nil, err
 			}
-			constant = s.args[1].Op == OpConst && !s.args[1].Value.Null
-			places = int(min(max(s.args[1].Value.Int.Int64(), -maxPlaces), maxPlaces))
+			constant = s.Args[1].Op == OpConst && !s.Args[1].Value.Null
+			places = int(min(max(s.Args[1].Value.Int.Int64(), -maxPlaces), maxPlaces))
 		}
 		t := x.Type
 		switch q := x.exactQuotient(); {
-		case q != nil && dir == halfAway && constant && places <= wide.MaxDigits:
-			return roundQuotient(q, types.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.offset)
+		case q != nil && dir == HalfAway && constant && places <= wide.MaxDigits:
+			return roundQuotient(q, types.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.Offset)
 		case t.Kind == types.Null:
 			return Const(vec.NullOf(bigint)), nil
 		case t.IsFloat():
-			return s.apply(t, &function{run: roundFloats(dir)})
+			return s.Apply(t, &Function{Run: roundFloats(dir)})
 		case !isExact(t):
-			return nil, s.mismatch()
+			return nil, s.Mismatch()
 		case constant && places >= int(t.Scale):
 			return x, nil
 		case t.IsInteger():
@@ -64,26 +57,26 @@ func rounding(dir direction) func(*site) (*Expr, error) {
 		default:
 			t.Precision = wide.MaxDigits
 		}
-		return s.apply(t, &function{fails: !constant || places < 0, run: roundExact(dir)})
+		return s.Apply(t, &Function{Fails: !constant || places < 0, Run: roundExact(dir)})
 	}
 }
 
 var noPlaces = viewOf([]int64{0})
 
-func (c *call) places() view[int64] {
-	if len(c.args) == 1 {
+func (c *Invocation) places() View[int64] {
+	if len(c.Args) == 1 {
 		return noPlaces
 	}
-	return c.args[1].ints()
+	return c.Args[1].Ints()
 }
 
 // roundFloats scales, rounds and scales back in floating point, as DuckDB does.
-func roundFloats(dir direction) kernel {
+func roundFloats(dir Direction) Kernel {
 	round := [...]func(float64) float64{math.Round, math.RoundToEven, math.Trunc, math.Floor, math.Ceil}[dir]
-	return func(c *call) {
-		x, places, out := c.args[0].floats(), c.places(), c.floats()
-		for _, i := range c.rows() {
-			v, n := x.at(i), int(min(max(places.at(i), -maxPlaces), maxPlaces))
+	return func(c *Invocation) {
+		x, places, out := c.Args[0].Floats(), c.places(), c.Floats()
+		for _, i := range c.Rows() {
+			v, n := x.At(i), int(min(max(places.At(i), -maxPlaces), maxPlaces))
 			switch p := math.Pow10(max(n, -n)); {
 			case n >= 0:
 				out[i] = round(float64(v*p)) / p
@@ -99,8 +92,8 @@ func roundFloats(dir direction) kernel {
 	}
 }
 
-// dropDigits returns x / 10^n, rounded.
-func dropDigits(x wide.Int128, n int, dir direction) wide.Int128 {
+// DropDigits returns x / 10^n, rounded.
+func DropDigits(x wide.Int128, n int, dir Direction) wide.Int128 {
 	if n > wide.MaxDigits {
 		return wide.Int128{} // below half; only floor and ceil would differ, and they drop no more than a scale
 	}
@@ -118,15 +111,15 @@ func dropDigits(x wide.Int128, n int, dir direction) wide.Int128 {
 	half := r.Cmp(unit.Sub(r))
 	switch {
 	case r.IsZero():
-	case dir == halfAway && half >= 0, dir == halfEven && (half > 0 || half == 0 && q.Lo&1 != 0),
-		dir == down && x.Hi < 0, dir == up && x.Hi >= 0:
+	case dir == HalfAway && half >= 0, dir == HalfEven && (half > 0 || half == 0 && q.Lo&1 != 0),
+		dir == Down && x.Hi < 0, dir == Up && x.Hi >= 0:
 		return q.Add(step)
 	}
 	return q
 }
 
-// addDigits returns x × 10^n, and whether that fits.
-func addDigits(x wide.Int128, n int) (wide.Int128, bool) {
+// AddDigits returns x × 10^n, and whether that fits.
+func AddDigits(x wide.Int128, n int) (wide.Int128, bool) {
 	switch {
 	case n == 0 || x.IsZero():
 		return x, true
@@ -138,41 +131,41 @@ func addDigits(x wide.Int128, n int) (wide.Int128, bool) {
 
 // scaleDown makes the result the first argument without its last n digits, if
 // that can be done in 64 bits and is sure to fit.
-func (c *call) scaleDown(n int, dir direction) bool {
+func (c *Invocation) scaleDown(n int, dir Direction) bool {
 	const room = 1 << 62
-	a := &c.args[0]
-	if dir == halfEven || !wide.Pow10[n].IsInt64() || !a.narrow() {
+	a := &c.Args[0]
+	if dir == HalfEven || !wide.Pow10[n].IsInt64() || !a.Narrow() {
 		return false
 	}
-	x, unit := a.ints(), wide.Pow10[n].Int64()
-	r := measure(x, c.live)
+	x, unit := a.Ints(), wide.Pow10[n].Int64()
+	r := measure(x, c.Live)
 	results := scaledBounds(vec.Between(r.Min/unit-1, r.Max/unit+1), 0, c.e.Type)
 	if r.Min < -room || r.Max > room || !results.Known {
 		return false
 	}
 	// Division truncates; these nudges, for positive and for negative values, make it round.
-	nudge := [...][2]int64{halfAway: {unit / 2, -unit / 2}, down: {0, 1 - unit}, up: {unit - 1, 0}}[dir]
-	out := c.ints()
-	for i, v := range x.data {
+	nudge := [...][2]int64{HalfAway: {unit / 2, -unit / 2}, Down: {0, 1 - unit}, Up: {unit - 1, 0}}[dir]
+	out := c.Ints()
+	for i, v := range x.Data {
 		out[i] = (v + nudge[uint64(v)>>63]) / unit
 	}
-	c.out.Bounds = results
+	c.Out.Bounds = results
 	return true
 }
 
-func roundExact(dir direction) kernel {
-	return func(c *call) {
-		from, to := int(c.args[0].Type.Scale), int(c.e.Type.Scale)
-		if !c.e.fn.fails && c.scaleDown(from-to, dir) { // the places are constant, and those of the type
+func roundExact(dir Direction) Kernel {
+	return func(c *Invocation) {
+		from, to := int(c.Args[0].Type.Scale), int(c.e.Type.Scale)
+		if !c.e.fn.Fails && c.scaleDown(from-to, dir) { // the places are constant, and those of the type
 			return
 		}
-		lo, hi := limits(c.e.Type)
-		x, places, out := c.args[0].wides(), c.places(), c.wides()
-		for _, i := range c.rows() {
-			keep := int(min(max(places.at(i), -maxPlaces), int64(from)))
+		lo, hi := Limits(c.e.Type)
+		x, places, out := c.Args[0].Wides(), c.places(), c.Wides()
+		for _, i := range c.Rows() {
+			keep := int(min(max(places.At(i), -maxPlaces), int64(from)))
 			var ok bool
-			if out[i], ok = addDigits(dropDigits(x.at(i), from-keep, dir), to-keep); !ok || !within(out[i], lo, hi) {
-				c.fail(i, overflows(c.e.Type))
+			if out[i], ok = AddDigits(DropDigits(x.At(i), from-keep, dir), to-keep); !ok || !Within(out[i], lo, hi) {
+				c.Fail(i, overflows(c.e.Type))
 			}
 		}
 	}
@@ -185,19 +178,19 @@ func roundQuotient(q *Expr, t types.Type, places int, lenient bool, offset int) 
 		name = "try_" + name
 	}
 	tens := int(q.Args[1].Type.Scale) - int(q.Args[0].Type.Scale) + places
-	fn := &function{fails: true, lenient: lenient, run: func(c *call) {
-		x, y, out := c.args[0].wides(), c.args[1].wides(), c.wides()
-		for _, i := range c.rows() {
-			if y.at(i).IsZero() {
-				c.fail(i, byZero)
+	fn := &Function{Fails: true, Lenient: lenient, Run: func(c *Invocation) {
+		x, y, out := c.Args[0].Wides(), c.Args[1].Wides(), c.Wides()
+		for _, i := range c.Rows() {
+			if y.At(i).IsZero() {
+				c.Fail(i, byZero)
 				continue
 			}
-			r, ok := wide.Divide(x.at(i), y.at(i), tens, wide.AwayFromZero)
+			r, ok := wide.Divide(x.At(i), y.At(i), tens, wide.AwayFromZero)
 			if ok {
-				r, ok = addDigits(r, int(t.Scale)-places)
+				r, ok = AddDigits(r, int(t.Scale)-places)
 			}
 			if out[i] = r; !ok || !r.FitsDigits(int(t.Precision)) {
-				c.fail(i, overflows(t))
+				c.Fail(i, overflows(t))
 			}
 		}
 	}}

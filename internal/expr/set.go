@@ -72,15 +72,13 @@ func (s *Set) has(v *vec.Vector, i int) (ok bool) {
 	return ok
 }
 
-var searching = &function{seesNulls: true}
+var searching = &Function{SeesNulls: true}
 
-func init() {
-	special("in", 2, math.MaxInt, func(s *site) (*Expr, error) {
-		if err := s.makeComparable(); err != nil {
-			return nil, err
-		}
-		return s.apply(boolean, searching)
-	})
+func bindIn(s *Site) (*Expr, error) {
+	if err := s.makeComparable(); err != nil {
+		return nil, err
+	}
+	return s.Apply(boolean, searching)
 }
 
 // InSet returns e IN set, with e converted to the set's type.
@@ -88,7 +86,7 @@ func InSet(e *Expr, set *Set, offset int) (*Expr, error) {
 	if set.typ.Kind == types.List {
 		return nil, fault.New(fault.Unsupported, "IN over a subquery of lists is not supported").At(offset)
 	}
-	if _, ok := Common(e.Type, set.typ); !ok && !e.isText() {
+	if _, ok := Common(e.Type, set.typ); !ok && !e.IsText() {
 		return nil, clash(e.Type, set.typ, offset)
 	}
 	e, err := coerce(e, set.typ, offset)
@@ -150,7 +148,7 @@ type membership struct {
 
 func (m *membership) test(sel vec.Mask) (yes, known vec.Mask) {
 	n, v := m.ev.batch.Len, m.input.eval(sel)
-	yes, known = m.yes.Fill(n, false), validity(v, &m.spare, n)
+	yes, known = m.yes.Fill(n, false), Validity(v, &m.spare, n)
 	m.rows = m.live.And(sel, known, n).Rows(m.rows, n)
 	for _, i := range m.rows {
 		if m.set.has(v, int(i)) {

@@ -140,7 +140,7 @@ func (t *spanTest) test(sel vec.Mask) (yes, known vec.Mask) {
 func (t *spanTest) mark(m *vec.Mask, v *vec.Vector) {
 	if v.Phys == vec.F64 {
 		*m = vec.Resize(*m, max(1, vec.Words(v.Len)))
-		simd.Within(*m, slots[float64](v), t.from, t.to, t.outside)
+		simd.Within(*m, Slots[float64](v), t.from, t.to, t.outside)
 	} else {
 		markInts(m, v, t.lo, t.hi, t.outside)
 	}
@@ -154,12 +154,12 @@ func markInts(m *vec.Mask, v *vec.Vector, lo, hi int64, outside bool) {
 	case lo > hi:
 		m.Fill(v.Len, outside)
 	case v.Phys == vec.I8:
-		simd.Within(*m, slots[int8](v), int8(lo), int8(hi), outside)
+		simd.Within(*m, Slots[int8](v), int8(lo), int8(hi), outside)
 	case v.Phys == vec.I16:
-		simd.Within(*m, slots[int16](v), int16(lo), int16(hi), outside)
+		simd.Within(*m, Slots[int16](v), int16(lo), int16(hi), outside)
 	case v.Phys == vec.I32:
-		simd.Within(*m, slots[int32](v), int32(lo), int32(hi), outside)
+		simd.Within(*m, Slots[int32](v), int32(lo), int32(hi), outside)
 	default:
-		simd.Within(*m, slots[int64](v), lo, hi, outside)
+		simd.Within(*m, Slots[int64](v), lo, hi, outside)
 	}
 }

@@ -1,4 +1,4 @@
-package expr
+package expr_test
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -27,13 +28,13 @@ func checkSpans(t *testing.T, p vec.Phys, rows, constants []vec.Value, order fun
 	}
 	batch := batchOf(new(vec.Buffer).Convert(vec.FromValues(typ, values), p))
 	for round := range 120 {
-		var parts []*Expr
+		var parts []*expr.Expr
 		var sel, want vec.Mask
 		sel.Fill(batch.Len, false)
 		want.Fill(batch.Len, true)
 		for range 1 + r.IntN(3) {
 			name, c, sign := names[r.IntN(len(names))], constants[r.IntN(len(constants))], 1
-			args := []*Expr{Col(0, typ), Const(c)}
+			args := []*expr.Expr{expr.Col(0, typ), expr.Const(c)}
 			if r.IntN(2) == 0 {
 				args[0], args[1], sign = args[1], args[0], -1
 			}
@@ -50,7 +51,7 @@ func checkSpans(t *testing.T, p vec.Phys, rows, constants []vec.Value, order fun
 			}
 		}
 		batch.Sel = sel
-		e := And(parts...)
+		e := expr.And(parts...)
 		kept, rejected := must(evaluator(t, flow.Info{}, e).Filter(batch)), must(evaluator(t, flow.Info{}, fn("not", e)).Filter(batch))
 		for i, x := range values {
 			if live := sel.Has(i) && !x.Null; kept.Sel.Has(i) != (live && want.Has(i)) || rejected.Sel.Has(i) != (live && !want.Has(i)) {

@@ -1,29 +1,11 @@
 package expr
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/wide"
 )
-
-func bindStrptime(lenient bool) func(*site) (*Expr, error) {
-	return func(s *site) (*Expr, error) {
-		l, err := s.layout()
-		if err != nil {
-			return nil, err
-		}
-		result, unit := types.Timestamp, int64(1000)
-		if slices.Contains(l, directive{verb: 'n'}) {
-			result, unit = types.TimestampNS, 1
-		}
-		fn := parser((*call).ints, "the text does not fit the format; try_strptime gives NULL instead",
-			func(text string) (int64, bool) { return l.parse(text, unit) })
-		fn.lenient = lenient
-		return s.resolveAmong(signature{kinds{types.Varchar, types.Varchar}, result, &fn})
-	}
-}
 
 // fields is what a text says of a time. Those that it does not give are -1, or else their defaults.
 type fields struct {
@@ -36,9 +18,9 @@ type fields struct {
 }
 
 // name reads one of count names from first on, whole or by three letters, and returns its number.
-func (sc *scanner) name(spell func(int64) string, first, count int64, short bool) int64 {
+func (sc *Scanner) name(spell func(int64) string, first, count int64, short bool) int64 {
 	for n := first; n < first+count; n++ {
-		if name := spell(n); short && sc.accept(name[:3]) || !short && sc.accept(name) {
+		if name := spell(n); short && sc.Accept(name[:3]) || !short && sc.Accept(name) {
 			return n
 		}
 	}
@@ -47,32 +29,32 @@ func (sc *scanner) name(spell func(int64) string, first, count int64, short bool
 }
 
 // literal matches text, in which any run of spaces stands for any other.
-func (sc *scanner) literal(text string) {
+func (sc *Scanner) literal(text string) {
 	for i := 0; i < len(text) && !sc.bad; i++ {
 		switch {
 		case isSpace(text[i]):
-			sc.require(i > 0 && isSpace(text[i-1]) || sc.s == "" || isSpace(sc.s[0]))
+			sc.require(i > 0 && isSpace(text[i-1]) || sc.S == "" || isSpace(sc.S[0]))
 			sc.spaces()
-		case sc.s != "" && sc.s[0] == text[i]:
-			sc.s = sc.s[1:]
+		case sc.S != "" && sc.S[0] == text[i]:
+			sc.S = sc.S[1:]
 		default:
 			sc.bad = true
 		}
 	}
 }
 
-func (f *fields) scan(sc *scanner, d directive) {
-	switch d.verb {
+func (f *fields) scan(sc *Scanner, d Directive) {
+	switch d.Verb {
 	case 0:
-		sc.literal(d.literal)
+		sc.literal(d.Literal)
 	case 'a', 'A':
-		f.weekday = sc.name(dayName, 0, 7, d.verb == 'a')
+		f.weekday = sc.name(dayName, 0, 7, d.Verb == 'a')
 	case 'w':
 		f.weekday = sc.number(1, 1, 6)
 	case 'u':
 		f.weekday = sc.number(1, 1, 7) % 7
 	case 'b', 'B':
-		f.month = sc.name(monthName, 1, 12, d.verb == 'b')
+		f.month = sc.name(monthName, 1, 12, d.Verb == 'b')
 	case 'Y':
 		least := 1
 		if f.fullYear {
@@ -90,14 +72,14 @@ func (f *fields) scan(sc *scanner, d directive) {
 	case 'j':
 		f.dayOfYear = sc.number(1, 3, 366)
 	case 'U', 'W', 'V':
-		f.week, f.weekVerb = sc.number(1, 2, 53), d.verb
+		f.week, f.weekVerb = sc.number(1, 2, 53), d.Verb
 	case 'H':
 		f.hour = sc.number(1, 2, 23)
 	case 'I':
 		f.hour = sc.number(1, 2, 12)
 		sc.require(f.hour > 0)
 	case 'p':
-		if f.half = 0; !sc.accept("AM") {
+		if f.half = 0; !sc.Accept("AM") {
 			f.half = 12
 			sc.expect("PM")
 		}
@@ -117,45 +99,45 @@ func (f *fields) scan(sc *scanner, d directive) {
 }
 
 func (f *fields) date() (days int64, ok bool) {
-	days, ok = dateOf(f.year, f.month, f.day)
-	january := monthStart(f.year * 12)
+	days, ok = calendar.DateOf(f.year, f.month, f.day)
+	january := calendar.MonthStart(f.year * 12)
 	// into is how far the weekday is into a week that starts on the given one.
 	into := func(first int64) int64 {
 		if f.weekday < 0 {
 			return 0
 		}
-		return floorMod(f.weekday-first, 7)
+		return calendar.FloorMod(f.weekday-first, 7)
 	}
 	switch {
 	case f.dayOfYear >= 0:
 		days = january + f.dayOfYear - 1
-		return days, yearOf(days) == f.year
+		return days, calendar.YearOf(days) == f.year
 	case f.weekVerb == 'V' || f.isoYear >= 0:
-		days = isoYearStart(f.isoYear) + 7*(f.week-1) + into(1)
-		return days, f.isoYear >= 0 && isoYear(days) == f.isoYear
+		days = calendar.ISOYearStart(f.isoYear) + 7*(f.week-1) + into(1)
+		return days, f.isoYear >= 0 && calendar.ISOYear(days) == f.isoYear
 	case f.weekVerb != 0:
 		var first int64
 		if f.weekVerb == 'W' {
 			first = 1
 		}
-		return january + floorMod(first-weekday(january), 7) + 7*(f.week-1) + into(first), true
+		return january + calendar.FloorMod(first-calendar.Weekday(january), 7) + 7*(f.week-1) + into(first), true
 	}
 	return days, ok
 }
 
-// parse returns a timestamp in units of the given nanoseconds.
-func (l layout) parse(s string, unit int64) (int64, bool) {
+// Parse returns a timestamp in units of the given nanoseconds.
+func (l Layout) Parse(s string, unit int64) (int64, bool) {
 	seconds, nanos, ok := l.read(s, false)
 	t := wide.Mul64(seconds, 1e9/unit).Add(wide.From64(nanos / unit))
 	return t.Int64(), ok && t.IsInt64()
 }
 
-func (l layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
-	sc := scanner{s: s}
+func (l Layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
+	sc := Scanner{S: s}
 	f := fields{year: 1900, month: 1, day: 1, week: 1, dayOfYear: -1, isoYear: -1, weekday: -1, half: -1, fullYear: fullYear}
 	for i, d := range l {
 		if i == 0 {
-			d.literal = strings.TrimLeft(d.literal, " ") // as the text is trimmed
+			d.Literal = strings.TrimLeft(d.Literal, " ") // as the text is trimmed
 		}
 		f.scan(&sc, d)
 	}
@@ -168,11 +150,11 @@ func (l layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
 }
 
 // TimeFormat is a format of strptime, for readers of text files.
-type TimeFormat struct{ layout layout }
+type TimeFormat struct{ layout Layout }
 
 // NewTimeFormat checks a format.
 func NewTimeFormat(format string) (TimeFormat, error) {
-	l, err := parseLayout(format)
+	l, err := ParseLayout(format)
 	return TimeFormat{l}, err
 }
 
@@ -181,10 +163,10 @@ func NewTimeFormat(format string) (TimeFormat, error) {
 func (f TimeFormat) Outline() string {
 	var b strings.Builder
 	for _, d := range f.layout {
-		if d.verb != 0 {
-			b.Write([]byte{'%', d.verb})
-		} else if d.literal != "%" {
-			b.WriteString(d.literal)
+		if d.Verb != 0 {
+			b.Write([]byte{'%', d.Verb})
+		} else if d.Literal != "%" {
+			b.WriteString(d.Literal)
 		}
 	}
 	return b.String()

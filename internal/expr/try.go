@@ -3,15 +3,13 @@ package expr
 import "github.com/sumac/sumac/internal/vec"
 
 // catching describes TRY, which gives NULL for a row where any part of its argument fails.
-var catching = &function{lenient: true, cheap: true}
+var catching = &Function{Lenient: true, Cheap: true}
 
-func init() {
-	special("try", 1, 1, func(s *site) (*Expr, error) {
-		if !s.args[0].fails {
-			return s.args[0], nil
-		}
-		return s.apply(s.args[0].Type, catching)
-	})
+func bindTry(s *Site) (*Expr, error) {
+	if !s.Args[0].fails {
+		return s.Args[0], nil
+	}
+	return s.Apply(s.Args[0].Type, catching)
 }
 
 type catch struct {

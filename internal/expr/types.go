@@ -17,8 +17,8 @@ var (
 // isExact reports whether t is an integer or a decimal.
 func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decimal }
 
-// isText reports whether e is a text constant, which may stand for another type.
-func (e *Expr) isText() bool {
+// IsText reports whether e is a text constant, which may stand for another type.
+func (e *Expr) IsText() bool {
 	return e.Op == OpConst && e.Type.Kind == types.Varchar && !e.Value.Null
 }
 
@@ -76,14 +76,14 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 		return nil
 	}
 	for _, e := range exprs {
-		if !e.isText() {
+		if !e.IsText() {
 			if err := include(e); err != nil {
 				return nil, t, err
 			}
 		}
 	}
 	for _, e := range exprs {
-		if e.isText() {
+		if e.IsText() {
 			if e, err = readAs(e, t, offset); err != nil {
 				return nil, t, err
 			}
@@ -124,7 +124,7 @@ func clash(a, b types.Type, offset int) error {
 // coerce is an implicit cast. Text that does not spell a t is an error at once.
 func coerce(e *Expr, t types.Type, offset int) (*Expr, error) {
 	c, err := Cast(e, t, offset)
-	if err == nil && e.isText() {
+	if err == nil && e.IsText() {
 		_, err = Eval(c)
 	}
 	return c, err
@@ -138,8 +138,8 @@ func Condition(e *Expr) (*Expr, error) {
 	return coerce(e, boolean, e.Offset)
 }
 
-// limits returns the least and greatest stored value of an integer-like type.
-func limits(t types.Type) (lo, hi wide.Int128) {
+// Limits returns the least and greatest stored value of an integer-like type.
+func Limits(t types.Type) (lo, hi wide.Int128) {
 	switch {
 	case t.Kind == types.Decimal:
 		hi = wide.Pow10[t.Precision].Sub(wide.From64(1))
@@ -153,4 +153,5 @@ func limits(t types.Type) (lo, hi wide.Int128) {
 	return wide.From64(r.Min), wide.From64(r.Max)
 }
 
-func within(x, lo, hi wide.Int128) bool { return !x.Less(lo) && !hi.Less(x) }
+// Within reports whether x is from lo to hi.
+func Within(x, lo, hi wide.Int128) bool { return !x.Less(lo) && !hi.Less(x) }

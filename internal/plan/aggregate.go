@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -23,8 +24,7 @@ type application struct {
 }
 
 func isAggregate(e *sql.Expr) bool {
-	_, ok := agg.Lookup(e.Text)
-	return ok || e.Call.WithinGroup || e.Text == "count_star"
+	return function.Builtins().Aggregate(e.Text) != nil || e.Call.WithinGroup || e.Text == "count_star"
 }
 
 // aggregate binds a call with no OVER.
@@ -63,8 +63,12 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 			return a, err
 		}
 	}
-	columns, _ := agg.Lookup(name)
-	columns = min(columns, len(args))
+	d := function.Builtins().Aggregate(name)
+	if d == nil {
+		return a, fault.New(fault.Name, "unknown aggregate %q", name).At(e.Offset)
+	}
+	name = d.Name()
+	columns := min(d.Columns, len(args))
 	a = application{distinct: e.Call.Distinct, offset: e.Offset, filter: k.cell}
 	if a.args, err = k.exprs(args[:columns], inside); err != nil {
 		return a, err

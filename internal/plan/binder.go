@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -137,7 +138,7 @@ func (b *binder) explainText(err error, args ...*expr.Expr) error {
 
 // call applies a scalar function or operator.
 func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
-	e, err := expr.Call(name, offset, args...)
+	e, err := function.Builtins().Call(name, offset, args...)
 	return e, b.explainText(fault.Locate(err, offset), args...)
 }
 

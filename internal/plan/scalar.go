@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -137,7 +138,7 @@ func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
 		args = append(args, expr.Const(vec.TextOf("i")))
 	}
 	name, negate := strings.CutPrefix(name, "!")
-	if !expr.Exists(name) {
+	if !function.Builtins().IsScalar(name) {
 		return nil, fault.New(fault.Unsupported, "the operator %s is not supported", e.Text).At(e.Offset)
 	}
 	result, err := k.call(name, e.Offset, args...)
@@ -244,14 +245,7 @@ func (b *binder) clock(name string) (*expr.Expr, bool) {
 var planned = []string{"grouping", "unnest", "range", "generate_series"}
 
 // Functions lists every function that a query can call, in order.
-func Functions() []string {
-	names := slices.Concat(expr.Names(), agg.Names(), slices.Collect(maps.Keys(clockKinds)),
-		planned, []string{"percentile_cont", "percentile_disc"})
-	for _, f := range windowFunctions[1:] {
-		names = append(names, f.name)
-	}
-	return slices.Compact(slices.Sorted(slices.Values(names)))
-}
+func Functions() []string { return function.Builtins().Names() }
 
 func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	name, c := e.Text, e.Call
@@ -271,7 +265,7 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	now, isClock := k.clock(name)
 	switch {
-	case !isClock && !slices.Contains(planned, name) && !expr.Exists(name):
+	case !isClock && !slices.Contains(planned, name) && !function.Builtins().IsScalar(name):
 		return nil, unknownFunction(e)
 	case c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil:
 		return nil, fault.New(fault.Syntax, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or IGNORE NULLS", name).At(e.Offset)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -141,7 +142,7 @@ func (k *block) window(e *sql.Expr, p place) (*expr.Expr, error) {
 		if w.application, err = k.application(e, inside); err == nil {
 			t = w.fn.Type
 		}
-	case expr.Exists(e.Text):
+	case function.Builtins().IsScalar(e.Text):
 		err = fault.New(fault.Syntax, "%s is neither an aggregate nor a window function, so it takes no OVER", e.Text).At(e.Offset)
 	default:
 		err = unknownFunction(e)

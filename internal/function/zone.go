@@ -1,4 +1,4 @@
-package expr
+package function
 
 import (
 	"archive/zip"
@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
@@ -26,7 +28,7 @@ var zoneData string
 var zones = sync.OnceValues(func() (map[string]func() (*time.Location, error), []string) {
 	archive, err := zip.NewReader(strings.NewReader(zoneData), int64(len(zoneData)))
 	if err != nil {
-		panic("expr: the built-in zone data is damaged: " + err.Error())
+		panic("function: the built-in zone data is damaged: " + err.Error())
 	}
 	byName := map[string]func() (*time.Location, error){}
 	var names []string
@@ -56,21 +58,22 @@ func zoneNamed(name string) *time.Location {
 	return nil
 }
 
-func init() {
-	for k, perSecond := range []int64{1e9, 1e6} {
-		kind := kinds{types.TimestampNS, types.Timestamp}[k]
-		define("timezone", kinds{types.Varchar, kind}, kind, function{fails: true, open: func() kernel { return toWallTime(perSecond) }})
+func (r *Registry) addZones() {
+	r.bound("timezone", "(zone VARCHAR, t TIMESTAMP) TIMESTAMP", "the wall time in that zone at the UTC timestamp t", bindTimezone)
+}
+
+func bindTimezone(s *site) (*expr.Expr, error) {
+	if z := s.Args[0]; z.IsText() && zoneNamed(z.Value.Text) == nil {
+		_, names := zones()
+		return nil, fault.New(fault.Value, "%s: %s%s", expr.Shown(z.Value), unknownZone, fault.Suggest(z.Value.Text, names))
 	}
-	special("timezone", 2, 2, func(s *site) (*Expr, error) {
-		if z := s.args[0]; z.isText() && zoneNamed(z.Value.Text) == nil {
-			_, names := zones()
-			return nil, fault.New(fault.Value, "%s: %s%s", shown(z.Value), unknownZone, fault.Suggest(z.Value.Text, names))
-		}
-		if s.args[1].Type.Kind == types.Date {
-			return nil, fault.New(fault.Type, "a DATE is no instant, so it has no time in another zone; cast it to TIMESTAMP to take it as midnight UTC")
-		}
-		return s.resolve()
-	})
+	if s.Args[1].Type.Kind == types.Date {
+		return nil, fault.New(fault.Type, "a DATE is no instant, so it has no time in another zone; cast it to TIMESTAMP to take it as midnight UTC")
+	}
+	convert := func(k types.Kind, perSecond int64) expr.Signature {
+		return signature(kinds{types.Varchar, k}, k, &expr.Function{Fails: true, Open: func() expr.Kernel { return toWallTime(perSecond) }})
+	}
+	return s.Resolve(convert(types.TimestampNS, 1e9), convert(types.Timestamp, 1e6))
 }
 
 // wallClock keeps the offset of the last span of time that it was asked about.
@@ -95,23 +98,23 @@ func (w *wallClock) offsetAt(second int64) int64 {
 	return w.offset
 }
 
-func toWallTime(perSecond int64) kernel {
+func toWallTime(perSecond int64) expr.Kernel {
 	var name string
 	var clock wallClock
 	return func(c *call) {
-		names, t, out := c.args[0].texts(), c.args[1].ints(), c.ints()
-		for _, i := range c.rows() {
-			if names.at(i) != name {
-				name = strings.Clone(names.at(i))
+		names, t, out := c.Args[0].Texts(), c.Args[1].Ints(), c.Ints()
+		for _, i := range c.Rows() {
+			if names.At(i) != name {
+				name = strings.Clone(names.At(i))
 				clock = wallClock{zone: zoneNamed(name)}
 			}
 			if clock.zone == nil {
-				c.fail(i, unknownZone)
+				c.Fail(i, unknownZone)
 				continue
 			}
-			local := wide.From64(t.at(i)).Add(wide.From64(perSecond * clock.offsetAt(floorDiv(t.at(i), perSecond))))
+			local := wide.From64(t.At(i)).Add(wide.From64(perSecond * clock.offsetAt(calendar.FloorDiv(t.At(i), perSecond))))
 			if out[i] = local.Int64(); !local.IsInt64() {
-				c.fail(i, outOfRange)
+				c.Fail(i, expr.OutOfRange)
 			}
 		}
 	}

@@ -1,18 +1,23 @@
-package expr
+package function
 
 import (
 	"regexp"
 	"strings"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 )
 
-func init() {
-	special("regexp_matches,regexp_like", 2, 3, regexpFunction{result: types.Boolean, use: matchRegexp}.bind)
-	special("regexp_full_match", 2, 3, regexpFunction{result: types.Boolean, use: matchRegexp, whole: true}.bind)
-	special("regexp_extract", 2, 4, regexpFunction{third: kinds{types.BigInt}, result: types.Varchar, use: extractRegexp}.bind)
-	special("regexp_replace", 3, 4, regexpFunction{third: kinds{types.Varchar}, result: types.Varchar, use: replaceRegexp}.bind)
+func (r *Registry) addRegexps() {
+	r.bound("regexp_matches,regexp_like", "(s VARCHAR, pattern VARCHAR, [options VARCHAR]) BOOLEAN", "whether the pattern matches somewhere in s",
+		regexpFunction{result: types.Boolean, use: matchRegexp}.bind)
+	r.bound("regexp_full_match", "(s VARCHAR, pattern VARCHAR, [options VARCHAR]) BOOLEAN", "whether the pattern matches all of s",
+		regexpFunction{result: types.Boolean, use: matchRegexp, whole: true}.bind)
+	r.bound("regexp_extract", "(s VARCHAR, pattern VARCHAR, [group BIGINT], [options VARCHAR]) VARCHAR", "the first match or one of its groups, or the empty string",
+		regexpFunction{third: kinds{types.BigInt}, result: types.Varchar, use: extractRegexp}.bind)
+	r.bound("regexp_replace", "(s VARCHAR, pattern VARCHAR, new VARCHAR, [options VARCHAR]) VARCHAR", `s with the first match replaced; in new, \1 is a group`,
+		regexpFunction{third: kinds{types.Varchar}, result: types.Varchar, use: replaceRegexp}.bind)
 }
 
 // regexpFunction takes text, a pattern, perhaps a third argument, and then constant options.
@@ -77,10 +82,10 @@ func newMatcher(options string, whole bool) (m matcher, err error) {
 	return m, nil
 }
 
-func (f regexpFunction) bind(s *site) (e *Expr, err error) {
+func (f regexpFunction) bind(s *site) (e *expr.Expr, err error) {
 	params, options := append(kinds{types.Varchar, types.Varchar}, f.third...), ""
-	if len(s.args) > len(params) {
-		if options, err = s.constantText(len(params), "options"); err != nil {
+	if len(s.Args) > len(params) {
+		if options, err = s.ConstantText(len(params), "options"); err != nil {
 			return nil, err
 		}
 	}
@@ -88,46 +93,46 @@ func (f regexpFunction) bind(s *site) (e *Expr, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.args[1].isText() {
-		if m.compile(s.args[1].Value.Text); m.reason != "" {
+	if s.Args[1].IsText() {
+		if m.compile(s.Args[1].Value.Text); m.reason != "" {
 			return nil, fault.New(fault.Value, "%s", m.reason)
 		}
 	}
-	fn := &function{fails: !s.args[1].isText() || f.third != nil, open: func() kernel { return f.kernel(m) }}
-	return s.resolveAmong(signature{append(params, types.Varchar)[:len(s.args)], f.result, fn})
+	fn := &expr.Function{Fails: !s.Args[1].IsText() || f.third != nil, Open: func() expr.Kernel { return f.kernel(m) }}
+	return s.Resolve(signature(append(params, types.Varchar)[:len(s.Args)], f.result, fn))
 }
 
-func (f regexpFunction) kernel(m matcher) kernel {
-	var args rowReader
+func (f regexpFunction) kernel(m matcher) expr.Kernel {
+	var args expr.RowReader
 	return func(c *call) {
-		args.open(c)
+		args.Open(c)
 		var truths []bool
 		var heap []byte
 		if f.result == types.Boolean {
-			truths = c.bools()
+			truths = c.Bools()
 		} else {
-			heap = c.texts()
+			heap = c.Texts()
 		}
-		for _, i := range c.rows() {
-			a := args.read(i)
-			if m.compile(a.s[1]); m.reason != "" {
-				c.fail(i, m.reason)
+		for _, i := range c.Rows() {
+			a := args.Read(i)
+			if m.compile(a.S[1]); m.reason != "" {
+				c.Fail(i, m.reason)
 				continue
 			}
 			switch truth, longer, reason := f.use(&m, a, heap); {
 			case reason != "":
-				c.fail(i, reason)
+				c.Fail(i, reason)
 			case truths != nil:
 				truths[i] = truth
 			default:
-				heap = c.put(i, longer)
+				heap = c.Put(i, longer)
 			}
 		}
 	}
 }
 
 func matchRegexp(m *matcher, a *row, _ []byte) (bool, []byte, string) {
-	return m.re.MatchString(a.s[0]), nil, ""
+	return m.re.MatchString(a.S[0]), nil, ""
 }
 
 func appendGroup(dst []byte, s string, match []int, group int) []byte {
@@ -138,14 +143,14 @@ func appendGroup(dst []byte, s string, match []int, group int) []byte {
 }
 
 func extractRegexp(m *matcher, a *row, dst []byte) (bool, []byte, string) {
-	if a.n[2] < 0 || a.n[2] > 9 {
+	if a.N[2] < 0 || a.N[2] > 9 {
 		return false, nil, "the group must be from 0 to 9"
 	}
-	return false, appendGroup(dst, a.s[0], m.re.FindStringSubmatchIndex(a.s[0]), int(a.n[2])), ""
+	return false, appendGroup(dst, a.S[0], m.re.FindStringSubmatchIndex(a.S[0]), int(a.N[2])), ""
 }
 
 func replaceRegexp(m *matcher, a *row, dst []byte) (bool, []byte, string) {
-	s, with, count, done, limit := a.s[0], a.s[2], 1, 0, len(dst)+maxText
+	s, with, count, done, limit := a.S[0], a.S[2], 1, 0, len(dst)+expr.MaxText
 	if m.global {
 		count = -1
 	}
@@ -153,13 +158,13 @@ func replaceRegexp(m *matcher, a *row, dst []byte) (bool, []byte, string) {
 		dst, done = append(dst, s[done:match[0]]...), match[1]
 		for k := 0; k < len(with); k++ {
 			if len(dst) > limit {
-				return false, nil, tooLong
+				return false, nil, expr.TooLong
 			}
 			if with[k] != '\\' {
 				dst = append(dst, with[k])
 			} else if k++; k < len(with) && with[k] == '\\' {
 				dst = append(dst, '\\')
-			} else if k < len(with) && isDigit(with[k]) && int(with[k]-'0') <= m.re.NumSubexp() {
+			} else if k < len(with) && int(with[k]-'0') <= min(9, m.re.NumSubexp()) {
 				dst = appendGroup(dst, s, match, int(with[k]-'0'))
 			} else {
 				return false, nil, `in the replacement, \ must come before another \ or the number of a group`

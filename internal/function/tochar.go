@@ -1,9 +1,10 @@
-package expr
+package function
 
 import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -21,47 +22,45 @@ var patterns = []pattern{
 	{"MS", 'g'}, {"US", 'f'}, {"AM", 'p'}, {"PM", 'p'},
 }
 
-func init() {
-	special("to_char", 2, 2, func(s *site) (*Expr, error) {
-		template, err := s.constantText(1, "format")
-		if err != nil {
-			return nil, err
-		}
-		if s.args[0].Type.IsNumber() {
-			return nil, fault.New(fault.Unsupported, "to_char of a number is not supported; round it and cast it to VARCHAR")
-		}
-		l, err := parseTemplate(template)
-		if err != nil {
-			return nil, err
-		}
-		return s.resolveAmong(formatting(l, types.Varchar)...)
-	})
+func bindToChar(s *site) (*expr.Expr, error) {
+	template, err := s.ConstantText(1, "format")
+	if err != nil {
+		return nil, err
+	}
+	if s.Args[0].Type.IsNumber() {
+		return nil, fault.New(fault.Unsupported, "to_char of a number is not supported; round it and cast it to VARCHAR")
+	}
+	l, err := parseTemplate(template)
+	if err != nil {
+		return nil, err
+	}
+	return s.Resolve(formatting(l, types.Varchar)...)
 }
 
 // parseTemplate refuses the letters that it does not know, where PostgreSQL might read them as a pattern.
-func parseTemplate(s string) (l layout, err error) {
+func parseTemplate(s string) (l expr.Layout, err error) {
 	for s != "" {
 		if quoted, ok := strings.CutPrefix(s, `"`); ok {
 			if quoted, s, _ = strings.Cut(quoted, `"`); quoted != "" {
-				l = append(l, directive{literal: quoted})
+				l = append(l, expr.Directive{Literal: quoted})
 			}
 			continue
 		}
-		if !isLetter(rune(s[0])) {
-			l, s = append(l, directive{literal: s[:1]}), s[1:]
+		if c := s[0] | 0x20; c < 'a' || c > 'z' {
+			l, s = append(l, expr.Directive{Literal: s[:1]}), s[1:]
 			continue
 		}
-		sc := scanner{s: s}
-		bare := sc.accept("FM")
+		sc := expr.Scanner{S: s}
+		bare := sc.Accept("FM")
 		i := slices.IndexFunc(patterns, func(p pattern) bool {
 			// The case of a pattern for a word is that of the word; for a number it is free.
-			return (strings.HasPrefix(sc.s, p.name) || !strings.ContainsRune("aAbBp", rune(p.verb))) && sc.accept(p.name)
+			return (strings.HasPrefix(sc.S, p.name) || !strings.ContainsRune("aAbBp", rune(p.verb))) && sc.Accept(p.name)
 		})
 		if i < 0 || patterns[i].verb == 0 {
-			return nil, fault.New(fault.Unsupported, "to_char has no pattern at %s; put plain text in double quotes", shown(vec.TextOf(s)))
+			return nil, fault.New(fault.Unsupported, "to_char has no pattern at %s; put plain text in double quotes", expr.Shown(vec.TextOf(s)))
 		}
 		verb := patterns[i].verb
-		l, s = append(l, directive{verb: verb, bare: bare && verb != 'g' && verb != 'f', spaced: !bare && (verb == 'A' || verb == 'B')}), sc.s
+		l, s = append(l, expr.Directive{Verb: verb, Bare: bare && verb != 'g' && verb != 'f', Spaced: !bare && (verb == 'A' || verb == 'B')}), sc.S
 	}
 	return l, nil
 }

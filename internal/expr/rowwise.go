@@ -1,0 +1,119 @@
+package expr
+
+import (
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Row is the first arguments of a text function, by position: each is a text or an integer.
+type Row struct {
+	S [3]string
+	N [3]int64
+
+	Count int // how many of them the call has
+}
+
+// RowReader fills a row from a call.
+type RowReader struct {
+	Row
+	texts [3]Texts
+	ints  [3]View[int64]
+}
+
+// Open turns to the call's current batch.
+func (r *RowReader) Open(c *Invocation) {
+	r.Count = min(len(c.Args), len(r.S))
+	for k := range r.Count {
+		if a := &c.Args[k]; a.Phys == vec.Spans {
+			r.texts[k] = a.Texts()
+		} else {
+			r.ints[k] = a.Ints()
+		}
+	}
+}
+
+// Read returns row i, valid until the next.
+func (r *RowReader) Read(i uint32) *Row {
+	for k := range r.Count {
+		if r.ints[k].Data != nil {
+			r.N[k] = r.ints[k].At(i)
+		} else {
+			r.S[k] = r.texts[k].At(i)
+		}
+	}
+	return &r.Row
+}
+
+// Builds is a function that appends its result to dst, or returns why it cannot.
+func Builds(fails bool, f func(dst []byte, a *Row) ([]byte, string)) Function {
+	return Function{Fails: fails, Open: func() Kernel {
+		var r RowReader
+		return func(c *Invocation) {
+			r.Open(c)
+			heap := c.Texts()
+			for _, i := range c.Rows() {
+				if longer, reason := f(heap, r.Read(i)); reason != "" {
+					c.Fail(i, reason)
+				} else {
+					heap = c.Put(i, longer)
+				}
+			}
+		}
+	}}
+}
+
+// Cuts is a function whose result is a part of its input.
+func Cuts(f func(a *Row) string) Function {
+	return Builds(false, func(dst []byte, a *Row) ([]byte, string) { return append(dst, f(a)...), "" })
+}
+
+// Measures is a function of text whose result is not text.
+func Measures[T any](result Writer[T], f func(a *Row) T) Function {
+	return Function{Open: func() Kernel {
+		var r RowReader
+		return func(c *Invocation) {
+			r.Open(c)
+			out := result(c)
+			for _, i := range c.Rows() {
+				out[i] = f(r.Read(i))
+			}
+		}
+	}}
+}
+
+func bindConcatenation(s *Site) (*Expr, error) {
+	t := varchar
+	if s.Args[0].Type.Kind == types.List || s.Args[1].Type.Kind == types.List {
+		return nil, s.Mismatch()
+	} else if s.Args[0].Type.Kind == types.Blob && s.Args[1].Type.Kind == types.Blob {
+		t = types.Of(types.Blob)
+	}
+	return s.ApplyAs(t, t, &Function{Fails: true, Run: Joins(false)})
+}
+
+// Joins concatenates the arguments that are not NULL; if separated, the first goes between the others.
+func Joins(separated bool) Kernel {
+	return func(c *Invocation) {
+		heap, parts := c.Texts(), c.Args
+		if separated {
+			parts = parts[1:]
+		}
+		for _, row := range c.Rows() {
+			i, start := int(row), len(heap)
+			if separated && c.Args[0].IsNull(i) {
+				c.Null(row)
+				continue
+			}
+			var separator []byte
+			for k := 0; k < len(parts) && len(heap)-start <= MaxText; k++ {
+				if parts[k].IsNull(i) {
+					continue
+				}
+				if heap = append(append(heap, separator...), parts[k].Bytes(i)...); separated {
+					separator = c.Args[0].Bytes(i)
+				}
+			}
+			heap = c.Put(row, heap)
+		}
+	}
+}

@@ -1,0 +1,67 @@
+package function
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/types"
+)
+
+func (r *Registry) addTimeFormats() {
+	r.bound("monthname", "(t DATE|TIMESTAMP) VARCHAR", "the month's English name", among(formatting(expr.Layout{{Verb: 'B'}})...))
+	r.bound("dayname", "(t DATE|TIMESTAMP) VARCHAR", "the weekday's English name", among(formatting(expr.Layout{{Verb: 'A'}})...))
+	r.bound("strftime", "(t DATE|TIMESTAMP, format VARCHAR) VARCHAR", "t written in a format of % specifiers", bindStrftime)
+	r.bound("to_char", "(t DATE|TIMESTAMP, template VARCHAR) VARCHAR", "t written in a template such as YYYY-MM-DD", bindToChar)
+	r.bound("strptime", "(s VARCHAR, format VARCHAR) TIMESTAMP", "the time that s spells in the format", bindStrptime(false))
+	r.bound("try_strptime", "(s VARCHAR, format VARCHAR) TIMESTAMP", "strptime, but NULL for text that does not fit", bindStrptime(true))
+}
+
+func bindStrftime(s *site) (*expr.Expr, error) {
+	if s.Args[0].IsText() && s.Args[1].Type.Kind != types.Varchar {
+		s.Args[0], s.Args[1] = s.Args[1], s.Args[0]
+	}
+	l, err := s.layout()
+	if err != nil {
+		return nil, err
+	}
+	return s.Resolve(formatting(l, types.Varchar)...)
+}
+
+func (s *site) layout() (expr.Layout, error) {
+	format, err := s.ConstantText(1, "format")
+	if err != nil {
+		return nil, err
+	}
+	return expr.ParseLayout(format)
+}
+
+// formatting returns the signatures that write their first argument in layout l.
+func formatting(l expr.Layout, others ...types.Kind) (sigs []expr.Signature) {
+	for _, k := range (kinds{types.Date, types.Timestamp, types.TimestampNS}) {
+		sigs = append(sigs, signature(append(kinds{k}, others...), types.Varchar, &expr.Function{Run: func(c *call) {
+			t, heap, perDay := c.Args[0].Ints(), c.Texts(), calendar.TicksPerDay[k]
+			for _, i := range c.Rows() {
+				heap = c.Put(i, l.Format(heap, calendar.FloorDiv(t.At(i), perDay), calendar.FloorMod(t.At(i), perDay)*(calendar.NanosPerDay/perDay)))
+			}
+		}}))
+	}
+	return sigs
+}
+
+func bindStrptime(lenient bool) binder {
+	return func(s *site) (*expr.Expr, error) {
+		l, err := s.layout()
+		if err != nil {
+			return nil, err
+		}
+		result, unit := types.Timestamp, int64(1000)
+		if slices.Contains(l, expr.Directive{Verb: 'n'}) {
+			result, unit = types.TimestampNS, 1
+		}
+		fn := expr.Parser((*call).Ints, "the text does not fit the format; try_strptime gives NULL instead",
+			func(text string) (int64, bool) { return l.Parse(text, unit) })
+		fn.Lenient = lenient
+		return s.Resolve(signature(kinds{types.Varchar, types.Varchar}, result, &fn))
+	}
+}

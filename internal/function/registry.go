@@ -1,0 +1,192 @@
+// Package function holds every function that a query can call by name, in one
+// Registry: scalar functions, which are written here in files by family, and
+// the aggregates and window functions of packages agg and window.
+//
+// To add a scalar function, write its kernel and give it a line in its family:
+// r.fixed if the signature says all about its types, r.bound if a binder must
+// decide them. The line's signature and description are what users are shown.
+//
+// A signature reads "(s VARCHAR|BLOB, [n BIGINT]) VARCHAR": brackets mark a
+// parameter that may be left out, and a last "..." repeats the one before it.
+package function
+
+import (
+	"iter"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// Kind is a sort of function.
+type Kind uint8
+
+// The sorts of function.
+const (
+	Scalar Kind = iota
+	Aggregate
+	Window
+	Planned // the binder carries it out itself, as it does grouping and unnest
+)
+
+// Entry is one line of the registry: one form of a function.
+type Entry struct {
+	Names       []string // in lower case; the first is the one that plans show
+	Kind        Kind
+	Family      string
+	Signature   string
+	Description string
+
+	Aggregate *agg.Definition // of an Aggregate
+
+	fn   *expr.Function // of a Scalar whose signature gives its types
+	bind binder         // of any other Scalar
+}
+
+// Registry finds functions by their lower-case names. It is immutable.
+type Registry struct {
+	under   *Registry // has the names that this one does not
+	entries []*Entry
+	byName  map[string][]*Entry
+	family  string // of the entries being added
+}
+
+// Builtins returns the built-in functions.
+func Builtins() *Registry { return builtins() }
+
+var builtins = sync.OnceValue(build)
+
+func build() *Registry {
+	const room = 1024
+	r := &Registry{entries: make([]*Entry, 0, room), byName: make(map[string][]*Entry, room)}
+	for _, f := range []struct {
+		family string
+		add    func()
+	}{
+		{"general", r.addGeneral},
+		{"number", r.addMath},
+		{"text", r.addText},
+		{"encoding", r.addEncodings},
+		{"regular expression", r.addRegexps},
+		{"time", r.addDates},
+		{"time", r.addEpochs},
+		{"time", r.addIntervals},
+		{"time", r.addTimeFormats},
+		{"time", r.addZones},
+		{"aggregate", r.addAggregates},
+		{"window", r.addWindows},
+		{"general", r.addPlanned},
+	} {
+		r.family = f.family
+		f.add()
+	}
+	return r
+}
+
+// With returns r with more functions laid over it. They hide all of r's of the same names.
+func (r *Registry) With(entries ...*Entry) *Registry {
+	over := &Registry{under: r, byName: map[string][]*Entry{}}
+	for _, e := range entries {
+		over.insert(e)
+	}
+	return over
+}
+
+// NewScalar returns a user's function, for With. A call is typed by bind, once
+// the signature has allowed its number of arguments.
+func NewScalar(name, signature, description string, bind func(*expr.Site) (*expr.Expr, error)) *Entry {
+	return &Entry{Names: []string{name}, Family: "user", Signature: signature, Description: description,
+		bind: func(s *site) (*expr.Expr, error) { return bind(&s.Site) }}
+}
+
+func (r *Registry) insert(e *Entry) {
+	r.entries = append(r.entries, e)
+	for _, name := range e.Names {
+		r.byName[name] = append(r.byName[name], e)
+	}
+}
+
+func (r *Registry) add(kind Kind, names, signature, description string) *Entry {
+	e := &Entry{Names: strings.Split(names, ","), Kind: kind, Family: r.family, Signature: signature, Description: description}
+	r.insert(e)
+	return e
+}
+
+// fixed adds a scalar function over the types in its signature. Names are separated by commas.
+func (r *Registry) fixed(names, signature, description string, fn expr.Function) {
+	r.add(Scalar, names, signature, description).fn = &fn
+}
+
+// bound adds a scalar function whose calls bind types. Its signature only limits the number of arguments.
+func (r *Registry) bound(names, signature, description string, bind binder) {
+	r.add(Scalar, names, signature, description).bind = bind
+}
+
+func (r *Registry) lookup(name string) []*Entry {
+	for ; r != nil; r = r.under {
+		if entries := r.byName[name]; entries != nil {
+			return entries
+		}
+	}
+	return nil
+}
+
+// Find returns the first entry of the given kind for a name, or nil.
+func (r *Registry) Find(kind Kind, name string) *Entry {
+	for _, e := range r.lookup(name) {
+		if e.Kind == kind {
+			return e
+		}
+	}
+	return nil
+}
+
+// IsScalar reports whether Call knows the name, as a function or an operator.
+func (r *Registry) IsScalar(name string) bool {
+	return r.Find(Scalar, name) != nil || r.lookup(name) == nil && expr.IsOperator(name)
+}
+
+// Aggregate returns nil unless the name is an aggregate's.
+func (r *Registry) Aggregate(name string) *agg.Definition {
+	if e := r.Find(Aggregate, name); e != nil {
+		return e.Aggregate
+	}
+	return nil
+}
+
+// All yields each name that is not an operator's, with each of its entries, in the order that they were added.
+func (r *Registry) All() iter.Seq2[string, *Entry] {
+	return func(yield func(string, *Entry) bool) {
+		for layer := r; layer != nil; layer = layer.under {
+			for _, e := range layer.entries {
+				for _, name := range e.Names {
+					first, _ := utf8.DecodeRuneInString(name)
+					symbol := unicode.IsSymbol(first) || unicode.IsPunct(first) && first != '_'
+					if !symbol && slices.Contains(r.lookup(name), e) && !yield(name, e) {
+						return
+					}
+				}
+			}
+		}
+	}
+}
+
+// Names lists the functions of every kind, in order.
+func (r *Registry) Names() []string {
+	var names []string
+	for name := range r.All() {
+		names = append(names, name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Unknown is the error for a name that is no function's.
+func (r *Registry) Unknown(name string, offset int) error {
+	return fault.New(fault.Name, "there is no function %q%s", name, fault.Suggest(name, r.Names())).At(offset)
+}

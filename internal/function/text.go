@@ -1,0 +1,245 @@
+package function
+
+import (
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/chars"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Positions and lengths count code points, from 1.
+
+func (r *Registry) addText() {
+	r.fixed("lower,lcase", "(s VARCHAR) VARCHAR", "s in small letters", appends(chars.AppendLower))
+	r.fixed("upper,ucase", "(s VARCHAR) VARCHAR", "s in capitals", appends(chars.AppendUpper))
+	r.fixed("initcap", "(s VARCHAR) VARCHAR", "s with a capital at the start of each word only", appends(initcap))
+	r.fixed("trim,btrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at either end", trims(strings.TrimFunc, strings.Trim))
+	r.fixed("ltrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at its start", trims(strings.TrimLeftFunc, strings.TrimLeft))
+	r.fixed("rtrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at its end", trims(strings.TrimRightFunc, strings.TrimRight))
+	r.fixed("substring,substr", "(s VARCHAR, start BIGINT, [n BIGINT]) VARCHAR", "n characters of s, or the rest; a negative start counts from the end", expr.Cuts(substringOf))
+	r.fixed("left", "(s VARCHAR, n BIGINT) VARCHAR", "the first n characters, or all but the last -n", expr.Cuts(left))
+	r.fixed("right", "(s VARCHAR, n BIGINT) VARCHAR", "the last n characters, or all but the first -n", expr.Cuts(right))
+	r.fixed("split_part", "(s VARCHAR, separator VARCHAR, n BIGINT) VARCHAR", "the nth part, or the empty string; a negative n counts from the end", expr.Cuts(splitPart))
+	r.fixed("replace", "(s VARCHAR, old VARCHAR, new VARCHAR) VARCHAR", "s with every old replaced", expr.Builds(true, replace))
+	r.fixed("translate", "(s VARCHAR, olds VARCHAR, news VARCHAR) VARCHAR", "s with each character of olds replaced by its fellow in news", expr.Builds(false, translate))
+	r.fixed("reverse", "(s VARCHAR) VARCHAR", "s backwards", appends(reverse))
+	r.fixed("repeat", "(s VARCHAR, n BIGINT) VARCHAR", "s, n times over", expr.Builds(true, repeat))
+	r.fixed("lpad", "(s VARCHAR, n BIGINT, [filler VARCHAR]) VARCHAR", "s padded on the left, or cut, to n characters", pads(true))
+	r.fixed("rpad", "(s VARCHAR, n BIGINT, [filler VARCHAR]) VARCHAR", "s padded on the right, or cut, to n characters", pads(false))
+	r.fixed("chr", "(n BIGINT) VARCHAR", "the character with that code point", expr.Builds(true, character))
+	r.fixed("ascii", "(s VARCHAR) INTEGER", "the first character's code point, or 0", firstCodePoint(0))
+	r.fixed("unicode,ord", "(s VARCHAR) INTEGER", "the first character's code point, or -1", firstCodePoint(-1))
+	r.fixed("length,len,char_length,character_length", "(s VARCHAR) BIGINT", "the number of characters", counts(func(a *row) int64 { return chars.Length(a.S[0]) }))
+	r.bound("length,len,char_length,character_length", "(list T[]) BIGINT", "the number of elements", bindListLength)
+	r.fixed("strlen,octet_length", "(s VARCHAR|BLOB) BIGINT", "the number of bytes", counts(func(a *row) int64 { return int64(len(a.S[0])) }))
+	r.fixed("position,strpos,instr", "(s VARCHAR, part VARCHAR) BIGINT", "where part first is in s, or 0", counts(position))
+	r.fixed("contains", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether part is in s", tests(strings.Contains))
+	r.fixed("starts_with,prefix,^@", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s starts with part", tests(strings.HasPrefix))
+	r.fixed("ends_with,suffix", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s ends with part", tests(strings.HasSuffix))
+	r.bound("concat", "(x ANY, ...) VARCHAR", "the values as text, joined; NULLs are skipped", joins(false))
+	r.bound("concat_ws", "(separator VARCHAR, x ANY, ...) VARCHAR", "the values as text, with the separator between; NULLs are skipped", joins(true))
+}
+
+// appends is a function from one text to another that cannot fail.
+func appends(f func(dst []byte, s string) []byte) expr.Function {
+	return expr.Builds(false, func(dst []byte, a *row) ([]byte, string) { return f(dst, a.S[0]), "" })
+}
+
+func counts(f func(a *row) int64) expr.Function { return expr.Measures((*call).Ints, f) }
+
+func tests(f func(s, part string) bool) expr.Function {
+	return expr.Measures((*call).Bools, func(a *row) bool { return f(a.S[0], a.S[1]) })
+}
+
+func trims(spaces func(string, func(rune) bool) string, given func(string, string) string) expr.Function {
+	return expr.Cuts(func(a *row) string {
+		if a.Count == 1 {
+			return spaces(a.S[0], isBlank)
+		}
+		return given(a.S[0], a.S[1])
+	})
+}
+
+func pads(left bool) expr.Function {
+	return expr.Builds(true, func(dst []byte, a *row) ([]byte, string) {
+		if a.Count == 2 {
+			return pad(dst, a.S[0], a.N[1], " ", left)
+		}
+		return pad(dst, a.S[0], a.N[1], a.S[2], left)
+	})
+}
+
+func joins(separated bool) binder {
+	return func(s *site) (*expr.Expr, error) {
+		return s.ApplyAs(varchar, varchar, &expr.Function{Fails: true, SeesNulls: true, Run: expr.Joins(separated)})
+	}
+}
+
+func bindListLength(s *site) (*expr.Expr, error) {
+	if s.Args[0].Type.Kind != types.List {
+		return nil, nil
+	}
+	return s.Apply(bigint, &expr.Function{Run: func(c *call) {
+		out := c.Ints()
+		for i, span := range expr.Slots[vec.Span](c.Args[0].Vector) {
+			out[i] = int64(span.Len)
+		}
+	}})
+}
+
+func left(a *row) string { return a.S[0][:chars.Boundary(a.S[0], a.N[1])] }
+
+func right(a *row) string {
+	if a.N[1] == 0 {
+		return ""
+	}
+	return a.S[0][chars.Boundary(a.S[0], -max(a.N[1], -math.MaxInt64)):]
+}
+
+func substringOf(a *row) string {
+	if a.Count == 2 {
+		return substring(a.S[0], a.N[1], math.MaxInt64)
+	}
+	return substring(a.S[0], a.N[1], a.N[2])
+}
+
+func position(a *row) int64 {
+	if at := strings.Index(a.S[0], a.S[1]); at >= 0 {
+		return chars.Length(a.S[0][:at]) + 1
+	}
+	return 0
+}
+
+func character(dst []byte, a *row) ([]byte, string) {
+	if !calendar.Fits32(a.N[0]) || !utf8.ValidRune(rune(a.N[0])) {
+		return nil, "there is no such character"
+	}
+	return utf8.AppendRune(dst, rune(a.N[0])), ""
+}
+
+func firstCodePoint(ofEmpty int64) expr.Function {
+	return counts(func(a *row) int64 {
+		if r, size := utf8.DecodeRuneInString(a.S[0]); size > 0 {
+			return int64(r)
+		}
+		return ofEmpty
+	})
+}
+
+func isBlank(r rune) bool { return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r) }
+
+// substring counts a negative start from the end, and a negative count backwards.
+func substring(s string, start, count int64) string {
+	const far = 1 << 40
+	from := min(max(start, -far), far) - 1
+	if start < 0 {
+		from += chars.Length(s) + 1
+	}
+	to := from + min(max(count, -2*far), 2*far)
+	from, to = max(min(from, to), 0), max(from, to, 0)
+	s = s[chars.Boundary(s, from):]
+	return s[:chars.Boundary(s, to-from)]
+}
+
+func splitPart(a *row) string {
+	s, separator, n := a.S[0], a.S[1], a.N[2]
+	if n < 0 && separator == "" {
+		n += chars.Length(s) + 1
+	} else if n < 0 {
+		n += int64(strings.Count(s, separator)) + 2
+	}
+	if n <= 0 {
+		return ""
+	}
+	if separator == "" {
+		return substring(s, n, 1)
+	}
+	for ; n > 1 && s != ""; n-- {
+		_, s, _ = strings.Cut(s, separator)
+	}
+	s, _, _ = strings.Cut(s, separator)
+	return s
+}
+
+func initcap(dst []byte, s string) []byte {
+	convert := unicode.ToTitle
+	for _, r := range s {
+		dst = utf8.AppendRune(dst, convert(r))
+		if convert = unicode.ToTitle; unicode.IsLetter(r) || unicode.IsDigit(r) || unicode.IsMark(r) {
+			convert = unicode.ToLower
+		}
+	}
+	return dst
+}
+
+func replace(dst []byte, a *row) ([]byte, string) {
+	s, limit := a.S[0], len(dst)+expr.MaxText
+	for a.S[1] != "" && len(dst) <= limit {
+		before, after, found := strings.Cut(s, a.S[1])
+		if !found {
+			break
+		}
+		dst, s = append(append(dst, before...), a.S[2]...), after
+	}
+	return append(dst, s...), ""
+}
+
+func translate(dst []byte, a *row) ([]byte, string) {
+	for _, r := range a.S[0] {
+		if at := strings.IndexRune(a.S[1], r); at >= 0 {
+			dst = append(dst, substring(a.S[2], chars.Length(a.S[1][:at])+1, 1)...)
+		} else {
+			dst = utf8.AppendRune(dst, r)
+		}
+	}
+	return dst, ""
+}
+
+// reverse keeps combining marks after their letter.
+func reverse(dst []byte, s string) []byte {
+	for at := len(s); at > 0; {
+		r, size := utf8.DecodeLastRuneInString(s[:at])
+		if at -= size; at == 0 || !unicode.IsMark(r) {
+			dst, s = append(dst, s[at:]...), s[:at]
+		}
+	}
+	return dst
+}
+
+func appendCopies(dst []byte, s string, n int64) ([]byte, string) {
+	if s == "" || n <= 0 {
+		return dst, ""
+	}
+	if n > int64(expr.MaxText/len(s)) {
+		return nil, expr.TooLong
+	}
+	dst = slices.Grow(dst, int(n)*len(s))
+	for range n {
+		dst = append(dst, s...)
+	}
+	return dst, ""
+}
+
+func repeat(dst []byte, a *row) ([]byte, string) { return appendCopies(dst, a.S[0], a.N[1]) }
+
+func pad(dst []byte, s string, width int64, filler string, left bool) ([]byte, string) {
+	width = max(width, 0)
+	missing := width - chars.Length(s)
+	switch {
+	case missing <= 0:
+		return append(dst, s[:chars.Boundary(s, width)]...), ""
+	case filler == "":
+		return nil, "there is nothing to pad with"
+	case !left:
+		dst, s = append(dst, s...), ""
+	}
+	dst, reason := appendCopies(dst, filler, missing/chars.Length(filler))
+	return append(append(dst, filler[:chars.Boundary(filler, missing%chars.Length(filler))]...), s...), reason
+}
