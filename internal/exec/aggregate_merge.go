@@ -111,16 +111,16 @@ func newKeyChunks(r *grouped, table *agg.Table) *keyChunks {
 }
 
 // before returns how many of the ascending keys belong to the morsels before m.
-func (c *keyChunks) before(m int, keys key.Keys) int {
+func (c *keyChunks) before(m int, keys key.Keys) (int, error) {
 	switch {
 	case c.rows != nil:
 		return c.rows.Before(m, keys)
 	case m == 0:
-		return 0
+		return 0, nil
 	case m == c.info.Morsels:
-		return keys.Len()
+		return keys.Len(), nil
 	}
-	return sort.Search(keys.Len(), func(i int) bool { return keys.Compare(i, c.largest.sorted.list.Keys, m*c.step) >= 0 })
+	return sort.Search(keys.Len(), func(i int) bool { return keys.Compare(i, c.largest.sorted.list.Keys, m*c.step) >= 0 }), nil
 }
 
 func (c *keyChunks) open(morsel int) error {
@@ -128,7 +128,15 @@ func (c *keyChunks) open(morsel int) error {
 	c.sources, c.order, c.entry, c.pending = c.sources[:0], nil, 0, nil
 	for i, w := range c.tables {
 		keys := w.sorted.list.Keys
-		for at, end := c.before(morsel, keys), c.before(morsel+1, keys); at < end; at++ {
+		start, err := c.before(morsel, keys)
+		if err != nil {
+			return err
+		}
+		end, err := c.before(morsel+1, keys)
+		if err != nil {
+			return err
+		}
+		for at := start; at < end; at++ {
 			if err := c.gathered.Add(keys, at); err != nil {
 				return err
 			}

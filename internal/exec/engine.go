@@ -138,7 +138,7 @@ func (e *Engine) begin(ctx context.Context) (*Result, error) {
 	r := &Result{parent: ctx}
 	ctx, r.cancel = context.WithCancelCause(ctx)
 	env := flow.NewEnv(ctx, 1, e.budget.Begin())
-	env.Pool = e.crew.Pool(ctx)
+	env.Pool = e.crew.Pool(ctx).Afford(env.Mem.Share())
 	r.statement = newStatement(e, env)
 	if e.config.Progress != nil {
 		r.helpers.Go(func() { e.watch(ctx, r.env.Progress) })

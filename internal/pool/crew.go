@@ -24,7 +24,7 @@ func NewCrew(threads int) *Crew { return &Crew{threads: max(1, threads)} }
 
 // Pool returns a pool that draws on the crew. It holds nothing between calls.
 func (c *Crew) Pool(ctx context.Context) *Pool {
-	p := &Pool{ctx: ctx, crew: c}
+	p := &Pool{ctx: ctx, crew: c, threads: c.threads}
 	p.changed.L = &c.mu
 	return p
 }

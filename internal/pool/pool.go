@@ -19,6 +19,7 @@ import (
 type Pool struct {
 	ctx     context.Context
 	crew    *Crew
+	threads int
 	helpers atomic.Int64
 	allowed atomic.Int64 // in each call, the workers below this number have a thread
 	demand
@@ -28,7 +29,15 @@ type Pool struct {
 func New(ctx context.Context, threads int) *Pool { return NewCrew(threads).Pool(ctx) }
 
 // Threads is the most workers that a call uses.
-func (p *Pool) Threads() int { return p.crew.threads }
+func (p *Pool) Threads() int { return p.threads }
+
+// Afford leaves the pool no more threads than the given bytes of memory have room
+// for, since each worker has buffers of its own. It is called before any work.
+func (p *Pool) Afford(memory int64) *Pool {
+	const workerBytes, least = 8 << 20, 2
+	p.threads = int(min(int64(p.threads), max(least, memory/workerBytes)))
+	return p
+}
 
 // Helpers counts the goroutines started so far.
 func (p *Pool) Helpers() int { return int(p.helpers.Load()) }

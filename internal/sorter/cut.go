@@ -17,13 +17,15 @@ type Result struct {
 	cuts     []point // where each piece but the first starts
 	morsels  []int   // the first piece of each, and then the number of pieces
 	reserved int64
+	// A result with long keys is one run, and has these in place of cuts.
+	stretches []stretch
 }
 
 // Rows is the number of rows.
 func (r *Result) Rows() int64 { return r.rows }
 
 // Pieces is the number of pieces, at least one.
-func (r *Result) Pieces() int { return len(r.cuts) + 1 }
+func (r *Result) Pieces() int { return max(len(r.cuts)+1, len(r.stretches)) }
 
 // PieceBytes is about the memory that reading one piece takes.
 func (r *Result) PieceBytes() int { return int(r.bytes / int64(r.Pieces())) }

@@ -113,6 +113,20 @@ func (r *Reader) Close() {
 
 // load gathers a piece from every run and sorts it.
 func (r *Reader) load(piece int) (err error) {
+	r.table.Reset()
+	r.slices, r.keys, r.rows, r.at = r.slices[:0], key.Keys{}, nil, 0
+	if r.result.stretches != nil {
+		err = r.takeBlocks(r.result.runs[0], r.result.blocksOf(piece), nil, nil)
+	} else {
+		err = r.gather(piece)
+	}
+	if err == nil && r.table.Len() > 0 {
+		r.keys, r.rows, err = r.table.sort(r.result.s.spec.Stable)
+	}
+	return err
+}
+
+func (r *Reader) gather(piece int) error {
 	var from, to *point
 	if piece > 0 {
 		from = &r.result.cuts[piece-1]
@@ -120,8 +134,6 @@ func (r *Reader) load(piece int) (err error) {
 	if piece < len(r.result.cuts) {
 		to = &r.result.cuts[piece]
 	}
-	r.table.Reset()
-	r.slices, r.keys, r.rows, r.at = r.slices[:0], key.Keys{}, nil, 0
 	for _, run := range r.result.runs {
 		lo, hi := run.block.between(from, to)
 		switch {
@@ -142,10 +154,7 @@ func (r *Reader) load(piece int) (err error) {
 			return err
 		}
 	}
-	if r.table.Len() > 0 {
-		r.keys, r.rows, err = r.table.sort(r.result.s.spec.Stable)
-	}
-	return err
+	return nil
 }
 
 func (r *Reader) takeBlocks(run *run, entries []entry, from, to *point) error {
@@ -163,18 +172,8 @@ func (r *Reader) takeBlocks(run *run, entries []entry, from, to *point) error {
 
 // readBlock makes r.block one block of a spilled run.
 func (r *Reader) readBlock(run *run, e entry) (err error) {
-	s := r.result.s
-	if err := s.env.Ctx.Err(); err != nil {
-		return err
-	}
-	if r.buf, err = mem.Extend(s.env.Mem, r.buf[:0], e.extent.Len); err != nil {
-		return err
-	}
-	if err := run.file.Read(r.buf, e.extent); err != nil {
-		return err
-	}
-	r.block.read(s, r.buf, e.rows, run.firstTie+int64(e.first))
-	return nil
+	r.buf, err = r.result.s.readBlock(&r.block, r.buf, run, e)
+	return err
 }
 
 // take appends rows to the table.
@@ -212,6 +211,9 @@ func (r *Reader) Before(piece int) (count int64, err error) {
 		return 0, nil
 	case r.result.Pieces():
 		return r.result.rows, nil
+	}
+	if r.result.stretches != nil {
+		return int64(r.result.blocksOf(piece)[0].first), nil
 	}
 	p := &r.result.cuts[piece-1]
 	for _, run := range r.result.runs {

@@ -24,10 +24,12 @@ type run struct {
 	data  []byte
 	block block
 
-	file    *mem.File
-	index   *vec.Column
-	entries []entry
-	level   int // how many times the rows were merged since they were first spilled
+	file      *mem.File
+	index     *vec.Column
+	entries   []entry
+	largest   int       // the length of the longest block
+	stretches []stretch // if it was merged a row at a time, in which case it has no index
+	level     int       // how many times the rows were merged since they were first spilled
 }
 
 // entry locates one block of a spilled run.
@@ -55,30 +57,57 @@ func (s *Sorter) free(runs []*run) {
 
 // writeRun merges runs into a new, spilled one.
 func (s *Sorter) writeRun(runs []*run) (_ *run, err error) {
-	result, err := s.cut(runs)
-	if err != nil {
-		return nil, err
-	}
-	defer result.free()
 	w := runWriter{s: s, run: s.newRun(0)}
 	if w.run.file, err = s.env.Mem.Spill(); err != nil {
 		return nil, err
 	}
 	w.run.index = vec.NewColumn(s.env.Mem, s.types[0])
-	reader := result.Reader()
-	defer reader.Close()
-	for piece := 0; err == nil && piece < result.Pieces(); piece++ {
-		if err = reader.load(piece); err == nil {
-			err = w.write(reader.keys, reader.table.vectors, reader.table.explicit(reader.rows))
-		}
+	if s.long.Load() {
+		err = w.mergeRows(runs)
+	} else {
+		err = w.mergePieces(runs)
 	}
 	mem.Free(s.env.Mem, w.buf)
 	if err != nil {
 		s.free([]*run{w.run})
 		return nil, err
 	}
-	w.run.block.keys = key.Of(w.run.index.Vector())
 	return w.run, nil
+}
+
+func (w *runWriter) mergePieces(runs []*run) error {
+	result, err := w.s.cut(runs)
+	if err != nil {
+		return err
+	}
+	defer result.free()
+	reader := result.Reader()
+	defer reader.Close()
+	for piece := range result.Pieces() {
+		if err := reader.load(piece); err != nil {
+			return err
+		}
+		if err := w.write(reader.keys, reader.table.vectors, reader.table.explicit(reader.rows)); err != nil {
+			return err
+		}
+	}
+	w.run.block.keys = key.Of(w.run.index.Vector())
+	return nil
+}
+
+// readBlock makes b one block of a spilled run, in buf, which it returns grown.
+func (s *Sorter) readBlock(b *block, buf []byte, r *run, e entry) (_ []byte, err error) {
+	if err := s.env.Ctx.Err(); err != nil {
+		return buf, err
+	}
+	if buf, err = mem.Extend(s.env.Mem, buf[:0], e.extent.Len); err != nil {
+		return buf, err
+	}
+	if err := r.file.Read(buf, e.extent); err != nil {
+		return buf, err
+	}
+	b.read(s, buf, e.rows, r.firstTie+int64(e.first))
+	return buf, nil
 }
 
 type runWriter struct {
@@ -139,7 +168,9 @@ func (w *runWriter) writeBlock(size int, keys key.Keys, cols []*vec.Vector, rows
 	if w.s.spec.Stable {
 		r.block.positions[n] = vec.Data[int64](cols[1])[rows[0]]
 	}
-	r.rows += len(rows)
+	if r.rows, r.largest = r.rows+len(rows), max(r.largest, size); r.stretches != nil {
+		return nil
+	}
 	first := keys.Slice(0, 1).Vector()
 	return r.index.Append(&first)
 }

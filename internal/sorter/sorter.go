@@ -12,6 +12,7 @@
 package sorter
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -58,6 +59,7 @@ type Sorter struct {
 	payload int // the first payload column
 	quota   int // bytes that a worker may use for the run or piece in hand
 	serial  atomic.Int64
+	long    atomic.Bool // the keys of some run were too long to keep any in memory
 
 	mu      sync.Mutex
 	writers []*Writer
@@ -108,7 +110,11 @@ func (s *Sorter) Finish() (*Result, error) {
 	for _, w := range s.writers {
 		runs = append(append(runs, w.spilled...), w.held...)
 	}
-	s.result, err = s.cut(runs)
+	if s.long.Load() && (s.env.Tight() || slices.ContainsFunc(runs, func(r *run) bool { return r.file != nil })) {
+		s.result, err = s.mergeAll()
+	} else {
+		s.result, err = s.cut(runs)
+	}
 	return s.result, err
 }
 

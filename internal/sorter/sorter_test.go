@@ -144,6 +144,9 @@ func TestRandomRows(t *testing.T) {
 			env.Tuning = flow.Tuning{BatchRows: r.IntN(40), MorselRows: []int{0, 1, 7, 50}[r.IntN(4)], Spill: r.IntN(2) == 0}
 			s := New(env, tr.spec)
 			defer s.Close()
+			if seed%3 == 0 {
+				s.quota = 256 // any key of bytes is long, and most batches are too wide
+			}
 			tr.add(t, r, s, n)
 			result := must(s.Finish())
 			got, want := tr.read(t, result), tr.selected
@@ -237,6 +240,43 @@ func TestKeepsToTheLimit(t *testing.T) {
 				t.Errorf("%s, stable %v: %d of %d rows, %d bytes spilled, error %v", name, stable, rows, n, env.Mem.Spilled(), err)
 			}
 		}
+	}
+}
+
+func TestLongKeysKeepToTheLimit(t *testing.T) {
+	const n, length, limit = 2000, 20_000, 4 << 20
+	env, text := newEnv(t, 1, limit), types.Of(types.Varchar)
+	s := New(env, Spec{Codec: key.New([]key.Column{{Type: text}})})
+	defer s.Close()
+	keyOf := func(i int) []byte { return fmt.Appendf(nil, "%0*d", length, i/2) }
+	var keys key.Keys
+	for _, i := range rand.New(rand.NewPCG(5, 6)).Perm(n) {
+		keys.Spans, keys.Heap = append(keys.Spans, vec.Span{Off: uint32(len(keys.Heap)), Len: length}), append(keys.Heap, keyOf(i)...)
+	}
+	if err := s.Writer().Add(keys, &vec.Batch{Len: n}); err != nil {
+		t.Fatal(err)
+	}
+	result, rows := must(s.Finish()), 0
+	reader := result.Reader()
+	defer reader.Close()
+	sorted, _ := new(key.Sorter).Sort(keys, nil)
+	for m := range result.Morsels() {
+		lo, hi := result.Morsel(m)
+		if before, ranked := must(result.Before(m, sorted)), must(reader.Before(lo)); before != rows || ranked != int64(rows) {
+			t.Fatalf("morsel %d starts at row %d, not at %d or %d", m, rows, before, ranked)
+		}
+		reader.Open(lo, hi)
+		for b := must(reader.Next()); b != nil; b = must(reader.Next()) {
+			for i := range b.Len {
+				if !slices.Equal(b.Keys.Bytes(i), keyOf(rows)) {
+					t.Fatalf("key %d is wrong", rows)
+				}
+				rows++
+			}
+		}
+	}
+	if rows != n {
+		t.Errorf("%d rows came back", rows)
 	}
 }
 

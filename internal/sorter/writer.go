@@ -3,6 +3,7 @@ package sorter
 import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -29,7 +30,8 @@ type Writer struct {
 
 	rows      []uint32
 	positions []int64
-	in        vec.Vector
+	in        [2]vec.Vector // the keys and the positions
+	cols      []*vec.Vector
 }
 
 // Add copies the selected rows of a batch whose columns are the payload. Row i has key i.
@@ -57,16 +59,38 @@ func (w *Writer) add(keys key.Keys, b *vec.Batch, positions []int64) error {
 		rows = w.rows
 	}
 	s := w.s
-	for i := range s.types {
-		v := &w.in
-		switch {
-		case i == 0:
-			w.in = keys.Vector()
-		case i < s.payload:
-			w.in = vec.Flat(s.types[i], vec.I64, positions)
-		default:
-			v = b.Cols[i-s.payload]
+	w.in[0], w.in[1] = keys.Vector(), vec.Flat(types.Of(types.BigInt), vec.I64, positions)
+	w.cols = append(append(w.cols[:0], &w.in[0], &w.in[1])[:s.payload], b.Cols...)[:len(s.types)]
+	weight := 0
+	for i, v := range w.cols {
+		if s.domains[i].Dict == nil {
+			weight += v.TotalWeight(b.Sel)
 		}
+	}
+	if weight <= s.quota {
+		return w.append(rows)
+	}
+	// Wide rows go in a few at a time, so that a run can end among them.
+	w.rows = b.Sel.Rows(w.rows, b.Len)
+	for lo, hi := 0, 0; lo < len(w.rows); lo = hi {
+		for weight = 0; hi < len(w.rows) && weight < s.quota/4; hi++ {
+			for _, v := range w.cols {
+				weight += v.Weight(int(w.rows[hi]))
+			}
+		}
+		inOrder := w.inOrder
+		if err := w.append(w.rows[lo:hi]); err != nil {
+			return err
+		}
+		w.inOrder = inOrder
+	}
+	return nil
+}
+
+// append copies the given rows of w.cols, or all if rows is nil, and ends the run if it is full.
+func (w *Writer) append(rows []uint32) error {
+	s := w.s
+	for i, v := range w.cols {
 		if err := w.table.Append(i, v, rows); err != nil {
 			return err
 		}
@@ -90,6 +114,9 @@ func (w *Writer) seal() error {
 	keys, rows, err := w.table.sort(s.spec.Stable && !w.inOrder)
 	if err != nil {
 		return err
+	}
+	if s.hasLongKeys(keys) {
+		s.long.Store(true)
 	}
 	rows = w.table.explicit(rows)
 	r := s.newRun(len(rows))
@@ -120,6 +147,9 @@ func (w *Writer) spill() error {
 	w.heldBytes = 0
 	for {
 		from := len(w.spilled) - fanIn
+		if w.s.long.Load() {
+			from = len(w.spilled) - w.s.ways(w.spilled)
+		}
 		if from < 0 || w.spilled[from].level != w.spilled[len(w.spilled)-1].level {
 			return nil
 		}

@@ -52,6 +52,24 @@ func (v *Vector) Weight(i int) (size int) {
 	return size
 }
 
+// TotalWeight is the sum of the Weight of the selected rows.
+func (v *Vector) TotalWeight(sel Mask) (size int) {
+	switch {
+	case v.ValuePhys() != Spans:
+	case v.IsFlat() && v.Child == nil && v.Valid == nil && sel == nil:
+		for _, s := range Data[Span](v) {
+			size += int(s.Len)
+		}
+	default:
+		for i := range v.Len {
+			if sel.Has(i) {
+				size += v.Weight(i)
+			}
+		}
+	}
+	return size
+}
+
 // nest is what a Buffer needs only for nested types.
 type nest struct {
 	child  Vector
