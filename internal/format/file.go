@@ -7,12 +7,16 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// File is bytes that a reader may open any number of times: a file on disk, or
-// a pipe that has been spooled.
+// File is bytes that a reader may open any number of times: a file on disk, a
+// remote object, or a pipe that has been spooled. If they change after the File was
+// made, Open or a read fails with an error that says so and has its place.
 type File struct {
 	Name string // as errors show it
 	Size int64
 	Open func() (Handle, error)
+	// Remote says that each read waits for a network. Open then costs nothing, and
+	// closing a Handle, which may be done twice, ends its reads.
+	Remote bool
 }
 
 // Handle is an open File. It is safe for concurrent reads.
@@ -27,6 +31,13 @@ type FileCursor interface {
 	flow.Cursor
 	// File is the index of the file that the last batch came from.
 	File() int
+}
+
+// WriteOptions are the choices of a format that states its types. The zero value
+// leaves them to the format.
+type WriteOptions struct {
+	Compression string // in lower case
+	GroupRows   int    // in a row group or a record batch
 }
 
 // Option is a `name = value` argument of a reader or a writer. A list is a

@@ -52,9 +52,10 @@ func TestReadsWhatPyarrowWrites(t *testing.T) {
 func TestPyarrowReadsOurs(t *testing.T) {
 	var paths []string
 	var tables []*ft.Table
-	for _, rows := range []int{0, 300} {
+	for rows, compression := range map[int]string{0: "", 300: "", 301: "zstd", 302: "lz4"} {
 		for name, sink := range sinks {
 			path, table := filepath.Join(t.TempDir(), name), ft.EveryType(1, rows)
+			table.Options = format.WriteOptions{Compression: compression, GroupRows: 100 * len(compression)}
 			if err := os.WriteFile(path, table.Bytes(t, sink), 0o600); err != nil {
 				t.Fatal(err)
 			}

@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
+	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
 	"github.com/apache/arrow-go/v18/arrow/ipc"
 	"github.com/apache/arrow-go/v18/arrow/memory"
 
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
@@ -32,7 +35,7 @@ func openFile(env *flow.Env, f format.File) (*ipcFile, error) {
 	}
 	defer h.Close() //nolint:errcheck // it was only read
 	x := indexer{env: env, file: h, size: f.Size}
-	if err := guard(x.build); err != nil {
+	if err := guard("the metadata of a message points outside it", x.build); err != nil {
 		return nil, typed.Place(err, title, f.Name, "")
 	}
 	file := &ipcFile{File: f, index: x.index}
@@ -43,25 +46,37 @@ func openFile(env *flow.Env, f format.File) (*ipcFile, error) {
 	}
 	r, err := ipc.NewReaderFromMessageReader(&batchReader{file: file})
 	if err != nil {
-		return nil, typed.Place(err, title, f.Name, "")
+		return nil, typed.Place(explain("the schema does not decode", err), title, f.Name, "")
 	}
 	defer r.Release()
 	file.Schema = r.Schema()
 	return file, nil
 }
 
-// guard returns a panic in fn, which damaged offsets cause, as an error.
-func guard(fn func() error) (err error) {
+// guard returns a panic in fn, which damaged offsets cause, as an error that says what.
+func guard(what string, fn func() error) (err error) {
 	defer func() {
 		switch r := recover().(type) {
 		case nil:
 		case error:
-			err = fmt.Errorf("its parts do not fit together (%w)", r)
+			err = explain(what, r)
 		default:
-			err = fmt.Errorf("%v", r)
+			err = explain(what, fmt.Errorf("%v", r))
 		}
 	}()
 	return fn()
+}
+
+// explain puts what is wrong with a file in place of a panic's text, which the library
+// passes on as an error, and which speaks of Go's slices rather than of the file.
+func explain(what string, err error) error {
+	if own, ok := errors.AsType[*fault.Error](err); ok {
+		return own
+	}
+	if _, ok := errors.AsType[runtime.Error](err); ok || strings.Contains(err.Error(), "runtime error") || strings.Contains(err.Error(), "interface conversion") {
+		return errors.New(what)
+	}
+	return err
 }
 
 // rows is the number of rows in a record batch.
@@ -79,6 +94,18 @@ type batchReader struct {
 	last       *ipc.Message
 }
 
+// held is about the most that reading one record batch takes.
+func (f *ipcFile) held() (most int64) {
+	const usualRatio = 5
+	for _, m := range f.messages {
+		if m.compressed {
+			m.bodyLen *= usualRatio
+		}
+		most = max(most, m.bodyLen)
+	}
+	return most
+}
+
 // newReader opens f, and takes its buffers from acct.
 func (f *ipcFile) newReader(acct *mem.Account) (*batchReader, error) {
 	h, err := f.Open()
@@ -94,7 +121,8 @@ func (f *ipcFile) newReader(acct *mem.Account) (*batchReader, error) {
 // batch returns a record batch, valid until the next call.
 func (r *batchReader) batch(i int) (arrow.RecordBatch, error) {
 	if r.want = r.file.batches[i]; !r.decoder.Next() {
-		return nil, typed.Place(cmp.Or(r.decoder.Err(), errors.New("a batch is missing")), title, r.file.Name, "")
+		err := cmp.Or(r.decoder.Err(), errors.New("a batch is missing"))
+		return nil, typed.Place(explain(fmt.Sprintf("the buffers of record batch %d do not fit its rows and types", i), err), title, r.file.Name, "")
 	}
 	return r.decoder.RecordBatch(), nil
 }

@@ -2,6 +2,7 @@ package arrowipc
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -21,12 +22,14 @@ import (
 //	stream   schema, then dictionaries and record batches, then FF FF FF FF 00 00 00 00
 //	file     "ARROW1" 00 00  stream  footer  footer length (4 bytes)  "ARROW1"
 //
+// Before Arrow 0.15 a message had no FF FF FF FF.
+//
 // The library decodes messages. They are found here, so that workers can share
 // the batches of a stream, and their metadata is checked here, since the library
 // allocates whatever a count in it asks for.
 const (
 	continuation = 0xFFFFFFFF
-	prefixSize   = 8
+	wordSize     = 4
 	maxMetadata  = 64 << 20
 )
 
@@ -36,6 +39,7 @@ type message struct {
 	meta, body    int64 // offsets
 	metaLen       int
 	bodyLen, rows int64
+	compressed    bool
 }
 
 // index is where a file's messages are.
@@ -67,6 +71,8 @@ type indexer struct {
 	file format.Handle
 	size int64
 	buf  []byte
+	// marked is whether messages start with the continuation, once one has been read.
+	marked, begun bool
 }
 
 func (x *indexer) read(off, n int64) ([]byte, error) {
@@ -90,7 +96,10 @@ func (x *indexer) build() error {
 	case bytes.Equal(head, ipc.Magic):
 		return x.fromFooter()
 	case !bytes.HasPrefix(head, []byte{0xFF, 0xFF, 0xFF, 0xFF}):
-		return fault.New(fault.Input, "%w", errNotArrow)
+		// Only a schema that decodes shows that this is the older form.
+		if guard("", func() error { _, _, err := x.message(0); return err }) != nil || x.size == wordSize {
+			return cmp.Or(x.env.Ctx.Err(), error(fault.New(fault.Input, "%w", errNotArrow)))
+		}
 	}
 	for off := int64(0); off < x.size; {
 		m, meta, err := x.message(off)
@@ -116,19 +125,32 @@ func (x *indexer) message(off int64) (m message, meta []byte, err error) {
 	if err := x.env.Ctx.Err(); err != nil {
 		return m, nil, err
 	}
+	if !x.begun {
+		first, err := x.read(off, wordSize)
+		if err != nil {
+			return m, nil, err
+		}
+		x.marked, x.begun = binary.LittleEndian.Uint32(first) == continuation, true
+	}
+	prefixSize := int64(wordSize)
+	if x.marked {
+		prefixSize += wordSize
+	}
 	prefix, err := x.read(off, prefixSize)
 	if err != nil {
 		return m, nil, err
 	}
-	if binary.LittleEndian.Uint32(prefix) != continuation {
+	if x.marked && binary.LittleEndian.Uint32(prefix) != continuation {
 		return m, nil, errors.New("a message does not start with its marker")
 	}
-	m.meta, m.metaLen = off+prefixSize, int(binary.LittleEndian.Uint32(prefix[4:]))
+	m.meta, m.metaLen = off+prefixSize, int(binary.LittleEndian.Uint32(prefix[prefixSize-wordSize:]))
 	m.body = m.meta + int64(m.metaLen)
 	if meta, err = x.read(m.meta, int64(m.metaLen)); err != nil || m.metaLen == 0 {
 		return m, nil, err
 	}
 	m.kind, m.bodyLen, m.rows = checkMessage(meta)
+	header := root(meta).child(messageHeader)
+	m.compressed = m.kind == ipc.MessageRecordBatch && header.Offset(slot(batchCompression)) != 0
 	switch {
 	case m.bodyLen < 0 || m.bodyLen > x.size-m.body:
 		err = errCutShort

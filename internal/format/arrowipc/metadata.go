@@ -14,7 +14,7 @@ const (
 	footerSchema, footerDictionaries, footerBatches = 1, 2, 3
 	schemaFields, schemaCustom                      = 1, 2
 	fieldChildren, fieldCustom                      = 5, 6
-	batchRows, batchVariadic                        = 0, 4
+	batchRows, batchCompression, batchVariadic      = 0, 3, 4
 	dictionaryData                                  = 1
 )
 

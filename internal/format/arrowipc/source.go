@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -30,7 +31,7 @@ type source struct {
 func Open(env *flow.Env, files []format.File) (format.Source, error) {
 	s := &source{parts: make([]part, len(files))}
 	columns := make([][]typed.Column, len(files))
-	err := env.Pool.For(len(files), 1+len(files)/8, func(_, i int) error {
+	err := fetch.Each(env, files, 8, func(i int) error {
 		f, err := openFile(env, files[i])
 		if err == nil {
 			s.parts[i] = part{name: f.Name, leaves: flatten(f.Schema.Fields(), "", nil), file: f}
@@ -46,7 +47,9 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 			s.rows += p.file.rows(b)
 		}
 	}
-	s.Union, err = typed.Unite(files, columns)
+	if s.Union, err = typed.Unite(files, columns); err == nil {
+		s.Announce(env)
+	}
 	return s, err
 }
 
@@ -80,6 +83,7 @@ type stream struct {
 	morsels []morsel
 	next    flow.Counter
 	cut     sync.Once
+	size    typed.CursorSize
 }
 
 func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
@@ -88,7 +92,11 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 		return nil, err
 	}
 	st := &stream{source: s, env: env, columns: req.Columns}
+	var held int64
 	for i, p := range s.parts {
+		if p.file != nil && len(req.Columns) > 0 {
+			held = max(held, p.file.held())
+		}
 		for b, batch := range p.batches {
 			for lo, n := 0, int(batch.NumRows()); lo < n; lo += env.Tuning.Morsel() {
 				st.morsels = append(st.morsels, morsel{i, b, lo, min(n, lo+env.Tuning.Morsel())})
@@ -98,7 +106,8 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 			st.morsels = append(st.morsels, morsel{i, b, 0, int(p.file.rows(b))})
 		}
 	}
-	st.info = flow.Info{Types: types, Morsels: len(st.morsels), Rows: s.rows}
+	st.size = typed.SizeCursor(env, len(req.Columns), s.rows, held)
+	st.info = flow.Info{Types: types, Morsels: len(st.morsels), Rows: s.rows, Workers: st.size.Workers}
 	env.Progress.Total.Add(s.rows)
 	return st, nil
 }
@@ -108,6 +117,9 @@ func (s *stream) Info() flow.Info { return s.info }
 func (s *stream) Close() {}
 
 func (s *stream) Cursor() (flow.Cursor, error) {
+	if err := s.env.Mem.Reserve(s.size.Bytes); err != nil {
+		return nil, err
+	}
 	n := len(s.columns)
 	c := &cursor{s: s, converters: make([]converter, n), wideners: make([]typed.Widener, n)}
 	c.out.Cols = make([]*vec.Vector, n)
@@ -131,7 +143,7 @@ func (c *cursor) Claim() (number int, err error) {
 		return number, nil
 	}
 	if c.s.morsels[number].part != c.part {
-		c.Close()
+		c.closeFile()
 	}
 	c.morsel, c.out.Pos, c.out.Len = c.s.morsels[number], flow.Start(number), 0
 	p := &c.s.parts[c.part]
@@ -151,12 +163,12 @@ func (c *cursor) Claim() (number int, err error) {
 }
 
 func (c *cursor) Next() (*vec.Batch, error) {
-	n := min(c.hi-c.lo, c.s.env.Tuning.Batch())
+	n := min(c.hi-c.lo, c.s.size.Batch)
 	if n == 0 {
 		return nil, nil
 	}
 	for i, column := range c.s.columns {
-		if err := guard(func() (err error) { c.out.Cols[i], err = c.read(i, n); return err }); err != nil {
+		if err := guard("an array has fewer bytes than its length or its offsets say", func() (err error) { c.out.Cols[i], err = c.read(i, n); return err }); err != nil {
 			return nil, typed.Place(err, title, c.s.parts[c.part].name, c.s.Schema()[column].Name)
 		}
 	}
@@ -181,6 +193,11 @@ func (c *cursor) read(i, n int) (*vec.Vector, error) {
 }
 
 func (c *cursor) Close() {
+	c.closeFile()
+	c.s.env.Mem.Release(c.s.size.Bytes)
+}
+
+func (c *cursor) closeFile() {
 	if c.reader != nil {
 		c.reader.close()
 		c.reader = nil

@@ -114,7 +114,7 @@ func (f *ipcFile) verify(env *flow.Env) error {
 		want, _ = sealed.Metadata().GetValue(checksumKey)
 	}
 	const step = 256 << 10
-	end := f.messages[f.batches[last]].meta - prefixSize
+	end := f.messages[f.batches[last]].meta - 2*wordSize
 	sum, buf := newChecksum(), make([]byte, min(step, end))
 	for off := int64(0); off < end; off += step {
 		data := buf[:min(step, end-off)]

@@ -24,19 +24,41 @@ import (
 var batchSize = typed.Size{Rows: 1 << 16, Bytes: 2 << 20}
 
 // NewFileSink returns a sink that writes an Arrow IPC file to w.
-func NewFileSink(env *flow.Env, w io.Writer, fields []types.Field) (format.Sink, error) {
-	schema := Schema(typed.Distinct(fields), nil)
-	out, err := ipc.NewFileWriter(w, ipc.WithSchema(schema))
-	if err != nil {
-		return nil, err
-	}
-	return typed.NewSink(env, fields, batchSize, &blockWriter{acct: env.Mem, schema: schema, out: out}), nil
+func NewFileSink(env *flow.Env, w io.Writer, fields []types.Field, options format.WriteOptions) (format.Sink, error) {
+	return newSink(env, fields, options, func(opts ...ipc.Option) (batchWriter, error) { return ipc.NewFileWriter(w, opts...) })
 }
 
 // NewStreamSink returns a sink that writes an Arrow IPC stream to w.
-func NewStreamSink(env *flow.Env, w io.Writer, fields []types.Field) (format.Sink, error) {
+func NewStreamSink(env *flow.Env, w io.Writer, fields []types.Field, options format.WriteOptions) (format.Sink, error) {
+	return newSink(env, fields, options, func(opts ...ipc.Option) (batchWriter, error) { return ipc.NewWriter(w, opts...), nil })
+}
+
+type batchWriter interface {
+	Write(arrow.RecordBatch) error
+	Close() error
+}
+
+func newSink(env *flow.Env, fields []types.Field, options format.WriteOptions, open func(...ipc.Option) (batchWriter, error)) (format.Sink, error) {
 	schema := Schema(typed.Distinct(fields), nil)
-	return typed.NewSink(env, fields, batchSize, &blockWriter{acct: env.Mem, schema: schema, out: ipc.NewWriter(w, ipc.WithSchema(schema))}), nil
+	opts := []ipc.Option{ipc.WithSchema(schema)}
+	switch options.Compression {
+	case "", "none":
+	case "zstd":
+		opts = append(opts, ipc.WithZstd())
+	case "lz4":
+		opts = append(opts, ipc.WithLZ4())
+	default:
+		return nil, fault.New(fault.Unsupported, "Arrow has no compression %q; it takes zstd, lz4 or none", options.Compression)
+	}
+	out, err := open(opts...)
+	if err != nil {
+		return nil, err
+	}
+	size := batchSize
+	if options.GroupRows > 0 {
+		size = typed.Size{Rows: options.GroupRows, Bytes: math.MaxInt32}
+	}
+	return typed.NewSink(env, fields, size, &blockWriter{acct: env.Mem, schema: schema, out: out}), nil
 }
 
 type blockWriter struct {
@@ -44,10 +66,7 @@ type blockWriter struct {
 	acct    *mem.Account
 	scratch mem.Scratch
 	schema  *arrow.Schema
-	out     interface {
-		Write(arrow.RecordBatch) error
-		Close() error
-	}
+	out     batchWriter
 }
 
 func (w *blockWriter) Block(cols []*vec.Vector) error {

@@ -52,6 +52,7 @@ var marks = []struct {
 	{0, "PAR1\x15", Parquet, ""},
 	{0, "ARROW1\x00\x00", Arrow, ""},
 	{0, "\xff\xff\xff\xff", Arrow, ""},
+	{2, "\x00\x00\x10\x00\x00\x00", Arrow, ""}, // before 0.15: a length, and the offset of the first table
 	{0, "FEA1\x00", "", "a Feather version 1 file; write it again as Arrow IPC"},
 	{0, "\xd0\xcf\x11\xe0", "", "an Excel workbook or another Office file" + saveAsCSV},
 	{30, "mimetypeapplication/vnd.oasis", "", "an OpenDocument workbook" + saveAsCSV},

@@ -31,7 +31,7 @@ const (
 type Plugin struct {
 	Format string
 	Open   func(env *flow.Env, files []format.File) (format.Source, error)
-	Sink   func(env *flow.Env, w io.Writer, schema []types.Field) (format.Sink, error)
+	Sink   func(env *flow.Env, w io.Writer, schema []types.Field, options format.WriteOptions) (format.Sink, error)
 }
 
 // Config is what a database may read.
@@ -105,7 +105,7 @@ func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []types.Fie
 	if err != nil {
 		return nil, err
 	}
-	return p.Sink(env, w, schema)
+	return p.Sink(env, w, schema, format.WriteOptions{})
 }
 
 func (c Config) plugin(name string) (Plugin, error) {

@@ -196,6 +196,10 @@ def write_arrow(folder):
         for extension, new in (("arrow", pa.ipc.new_file), ("arrows", pa.ipc.new_stream)):
             with new(f"{folder}/{codec}.{extension}", wider.schema, options=options) as out:
                 out.write_table(wider, max_chunksize=701 if codec else None)
+    legacy = pa.ipc.IpcWriteOptions(use_legacy_format=True, metadata_version=pa.ipc.MetadataVersion.V4)
+    for extension, new in (("arrow", pa.ipc.new_file), ("arrows", pa.ipc.new_stream)):
+        with new(f"{folder}/legacy.{extension}", wider.schema, options=legacy) as out:
+            out.write_table(wider, max_chunksize=701)
     coded = pa.schema([("k", pa.dictionary(pa.int32(), pa.string()))])
     options = pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
     with pa.ipc.new_stream(f"{folder}/changing.arrows", coded, options=options) as out:

@@ -5,6 +5,7 @@ import (
 	"io"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,8 +22,9 @@ import (
 
 // Table is columns of one length.
 type Table struct {
-	Fields []types.Field
-	Values [][]vec.Value
+	Options format.WriteOptions // that it is written with
+	Fields  []types.Field
+	Values  [][]vec.Value
 }
 
 // Add appends a column, and gives its values the type.
@@ -54,7 +56,7 @@ func (t *Table) Stored() []Column {
 }
 
 // NewSink is the constructor of a writer.
-type NewSink = func(*flow.Env, io.Writer, []types.Field) (format.Sink, error)
+type NewSink = func(*flow.Env, io.Writer, []types.Field, format.WriteOptions) (format.Sink, error)
 
 // Open is the constructor of a reader.
 type Open = func(*flow.Env, []format.File) (format.Source, error)
@@ -62,7 +64,7 @@ type Open = func(*flow.Env, []format.File) (format.Source, error)
 // Write returns what a sink makes of the table.
 func (t *Table) Write(env *flow.Env, newSink NewSink) ([]byte, error) {
 	var out bytes.Buffer
-	sink, err := newSink(env, &out, t.Fields)
+	sink, err := newSink(env, &out, t.Fields, t.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -98,6 +100,8 @@ func Read(env *flow.Env, open Open, files ...format.File) (*Table, error) {
 	return &table, err
 }
 
+var panicText = regexp.MustCompile(`runtime error|panic|interface conversion|index out of range|nil pointer`)
+
 // Survives reads data that may be damaged. It fails the test unless that ends
 // in rows, or in an error that names the file and is not a bug.
 func Survives(t *testing.T, open Open, data []byte) (ok bool) {
@@ -129,7 +133,7 @@ func Survives(t *testing.T, open Open, data []byte) (ok bool) {
 			return nil
 		})
 	}()
-	if err != nil && (fault.Is(err, fault.Internal) || !strings.Contains(err.Error(), "the.file")) {
+	if err != nil && (fault.Is(err, fault.Internal) || !strings.Contains(err.Error(), "the.file") || panicText.MatchString(err.Error())) {
 		t.Fatalf("bad error: %v", err)
 	}
 	return err == nil
@@ -185,6 +189,9 @@ func randomValue(rng *rand.Rand, t types.Type) vec.Value {
 		}
 	default:
 		x.Int = wide.From64([]int64{math.MinInt64, math.MaxInt64, int64(rng.Uint64())}[rng.IntN(3)] >> (64 - 8*vec.PhysOf(t).Size()))
+		if (t.Kind == types.Date || t.Kind == types.Timestamp) && x.Int.Hi == 0 {
+			x.Int = x.Int.Sub(wide.From64(1)) // the greatest stands for infinity
+		}
 	}
 	return x
 }

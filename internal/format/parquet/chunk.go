@@ -14,20 +14,26 @@ import (
 // chunk is one column of the row group that is being written.
 type chunk struct {
 	acct       *mem.Account
-	field      types.Field
-	meta       pq.ColumnMetaData // without its offsets
-	head, data []byte            // the dictionary page and the others, as they are stored
+	meta       writtenMeta // without its offsets
+	head, data []byte      // the dictionary page and the others, as they are stored
 	dictionary dictionary
 	unbounded  bool // some page had no extremes to give
 }
 
+func newChunk(acct *mem.Account, field types.Field, codec pq.CompressionCodec) chunk {
+	path := elements(field)
+	c := chunk{acct: acct, meta: writtenMeta{Type: path[len(path)-1].Type.V, Codec: codec}}
+	for _, step := range path {
+		c.meta.Path = append(c.meta.Path, step.Name)
+	}
+	c.reset()
+	return c
+}
+
 // reset empties the chunk and keeps its storage.
 func (c *chunk) reset() {
-	path := elements(c.field)
-	c.meta = pq.ColumnMetaData{Type: path[len(path)-1].Type.V, Codec: pq.Zstd, Encoding: []pq.Encoding{pq.Plain, pq.RLE}}
-	for _, step := range path {
-		c.meta.PathInSchema = append(c.meta.PathInSchema, step.Name)
-	}
+	c.meta = writtenMeta{Type: c.meta.Type, Path: c.meta.Path, Codec: c.meta.Codec, Encodings: append(c.meta.Encodings[:0], pq.Plain, pq.RLE)}
+	c.meta.Statistics.NaNs.Valid = c.meta.Type == pq.Float || c.meta.Type == pq.Double
 	c.head, c.data, c.unbounded = c.head[:0], c.data[:0], false
 	c.dictionary.reset()
 }
@@ -41,23 +47,37 @@ func (c *chunk) free() {
 // note widens the chunk's statistics to values that are not NULL, where it is
 // easy for every reader to use them safely.
 func (c *chunk) note(v *vec.Vector) {
+	s := &c.meta.Statistics
+	if v.Phys == vec.F32 {
+		s.NaNs.V += countNaNs(vec.Data[float32](v))
+	} else if v.Phys == vec.F64 {
+		s.NaNs.V += countNaNs(vec.Data[float64](v))
+	}
 	if v.Len == 0 || c.unbounded {
 		return
 	}
-	s := &c.meta.Statistics
-	switch lo, hi := s.MinValue, s.MaxValue; v.Phys {
+	switch lo, hi := s.Min, s.Max; v.Phys {
 	case vec.I32:
-		s.MinValue, s.MaxValue = numberExtremes(vec.Data[int32](v), lo, hi)
+		s.Min, s.Max = numberExtremes(vec.Data[int32](v), lo, hi)
 	case vec.I64:
-		s.MinValue, s.MaxValue = numberExtremes(vec.Data[int64](v), lo, hi)
+		s.Min, s.Max = numberExtremes(vec.Data[int64](v), lo, hi)
 	case vec.F32:
-		s.MinValue, s.MaxValue = numberExtremes(vec.Data[float32](v), lo, hi)
+		s.Min, s.Max = numberExtremes(vec.Data[float32](v), lo, hi)
 	case vec.F64:
-		s.MinValue, s.MaxValue = numberExtremes(vec.Data[float64](v), lo, hi)
+		s.Min, s.Max = numberExtremes(vec.Data[float64](v), lo, hi)
 	case vec.Spans:
-		s.MinValue, s.MaxValue = textExtremes(v, lo, hi)
+		s.Min, s.Max = textExtremes(v, lo, hi)
 	}
-	c.unbounded = s.MinValue == nil
+	c.unbounded = s.Min == nil
+}
+
+func countNaNs[T float32 | float64](values []T) (n int64) {
+	for _, x := range values {
+		if x != x {
+			n++
+		}
+	}
+	return n
 }
 
 // textExtremes widens lo and hi, which may be nil, or gives none if they would be

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/andybalholm/brotli"
@@ -125,4 +126,61 @@ func decodeHadoop(dst, src []byte) bool {
 		}
 	}
 	return len(dst) == 0
+}
+
+// writtenCodecs are those of COPY's COMPRESSION. The default is Zstandard, whose
+// output, unlike that of the Snappy encoder, is the same on every CPU.
+var writtenCodecs = map[string]pq.CompressionCodec{
+	"": pq.Zstd, "zstd": pq.Zstd, "snappy": pq.Snappy, "gzip": pq.Gzip, "brotli": pq.Brotli,
+	"lz4": pq.Lz4Raw, "lz4_raw": pq.Lz4Raw, "none": pq.Uncompressed,
+}
+
+// compressorBytes is about what the tables of a compressor take.
+const compressorBytes = 512 << 10
+
+// compressor holds the compressors that are worth reusing.
+type compressor struct {
+	zstd   *zstd.Encoder
+	lz4    *lz4.Compressor
+	stream interface {
+		io.WriteCloser
+		Reset(io.Writer)
+	}
+}
+
+// encode overwrites dst with src compressed. It is always given the same codec.
+func (c *compressor) encode(codec pq.CompressionCodec, dst, src []byte) (_ []byte, err error) {
+	switch codec {
+	case pq.Uncompressed:
+		return append(dst[:0], src...), nil
+	case pq.Snappy:
+		return s2.EncodeSnappy(dst[:cap(dst)], src), nil
+	case pq.Zstd:
+		if c.zstd == nil {
+			c.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+				zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+			if err != nil {
+				return nil, err
+			}
+		}
+		return c.zstd.EncodeAll(src, dst[:0]), nil
+	case pq.Lz4Raw:
+		if c.lz4 == nil {
+			c.lz4 = new(lz4.Compressor)
+		}
+		dst = slices.Grow(dst[:0], lz4.CompressBlockBound(len(src)))
+		n, err := c.lz4.CompressBlock(src, dst[:cap(dst)])
+		return dst[:n], err
+	}
+	if c.stream == nil && codec == pq.Gzip {
+		c.stream = gzip.NewWriter(nil)
+	} else if c.stream == nil {
+		c.stream = brotli.NewWriterOptions(nil, brotli.WriterOptions{Quality: 4, LGWin: 18})
+	}
+	out := bytes.NewBuffer(dst[:0])
+	c.stream.Reset(out)
+	if _, err = c.stream.Write(src); err == nil {
+		err = c.stream.Close()
+	}
+	return out.Bytes(), err
 }

@@ -240,6 +240,10 @@ func (c *column) read(n int) (*vec.Vector, error) {
 	}
 	if !c.isCoded() {
 		v, err := c.values.read(count)
+		// That is how a page with levels reads if the schema wrongly says that it has none.
+		if err == nil && c.rows == 0 && c.leaf.defined == 0 && c.values.leftOver() {
+			return nil, errors.New("a page holds more than its values")
+		}
 		if err == nil && valid != nil {
 			v = c.out.Gather(v, c.places)
 			v.Valid = valid

@@ -7,7 +7,6 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/klauspost/compress/zstd"
 	"github.com/parquet-go/bitpack"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -27,10 +26,9 @@ const pageRows = 16 * vec.BatchRows
 // plain and compressed.
 const pageText = 1 << 20
 
-// encoder is one worker's scratch, which holds one page. It compresses with
-// Zstandard, whose output, unlike that of the Snappy encoder, is the same on every CPU.
+// encoder is one worker's scratch, which holds one page.
 type encoder struct {
-	zstd                      *zstd.Encoder
+	compressor                compressor
 	definitions, repetitions  []uint32
 	present, codes            []uint32
 	rows, gathered, canonical vec.Buffer
@@ -47,7 +45,7 @@ func (e *encoder) add(c *chunk, v *vec.Vector) error {
 	}
 	for lo := 0; lo < v.Len; {
 		hi, levels, text := pageEnd(v, lo)
-		if err := e.scratch.Cover(c.acct, levels*levelBytes+2*text); err != nil {
+		if err := e.scratch.Cover(c.acct, compressorBytes+levels*levelBytes+2*text); err != nil {
 			return err
 		}
 		if err := e.addRows(c, e.rows.Slice(v, lo, hi)); err != nil {
@@ -92,8 +90,8 @@ func (e *encoder) addRows(c *chunk, v *vec.Vector) (err error) {
 	}
 	header := pq.DataPageHeader{NumValues: int32(len(e.definitions)), Encoding: pq.Plain, DefinitionLevelEncoding: pq.RLE, RepetitionLevelEncoding: pq.RLE}
 	header.Statistics.NullCount = int64(len(e.definitions) - dense.Len)
-	c.meta.NumValues += int64(len(e.definitions))
-	c.meta.Statistics.NullCount += header.Statistics.NullCount
+	c.meta.Values += int64(len(e.definitions))
+	c.meta.Statistics.Nulls += header.Statistics.NullCount
 	c.note(dense)
 
 	e.page = e.page[:0]
@@ -122,7 +120,7 @@ func (e *encoder) finish(c *chunk) error {
 	if d.entries == 0 {
 		return nil
 	}
-	c.meta.Encoding = append(c.meta.Encoding, pq.RLEDictionary)
+	c.meta.Encodings = append(c.meta.Encodings, pq.RLEDictionary)
 	header := pq.DictionaryPageHeader{NumValues: int32(d.entries), Encoding: pq.Plain}
 	return e.addPage(c, &c.head, d.page, pq.PageHeader{Type: pq.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
 }
@@ -170,14 +168,9 @@ func (e *encoder) gather(v *vec.Vector) *vec.Vector {
 
 // addPage compresses a page of c, and appends it to dst.
 func (e *encoder) addPage(c *chunk, dst *[]byte, page []byte, h pq.PageHeader) (err error) {
-	if e.zstd == nil {
-		e.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
-		if err != nil {
-			return err
-		}
+	if e.compressed, err = e.compressor.encode(c.meta.Codec, e.compressed[:0], page); err != nil {
+		return err
 	}
-	e.compressed = e.zstd.EncodeAll(page, e.compressed[:0])
 	if max(len(page), len(e.compressed)) > math.MaxInt32 {
 		return fault.New(fault.Value, "a Parquet page cannot hold over 2 GiB")
 	}
@@ -187,8 +180,8 @@ func (e *encoder) addPage(c *chunk, dst *[]byte, page []byte, h pq.PageHeader) (
 	if err != nil {
 		return err
 	}
-	c.meta.TotalUncompressedSize += int64(len(header) + len(page))
-	c.meta.TotalCompressedSize += int64(len(header) + len(e.compressed))
+	c.meta.Expanded += int64(len(header) + len(page))
+	c.meta.Size += int64(len(header) + len(e.compressed))
 	if *dst, err = mem.Append(c.acct, *dst, header); err == nil {
 		*dst, err = mem.Append(c.acct, *dst, e.compressed)
 	}

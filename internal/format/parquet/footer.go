@@ -28,9 +28,17 @@ const (
 
 type footer struct {
 	Schema       []pq.SchemaElement `thrift:"2,required"`
+	Rows         int64              `thrift:"3,optional"`
 	RowGroups    []rowGroup         `thrift:"4,required"`
+	Keys         []keyValue         `thrift:"5,optional"`
+	CreatedBy    []byte             `thrift:"6,optional"`
 	ColumnOrders []columnOrder      `thrift:"7,optional"`
 	Encryption   *struct{}          `thrift:"8,optional"`
+}
+
+type keyValue struct {
+	Key   []byte `thrift:"1,optional"`
+	Value []byte `thrift:"2,optional"`
 }
 
 type columnOrder struct {
@@ -83,7 +91,10 @@ func (m *chunkMeta) start() int64 {
 	return m.Data
 }
 
-var errEncrypted = fault.New(fault.Unsupported, "encrypted Parquet files cannot be read")
+var (
+	errEncrypted  = fault.New(fault.Unsupported, "encrypted Parquet files cannot be read")
+	errLongFooter = fault.New(fault.Limit, "the footer would pass the limit of 256 MiB; write larger row groups, or several files")
+)
 
 // readFooter returns the bytes of a file's footer.
 func readFooter(f format.File) ([]byte, error) {
@@ -92,13 +103,17 @@ func readFooter(f format.File) ([]byte, error) {
 		return nil, err
 	}
 	defer h.Close() //nolint:errcheck // it was only read
-	var tail [tailSize]byte
+	end := make([]byte, tailSize)
 	if f.Size >= int64(len(magic)+tailSize) {
-		if err := readAt(h, tail[:], f.Size-tailSize); err != nil {
+		if f.Remote { // most footers then come with the same request
+			end = make([]byte, min(f.Size, 32<<10))
+		}
+		if err := readAt(h, end, f.Size-int64(len(end))); err != nil {
 			return nil, err
 		}
 	}
-	size := int64(binary.LittleEndian.Uint32(tail[:]))
+	end, tail := end[:len(end)-tailSize], end[len(end)-tailSize:]
+	size := int64(binary.LittleEndian.Uint32(tail))
 	switch {
 	case string(tail[4:]) == "PARE":
 		return nil, errEncrypted
@@ -108,7 +123,11 @@ func readFooter(f format.File) ([]byte, error) {
 		return nil, fmt.Errorf("a footer of %d bytes in a file of %d", size, f.Size)
 	}
 	data := make([]byte, size)
-	return data, readAt(h, data, f.Size-tailSize-size)
+	missing := max(0, len(data)-len(end))
+	if copy(data[missing:], end[len(end)-(len(data)-missing):]); missing == 0 {
+		return data, nil
+	}
+	return data, readAt(h, data[:missing], f.Size-tailSize-size)
 }
 
 func readAt(r io.ReaderAt, p []byte, off int64) error {

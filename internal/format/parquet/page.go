@@ -17,9 +17,6 @@ import (
 // padding is the spare capacity behind all page data: unpacking bits reads that far on.
 const padding = max(bitpack.PaddingInt64, simd.UnpackPadding)
 
-// readAhead is the least that one read fetches, so that small pages share it.
-const readAhead = 32 << 10
-
 type pageHeader struct {
 	Type       pq.PageType        `thrift:"1,required"`
 	Size       int32              `thrift:"2,required"`
@@ -50,6 +47,8 @@ type scratch struct {
 	acct   *mem.Account
 	thrift *decoder
 	codecs codecs
+	// readAhead is the least that one read fetches, so that small pages share it.
+	readAhead int
 }
 
 // pages reads the pages of one column chunk.
@@ -74,7 +73,7 @@ func (p *pages) peek(n int) ([]byte, error) {
 	if have >= n || p.off == p.end {
 		return p.window[p.at:], nil
 	}
-	more := int(min(int64(n-have+readAhead), p.end-p.off))
+	more := int(min(int64(n-have+p.readAhead), p.end-p.off))
 	copy(p.window, p.window[p.at:])
 	var err error
 	if p.window, err = padded(p.acct, p.window[:have], have+more); err != nil {

@@ -254,11 +254,15 @@ func TestFootersThatLie(t *testing.T) {
 		"contradict the statistics": func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Statistics.MaxValue = []byte{2, 0, 0, 0} },
 		"contradict":                func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Statistics.NullCount = 0 },
 		"3 values of type INT32":    func(f *pq.FileMetaData, _ *pq.ColumnMetaData) { f.RowGroups[0].NumRows = 4 },
-		"fewer values":              func(f *pq.FileMetaData, c *pq.ColumnMetaData) { f.RowGroups[0].NumRows, c.NumValues = 4, 4 },
-		"more values":               func(f *pq.FileMetaData, c *pq.ColumnMetaData) { f.RowGroups[0].NumRows, c.NumValues = 2, 2 },
-		"outside the file":          func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.TotalCompressedSize = 1 << 40 },
-		"LZO":                       func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Codec = pq.LZO },
-		"not a tree":                func(f *pq.FileMetaData, _ *pq.ColumnMetaData) { f.Schema[0].NumChildren.V = 1 << 30 },
+		"fewer values": func(f *pq.FileMetaData, c *pq.ColumnMetaData) {
+			f.NumRows, f.RowGroups[0].NumRows, c.NumValues = 4, 4, 4
+		},
+		"more values": func(f *pq.FileMetaData, c *pq.ColumnMetaData) {
+			f.NumRows, f.RowGroups[0].NumRows, c.NumValues = 2, 2, 2
+		},
+		"outside the file": func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.TotalCompressedSize = 1 << 40 },
+		"LZO":              func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Codec = pq.LZO },
+		"not a tree":       func(f *pq.FileMetaData, _ *pq.ColumnMetaData) { f.Schema[0].NumChildren.V = 1 << 30 },
 		"out of range for TINYINT": func(f *pq.FileMetaData, _ *pq.ColumnMetaData) {
 			f.Schema[1].LogicalType.Value = &pq.IntType{BitWidth: 8, IsSigned: true}
 		},

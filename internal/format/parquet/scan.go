@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -26,6 +27,8 @@ type stream struct {
 	morsels []morsel
 	next    flow.Counter
 	cut     sync.Once
+	ahead   *fetch.Ahead
+	size    typed.CursorSize
 }
 
 func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
@@ -48,20 +51,58 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	for _, c := range req.Columns {
 		st.info.Domains = append(st.info.Domains, s.domain(st.morsels, c))
 	}
+	st.plan()
 	env.Report("row groups", fmt.Sprintf("%d of %d", len(st.morsels), groups))
 	env.Progress.Total.Add(st.info.Rows)
 	return st, nil
 }
 
+// plan says what the scan will read, and how many workers there is memory for.
+func (s *stream) plan() {
+	// Writers aim at pages of this size, for the values and for the dictionary.
+	const usualPage = 1 << 20
+	files := make([]format.File, len(s.files))
+	for f := range files {
+		files[f] = s.files[f].File
+	}
+	var spans []fetch.Span
+	var largest, rows int64
+	for _, m := range s.morsels {
+		var pages int64
+		for _, column := range s.columns {
+			l := s.leaf(m.file, column)
+			if l == nil || l.Type.Kind == types.Null {
+				continue
+			}
+			meta := &m.group.Columns[l.chunk].Meta
+			if files[m.file].Remote {
+				spans = append(spans, fetch.Span{File: m.file, Off: meta.start(), Len: meta.Size})
+			}
+			if s.files[m.file].duckDB {
+				pages += meta.Size + max(0, meta.Expanded)
+			} else {
+				pages += min(meta.Size, usualPage) + min(max(0, meta.Expanded), 2*usualPage)
+			}
+		}
+		largest, rows = max(largest, pages), max(rows, m.group.Rows)
+	}
+	s.ahead = fetch.Plan(s.env, files, spans)
+	s.size = typed.SizeCursor(s.env, len(s.columns), rows, largest)
+	s.info.Workers = s.size.Workers
+}
+
 func (s *stream) Info() flow.Info { return s.info }
 
-func (s *stream) Close() {}
+func (s *stream) Close() { s.ahead.Close() }
 
 func (s *stream) Cursor() (flow.Cursor, error) {
+	if err := s.env.Mem.Reserve(s.size.Bytes); err != nil {
+		return nil, err
+	}
 	n := len(s.columns)
 	c := &cursor{s: s, file: -1, columns: make([]column, n), wideners: make([]typed.Widener, n)}
 	c.out.Cols = make([]*vec.Vector, n)
-	shared := &scratch{acct: s.env.Mem, thrift: newDecoder()}
+	shared := &scratch{acct: s.env.Mem, thrift: newDecoder(), readAhead: 16 * s.size.Batch}
 	for i := range c.columns {
 		c.columns[i].pages.scratch = shared
 	}
@@ -89,7 +130,7 @@ func (c *cursor) Claim() (int, error) {
 	if m.file != c.file && len(c.columns) > 0 {
 		c.closeFile()
 		var err error
-		if c.handle, err = c.s.files[m.file].Open(); err != nil {
+		if c.handle, err = c.s.ahead.Open(m.file); err != nil {
 			return number, err
 		}
 	}
@@ -110,7 +151,7 @@ func (c *cursor) Claim() (int, error) {
 // Next ends a batch where any column's page does, so that each vector has one
 // encoding and can point into its page.
 func (c *cursor) Next() (*vec.Batch, error) {
-	n := int(min(c.rows, int64(c.s.env.Tuning.Batch())))
+	n := int(min(c.rows, int64(c.s.size.Batch)))
 	if n == 0 {
 		return nil, nil
 	}
@@ -170,4 +211,5 @@ func (c *cursor) Close() {
 	for i := range c.columns {
 		c.columns[i].free()
 	}
+	c.s.env.Mem.Release(c.s.size.Bytes)
 }

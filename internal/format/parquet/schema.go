@@ -23,6 +23,8 @@ type leaf struct {
 	unit     typed.Unit
 	defined  uint32 // the definition level of a value that is not NULL
 	inStruct bool
+	instant  bool // a timestamp in UTC, not one on a wall clock
+	calendar calendar
 }
 
 const maxNesting = 100
@@ -60,6 +62,9 @@ func (f *flattener) children(parent *pq.SchemaElement, prefix string, defined ui
 		if e.RepetitionType.V == pq.Optional {
 			level++
 		}
+		if err := checkElement(e); err != nil {
+			return fmt.Errorf("%q %w", name, err)
+		}
 		if e.NumChildren.V > 0 || !e.Type.Valid {
 			if err := f.children(e, name+".", level, depth+1); err != nil {
 				return err
@@ -80,6 +85,17 @@ func (f *flattener) children(parent *pq.SchemaElement, prefix string, defined ui
 				f.leaves = append(f.leaves[:before], leaf{Column: typed.Nested(name)})
 			}
 		}
+	}
+	return nil
+}
+
+// checkElement holds the parts of an element that say the same thing against each other.
+func checkElement(e *pq.SchemaElement) error {
+	if r := e.RepetitionType.V; r != pq.Required && r != pq.Optional && r != pq.Repeated {
+		return errors.New("is neither required, optional nor repeated")
+	}
+	if d, ok := e.LogicalType.Value.(*pq.DecimalType); ok && e.Scale.Valid && e.Scale.V != d.Scale {
+		return fmt.Errorf("has both the scale %d and the scale %d", d.Scale, e.Scale.V)
 	}
 	return nil
 }
@@ -180,7 +196,7 @@ func (l *leaf) annotate(e *pq.SchemaElement) bool {
 		l.Type.Kind = types.Time
 		return isInt && l.countIn(a.Unit)
 	case *pq.TimestampType:
-		l.Type.Kind = types.Timestamp
+		l.Type.Kind, l.instant = types.Timestamp, a.IsAdjustedToUTC || e.LogicalType.Value == nil
 		return l.physical == pq.Int96 || l.physical == pq.Int64 && l.countIn(a.Unit)
 	case nil:
 		if e.ConvertedType.Valid && e.ConvertedType.V == old.Interval {

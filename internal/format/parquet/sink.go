@@ -1,13 +1,13 @@
 package parquet
 
 import (
-	"encoding/binary"
 	"io"
 
 	old "github.com/parquet-go/parquet-go/deprecated"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/typed"
@@ -22,36 +22,40 @@ var blockSize = typed.Size{Rows: pageRows, Bytes: 4 << 20}
 const (
 	// groupBlocks to a row group gives readers many of those to share.
 	groupBlocks = 4
-	// footerBytes is about what the footer takes in memory for each column of a row group.
-	footerBytes = 1 << 10
+	// An encoder takes up to encoderBytes for a usual page.
+	encoderBytes, encodersPerShare = 3 << 20, 8
 )
 
 // NewSink returns a sink that writes a Parquet file to w.
-func NewSink(env *flow.Env, w io.Writer, schema []types.Field) (format.Sink, error) {
-	fw := &fileWriter{env: env, w: w, fields: typed.Distinct(schema), chunks: make([]chunk, len(schema))}
-	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads()))
-	fw.meta = pq.FileMetaData{Version: 1, CreatedBy: "sumac", RowGroups: []pq.RowGroup{}}
-	fw.meta.Schema = append(fw.meta.Schema, pq.SchemaElement{Name: "schema", NumChildren: thrift.New(int32(len(schema)))})
-	for i, f := range fw.fields {
-		fw.chunks[i] = chunk{acct: env.Mem, field: f}
-		fw.chunks[i].reset()
-		fw.meta.Schema = append(fw.meta.Schema, elements(f)...)
-		fw.meta.ColumnOrders = append(fw.meta.ColumnOrders, pq.ColumnOrder{Value: &pq.TypeDefinedOrder{}})
+func NewSink(env *flow.Env, w io.Writer, schema []types.Field, options format.WriteOptions) (format.Sink, error) {
+	codec, ok := writtenCodecs[options.Compression]
+	if !ok {
+		return nil, fault.New(fault.Unsupported, "Parquet has no compression %q; it takes zstd, snappy, gzip, brotli, lz4 or none", options.Compression)
 	}
-	return typed.NewSink(env, schema, blockSize, fw), nil
+	fw := &fileWriter{env: env, w: w, fields: typed.Distinct(schema), groupRows: int64(options.GroupRows)}
+	affordable := int(max(1, env.Mem.Share()/encodersPerShare/encoderBytes))
+	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads(), affordable))
+	fw.footer = footerWriter{acct: env.Mem, schema: []pq.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}}
+	for _, f := range fw.fields {
+		fw.chunks = append(fw.chunks, newChunk(env.Mem, f, codec))
+		fw.footer.schema = append(fw.footer.schema, elements(f)...)
+	}
+	size := blockSize
+	size.Every = options.GroupRows
+	return typed.NewSink(env, schema, size, fw), nil
 }
 
 type fileWriter struct {
-	env      *flow.Env
-	w        io.Writer
-	offset   int64
-	fields   []types.Field
-	meta     pq.FileMetaData
-	encoders []encoder // by worker
-	chunks   []chunk   // by column
-	blocks   int       // in the open row group
-	rows     int64
-	footer   mem.Scratch
+	env       *flow.Env
+	w         io.Writer
+	offset    int64
+	fields    []types.Field
+	footer    footerWriter
+	groupRows int64     // 0 to end a row group after groupBlocks
+	encoders  []encoder // by worker
+	chunks    []chunk   // by column
+	blocks    int       // in the open row group
+	rows      int64
 }
 
 func (fw *fileWriter) write(p []byte) error {
@@ -71,7 +75,7 @@ func (fw *fileWriter) begin() error {
 func (fw *fileWriter) Block(cols []*vec.Vector) error {
 	fw.blocks, fw.rows = fw.blocks+1, fw.rows+int64(cols[0].Len)
 	err := fw.eachChunk(func(e *encoder, i int) error { return e.add(&fw.chunks[i], cols[i]) })
-	if err != nil || fw.blocks < groupBlocks {
+	if err != nil || fw.rows < fw.groupRows || fw.groupRows == 0 && fw.blocks < groupBlocks {
 		return err
 	}
 	return fw.endGroup()
@@ -87,35 +91,32 @@ func (fw *fileWriter) eachChunk(fn func(e *encoder, column int) error) error {
 func (fw *fileWriter) endGroup() error {
 	err := fw.eachChunk(func(e *encoder, i int) error { return e.finish(&fw.chunks[i]) })
 	if err == nil {
-		err = fw.footer.Cover(fw.env.Mem, (len(fw.meta.RowGroups)+1)*len(fw.chunks)*footerBytes)
-	}
-	if err == nil {
 		err = fw.begin()
 	}
 	if err != nil {
 		return err
 	}
-	group := pq.RowGroup{NumRows: fw.rows, Ordinal: int16(len(fw.meta.RowGroups))}
+	group := writtenGroup{Rows: fw.rows, Columns: make([]writtenChunk, len(fw.chunks))}
 	for i := range fw.chunks {
 		c := &fw.chunks[i]
 		if len(c.head) > 0 {
-			c.meta.DictionaryPageOffset = fw.offset
+			c.meta.Dictionary = fw.offset
 			if err := fw.write(c.head); err != nil {
 				return err
 			}
 		}
-		c.meta.DataPageOffset = fw.offset
+		c.meta.Data = fw.offset
 		if err := fw.write(c.data); err != nil {
 			return err
 		}
-		group.TotalByteSize += c.meta.TotalUncompressedSize
-		group.Columns = append(group.Columns, pq.ColumnChunk{MetaData: c.meta})
-		c.reset()
+		group.Expanded, group.Columns[i].Meta = group.Expanded+c.meta.Expanded, c.meta
 	}
-	fw.meta.NumRows += group.NumRows
-	fw.meta.RowGroups = append(fw.meta.RowGroups, group)
+	err = fw.footer.add(&group)
+	for i := range fw.chunks {
+		fw.chunks[i].reset()
+	}
 	fw.blocks, fw.rows = 0, 0
-	return nil
+	return err
 }
 
 func (fw *fileWriter) free() {
@@ -125,7 +126,7 @@ func (fw *fileWriter) free() {
 	for i := range fw.encoders {
 		fw.encoders[i].scratch.Release(fw.env.Mem)
 	}
-	fw.footer.Release(fw.env.Mem)
+	mem.Free(fw.env.Mem, fw.footer.encoded)
 }
 
 func (fw *fileWriter) Finish() error {
@@ -135,14 +136,16 @@ func (fw *fileWriter) Finish() error {
 			return err
 		}
 	}
-	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &fw.meta)
+	parts, err := fw.footer.parts(len(fw.chunks))
 	if err == nil {
 		err = fw.begin()
 	}
-	if err != nil {
-		return err
+	for _, part := range parts {
+		if err == nil && len(part) > 0 {
+			err = fw.write(part)
+		}
 	}
-	return fw.write(append(binary.LittleEndian.AppendUint32(footer, uint32(len(footer))), magic...))
+	return err
 }
 
 // elements returns a column's part of the schema.
@@ -161,8 +164,8 @@ func elements(f types.Field) []pq.SchemaElement {
 	}
 }
 
-// written is how each kind is stored. Times have no older annotation, since
-// that would say that they are instants in UTC.
+// written is how each kind is stored. The older annotations of times mean UTC,
+// but the specification asks for them on local ones too, for readers that know no other.
 var written = map[types.Kind]struct {
 	physical  pq.Type
 	length    int32
@@ -182,8 +185,8 @@ var written = map[types.Kind]struct {
 	types.Blob:        {physical: pq.ByteArray},
 	types.UUID:        {physical: pq.FixedLenByteArray, length: uuidSize, logical: &pq.UUIDType{}},
 	types.Date:        {physical: pq.Int32, logical: &pq.DateType{}, converted: thrift.New(old.Date)},
-	types.Time:        {physical: pq.Int64, logical: &pq.TimeType{Unit: micros}},
-	types.Timestamp:   {physical: pq.Int64, logical: &pq.TimestampType{Unit: micros}},
+	types.Time:        {physical: pq.Int64, logical: &pq.TimeType{Unit: micros}, converted: thrift.New(old.TimeMicros)},
+	types.Timestamp:   {physical: pq.Int64, logical: &pq.TimestampType{Unit: micros}, converted: thrift.New(old.TimestampMicros)},
 	types.TimestampNS: {physical: pq.Int64, logical: &pq.TimestampType{Unit: nanos}},
 	types.Interval:    {physical: pq.FixedLenByteArray, length: intervalSize, converted: thrift.New(old.Interval)},
 }

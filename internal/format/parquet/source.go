@@ -7,12 +7,14 @@
 package parquet
 
 import (
+	"bytes"
 	"fmt"
 	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/mem"
 )
@@ -25,6 +27,8 @@ type file struct {
 	leaves []leaf
 	groups []rowGroup
 	orders []columnOrder
+	// duckDB puts a whole chunk in one page, and has infinite timestamps of every unit.
+	duckDB bool
 }
 
 type source struct {
@@ -38,7 +42,7 @@ type source struct {
 func Open(env *flow.Env, files []format.File) (format.Source, error) {
 	s := &source{files: make([]file, len(files)), acct: env.Mem}
 	columns := make([][]typed.Column, len(files))
-	err := env.Pool.For(len(files), 1+len(files)/8, func(_, i int) error {
+	err := fetch.Each(env, files, 8, func(i int) error {
 		f := &s.files[i]
 		f.File = files[i]
 		if err := s.load(f); err != nil {
@@ -56,6 +60,7 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 		s.Close()
 		return nil, err
 	}
+	s.Announce(env)
 	return s, nil
 }
 
@@ -83,10 +88,21 @@ func (s *source) load(f *file) error {
 	if f.groups = meta.RowGroups; len(meta.ColumnOrders) == chunks {
 		f.orders = meta.ColumnOrders
 	}
+	setCalendars(f.leaves, meta.Keys)
+	f.duckDB = bytes.HasPrefix(meta.CreatedBy, []byte("DuckDB"))
+	for i := range f.leaves {
+		f.leaves[i].unit.Endless = f.duckDB
+	}
+	var rows int64
 	for g := range f.groups {
 		if err := f.checkGroup(&f.groups[g], chunks); err != nil {
 			return fmt.Errorf("row group %d: %w", g, err)
 		}
+		rows += f.groups[g].Rows
+	}
+	// Some early writers left the total at zero, and the columns vouch for the groups.
+	if rows != meta.Rows && meta.Rows != 0 {
+		return fmt.Errorf("the row counts disagree: the footer says %d, and its row groups add up to %d", meta.Rows, rows)
 	}
 	return nil
 }
@@ -98,14 +114,17 @@ func (f *file) checkGroup(g *rowGroup, chunks int) error {
 		return fmt.Errorf("%d rows of %d columns, where the schema has %d", g.Rows, len(g.Columns), chunks)
 	}
 	for _, l := range f.leaves {
-		if l.Refusal != "" || g.Rows == 0 {
+		if l.Refusal != "" {
 			continue
 		}
 		switch m := &g.Columns[l.chunk].Meta; {
+		case g.Rows == 0 && m.Values == 0:
 		case g.Columns[l.chunk].Path != "":
 			return fault.New(fault.Unsupported, "this is a summary of other Parquet files; name those instead")
 		case m.Values != g.Rows || m.Type != l.physical:
 			return fmt.Errorf("%q has %d values of type %s for %d rows of type %s", l.Name, m.Values, m.Type, g.Rows, l.physical)
+		case l.defined == 0 && m.Statistics.Nulls.V > 0:
+			return fmt.Errorf("%q cannot be NULL, but has %d NULLs", l.Name, m.Statistics.Nulls.V)
 		case m.start() < int64(len(magic)) || m.Size <= 0 || m.Size > f.Size-m.start():
 			return fmt.Errorf("%q lies outside the file", l.Name)
 		}

@@ -79,7 +79,7 @@ func (l *leaf) statistic(b []byte) (x vec.Value, ok bool) {
 	case l.physical == pq.Int32 || l.physical == pq.Int64:
 		raw := vec.Vector{Type: l.Type, Phys: layouts[l.physical], Len: 1, Data: b}
 		if v, err := new(typed.Ints).Values(&raw, l.unit); err == nil {
-			return v.Value(0), true
+			return v.Value(0), !l.calendar.moves(l.Type, v.Int128(0).Int64())
 		}
 	}
 	return x, false

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -25,21 +26,21 @@ var layouts = [...]vec.Phys{
 // values decodes the values of one page, which leave out NULLs, in any encoding
 // but by dictionary. A result is valid until the next call.
 type values struct {
-	leaf     *leaf
-	acct     *mem.Account
-	encoding pq.Encoding
-	data     []byte // what is left of the page; all of it, if its bytes are split
-	done     int    // how many split values have been read
-	bits     hybrid
-	numbers  delta  // or lengths
-	prefixes delta  // the lengths of what each value shares with the one before
-	heap     []byte // values that the page does not hold in one piece
-	previous vec.Span
-	longs    []int64
-	spans    []vec.Span
-	raw      vec.Vector
-	buf      vec.Buffer
-	ints     typed.Ints
+	leaf         *leaf
+	acct         *mem.Account
+	encoding     pq.Encoding
+	data         []byte // what is left of the page; all of it, if its bytes are split
+	done         int    // how many split values have been read
+	bits         hybrid
+	numbers      delta  // or lengths
+	prefixes     delta  // the lengths of what each value shares with the one before
+	heap         []byte // values that the page does not hold in one piece
+	previous     vec.Span
+	longs        []int64
+	spans        []vec.Span
+	raw          vec.Vector
+	buf, rebased vec.Buffer
+	ints         typed.Ints
 }
 
 func (d *values) reset(l *leaf, acct *mem.Account, encoding pq.Encoding, data []byte) (err error) {
@@ -87,6 +88,20 @@ func sized(data []byte) (inside, rest []byte, err error) {
 
 // read returns the next n values, n > 0, as a flat vector of the leaf's type.
 func (d *values) read(n int) (*vec.Vector, error) {
+	v, err := d.stored(n)
+	if err != nil {
+		return nil, err
+	}
+	return d.leaf.calendar.rebase(&d.rebased, v)
+}
+
+// leftOver reports whether a plain page holds more than was read from it. Some
+// writers pad with zeros.
+func (d *values) leftOver() bool {
+	return d.encoding == pq.Plain && d.leaf.physical != pq.Boolean && len(bytes.TrimRight(d.data, "\x00")) > 0
+}
+
+func (d *values) stored(n int) (*vec.Vector, error) {
 	l := d.leaf
 	d.raw = vec.Vector{Type: l.Type, Phys: layouts[l.physical], Len: n}
 	if d.raw.Phys == vec.Spans {

@@ -22,11 +22,20 @@ type BlockWriter interface {
 
 // Size is where a block ends: at so many rows, or with the row that takes it to
 // so many bytes.
-type Size struct{ Rows, Bytes int }
+type Size struct {
+	Rows, Bytes int
+	Every       int // unless 0, a block also ends with each multiple of so many rows
+}
+
+// columnBytes is what a block may hold for each column, if that comes to more than
+// its Size. Each column of a block has a fixed cost, so blocks of a fixed size would
+// make the cost of a row grow with the square of its width.
+const columnBytes = 8 << 10
 
 // NewSink returns a sink that cuts rows into blocks. The cuts depend only on the
 // types and values, and so not on how the rows arrive.
 func NewSink(env *flow.Env, schema []types.Field, size Size, w BlockWriter) format.Sink {
+	size.Bytes = max(size.Bytes, len(schema)*columnBytes)
 	s := &sink{env: env, schema: schema, size: size, w: w, bufs: make([]vec.Buffer, len(schema))}
 	s.block = s.newColumns()
 	for _, f := range schema {
@@ -43,6 +52,8 @@ type sink struct {
 	rowBytes int // of the slots of one row
 	block    []*vec.Column
 	bytes    int // of the rows in block
+	taken    int // rows, in all
+	stages   []*stage
 	bufs     []vec.Buffer
 }
 
@@ -55,7 +66,9 @@ func (s *sink) newColumns() []*vec.Column {
 }
 
 func (s *sink) Encoder() flow.Stage {
-	return &stage{sink: s, cols: s.newColumns(), flat: make([]vec.Buffer, len(s.schema))}
+	st := &stage{sink: s, cols: s.newColumns(), flat: make([]vec.Buffer, len(s.schema))}
+	s.stages = append(s.stages, st)
+	return st
 }
 
 func (s *sink) Finish() error {
@@ -64,6 +77,11 @@ func (s *sink) Finish() error {
 	}
 	for _, col := range s.block {
 		col.Free()
+	}
+	for _, st := range s.stages {
+		for _, col := range st.cols {
+			col.Free()
+		}
 	}
 	return s.w.Finish()
 }
@@ -110,15 +128,20 @@ func (s *sink) measure(cols []*vec.Vector, lo, end, limit int) (hi, bytes int) {
 // take moves the rows of flat vectors to blocks, and writes those that fill.
 func (s *sink) take(cols []*vec.Vector) error {
 	// Copying lists takes scratch space in proportion to what is copied at once.
-	const stepBytes = 256 << 10
+	stepBytes := max(256<<10, len(cols)*columnBytes/8)
 	for lo, rows := 0, cols[0].Len; lo < rows; {
-		hi, bytes := s.measure(cols, lo, min(rows, lo+s.size.Rows-s.block[0].Len()), min(stepBytes, s.size.Bytes-s.bytes))
+		room := s.size.Rows - s.block[0].Len()
+		if s.size.Every > 0 {
+			room = min(room, s.size.Every-s.taken%s.size.Every)
+		}
+		hi, bytes := s.measure(cols, lo, min(rows, lo+room), min(stepBytes, s.size.Bytes-s.bytes))
 		for i, v := range cols {
 			if err := s.block[i].Append(s.bufs[i].Slice(v, lo, hi)); err != nil {
 				return err
 			}
 		}
-		if lo, s.bytes = hi, s.bytes+bytes; s.block[0].Len() == s.size.Rows || s.bytes >= s.size.Bytes {
+		full := hi-lo == room
+		if lo, s.taken, s.bytes = hi, s.taken+hi-lo, s.bytes+bytes; full || s.bytes >= s.size.Bytes {
 			if err := s.write(); err != nil {
 				return err
 			}

@@ -19,6 +19,9 @@ type Unit struct {
 	Unsigned bool
 	Times    int64 // a factor, if not zero
 	Over     int64 // a divisor, if not zero; the quotient is rounded down
+	// Endless says that the extreme counts of nanoseconds stand for infinities, as
+	// those of other timestamps and of dates always do.
+	Endless bool
 }
 
 // Ints turns stored integers into values. A result is valid until the next
@@ -36,6 +39,11 @@ func (c *Ints) Values(raw *vec.Vector, u Unit) (*vec.Vector, error) {
 	c.v = *raw
 	v := &c.v
 	v.Bounds = c.measure(v)
+	if k := v.Type.Kind; k == types.Date || k == types.Timestamp || k == types.TimestampNS && u.Endless {
+		if end := int64(math.MaxInt64) >> (64 - 8*v.Phys.Size()); v.Bounds.Max == end || v.Bounds.Min == -end {
+			return nil, fault.New(fault.Unsupported, "an infinite %s cannot be read; write it as NULL or as a finite value", v.Type)
+		}
+	}
 	if u.Times != 0 || u.Over != 0 || u.Unsigned && v.Bounds.Min < 0 {
 		var err error
 		if v, err = c.rescale(raw, u); err != nil {

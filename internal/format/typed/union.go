@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
@@ -38,6 +39,7 @@ type Union struct {
 	places   [][]int // by file, then by column of the union
 	refusals []error
 	whyText  []string
+	notices  []string
 }
 
 // Unite returns the union of files, whose columns are given in the same order.
@@ -65,6 +67,9 @@ func Unite(files []format.File, columns [][]Column) (*Union, error) {
 				}
 				index[strings.ToLower(field.Name)] = c
 				u.fields = append(u.fields, field)
+				if field.Name != names[i] && strings.Contains(field.Name, ".") {
+					u.notices = append(u.notices, fmt.Sprintf("%s: %q is both a column and a field of a struct; the later one is named %q", file.Name, names[i], field.Name))
+				}
 				u.refusals, u.whyText = append(u.refusals, nil), append(u.whyText, "")
 			}
 			for len(u.places[f]) <= c {
@@ -89,6 +94,13 @@ func (u *Union) widen(c int, file string, col Column) {
 	field.Type = Common(before, col.Type)
 	if field.Type.Kind == types.Varchar && before != col.Type && min(before.Kind, col.Type.Kind) != types.Null && u.whyText[c] == "" {
 		u.whyText[c] = fmt.Sprintf("it is %s in %s, and %s in the files before that", col.Type, file, before)
+	}
+}
+
+// Announce tells the user of the names that the files did not choose.
+func (u *Union) Announce(env *flow.Env) {
+	for _, notice := range u.notices {
+		env.Notice(notice)
 	}
 }
 
