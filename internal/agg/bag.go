@@ -74,7 +74,7 @@ func (b *bag) Update(in *Input) error {
 				if b.recent != nil && v.Type.IsFloat() {
 					b.record = appendKey(b.record, v, int(i), Order{})
 				} else {
-					b.record = appendValue(b.record, v, int(i))
+					b.record = appendSorted(b.record, v, int(i))
 				}
 			}
 		}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -93,12 +92,14 @@ func (b *best) Update(in *Input) error {
 			continue
 		}
 		b.entry = b.entry[:0]
-		if b.by != nil {
-			b.entry = appendKey(b.entry, in.Args[1], i, *b.by)
-		} else if b.Func.Ordered {
-			b.entry = appendRank(b.entry, in, i, b.Order)
+		switch {
+		case b.by != nil:
+			b.entry = appendValue(appendKey(b.entry, in.Args[1], i, *b.by), in.Args[0], i)
+		case b.Func.Ordered:
+			b.entry = appendValue(appendRank(b.entry, in, i, b.Order), in.Args[0], i)
+		default:
+			b.entry = appendSorted(b.entry, in.Args[0], i)
 		}
-		b.entry = appendValue(b.entry, in.Args[0], i)
 		if err := b.offer(g, b.heads[i], b.entry); err != nil {
 			return err
 		}
@@ -145,7 +146,9 @@ func headOf(v *vec.Vector, i int) uint64 {
 		return uint64(floatRank(v.Float64(i)+0)) ^ 1<<63 // adding 0 makes -0 positive
 	case vec.Spans:
 		var prefix [8]byte
-		copy(prefix[:], v.Bytes(i))
+		if v.Child == nil {
+			copy(prefix[:], v.Bytes(i))
+		}
 		return binary.BigEndian.Uint64(prefix[:])
 	case vec.Periods:
 		x = v.Period(i).Length()
@@ -306,7 +309,7 @@ func (b *best) Decode(group uint32, src []byte, from *Origin) (err error) {
 
 func (b *best) Finish(out *vec.Buffer, lo, hi int) (_ *vec.Vector, err error) {
 	t, values, count := b.Func.Args[0], out, hi-lo
-	list := b.Func.Type.Kind == types.List
+	list := b.Func.Type != t
 	if list {
 		values, count = out.Inner(), 0
 		v := out.Reset(b.Func.Type, vec.Spans, hi-lo)

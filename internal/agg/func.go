@@ -61,14 +61,11 @@ func (d *Definition) Bind(args []types.Type, params []vec.Value) (*Func, error) 
 	}
 	f := &Func{Name: name, Args: slices.Clone(args), Params: params}
 	for i, t := range f.Args {
-		switch {
-		case t.Kind == types.Null:
+		if t.Kind == types.Null {
 			f.Args[i] = types.Of(types.Integer)
 			if name == "bool_and" || name == "bool_or" {
 				f.Args[i] = types.Of(types.Boolean)
 			}
-		case t.Kind == types.List && name != "count":
-			return nil, fault.New(fault.Unsupported, "%s of a list is not supported; unnest the list first", name)
 		}
 	}
 	if err := d.bind(f); err != nil {

@@ -135,7 +135,7 @@ type quantileState struct {
 
 func (s *quantileState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	t, width := s.cfg.Func.Type, len(s.fractions)
-	if t.Kind != types.List {
+	if t.Kind != types.List || t == s.cfg.Func.Args[0] {
 		return s.finishEach(out, lo, hi, func(row int) error { return s.quantile(out, row, s.fractions[0]) })
 	}
 	child := out.Inner().Reset(t.ElemType(), vec.PhysOf(t.ElemType()), (hi-lo)*width)

@@ -182,6 +182,9 @@ func appendUnescaped(dst, value []byte) []byte {
 	return append(dst, text...)
 }
 
+// nestedGrowth is about how much longer nested values are in a vector than in their portable form.
+const nestedGrowth = 4
+
 type listState struct {
 	sequence
 	elements mem.Scratch // which the caller's buffer holds
@@ -202,6 +205,8 @@ func (s *listState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	size := count * vec.PhysOf(t).Size()
 	if t.IsBytes() {
 		size += len(s.gathered)
+	} else if t.IsNested() {
+		size += nestedGrowth * len(s.gathered)
 	}
 	if err := s.elements.Cover(s.cfg.Env.Mem, size); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // NoFilter is the Filter of a call that has none.
@@ -139,10 +140,12 @@ func (s *Set) HoldsValues() bool {
 // HoldsText reports whether a group's state is as long as some of its values.
 func (s *Set) HoldsText() bool {
 	return slices.ContainsFunc(s.calls, func(c boundCall) bool {
-		return c.measures == nil && (slices.ContainsFunc(c.Func.Args, types.Type.IsBytes) ||
-			slices.ContainsFunc(c.Order, func(o Order) bool { return o.Type.IsBytes() }))
+		return c.measures == nil && (slices.ContainsFunc(c.Func.Args, isLong) ||
+			slices.ContainsFunc(c.Order, func(o Order) bool { return isLong(o.Type) }))
 	})
 }
+
+func isLong(t types.Type) bool { return vec.PhysOf(t) == vec.Spans }
 
 // Columns lists the input columns that the calls read, ascending.
 func (s *Set) Columns() []int {

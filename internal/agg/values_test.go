@@ -164,8 +164,20 @@ func valueCases(r *rand.Rand, t types.Type) []valueCase {
 		}})
 }
 
+// asKeys returns the values with one chosen for all that compare equal, at any depth.
+func asKeys(values []vec.Value) []vec.Value {
+	values = slices.Clone(values)
+	for i, x := range values {
+		values[i].Float, values[i].Period, values[i].List = x.Float+0, vec.PeriodOf(x.Period.Length()), asKeys(x.List)
+	}
+	return values
+}
+
 // expect works out one group's answer from its rows, given in order of position.
 func (c *valueCase) expect(f *agg.Func, cols [2][]vec.Value, rows []int) vec.Value {
+	if f.Args[0].IsNested() && (c.distinct || !f.Ordered) {
+		cols[0] = asKeys(cols[0])
+	}
 	slices.SortStableFunc(rows, func(i, j int) int {
 		switch {
 		case c.ordered:
@@ -219,13 +231,15 @@ func splitAndMerge(t *testing.T, r *rand.Rand, set *agg.Set, cols [2][]vec.Value
 
 func TestHeldValuesAgainstTheirDefinitions(t *testing.T) {
 	typs := slices.DeleteFunc(append(slices.Clone(sample.Types), types.DecimalOf(18, 3), types.DecimalOf(38, 20)),
-		func(t types.Type) bool { return t.Kind == types.List || t.Kind == types.Null })
-	for seed := range 6 * len(typs) {
+		func(t types.Type) bool { return t.Kind == types.Null })
+	large := len(typs) - 1
+	typs = append(typs, sample.Nested...)
+	for seed := range 4 * len(typs) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			r, typ := rand.New(rand.NewPCG(uint64(seed), 0)), typs[seed%len(typs)]
 			n, count := 1+r.IntN(300), 1+r.IntN(40)
 			env := valuesEnv(t, 0)
-			if seed < len(typs) && !testing.Short() {
+			if seed <= large && !testing.Short() {
 				n, count, env.Tuning.Spill = 9000, 1, seed%2 == 0
 			} else if seed%3 == 0 {
 				env.Tuning = flow.Tuning{Spill: true, MorselRows: 20}

@@ -236,10 +236,5 @@ func normalise(length wide.Int128, strict bool) vec.Period {
 	if strict {
 		return vec.Period{Micros: length.Int64()}
 	}
-	quotient, _ := length.QuoRem(wide.From64(vec.MicrosPerDay))
-	clamp := func(x int64) int64 { return max(math.MinInt32, min(x, math.MaxInt32)) }
-	months := clamp(quotient.Int64() / vec.DaysPerMonth)
-	days := clamp(quotient.Int64() - months*vec.DaysPerMonth)
-	micros := length.Int64() - (months*vec.DaysPerMonth+days)*vec.MicrosPerDay
-	return vec.Period{Months: int32(months), Days: int32(days), Micros: micros}
+	return vec.PeriodOf(length)
 }

@@ -20,12 +20,16 @@ type Buffer struct {
 }
 
 // Reset returns a writable flat vector of n valid rows. Slots hold arbitrary
-// data, but for spans, which are empty.
+// data, but for spans, which are empty. The children of a nested type are Builder's.
 func (b *Buffer) Reset(t types.Type, p Phys, n int) *Vector {
 	b.start(t, p, n)
 	if p == Spans {
 		clear(b.v.Data)
 		b.v.Heap = b.heap[:0]
+	}
+	if t.IsNested() && p == Spans {
+		b.Builder().Start(t)
+		b.v.Child = b.Builder().v.Child
 	}
 	return &b.v
 }

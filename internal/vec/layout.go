@@ -16,6 +16,8 @@
 package vec
 
 import (
+	"math"
+
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -91,4 +93,15 @@ const (
 // comparisons, when their lengths are.
 func (p Period) Length() wide.Int128 {
 	return wide.Mul64(int64(p.Months)*DaysPerMonth+int64(p.Days), MicrosPerDay).Add(wide.From64(p.Micros))
+}
+
+// PeriodOf returns the interval of a length that has as much of it in months,
+// and then in days, as will go.
+func PeriodOf(length wide.Int128) Period {
+	quotient, _ := length.QuoRem(wide.From64(MicrosPerDay))
+	clamp := func(x int64) int64 { return max(math.MinInt32, min(x, math.MaxInt32)) }
+	months := clamp(quotient.Int64() / DaysPerMonth)
+	days := clamp(quotient.Int64() - months*DaysPerMonth)
+	micros := length.Int64() - (months*DaysPerMonth+days)*MicrosPerDay
+	return Period{Months: int32(months), Days: int32(days), Micros: micros}
 }

@@ -1,6 +1,8 @@
 package vec
 
 import (
+	"bytes"
+	"cmp"
 	"unsafe"
 
 	"github.com/sumac/sumac/internal/types"
@@ -30,6 +32,37 @@ func ChildOf(t types.Type, children []*Vector, n int) *Vector {
 func (v *Vector) Struct(i int) (fields []*Vector, row int) {
 	child, row, _ := v.List(i)
 	return *child.Fields, row
+}
+
+// Compare orders row i of v and row j of w, which have one type, as Value.Compare does.
+func (v *Vector) Compare(i int, w *Vector, j int) int {
+	switch null := v.IsNull(i); {
+	case null != w.IsNull(j) && null:
+		return 1
+	case null != w.IsNull(j):
+		return -1
+	case null:
+		return 0
+	case v.Type.IsFloat():
+		return cmp.Compare(-w.Float64(j), -v.Float64(i)) // mirrored, to put NaN highest
+	case v.Type.IsBytes():
+		return bytes.Compare(v.Bytes(i), w.Bytes(j))
+	case v.Type.Kind == types.Interval:
+		return v.Period(i).Length().Cmp(w.Period(j).Length())
+	case !v.Type.IsNested():
+		return v.Int128(i).Cmp(w.Int128(j))
+	}
+	v, i = v.Resolve(i)
+	w, j = w.Resolve(j)
+	a, b, others := Data[Span](v)[i], Data[Span](w)[j], w.Children()
+	for at := range min(a.Len, b.Len) {
+		for k, child := range v.Children() {
+			if order := child.Compare(int(a.Off+at), others[k], int(b.Off+at)); order != 0 {
+				return order
+			}
+		}
+	}
+	return cmp.Compare(a.Len, b.Len)
 }
 
 // Weight is about how many bytes a copy of row i takes beyond its slot.
@@ -78,6 +111,7 @@ type nest struct {
 	taken  []*Vector
 	rows   []uint32
 	valid  Mask
+	built  Builder
 }
 
 func (b *Buffer) nested() *nest {
@@ -95,6 +129,15 @@ func (b *Buffer) Part(k int) *Buffer {
 		n.parts = append(n.parts, new(Buffer))
 	}
 	return n.parts[k]
+}
+
+// Builder returns the builder in which to make values for the nested vector from Reset.
+func (b *Buffer) Builder() *Builder { return &b.nested().built }
+
+// SetBuilt makes row i of the nested vector from Reset the last value that its Builder closed.
+func (b *Buffer) SetBuilt(i int) {
+	built := &b.nest.built.v
+	Data[Span](&b.v)[i] = Data[Span](built)[built.Len-1]
 }
 
 // SetChildren gives the nested vector from Reset its children, of n rows each.
