@@ -4,23 +4,30 @@ package agg
 // simd.MinMaxFloats gives them. Whichever pass finds them first spares min and
 // max their own.
 type ends struct {
-	column, selection int
-	rows              int // how many of the first rows they stand for
-	values            [2]float64
+	rows   int // how many of the first rows they stand for
+	values [2]float64
 }
 
 // knownEnds holds the ends that one batch has been asked for.
-type knownEnds []ends
+type knownEnds struct {
+	all   []ends
+	place map[[2]int]int // in all, of a column and a selection
+}
+
+// forget starts on another batch.
+func (k *knownEnds) forget() { clear(k.all) }
 
 // of returns an entry that is valid until the next call.
 func (k *knownEnds) of(column, selection int) *ends {
-	for i := range *k {
-		if e := &(*k)[i]; e.column == column && e.selection == selection {
-			return e
+	i, ok := k.place[[2]int{column, selection}]
+	if !ok {
+		if k.place == nil {
+			k.place = map[[2]int]int{}
 		}
+		i, k.all = len(k.all), append(k.all, ends{})
+		k.place[[2]int{column, selection}] = i
 	}
-	*k = append(*k, ends{column: column, selection: selection})
-	return &(*k)[len(*k)-1]
+	return &k.all[i]
 }
 
 // include takes in the ends of rows lo to hi, none of which is NaN, if those come next.

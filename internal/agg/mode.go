@@ -10,15 +10,17 @@ import (
 )
 
 // bindMode is the most frequent value. Values that are equal as keys count
-// together, and of those that tie, the smallest is returned.
+// together, and of those that tie, the smallest is returned, or once Reversed
+// has set a constant, the greatest.
 func bindMode(f *Func) error {
 	f.Type = f.Args[0]
-	f.newState = func(cfg Config) State { return &modeState{bag: newBag(cfg)} }
+	f.newState = func(cfg Config) State { return &modeState{bag: newBag(cfg), greatest: len(cfg.Func.Params) > 0} }
 	return nil
 }
 
 type modeState struct {
 	bag
+	greatest             bool
 	starts               []uint32
 	value, current, best []byte
 }
@@ -33,7 +35,7 @@ func (s *modeState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 				if count == 0 || !sameKey(s.cfg.Func.Args[0], s.current, s.value) {
 					s.current, s.value, count = s.value, s.current, 0
 				}
-				if count += int(s.starts[i+1] - start); count > most {
+				if count += int(s.starts[i+1] - start); count > most || count == most && s.greatest {
 					s.best, most = append(s.best[:0], s.current...), count
 				}
 			}

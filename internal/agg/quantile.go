@@ -93,15 +93,19 @@ func bindQuantile(continuous bool) func(*Func) error {
 	}
 }
 
-// Reversed returns a quantile as if written WITHIN GROUP (ORDER BY x DESC).
+// Reversed returns a quantile or a mode as if written WITHIN GROUP (ORDER BY x DESC).
 // Any other function is returned as it is.
 func (f *Func) Reversed() *Func {
-	if f.Name != "quantile_cont" && f.Name != "quantile_disc" {
+	g := *f
+	switch f.Name {
+	case "mode":
+		g.Params = []vec.Value{vec.BoolOf(true)}
+	case "quantile_cont", "quantile_disc":
+		g.Params = []vec.Value{f.Params[0], vec.BoolOf(true)}
+		_ = bindQuantile(f.Name == "quantile_cont")(&g) // f has passed the same checks
+	default:
 		return f
 	}
-	g := *f
-	g.Params = []vec.Value{f.Params[0], vec.BoolOf(true)}
-	_ = bindQuantile(f.Name == "quantile_cont")(&g) // f has passed the same checks
 	return &g
 }
 

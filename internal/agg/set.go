@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
@@ -30,7 +31,8 @@ type Set struct {
 	measures   []*measure
 	in         flow.Info
 	uncounted  bool
-	witness    int // a measure that is above zero once it has a row, or else rowCount
+	numbers    map[identity]int // of the selections and the measures
+	witness    int              // a measure that is above zero once it has a row, or else rowCount
 }
 
 type boundCall struct {
@@ -53,7 +55,7 @@ const rowCount = 0
 
 // NewSet prepares calls over an input with the given types and domains.
 func NewSet(env *flow.Env, in flow.Info, calls []Call) *Set {
-	s := &Set{env: env, in: in}
+	s := &Set{env: env, in: in, numbers: map[identity]int{}}
 	s.measure(s.selection(selection{filter: NoFilter}), nil, one)
 	for _, c := range calls {
 		c.Distinct = c.Distinct && !c.Func.idempotent
@@ -80,14 +82,30 @@ func NewSet(env *flow.Env, in flow.Info, calls []Call) *Set {
 	return s
 }
 
-func (s *Set) selection(want selection) int {
-	for i, have := range s.selections {
-		if have.filter == want.filter && slices.Equal(have.guards, want.guards) {
-			return i
-		}
+// identity is equal for selections, or for measures, that are the same.
+type identity struct {
+	isMeasure bool
+	over      int    // a selection's filter, or a measure's selection
+	columns   string // its guards or factors
+	field     field
+}
+
+// number returns the number of a selection or a measure, which is next if it is new.
+func (s *Set) number(id identity, columns []int, next int) int {
+	id.columns = fmt.Sprint(columns)
+	if n, ok := s.numbers[id]; ok {
+		return n
 	}
-	s.selections = append(s.selections, want)
-	return len(s.selections) - 1
+	s.numbers[id] = next
+	return next
+}
+
+func (s *Set) selection(want selection) int {
+	n := s.number(identity{over: want.filter}, want.guards, len(s.selections))
+	if n == len(s.selections) {
+		s.selections = append(s.selections, want)
+	}
+	return n
 }
 
 func (s *Set) measure(sel int, args []int, t term) int {
@@ -98,13 +116,11 @@ func (s *Set) measure(sel int, args []int, t term) int {
 		}
 	}
 	slices.Sort(factors)
-	for i, m := range s.measures {
-		if m.selection == sel && m.field == t.field && slices.Equal(m.factors, factors) {
-			return i
-		}
+	n := s.number(identity{isMeasure: true, over: sel, field: t.field}, factors, len(s.measures))
+	if n == len(s.measures) {
+		s.measures = append(s.measures, newMeasure(sel, factors, t.field, s.in.Types))
 	}
-	s.measures = append(s.measures, newMeasure(sel, factors, t.field, s.in.Types))
-	return len(s.measures) - 1
+	return n
 }
 
 // ResultsOnly promises that no table will Encode, Decode or Retract, which lets

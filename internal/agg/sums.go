@@ -57,7 +57,7 @@ func newMeasure(sel int, factors []int, f field, typs []types.Type) *measure {
 type window struct {
 	low, digits int  // digit d counts units of 2^(low + d×digitBits)
 	special     bool // three lanes follow the digits, counting the terms that are not finite
-	at          int  // the first lane
+	at, room    int  // the first lane, and how many are set aside from there
 	grid        *simd.Grid
 	outliers    outliers
 
@@ -90,6 +90,7 @@ type sums struct {
 	groups   int
 	stride   int
 	rows     []int64
+	layouts  int  // how often the rows have been laid out afresh
 	touched  bool // whether any lane may be other than zero
 	// Where no result needs the number of rows, it gets no lane. A byte then says
 	// whether a group has any, as do all before allSeen. It leaves out the rows that
@@ -113,7 +114,7 @@ func newSums(set *Set) sums {
 		w := &s.windows[i]
 		w.outliers = newOutliers(s.acct, m)
 		if w.at = s.stride; !m.floats && (i != rowCount || !s.uncounted) {
-			w.digits = 1
+			w.digits, w.room = 1, 1
 			s.stride++
 		}
 	}
@@ -178,35 +179,77 @@ func (s *sums) cover(m, lo, hi int) (bool, error) {
 
 // reshape gives measure m a window that contains its present one.
 func (s *sums) reshape(m, low, digits int, special bool) error {
-	old := s.windows[m]
-	w := old
+	w := s.windows[m]
 	w.low, w.digits, w.special, w.grid = low, digits, special, nil
-	last := &s.windows[len(s.windows)-1]
-	used, extra := last.at+last.lanes(), w.lanes()-old.lanes()
-	stride := padded(used + extra)
+	old := &s.windows[m]
+	if w.lanes() > old.room {
+		if err := s.makeRoom(m, w.lanes()); err != nil {
+			return err
+		}
+	}
+	up := (old.low - low) / digitBits
+	if old.digits == 0 {
+		up = 0
+	}
+	for g := 0; s.touched && g < s.groups && (up > 0 || old.special); g++ {
+		lanes := s.row(uint32(g))[old.at:][:old.room]
+		if isZero(lanes) {
+			continue
+		}
+		copy(lanes[digits:], lanes[old.digits:old.lanes()])
+		copy(lanes[up:], lanes[:old.digits])
+		clear(lanes[:up])
+		clear(lanes[up+old.digits : digits])
+	}
+	w.at, w.room = old.at, old.room
+	*old = w
+	return nil
+}
+
+// makeRoom lays the rows out afresh, with the given number of lanes for measure m.
+// Doing that for each of very many measures would take quadratic time, so after
+// the first few times it makes as much room for all those like m.
+func (s *sums) makeRoom(m, lanes int) error {
+	const singly = 16
+	room := func(i int) int {
+		a, b := s.measures[i], s.measures[m]
+		if i == m || s.layouts >= singly && a.floats == b.floats && len(a.factors) == len(b.factors) {
+			return max(lanes, s.windows[i].room)
+		}
+		return s.windows[i].room
+	}
+	// Each move is of lanes that stay together.
+	type move struct{ from, to, n int }
+	moves, used := []move{{}}, 0
+	for i := range s.windows {
+		w := &s.windows[i]
+		moves[len(moves)-1].n += w.room
+		if used += room(i); room(i) > w.room {
+			moves = append(moves, move{from: w.at + w.room, to: used})
+		}
+	}
+	stride := padded(used)
 	rows, err := mem.Alloc[int64](s.acct, s.groups*stride)
 	if err != nil {
 		return err
 	}
-	up := 0
-	if old.digits > 0 {
-		up = (old.low - low) / digitBits
-	}
 	for g := 0; s.touched && g < s.groups; g++ {
-		src, dst := s.row(uint32(g))[:used], rows[g*stride:][:stride]
+		src, dst := s.row(uint32(g)), rows[g*stride:][:stride]
 		if isZero(src) {
 			continue // and its page of the new table may stay untouched
 		}
-		copy(dst, src[:w.at])
-		copy(dst[w.at+up:], src[w.at:][:old.digits])
-		copy(dst[w.at+digits:], src[w.at+old.digits:w.at+old.lanes()])
-		copy(dst[w.at+w.lanes():], src[w.at+old.lanes():])
+		for _, x := range moves {
+			copy(dst[x.to:], src[x.from:][:x.n])
+		}
 	}
 	mem.Free(s.acct, s.rows)
-	s.rows, s.stride, s.windows[m] = rows, stride, w
-	for i := m + 1; i < len(s.windows); i++ {
-		s.windows[i].at += extra
+	s.rows, s.stride, used = rows, stride, 0
+	for i := range s.windows {
+		w := &s.windows[i]
+		w.at, w.room = used, room(i)
+		used += w.room
 	}
+	s.layouts++
 	return nil
 }
 

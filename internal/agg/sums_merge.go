@@ -9,7 +9,6 @@ import (
 )
 
 func (s *sums) merge(src *sums, from, to []uint32) error {
-	aligned := true
 	for m := range s.windows {
 		w, sw := &s.windows[m], &src.windows[m]
 		if sw.digits > 0 {
@@ -22,10 +21,14 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 				return err
 			}
 		}
-		aligned = aligned && w.low == sw.low && w.digits == sw.digits && w.special == sw.special
 		if err := w.outliers.merge(&sw.outliers, from, to); err != nil {
 			return err
 		}
+	}
+	aligned := true
+	for m := range s.windows {
+		w, sw := &s.windows[m], &src.windows[m]
+		aligned = aligned && w.low == sw.low && w.digits == sw.digits && w.special == sw.special && w.room == sw.room
 	}
 	s.touched = true
 	for i := 0; s.uncounted && !s.dense && i < len(from); i++ {

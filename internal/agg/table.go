@@ -148,7 +148,7 @@ func (t *Table) column(b *vec.Batch, col int) *vec.Vector {
 // prepare flattens the columns that are summed, and works out each selection.
 func (t *Table) prepare(b *vec.Batch) {
 	clear(t.cols)
-	t.sums.ends = t.sums.ends[:0]
+	t.sums.ends.forget()
 	for _, m := range t.set.measures {
 		for _, col := range m.factors {
 			t.column(b, col)

@@ -1,13 +1,52 @@
-// Package chars works on UTF-8 text by characters, which are code points.
+// Package chars works on UTF-8 text by characters, which are code points. It takes
+// ASCII eight bytes at a time.
 package chars
 
 import (
+	"encoding/binary"
+	"math/bits"
 	"unicode"
 	"unicode/utf8"
+	"unsafe"
 )
 
+const (
+	eachByte = 0x0101010101010101
+	highBits = 0x80 * eachByte
+)
+
+func word(s string) uint64 {
+	return binary.LittleEndian.Uint64(unsafe.Slice(unsafe.StringData(s), len(s)))
+}
+
+// plain returns how many of the first bytes of s are ASCII.
+func plain(s string) int {
+	at := 0
+	for ; at+8 <= len(s); at += 8 {
+		if high := word(s[at:]) & highBits; high != 0 {
+			return at + bits.TrailingZeros64(high)/8
+		}
+	}
+	if len(s) >= 8 && word(s[len(s)-8:])&highBits == 0 {
+		return len(s)
+	}
+	for at < len(s) && s[at] < utf8.RuneSelf {
+		at++
+	}
+	return at
+}
+
+// IsASCII reports whether every character is one byte.
+func IsASCII(s string) bool { return plain(s) == len(s) }
+
 // Length counts the characters.
-func Length(s string) int64 { return int64(utf8.RuneCountInString(s)) }
+func Length(s string) int64 {
+	at := plain(s)
+	if at == len(s) {
+		return int64(at)
+	}
+	return int64(at + utf8.RuneCountInString(s[at:]))
+}
 
 // Boundary returns the offset after the first n characters, or before the last -n.
 func Boundary(s string, n int64) int {
@@ -19,17 +58,42 @@ func Boundary(s string, n int64) int {
 		}
 		return at
 	}
-	for at := range s {
+	if n >= int64(len(s)) {
+		return len(s)
+	}
+	done := plain(s[:n])
+	n -= int64(done)
+	for at := range s[done:] {
 		if n--; n < 0 {
-			return at
+			return done + at
 		}
 	}
 	return len(s)
 }
 
+// appendFlipped appends ASCII text with the case of the letters from first on changed.
+func appendFlipped(dst []byte, s string, first byte) []byte {
+	const letters, caseBit = 26, 0x20
+	for ; len(s) >= 8; s = s[8:] {
+		// Adding carries into a byte's high bit from a chosen value on.
+		w := word(s)
+		among := (w + (0x80-uint64(first))*eachByte) &^ (w + (0x80-uint64(first)-letters)*eachByte) & highBits
+		dst = binary.LittleEndian.AppendUint64(dst, w^among>>2)
+	}
+	for _, c := range []byte(s) {
+		if c-first < letters {
+			c ^= caseBit
+		}
+		dst = append(dst, c)
+	}
+	return dst
+}
+
 // AppendLower appends s in small letters.
 func AppendLower(dst []byte, s string) []byte {
-	for _, r := range s {
+	at := plain(s)
+	dst = appendFlipped(dst, s[:at], 'A')
+	for _, r := range s[at:] {
 		dst = utf8.AppendRune(dst, unicode.ToLower(r))
 	}
 	return dst
@@ -37,7 +101,9 @@ func AppendLower(dst []byte, s string) []byte {
 
 // AppendUpper appends s in capitals.
 func AppendUpper(dst []byte, s string) []byte {
-	for _, r := range s {
+	at := plain(s)
+	dst = appendFlipped(dst, s[:at], 'a')
+	for _, r := range s[at:] {
 		if r == 'ß' {
 			r = 'ẞ' // which Unicode lowers to ß, but does not give as its capital
 		}

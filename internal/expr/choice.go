@@ -130,7 +130,7 @@ func (b *builder) choice(e *Expr) node {
 }
 
 func (x *choice) eval(sel vec.Mask) *vec.Vector {
-	x.N = x.ev.batch.Len
+	x.N, x.starved = x.ev.batch.Len, false
 	open := copyMask(&x.open, sel, x.N)
 	for k, in := range x.inputs {
 		x.Args[k].Vector = nil

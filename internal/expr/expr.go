@@ -17,6 +17,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -129,13 +130,46 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 	if c.fails = c.fails && c.Name != "try"; !constant {
 		return &c
 	}
-	v, err := Eval(&c)
-	if err != nil {
-		return &c // the error belongs to the first row that gets this far, if any does
+	v, ok := c.fold()
+	if !ok {
+		return &c
 	}
 	folded := Const(v)
 	folded.Offset, folded.quotient = c.Offset, c.exactQuotient()
 	return folded
+}
+
+// maxFolded is the most bytes by which a folded constant may outgrow its arguments.
+const maxFolded = 16 << 10
+
+// fold returns the value of a call whose arguments are constants. It leaves an
+// error to the first row that gets this far, if any does, and a large value to the
+// running query, whose memory is counted.
+func (e *Expr) fold() (vec.Value, bool) {
+	most := maxFolded
+	for _, a := range e.Args {
+		if e.Type.IsNested() {
+			most += weight(a.Value)
+		} else {
+			most = max(most, weight(a.Value))
+		}
+	}
+	ev := Evaluator{prog: &Program{exprs: []*Expr{e}}, allowance: 4 * most} // storage grows by doubling
+	out, err := ev.Project(&vec.Batch{Len: 1})
+	if err != nil || out.Cols[0].Weight(0) > most {
+		return vec.Value{}, false
+	}
+	return out.Cols[0].Value(0), true
+}
+
+// weight is at least the bytes that v takes in a vector.
+func weight(v vec.Value) int {
+	const widestSlot = 16
+	size := widestSlot + len(v.Text)
+	for _, x := range v.List {
+		size += weight(x)
+	}
+	return size
 }
 
 // CanFail reports whether some input could make e raise an error.
@@ -188,11 +222,20 @@ func Identical(a, b vec.Value) bool {
 }
 
 // Eval returns the value of an expression that reads no column.
-func Eval(e *Expr) (vec.Value, error) {
+func Eval(e *Expr) (vec.Value, error) { return EvalIn(nil, e) }
+
+// EvalIn is Eval within a statement's memory limit. A value that was too large
+// to be folded stays charged to the statement.
+func EvalIn(env *flow.Env, e *Expr) (vec.Value, error) {
 	if e.Op == OpConst {
 		return e.Value, nil
 	}
-	out, err := (&Program{exprs: []*Expr{e}}).Evaluator().Project(&vec.Batch{Len: 1})
+	ev := (&Program{env: env, exprs: []*Expr{e}}).Evaluator()
+	defer ev.Close()
+	out, err := ev.Project(&vec.Batch{Len: 1})
+	if err == nil && env != nil {
+		err = env.Mem.Reserve(int64(out.Cols[0].Weight(0)))
+	}
 	if err != nil {
 		return vec.Value{}, err
 	}

@@ -3,6 +3,7 @@ package expr_test
 import (
 	"errors"
 	"math"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -159,6 +160,30 @@ func TestTextIsCharged(t *testing.T) {
 	}
 	if ev.Close(); env.Mem.Used() != 0 {
 		t.Errorf("%d bytes are still charged", env.Mem.Used())
+	}
+}
+
+func TestLargeConstantsAreChargedBeforeTheyAreBuilt(t *testing.T) {
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	thousand := fn("repeat", text("a"), integer(1000))
+	for _, e := range []*expr.Expr{
+		fn("repeat", text("a"), integer(60e6)), fn("lpad", text("a"), integer(60e6)), fn("length", fn("repeat", thousand, integer(60e3))),
+		fn("replace", thousand, text("a"), fn("repeat", thousand, integer(60))),
+	} {
+		env := newEnv(t, 1<<20)
+		ev := must(expr.Compile(env, flow.Info{}, e)).Evaluator()
+		_, err := ev.Project(&vec.Batch{Len: 1})
+		ev.Close()
+		if _, alone := expr.EvalIn(env, e); !fault.Is(err, fault.Memory) || !fault.Is(alone, fault.Memory) {
+			t.Errorf("%.40s gives errors %v and %v", e, err, alone)
+		}
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 4<<20 {
+		t.Errorf("%d bytes were allocated", after.TotalAlloc-before.TotalAlloc)
+	}
+	if v := must(expr.Eval(fn("length", fn("repeat", thousand, integer(100))))); v.String() != "100000" {
+		t.Errorf("the length is %s", v)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/expr"
@@ -275,6 +276,65 @@ func TestFormsAgree(t *testing.T) {
 			for _, cast := range []func(*expr.Expr, types.Type, int) (*expr.Expr, error){expr.Cast, expr.TryCast} {
 				if e, err := cast(expr.Col(c, from.Type), to.Type, 0); err == nil {
 					try(e)
+				}
+			}
+		}
+	}
+}
+
+// TestRowOrderChangesNothing holds what a kernel remembers between rows to what a
+// new evaluator says of each row alone.
+func TestRowOrderChangesNothing(t *testing.T) {
+	const n = 400
+	r, stamp := rand.New(rand.NewPCG(7, 8)), types.Of(types.Timestamp)
+	column := func(t types.Type, next func() string) *vec.Vector {
+		texts := make([]string, n)
+		for i := range texts {
+			texts[i] = next()
+		}
+		return vector(t, texts...)
+	}
+	among := func(choices ...string) *vec.Vector {
+		return column(varchar, func() string { return choices[r.IntN(len(choices))] })
+	}
+	cols := []*vec.Vector{
+		column(stamp, func() string { // many are 1,024 days apart, and so meet in any small table of days
+			return time.Date(2022, 11, 1+r.IntN(50)+1024*r.IntN(3)*r.IntN(2), r.IntN(24), 0, 0, 0, time.UTC).Format(time.DateTime)
+		}),
+		among("America/Ciudad_Juarez", "America/Ciudad_Juarez", "Europe/Paris", "", "nowhere"),
+		among("ab", "a%", "b", "", "NULL"), among("a%", "a!%", "%b", "(", "^(a)|b", "a!", ""), among("!", "", "!!"),
+	}
+	at, zone, s, pattern, escape := expr.Col(0, stamp), expr.Col(1, varchar), expr.Col(2, varchar), expr.Col(3, varchar), expr.Col(4, varchar)
+	exprs := []*expr.Expr{
+		fn("timezone", zone, at), fn("timezone", text("America/Ciudad_Juarez"), at), fn("like", s, pattern, escape), fn("ilike", s, pattern),
+		fn("regexp_matches", s, pattern), fn("regexp_extract", s, pattern, integer(1)), fn("regexp_replace", s, pattern, escape),
+		fn("date_trunc", text("month"), at), fn("date_trunc", text("week"), at),
+	}
+	for _, u := range calendar.Units {
+		exprs = append(exprs, fn(u.Name(), at))
+	}
+	for i, e := range exprs {
+		exprs[i] = fn("try", e)
+	}
+	prog := must(expr.Compile(newEnv(t, 1<<30), flow.Info{}, exprs...))
+	project := func(ev *expr.Evaluator, rows ...uint32) *vec.Batch {
+		b := &vec.Batch{Len: len(rows)}
+		for _, v := range cols {
+			b.Cols = append(b.Cols, new(vec.Buffer).Gather(v, rows))
+		}
+		return must(ev.Project(b))
+	}
+	rows, want := vec.Mask(nil).Rows(nil, n), make([]*vec.Batch, n)
+	for _, row := range rows {
+		want[row] = project(prog.Evaluator(), row)
+	}
+	ev := prog.Evaluator()
+	for range 5 {
+		r.Shuffle(n, func(i, j int) { rows[i], rows[j] = rows[j], rows[i] })
+		for c, v := range project(ev, rows...).Cols {
+			for i, row := range rows {
+				if alone := want[row].Cols[c].Value(0); !sameValue(v.Value(i), alone) {
+					t.Fatalf("%s is %v in row %d, but alone %v", exprs[c], v.Value(i), row, alone)
 				}
 			}
 		}

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
@@ -31,6 +32,7 @@ type Invocation struct {
 	Buf   vec.Buffer // the storage of Out
 
 	constant        bool
+	settled         bool // the result is a constant that was too large to fold, and holds for every batch
 	list, nulls     []uint32
 	ranges          []vec.Bounds
 	validBuf, spare vec.Mask
@@ -49,6 +51,11 @@ func (b *builder) call(e *Expr) *Invocation {
 }
 
 func (c *Invocation) eval(sel vec.Mask) *vec.Vector {
+	if c.settled {
+		c.result.Len = c.ev.batch.Len
+		return &c.result
+	}
+	c.starved = false
 	c.N, c.Sel, c.Valid, c.nulls, c.constant = c.ev.batch.Len, sel, nil, c.nulls[:0], !c.e.fn.Volatile
 	for i, in := range c.inputs {
 		v := in.eval(sel)
@@ -65,6 +72,8 @@ func (c *Invocation) eval(sel vec.Mask) *vec.Vector {
 	}
 	c.kernel(c)
 	out := c.finish()
+	c.settled = c.e.reads == noColumn && c.constant && c.Valid == nil && c.ev.err == nil &&
+		!slices.ContainsFunc(c.Args, func(a Operand) bool { return a.IsNull(0) }) // which may stand for a failure
 	for i := range c.Args {
 		if a := c.Args[i].Vector; !a.Const && a.Phys == out.Phys {
 			out.Ahead = a.Following()
@@ -150,7 +159,6 @@ func (c *Invocation) Pass() { c.Out = c.Args[0].Vector }
 // Texts starts a text result, and returns the heap to append the first row to.
 func (c *Invocation) Texts() []byte {
 	Start[vec.Span](c, vec.Spans)
-	c.starved = false
 	return c.Out.Heap
 }
 
@@ -165,12 +173,8 @@ func (c *Invocation) Put(i uint32, heap []byte) []byte {
 	if c.starved {
 		return heap[:0]
 	}
-	if len(heap) > c.room {
-		if err := c.makeRoom(heap); err != nil {
-			c.ev.abort(err)
-			c.starved = true
-			return heap[len(c.Out.Heap):][:0] // past the rows so far
-		}
+	if len(heap) > c.room && !c.charge(len(heap), cap(heap)) {
+		return heap[len(c.Out.Heap):][:0] // past the rows so far
 	}
 	if len(heap)-len(c.Out.Heap) > MaxText && c.e.fn.Fails {
 		c.Fail(i, TooLong)
@@ -180,19 +184,44 @@ func (c *Invocation) Put(i uint32, heap []byte) []byte {
 	return heap
 }
 
-// makeRoom charges for a heap that has grown, if it may.
-func (c *Invocation) makeRoom(heap []byte) error {
-	if limit := c.ev.textLimit; limit > 0 && len(heap) > limit && c.N > 1 {
-		return ErrTooWide
+// Grow returns the heap with room for n more bytes, which it charges for before
+// taking them. If it may not, the call has stopped and the heap is as it was.
+func (c *Invocation) Grow(heap []byte, n int) (_ []byte, ok bool) {
+	need := len(heap) + n
+	if need <= cap(heap) || c.starved {
+		return heap, !c.starved
 	}
-	if int64(cap(heap)) > math.MaxUint32 {
-		return fault.New(fault.Limit, "%s makes over 4 GiB of text from %d rows", c.e.Name, c.N).At(c.e.Offset)
+	size := need + len(heap)/2
+	if !c.charge(need, size) {
+		return heap, false
 	}
-	if err := c.ev.reserve(cap(heap) - c.room); err != nil {
-		return err
+	return append(make([]byte, 0, size), heap...), true
+}
+
+// Afford charges for a result of the given size that is not built by Put. If it
+// may not be that large, the call has stopped, and must only return a harmless result.
+func (c *Invocation) Afford(size int) bool {
+	return !c.starved && (size <= c.room || c.charge(size, size+size/4))
+}
+
+// charge accounts for storage of the given capacity, of which used bytes are needed.
+func (c *Invocation) charge(used, capacity int) bool {
+	var err error
+	switch limit := c.ev.textLimit; {
+	case limit > 0 && used > limit && c.N > 1:
+		err = ErrTooWide
+	case int64(capacity) > math.MaxUint32:
+		err = fault.New(fault.Limit, "%s makes over 4 GiB from %d rows", c.e.Name, c.N).At(c.e.Offset)
+	case capacity > c.room:
+		if err = c.ev.reserve(capacity - c.room); err == nil {
+			c.room = capacity
+		}
 	}
-	c.room = cap(heap)
-	return nil
+	if err != nil {
+		c.ev.abort(err)
+		c.starved = true
+	}
+	return err == nil
 }
 
 // Null makes row i NULL.

@@ -5,6 +5,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/chars"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -45,7 +46,7 @@ func (g segment) match(s string) (rest string, ok bool) {
 func (g segment) find(s string) (rest string, ok bool) {
 	for {
 		if g[0].skip == 0 {
-			at := strings.Index(s, g[0].literal)
+			at := simd.Index(s, len(s), g[0].literal)
 			if at < 0 {
 				return "", false
 			}
@@ -60,6 +61,9 @@ func (g segment) find(s string) (rest string, ok bool) {
 
 // ends reports whether s ends with the segment.
 func (g segment) ends(s string) bool {
+	if len(g) == 1 && g[0].skip == 0 {
+		return strings.HasSuffix(s, g[0].literal)
+	}
 	var n int64
 	for _, p := range g {
 		n += int64(p.skip) + chars.Length(p.literal)
@@ -80,20 +84,44 @@ type liker struct {
 
 func (l *liker) run(c *Invocation) {
 	l.args.Open(c)
+	if c.Args[1].Const && c.Args[len(c.Args)-1].Const {
+		if l.use(l.args.Read(0)); l.reason == "" {
+			l.runAlike(c)
+			return
+		}
+	}
 	out := c.Bools()
 	for _, i := range c.Rows() {
 		a := l.args.Read(i)
-		if l.segments == nil || a.S[1] != l.pattern || a.S[2] != l.escape {
-			l.compile(strings.Clone(a.S[1]), strings.Clone(a.S[2]))
-		}
-		s := a.S[0]
-		if l.fold {
-			l.lowered = chars.AppendLower(l.lowered[:0], s)
-			s = borrow(l.lowered)
-		}
-		if out[i] = l.matches(s); l.reason != "" {
+		l.use(a)
+		if out[i] = l.matches(a.S[0]); l.reason != "" {
 			c.Fail(i, l.reason)
 		}
+	}
+}
+
+// use turns to a row's pattern.
+func (l *liker) use(a *Row) {
+	if l.segments == nil || a.S[1] != l.pattern || a.S[2] != l.escape {
+		l.compile(strings.Clone(a.S[1]), strings.Clone(a.S[2]))
+	}
+}
+
+// runAlike is run for rows that share their pattern. It tries only those that hold
+// the longest literal which the pattern has between two % signs.
+func (l *liker) runAlike(c *Invocation) {
+	needle, last := "", len(l.segments)-1
+	for k := 1; k < last && !l.fold; k++ {
+		for _, p := range l.segments[k] {
+			if len(p.literal) > len(needle) {
+				needle = p.literal
+			}
+		}
+	}
+	if len(l.pattern) == len(needle)+len("%%") && needle != "" {
+		c.Matches(needle, nil)
+	} else {
+		c.Matches(needle, l.matches)
 	}
 }
 
@@ -135,6 +163,10 @@ func (l *liker) compile(pattern, escape string) {
 
 // matches takes the first place that fits each segment: a later one could only leave less for the rest.
 func (l *liker) matches(s string) bool {
+	if l.fold {
+		l.lowered = chars.AppendLower(l.lowered[:0], s)
+		s = borrow(l.lowered)
+	}
 	last := len(l.segments) - 1
 	s, ok := l.segments[0].match(s)
 	if last == 0 {

@@ -4,7 +4,7 @@ import (
 	"math/big"
 	"math/rand/v2"
 	"regexp"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -141,13 +141,26 @@ func TestLikeAgainstRegexp(t *testing.T) {
 		}
 		return s
 	}
-	for range 2000 {
+	env := newEnv(t, 1<<30)
+	for round := range 2000 {
 		pattern := word("a", "b", "é", "%", "%", "_", "!%", "!!")
+		if round%2 == 0 {
+			pattern = "%" + pattern + "%"
+		}
 		re := regexp.MustCompile("^" + strings.NewReplacer("!%", "%", "!!", "!", "%", ".*", "_", ".").Replace(pattern) + "$")
-		for range 20 {
-			s := word("a", "a", "b", "é", "%", "!")
-			if got := fn("like", text(s), text(pattern), text("!")); got.String() != strconv.FormatBool(re.MatchString(s)) {
-				t.Fatalf("%q LIKE %q is %v", s, pattern, got)
+		texts := make([]string, 40)
+		for i := range texts {
+			texts[i] = word("a", "a", "b", "é", "%", "!")
+		}
+		b := batchOf(vector(varchar, texts...))
+		if b.Sel = (vec.Mask{rng.Uint64() | rng.Uint64()}); round%3 == 0 {
+			slices.Reverse(vec.Data[vec.Span](b.Cols[0]))
+		}
+		ev := must(expr.Compile(env, flow.Info{}, fn("like", expr.Col(0, varchar), text(pattern), text("!")))).Evaluator()
+		got := must(ev.Project(b)).Cols[0]
+		for _, i := range b.Sel.Rows(nil, b.Len) {
+			if s := b.Cols[0].Bytes(int(i)); got.Int64(int(i)) == 1 != re.Match(s) {
+				t.Fatalf("%q LIKE %q is %v", s, pattern, got.Value(int(i)))
 			}
 		}
 	}

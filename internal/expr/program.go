@@ -99,6 +99,7 @@ type Evaluator struct {
 	failed vec.Mask // if not nil, takes the bad rows in place of err
 
 	textLimit int // the most that one call may build for several rows; 0 for no limit
+	allowance int // while folding, the most that may be reserved
 	reserved  int64
 	lookups   []*lookup
 }
@@ -171,12 +172,12 @@ func (p *Program) account() *mem.Account {
 
 // reserve charges n more bytes of scratch space.
 func (ev *Evaluator) reserve(n int) error {
-	acct := ev.prog.account()
-	if acct == nil {
-		return nil
-	}
-	if err := acct.Reserve(int64(n)); err != nil {
-		return err
+	if acct := ev.prog.account(); acct != nil {
+		if err := acct.Reserve(int64(n)); err != nil {
+			return err
+		}
+	} else if ev.allowance > 0 && ev.reserved+int64(n) > int64(ev.allowance) {
+		return ErrTooWide
 	}
 	ev.reserved += int64(n)
 	return nil
@@ -187,7 +188,7 @@ func (ev *Evaluator) Close() {
 	for _, l := range ev.lookups {
 		l.drop()
 	}
-	if ev.reserved > 0 {
+	if ev.reserved > 0 && ev.prog.env != nil {
 		ev.prog.account().Release(ev.reserved)
 		ev.reserved = 0
 	}

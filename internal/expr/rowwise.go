@@ -11,6 +11,18 @@ type Row struct {
 	N [3]int64
 
 	Count int // how many of them the call has
+
+	call *Invocation
+}
+
+// Grow is the call's Grow, for a row's result that is about to get n bytes longer.
+// If it reports false, the kernel returns dst and the reason, which may be empty.
+func (a *Row) Grow(dst []byte, n int64) (_ []byte, reason string, ok bool) {
+	if n > int64(MaxText-len(dst)+len(a.call.Out.Heap)) {
+		return dst, TooLong, false
+	}
+	dst, ok = a.call.Grow(dst, int(n))
+	return dst, "", ok
 }
 
 // RowReader fills a row from a call.
@@ -22,7 +34,7 @@ type RowReader struct {
 
 // Open turns to the call's current batch.
 func (r *RowReader) Open(c *Invocation) {
-	r.Count = min(len(c.Args), len(r.S))
+	r.call, r.Count = c, min(len(c.Args), len(r.S))
 	for k := range r.Count {
 		if a := &c.Args[k]; a.Phys == vec.Spans {
 			r.texts[k] = a.Texts()
@@ -109,7 +121,11 @@ func Joins(separated bool) Kernel {
 				if parts[k].IsNull(i) {
 					continue
 				}
-				if heap = append(append(heap, separator...), parts[k].Bytes(i)...); separated {
+				part, ok := parts[k].Bytes(i), false
+				if heap, ok = c.Grow(heap, len(separator)+len(part)); !ok {
+					return
+				}
+				if heap = append(append(heap, separator...), part...); separated {
 					separator = c.Args[0].Bytes(i)
 				}
 			}

@@ -146,6 +146,11 @@ func (s *Site) Mismatch(signatures ...Signature) error {
 
 // ConstantText returns argument i, which selects what the function does.
 func (s *Site) ConstantText(i int, what string) (string, error) {
+	if a := s.Args[i]; a.Op == OpCall && a.reads == noColumn { // too long to have been folded
+		if v, err := Eval(a); err == nil {
+			s.Args[i] = Const(v)
+		}
+	}
 	if !s.Args[i].IsText() {
 		return "", fault.New(fault.Unsupported, "the %s of %s must be constant text", what, s.Name)
 	}

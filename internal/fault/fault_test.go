@@ -29,10 +29,11 @@ func TestLocateKeepsTheFirstPlaceAndChangesNoSharedError(t *testing.T) {
 }
 
 func TestSuggest(t *testing.T) {
-	names := []string{"amount", "City", "body_mass_g", "id"}
+	names := []string{"amount", "City", "body_mass_g", "id", "mean", "cosh", "x", "Order Date", "regexp_replace"}
 	for typed, want := range map[string]string{
 		"amuont": "amount", "amout": "amount", "CITI": "City", "mass": "body_mass_g", "di": "id",
-		"zebra": "", strings.Repeat("amount", 100): "",
+		"order_date": "Order Date", "regex_repalce": "regexp_replace", "ids": "id",
+		"zebra": "", "geomean": "", "hash": "", "y": "", "if": "", "ass": "", "meaning": "", strings.Repeat("amount", 100): "",
 	} {
 		if want != "" {
 			want = fmt.Sprintf("; did you mean %q?", want)

@@ -2,7 +2,6 @@ package function
 
 import (
 	"math"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -40,7 +39,7 @@ func (r *Registry) addText() {
 	r.bound("length,len,char_length,character_length", "(list T[]) BIGINT", "the number of elements", bindListLength)
 	r.fixed("strlen,octet_length", "(s VARCHAR|BLOB) BIGINT", "the number of bytes", counts(func(a *row) int64 { return int64(len(a.S[0])) }))
 	r.fixed("position,strpos,instr", "(s VARCHAR, part VARCHAR) BIGINT", "where part first is in s, or 0", counts(position))
-	r.fixed("contains", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether part is in s", tests(strings.Contains))
+	r.fixed("contains", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether part is in s", expr.Function{Run: contains})
 	r.fixed("starts_with,prefix,^@", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s starts with part", tests(strings.HasPrefix))
 	r.fixed("ends_with,suffix", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s ends with part", tests(strings.HasSuffix))
 	r.bound("concat", "(x ANY, ...) VARCHAR", "the values as text, joined; NULLs are skipped", joins(false))
@@ -55,7 +54,12 @@ func appends(f func(dst []byte, s string) []byte) expr.Function {
 func counts(f func(a *row) int64) expr.Function { return expr.Measures((*call).Ints, f) }
 
 func tests(f func(s, part string) bool) expr.Function {
-	return expr.Measures((*call).Bools, func(a *row) bool { return f(a.S[0], a.S[1]) })
+	return expr.Function{Run: func(c *call) {
+		s, part, out := c.Args[0].Texts(), c.Args[1].Texts(), c.Bools()
+		for _, i := range c.Rows() {
+			out[i] = f(s.At(i), part.At(i))
+		}
+	}}
 }
 
 func trims(spaces func(string, func(rune) bool) string, given func(string, string) string) expr.Function {
@@ -70,9 +74,9 @@ func trims(spaces func(string, func(rune) bool) string, given func(string, strin
 func pads(left bool) expr.Function {
 	return expr.Builds(true, func(dst []byte, a *row) ([]byte, string) {
 		if a.Count == 2 {
-			return pad(dst, a.S[0], a.N[1], " ", left)
+			return pad(dst, a, " ", left)
 		}
-		return pad(dst, a.S[0], a.N[1], a.S[2], left)
+		return pad(dst, a, a.S[2], left)
 	})
 }
 
@@ -92,6 +96,18 @@ func bindListLength(s *site) (*expr.Expr, error) {
 			out[i] = int64(span.Len)
 		}
 	}})
+}
+
+func contains(c *call) {
+	s, part := c.Args[0].Texts(), c.Args[1].Texts()
+	if c.Args[1].Const {
+		c.Matches(part.At(0), nil)
+		return
+	}
+	out := c.Bools()
+	for _, i := range c.Rows() {
+		out[i] = strings.Contains(s.At(i), part.At(i))
+	}
 }
 
 func left(a *row) string { return a.S[0][:chars.Boundary(a.S[0], a.N[1])] }
@@ -180,13 +196,19 @@ func initcap(dst []byte, s string) []byte {
 }
 
 func replace(dst []byte, a *row) ([]byte, string) {
-	s, limit := a.S[0], len(dst)+expr.MaxText
-	for a.S[1] != "" && len(dst) <= limit {
-		before, after, found := strings.Cut(s, a.S[1])
+	s, old, with := a.S[0], a.S[1], a.S[2]
+	if old != "" && len(with) > len(old) {
+		grown, reason, ok := a.Grow(dst, int64(len(s))+int64(strings.Count(s, old))*int64(len(with)-len(old)))
+		if dst = grown; !ok {
+			return dst, reason
+		}
+	}
+	for old != "" {
+		before, after, found := strings.Cut(s, old)
 		if !found {
 			break
 		}
-		dst, s = append(append(dst, before...), a.S[2]...), after
+		dst, s = append(append(dst, before...), with...), after
 	}
 	return append(dst, s...), ""
 }
@@ -213,24 +235,26 @@ func reverse(dst []byte, s string) []byte {
 	return dst
 }
 
-func appendCopies(dst []byte, s string, n int64) ([]byte, string) {
-	if s == "" || n <= 0 {
-		return dst, ""
+// appendCopies appends s n times, and leaves room for extra bytes more.
+func appendCopies(dst []byte, a *row, s string, n int64, extra int) (_ []byte, reason string, ok bool) {
+	size := min(max(n, 0), expr.MaxText+1) * int64(len(s))
+	if dst, reason, ok = a.Grow(dst, size+int64(extra)); !ok || size == 0 {
+		return dst, reason, ok
 	}
-	if n > int64(expr.MaxText/len(s)) {
-		return nil, expr.TooLong
+	copies := dst[len(dst):][:size]
+	for done := copy(copies, s); done < len(copies); done *= 2 {
+		copy(copies[done:], copies[:done])
 	}
-	dst = slices.Grow(dst, int(n)*len(s))
-	for range n {
-		dst = append(dst, s...)
-	}
-	return dst, ""
+	return dst[:len(dst)+len(copies)], "", true
 }
 
-func repeat(dst []byte, a *row) ([]byte, string) { return appendCopies(dst, a.S[0], a.N[1]) }
+func repeat(dst []byte, a *row) ([]byte, string) {
+	dst, reason, _ := appendCopies(dst, a, a.S[0], a.N[1], 0)
+	return dst, reason
+}
 
-func pad(dst []byte, s string, width int64, filler string, left bool) ([]byte, string) {
-	width = max(width, 0)
+func pad(dst []byte, a *row, filler string, left bool) ([]byte, string) {
+	s, width := a.S[0], max(a.N[1], 0)
 	missing := width - chars.Length(s)
 	switch {
 	case missing <= 0:
@@ -240,6 +264,10 @@ func pad(dst []byte, s string, width int64, filler string, left bool) ([]byte, s
 	case !left:
 		dst, s = append(dst, s...), ""
 	}
-	dst, reason := appendCopies(dst, filler, missing/chars.Length(filler))
-	return append(append(dst, filler[:chars.Boundary(filler, missing%chars.Length(filler))]...), s...), reason
+	part := filler[:chars.Boundary(filler, missing%chars.Length(filler))]
+	dst, reason, ok := appendCopies(dst, a, filler, missing/chars.Length(filler), len(part)+len(s))
+	if !ok {
+		return dst, reason
+	}
+	return append(append(dst, part...), s...), ""
 }

@@ -103,6 +103,9 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 			a.fn = a.fn.Reversed()
 		}
 	}
+	if a.fn.Name == "mode" && byValue && e.Call.OrderBy[0].Desc {
+		a.fn = a.fn.Reversed()
+	}
 	if e.Call.IgnoreNulls {
 		a.fn = a.fn.IgnoreNulls()
 	}
