@@ -81,12 +81,28 @@ func MonthLength(number int64) int64 { return MonthStart(number+1) - MonthStart(
 
 // DateOf returns the days since 1970-01-01, and whether there is such a DATE.
 func DateOf(year, month, day int64) (int64, bool) {
-	if year < -MaxYear || year > MaxYear || month < 1 || month > 12 || day < 1 {
+	if uint64(year+MaxYear) > 2*MaxYear || uint64(month-1) > 11 || day < 1 || day > daysIn(month, year) {
 		return 0, false
 	}
-	number := year*12 + month - 1
-	days := MonthStart(number) + day - 1
-	return days, day <= MonthLength(number) && Fits32(days)
+	// Years are counted from March, so that a leap day comes last, and from a
+	// whole number of 400-year cycles ago, so that they are positive.
+	const (
+		cycles = MaxYear/400 + 1
+		epoch  = cycles*DaysPerEra + daysToEpoch
+	)
+	early := uint32(month-3) >> 31
+	y, m := uint32(year+400*cycles)-early, uint32(month)+12*early-3
+	days := 365*int64(y) + int64(y/4-y/100+y/400+(153*m+2)/5) + day - 1 - epoch
+	return days, Fits32(days)
+}
+
+var monthLengths = [...]int64{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func daysIn(month, year int64) int64 {
+	if month == 2 && year%4 == 0 && (year%100 != 0 || year%400 == 0) {
+		return 29
+	}
+	return monthLengths[month-1]
 }
 
 // AddMonths keeps the day of the month, or takes the last that there is.

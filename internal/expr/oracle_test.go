@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -180,7 +181,7 @@ func FuzzText(f *testing.F) {
 				}
 			}
 		}
-		if l, err := expr.ParseLayout(format); err == nil {
+		if l, err := textconv.ParseLayout(format); err == nil {
 			l.Parse(s, 1000)
 			l.Format(nil, int64(len(s)), 0)
 		}

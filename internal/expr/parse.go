@@ -2,10 +2,11 @@ package expr
 
 import (
 	"encoding/hex"
-	"errors"
+	"math"
 	"strconv"
 	"strings"
 
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -65,8 +66,8 @@ func Parser[T any](result Writer[T], reason string, parse func(string) (T, bool)
 	}}
 }
 
-func isSpace(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }
-func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isSpace(c byte) bool { return textconv.IsSpace(c) }
+func isDigit(c byte) bool { return textconv.IsDigit(c) }
 
 func trimSpace(s string) string {
 	for s != "" && isSpace(s[0]) {
@@ -87,90 +88,10 @@ func parseBoolean(s string) (value, ok bool) {
 	return false, false
 }
 
-// number is the parts of a decimal numeral.
-type number struct {
-	negative        bool
-	whole, fraction string
-	exponent        int
-}
-
-// cutDigits splits s after its leading digits.
-func cutDigits(s string) (digits, rest string) {
-	n := 0
-	for n < len(s) && isDigit(s[n]) {
-		n++
-	}
-	return s[:n], s[n:]
-}
-
-func cutSign(s string) (negative bool, rest string) {
-	if s != "" && (s[0] == '-' || s[0] == '+') {
-		return s[0] == '-', s[1:]
-	}
-	return false, s
-}
-
-// ungroup drops the underscores that stand between digits.
-func ungroup(s string) string {
-	if !strings.Contains(s, "_") {
-		return s
-	}
-	for i := range len(s) {
-		if s[i] == '_' && (i == 0 || i == len(s)-1 || !isDigit(s[i-1]) || !isDigit(s[i+1])) {
-			return s
-		}
-	}
-	return strings.ReplaceAll(s, "_", "")
-}
-
-func scanNumber(s string) (n number, ok bool) {
-	n.negative, s = cutSign(ungroup(trimSpace(s)))
-	if n.whole, s = cutDigits(s); strings.HasPrefix(s, ".") {
-		n.fraction, s = cutDigits(s[1:])
-	}
-	if n.whole == "" && n.fraction == "" {
-		return n, false
-	}
-	if s == "" || s[0]|0x20 != 'e' {
-		return n, s == ""
-	}
-	exponent, err := strconv.ParseInt(s[1:], 10, 32)
-	n.exponent = int(exponent)
-	return n, err == nil
-}
-
-// scaled returns n × 10^scale, rounded half away from zero, and whether it fits.
-func (n number) scaled(scale int) (x wide.Int128, ok bool) {
-	count := len(n.whole) + len(n.fraction)
-	keep, sign := len(n.whole)+n.exponent+scale, int64(1)
-	if n.negative {
-		sign = -1
-	}
-	digit := func(i int) int64 {
-		if i < len(n.whole) {
-			return int64(n.whole[i] - '0')
-		}
-		return int64(n.fraction[i-len(n.whole)] - '0')
-	}
-	const wordDigits = 18
-	var head int64
-	i := 0
-	for ; i < min(keep, count, wordDigits); i++ {
-		head = head*10 + digit(i)
-	}
-	for x, ok = wide.From64(sign*head), true; ok && i < min(keep, count); i++ {
-		if x, ok = AddDigits(x, 1); ok {
-			x, ok = x.AddCheck(wide.From64(sign * digit(i)))
-		}
-	}
-	switch {
-	case !ok:
-	case keep > count:
-		return AddDigits(x, keep-count)
-	case keep >= 0 && keep < count && digit(keep) >= 5:
-		return x.AddCheck(wide.From64(sign))
-	}
-	return x, ok
+// scanNumber reads a finite decimal numeral.
+func scanNumber(s string) (n textconv.Number, ok bool) {
+	ok = n.Parse(trimSpace(s), textconv.SQL)
+	return n, ok && n.Special == 0
 }
 
 func parseExact(s string, t types.Type) (wide.Int128, bool) {
@@ -178,21 +99,25 @@ func parseExact(s string, t types.Type) (wide.Int128, bool) {
 		x, err := strconv.ParseUint(s, 0, 64)
 		return wide.Int128{Lo: x}, err == nil
 	}
-	n, ok := scanNumber(s)
-	if !ok {
+	var n textconv.Number
+	if !n.Parse(s, textconv.SQL) {
 		return wide.Int128{}, false
 	}
-	return n.scaled(int(t.Scale))
+	x, _, ok := n.Scaled(int(t.Scale))
+	return x, ok
 }
 
+// parseFloat takes a number that is too large for an infinity.
 func parseFloat(s string, bits int) (float64, bool) {
-	if _, word := cutSign(s); strings.EqualFold(word, "nan") {
-		return vec.NaN, true
-	} else if _, ok := scanNumber(s); !ok && !strings.EqualFold(word, "inf") && !strings.EqualFold(word, "infinity") {
+	var n textconv.Number
+	if !n.Parse(s, textconv.SQL) {
 		return 0, false
 	}
-	x, err := strconv.ParseFloat(ungroup(s), bits)
-	return x, err == nil || errors.Is(err, strconv.ErrRange)
+	x, _ := n.Float(bits)
+	if math.IsNaN(x) {
+		return vec.NaN, true
+	}
+	return x, true
 }
 
 // parseUUID reads 32 hex digits, with any hyphens and perhaps in braces, as a UUID is stored.

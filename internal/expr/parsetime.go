@@ -5,158 +5,26 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// Scanner reads text from the left. After a mismatch, bad stays set.
-type Scanner struct {
-	S   string
-	bad bool
-}
-
-// Accept skips prefix, in any letter case, if it is next.
-func (sc *Scanner) Accept(prefix string) bool {
-	if len(sc.S) < len(prefix) || !strings.EqualFold(sc.S[:len(prefix)], prefix) {
-		return false
-	}
-	sc.S = sc.S[len(prefix):]
-	return true
-}
-
-func (sc *Scanner) expect(prefix string) { sc.require(sc.Accept(prefix)) }
-
-func (sc *Scanner) require(ok bool) { sc.bad = sc.bad || !ok }
-
-func (sc *Scanner) atDigit() bool { return sc.S != "" && isDigit(sc.S[0]) }
-
-func (sc *Scanner) spaces() {
-	for sc.S != "" && isSpace(sc.S[0]) {
-		sc.S = sc.S[1:]
-	}
-}
-
-func (sc *Scanner) done() bool { return !sc.bad && sc.S == "" }
-
-// number reads least to most digits, whose value is at most limit.
-func (sc *Scanner) number(least, most int, limit int64) (x int64) {
-	n := 0
-	for ; n < most && sc.atDigit(); n++ {
-		x, sc.S = x*10+int64(sc.S[0]-'0'), sc.S[1:]
-	}
-	sc.require(n >= least && x <= limit)
-	return x
-}
-
-// fraction reads at most the given digits after a point, as nanoseconds.
-func (sc *Scanner) fraction(digits int) (nanos int64) {
-	sc.require(sc.atDigit())
-	for unit := int64(1e8); digits > 0 && sc.atDigit(); unit, digits = unit/10, digits-1 {
-		nanos += unit * sc.number(1, 1, 9)
-	}
-	return nanos
-}
-
-func (sc *Scanner) date() int64 {
-	negative := sc.Accept("-")
-	year := sc.number(4, 7, calendar.MaxYear) // with fewer digits, 03/04/25 would be in the year 3
-	if sc.S == "" || !strings.Contains(`-/\ `, sc.S[:1]) {
-		sc.bad = true
-		return 0
-	}
-	separator := sc.S[:1]
-	sc.expect(separator)
-	month := sc.number(1, 2, 12)
-	sc.expect(separator)
-	day := sc.number(1, 2, 31)
-	if negative {
-		year = -year
-	} else if sc.Accept(" (BC)") {
-		year = 1 - year
-	}
-	days, ok := calendar.DateOf(year, month, day)
-	sc.require(ok)
-	return days
-}
-
-// clock reads H:MM[:SS[.F]], with hours of up to the given digits.
-func (sc *Scanner) clock(hourDigits int) (seconds, nanos int64) {
-	seconds = 3600 * sc.number(1, hourDigits, 1<<62)
-	sc.expect(":")
-	seconds += 60 * sc.number(1, 2, 59)
-	if sc.Accept(":") {
-		if seconds += sc.number(1, 2, 59); sc.Accept(".") {
-			nanos = sc.fraction(len(sc.S))
-		}
-	}
-	return seconds, nanos
-}
-
-// timeOfDay returns nanoseconds, up to 24:00:00.
-func (sc *Scanner) timeOfDay() int64 {
-	seconds, nanos := sc.clock(2)
-	nanos += seconds * 1e9
-	sc.require(nanos <= calendar.NanosPerDay)
-	return nanos
-}
-
-// offset reads Z, UTC or ±HH[[:]MM[:SS]], as seconds east.
-func (sc *Scanner) offset() int64 {
-	if sc.Accept("Z") || sc.Accept("UTC") {
-		return 0
-	}
-	sign := int64(-1)
-	if !sc.Accept("-") {
-		sign = 1
-		sc.expect("+")
-	}
-	seconds := 3600 * sc.number(2, 2, 23)
-	if sc.Accept(":") || sc.atDigit() {
-		if seconds += 60 * sc.number(2, 2, 59); sc.Accept(":") {
-			seconds += sc.number(2, 2, 59)
-		}
-	}
-	return sign * seconds
-}
-
-// dateTime reads a date, and any time of day and offset that follow it.
-func (sc *Scanner) dateTime() (days, nanos, offset int64) {
-	if sc.Accept("epoch") {
-		return 0, 0, 0
-	}
-	if days = sc.date(); sc.S != "" {
-		sc.require(sc.Accept("T") || sc.Accept(" "))
-		sc.spaces()
-		nanos = sc.timeOfDay()
-	}
-	if sc.spaces(); sc.S != "" {
-		offset = sc.offset()
-	}
-	return days, nanos, offset
-}
-
 func parseDate(s string) (int64, bool) {
-	sc := Scanner{S: s}
-	days, _, _ := sc.dateTime()
-	return days, sc.done()
+	m, ok := textconv.ParseMoment(s, textconv.YearFirst)
+	return int64(m.Days), ok
 }
 
 // parseTimestamp returns a count of units of the given nanoseconds.
 func parseTimestamp(s string, unit int64) (int64, bool) {
-	sc := Scanner{S: s}
-	days, nanos, offset := sc.dateTime()
-	t := wide.Mul64(days*86400-offset, 1e9/unit).Add(wide.From64(nanos / unit))
-	return t.Int64(), sc.done() && t.IsInt64()
+	m, ok := textconv.ParseMoment(s, textconv.YearFirst)
+	t := wide.Mul64(m.Seconds, 1e9/unit).Add(wide.From64(int64(m.Nanos) / unit))
+	return t.Int64(), ok && t.IsInt64()
 }
 
 func parseTime(s string) (int64, bool) {
-	sc := Scanner{S: s}
-	nanos := sc.timeOfDay()
-	if sc.spaces(); sc.S != "" {
-		sc.offset()
-	}
-	if sc.done() {
-		return nanos / 1000, true
+	if m, ok := textconv.ParseClock(s, false); ok {
+		return m.Micros(), true
 	}
 	t, ok := parseTimestamp(s, 1000)
 	return calendar.FloorMod(t, calendar.MicrosPerDay), ok
@@ -165,41 +33,42 @@ func parseTime(s string) (int64, bool) {
 // parseInterval reads text such as "1 year 2.5 days 03:04:05 ago". A bare number is seconds.
 func parseInterval(s string) (vec.Period, bool) {
 	var total periodSum
-	sc := Scanner{S: s}
-	sc.Accept("@")
-	for first := true; !sc.bad; first = false {
-		sc.spaces()
-		if !first && sc.Accept("ago") {
+	sc := textconv.Scanner{Rest: s}
+	sc.Accept('@')
+	for first := true; !sc.Bad; first = false {
+		sc.Spaces()
+		if !first && sc.AcceptWord("ago") {
 			total = periodSum{total.months.Neg(), total.days.Neg(), total.micros.Neg()}
 			break
 		}
-		if !first && sc.S == "" {
+		if !first && sc.Rest == "" {
 			break
 		}
-		var n number
-		n.negative, sc.S = cutSign(sc.S)
-		if digits, rest := cutDigits(sc.S); strings.HasPrefix(rest, ":") {
-			seconds, nanos := sc.clock(min(len(digits), 10))
+		negative, unsigned := textconv.CutSign(sc.Rest)
+		rest := strings.TrimLeft(unsigned, "0123456789.")
+		if strings.HasPrefix(rest, ":") {
+			sc.Rest = unsigned
+			seconds, nanos, _ := sc.Clock(10)
 			micros := wide.Mul64(seconds, calendar.MicrosPerSecond).Add(wide.From64(nanos / 1000))
-			if n.negative {
+			if negative {
 				micros = micros.Neg()
 			}
 			total.micros = total.micros.Add(micros)
 			continue
 		}
-		if n.whole, sc.S = cutDigits(sc.S); sc.Accept(".") {
-			n.fraction, sc.S = cutDigits(sc.S)
-		}
-		sc.spaces()
-		word := sc.S[:len(sc.S)-len(strings.TrimLeftFunc(sc.S, isLetter))]
-		if sc.S = sc.S[len(word):]; first && word == "" && sc.S == "" {
+		n, ok := scanNumber(sc.Rest[:len(sc.Rest)-len(rest)])
+		sc.Require(ok && isDigit(unsigned[0]))
+		sc.Rest = rest
+		sc.Spaces()
+		word := sc.Rest[:len(sc.Rest)-len(strings.TrimLeftFunc(sc.Rest, isLetter))]
+		if sc.Rest = sc.Rest[len(word):]; first && word == "" && sc.Rest == "" {
 			word = "second"
 		}
 		u := calendar.UnitNamed(word)
-		sc.require(n.whole != "" && u != nil && total.addAmount(n, u.Length))
+		sc.Require(!sc.Bad && u != nil && total.addAmount(&n, u.Length))
 	}
 	p, ok := total.Period()
-	return p, ok && sc.done()
+	return p, ok && sc.Done()
 }
 
 func isLetter(r rune) bool { return 'a' <= r|0x20 && r|0x20 <= 'z' }
@@ -214,9 +83,9 @@ func (p periodSum) Period() (vec.Period, bool) {
 }
 
 // addAmount adds n of a unit. A fraction of a month becomes whole days, and of a day, microseconds.
-func (p *periodSum) addAmount(n number, unit vec.Period) bool {
+func (p *periodSum) addAmount(n *textconv.Number, unit vec.Period) bool {
 	const places = 9
-	x, ok := n.scaled(places)
+	x, _, ok := n.Scaled(places)
 	if !ok || !x.FitsDigits(19+places) || unit == (vec.Period{}) {
 		return false
 	}

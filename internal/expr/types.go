@@ -102,7 +102,7 @@ func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
 		return e, nil
 	}
 	if n, ok := scanNumber(e.Value.Text); ok && isExact(t) {
-		if scale := max(0, len(n.fraction)-n.exponent); scale > 0 || t.Kind == types.Decimal {
+		if scale := n.Scale(); scale > 0 || t.Kind == types.Decimal {
 			t = types.DecimalOf(wide.MaxDigits, min(scale, wide.MaxDigits))
 		} else {
 			t.Kind = max(t.Kind, types.BigInt)

@@ -5,12 +5,13 @@ import (
 
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 )
 
 func (r *Registry) addTimeFormats() {
-	r.bound("monthname", "(t DATE|TIMESTAMP) VARCHAR", "the month's English name", among(formatting(expr.Layout{{Verb: 'B'}})...))
-	r.bound("dayname", "(t DATE|TIMESTAMP) VARCHAR", "the weekday's English name", among(formatting(expr.Layout{{Verb: 'A'}})...))
+	r.bound("monthname", "(t DATE|TIMESTAMP) VARCHAR", "the month's English name", among(formatting(textconv.Layout{{Verb: 'B'}})...))
+	r.bound("dayname", "(t DATE|TIMESTAMP) VARCHAR", "the weekday's English name", among(formatting(textconv.Layout{{Verb: 'A'}})...))
 	r.bound("strftime", "(t DATE|TIMESTAMP, format VARCHAR) VARCHAR", "t written in a format of % specifiers", bindStrftime)
 	r.bound("to_char", "(t DATE|TIMESTAMP, template VARCHAR) VARCHAR", "t written in a template such as YYYY-MM-DD", bindToChar)
 	r.bound("strptime", "(s VARCHAR, format VARCHAR) TIMESTAMP", "the time that s spells in the format", bindStrptime(false))
@@ -28,16 +29,16 @@ func bindStrftime(s *site) (*expr.Expr, error) {
 	return s.Resolve(formatting(l, types.Varchar)...)
 }
 
-func (s *site) layout() (expr.Layout, error) {
+func (s *site) layout() (textconv.Layout, error) {
 	format, err := s.ConstantText(1, "format")
 	if err != nil {
 		return nil, err
 	}
-	return expr.ParseLayout(format)
+	return textconv.ParseLayout(format)
 }
 
 // formatting returns the signatures that write their first argument in layout l.
-func formatting(l expr.Layout, others ...types.Kind) (sigs []expr.Signature) {
+func formatting(l textconv.Layout, others ...types.Kind) (sigs []expr.Signature) {
 	for _, k := range (kinds{types.Date, types.Timestamp, types.TimestampNS}) {
 		sigs = append(sigs, signature(append(kinds{k}, others...), types.Varchar, &expr.Function{Run: func(c *call) {
 			t, heap, perDay := c.Args[0].Ints(), c.Texts(), calendar.TicksPerDay[k]
@@ -56,7 +57,7 @@ func bindStrptime(lenient bool) binder {
 			return nil, err
 		}
 		result, unit := types.Timestamp, int64(1000)
-		if slices.Contains(l, expr.Directive{Verb: 'n'}) {
+		if slices.Contains(l, textconv.Directive{Verb: 'n'}) {
 			result, unit = types.TimestampNS, 1
 		}
 		fn := expr.Parser((*call).Ints, "the text does not fit the format; try_strptime gives NULL instead",

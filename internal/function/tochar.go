@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -38,29 +39,29 @@ func bindToChar(s *site) (*expr.Expr, error) {
 }
 
 // parseTemplate refuses the letters that it does not know, where PostgreSQL might read them as a pattern.
-func parseTemplate(s string) (l expr.Layout, err error) {
+func parseTemplate(s string) (l textconv.Layout, err error) {
 	for s != "" {
 		if quoted, ok := strings.CutPrefix(s, `"`); ok {
 			if quoted, s, _ = strings.Cut(quoted, `"`); quoted != "" {
-				l = append(l, expr.Directive{Literal: quoted})
+				l = append(l, textconv.Directive{Literal: quoted})
 			}
 			continue
 		}
 		if c := s[0] | 0x20; c < 'a' || c > 'z' {
-			l, s = append(l, expr.Directive{Literal: s[:1]}), s[1:]
+			l, s = append(l, textconv.Directive{Literal: s[:1]}), s[1:]
 			continue
 		}
-		sc := expr.Scanner{S: s}
-		bare := sc.Accept("FM")
+		sc := textconv.Scanner{Rest: s}
+		bare := sc.AcceptWord("FM")
 		i := slices.IndexFunc(patterns, func(p pattern) bool {
 			// The case of a pattern for a word is that of the word; for a number it is free.
-			return (strings.HasPrefix(sc.S, p.name) || !strings.ContainsRune("aAbBp", rune(p.verb))) && sc.Accept(p.name)
+			return (strings.HasPrefix(sc.Rest, p.name) || !strings.ContainsRune("aAbBp", rune(p.verb))) && sc.AcceptWord(p.name)
 		})
 		if i < 0 || patterns[i].verb == 0 {
 			return nil, fault.New(fault.Unsupported, "to_char has no pattern at %s; put plain text in double quotes", expr.Shown(vec.TextOf(s)))
 		}
 		verb := patterns[i].verb
-		l, s = append(l, expr.Directive{Verb: verb, Bare: bare && verb != 'g' && verb != 'f', Spaced: !bare && (verb == 'A' || verb == 'B')}), sc.S
+		l, s = append(l, textconv.Directive{Verb: verb, Bare: bare && verb != 'g' && verb != 'f', Spaced: !bare && (verb == 'A' || verb == 'B')}), sc.Rest
 	}
 	return l, nil
 }

@@ -71,31 +71,135 @@ func isYear(cell string) bool {
 	return err == nil && 1800 <= year && year <= 2200
 }
 
-// judge compares row i with the rows below it.
+// placeholders stand for a missing value often enough that none marks a header.
+var placeholders = []string{"?", "-", "--", "\u2013", "\u2014", ".", "..", "...", "*", "none", "nil", "n.a.", "missing", "unknown", "#value!", "#div/0!"}
+
+// isName reports whether a cell is a word that could name a column of numbers.
+func isName(cell string) bool {
+	return classify(cell) == infer.Word && !slices.Contains(placeholders, strings.ToLower(cell))
+}
+
+// recurs reports whether a field of row i has the same cell further down.
+func (t *top) recurs(i, field int) bool {
+	for j := i + 1; j < len(t.rows); j++ {
+		// A header is repeated whole where files were joined.
+		if row := t.cellsOf(j); field < len(row) && row[field] == t.cellsOf(i)[field] && !slices.Equal(row, t.cellsOf(i)) {
+			return true
+		}
+	}
+	return false
+}
+
 func (t *top) judge(i int) look {
-	result, years := unclear, 0
-	// Measures tend to come last, and the first one found settles most headers.
-	for field, cell := range slices.Backward(t.cellsOf(i)) {
+	look, _ := t.weigh(i)
+	return look
+}
+
+// weigh compares row i with the rows below it, in the columns where those hold
+// numbers, dates or booleans. It is sure of a header unless that looks like
+// data in some way too.
+func (t *top) weigh(i int) (_ look, sure bool) {
+	var (
+		words, strays int // a stray is a word that data has too
+		labels        int // years or dates, as head the columns of a pivoted table
+		values        int
+		unlike        int // labels and values that are written otherwise than those below
+		last          bool
+	)
+	cells := t.cellsOf(i)
+	wordy := !slices.ContainsFunc(cells, typed)
+	// Measures tend to come last, and in most headers the first one found settles it.
+	for field, cell := range slices.Backward(cells) {
 		class := classify(cell)
 		if class == infer.Missing {
 			continue
 		}
 		below := t.below(i, field)
-		switch typedBelow := mostly(below, typed); {
-		case class == infer.Word && typedBelow:
-			return looksLikeHead
+		ofClass := mostly(below, func(c string) bool { return classify(c) == class })
+		switch {
+		case class == infer.Word && ofClass:
+		case class == infer.Word && isName(cell) && mostly(below, typed) && wordy:
+			return looksLikeHead, true
+		case !mostly(below, typed):
+			last = last || class != infer.Word && i+1 == len(t.rows)
+		case class == infer.Word && isName(cell) && !t.recurs(i, field):
+			words++
 		case class == infer.Word:
-		case typedBelow && (isYear(cell) && !mostly(below, isYear) || class != infer.Number && !mostly(below, func(c string) bool { return classify(c) == class })):
-			// Years or dates head the columns of a pivoted table.
-			if years++; years > 1 {
-				return looksLikeHead
+			strays++
+		default:
+			if isYear(cell) && !mostly(below, isYear) || class != infer.Number && !ofClass {
+				labels++
+			} else {
+				values++
 			}
-			result = looksLikeData
-		case typedBelow || i+1 == len(t.rows):
-			result = looksLikeData
+			if (!ofClass || !hasFraction(cell) && mostly(below, hasFraction)) && !slices.ContainsFunc(below, isName) {
+				unlike++
+			}
 		}
 	}
-	return result
+	switch {
+	case words > 0 || labels > 1:
+		return looksLikeHead, values == 0 || labels > 1 || unlike == labels+values || t.numbersColumns(i, true)
+	case labels == 1 && values == 0 && unlike == 1 && len(cells) > 1, t.numbersColumns(i, unlike == values):
+		return looksLikeHead, false
+	case labels+values > 0 || last:
+		return looksLikeData, true
+	case strays > 0:
+		return looksLikeHead, false
+	}
+	return unclear, false
+}
+
+func hasFraction(cell string) bool { return strings.ContainsAny(cell, ".,") }
+
+// counting returns how many of the last cells count up by one, and from what.
+func counting(cells []string) (n, from int) {
+	for _, cell := range slices.Backward(cells) {
+		x, err := strconv.Atoi(cell)
+		if err != nil || n > 0 && x != from-1 {
+			break
+		}
+		n, from = n+1, x
+	}
+	return n, from
+}
+
+// numbersColumns reports whether a row counts its columns from 0 or 1, as a data
+// frame's does, after any names. A short count must stand above unlike numbers.
+func (t *top) numbersColumns(i int, unlike bool) bool {
+	cells := t.cellsOf(i)
+	n, from := counting(cells)
+	if n == 0 || from != 0 && from != 1 || i+1 == len(t.rows) || slices.ContainsFunc(cells[:len(cells)-n], typed) {
+		return false
+	}
+	next, _ := counting(t.cellsOf(i + 1))
+	corner := cells[0] == ""
+	return unlike && (n > 1 || corner) || next < n && (n >= 5 || from == 0 && (n >= 3 || corner && n > 1))
+}
+
+// hasRowNames reports whether the first row is a header that lacks a name for a
+// first column of distinct labels, as R writes tables. Its labels are quoted, or
+// else set off by tabs or spaces, which no unquoted number could hold.
+func (t *top) hasRowNames() bool {
+	if len(t.rows) < 2 || t.rows[0].width == 0 || slices.ContainsFunc(t.cellsOf(0), func(cell string) bool { return classify(cell) != infer.Word }) {
+		return false
+	}
+	quoted := func(i int) bool { return t.opens(t.data[t.rows[i].start]) }
+	labels, ends := map[string]bool{}, 0
+	for i := 1; i < len(t.rows); i++ {
+		if t.rows[i].width != t.rows[0].width+1 || t.rows[i].afterBlank {
+			return false
+		}
+		cells := t.cellsOf(i)
+		bare := isSpace(t.delim) && t.rows[0].width > 1 && (classify(cells[0]) == infer.Word || cells[0] == strconv.Itoa(i))
+		if labels[cells[0]] || (!quoted(0) || !quoted(i)) && !bare {
+			return false
+		}
+		labels[cells[0]] = true
+		ends += filled(cells[len(cells)-1:])
+	}
+	// Rows that end in a separator are one longer too, and so is a header below a title.
+	return ends > 0 && (len(t.rows) == 2 || t.judge(1) != looksLikeHead) && (t.rows[0].width > 1 || t.judge(1) == looksLikeData)
 }
 
 // findHeader returns how many rows are a title. It skips rows only where the

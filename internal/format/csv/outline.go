@@ -44,7 +44,7 @@ func (q *quoting) step(m *simd.CSVMasks) uint64 {
 // plainEnd returns where the last whole record ends in data, which ends with a
 // line end, provided that the quoting is strict.
 func (d dialect) plainEnd(data []byte) (end int, ok bool) {
-	if d.comment != 0 {
+	if d.quote != '"' || !d.standard(data) {
 		return 0, false
 	}
 	var q quoting
@@ -78,7 +78,7 @@ func (o *outline) trace(d dialect, data []byte) bool {
 	o.ends, o.seen = o.ends[:0], 0
 	for base := 0; base < len(data) && q.odd == 0; base += 64 * stride {
 		blocks, seen := simd.CSVClassify(masks[:], data[base:], d.delim)
-		if !d.quotes {
+		if d.quote != '"' {
 			seen &^= simd.CSVQuote
 		}
 		o.seen |= seen

@@ -8,10 +8,20 @@ import (
 // dialect is what it takes to find the records and fields of a file.
 type dialect struct {
 	delim   byte
-	quotes  bool // whether a field that starts with " is quoted
+	quote   byte // opens a quoted field; zero for none
+	escape  byte // in one, makes a quote or itself plain; zero for none
 	comment byte // starts a line to ignore; zero for none
 	trim    bool // whether spaces around a field are dropped
+	literal bool // whether a line of spaces and separators is a record
 }
+
+// standard reports whether data has no mark that the vector scanner does not know.
+func (d dialect) standard(data []byte) bool {
+	has := func(c byte) bool { return c != 0 && bytes.IndexByte(data, c) >= 0 }
+	return d.comment == 0 && !has(d.escape) && (d.quote == '"' || !has(d.quote))
+}
+
+func (d dialect) opens(c byte) bool { return c == d.quote && c != 0 }
 
 // flaw says what, if anything, is wrong with a record's quoting.
 type flaw uint8
@@ -45,7 +55,7 @@ func (d dialect) read(data []byte, pos int, r *record) {
 		return
 	}
 	for {
-		if open := d.skipSpaces(data, pos); d.quotes && open < len(data) && data[open] == '"' {
+		if open := d.skipSpaces(data, pos); open < len(data) && d.opens(data[open]) {
 			if pos, r.flaw = d.skipQuoted(data, open); r.flaw != sound {
 				r.at, r.next = open, nextLine(data, open)
 				return
@@ -70,12 +80,18 @@ func (d dialect) read(data []byte, pos int, r *record) {
 func (d dialect) skipQuoted(data []byte, open int) (int, flaw) {
 	pos := open + 1
 	for {
-		i := bytes.IndexByte(data[pos:], '"')
+		i := bytes.IndexByte(data[pos:], d.quote)
 		if i < 0 {
 			return len(data), unfinished
 		}
-		pos += i + 1
-		if pos == len(data) || data[pos] != '"' {
+		run := 0 // of escapes before the quote
+		for d.escape != 0 && run < i && data[pos+i-1-run] == d.escape {
+			run++
+		}
+		if pos += i + 1; run%2 == 1 {
+			continue
+		}
+		if pos == len(data) || data[pos] != d.quote {
 			break
 		}
 		pos++
@@ -102,11 +118,16 @@ func (d dialect) skipSpaces(data []byte, pos int) int {
 // blank reports whether a line holds only spaces and separators.
 func (d dialect) blank(line []byte) bool {
 	for _, c := range line {
-		if !isSpace(c) && !d.endsField(c) {
+		if !d.filler(c) {
 			return false
 		}
 	}
 	return true
+}
+
+// filler reports whether c may be part of a blank line.
+func (d dialect) filler(c byte) bool {
+	return isLineEnd(c) || !d.literal && (isSpace(c) || c == d.delim)
 }
 
 // bare returns the bounds of a sound field without its quotes or the spaces
@@ -120,7 +141,7 @@ func (d dialect) bare(data []byte, start, end uint32) (from, to uint32, quoted b
 		to--
 	}
 	switch {
-	case d.quotes && to-from >= 2 && data[from] == '"':
+	case to-from >= 2 && d.opens(data[from]):
 		return from + 1, to - 1, true
 	case d.trim:
 		return from, to, false
@@ -128,19 +149,19 @@ func (d dialect) bare(data []byte, start, end uint32) (from, to uint32, quoted b
 	return start, end, false
 }
 
-// undouble turns each "" of a quoted field into ", in place, and returns the
-// new length.
-func undouble(field []byte) int {
-	n := bytes.IndexByte(field, '"')
-	if n < 0 {
-		return len(field)
+// unescape turns each "" of a quoted field into ", and drops each escape before
+// a quote or another escape. It works in place, and returns the new length.
+func (d dialect) unescape(field []byte) (n int) {
+	if d.escape == 0 {
+		if n = bytes.IndexByte(field, d.quote); n < 0 {
+			return len(field)
+		}
 	}
-	for i := n; i < len(field); i++ {
-		field[n] = field[i]
-		n++
-		if field[i] == '"' {
+	for i := n; i < len(field); i, n = i+1, n+1 {
+		if c := field[i]; i+1 < len(field) && (c == d.quote || c == d.escape && c != 0 && (field[i+1] == d.quote || field[i+1] == c)) {
 			i++
 		}
+		field[n] = field[i]
 	}
 	return n
 }
@@ -152,7 +173,10 @@ func (d dialect) cells(data []byte, start int, r *record) []string {
 	for i, end := range r.ends {
 		from, to, quoted := d.bare(data, uint32(start), end)
 		if cells[i], start = line[from-base:to-base], int(end)+1; quoted {
-			cells[i] = strings.ReplaceAll(cells[i], `""`, `"`)
+			if strings.IndexByte(cells[i], d.quote) >= 0 || d.escape != 0 {
+				cell := []byte(cells[i])
+				cells[i] = string(cell[:d.unescape(cell)])
+			}
 		}
 	}
 	return cells
@@ -177,7 +201,7 @@ func nextLine(data []byte, pos int) int {
 func (d dialect) lastLines(data []byte, n int) int {
 	pos := len(data)
 	for ; n > 0 && pos > 0; n-- {
-		for pos > 0 && (isSpace(data[pos-1]) || d.endsField(data[pos-1])) {
+		for pos > 0 && d.filler(data[pos-1]) {
 			pos--
 		}
 		for pos > 0 && !isLineEnd(data[pos-1]) {

@@ -2,6 +2,7 @@ package csv
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"unicode/utf8"
 
@@ -12,8 +13,12 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// maxTraced bounds a chunk that is outlined whole, at four bytes a field.
-const maxTraced = 1 << 20
+// maxTraced bounds a chunk that is outlined whole, at four bytes a field. A wide
+// table's may be longer, at tracedField bytes for each column that is read.
+const (
+	maxTraced   = 1 << 20
+	tracedField = 4 << 10
+)
 
 var skippedRows = text.Remark{
 	One:  "ignore_errors skipped 1 malformed row, which is here",
@@ -29,16 +34,19 @@ type scanner struct {
 
 	chunk  text.Chunk
 	layout *layout
-	field  []int // of each slot in this file, or -1
+	field  []int        // of each slot in this file, or -1
+	shown  int          // names of the layout that are known to be columns
+	shapes []text.Shape // the spare ones among those
 
 	// A traced chunk is outlined whole, and batches are windows on that. Any
 	// other is read a record at a time, a batch into the same arrays.
 	outline
 	starts []uint32 // of each record
 	traced bool
-	step   int // ends in each record
-	lo, hi int // the records of the batch
-	pos    int // the next byte to read, if not traced
+	padded bool // some record is short, and repeats its last end
+	step   int  // ends in each record
+	lo, hi int  // the records of the batch
+	pos    int  // the next byte to read, if not traced
 	record record
 	err    error // comes after the records before it
 
@@ -57,9 +65,9 @@ func (r *reader) NewScanner(src *text.Source, keys []string, remarks *text.Remar
 
 // Reset implements text.Scanner.
 func (s *scanner) Reset(c *text.Chunk) (valid bool, err error) {
-	s.chunk, s.lo, s.hi, s.pos, s.err = *c, 0, 0, 0, nil
+	s.chunk, s.lo, s.hi, s.pos, s.err, s.padded = *c, 0, 0, 0, nil, false
 	if l := s.layouts[c.File]; l != s.layout {
-		s.layout = l
+		s.layout, s.shown = l, l.shown
 		for i, key := range s.keys {
 			field, ok := l.fields[key]
 			if s.field[i] = field; !ok {
@@ -73,7 +81,7 @@ func (s *scanner) Reset(c *text.Chunk) (valid bool, err error) {
 		s.err = s.checkTotal()
 	}
 	data := s.chunk.Data
-	s.traced = len(data) <= maxTraced && d.comment == 0 && s.trace(d, data) && s.regular()
+	s.traced = len(data) <= maxTraced+tracedField*len(s.keys) && d.standard(data) && s.trace(d, data) && s.regular()
 	if !s.traced {
 		s.seen, s.doubled = simd.CSVQuote|simd.CSVSpace|simd.CSVHigh, true
 	}
@@ -102,10 +110,10 @@ func (s *scanner) regular() bool {
 		return false
 	}
 	s.starts = vec.Resize(s.starts, s.lines)
-	start, last, extra := uint32(0), l.width-1, uint32(l.width-len(l.names))
+	start, last, extra := uint32(0), l.width-1, uint32(max(0, l.width-s.shown))
 	for i := range s.starts {
 		end := s.ends[last]
-		if first := data[start]; (first <= ' ' || first == l.delim) && l.width > 1 && l.blank(data[start:end]) {
+		if first := data[start]; (first <= ' ' || first == l.delim) && l.most > 1 && l.blank(data[start:end]) {
 			return false
 		}
 		if extra > 0 && end-s.ends[last-int(extra)] != extra {
@@ -140,6 +148,7 @@ func (s *scanner) Next(limit int) (int, error) {
 
 func (s *scanner) readRecords(limit int) {
 	l, data, r := s.layout, s.chunk.Data, &s.record
+	s.padded = false
 	s.starts, s.ends, s.step = s.starts[:0], s.ends[:0], len(l.names)
 	for s.pos < len(data) && len(s.starts) < limit && len(s.ends) < maxTraced {
 		start := s.pos
@@ -148,11 +157,11 @@ func (s *scanner) readRecords(limit int) {
 		switch blank := l.blank(data[start:r.next]); {
 		case r.next-start > text.MaxRecord+2:
 			s.err, s.pos = s.src.TooLong(s.chunk.At(start)), len(data)
-		case blank && l.width == 1:
+		case blank && l.most == 1:
 			s.starts, s.ends = append(s.starts, uint32(start)), append(s.ends, uint32(start))
 		case blank || r.flaw == sound && len(r.ends) == 0:
 		case l.accepts(data, r):
-			s.starts, s.ends = append(s.starts, uint32(start)), append(s.ends, r.ends[:s.step]...)
+			s.take(start)
 		case s.IgnoreErrors:
 			s.remarks.Add(skippedRows, s.chunk.At(start))
 		default:
@@ -162,16 +171,29 @@ func (s *scanner) readRecords(limit int) {
 	s.lo, s.hi = 0, len(s.starts)
 }
 
-// accepts reports whether a record has a field for each name, and after them
-// nothing but the file's trailing separators.
+// take adds the record that was just read to the batch.
+func (s *scanner) take(start int) {
+	l, ends := s.layout, s.record.ends
+	ends = ends[:min(len(ends), s.step)]
+	s.starts, s.ends = append(s.starts, uint32(start)), append(s.ends, ends...)
+	for range s.step - len(ends) {
+		s.ends, s.padded = append(s.ends, ends[len(ends)-1]), true
+	}
+	for ; s.shown < len(ends) && !l.vacant(s.chunk.Data[ends[s.shown-1]:ends[len(ends)-1]]); s.shown++ {
+		s.shapes = append(s.shapes, text.Shape{Name: l.names[s.shown], First: infer.Place{File: s.chunk.File, Offset: int64(s.shown)}, Value: true})
+	}
+}
+
+// vacant reports whether some fields hold nothing.
+func (l *layout) vacant(fields []byte) bool {
+	return !slices.ContainsFunc(fields, func(c byte) bool { return c != l.delim && !l.opens(c) && !isSpace(c) })
+}
+
+// accepts reports whether a record has the fields that it must, and after the
+// names nothing but the file's trailing separators.
 func (l *layout) accepts(data []byte, r *record) bool {
 	n := len(r.ends)
-	if r.flaw != sound || n < len(l.names) || n > l.width {
-		return false
-	}
-	return !slices.ContainsFunc(data[r.ends[len(l.names)-1]:r.ends[n-1]], func(c byte) bool {
-		return c != l.delim && c != '"' && !isSpace(c)
-	})
+	return r.flaw == sound && l.least <= n && n <= l.most && (n <= len(l.names) || l.vacant(data[r.ends[len(l.names)-1]:r.ends[n-1]]))
 }
 
 func (s *scanner) malformed(start int) error {
@@ -183,18 +205,21 @@ func (s *scanner) malformed(start int) error {
 		}
 		return s.src.Locate(r.quoteError(), s.chunk.At(r.at), column)
 	}
-	expected := "1 field"
-	if len(l.names) > 1 {
-		expected = fmt.Sprint(len(l.names), " fields")
+	expected, padding := "1 field", ""
+	if l.shown > 1 {
+		expected = fmt.Sprint(l.shown, " fields")
 	}
-	return s.src.Locate(fault.New(fault.Input, "expected %s but found %d, with %q as the separator; give delim, skip or skip_footer to correct the layout, or ignore_errors = true to skip such rows",
-		expected, len(r.ends), l.delim), s.chunk.At(start), "")
+	if len(r.ends) < l.least {
+		padding = " null_padding = true to end short rows in NULLs,"
+	}
+	return s.src.Locate(fault.New(fault.Input, "expected %s but found %d, with %q as the separator; give delim, skip or skip_footer to correct the layout,%s or ignore_errors = true to skip such rows",
+		expected, len(r.ends), l.delim, padding), s.chunk.At(start), "")
 }
 
 func (r *record) quoteError() *fault.Error {
 	what := "the quote that opens here is not closed"
 	if r.flaw == overrun {
-		what = `text follows a closing quote (a quote inside a quoted field is written "")`
+		what = `text follows a closing quote (a quote inside a quoted field is written "", or as \" if escape = '\' is given)`
 	}
 	return fault.New(fault.Input, "%s; give quote = '' if quotes are plain text, or ignore_errors = true to skip such rows", what)
 }
@@ -206,10 +231,10 @@ func (s *scanner) Fields(i int) *infer.Fields {
 	spans := vec.Resize(slot.Spans, len(starts))
 	slot.Fields = infer.Fields{Heap: s.chunk.Data, Spans: spans, Base: s.chunk.Place, Starts: starts}
 	ends, step := s.ends[s.lo*s.step:], s.step
-	switch field {
-	case -1:
+	switch {
+	case field < 0 || field >= step:
 		clear(spans)
-	case 0:
+	case field == 0:
 		for row, start := range starts {
 			spans[row] = vec.Span{Off: start, Len: ends[row*step] - start}
 		}
@@ -219,6 +244,11 @@ func (s *scanner) Fields(i int) *infer.Fields {
 			start := ends[field-1] + 1
 			spans[row] = vec.Span{Off: start, Len: end - start}
 			field += step
+		}
+		for row := 0; s.padded && row < len(spans); row++ {
+			if spans[row].Len == math.MaxUint32 {
+				spans[row] = vec.Span{}
+			}
 		}
 	}
 	if s.seen&(simd.CSVQuote|simd.CSVSpace) != 0 {
@@ -236,7 +266,7 @@ func (s *scanner) strip(slot *slot) {
 		}
 		from, to := span.Off, span.Off+span.Len
 		first, last := data[from], data[to-1]
-		quoted := first == '"' && last == '"' && d.quotes
+		quoted := first == last && d.opens(first)
 		switch {
 		case quoted:
 			from, to = from+1, to-1
@@ -250,15 +280,21 @@ func (s *scanner) strip(slot *slot) {
 				slot.Quoted = slot.quoted.Fill(len(slot.Spans), false)
 			}
 			if slot.Quoted.Set(row); s.doubled {
-				to = from + uint32(undouble(data[from:to]))
+				to = from + uint32(d.unescape(data[from:to]))
 			}
 		}
 		slot.Spans[row] = vec.Span{Off: from, Len: to - from}
 	}
 }
 
+// Filled implements text.Scanner.
+func (s *scanner) Filled() ([]int, bool) { return nil, false }
+
+// Held implements text.Scanner.
+func (s *scanner) Held() int { return 4 * (cap(s.ends) + cap(s.starts)) }
+
 // Added implements text.Scanner. The header names every column.
 func (s *scanner) Added() []string { return nil }
 
 // Shapes implements text.Scanner.
-func (s *scanner) Shapes() []text.Shape { return nil }
+func (s *scanner) Shapes() []text.Shape { return s.shapes }

@@ -3,11 +3,9 @@ package csv
 import (
 	"bytes"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/text"
 )
 
@@ -25,17 +23,9 @@ const (
 )
 
 var (
-	skippedTitle = text.Remark{
-		One:  "the lines above this one were taken for a title and skipped; give skip = 0 if they are part of the table",
-		Many: "the lines above this one were taken for a title and skipped, in %d files; give skip = 0 if they are part of the table",
-	}
 	skippedRemark = text.Remark{
 		One:  "this line starts with # and was skipped; give skip = 0 if it holds the names",
 		Many: "a line like this one starts with # and was skipped, in %d files; give skip = 0 if it holds the names",
-	}
-	noHeader = text.Remark{
-		One:  "the first row looks like data, so the columns are named column0, column1 and so on; give header = true if it holds names",
-		Many: "the first row looks like data in %d files, so their columns are named column0, column1 and so on; give header = true if it holds names",
 	}
 )
 
@@ -108,7 +98,13 @@ func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, erro
 	}
 	d := r.dialect
 	pos, hashed := r.skipPreamble(&d, data)
+	if r.Columns != nil && d.delim == 0 {
+		d.delim = separatorFor(len(r.Columns), d, data, pos, head.Last)
+	}
 	t := chooseDialect(d, data, pos, head.Last)
+	if r.pad && len(t.rows) > 0 && t.rows[0].width > t.width {
+		t.width = t.rows[0].width
+	}
 	if !head.Last && len(t.rows) < enoughRows && (len(data) < enoughBytes || len(t.rows) < 2 && len(head.Data) <= text.MaxRecord) {
 		return nil, nil
 	}
@@ -150,7 +146,7 @@ func (s *settings) skipPreamble(d *dialect, data []byte) (pos int, hashed hashLi
 	for hashed.last = -1; pos < len(data); pos = nextLine(data, pos) {
 		line := strings.Trim(string(data[pos:min(nextLine(data, pos), pos+16)]), "\"\r\n")
 		switch {
-		case len(line) >= 5 && strings.EqualFold(line[:4], "sep=") && isMark(line[4:5]) && strings.Trim(line[5:], separators) == "":
+		case len(line) >= 5 && strings.EqualFold(line[:4], "sep=") && isSeparator(line[4:5]) && strings.Trim(line[5:], separators) == "":
 			if d.delim == 0 {
 				d.delim = line[4]
 			}
@@ -160,7 +156,7 @@ func (s *settings) skipPreamble(d *dialect, data []byte) (pos int, hashed hashLi
 				hashed.run = pos
 			}
 			hashed.last, inRun = pos, isValue
-		case line != "":
+		case line != "" || s.literal:
 			return pos, hashed
 		}
 	}
@@ -207,6 +203,20 @@ func chooseDialect(d dialect, data []byte, pos int, whole bool) *top {
 	return best
 }
 
+// separatorFor returns the separator that gives the first row a number of fields,
+// or else the nearest to that.
+func separatorFor(fields int, d dialect, data []byte, pos int, whole bool) (best byte) {
+	best, nearest := ',', maxFields
+	for _, d.delim = range slices.Backward([]byte(separators)) {
+		if t := readTop(d, data, pos, whole); len(t.rows) > 0 {
+			if off := max(t.rows[0].width-fields, fields-t.rows[0].width); off < nearest && (off == 0 || t.rows[0].width > 1) {
+				best, nearest = d.delim, off
+			}
+		}
+	}
+	return best
+}
+
 // score is how well the separator explains the rows. One that splits only the
 // first still beats none, so that a ragged file is called that.
 func (t *top) score() int {
@@ -217,92 +227,4 @@ func (t *top) score() int {
 		return 1
 	}
 	return 0
-}
-
-// lay finds the header among the top rows, and from it the file's layout.
-func (r *reader) lay(src *text.Source, head *text.Chunk, t *top, header *text.Header) (*text.Header, error) {
-	first := 0
-	if r.skip < 0 && (r.header || !r.headerSet) {
-		if first = t.findHeader(); first > 0 {
-			header.Remarks.Add(skippedTitle, head.At(t.rows[first].start))
-		}
-	}
-	row := t.rows[first]
-	if row.width == 0 {
-		var flawed record
-		t.read(t.data, row.start, &flawed)
-		return nil, src.Locate(flawed.quoteError(), head.At(flawed.at), "")
-	}
-	named := r.header
-	if !r.headerSet {
-		if named = t.judge(first) != looksLikeData; !named {
-			header.Remarks.Add(noHeader, head.At(row.start))
-		}
-	}
-	cells, body := t.cellsOf(first), first
-	if header.Start = row.start; named {
-		header.Start, body = row.next, first+1
-	}
-	l := &layout{dialect: t.dialect, width: row.width, fields: map[string]int{}}
-	if t.width > l.width && t.emptyFrom(l.width, body) {
-		l.width = t.width
-	}
-	count := row.width
-	for count > 1 && cells[count-1] == "" && t.emptyFrom(count-1, body) {
-		count--
-	}
-	if count > format.MaxColumns || row.width > maxFields {
-		return nil, src.TooWide(head.At(row.start))
-	}
-	for field, cell := range cells[:count] {
-		name, recoded := text.Repair(nil, []byte(cell))
-		if !named {
-			name = nil
-		} else if recoded {
-			header.Remarks.Add(text.Recoded, head.At(row.start))
-		}
-		l.addName(strings.TrimSpace(string(name)), field)
-	}
-	header.Names = l.names
-	r.keep(head.File, l)
-	return header, nil
-}
-
-// keep stores a file's layout. Files that are alike share one.
-func (r *reader) keep(file int, l *layout) {
-	if last := r.last.Load(); last != nil && last.dialect == l.dialect && last.width == l.width && slices.Equal(last.spelt, l.spelt) {
-		l = last
-	}
-	r.layouts[file] = l
-	r.last.Store(l)
-}
-
-// emptyFrom reports whether the rows from body on have nothing in or after a field.
-func (t *top) emptyFrom(field, body int) bool {
-	for i := body; i < len(t.rows); i++ {
-		if t.rows[i].width > field && filled(t.cellsOf(i)[field:]) > 0 {
-			return false
-		}
-	}
-	return true
-}
-
-// addName names a field, by number if it has no name, and with a suffix if its
-// name is taken.
-func (l *layout) addName(name string, field int) {
-	if name == "" {
-		name = "column" + strconv.Itoa(field)
-	}
-	base := name
-	for n := 1; ; n++ {
-		if _, taken := l.fields[text.Key(name)]; !taken {
-			break
-		}
-		if n > 100 {
-			n = max(n, field) // so that thousands of one name are not quadratic
-		}
-		name = base + "_" + strconv.Itoa(n)
-	}
-	l.fields[text.Key(name)] = field
-	l.names, l.spelt = append(l.names, name), append(l.spelt, base)
 }

@@ -104,6 +104,9 @@ func (s *scanner) addUp(tallies []tally, label int, before infer.Place) (rows in
 			}
 			cell := func(field int) []byte {
 				start := uint32(pos)
+				if field >= len(r.ends) {
+					return nil
+				}
 				if field > 0 {
 					start = r.ends[field-1] + 1
 				}

@@ -1,10 +1,12 @@
 package infer
 
 import (
-	"bytes"
 	"math"
+	"regexp"
 	"slices"
+	"strings"
 
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -42,20 +44,18 @@ func classOf(t types.Type) Class {
 }
 
 // Classify returns the class of one value.
-func Classify(value string) Class {
-	var digits [40]byte
-	return classify(&Rules{}, &number{digits: digits[:0]}, []byte(value), false)
-}
+func Classify(value string) Class { return classify(&Rules{}, value, false) }
 
-func classify(rules *Rules, n *number, value []byte, quoted bool) Class {
-	if value = bytes.TrimSpace(value); len(value) == 0 || markerOf(value) != 0 {
+func classify(rules *Rules, value string, quoted bool) Class {
+	if value = strings.TrimSpace(value); value == "" || markerOf(value) != 0 {
 		return Missing
 	}
 	// Of all spellings, only "Mar 4, 2025" starts with a letter and ends with a digit.
-	if (value[0]|0x20)-'a' < 26 && isDigit(value[len(value)-1]) && rules.Dates == nil && bytes.IndexByte(value, ' ') < 0 {
+	if (value[0]|0x20)-'a' < 26 && textconv.IsDigit(value[len(value)-1]) && rules.Dates == nil && !strings.Contains(value, " ") {
 		return Word
 	}
-	if rules.number(n, value, quoted, decimalPoint) || rules.number(n, value, quoted, decimalComma) {
+	var n textconv.Number
+	if rules.number(&n, value, quoted, decimalPoint) || rules.number(&n, value, quoted, decimalComma) {
 		return Number
 	}
 	for f := dayFirst; f <= monthFirst; f++ {
@@ -63,7 +63,7 @@ func classify(rules *Rules, n *number, value []byte, quoted bool) Class {
 			return Date
 		}
 	}
-	if _, ok := parseClock(value); ok {
+	if _, ok := rules.moment(value, clock); ok {
 		return Clock
 	}
 	if _, ok := rules.boolean(value, quoted); ok {
@@ -71,6 +71,15 @@ func classify(rules *Rules, n *number, value []byte, quoted bool) Class {
 	}
 	return Word
 }
+
+const monthPattern = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|(?:nov|dec)(?:ember)?)`
+
+// unsortedDate matches text that is most likely a date, in a spelling whose
+// order as text is not that of time.
+var unsortedDate = regexp.MustCompile(`(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?(?:` +
+	`\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\s?\d\d?\.\s?\d{4}|\d\d\.\d\d\.\d\d|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d|` +
+	`\d{4}[-/ ]` + monthPattern + `(?:[-/ ]\d\d?)?|(?:\d\d?(?:st|nd|rd|th|\.)?[-/ ]?)?` + monthPattern + `[-/ .,]*\d+(?:st|nd|rd|th)?(?:[-/]\d+)?` +
+	`)(?:$|[ ,T:])`)
 
 // Census counts the values of a column by class, to find the column that is
 // text only because of a few strays.
@@ -119,11 +128,19 @@ func (c *Census) Strays() (usual Class, strays, total int64) {
 // Approximate reads a number with the given decimal mark, and returns it with
 // the worth of its last digit.
 func Approximate(value []byte, mark byte) (x, unit float64, ok bool) {
-	var digits [40]byte
-	n := number{digits: digits[:0]}
-	if !n.parse(bytes.TrimSpace(value), mark) || n.special != 0 {
+	var n textconv.Number
+	if !n.Parse(strings.TrimSpace(textconv.Borrow(value)), textconv.Style(mark)) || n.Special != 0 {
 		return 0, 0, false
 	}
-	x, ok = n.float(64)
-	return x, math.Pow10(n.exp - n.frac), ok
+	x, ok = n.Float(64)
+	return x, math.Pow10(n.Exp - n.Frac), ok
+}
+
+// UnsortedDate returns the first value with a digit in a column of text, if that
+// is most likely a date and does not sort as one.
+func (e *Evidence) UnsortedDate() Witness {
+	if !unsortedDate.MatchString(e.numeral.Value) {
+		return Witness{}
+	}
+	return e.numeral
 }

@@ -4,17 +4,19 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/textconv"
 )
 
 // DateFormat is a spelling of dates that the user gave. The order of its day
 // and month also settles 03/04/2025 in the built-in spellings, so one format
 // serves a file's dates and its timestamps.
 type DateFormat struct {
-	format              expr.TimeFormat
-	timed, precise      bool
+	format              textconv.TimeFormat
+	traits              textconv.Traits
 	ordered, monthFirst bool
+	shortYear           bool
+	next                *DateFormat // is tried after this one
 	// rival is the start of a built-in spelling that the format reads the other
 	// way round, if there is one. It must not get the values that the format
 	// refuses, or one column would be read in both orders.
@@ -30,7 +32,7 @@ var rivals = map[string]*regexp.Regexp{
 
 // NewDateFormat checks a format of strptime.
 func NewDateFormat(format string) (*DateFormat, error) {
-	parsed, err := expr.NewTimeFormat(format)
+	parsed, err := textconv.NewTimeFormat(format)
 	if err != nil {
 		return nil, fault.New(fault.Value, "dateformat: %w", err)
 	}
@@ -48,20 +50,42 @@ func NewDateFormat(format string) (*DateFormat, error) {
 	if year < 0 || month < 0 && find("jUVW") < 0 {
 		return nil, fault.New(fault.Value, "dateformat %q must have a year and a month, like '%%d/%%m/%%Y'", format)
 	}
+	var traits textconv.Traits
+	if find("HIMSgfnz") >= 0 {
+		traits |= textconv.Timed
+	}
+	if find("n") >= 0 {
+		traits |= textconv.Precise
+	}
 	return &DateFormat{
-		format: parsed, timed: find("HIMSgfnz") >= 0, precise: find("n") >= 0,
+		format: parsed, traits: traits, shortYear: find("y") >= 0,
 		ordered: min(day, month) >= 0 && year > max(day, month), monthFirst: month < day,
 		rival: rivals[strings.Replace(outline[:min(len(outline), len("%Y-%m-%d"))], ".%y", ".%Y", 1)],
 	}, nil
 }
 
-// parse reads a value by the format, or else as a built-in spelling.
-func (f *DateFormat) parse(value []byte, monthFirst bool) (moment, bool) {
-	if seconds, nanos, ok := f.format.Parse(value); ok {
-		return moment{seconds: seconds, nanos: nanos, timed: f.timed, precise: f.precise}, true
+// Or returns a format that tries f and then other, which may be nil.
+func (f *DateFormat) Or(other *DateFormat) *DateFormat {
+	both := *f
+	if both.next = other; other != nil && !f.ordered {
+		both.ordered, both.monthFirst, both.shortYear = other.ordered, other.monthFirst, other.shortYear
 	}
-	if f.rival != nil && f.rival.Match(value) {
-		return moment{}, false
+	return &both
+}
+
+// parse reads a value by the format, or else as a built-in spelling. That has
+// a year of two digits only if the format has one in the same place.
+func (f *DateFormat) parse(value string, order textconv.Order) (textconv.Moment, bool) {
+	for g := f; g != nil; g = g.next {
+		if seconds, nanos, ok := g.format.Parse(value); ok {
+			return textconv.Moment{Seconds: seconds, Nanos: int32(nanos), Traits: g.traits}, true
+		}
 	}
-	return parseMoment(value, monthFirst)
+	for g := f; g != nil; g = g.next {
+		if g.rival != nil && g.rival.MatchString(value) {
+			return textconv.Moment{}, false
+		}
+	}
+	m, ok := textconv.ParseMoment(value, order)
+	return m, ok && (m.Traits&textconv.ShortYear == 0 || f.shortYear && f.ordered)
 }

@@ -12,11 +12,12 @@
 package infer
 
 import (
-	"bytes"
 	"cmp"
-	"net/netip"
+	"math/bits"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/sumac/sumac/internal/textconv"
 )
 
 // form is one way to read a value.
@@ -44,12 +45,20 @@ const (
 
 func (s forms) has(f form) bool { return s>>f&1 != 0 }
 
-// mark is the decimal mark of a number form.
-func (f form) mark() byte {
+// style is how a number form is spelled.
+func (f form) style() textconv.Style {
 	if f == decimalComma {
-		return ','
+		return textconv.DecimalComma
 	}
-	return '.'
+	return textconv.DecimalPoint
+}
+
+// order is that of a date form.
+func (f form) order() textconv.Order {
+	if f == monthFirst {
+		return textconv.MonthFirst
+	}
+	return textconv.DayFirst
 }
 
 // Place is where a record starts: the number of its file, and its offset in
@@ -72,9 +81,9 @@ type Witness struct {
 }
 
 // note keeps the value if it is the first; values come in input order.
-func (w *Witness) note(value []byte, at Place) {
+func (w *Witness) note(value string, at Place) {
 	if !w.Found {
-		*w = Witness{at, Shorten(value), true}
+		*w = Witness{at, shorten(value), true}
 	}
 }
 
@@ -85,16 +94,19 @@ func (w *Witness) merge(other Witness) {
 }
 
 // Shorten returns enough of a value for a message.
-func Shorten(value []byte) string {
+func Shorten(value []byte) string { return shorten(textconv.Borrow(value)) }
+
+// shorten returns a copy, since values are borrowed from a chunk.
+func shorten(value string) string {
 	const most = 60
 	if len(value) <= most {
-		return string(value)
+		return strings.Clone(value)
 	}
 	end := most
 	for end > most-utf8.UTFMax && !utf8.RuneStart(value[end]) {
 		end--
 	}
-	return string(value[:end]) + "..."
+	return value[:end] + "..."
 }
 
 // markers are the spellings of NULL among numbers, dates and booleans.
@@ -103,26 +115,28 @@ var markers = [...]string{"na", "n/a", "#n/a", "null", `\n`}
 // Markers is a set of the spellings of NULL.
 type Markers uint8
 
-// First returns a marker of a set that is not empty.
-func (m Markers) First() string {
-	for i, marker := range markers {
-		if m>>i&1 != 0 {
-			return strings.ToUpper(marker)
-		}
+// Each yields the markers of a set, each as a set of one.
+func (m Markers) Each(yield func(Markers) bool) {
+	for ; m != 0 && yield(m&-m); m &= m - 1 {
 	}
-	return ""
 }
 
-func markerOf(value []byte) Markers {
+// String returns the first marker of a set that is not empty.
+func (m Markers) String() string { return strings.ToUpper(markers[bits.TrailingZeros8(uint8(m))]) }
+
+func markerOf(value string) Markers {
 	if len(value) <= 4 {
 		for i, marker := range markers {
-			if equalFold(value, marker) {
+			if textconv.EqualFold(value, marker) {
 				return 1 << i
 			}
 		}
 	}
 	return 0
 }
+
+// doubleDigits is the most significant digits that it takes to print a double.
+const doubleDigits = 17
 
 // digitCounts is the room that a column's numbers need under one form.
 type digitCounts struct {
@@ -131,27 +145,31 @@ type digitCounts struct {
 	fraction     bool    // some number is not written as an integer
 	marked       bool    // some number has a point or a comma
 	special      bool    // NaN or an infinity
+	long         bool    // more than doubleDigits, and no exponent
 	huge         bool    // an integer beyond 64 bits
 	endless      Witness // an integer beyond 128 bits
 }
 
-func (d *digitCounts) add(n *number, value []byte, at Place) {
-	d.whole, d.scale, d.written = max(d.whole, n.wholeDigits()), max(d.scale, n.scale()), max(d.written, n.frac)
-	d.fraction = d.fraction || !n.integer
-	d.special = d.special || n.special != 0
-	d.marked = d.marked || bytes.ContainsAny(value, ".,")
-	if n.integer && !n.within(int64Limit) {
-		d.huge = true
-		if !n.within(int128Limit) {
-			d.endless.note(value, at)
-		}
+// add takes in a number, and reports whether it is an integer beyond 128 bits.
+func (d *digitCounts) add(n *textconv.Number) (endless bool) {
+	d.whole, d.scale, d.written = max(d.whole, n.WholeDigits()), max(d.scale, n.Scale()), max(d.written, n.Frac)
+	d.fraction = d.fraction || !n.Integer
+	if n.Digits <= doubleDigits {
+		return false
 	}
+	d.long = d.long || n.Ornaments&textconv.Exponent == 0
+	if !n.Integer {
+		return false
+	}
+	x, _, ok := n.Scaled(0)
+	d.huge = d.huge || !ok || !x.IsInt64()
+	return !ok
 }
 
 func (d *digitCounts) merge(o *digitCounts) {
 	d.whole, d.scale, d.written = max(d.whole, o.whole), max(d.scale, o.scale), max(d.written, o.written)
 	d.fraction, d.special, d.huge = d.fraction || o.fraction, d.special || o.special, d.huge || o.huge
-	d.marked = d.marked || o.marked
+	d.marked, d.long = d.marked || o.marked, d.long || o.long
 	d.endless.merge(o.endless)
 }
 
@@ -167,29 +185,43 @@ type Evidence struct {
 	// Markers are the spellings of NULL that were met.
 	Markers Markers
 
+	marker  Witness            // the first of those
+	empty   bool               // some field has nothing in it
 	valued  bool               // there was a value that is not NULL, a marker or blank
 	blank   Witness            // an empty string
+	numeral Witness            // the first text with a digit, unless many words come before it
+	spaced  bool               // some value has spaces around it
 	out     forms              // the forms that some value does not fit
 	misfits [formCount]Witness // for each of those, the first such value
 
-	digits     [2]digitCounts  // under a decimal point, then a decimal comma
-	currencies [2]currencySign // the two earliest distinct symbols
-	plain      Witness         // a number like 1.250, which reads both ways
-	twoWay     Witness         // any other number that does, like 1,250
-	address    Witness         // a number that is also an IP address, like 192.168.100.200
-	quantity   bool            // some number is not
+	digits     [2]digitCounts     // under a decimal point, then a decimal comma
+	ornaments  textconv.Ornaments // that some number has
+	currencies [2]currencySign    // the two earliest distinct symbols
+	pointed    Witness            // a number that reads both ways, but as a rule with a decimal point: 1.250, $1,250
+	padded     Witness            // one of those with a point and a last zero
+	bare       bool               // some number but zero has no mark at all
+	twoWay     Witness            // any other number that reads both ways, like 1,250
+	address    Witness            // a number that is also an IP address, like 192.168.100.200
+	quantity   bool               // some number is not
+	phone      Witness            // a number that is also a telephone's, like +442079460000
+	amounts    bool               // some number has a sign, mark or symbol that none of those has
 
-	ordered Witness // a date that reads both ways
-	timed   bool    // a date has a time of day
-	precise bool    // which has nanoseconds
-	distant Witness // a date outside the range of TIMESTAMP_NS
+	traits, lacking textconv.Traits // that some date or time has, and that some has not
+	ordered         Witness         // a date that reads both ways
+	short           Witness         // a date with a year of two digits
+	leads, tails    uint32          // a bit for each first and last number of the reversible ones
+	distant         Witness         // a date outside the range of TIMESTAMP_NS
 }
 
 // Merge adds other evidence of the same column.
 func (e *Evidence) Merge(o *Evidence) {
 	e.Markers |= o.Markers
 	e.out |= o.out
-	e.valued, e.timed, e.precise = e.valued || o.valued, e.timed || o.timed, e.precise || o.precise
+	e.ornaments |= o.ornaments
+	e.traits, e.lacking = e.traits|o.traits, e.lacking|o.lacking
+	e.leads, e.tails = e.leads|o.leads, e.tails|o.tails
+	e.empty, e.valued, e.spaced = e.empty || o.empty, e.valued || o.valued, e.spaced || o.spaced
+	e.bare, e.quantity, e.amounts = e.bare || o.bare, e.quantity || o.quantity, e.amounts || o.amounts
 	for f := range e.misfits {
 		e.misfits[f].merge(o.misfits[f])
 	}
@@ -197,13 +229,14 @@ func (e *Evidence) Merge(o *Evidence) {
 		e.digits[i].merge(&o.digits[i])
 		e.addCurrency(o.currencies[i])
 	}
-	e.blank.merge(o.blank)
-	e.plain.merge(o.plain)
-	e.address.merge(o.address)
-	e.quantity = e.quantity || o.quantity
-	e.twoWay.merge(o.twoWay)
-	e.ordered.merge(o.ordered)
-	e.distant.merge(o.distant)
+	theirs := o.witnesses()
+	for i, w := range e.witnesses() {
+		w.merge(*theirs[i])
+	}
+}
+
+func (e *Evidence) witnesses() [11]*Witness {
+	return [...]*Witness{&e.marker, &e.numeral, &e.blank, &e.pointed, &e.padded, &e.twoWay, &e.address, &e.phone, &e.ordered, &e.short, &e.distant}
 }
 
 // MakeText records a value that can only be text.
@@ -227,97 +260,5 @@ func (e *Evidence) addCurrency(c currencySign) {
 		*first, *second = c, *first
 	case !second.Found || c.Compare(second.Place) < 0:
 		*second = c
-	}
-}
-
-// observer adds values to evidence.
-type observer struct {
-	Evidence
-	rules  Rules
-	number number
-}
-
-// observe takes in a field that is not NULL, and returns its value without
-// surrounding spaces, or nil if it is NULL in any column but one of text.
-func (o *observer) observe(field []byte, quoted bool, at Place) []byte {
-	value := bytes.TrimSpace(field)
-	if len(value) == 0 {
-		o.blank.note(field, at)
-		return nil
-	}
-	if marker := markerOf(value); marker != 0 {
-		o.Markers |= marker
-		return nil
-	}
-	o.valued = true
-	open := allForms &^ o.out
-	fitted := o.fit(value, quoted, at, open&o.rules.forms())
-	for f := range formCount {
-		if (open &^ fitted).has(f) {
-			o.out |= 1 << f
-			o.misfits[f].note(field, at)
-		}
-	}
-	return value
-}
-
-// fit returns those of the given forms that a value fits.
-func (o *observer) fit(value []byte, quoted bool, at Place, try forms) (fitted forms) {
-	for f := range formCount {
-		if try.has(f) && o.fits(f, value, quoted, at) {
-			fitted |= 1 << f
-		}
-	}
-	if fitted&numberForms == numberForms && bytes.ContainsAny(value, ".,") {
-		if o.number.currency == 0 && bytes.IndexByte(value, ',') < 0 {
-			o.plain.note(value, at)
-		} else {
-			o.twoWay.note(value, at)
-		}
-	}
-	return fitted
-}
-
-func (o *observer) fits(f form, value []byte, quoted bool, at Place) bool {
-	switch f {
-	case boolean:
-		_, ok := o.rules.boolean(value, quoted)
-		return ok
-	case clock:
-		_, ok := parseClock(value)
-		return ok
-	case dayFirst, monthFirst:
-		m, ok := o.rules.moment(value, f)
-		if ok {
-			o.addMoment(m, value, at)
-		}
-		return ok
-	}
-	n := &o.number
-	if !o.rules.number(n, value, quoted, f) {
-		return false
-	}
-	o.digits[f-decimalPoint].add(n, value, at)
-	if o.quantity = o.quantity || o.rules.Mark != 0 || !isAddress(value); !o.quantity {
-		o.address.note(value, at)
-	}
-	if n.currency != 0 && n.currency != o.currencies[0].symbol && n.currency != o.currencies[1].symbol {
-		o.addCurrency(currencySign{Witness{at, Shorten(value), true}, n.currency})
-	}
-	return true
-}
-
-func isAddress(value []byte) bool {
-	_, err := netip.ParseAddr(string(value))
-	return err == nil
-}
-
-func (e *Evidence) addMoment(m moment, value []byte, at Place) {
-	e.timed, e.precise = e.timed || m.timed, e.precise || m.precise
-	if m.ordered {
-		e.ordered.note(value, at)
-	}
-	if !m.fitsNanos() {
-		e.distant.note(value, at)
 	}
 }

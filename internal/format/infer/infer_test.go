@@ -119,10 +119,12 @@ func TestVerdictDoesNotDependOnOrderOrSplit(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
 	families := [][]string{
 		{"1", "NA", "1.250", "1,250", "0.5", "0,5", "$1", "€1", "£1", "1e30", "0.000000001", strings.Repeat("9", 20), strings.Repeat("9", 40), "NaN", "x"},
+		{"1", "0", "-7", "980", "1.250", "+442079460000", "+5", "123456.123456789012", "0.1234567890123", "1e-19", "$1,250"},
+		{"10/22/12", "9/9/12", "22/10/12", "15/01/13", "13/01/25", "03/04/25", "14.03.25", "2025-03-04", "4 Mar 25"},
 		{"2025-03-04", "03/04/2025", "13/04/2025", "04/13/2025", "2025-03-04 10:00", "2025-03-04 10:00:00.000000001", "1000-01-01", " ", "true", "10:00"},
 	}
-	for trial := range 5000 {
-		family := families[trial&1]
+	for trial := range 8000 {
+		family := families[trial%len(families)]
 		whole, parts := NewReader(Rules{}, &Evidence{}, Reading{}), make([]*Reader, 3)
 		for i := range parts {
 			parts[i] = NewReader(Rules{}, &Evidence{}, Reading{})
@@ -140,7 +142,7 @@ func TestVerdictDoesNotDependOnOrderOrSplit(t *testing.T) {
 			merged.Merge(&part.Evidence)
 		}
 		got, want := merged.Verdict(&Rules{}, Conventions{}), whole.Verdict(&Rules{}, Conventions{})
-		if got.Reading != want.Reading || got.Doubt != want.Doubt {
+		if got.Reading != want.Reading || got.Doubt != want.Doubt || got.Notice != want.Notice {
 			t.Fatalf("%q: merged %+v, whole %+v", seen, got, want)
 		}
 	}

@@ -4,58 +4,55 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// readExact converts integers and decimals.
+// readExact converts integers and decimals. Short plain ones go through vector
+// instructions: they tell next to nothing about a column whose type holds them.
 func (r *Reader) readExact(f *Fields) *vec.Vector {
 	t, n := r.reading.Type, len(f.Spans)
 	v := r.buffer.Reset(t, vec.I64, n)
 	ints, scale := vec.Data[int64](v), int(t.Scale)
-	mark, settled := r.plainMark()
+	settled := r.markSettled()
 	quick := r.plainly(f) && (scale == 0 || settled)
 	missed := r.missedMask.Fill(n, true)
 	if quick && scale <= simd.MaxNumeralScale {
-		simd.Numerals(ints, missed, slices.Grow(f.Heap, simd.NumeralSlack), vec.Cast[uint64](f.Spans), mark, scale)
+		simd.Numerals(ints, missed, slices.Grow(f.Heap, simd.NumeralSlack), vec.Cast[uint64](f.Spans), byte(r.reading.form.style()), scale)
+		for i := 0; !settled && !r.bare && i < n; i++ {
+			r.bare = !missed.Has(i) && ints[i] != 0
+		}
 	}
 	r.missed = missed.Rows(r.missed, n)
-	var huge []wide.Int128 // takes over from ints once a value needs it
+	r.huge = r.huge[:0]
 	for _, row := range r.missed {
 		i := int(row)
-		x, ok := wide.Int128{}, false
-		if quick {
-			if ints[i], ok = plainScaled(f.Bytes(i), mark, scale); ok && huge == nil {
-				continue
-			}
-			x = wide.From64(ints[i])
+		ints[i] = 0
+		if parsed := quick && r.plain(f, i, settled) || r.ornate(f, i); !parsed {
+			continue
 		}
-		if !ok {
-			if value := r.general(f, i); value == nil {
-				r.buffer.SetNull(i)
-				ok = true
-			} else if ok = r.rules.number(&r.number, value, f.quoted(i), r.reading.form); ok {
-				x, ok = r.number.exact(t, r.rules.declared())
-			}
-		}
-		if !ok {
+		switch x, ok := exact(&r.number, t, r.rules.declared()); {
+		case !ok:
 			r.reject(f, i)
-		}
-		if huge == nil && !x.IsInt64() {
-			huge = vec.Data[wide.Int128](r.narrow.Convert(v, vec.I128))
-		}
-		if ints[i] = x.Int64(); huge != nil {
-			huge[i] = x
+		case x.IsInt64():
+			ints[i] = x.Int64()
+		default:
+			r.huge = append(r.huge, hugeValue{i, x})
 		}
 	}
-	if huge != nil {
-		// The bounds that Convert gave it are those of 64 bits.
-		valid := v.Valid
-		v = r.narrow.Vector()
-		v.Valid, v.Bounds = valid, vec.Bounds{}
+	lo, hi := minMax(v)
+	r.amounts = r.amounts || lo < 0
+	if len(r.huge) == 0 {
+		v = r.bounded(v, lo, hi)
 	} else {
-		v = r.bounded(v)
+		valid := v.Valid
+		v = r.narrow.Convert(v, vec.I128)
+		v.Valid, v.Bounds = valid, vec.Bounds{} // Convert gave it those of 64 bits
+		for _, h := range r.huge {
+			vec.Data[wide.Int128](v)[h.row] = h.value
+		}
 	}
 	if r.rules.declared() {
 		if i := firstOutOfRange(v); i != AllFit {
@@ -65,12 +62,54 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 	return v
 }
 
-// bounded gives a vector of 64-bit integers its bounds and its narrowest layout.
-func (r *Reader) bounded(v *vec.Vector) *vec.Vector {
-	lo, hi := simd.MinMax(vec.Data[int64](v), v.Valid)
-	if lo > hi {
-		lo, hi = 0, 0
+// hugeValue is a value that needs more than 64 bits.
+type hugeValue struct {
+	row   int
+	value wide.Int128
+}
+
+// plain parses field i if it is a number with no ornament but an exponent. If it
+// has no mark, or the decimal mark is settled, only its digits can be news.
+func (r *Reader) plain(f *Fields, i int, settled bool) bool {
+	n := &r.number
+	if !n.Parse(f.text(i), r.reading.form.style()) || n.Ornaments&^textconv.Exponent != 0 || n.WholeDigits() >= wide.MaxDigits {
+		return false
 	}
+	if !settled {
+		if !n.Integer {
+			return false
+		}
+		r.bare = r.bare || n.Digits > 0
+		r.digits[decimalComma-r.reading.form].add(n)
+	}
+	r.ornaments |= n.Ornaments
+	r.amounts = r.amounts || isAmount(n)
+	r.digits[r.reading.form-decimalPoint].add(n)
+	return true
+}
+
+// ornate observes field i and parses it, unless it is NULL or is no number.
+func (r *Reader) ornate(f *Fields, i int) bool {
+	switch value := r.general(f, i); {
+	case value == "":
+		r.buffer.SetNull(i)
+	case r.rules.number(&r.number, value, f.quoted(i), r.reading.form):
+		return true
+	default:
+		r.reject(f, i)
+	}
+	return false
+}
+
+func minMax(v *vec.Vector) (lo, hi int64) {
+	if lo, hi = simd.MinMax(vec.Data[int64](v), v.Valid); lo > hi {
+		return 0, 0
+	}
+	return lo, hi
+}
+
+// bounded gives a vector of 64-bit integers its bounds and its narrowest layout.
+func (r *Reader) bounded(v *vec.Vector, lo, hi int64) *vec.Vector {
 	v.Bounds = vec.Between(lo, hi)
 	return r.narrow.Convert(v, vec.Narrowest(lo, hi))
 }
@@ -94,68 +133,31 @@ func firstOutOfRange(v *vec.Vector) int {
 	return AllFit
 }
 
-// exact returns the number as a value of an integer or decimal type. A declared
+// exact returns a number as a value of an integer or decimal type. A declared
 // type takes whatever a cast would, but an integer type drops no digits. An
 // inferred one takes only what would have been inferred as that type.
-func (n *number) exact(t types.Type, declared bool) (wide.Int128, bool) {
-	if n.special != 0 || !declared && !n.suits(t) {
-		return wide.Int128{}, false
+func exact(n *textconv.Number, t types.Type, declared bool) (wide.Int128, bool) {
+	x, whole, ok := n.Scaled(int(t.Scale))
+	switch {
+	case declared:
+		return x, ok && (whole || t.Kind == types.Decimal)
+	case t.Kind == types.Decimal:
+		return x, ok && n.Scale() <= int(t.Scale) && n.WholeDigits()+int(t.Scale) <= wide.MaxDigits
 	}
-	digits, shift := n.digits, n.exp-n.frac+int(t.Scale)
-	roundUp := false
-	if shift < 0 {
-		keep := max(len(digits)+shift, 0)
-		dropped := digits[keep:]
-		if t.Kind != types.Decimal && slices.ContainsFunc(dropped, func(c byte) bool { return c != '0' }) {
-			return wide.Int128{}, false
-		}
-		roundUp = len(dropped) == -shift && dropped[0] >= '5'
-		digits, shift = digits[:keep], 0
-	}
-	// The sum runs downwards, where there is room for one more value.
-	x, ok := wide.Int128{}, true
-	for i := 0; ok && len(digits) > 0 && i < len(digits)+shift; i++ {
-		if x, ok = x.MulCheck(wide.From64(10)); ok && i < len(digits) {
-			x, ok = x.SubCheck(wide.From64(int64(digits[i] - '0')))
-		}
-	}
-	if ok && roundUp {
-		x, ok = x.SubCheck(wide.From64(1))
-	}
-	if ok && !n.negative {
-		x, ok = wide.Int128{}.SubCheck(x)
-	}
-	return x, ok
-}
-
-func (n *number) suits(t types.Type) bool {
-	if t.Kind == types.Decimal {
-		return n.scale() <= int(t.Scale) && n.wholeDigits()+int(t.Scale) <= wide.MaxDigits
-	}
-	return n.integer && (t.Kind == types.HugeInt || n.within(int64Limit))
+	return x, ok && n.Integer && (t.Kind == types.HugeInt || x.IsInt64())
 }
 
 func (r *Reader) readFloats(f *Fields) *vec.Vector {
 	t := r.reading.Type
 	v := r.buffer.Reset(t, vec.F64, len(f.Spans))
-	floats := vec.Data[float64](v)
-	mark, settled := r.plainMark()
-	quick := r.plainly(f) && settled && t.Kind == types.Double
+	floats, bits := vec.Data[float64](v), 8*vec.PhysOf(t).Size()
+	quick := r.plainly(f) && r.markSettled()
 	for i := range floats {
-		x, ok := 0.0, false
-		if quick {
-			x, ok = plainDouble(f.Bytes(i), mark)
-		}
-		if !ok {
-			if value := r.general(f, i); value == nil {
-				r.buffer.SetNull(i)
-				ok = true
-			} else if ok = r.rules.number(&r.number, value, f.quoted(i), r.reading.form); ok {
-				x, ok = r.number.float(8 * vec.PhysOf(t).Size())
+		if floats[i] = 0; quick && r.plain(f, i, true) || r.ornate(f, i) {
+			var ok bool
+			if floats[i], ok = r.number.Float(bits); !ok {
+				r.reject(f, i)
 			}
-		}
-		if floats[i] = x; !ok {
-			r.reject(f, i)
 		}
 	}
 	if t.Kind == types.Float {

@@ -2,8 +2,10 @@ package infer
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -29,6 +31,7 @@ func (f *Fields) Place(i int) Place {
 	return Place{f.Base.File, f.Base.Offset + int64(f.Starts[i])}
 }
 
+func (f *Fields) text(i int) string { return textconv.Borrow(f.Bytes(i)) }
 func (f *Fields) quoted(i int) bool { return f.Quoted != nil && f.Quoted.Has(i) }
 func (f *Fields) null(i int) bool   { return f.Spans[i].Len == 0 && !f.quoted(i) }
 
@@ -37,18 +40,24 @@ type Reader struct {
 	observer
 	// Census counts the values read.
 	Census Census
+	// Habits are those of the values read. They are worth watching in a Key.
+	Habits Habits
+	Key    bool
 
 	reading           Reading
 	buffer, narrow    vec.Buffer
 	text              vec.Vector
 	valid, missedMask vec.Mask
 	missed            []uint32 // rows left to the general path
-	rejected          []int    // rows that do not fit the reading
+	huge              []hugeValue
+	rejected          []int // rows that do not fit the reading
 }
 
 // NewReader returns a reader that starts from the evidence behind its reading.
 func NewReader(rules Rules, known *Evidence, reading Reading) *Reader {
-	return &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading}
+	r := &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading}
+	r.numeral = Witness{} // the rows before it may not have been read as text
+	return r
 }
 
 // AllFit is what Read returns for the misfit when there is none.
@@ -74,21 +83,23 @@ func (r *Reader) Read(f *Fields) (v *vec.Vector, misfit int) {
 	}
 	r.Census.counts[classOf(v.Type)] += int64(v.Valid.Count(v.Len) - len(r.rejected))
 	if len(r.rejected) > 0 {
-		r.reading = r.Verdict(&r.rules, Conventions{1 << r.reading.form}).Reading
+		r.Habits.broken = everyHabit
+		r.reading = r.Verdict(&r.rules, Conventions{forms: 1 << r.reading.form}).Reading
 		return nil, slices.Min(r.rejected)
 	}
+	r.watchHabits(f, v)
 	return v, AllFit
 }
 
 func (r *Reader) reject(f *Fields, i int) {
 	r.rejected = append(r.rejected, i)
-	r.Census.add(classify(&r.rules, &r.number, f.Bytes(i), f.quoted(i)))
+	r.Census.add(classify(&r.rules, f.text(i), f.quoted(i)))
 }
 
 func (r *Reader) applyNulls(f *Fields) {
 	for _, null := range r.rules.Nulls {
 		for i, s := range f.Spans {
-			if int(s.Len) == len(null) && string(f.Bytes(i)) == null {
+			if int(s.Len) == len(null) && f.text(i) == null && (!r.rules.QuotedValues || !f.quoted(i)) {
 				f.Spans[i].Len = 0
 				if f.Quoted != nil {
 					f.Quoted.Clear(i)
@@ -103,7 +114,10 @@ func (r *Reader) readText(f *Fields) *vec.Vector {
 	r.text.Heap = f.Heap
 	if !r.rules.declared() && !r.Census.ended {
 		for i := 0; i < len(f.Spans) && !r.Census.ended; i++ {
-			r.Census.add(classify(&r.rules, &r.number, f.Bytes(i), f.quoted(i)))
+			r.Census.add(classify(&r.rules, f.text(i), f.quoted(i)))
+			if !r.numeral.Found && strings.ContainsAny(f.text(i), "0123456789") {
+				r.numeral.note(f.text(i), f.Place(i))
+			}
 		}
 	}
 	if !r.rules.declared() && !r.IsText() {
@@ -116,9 +130,9 @@ func (r *Reader) readText(f *Fields) *vec.Vector {
 		case s.Len > 4:
 		case s.Len > 0:
 			if c := f.Heap[s.Off]; c|0x20 == 'n' || c == '#' || c == '\\' {
-				r.Markers |= markerOf(f.Bytes(i))
+				r.Markers |= markerOf(f.text(i))
 			}
-		case !f.quoted(i):
+		case !f.quoted(i) && !r.rules.NotNull:
 			if r.text.Valid == nil {
 				r.text.Valid = r.valid.Fill(len(f.Spans), true)
 			}
@@ -128,19 +142,18 @@ func (r *Reader) readText(f *Fields) *vec.Vector {
 	return &r.text
 }
 
-// general observes field i, and returns its value, or nil if it is NULL.
-func (r *Reader) general(f *Fields, i int) []byte {
+// general observes field i, and returns its value, or nothing if it is NULL.
+func (r *Reader) general(f *Fields, i int) string {
 	if f.null(i) {
-		return nil
+		r.empty = true
+		return ""
 	}
-	return r.observe(f.Bytes(i), f.quoted(i), f.Place(i))
+	return r.observe(f.text(i), f.quoted(i), f.Place(i))
 }
 
-// plainMark returns the decimal mark, and whether the other is ruled out. Until
-// it is, any value with a mark may be news.
-func (r *Reader) plainMark() (mark byte, settled bool) {
-	return r.reading.form.mark(), r.open(&r.rules)&numberForms != numberForms
-}
+// markSettled reports whether one decimal mark is ruled out. Until it is, any
+// value with a mark may be news.
+func (r *Reader) markSettled() bool { return r.open(&r.rules)&numberForms != numberForms }
 
 // plainly reports whether the plain loops may see these fields.
 func (r *Reader) plainly(f *Fields) bool {
@@ -153,7 +166,7 @@ func (r *Reader) readByCast(f *Fields) *vec.Vector {
 	values := make([]vec.Value, len(f.Spans))
 	for i := range values {
 		values[i] = vec.NullOf(t)
-		if f.null(i) || t.Kind != types.Blob && r.general(f, i) == nil {
+		if f.null(i) || t.Kind != types.Blob && r.general(f, i) == "" {
 			continue
 		}
 		if value, err := expr.Convert(vec.TextOf(string(f.Bytes(i))), t); err == nil {
@@ -174,7 +187,7 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 	for i := range ints {
 		x, ok := r.familiar(f, i)
 		if !ok {
-			if value := r.general(f, i); value == nil {
+			if value := r.general(f, i); value == "" {
 				r.buffer.SetNull(i)
 				ok = t.Kind != types.Null || !r.blank.Found
 			} else {
@@ -185,49 +198,57 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 			r.reject(f, i)
 		}
 	}
-	return r.bounded(v)
+	lo, hi := minMax(v)
+	return r.bounded(v, lo, hi)
 }
 
-// familiar converts a value that adds nothing to the evidence.
+// familiar converts a value that adds next to nothing to the evidence.
 func (r *Reader) familiar(f *Fields, i int) (int64, bool) {
-	t := r.reading.Type
-	if !r.valued || t.Kind == types.Null {
+	switch kind := r.reading.Type.Kind; {
+	case !r.valued || kind == types.Null:
+		return 0, false
+	case kind == types.Boolean:
+		return r.convert(f.text(i), f.quoted(i))
+	}
+	m, ok := r.moment(f.text(i))
+	if !ok || m.Traits&^r.traits|^m.Traits&^r.lacking != 0 || m.Traits&textconv.Ordered != 0 && r.out&dateForms == 0 || !fitsNanos(m) {
 		return 0, false
 	}
-	if t.Kind == types.Boolean || t.Kind == types.Time {
-		return r.convert(f.Bytes(i), f.quoted(i))
-	}
-	m, ok := r.rules.moment(f.Bytes(i), r.reading.form)
-	if !ok || m.ordered && r.out&dateForms == 0 || m.timed && !r.timed || m.precise && !r.precise || !m.fitsNanos() {
-		return 0, false
-	}
+	r.addReversible(m)
 	return r.ticks(m)
 }
 
-func (r *Reader) convert(value []byte, quoted bool) (int64, bool) {
+func (r *Reader) moment(value string) (textconv.Moment, bool) {
+	if r.reading.Type.Kind == types.Time {
+		return r.rules.moment(value, clock)
+	}
+	return r.rules.moment(value, r.reading.form)
+}
+
+func (r *Reader) convert(value string, quoted bool) (int64, bool) {
 	switch r.reading.Type.Kind {
 	case types.Null:
 		return 0, false
 	case types.Boolean:
 		truth, ok := r.rules.boolean(value, quoted)
-		return int64(bit(truth)), ok
-	case types.Time:
-		m, ok := parseClock(value)
-		return m.micros(), ok
+		if truth {
+			return 1, ok
+		}
+		return 0, ok
 	}
-	m, ok := r.rules.moment(value, r.reading.form)
+	m, ok := r.moment(value)
 	x, fits := r.ticks(m)
 	return x, ok && fits
 }
 
 // ticks returns a moment in the unit of the reading's type. Only a declared
 // type may cut it short.
-func (r *Reader) ticks(m moment) (int64, bool) {
+func (r *Reader) ticks(m textconv.Moment) (int64, bool) {
 	switch r.reading.Type.Kind {
 	case types.Date:
-		return floorDiv(m.seconds, secondsPerDay), !m.timed || r.rules.declared()
-	case types.Timestamp:
-		return m.micros(), !m.precise || r.rules.declared()
+		return floorDiv(m.Seconds, textconv.SecondsPerDay), m.Traits&textconv.Timed == 0 || r.rules.declared()
+	case types.TimestampNS:
+		return m.Seconds*nanosPerSecond + int64(m.Nanos), fitsNanos(m)
 	}
-	return m.seconds*nanosPerSecond + m.nanos, m.fitsNanos()
+	return m.Micros(), m.Traits&textconv.Precise == 0 || r.rules.declared()
 }

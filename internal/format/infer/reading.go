@@ -4,12 +4,18 @@ import (
 	"fmt"
 	"math/bits"
 
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// maxScale is the most digits after the point in an inferred DECIMAL.
-const maxScale = 12
+const (
+	// maxScale is the most digits after the point in an inferred DECIMAL. More
+	// are taken for the noise of a double.
+	maxScale = 12
+	// maxLongScale is the most if some value has more digits than a double is printed with.
+	maxLongScale = 18
+)
 
 // Reading is how a column's values are converted. Readings compare with ==.
 type Reading struct {
@@ -19,13 +25,21 @@ type Reading struct {
 
 // Conventions are the forms that the columns of one read insist on. They settle
 // a column whose own values fit two.
-type Conventions struct{ forms forms }
+type Conventions struct {
+	forms forms
+	// Continental says that the files are of the kind that is saved where a point
+	// marks thousands: with semicolons between fields, or dates like 14.03.2025.
+	Continental bool
+}
 
 // Add takes in what one column insists on.
 func (c *Conventions) Add(e *Evidence, rules *Rules) {
 	open := e.open(rules)
 	if e.valued && bits.OnesCount8(uint8(open)) == 1 && e.Verdict(rules, Conventions{}).Type.Kind != types.Varchar {
 		c.forms |= open
+	}
+	if open&dateForms != 0 && e.traits&textconv.Dotted != 0 {
+		c.Continental = true
 	}
 }
 
@@ -36,7 +50,7 @@ func (e *Evidence) open(rules *Rules) forms { return rules.forms() &^ e.out }
 func (e *Evidence) TwoWay(rules *Rules) bool {
 	open := e.open(rules)
 	return open&dateForms == dateForms && e.ordered.Found ||
-		open&numberForms == numberForms && (e.plain.Found || e.twoWay.Found)
+		open&numberForms == numberForms && (e.pointed.Found || e.twoWay.Found)
 }
 
 // The keys of Options that need more than a choice between two readings.
@@ -60,7 +74,7 @@ func (e *Evidence) Options(r Reading) map[string]string {
 		options[NullMarkers] = ""
 	case class == Number:
 		if e.digits[r.form-decimalPoint].marked {
-			options["decimal_separator"] = string(r.form.mark())
+			options["decimal_separator"] = string(rune(r.form.style()))
 		}
 		if sign := e.currencies[0]; sign.Found {
 			options[Currency] = string(sign.symbol)
@@ -80,6 +94,8 @@ type Verdict struct {
 	Cause Witness
 	// Doubt, if not empty, says why the reading is a toss-up, and what settles it.
 	Doubt string
+	// Notice, if not empty, says what was guessed about the Cause that could surprise.
+	Notice string
 }
 
 // Verdict resolves the evidence.
@@ -99,6 +115,12 @@ func (e *Evidence) Verdict(rules *Rules, others Conventions) Verdict {
 	v := Verdict{Reading: Reading{rules.Type, form(bits.TrailingZeros8(uint8(open)))}}
 	if e.TwoWay(rules) {
 		e.choose(&v, others)
+	}
+	if v.form <= monthFirst && e.short.Found && rules.Dates == nil {
+		e.weighShortYears(&v)
+		if v.Doubt != "" && !rules.declared() {
+			return text(v.Cause)
+		}
 	}
 	if rules.declared() {
 		return v
@@ -121,7 +143,7 @@ func (e *Evidence) Verdict(rules *Rules, others Conventions) Verdict {
 }
 
 func text(cause Witness) Verdict {
-	return Verdict{Reading: Reading{Type: types.Of(types.Varchar)}, Cause: cause}
+	return Verdict{Reading: Text(), Cause: cause}
 }
 
 // lastStanding returns the form, of those given, that was ruled out last.
@@ -146,19 +168,50 @@ func (e *Evidence) choose(v *Verdict, others Conventions) {
 	case v.form == dayFirst:
 		v.Cause = e.ordered
 		v.Doubt = fmt.Sprintf("%q could have the day or the month first; give dateformat = '%%d/%%m/%%Y' or dateformat = '%%m/%%d/%%Y'", v.Cause.Value)
-	case e.twoWay.Found || twin:
+	case e.twoWay.Found || twin || others.Continental && !e.currencies[0].Found:
 		v.Cause = e.twoWay
-		v.Cause.merge(e.plain)
+		v.Cause.merge(e.pointed)
 		v.Doubt = fmt.Sprintf("%q could hold a decimal mark or a thousands mark; give decimal_separator = '.' or decimal_separator = ','", v.Cause.Value)
+	case e.padded.Found && e.bare:
+		// Whatever pads 1.25 to three places would pad 980 too.
+		v.Cause = e.padded
+		v.Notice = fmt.Sprintf("the point in %q is read as a decimal mark; give decimal_separator = ',' if it marks thousands, or '.' if not", v.Cause.Value)
 	}
 }
+
+// weighShortYears says what is guessed about dates with years of two digits.
+// Most that have the day first could also have the year first. They are taken
+// to have it last if the last numbers lie closer together than the first.
+func (e *Evidence) weighShortYears(v *Verdict) {
+	span := func(set uint32) int { return bits.Len32(set) - bits.TrailingZeros32(set) }
+	order, format := "day", "%d/%m/%y"
+	if v.form == monthFirst {
+		order, format = "month", "%m/%d/%y"
+	}
+	if v.Doubt != "" || e.lacking&textconv.Reversible == 0 && span(e.leads) <= span(e.tails) {
+		v.Cause = e.short
+		v.Doubt = fmt.Sprintf("%q could have the day, the month or the year first; give dateformat, such as '%s'", v.Cause.Value, format)
+		return
+	}
+	v.Cause = e.short
+	v.Notice = fmt.Sprintf("%q is read as a date with the %s first and a year from 1969 to 2068; give dateformat, such as '%s', to say so or otherwise", v.Cause.Value, order, format)
+}
+
+// WasText reports whether the column is of dates in a spelling that the first
+// release left as text. Queries written for that may treat it as text.
+func (e *Evidence) WasText() bool {
+	return e.traits&(textconv.ShortYear|textconv.Spaced) != 0 && classOf(e.Verdict(&Rules{}, Conventions{}).Type) >= Date
+}
+
+// Text is the reading that keeps each value as it is written.
+func Text() Reading { return Reading{Type: types.Of(types.Varchar)} }
 
 // dateType returns the type of a column of dates, or what makes it text.
 func (e *Evidence) dateType() (types.Type, Witness) {
 	switch {
-	case e.precise:
+	case e.traits&textconv.Precise != 0:
 		return types.Of(types.TimestampNS), e.distant
-	case e.timed:
+	case e.traits&textconv.Timed != 0:
 		return types.Of(types.Timestamp), Witness{}
 	}
 	return types.Of(types.Date), Witness{}
@@ -167,15 +220,21 @@ func (e *Evidence) dateType() (types.Type, Witness) {
 // numberType returns the type of a column of numbers, or what makes it text.
 func (e *Evidence) numberType(d *digitCounts) (types.Type, Witness) {
 	cause := e.currencies[1].Witness
+	places := maxScale
+	if d.long {
+		places = maxLongScale
+	}
 	switch {
 	case !e.quantity:
 		return types.Of(types.BigInt), e.address
+	case e.phone.Found && !e.amounts:
+		return types.Of(types.BigInt), e.phone
 	case !d.fraction && !d.huge:
 		return types.Of(types.BigInt), cause
 	case !d.fraction:
 		cause.merge(d.endless)
 		return types.Of(types.HugeInt), cause
-	case d.special || max(d.scale, d.written) > maxScale || d.whole+d.scale > wide.MaxDigits:
+	case d.special || max(d.scale, d.written) > places || d.whole+d.scale > wide.MaxDigits:
 		return types.Of(types.Double), cause
 	}
 	return types.DecimalOf(wide.MaxDigits, d.scale), cause

@@ -3,6 +3,7 @@ package infer
 import (
 	"slices"
 
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -19,6 +20,15 @@ type Rules struct {
 	// Strings says that quotes make a value a string, as in JSON: never a
 	// boolean or a finite number, unless Type says so.
 	Strings bool
+	// Literal says that nothing is guessed: no NA is NULL, a number has no
+	// currency, and a date's order is the one that Dates gives.
+	Literal bool
+	// Thousands allows marks between thousands, although Literal is set.
+	Thousands bool
+	// QuotedValues says that nothing in quotes is one of the Nulls.
+	QuotedValues bool
+	// NotNull makes an empty field of text the empty string.
+	NotNull bool
 }
 
 func (r *Rules) declared() bool { return r.Type.Kind != types.Null }
@@ -35,11 +45,11 @@ func (r *Rules) forms() forms {
 	default:
 		return 0
 	}
-	switch r.Mark {
-	case '.':
-		open &^= 1 << decimalComma
-	case ',':
+	switch {
+	case r.Mark == ',':
 		open &^= 1 << decimalPoint
+	case r.Mark == '.' || r.Literal:
+		open &^= 1 << decimalComma
 	}
 	switch {
 	case r.Dates == nil || !r.Dates.ordered:
@@ -54,24 +64,32 @@ func (r *Rules) forms() forms {
 // maxWholeDigits is the most digits before the point in a finite double.
 const maxWholeDigits = 309
 
-func (r *Rules) number(n *number, value []byte, quoted bool, f form) bool {
+func (r *Rules) number(n *textconv.Number, value string, quoted bool, f form) bool {
 	switch {
-	case !n.parse(value, f.mark()):
+	case !n.Parse(value, f.style()):
 		return false
-	case !r.declared() && (n.padded || r.Strings && quoted && n.special == 0):
+	case !r.declared() && (n.Ornaments&textconv.Padded != 0 || r.Strings && quoted && n.Special == 0):
 		return false
-	case n.wholeDigits() >= maxWholeDigits:
-		_, finite := n.float(64)
+	case r.Literal && (n.Currency != 0 || n.Ornaments&textconv.Grouped != 0 && !r.Thousands):
+		return false
+	case n.WholeDigits() >= maxWholeDigits:
+		_, finite := n.Float(64)
 		return finite
 	}
 	return true
 }
 
-func (r *Rules) moment(value []byte, f form) (moment, bool) {
-	if r.Dates != nil {
-		return r.Dates.parse(value, f == monthFirst)
+// moment reads a date, or under the form clock a time of day to the microsecond.
+func (r *Rules) moment(value string, f form) (textconv.Moment, bool) {
+	switch {
+	case f == clock:
+		m, ok := textconv.ParseClock(value, true)
+		return m, ok && m.Traits&textconv.Precise == 0
+	case r.Dates != nil:
+		return r.Dates.parse(value, f.order())
 	}
-	return parseMoment(value, f == monthFirst)
+	m, ok := textconv.ParseMoment(value, f.order())
+	return m, ok && (!r.Literal || m.Traits&(textconv.Ordered|textconv.ShortYear) == 0)
 }
 
 // The spellings of a boolean. Only the first of each makes a column BOOLEAN.
@@ -80,14 +98,14 @@ var (
 	falseWords = []string{"false", "f", "no", "n", "0"}
 )
 
-func (r *Rules) boolean(value []byte, quoted bool) (truth, ok bool) {
+func (r *Rules) boolean(value string, quoted bool) (truth, ok bool) {
 	words := len(trueWords)
 	if !r.declared() {
 		if words = 1; r.Strings && quoted {
 			return false, false
 		}
 	}
-	is := func(word string) bool { return equalFold(value, word) }
+	is := func(word string) bool { return textconv.EqualFold(value, word) }
 	truth = slices.ContainsFunc(trueWords[:words], is)
 	return truth, truth || slices.ContainsFunc(falseWords[:words], is)
 }

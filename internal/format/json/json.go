@@ -18,13 +18,24 @@ import (
 type reader struct {
 	text.Options
 	array []bool // whether each file is one array
+	names
 }
 
 // Open returns a source of the records of some files.
 func Open(env *flow.Env, files []format.File, options []format.Option) (*text.Source, error) {
 	r := &reader{array: make([]bool, len(files))}
 	r.Rules.Strings, r.Rules.Mark = true, '.'
-	if err := r.Parse(options, nil); err != nil {
+	err := r.Parse(options, text.Setters{
+		// The layout is plain from the first byte, so these can only be confirmed.
+		"format":              text.OneOf(new(string), "auto", "array", "newline_delimited", "nd", "unstructured"),
+		"records":             text.OneOf(new(string), "auto", "true"),
+		"maximum_object_size": text.Ignore, "maximum_sample_files": text.Ignore,
+		"field_appearance_threshold": text.Ignore, "map_inference_threshold": text.Ignore,
+	})
+	if err == nil && r.Positional() {
+		err = fault.New(fault.Type, "the keys of JSON have no order, so types must name them, like {'zip': 'VARCHAR'}")
+	}
+	if err != nil {
 		return nil, err
 	}
 	return text.Open(env, files, r, &r.Options)

@@ -14,6 +14,8 @@ const maxDepth = 500
 // member is one spelling of one key, at one place in the records' nesting.
 type member struct {
 	spelling string // with its quotes
+	path     string // the keys down to it, joined by dots
+	name     string // the path, with any suffix that sets it apart
 	column   *column
 	members  map[string]*member
 	// Records mostly repeat their order, so each member remembers which came
@@ -67,6 +69,11 @@ func (s *scanner) object(pos int, parent *member, depth int) int {
 		}
 		if m != nil {
 			*guess, guess = m, &m.next
+			if c := m.column; c.by == m {
+				c.record = s.records
+			} else {
+				s.noteSpelling(m)
+			}
 		}
 		if pos = skipSpace(data, pos); pos == len(data) || data[pos] != ':' {
 			return s.expect(pos, "':'")
@@ -105,13 +112,18 @@ func (s *scanner) key(pos int, parent *member) (*member, int) {
 	}
 	var name []byte
 	if parent.column != nil {
-		name = append([]byte(parent.column.Name), '.')
+		name = append([]byte(parent.name), '.')
 	}
 	name, recoded := text.Repair(name, unescape(nil, data[pos+1:end-1]))
 	if recoded {
 		s.remarks.Add(text.Recoded, s.chunk.At(pos))
 	}
-	m := &member{spelling: string(data[pos:end]), column: s.meet(cmp.Or(string(name), "column0"), pos)}
+	m := &member{spelling: string(data[pos:end]), path: cmp.Or(string(name), "column0")}
+	m.name = cmp.Or(s.renamed[m.path], m.path)
+	m.column = s.meet(m.name, pos)
+	if _, met := s.met[m.path]; !met {
+		s.met[m.path] = s.chunk.At(pos)
+	}
 	s.members++
 	if s.nameBytes += len(name); s.members > format.MaxColumns || s.nameBytes > text.MaxRecord {
 		return nil, s.refuse(s.src.TooWide(s.chunk.At(pos)))
@@ -162,10 +174,24 @@ func (s *scanner) value(pos int, m *member, depth int) (end int) {
 	case kind != objectText:
 		c.Value = true
 	}
-	if c.slot != nil && !c.slot.set(len(s.starts)-1, pos, end, kind) && c.wanted {
-		return s.refuse(s.src.Locate(fault.New(fault.Input, "this record has the key twice, perhaps in different letter case"), s.chunk.At(pos), c.Name))
+	if c.slot != nil {
+		if len(c.slot.Spans) == 0 {
+			s.filled = append(s.filled, c.slot.number)
+		}
+		if !c.slot.set(len(s.starts)-1, pos, end, kind) && c.wanted && (!c.respelt || !s.clashed[text.Key(m.path)]) {
+			return s.refuse(s.src.Locate(fault.New(fault.Input, "this record has the key twice"), s.chunk.At(pos), c.Name))
+		}
 	}
 	return end
+}
+
+// noteSpelling finds the records that spell one column's key in two ways.
+func (s *scanner) noteSpelling(m *member) {
+	c := m.column
+	if c.record == s.records && c.by.path != m.path {
+		s.clashed[text.Key(m.path)], c.respelt = true, true
+	}
+	c.record, c.by = s.records, m
 }
 
 func (s *scanner) list(pos, depth int) int {

@@ -23,6 +23,10 @@ type column struct {
 	text.Shape
 	slot   *slot // nil if its values are not kept
 	wanted bool  // it was asked for, rather than added
+
+	record  int64   // the last that had it
+	by      *member // and how that spelt it
+	respelt bool    // some record has spelt it in two ways
 }
 
 // scanner implements text.Scanner.
@@ -36,6 +40,11 @@ type scanner struct {
 	members, nameBytes int
 	slots              []*slot
 	added              []string
+	filled             []int                  // the slots that the batch has values in
+	padded             []int                  // and the others that have been given their NULLs
+	met                map[string]infer.Place // where each path was first
+	clashed            map[string]bool
+	records            int64
 
 	chunk  text.Chunk
 	pos    int
@@ -47,7 +56,7 @@ type scanner struct {
 
 // NewScanner implements text.Format.
 func (r *reader) NewScanner(src *text.Source, keys []string, remarks *text.Remarks) text.Scanner {
-	s := &scanner{reader: r, src: src, remarks: remarks, columns: map[string]*column{}}
+	s := &scanner{reader: r, src: src, remarks: remarks, columns: map[string]*column{}, met: map[string]infer.Place{}, clashed: map[string]bool{}}
 	for _, key := range keys {
 		s.columns[key] = &column{slot: s.newSlot(), wanted: true}
 	}
@@ -55,7 +64,7 @@ func (r *reader) NewScanner(src *text.Source, keys []string, remarks *text.Remar
 }
 
 func (s *scanner) newSlot() *slot {
-	s.slots = append(s.slots, &slot{})
+	s.slots = append(s.slots, &slot{number: len(s.slots)})
 	return s.slots[len(s.slots)-1]
 }
 
@@ -66,7 +75,7 @@ func (s *scanner) meet(name string, pos int) *column {
 	c := s.columns[key]
 	if c == nil {
 		c = &column{}
-		if s.columns[key] = c; !s.src.Knows(key) {
+		if s.columns[key] = c; s.Columns == nil && !s.src.Knows(key) {
 			c.slot, s.added = s.newSlot(), append(s.added, name)
 		}
 	}
@@ -85,10 +94,13 @@ func (s *scanner) Reset(c *text.Chunk) (valid bool, err error) {
 // Next implements text.Scanner.
 func (s *scanner) Next(limit int) (int, error) {
 	s.starts = s.starts[:0]
-	for _, slot := range s.slots {
-		slot.reset()
+	for _, list := range [...][]int{s.filled, s.padded} {
+		for _, i := range list {
+			s.slots[i].reset()
+		}
 	}
-	for s.err == nil && len(s.starts) < limit && len(s.starts)*len(s.slots) < batchFields && s.findRecord() {
+	s.filled, s.padded = s.filled[:0], s.padded[:0]
+	for s.err == nil && len(s.starts) < limit && len(s.starts)*len(s.added) < batchFields && s.findRecord() {
 		s.readRecord()
 	}
 	if len(s.starts) == 0 {
@@ -143,6 +155,7 @@ func (s *scanner) readRecord() {
 		return
 	}
 	s.starts = append(s.starts, uint32(s.pos))
+	s.records++
 	if end := s.record(&s.root); end >= 0 {
 		s.pos = end
 		return
@@ -173,18 +186,31 @@ func (s *scanner) malformed(start int) error {
 // Fields implements text.Scanner.
 func (s *scanner) Fields(i int) *infer.Fields {
 	slot := s.slots[i]
+	if len(slot.Spans) == 0 {
+		s.padded = append(s.padded, i)
+	}
 	slot.finish(s.chunk.Data, len(s.starts))
 	slot.Base, slot.Starts = s.chunk.Place, s.starts
 	return &slot.Fields
 }
+
+// Filled implements text.Scanner.
+func (s *scanner) Filled() ([]int, bool) { return s.filled, true }
+
+// memberBytes is about what a member takes with its column, besides its names.
+const memberBytes = 400
+
+// Held implements text.Scanner.
+func (s *scanner) Held() int { return s.members*memberBytes + 3*s.nameBytes }
 
 // Added implements text.Scanner.
 func (s *scanner) Added() []string { return s.added }
 
 // Shapes implements text.Scanner.
 func (s *scanner) Shapes() (shapes []text.Shape) {
+	s.report(s.met, s.clashed)
 	for _, c := range s.columns {
-		if c.Name != "" {
+		if c.Name != "" && (c.wanted || s.Columns == nil) {
 			shapes = append(shapes, c.Shape)
 		}
 	}
@@ -206,6 +232,7 @@ const (
 // that had a value, until finish.
 type slot struct {
 	infer.Fields
+	number          int
 	quoted, escaped vec.Mask
 	hasEscape       bool
 	heap            []byte

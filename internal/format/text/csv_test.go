@@ -155,7 +155,7 @@ func TestMalformed(t *testing.T) {
 		"all short":        {in: "a,b,c\n1,2\n3,4\n", err: "line 2:"},
 		"all single":       {in: "a;b\n1\n2\n3\n", err: "line 2:"},
 		"one column":       {in: "a\n1\n2\n3,4\n", err: "line 4:"},
-		"late extra":       {in: "a,b,\n" + pastSample("1,2,\n") + "1,2,3\n", err: "line 28002:"},
+		"late extra":       {in: "a,b\n" + pastSample("1,2,\n") + "1,2,3\n", err: "line 28002:"},
 		"earliest":         {in: "a,b\n" + many + "1\n" + many + "1,2,3\n", err: "line 35002:"},
 		"after a retype":   {in: "a,b\n" + pastSample("1,2\n") + "x,2\n" + many + "1\n", err: "line 70003:"},
 		"second file":      {in: "a,b\n1,2\n<next>a,b\n1,2\n1,2\n3\n", err: "f1, line 4:"},

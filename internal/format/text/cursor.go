@@ -1,6 +1,8 @@
 package text
 
 import (
+	"cmp"
+
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -18,6 +20,7 @@ type slot struct {
 	settled bool
 	reader  *infer.Reader
 	heap    []byte
+	fields  *infer.Fields // of the batch
 	vector  *vec.Vector
 }
 
@@ -38,6 +41,8 @@ type cursor struct {
 	pos      int64
 	finished int
 	batch    vec.Batch
+	scratch  mem.Scratch
+	longest  int // the most rows in a batch so far
 }
 
 var _ format.FileCursor = (*cursor)(nil)
@@ -52,6 +57,7 @@ func (sc *scan) newCursor() *cursor {
 			name: column.Name, typ: column.reading.Type, used: sc.used[column], settled: column.settled,
 			reader: infer.NewReader(column.rules, &column.evidence, column.reading),
 		}
+		c.slots[i].reader.Key = column.uses&format.AsKey != 0
 	}
 	sc.src.mu.Unlock()
 	c.scanner = sc.src.format.NewScanner(sc.src, keys, &c.remarks)
@@ -146,7 +152,7 @@ func (c *cursor) advance() (n int, err error) {
 }
 
 func (c *cursor) convert(limit int) (int, error) {
-	n, err := c.scanner.Next(max(1, min(limit, batchFields/(len(c.slots)+1))))
+	n, err := c.scanner.Next(min(limit, c.scan.rows))
 	if n == 0 || err != nil {
 		return 0, err
 	}
@@ -154,31 +160,54 @@ func (c *cursor) convert(limit int) (int, error) {
 		rules := c.src.options.rules(Key(name))
 		c.slots = append(c.slots, slot{name: name, reader: infer.NewReader(rules, &infer.Evidence{}, infer.Reading{Type: rules.Type})})
 	}
+	c.longest = max(c.longest, n)
+	if err := c.scratch.Cover(c.env.Mem, len(c.slots)*slotBytes+len(c.scan.columns)*c.longest*fieldBytes+c.scanner.Held()); err != nil {
+		return 0, err
+	}
 	var earliest infer.Place
-	for i := range c.slots {
-		s, f := &c.slots[i], c.scanner.Fields(i)
-		if !c.valid {
-			if err := c.repair(s, f); err != nil {
-				return 0, err
+	var misfit error
+	read := func(i int) error {
+		s := &c.slots[i]
+		if s.fields = c.scanner.Fields(i); !c.valid {
+			if err := c.repair(s, s.fields); err != nil {
+				return err
 			}
 		}
-		var misfit int
-		switch s.vector, misfit = s.reader.Read(f); {
-		case misfit == infer.AllFit || !s.used:
+		var row int
+		switch s.vector, row = s.reader.Read(s.fields); {
+		case row == infer.AllFit || !s.used:
 		case !s.settled || c.scan.quiet:
 			c.scan.learning.Store(true)
-		case err == nil || f.Place(misfit).Compare(earliest) < 0:
-			earliest = f.Place(misfit)
-			err = c.misfitError(s, f.Bytes(misfit), earliest)
+		case misfit == nil || s.fields.Place(row).Compare(earliest) < 0:
+			earliest = s.fields.Place(row)
+			misfit = c.misfitError(s, s.fields.Bytes(row), earliest)
+		}
+		return nil
+	}
+	// Where records name their fields, most slots may be empty in most batches.
+	filled, sparse := c.scanner.Filled()
+	always := len(c.slots)
+	if sparse {
+		always = c.scan.always
+	}
+	for i := 0; i < always && err == nil; i++ {
+		err = read(i)
+	}
+	for _, i := range filled {
+		if i >= always && err == nil {
+			err = read(i)
 		}
 	}
-	return n, err
+	return n, cmp.Or(err, misfit)
 }
 
 func (c *cursor) misfitError(s *slot, value []byte, at infer.Place) error {
 	advice := "the file has changed while it was being read"
 	if c.src.options.rules(Key(s.name)).Type.Kind != types.Null {
 		advice = "change types, or give nullstr, decimal_separator or dateformat"
+		if c.src.options.Columns != nil {
+			advice = "change columns, or give nullstr, thousands, decimal_separator or dateformat"
+		}
 	}
 	return c.src.Locate(fault.New(fault.Input, "%q cannot be read as %s; %s", infer.Shorten(value), s.typ, advice), at, s.name)
 }
@@ -219,5 +248,10 @@ func (c *cursor) Close() {
 		_ = c.finishMorsel() // a failure leaves the pass incomplete, for Settle to find
 	}
 	c.scan.leave(c)
+	c.release()
+}
+
+func (c *cursor) release() {
 	mem.Free(c.env.Mem, c.buf)
+	c.scratch.Release(c.env.Mem)
 }

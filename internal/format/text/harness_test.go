@@ -2,6 +2,7 @@ package text_test
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,6 +30,8 @@ type job struct {
 	columns []string // nil for all
 	threads int
 	tuning  flow.Tuning
+	use     format.Use // of the first column
+	memory  int64
 }
 
 type outcome struct {
@@ -59,7 +62,7 @@ func (h handle) Close() error {
 
 func (j job) run(t testing.TB) (o outcome) {
 	t.Helper()
-	acct := mem.NewBudget(1<<30, "").Begin()
+	acct := mem.NewBudget(cmp.Or(j.memory, 1<<30), "").Begin()
 	defer acct.Close()
 	env := flow.NewEnv(flow.WithTuning(context.Background(), j.tuning), j.threads, acct)
 	env.Notice = func(message string) { o.notices = append(o.notices, message) }
@@ -88,6 +91,9 @@ func (j job) run(t testing.TB) (o outcome) {
 			columns, _ = j.find(src)
 			if _, err = src.Settle(env, columns); err == nil {
 				err = j.scan(env, src, &o)
+			}
+			if err == nil {
+				_, err = src.Settle(env, columns)
 			}
 		}
 		if len(columns) > 0 && err == nil {
@@ -126,6 +132,9 @@ func (j job) scan(env *flow.Env, src *text.Source, o *outcome) error {
 	columns, err := j.find(src)
 	if err != nil {
 		return err
+	}
+	if len(columns) > 0 {
+		src.Advise(columns[0], j.use)
 	}
 	var fields []string
 	schema := src.Schema()
@@ -185,6 +194,11 @@ func option(name string, value any) format.Option {
 		o.Value = vec.TextOf(v)
 	case bool:
 		o.Value = vec.BoolOf(v)
+	case []string:
+		o.Value.Type = types.ListOf(types.Of(types.Varchar))
+		for _, s := range v {
+			o.Value.List = append(o.Value.List, vec.TextOf(s))
+		}
 	case int:
 		o.Value = vec.IntOf(types.Of(types.BigInt), int64(v))
 	}
@@ -195,11 +209,26 @@ func typed(column string, t types.Type) format.Option {
 	return format.Option{Name: "types", Keys: []string{column}, Value: vec.Value{Type: types.ListOf(t), List: []vec.Value{vec.NullOf(t)}}}
 }
 
+// declare makes an option of names and types, such as "a BIGINT, b DATE".
+func declare(name, fields string) format.Option {
+	o := format.Option{Name: name, Value: vec.Value{Type: types.ListOf(types.Type{})}}
+	for field := range strings.SplitSeq(fields, ", ") {
+		key, spelling, named := strings.Cut(field, " ")
+		if named {
+			o.Keys = append(o.Keys, key)
+		}
+		t, _ := types.Parse(cmp.Or(spelling, key))
+		o.Value.List = append(o.Value.List, vec.NullOf(t))
+	}
+	return o
+}
+
 // example is a read and what it must give.
 type example struct {
 	in      string // files are separated by <next>
 	options []format.Option
 	columns []string
+	use     format.Use
 	schema  string // if given
 	rows    string
 	err     string // parts of the message, separated by "..."
@@ -230,7 +259,7 @@ func check(t *testing.T, isJSON bool, examples map[string]example) {
 				}
 			}
 			for i, morsel := range splits {
-				j := job{isJSON, strings.Split(e.in, "<next>"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel, Yield: i%2 == 1}}
+				j := job{isJSON, strings.Split(e.in, "<next>"), e.options, e.columns, 1 + 2*i, flow.Tuning{MorselRows: morsel, BatchRows: morsel, Yield: i%2 == 1}, e.use, 0}
 				o := j.run(t)
 				rows := o.rows
 				if len(rows) > 1000 {

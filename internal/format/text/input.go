@@ -26,6 +26,7 @@ type input struct {
 	handle format.Handle
 	stream io.Reader // nil for a plain file
 	zstd   *zstd.Decoder
+	held   int // about what the stream's decoder keeps
 }
 
 // openInput opens a file. A nil encoding is UTF-16 if the text looks so, and
@@ -44,7 +45,7 @@ func openInput(file *format.File, enc encoding.Encoding) (*input, error) {
 }
 
 func (in *input) decode(enc encoding.Encoding) error {
-	start := make([]byte, min(in.file.Size, 4))
+	start := make([]byte, min(in.file.Size, zstd.HeaderMaxSize))
 	if n, err := in.handle.ReadAt(start, 0); n < len(start) {
 		return err
 	}
@@ -52,10 +53,17 @@ func (in *input) decode(enc encoding.Encoding) error {
 	raw := io.NewSectionReader(in.handle, 0, in.file.Size)
 	switch {
 	case bytes.HasPrefix(start, []byte("\x1f\x8b")):
+		in.held = 128 << 10
 		in.stream, err = gzip.NewReader(bufio.NewReaderSize(raw, int(min(in.file.Size, 64<<10))))
 	case isZstd(start):
 		in.zstd, err = zstd.NewReader(raw, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxWindow))
 		in.stream = in.zstd
+		var frame zstd.Header
+		_ = frame.Decode(start) // the reader reports a bad one
+		if frame.SingleSegment {
+			frame.WindowSize = frame.FrameContentSize
+		}
+		in.held = 1<<20 + 2*int(min(frame.WindowSize, maxWindow))
 	}
 	if err != nil {
 		return err
@@ -84,13 +92,13 @@ func (in *input) decode(enc encoding.Encoding) error {
 // isZstd recognises a frame, or the skippable frame that parallel compressors
 // put first.
 func isZstd(start []byte) bool {
-	return len(start) == 4 && (string(start) == "\x28\xb5\x2f\xfd" || start[0]>>4 == 5 && string(start[1:]) == "\x2a\x4d\x18")
+	return len(start) >= 4 && (string(start[:4]) == "\x28\xb5\x2f\xfd" || start[0]>>4 == 5 && string(start[1:4]) == "\x2a\x4d\x18")
 }
 
 // utf16Of recognises UTF-16 by its byte order mark, or by two Latin letters.
 func utf16Of(start []byte) encoding.Encoding {
 	latin := func(i int) bool {
-		return len(start) == 4 && start[i] != 0 && start[i+2] != 0 && start[1-i] == 0 && start[3-i] == 0
+		return len(start) >= 4 && start[i] != 0 && start[i+2] != 0 && start[1-i] == 0 && start[3-i] == 0
 	}
 	switch {
 	case bytes.HasPrefix(start, []byte("\xff\xfe")) || latin(0):
@@ -124,6 +132,9 @@ func (in *input) read(p []byte, offset int64) (n int, end bool, err error) {
 }
 
 func (in *input) failure(err error) error {
+	if placed := (*fault.Error)(nil); errors.As(err, &placed) {
+		return placed
+	}
 	kind, what := fault.IO, "cannot be read"
 	switch {
 	case errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF):

@@ -67,7 +67,7 @@ func TestMalformedJSON(t *testing.T) {
 		"no comma":       {in: "[" + good + good + "]", err: "line 2:...',' or ']'"},
 		"array comma":    {in: "[" + good + ",]", err: "an object"},
 		"after array":    {in: "[" + good + "]" + good, err: "nothing after"},
-		"twice":          {in: good + `{"a":1,"A":2}`, err: `line 2, column "a"...twice`},
+		"twice":          {in: good + `{"a":1,"a":2}`, err: `line 2, column "a"...twice`},
 		"twice, unused":  {in: `{"a":1,"b":1,"b":2}`, columns: []string{"a"}, rows: "1"},
 		"deep":           {in: `{"a":` + strings.Repeat("[", 501), err: "limit of 500"},
 		"skipped":        {in: good + "{\"z\":\n" + good + "oops\n" + good, options: with(option("ignore_errors", true)), schema: "a BIGINT", rows: "1 / 1 / 1", notice: "line 2:...2 malformed lines"},

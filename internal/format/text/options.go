@@ -23,9 +23,16 @@ type Options struct {
 	// IgnoreErrors skips malformed records.
 	IgnoreErrors bool
 
-	types    []types.Field
-	declared map[string]types.Type // by key
-	encoding encoding.Encoding     // nil if it is to be guessed
+	// Columns, if not nil, are all the columns that there are.
+	Columns []types.Field
+
+	types      []types.Field
+	typeList   []types.Type    // of the first columns, whatever their names
+	notNull    map[string]bool // by key
+	timestamps *infer.DateFormat
+	thousands  string
+	declared   map[string]types.Type // by key
+	encoding   encoding.Encoding     // nil if it is to be guessed
 }
 
 // Setters take options, by name.
@@ -34,7 +41,12 @@ type Setters map[string]func(format.Option) error
 // Parse takes the given options, of which a format may have some of its own.
 func (o *Options) Parse(options []format.Option, own Setters) error {
 	setters := Setters{
-		"types":             o.setTypes,
+		"types": o.setTypes, "column_types": o.setTypes, "dtypes": o.setTypes,
+		"columns":         o.setColumns,
+		"timestampformat": o.setTimestamps, "timestamp_format": o.setTimestamps, "date_format": o.setDates,
+		"compression":       OneOf(new(string), "auto", "auto_detect", "none", "uncompressed", "gzip", "zstd"),
+		"auto_detect":       SetBool(new(bool)),
+		"sample_size":       Ignore,
 		"nullstr":           o.setNulls,
 		"decimal_separator": o.setMark,
 		"dateformat":        o.setDates,
@@ -61,13 +73,75 @@ func (o *Options) Parse(options []format.Option, own Setters) error {
 			return err
 		}
 	}
+	switch {
+	case o.Rules.Dates != nil:
+		o.Rules.Dates = o.Rules.Dates.Or(o.timestamps)
+	case o.timestamps != nil:
+		o.Rules.Dates = o.timestamps
+	}
+	if mark := map[string]byte{",": '.', ".": ','}[o.thousands]; mark != 0 {
+		if o.Rules.Mark != 0 && o.Rules.Mark != mark {
+			return fault.New(fault.Value, "thousands and decimal_separator must differ")
+		}
+		o.Rules.Mark = mark
+	}
 	return nil
+}
+
+// Ignore is the setter of an option that tunes another engine's reader, and
+// could change nothing in the answer here.
+func Ignore(format.Option) error { return nil }
+
+// OneOf returns the setter of an option that is one of some words.
+func OneOf(dst *string, words ...string) func(format.Option) error {
+	return func(option format.Option) error {
+		if *dst = strings.ToLower(option.Value.String()); option.Value.Null || !slices.Contains(words, *dst) {
+			return Invalid(option, "one of '"+strings.Join(words, "', '")+"'")
+		}
+		return nil
+	}
+}
+
+// Strings returns the value of an option that is a string or a list of them.
+func Strings(option format.Option) (list []string, err error) {
+	values := option.Value.List
+	if option.Value.Type.Kind != types.List {
+		values = []vec.Value{option.Value}
+	}
+	for _, v := range values {
+		if !isText(v) {
+			return nil, Invalid(option, "a string or a list of strings")
+		}
+		list = append(list, v.Text)
+	}
+	return list, nil
+}
+
+// SetThousands takes the mark between thousands.
+func (o *Options) SetThousands(option format.Option) error {
+	err := OneOf(&o.thousands, ",", ".", " ", "'", "")(option)
+	o.Rules.Thousands = o.thousands != ""
+	return err
+}
+
+// SetNotNull takes the columns of text in which nothing is NULL.
+func (o *Options) SetNotNull(option format.Option) error {
+	names, err := Strings(option)
+	o.notNull = map[string]bool{}
+	for _, name := range names {
+		o.notNull[Key(name)] = true
+		o.types = append(o.types, types.Field{Name: name})
+	}
+	return err
 }
 
 func (o *Options) rules(key string) infer.Rules {
 	rules := o.Rules
 	if t, ok := o.declared[key]; ok {
 		rules.Type = t
+	}
+	if rules.NotNull = o.notNull[key]; rules.NotNull {
+		rules.Nulls = nil
 	}
 	return rules
 }
@@ -94,36 +168,67 @@ func SetBool(dst *bool) func(format.Option) error {
 
 func isText(v vec.Value) bool { return !v.Null && v.Type.Kind == types.Varchar }
 
-// setTypes takes a struct that has a NULL of each column's type.
+// setTypes takes a struct or a list that has a NULL of each column's type.
 func (o *Options) setTypes(option format.Option) error {
 	list := option.Value.List
-	if len(option.Keys) != len(list) || len(list) == 0 {
+	if len(list) == 0 {
 		return Invalid(option, "like {'zip': 'VARCHAR', 'price': 'DECIMAL(12,2)'}")
 	}
+	if o.declared != nil {
+		return fault.New(fault.Name, "give only one of columns and types").At(option.Offset)
+	}
 	o.declared = map[string]types.Type{}
-	for i, name := range option.Keys {
-		t := list[i].Type
-		if t.Kind == types.List || t.Kind == types.Null {
-			return fault.New(fault.Type, "types: a column of a text file cannot be of type %s", t).At(option.Offset)
+	for i, v := range list {
+		if !v.Null || v.Type.Kind == types.Null {
+			return fault.New(fault.Type, "%s: a column of a text file cannot be of type %s", option.Name, v).At(option.Offset)
 		}
-		o.types = append(o.types, types.Field{Name: name, Type: t})
-		o.declared[Key(name)] = t
+		if option.Keys == nil {
+			o.typeList = append(o.typeList, v.Type)
+			continue
+		}
+		name := option.Keys[i]
+		if _, twice := o.declared[Key(name)]; twice {
+			return fault.New(fault.Name, "%s names the column %q twice", option.Name, name).At(option.Offset)
+		}
+		o.types = append(o.types, types.Field{Name: name, Type: v.Type})
+		o.declared[Key(name)] = v.Type
 	}
 	return nil
 }
 
+// Positional reports whether types were given by position.
+func (o *Options) Positional() bool { return o.typeList != nil }
+
+// declareInOrder gives the types of a list to the first columns.
+func (o *Options) declareInOrder(schema []*column) {
+	for i, t := range o.typeList[:min(len(o.typeList), len(schema))] {
+		o.declared[schema[i].key] = t
+		schema[i].rules.Type = t
+	}
+}
+
+func (o *Options) setColumns(option format.Option) error {
+	if len(option.Keys) == 0 {
+		return Invalid(option, "like {'zip': 'VARCHAR', 'price': 'DECIMAL(12,2)'}")
+	}
+	first := len(o.types)
+	err := o.setTypes(option)
+	o.Columns, o.Rules.Literal = slices.Clone(o.types[first:]), true
+	return err
+}
+
+// ColumnNames returns the names of the Columns.
+func (o *Options) ColumnNames() (names []string) {
+	for _, c := range o.Columns {
+		names = append(names, c.Name)
+	}
+	return names
+}
+
 func (o *Options) setNulls(option format.Option) error {
-	values := option.Value.List
-	if option.Value.Type.Kind != types.List {
-		values = []vec.Value{option.Value}
-	}
-	for _, v := range values {
-		if !isText(v) {
-			return Invalid(option, "a string or a list of strings")
-		}
-		o.Rules.Nulls = append(o.Rules.Nulls, v.Text)
-	}
-	return nil
+	nulls, err := Strings(option)
+	o.Rules.Nulls = append(o.Rules.Nulls, nulls...)
+	return err
 }
 
 func (o *Options) setMark(option format.Option) error {
@@ -135,11 +240,24 @@ func (o *Options) setMark(option format.Option) error {
 }
 
 func (o *Options) setDates(option format.Option) (err error) {
-	if !isText(option.Value) {
-		return Invalid(option, "a string like '%d/%m/%Y'")
+	o.Rules.Dates, err = dateFormat(option)
+	return err
+}
+
+func (o *Options) setTimestamps(option format.Option) (err error) {
+	o.timestamps, err = dateFormat(option)
+	return err
+}
+
+func dateFormat(option format.Option) (*infer.DateFormat, error) {
+	switch {
+	case !isText(option.Value):
+		return nil, Invalid(option, "a string like '%d/%m/%Y'")
+	case strings.EqualFold(option.Value.Text, "iso"):
+		return nil, nil
 	}
-	o.Rules.Dates, err = infer.NewDateFormat(option.Value.Text)
-	return fault.Locate(err, option.Offset)
+	f, err := infer.NewDateFormat(option.Value.Text)
+	return f, fault.Locate(err, option.Offset)
 }
 
 func (o *Options) setEncoding(option format.Option) error {

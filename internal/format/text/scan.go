@@ -10,24 +10,15 @@ import (
 	"github.com/sumac/sumac/internal/format/infer"
 )
 
-const (
-	// bytesPerRow scales a morsel's rows to bytes.
-	bytesPerRow = 4
-	// defaultBlock is small enough for a chunk to stay in a core's own cache
-	// from its read to its last conversion.
-	defaultBlock = 256 << 10
-	// batchFields bounds a batch of a very wide table.
-	batchFields = 256 << 10
-)
-
 // scan is one pass over the files.
 type scan struct {
 	src     *Source
 	env     *flow.Env
 	columns []*column // distinct; those that are read, for the batch or for evidence
 	output  []int     // which of them each column of a batch is
+	always  int       // how many of the first must be read even where they are empty
 	used    map[*column]bool
-	block   int
+	sizes
 
 	// learning is set once batches are of no use, and only evidence is wanted.
 	learning atomic.Bool
@@ -41,7 +32,7 @@ type scan struct {
 	finished int // morsels read to their end
 	cursors  int
 	chains   []*chain
-	census   map[*column]*infer.Census
+	tallies  map[*column]*tally
 	remarks  Remarks
 }
 
@@ -54,7 +45,7 @@ func (s *Source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 }
 
 func (s *Source) newScan(env *flow.Env, used, watched []*column) *scan {
-	sc := &scan{src: s, env: env, block: env.Tuning.Morsel() * bytesPerRow, used: map[*column]bool{}, census: map[*column]*infer.Census{}}
+	sc := &scan{src: s, env: env, used: map[*column]bool{}, tallies: map[*column]*tally{}}
 	slots := map[*column]int{}
 	for i, c := range slices.Concat(used, watched) {
 		if _, ok := slots[c]; !ok {
@@ -63,9 +54,10 @@ func (s *Source) newScan(env *flow.Env, used, watched []*column) *scan {
 		}
 		if i < len(used) {
 			sc.output = append(sc.output, slots[c])
-			sc.used[c] = true
+			sc.used[c], sc.always = true, len(sc.columns)
 		}
 	}
+	sc.sizes = s.sizeScan(env, len(sc.columns))
 	return sc
 }
 
@@ -75,7 +67,7 @@ func (sc *scan) morsels(f *file) int {
 	switch block := int64(sc.block); {
 	case !f.serial:
 		return int(max(1, (f.Size-f.start+block-1)/block))
-	case f.Size <= block || len(sc.src.files) >= 4*sc.env.Pool.Threads():
+	case f.Size <= block || len(sc.src.files) >= 4*min(sc.env.Pool.Threads(), sc.workers):
 		return 1
 	}
 	return flow.Unknown
@@ -83,7 +75,7 @@ func (sc *scan) morsels(f *file) int {
 
 // Info implements flow.Stream.
 func (sc *scan) Info() flow.Info {
-	info := flow.Info{Rows: sc.src.rows}
+	info := flow.Info{Rows: sc.src.rows, Workers: sc.workers}
 	for _, slot := range sc.output {
 		info.Types = append(info.Types, sc.columns[slot].reading.Type)
 	}
@@ -142,6 +134,17 @@ func (sc *scan) exhausted() bool {
 	return sc.file == len(sc.src.files)
 }
 
+// tally is what one whole pass has counted of a column.
+type tally struct {
+	census infer.Census
+	habits infer.Habits
+}
+
+func (t *tally) add(s *slot) {
+	t.census.Merge(&s.reader.Census)
+	t.habits.Merge(s.reader.Habits)
+}
+
 // leave takes in a cursor's counts. If it was the last one of a pass that
 // missed nothing, the evidence of the columns read is now complete.
 func (sc *scan) leave(c *cursor) {
@@ -149,10 +152,10 @@ func (sc *scan) leave(c *cursor) {
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
 	for i, column := range read {
-		if sc.census[column] == nil {
-			sc.census[column] = new(infer.Census)
+		if sc.tallies[column] == nil {
+			sc.tallies[column] = new(tally)
 		}
-		sc.census[column].Merge(&c.slots[i].reader.Census)
+		sc.tallies[column].add(&c.slots[i])
 	}
 	sc.remarks.merge(&c.remarks)
 	sc.finished += c.finished
@@ -162,8 +165,8 @@ func (sc *scan) leave(c *cursor) {
 	s := sc.src
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for column, census := range sc.census {
-		column.census, column.complete = *census, true
+	for column, tally := range sc.tallies {
+		column.tally, column.complete = *tally, true
 	}
 	for remark, seen := range sc.remarks.seen {
 		// Every pass meets the same places.

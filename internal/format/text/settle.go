@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -41,6 +42,9 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 			return false, err
 		}
 	}
+	if s.revise() {
+		return true, s.guess()
+	}
 	if err := s.checkWidth(); err != nil {
 		return false, err
 	}
@@ -50,25 +54,40 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 	}
 	conventions := s.conventions()
 	for _, c := range s.schema {
-		if !c.settled {
-			reading := c.evidence.Verdict(&c.rules, conventions).Reading
-			changed = changed || reading != c.reading
-			c.reading = reading
+		if reading := s.verdict(c, conventions).Reading; reading != c.reading && (!c.settled || c.keepsText()) {
+			changed, c.reading = true, reading
 		}
 	}
 	changed = changed || !slices.Equal(before, s.Schema())
 	s.tell(env.Notice, &s.remarks)
+	t := teller{s, env, conventions, map[infer.Markers]*column{}}
 	for _, c := range used {
-		verdict := c.evidence.Verdict(&c.rules, conventions)
+		verdict := s.verdict(c, conventions)
 		if verdict.Doubt != "" {
 			return changed, s.Locate(fault.New(fault.Input, "%s", verdict.Doubt), verdict.Cause.Place, c.Name)
 		}
-		if !c.settled && verdict.Type.Kind == types.Varchar && verdict.Cause.Found {
-			s.warn(env.Notice, c, verdict.Cause)
+		if !c.settled {
+			t.guesses(c, verdict)
 		}
 		c.settled = true
 	}
-	return changed, nil
+	// If anything changed, the query is bound again, and may use its columns otherwise.
+	for i := 0; i < len(used) && !changed && err == nil; i++ {
+		err = t.heed(used[i])
+	}
+	return changed, err
+}
+
+// keepsText reports whether a column stays text for a query that treats it so.
+func (c *column) keepsText() bool {
+	return c.uses&format.AsText != 0 && c.rules.Type.Kind == types.Null && c.evidence.WasText()
+}
+
+func (s *Source) verdict(c *column, conventions infer.Conventions) infer.Verdict {
+	if c.keepsText() {
+		return infer.Verdict{Reading: infer.Text()}
+	}
+	return c.evidence.Verdict(&c.rules, conventions)
 }
 
 // learn reads every record for the evidence of some columns.
@@ -85,32 +104,19 @@ func (s *Source) learn(env *flow.Env, used, columns []*column) error {
 
 // checkDeclared refuses a type given for a column that does not exist.
 func (s *Source) checkDeclared() error {
+	if len(s.options.typeList) > len(s.schema) && len(s.schema) > 0 {
+		return fault.New(fault.Name, "types lists %d types, but there are %d columns", len(s.options.typeList), len(s.schema)).In(s.files[0].Name, 0, "")
+	}
 	for _, declared := range s.options.types {
 		if c := s.columns[Key(declared.Name)]; len(s.schema) > 0 && (c == nil || !c.listed) {
 			var names []string
 			for _, c := range s.schema {
 				names = append(names, c.Name)
 			}
-			return fault.New(fault.Name, "types names an unknown column %q%s", declared.Name, fault.Suggest(declared.Name, names)).In(s.files[0].Name, 0, "")
+			return fault.New(fault.Name, "an option names an unknown column %q%s", declared.Name, fault.Suggest(declared.Name, names)).In(s.files[0].Name, 0, "")
 		}
 	}
 	return nil
-}
-
-// warn gives the notices for a column that has turned out to be text.
-func (s *Source) warn(notice func(string), c *column, cause infer.Witness) {
-	if usual, strays, total := c.census.Strays(); strays > 0 {
-		notice(s.describe(cause.Place, c.Name, "the column is text because %d of its %d values, such as %q, cannot be read as %s; give nullstr or types if that is wrong",
-			strays, total, cause.Value, usual))
-	}
-	for _, other := range s.schema {
-		if shared := c.evidence.Markers & other.evidence.Markers; shared != 0 && other.reading.Type.Kind != types.Varchar {
-			marker := shared.First()
-			notice(fault.New(fault.Input, "%s stays text here, but is NULL in column %q; give nullstr = '%s' to make it NULL everywhere",
-				marker, other.Name, marker).In(s.files[c.First.File].Name, 0, c.Name).Error())
-			return
-		}
-	}
 }
 
 // Conventions returns the options that a settled column's values depended on,
@@ -123,9 +129,13 @@ func (s *Source) Conventions(index int) map[string]string {
 // WhyText implements format.Guesser.
 func (s *Source) WhyText(index int) string {
 	c := s.schema[index]
-	verdict := c.evidence.Verdict(&c.rules, s.conventions())
+	verdict := s.verdict(c, s.conventions())
 	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found {
 		return ""
 	}
-	return s.describe(verdict.Cause.Place, c.Name, "the value %q makes the column text", verdict.Cause.Value)
+	advice := ""
+	if c.evidence.UnsortedDate().Found {
+		advice = "; give dateformat if it holds dates"
+	}
+	return s.describe(verdict.Cause.Place, c.Name, "the value %q makes the column text%s", verdict.Cause.Value, advice)
 }

@@ -36,11 +36,23 @@ type Format interface {
 	NewScanner(src *Source, keys []string, remarks *Remarks) Scanner
 }
 
+// Reviser is a Format whose names for columns rest on what its scanners meet.
+type Reviser interface {
+	// Revise settles the names from all that scanners have reported, and reports
+	// whether any changed. No scan is running.
+	Revise() bool
+}
+
 // Header is what the top of a file says.
 type Header struct {
-	Start   int      // where the records start in the head
-	Names   []string // with distinct keys; nil if each record names its own
-	Remarks Remarks
+	Start int      // where the records start in the head
+	Names []string // with distinct keys; nil if each record names its own
+	// Spare is how many of the last names are columns only if some record has a
+	// value for them, which a scanner then reports as a Shape.
+	Spare int
+	// Continental says that the file is of a kind in which a point may well mark thousands.
+	Continental bool
+	Remarks     Remarks
 }
 
 // Scanner splits one worker's chunks into fields.
@@ -52,6 +64,11 @@ type Scanner interface {
 	Next(limit int) (int, error)
 	// Fields returns one column of those records. It is called once for each slot.
 	Fields(slot int) *infer.Fields
+	// Filled returns the slots in which those records have a value, if it keeps
+	// track of that. Fields may then not be called for the others.
+	Filled() (slots []int, known bool)
+	// Held is about how many bytes it keeps, besides the fields.
+	Held() int
 	// Added returns the names of the columns, unknown to the source, that it has
 	// given further slots to.
 	Added() []string
@@ -63,6 +80,7 @@ type Scanner interface {
 type Shape struct {
 	Name   string
 	First  infer.Place
+	Spare  bool          // it is a column only once it has a value
 	Value  bool          // it has held something but null or an object
 	Object infer.Witness // the first object that it held
 }
@@ -70,8 +88,9 @@ type Shape struct {
 // file is an input file with what inspection found.
 type file struct {
 	format.File
-	start  int64 // of the records, in the decoded text
-	serial bool  // it is a stream
+	start        int64 // of the records, in the decoded text
+	serial       bool  // it is a stream
+	decoderBytes int
 }
 
 // column is all that is known of the fields with one key.
@@ -80,18 +99,20 @@ type column struct {
 	key      string
 	rules    infer.Rules
 	evidence infer.Evidence
-	census   infer.Census
+	tally
 	reading  infer.Reading
 	listed   bool // it is in the schema
 	complete bool // the evidence covers every row
 	settled  bool // and the reading follows from it
+
+	uses, heeded format.Use
 }
 
 // visible reports whether the column is in the schema. An object is not; its
 // members are.
-func (c *column) visible() bool { return c.Value || !c.Object.Found }
+func (c *column) visible() bool { return c.Value || !c.Object.Found && !c.Spare }
 
-// Source reads some text files. It is a format.Guesser, and its cursors are
+// Source reads some text files. It is a format.Advised, and its cursors are
 // format.FileCursors.
 type Source struct {
 	env      *flow.Env
@@ -101,6 +122,12 @@ type Source struct {
 	rows     int64
 	headless bool // only the records can tell what columns there are
 	told     map[Remark]bool
+	notices  int // given about columns
+
+	continental  bool
+	novel        []bool // whether each file brings a new column
+	rowBytes     int    // of an average record in the sample
+	decoderBytes int    // the most that reading one file as a stream takes
 
 	mu      sync.Mutex
 	columns map[string]*column
@@ -109,7 +136,7 @@ type Source struct {
 	remarks Remarks
 }
 
-var _ format.Guesser = (*Source)(nil)
+var _ format.Advised = (*Source)(nil)
 
 // Open inspects every file, and guesses the types.
 func Open(env *flow.Env, files []format.File, f Format, options *Options) (*Source, error) {
@@ -117,33 +144,65 @@ func Open(env *flow.Env, files []format.File, f Format, options *Options) (*Sour
 		env: env, format: f, options: options, files: make([]file, len(files)), rows: flow.Unknown,
 		told: map[Remark]bool{}, columns: map[string]*column{},
 	}
-	novel, err := s.inspectAll(files)
-	if err == nil {
-		err = s.sample(novel)
-	}
-	if err == nil {
-		err = s.checkWidth()
-	}
-	if err != nil {
+	s.declareColumns()
+	if err := s.inspectAll(files); err != nil {
 		return nil, err
+	}
+	if err := s.guess(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// guess gives the columns the names and types that the sample suggests.
+func (s *Source) guess() error {
+	for {
+		if err := s.sample(); err != nil {
+			return err
+		}
+		if !s.revise() {
+			break
+		}
+	}
+	if err := s.checkWidth(); err != nil {
+		return err
 	}
 	s.arrange()
 	conventions := s.conventions()
 	for _, c := range s.schema {
 		c.reading = c.evidence.Verdict(&c.rules, conventions).Reading
 	}
-	return s, nil
+	return nil
 }
 
-// inspectAll reads the headers, and returns which files bring a new column.
-func (s *Source) inspectAll(files []format.File) (novel []bool, err error) {
-	buffers := make([][]byte, s.env.Pool.Threads())
+// revise forgets all that is known of the columns, if the format has renamed some.
+func (s *Source) revise() bool {
+	if r, ok := s.format.(Reviser); !ok || !r.Revise() {
+		return false
+	}
+	s.columns, s.schema, s.scanned = map[string]*column{}, nil, false
+	s.declareColumns()
+	return true
+}
+
+// declareColumns adds the columns that an option gives, which even an empty file has.
+func (s *Source) declareColumns() {
+	for i, c := range s.options.Columns {
+		s.addShape(Shape{Name: c.Name, First: infer.Place{Offset: int64(i - len(s.options.Columns))}, Value: true})
+	}
+}
+
+// inspectAll reads the headers.
+func (s *Source) inspectAll(files []format.File) error {
+	// A worker may need a decoder's window, which is not known beforehand.
+	const workerBytes = 8 << 20
+	buffers := make([][]byte, max(1, min(s.env.Pool.Threads(), int(s.env.Mem.Share()/workerBytes))))
 	defer func() {
 		for _, buf := range buffers {
 			mem.Free(s.env.Mem, buf)
 		}
 	}()
-	err = s.env.Pool.For(len(files), len(buffers), func(worker, i int) error {
+	err := s.env.Pool.For(len(files), len(buffers), func(worker, i int) error {
 		s.files[i].File = files[i]
 		header, err := s.inspect(i, &buffers[worker])
 		if err != nil {
@@ -152,17 +211,20 @@ func (s *Source) inspectAll(files []format.File) (novel []bool, err error) {
 		s.mu.Lock()
 		defer s.mu.Unlock()
 		s.remarks.merge(&header.Remarks)
-		s.headless = s.headless || header.Names == nil
+		s.headless = s.headless || s.options.Columns == nil && (header.Names == nil || header.Spare > 0)
+		s.continental = s.continental || header.Continental
+		s.decoderBytes = max(s.decoderBytes, s.files[i].decoderBytes)
 		for field, name := range header.Names {
-			s.addShape(Shape{Name: name, First: infer.Place{File: i, Offset: int64(field)}, Value: true})
+			spare := field >= len(header.Names)-header.Spare
+			s.addShape(Shape{Name: name, First: infer.Place{File: i, Offset: int64(field)}, Value: !spare, Spare: spare})
 		}
 		return nil
 	})
-	novel = make([]bool, len(files))
+	s.novel = make([]bool, len(files))
 	for _, c := range s.columns {
-		novel[c.First.File] = true
+		s.novel[c.First.File] = true
 	}
-	return novel, err
+	return err
 }
 
 // headBytes is how much of a file a Format is first shown.
@@ -175,7 +237,7 @@ func (s *Source) inspect(i int, buf *[]byte) (*Header, error) {
 		return nil, err
 	}
 	defer in.close()
-	f.serial = in.stream != nil
+	f.serial, f.decoderBytes = in.stream != nil, in.held
 	for size, have := headBytes, 0; ; size = min(4*size, MaxRecord+headBytes) {
 		if *buf, err = mem.Extend(s.env.Mem, (*buf)[:have], size); err != nil {
 			return nil, err
@@ -201,36 +263,41 @@ func (s *Source) inspect(i int, buf *[]byte) (*Header, error) {
 
 // The sample is the tops of the first files, and of some that bring new columns.
 const (
-	sampleBytes = 128 << 10
-	sampleFiles = 64
+	sampleBytes  = 128 << 10
+	sampleFiles  = 64
+	leastSampled = 8 // rows
 	// sampleRows is small, so that a reader soon has a type to be fast with.
 	sampleRows = 64
 )
 
 // sample gathers the first evidence. It ignores flaws, for a scan will report
 // the earliest.
-func (s *Source) sample(novel []bool) error {
+func (s *Source) sample() error {
 	var size, sampled, rows int64
 	var c *cursor
 	for i, tried := 0, 0; i < len(s.files); i++ {
 		size += s.files[i].Size
-		if tried == sampleFiles || sampled >= sampleBytes && !novel[i] {
+		if tried == sampleFiles || sampled >= sampleBytes && !s.novel[i] {
 			continue
 		}
 		if tried++; c == nil {
 			s.arrange()
+			s.options.declareInOrder(s.schema)
 			c = s.newScan(s.env, nil, s.schema).newCursor()
 		}
 		_ = s.chunks(i, sampleBytes, func(chunk *Chunk) bool {
 			sampled += int64(len(chunk.Data))
 			rows += c.sample(chunk)
-			return false
+			// A file of long records gets a few more chunks, lest one row decide.
+			return rows < leastSampled && sampled < maxBlock/8
 		})
 	}
 	if c != nil {
 		c.report()
+		c.release()
 	}
 	if sampled > 0 {
+		s.rowBytes = int(sampled / max(rows, 1))
 		s.rows = max(rows, int64(float64(rows)/float64(sampled)*float64(size)))
 	}
 	return s.env.Ctx.Err()
@@ -286,6 +353,7 @@ func (s *Source) arrange() {
 }
 
 func (s *Source) conventions() (conventions infer.Conventions) {
+	conventions.Continental = s.continental
 	for _, c := range s.schema {
 		conventions.Add(&c.evidence, &c.rules)
 	}

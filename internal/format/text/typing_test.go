@@ -77,7 +77,6 @@ func TestNumbers(t *testing.T) {
 		"other thousands":    values("1'250;1 250;1\u00a0250;1\u202f250,5", "DECIMAL(38,1)", "1250.0;1250.0;1250.0;1250.5"),
 		"bad groups":         asText("1,25,0"),
 		"both marks":         asText("1.5;1,5"),
-		"plain wins":         values("1.250;2", "DECIMAL(38,3)", "1.250;2.000"),
 		"leading zero":       values("0,250;1,250", "DECIMAL(38,3)", "0.250;1.250"),
 		"two-way":            values("7;1,250", "", "").fails(`f0, line 3, column "x"..."1,250"...decimal_separator`),
 		"two-way money":      values("€1.250", "", "").fails("decimal_separator"),

@@ -1,4 +1,4 @@
-package expr
+package textconv
 
 import (
 	"strings"
@@ -18,27 +18,27 @@ type fields struct {
 }
 
 // name reads one of count names from first on, whole or by three letters, and returns its number.
-func (sc *Scanner) name(spell func(int64) string, first, count int64, short bool) int64 {
+func (s *Scanner) name(spell func(int64) string, first, count int64, short bool) int64 {
 	for n := first; n < first+count; n++ {
-		if name := spell(n); short && sc.Accept(name[:3]) || !short && sc.Accept(name) {
+		if name := spell(n); short && s.AcceptWord(name[:3]) || !short && s.AcceptWord(name) {
 			return n
 		}
 	}
-	sc.bad = true
+	s.Bad = true
 	return first
 }
 
 // literal matches text, in which any run of spaces stands for any other.
-func (sc *Scanner) literal(text string) {
-	for i := 0; i < len(text) && !sc.bad; i++ {
+func (s *Scanner) literal(text string) {
+	for i := 0; i < len(text) && !s.Bad; i++ {
 		switch {
-		case isSpace(text[i]):
-			sc.require(i > 0 && isSpace(text[i-1]) || sc.S == "" || isSpace(sc.S[0]))
-			sc.spaces()
-		case sc.S != "" && sc.S[0] == text[i]:
-			sc.S = sc.S[1:]
+		case IsSpace(text[i]):
+			s.Require(i > 0 && IsSpace(text[i-1]) || s.Rest == "" || IsSpace(s.Rest[0]))
+			s.Spaces()
+		case s.Rest != "" && s.Rest[0] == text[i]:
+			s.Rest = s.Rest[1:]
 		default:
-			sc.bad = true
+			s.Bad = true
 		}
 	}
 }
@@ -50,9 +50,9 @@ func (f *fields) scan(sc *Scanner, d Directive) {
 	case 'a', 'A':
 		f.weekday = sc.name(dayName, 0, 7, d.Verb == 'a')
 	case 'w':
-		f.weekday = sc.number(1, 1, 6)
+		f.weekday = sc.Int(1, 1, 6)
 	case 'u':
-		f.weekday = sc.number(1, 1, 7) % 7
+		f.weekday = sc.Int(1, 1, 7) % 7
 	case 'b', 'B':
 		f.month = sc.name(monthName, 1, 12, d.Verb == 'b')
 	case 'Y':
@@ -60,41 +60,41 @@ func (f *fields) scan(sc *Scanner, d Directive) {
 		if f.fullYear {
 			least = 4
 		}
-		f.year = sc.number(least, 4, 9999)
+		f.year = sc.Int(least, 4, 9999)
 	case 'y':
-		f.year = 1969 + (sc.number(1, 2, 99)+31)%100
+		f.year = FullYear(sc.Int(1, 2, 99))
 	case 'G':
-		f.isoYear = sc.number(1, 4, 9999)
+		f.isoYear = sc.Int(1, 4, 9999)
 	case 'm':
-		f.month = sc.number(1, 2, 12)
+		f.month = sc.Int(1, 2, 12)
 	case 'd':
-		f.day = sc.number(1, 2, 31)
+		f.day = sc.Int(1, 2, 31)
 	case 'j':
-		f.dayOfYear = sc.number(1, 3, 366)
+		f.dayOfYear = sc.Int(1, 3, 366)
 	case 'U', 'W', 'V':
-		f.week, f.weekVerb = sc.number(1, 2, 53), d.Verb
+		f.week, f.weekVerb = sc.Int(1, 2, 53), d.Verb
 	case 'H':
-		f.hour = sc.number(1, 2, 23)
+		f.hour = sc.Int(1, 2, 23)
 	case 'I':
-		f.hour = sc.number(1, 2, 12)
-		sc.require(f.hour > 0)
+		f.hour = sc.Int(1, 2, 12)
+		sc.Require(f.hour > 0)
 	case 'p':
-		if f.half = 0; !sc.Accept("AM") {
+		if f.half = 0; !sc.AcceptWord("AM") {
 			f.half = 12
-			sc.expect("PM")
+			sc.Require(sc.AcceptWord("PM"))
 		}
 	case 'M':
-		f.seconds += 60 * sc.number(1, 2, 59)
+		f.seconds += 60 * sc.Int(1, 2, 59)
 	case 'S':
-		f.seconds += sc.number(1, 2, 59)
+		f.seconds += sc.Int(1, 2, 59)
 	case 'g':
-		f.nanos = sc.fraction(3)
+		f.nanos = sc.Fraction(3)
 	case 'f':
-		f.nanos = sc.fraction(6)
+		f.nanos = sc.Fraction(6)
 	case 'n':
-		f.nanos = sc.fraction(9)
+		f.nanos = sc.Fraction(9)
 	case 'z', 'Z':
-		f.offset = sc.offset()
+		f.offset = sc.Offset()
 	}
 }
 
@@ -133,7 +133,7 @@ func (l Layout) Parse(s string, unit int64) (int64, bool) {
 }
 
 func (l Layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
-	sc := Scanner{S: s}
+	sc := Scanner{Rest: s}
 	f := fields{year: 1900, month: 1, day: 1, week: 1, dayOfYear: -1, isoYear: -1, weekday: -1, half: -1, fullYear: fullYear}
 	for i, d := range l {
 		if i == 0 {
@@ -142,11 +142,11 @@ func (l Layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
 		f.scan(&sc, d)
 	}
 	if f.half >= 0 {
-		sc.require(f.hour <= 12)
+		sc.Require(f.hour <= 12)
 		f.hour = f.hour%12 + f.half
 	}
 	days, ok := f.date()
-	return days*86400 + f.hour*3600 + f.seconds - f.offset, f.nanos, ok && sc.done()
+	return days*86400 + f.hour*3600 + f.seconds - f.offset, f.nanos, ok && sc.Done()
 }
 
 // TimeFormat is a format of strptime, for readers of text files.
@@ -174,6 +174,6 @@ func (f TimeFormat) Outline() string {
 
 // Parse returns the time since 1970. Unlike strptime, it does not take 03/04/25
 // for a day of the year 25.
-func (f TimeFormat) Parse(text []byte) (seconds, nanos int64, ok bool) {
-	return f.layout.read(borrow(text), true)
+func (f TimeFormat) Parse(text string) (seconds, nanos int64, ok bool) {
+	return f.layout.read(text, true)
 }

@@ -1,4 +1,4 @@
-package expr
+package textconv
 
 import (
 	"strconv"

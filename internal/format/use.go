@@ -1,0 +1,24 @@
+package format
+
+// Use is a set of things that a query does with a column, each of which makes
+// some guess about the column's type matter.
+type Use uint8
+
+// The uses.
+const (
+	// AsKey is grouping, joining or counting distinct values by the column.
+	AsKey Use = 1 << iota
+	// InOrder is sorting by it, taking its least or greatest, or comparing it by < or >.
+	InOrder
+	// AsDate is comparing it with a date, or with text that spells one year first.
+	AsDate
+	// AsText is giving it to something that takes only text.
+	AsText
+)
+
+// Advised is a Guesser that is told how its columns are used. It heeds that in
+// Settle, with a notice, an error or another type.
+type Advised interface {
+	Guesser
+	Advise(column int, use Use)
+}
