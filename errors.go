@@ -11,6 +11,7 @@ import (
 
 	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
 )
 
 // ErrClosed is the error of using a [DB] or [Rows] after, or during, its Close.
@@ -73,6 +74,7 @@ func publicError(err error, query string) error {
 	if f.Offset < 1 || f.Offset > len(query)+1 {
 		return e
 	}
+	query = format.Redact(query)
 	before, after := query[:f.Offset-1], query[f.Offset-1:]
 	e.Line = 1 + strings.Count(before, "\n")
 	before = before[strings.LastIndexByte(before, '\n')+1:]

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/render"
+	"github.com/sumac/sumac/internal/output"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -184,8 +185,8 @@ type Output struct {
 	EscapeFormulas bool
 }
 
-func (o Output) internal() exec.Output {
-	return exec.Output{Format: o.Format, Options: render.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas}}
+func (o Output) internal() output.Options {
+	return output.Options{Format: o.Format, Options: render.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas}}
 }
 
 // Write encodes the rows in parallel and writes them to w, in order. Calls of w

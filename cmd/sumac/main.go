@@ -1,7 +1,7 @@
 // Sumac answers SQL queries over CSV, JSON, Parquet and Arrow files and stored
 // tables, with exact aggregates. Run "sumac --help" for its flags.
 //
-// The command is a client of the public API and nothing more. Results go to
+// The command reaches the engine only through the public API. Results go to
 // standard output and everything else to standard error.
 package main
 
@@ -60,10 +60,19 @@ func usagef(format string, args ...any) error { return usageError{fmt.Errorf(for
 
 func report(err error) { fmt.Fprintln(os.Stderr, "error:", printable(err.Error())) }
 
-// interruptible runs work with a context that an interrupt or a request to
-// terminate cancels. If work then fails to return, the process ends.
+// stopSignals are an interrupt, a request to terminate and, unless nohup has had it
+// ignored, the loss of the terminal.
+func stopSignals() []os.Signal {
+	if signal.Ignored(syscall.SIGHUP) {
+		return []os.Signal{os.Interrupt, syscall.SIGTERM}
+	}
+	return []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP}
+}
+
+// interruptible runs work with a context that one of the stopSignals
+// cancels. If work then fails to return, the process ends.
 func interruptible(work func(context.Context) error) error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
 	defer context.AfterFunc(ctx, func() {
 		time.Sleep(stopGrace)

@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/objstore"
 )
 
 // session is an open database and the way its results are shown.
@@ -105,40 +105,18 @@ func (x *session) write(rows *sumac.Rows) error {
 	return rows.Write(x.status.yieldTo(os.Stdout), x.layout())
 }
 
-// staged has produce write a file under the same name as path in a hidden
-// folder beside it, and moves that file to path only if produce succeeds.
-func staged(path string, produce func(path string) error) (err error) {
-	target := path
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		target = resolved
-	}
-	old, statErr := os.Stat(path)
-	if statErr == nil && (!old.Mode().IsRegular() || namesOpenFile(path)) {
-		return produce(path) // there are no contents to keep
-	}
-	dir, err := os.MkdirTemp(filepath.Dir(target), ".sumac-")
+// staged has produce write a file of the same name as path in a hidden place, and
+// moves that file to path only if produce succeeds.
+func staged(path string, produce func(path string) error) error {
+	s, err := objstore.Stage(path)
 	if err != nil {
-		return fmt.Errorf("cannot write %s: %w", path, errors.Unwrap(err))
+		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	draft := filepath.Join(dir, filepath.Base(path))
-	if err := produce(draft); err != nil {
-		return renamedError{err, draft, path}
+	defer s.Discard()
+	if err := produce(s.Path); err != nil {
+		return renamedError{err, s.Path, path}
 	}
-	if _, err := os.Stat(draft); errors.Is(err, os.ErrNotExist) {
-		return nil // no statement had a result
-	}
-	if statErr == nil {
-		if err := os.Chmod(draft, old.Mode().Perm()); err != nil {
-			return err
-		}
-	}
-	return os.Rename(draft, target)
-}
-
-// namesOpenFile reports whether path stands for a descriptor, as /dev/stdout does.
-func namesOpenFile(path string) bool {
-	return strings.HasPrefix(path, "/dev/std") || strings.HasPrefix(path, "/dev/fd/") || strings.HasPrefix(path, "/proc/")
+	return s.Publish()
 }
 
 // renamedError speaks of a staged file by the name that the user gave.

@@ -7,9 +7,12 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
+	"time"
 )
 
 const endless = "FROM range(1000000000000000)"
@@ -77,5 +80,53 @@ func TestInterrupt(t *testing.T) {
 				t.Errorf("ended with %v and %q, leaving %v", err, stderr, left)
 			}
 		})
+	}
+}
+
+// awaitDraft waits until something in the command's folder matches a pattern.
+func awaitDraft(t *testing.T, cmd *exec.Cmd, pattern string) {
+	t.Helper()
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		if found, _ := filepath.Glob(filepath.Join(cmd.Dir, pattern)); len(found) > 0 {
+			return
+		}
+	}
+	t.Fatal("no draft appeared")
+}
+
+func TestDraftsDoNotOutliveTheirWriter(t *testing.T) {
+	// If the tests run under nohup, this keeps the command from inheriting that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP)
+	defer signal.Reset(syscall.SIGHUP)
+	const never = "(SELECT 1 AS k, sum(range % 7) AS n " + endless + ")"
+	for target, draft := range map[string]string{"'out.csv'": ".sumac-*", "'out' (PARTITION_BY k, OVERWRITE)": "out/.sumac-*/new"} {
+		run := func(dir string) []string {
+			t.Helper()
+			again := exec.CommandContext(t.Context(), "sumac", "COPY (SELECT 1 AS k, 2 AS n) TO "+target)
+			again.Dir = dir
+			if out, err := again.CombinedOutput(); err != nil {
+				t.Fatal(err, string(out))
+			}
+			left, _ := filepath.Glob(filepath.Join(dir, draft))
+			return left
+		}
+		cmd, _, _ := start(t, "SELECT 1; COPY "+never+" TO "+target)
+		awaitDraft(t, cmd, draft)
+		_ = cmd.Process.Signal(syscall.SIGHUP)
+		_ = cmd.Wait()
+		if left, _ := os.ReadDir(cmd.Dir); cmd.ProcessState.ExitCode() != 130 || len(left) > 0 {
+			t.Errorf("%s: a hangup ended with %v, leaving %v", target, cmd.ProcessState, left)
+		}
+
+		cmd, _, _ = start(t, "SELECT 1; COPY "+never+" TO "+target)
+		awaitDraft(t, cmd, draft)
+		if left := run(cmd.Dir); len(left) != 1 {
+			t.Errorf("%s: a write beside a running one left %v", target, left)
+		}
+		_ = cmd.Process.Kill()
+		_ = cmd.Wait()
+		if left := run(cmd.Dir); len(left) > 0 {
+			t.Errorf("%s: the write after a kill left %v", target, left)
+		}
 	}
 }

@@ -27,6 +27,7 @@ import (
 	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/objstore"
 	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -47,6 +48,8 @@ type Config struct {
 	Progress func(fraction float64)
 	Plugins  []files.Plugin
 	States   *states.Codec
+	// Schemes, unless nil, returns the stores of URLs.
+	Schemes func(format.Access) map[string]objstore.Store
 	// Opened is given the engine once it is open, which is how tests look inside.
 	Opened func(*Engine)
 }
@@ -87,8 +90,11 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{
-		config: c, budget: mem.NewBudget(c.Memory, c.TempDir), files: files.Config{Access: c.Access, Plugins: c.Plugins},
+		config: c, budget: mem.NewBudget(c.Memory, c.TempDir), files: files.Config{Plugins: c.Plugins},
 		crew: pool.NewCrew(c.Threads), open: map[*Result]struct{}{}, registered: map[string]registration{},
+	}
+	if e.files.Access = c.Access; c.Schemes != nil {
+		e.files.Schemes = c.Schemes(c.Access)
 	}
 	if e.store, err = store.Open(c.Folder, e.budget); err != nil {
 		return nil, err

@@ -14,11 +14,11 @@ import (
 // An opener turns the nodes of one plan into streams.
 type opener struct {
 	env       *flow.Env
-	grouped   map[plan.Node]map[int]bool // the output columns that will be grouped by
-	profiles  map[plan.Node]*profile     // nil unless under EXPLAIN ANALYZE
-	given     map[plan.Node]flow.Stream  // nodes that are open already
+	grouped   map[plan.Node]map[int]bool    // the output columns that will be grouped by
+	profiles  map[plan.Node]*profile        // nil unless under EXPLAIN ANALYZE
+	given     map[plan.Node]flow.Stream     // nodes that are open already
 	uncovered map[*plan.Scan]*store.Reading // the chunks that zones have not answered for
-	long      *plan.Scan                 // the one under the aggregate being opened, if it may give long batches
+	long      *plan.Scan                    // the one under the aggregate being opened, if it may give long batches
 }
 
 func newOpener(env *flow.Env) *opener {

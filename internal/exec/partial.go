@@ -2,12 +2,7 @@ package exec
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
-	"os"
-	"path/filepath"
-	"sync/atomic"
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -79,37 +74,25 @@ func (st *States) Query() string { return st.header.Query }
 // Close releases the states. Closing again does nothing.
 func (st *States) Close() { st.result.Close() }
 
-// write deals the states to writers, and reports which of them got any.
-func (st *States) write(rows flow.Stream, writers ...io.Writer) (used func(int) bool, err error) {
+func (st *States) newSink(w io.Writer) (format.Sink, error) {
 	s := st.result.statement
-	sinks := make([]format.Sink, len(writers))
-	for i, w := range writers {
-		if sinks[i], err = s.engine.config.States.NewSink(s.env, w, st.header, s.schema); err != nil {
-			return nil, err
-		}
-	}
-	sink := sinks[0]
-	if len(sinks) > 1 {
-		sink, used = states.Shard(sinks, len(st.split.cut.Keys))
-	}
-	err = flow.Ordered(s.env, rows, func() flow.Stage { return &encoder{Stage: sink.Encoder(), s: s, rows: new(atomic.Int64)} })
-	if err = s.verify(err); err != nil {
-		return nil, err
-	}
-	return used, sink.Finish()
+	return s.engine.config.States.NewSink(s.env, w, st.header, s.schema)
 }
 
 // Write writes the states to w.
 func (st *States) Write(w io.Writer) error {
 	return st.result.consume(func(rows flow.Stream) error {
-		_, err := st.write(rows, w)
+		sink, err := st.newSink(w)
+		if err == nil {
+			_, err = st.result.writer().Pour(sink, rows)
+		}
 		return err
 	})
 }
 
 // WriteFile replaces a file by the states, or leaves it as it was.
 func (st *States) WriteFile(path string) error {
-	return st.result.consume(func(rows flow.Stream) error { return st.writeFiles(rows, path) })
+	return st.result.consume(func(rows flow.Stream) error { return st.result.writer().States(path, st.newSink, rows) })
 }
 
 // WriteShards makes the folder dir, and deals the groups to up to n files in it.
@@ -120,40 +103,7 @@ func (st *States) WriteShards(dir string, n int) error {
 	if !st.split.byKey {
 		n = 1
 	}
-	paths := make([]string, n)
-	for i := range paths {
-		paths[i] = filepath.Join(dir, fmt.Sprintf("%d.part", i))
-	}
 	return st.result.consume(func(rows flow.Stream) error {
-		// A shard left by an earlier run would pass for one of this run's.
-		if err := os.Mkdir(dir, 0o777); err != nil {
-			return fault.New(fault.IO, "cannot make a new folder for the shards: %w", errors.Unwrap(err)).In(dir, 0, "")
-		}
-		err := st.writeFiles(rows, paths...)
-		if err != nil {
-			_ = os.RemoveAll(dir) // the first error is the one to report
-		}
-		return err
+		return st.result.writer().Shards(dir, n, len(st.split.cut.Keys), st.newSink, rows)
 	})
-}
-
-// writeFiles keeps the first file, and those of the others that get a group.
-func (st *States) writeFiles(rows flow.Stream, paths ...string) error {
-	var drafts []*draft
-	var writers []io.Writer
-	for _, path := range paths {
-		d, err := newDraft(path, Output{Format: "states"})
-		if err != nil {
-			return err
-		}
-		defer d.discard()
-		drafts, writers = append(drafts, d), append(writers, d)
-	}
-	used, err := st.write(rows, writers...)
-	for i, d := range drafts {
-		if err == nil && (i == 0 || used(i)) {
-			err = d.publish()
-		}
-	}
-	return err
 }

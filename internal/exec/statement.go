@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/output"
 	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sql"
@@ -30,8 +31,8 @@ type statement struct {
 
 	// Of the current attempt:
 	snapshot *store.Snapshot
-	tx       *store.Tx // owns snapshot; nil unless the command changes tables
-	draft    *draft    // the file that COPY is writing
+	tx       *store.Tx     // owns snapshot; nil unless the command changes tables
+	draft    *output.Draft // the file that COPY is writing
 	schema   []types.Field
 	rows     flow.Stream
 	affected int64
@@ -230,7 +231,7 @@ func (s *statement) commit() error {
 	case s.tx != nil:
 		return s.tx.Commit()
 	case s.draft != nil:
-		return s.draft.publish()
+		return s.draft.Publish()
 	}
 	return nil
 }
@@ -241,7 +242,7 @@ func (s *statement) abandon() {
 		s.rows.Close()
 	}
 	if s.draft != nil {
-		s.draft.discard()
+		s.draft.Discard()
 	}
 	if s.tx != nil {
 		s.tx.Close()

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
 )
@@ -11,7 +12,7 @@ import (
 // Access says which files SQL may name. The zero Access allows all.
 type Access struct {
 	Confined bool
-	Folders  []string // allowed when Confined
+	Folders  []string // allowed when Confined; some may be URLs
 }
 
 // Pinned returns a with absolute folders, which a change of the working folder
@@ -22,6 +23,10 @@ func (a Access) Pinned() (Access, error) {
 	for _, folder := range a.Folders {
 		if folder == "" {
 			return pinned, fault.New(fault.Value, "file access cannot be confined to a folder with an empty name")
+		}
+		if Scheme(folder) != "" {
+			pinned.Folders = append(pinned.Folders, folder)
+			continue
 		}
 		root, err := resolve(folder)
 		if err != nil {
@@ -39,11 +44,17 @@ func (a Access) Check(path string) error {
 		return nil
 	}
 	if len(a.Folders) == 0 {
-		return fault.New(fault.Denied, "file access is turned off").In(path, 0, "")
+		return fault.New(fault.Denied, "file access is turned off").In(Display(path), 0, "")
+	}
+	if Scheme(path) != "" {
+		if slices.ContainsFunc(a.Folders, func(root string) bool { return Scheme(root) != "" && within(root, path) }) {
+			return nil
+		}
+		return fault.New(fault.Denied, "outside the URLs that file access is confined to").In(Display(path), 0, "")
 	}
 	if target, err := resolve(path); err == nil {
 		for _, folder := range a.Folders {
-			if root, err := resolve(folder); err == nil {
+			if root, err := resolve(folder); err == nil && Scheme(folder) == "" {
 				if rel, err := filepath.Rel(root, target); err == nil && filepath.IsLocal(rel) {
 					return nil
 				}

@@ -38,6 +38,8 @@ type FileCursor interface {
 type WriteOptions struct {
 	Compression string // in lower case
 	GroupRows   int    // in a row group or a record batch
+	Sheet       string // the name of a workbook's
+	NoHeader    bool   // a workbook has no row of names
 }
 
 // Option is a `name = value` argument of a reader or a writer. A list is a

@@ -1,6 +1,8 @@
 package mem
 
 import (
+	"io/fs"
+	"math"
 	"os"
 	"path"
 	"strconv"
@@ -26,25 +28,34 @@ func machineMemory() int64 {
 	var info unix.Sysinfo_t
 	_ = unix.Sysinfo(&info) // fails only for a bad address
 	total := int64(info.Totalram) * int64(info.Unit)
-	groups, _ := os.ReadFile("/proc/self/cgroup") // no file, no limit
+	return min(total, cgroupMemory(os.DirFS("/")))
+}
+
+// cgroupMemory is the least limit of the process's cgroup and its ancestors. Above
+// memory.high a process is not killed, but is throttled until it might as well be.
+func cgroupMemory(root fs.FS) int64 {
+	least := int64(math.MaxInt64)
+	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // no file, no limit
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 || fields[1] != "" && fields[1] != "memory" {
 			continue
 		}
-		root, name := "/sys/fs/cgroup", "memory.max"
+		mount, names := "sys/fs/cgroup", []string{"memory.max", "memory.high"}
 		if fields[1] == "memory" {
-			root, name = "/sys/fs/cgroup/memory", "memory.limit_in_bytes"
+			mount, names = "sys/fs/cgroup/memory", []string{"memory.limit_in_bytes"}
 		}
 		for dir := path.Join("/", fields[2]); ; dir = path.Dir(dir) {
-			text, _ := os.ReadFile(path.Join(root, dir, name))
-			if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
-				total = min(total, limit)
+			for _, name := range names {
+				text, _ := fs.ReadFile(root, path.Join(mount, dir, name))
+				if limit, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64); err == nil {
+					least = min(least, limit)
+				}
 			}
 			if dir == "/" {
 				break
 			}
 		}
 	}
-	return total
+	return least
 }

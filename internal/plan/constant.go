@@ -158,7 +158,7 @@ func (b *binder) options(args []*sql.Expr) ([]format.Option, error) {
 		} else {
 			o.Value, err = b.constant(wordAsText(value), "an option")
 		}
-		if err == nil && o.Name == "types" {
+		if err == nil && (o.Name == "types" || o.Name == "hive_types") {
 			o.Value, err = typesOption(o.Value, value.Offset)
 		}
 		return o, err

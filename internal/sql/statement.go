@@ -171,11 +171,18 @@ func (p *parser) copy() Command {
 	return c
 }
 
-// copyOption reads NAME, NAME value or NAME = value.
+// copyOption reads NAME, NAME value or NAME = value. The columns of PARTITION_BY
+// become a list of their names, so that every option is a constant.
 func (p *parser) copyOption() *Expr {
 	name := p.label()
 	value := &Expr{Kind: Bool, Text: "true", Offset: name.Offset}
-	if p.accept("=") || !p.is(0, ",", ")") {
+	switch equals := p.accept("="); {
+	case p.at("(") && strings.EqualFold(name.Text, "partition_by"):
+		value = p.node(&Expr{Kind: List, Offset: p.offset()}, parenthesized(p, func() *Expr {
+			column := p.label()
+			return &Expr{Kind: String, Text: column.Text, Offset: column.Offset}
+		})...)
+	case equals || !p.is(0, ",", ")"):
 		value = p.expr()
 	}
 	return p.node(&Expr{Kind: Named, Text: strings.ToLower(name.Text), Offset: name.Offset}, value)

@@ -12,7 +12,9 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/text"
+	"github.com/sumac/sumac/internal/objstore"
 )
 
 // headSize reaches past the mark of a tar archive, the deepest one looked for.
@@ -95,7 +97,7 @@ var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[{\]])`)
 // that the query asked for.
 func detectAll(env *flow.Env, files []format.File, want string) (string, error) {
 	found := make([]string, len(files))
-	err := env.Pool.For(len(files), 1+len(files)/64, func(_, i int) (err error) {
+	err := fetch.Each(env, files, 64, func(i int) (err error) {
 		found[i], err = detect(files[i], want)
 		return err
 	})
@@ -126,6 +128,9 @@ func detect(f format.File, want string) (string, error) {
 	}
 	if what := foreign[strings.ToLower(filepath.Ext(f.Name))]; what != "" {
 		return "", refuse(what)
+	}
+	if name := cmp.Or(want, byExtension(f.Name)); f.Remote && name == Parquet {
+		return name, nil // a look would cost a request, and its reader checks the other end
 	}
 	head, err := readHead(f)
 	if err != nil {
@@ -177,7 +182,7 @@ func readHead(f format.File) ([]byte, error) {
 	head := make([]byte, headSize)
 	n, err := h.ReadAt(head, 0)
 	if err != nil && !errors.Is(err, io.EOF) {
-		return nil, ioError(f.Name, err)
+		return nil, objstore.Failure(f.Name, err)
 	}
 	return head[:n], nil
 }

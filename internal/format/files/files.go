@@ -11,17 +11,20 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/csv"
+	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/json"
 	"github.com/sumac/sumac/internal/format/parquet"
+	"github.com/sumac/sumac/internal/objstore"
 	"github.com/sumac/sumac/internal/types"
 )
 
 // The formats, as options and flags spell them.
 const (
-	CSV     = "csv"
-	JSON    = "json"
-	Parquet = "parquet"
-	Arrow   = "arrow"
+	CSV      = "csv"
+	JSON     = "json"
+	Parquet  = "parquet"
+	Arrow    = "arrow"
+	Workbook = "xlsx"
 	// ArrowStream is for writing. A reader takes both forms of Arrow.
 	ArrowStream = "arrows"
 )
@@ -36,7 +39,7 @@ type Plugin struct {
 
 // Config is what a database may read.
 type Config struct {
-	Access  format.Access
+	objstore.Stores
 	Stdin   *Pipe    // nil if there is none
 	Plugins []Plugin // formats that not every program links
 }
@@ -53,7 +56,9 @@ var functions = map[string]string{
 func IsReader(function string) bool { return functions[function] != "" }
 
 // IsBinary reports whether Sink is what writes the named format.
-func IsBinary(name string) bool { return name == Parquet || name == Arrow || name == ArrowStream }
+func IsBinary(name string) bool {
+	return name == Parquet || name == Arrow || name == ArrowStream || name == Workbook
+}
 
 // Open returns the files at the given paths as one source. The function is one
 // that IsReader accepts, or empty to go by content and extension. The path
@@ -65,9 +70,9 @@ func (c Config) Open(env *flow.Env, function string, paths []string, options []f
 		err = s.find(env, paths)
 	}
 	if err == nil {
-		if hive {
-			s.keys = partitionKeys(s.files)
-		}
+		s.keys, err = partitionKeys(s.files, hive)
+	}
+	if err == nil {
 		err = s.start(env)
 	}
 	if err != nil {
@@ -100,12 +105,12 @@ func (c Config) OpenStdin(env *flow.Env) (format.Guesser, error) {
 }
 
 // Sink returns a writer of a format that IsBinary accepts.
-func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []types.Field) (format.Sink, error) {
+func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []types.Field, options format.WriteOptions) (format.Sink, error) {
 	p, err := c.plugin(name)
 	if err != nil {
 		return nil, err
 	}
-	return p.Sink(env, w, schema, format.WriteOptions{})
+	return p.Sink(env, w, schema, options)
 }
 
 func (c Config) plugin(name string) (Plugin, error) {
@@ -115,13 +120,15 @@ func (c Config) plugin(name string) (Plugin, error) {
 	if i := slices.IndexFunc(c.Plugins, func(p Plugin) bool { return p.Format == name }); i >= 0 {
 		return c.Plugins[i], nil
 	}
+	if name == Workbook {
+		return Plugin{}, fault.New(fault.Unsupported, "Excel workbooks need the database to be opened with xlsx.WithWorkbooks()")
+	}
 	return Plugin{}, fault.New(fault.Unsupported, "Arrow files need the database to be opened with arrowio.WithArrow()")
 }
 
 // takeOptions keeps for the reader the options that are not about paths, and
-// reports whether key=value folders become columns.
-func (s *source) takeOptions(options []format.Option) (hive bool, err error) {
-	hive = true
+// returns those that are about key=value folders.
+func (s *source) takeOptions(options []format.Option) (hive hiveOptions, err error) {
 	for _, o := range options {
 		isFlag := o.Value.Type.Kind == types.Boolean && !o.Value.Null
 		switch {
@@ -129,10 +136,16 @@ func (s *source) takeOptions(options []format.Option) (hive bool, err error) {
 			s.nameColumn = o.Value.Text
 		case !slices.Contains(pathOptions, o.Name):
 			s.options = append(s.options, o)
+		case o.Name == "hive_types" && len(o.Keys) > 0:
+			hive.types = o
+		case o.Name == "hive_types":
+			return hive, fault.New(fault.Type, "the option hive_types gives a type to each key, as in {'month': 'VARCHAR'}").At(o.Offset)
 		case !isFlag:
-			return false, fault.New(fault.Type, "the option %s is true or false", o.Name).At(o.Offset)
+			return hive, fault.New(fault.Type, "the option %s is true or false", o.Name).At(o.Offset)
 		case o.Name == "hive_partitioning":
-			hive = !o.Value.Int.IsZero()
+			hive.off = o.Value.Int.IsZero()
+		case o.Name == "hive_types_autocast":
+			hive.text = o.Value.Int.IsZero()
 		case o.Name == "filename" && !o.Value.Int.IsZero():
 			s.nameColumn = o.Name
 		}
@@ -142,7 +155,7 @@ func (s *source) takeOptions(options []format.Option) (hive bool, err error) {
 
 // pathOptions are those of every reader. Files are always matched by name, so
 // union_by_name is accepted and changes nothing.
-var pathOptions = []string{"filename", "hive_partitioning", "union_by_name"}
+var pathOptions = []string{"filename", "hive_partitioning", "hive_types", "hive_types_autocast", "union_by_name"}
 
 // read opens some of the source's files with the reader that suits them.
 func (s *source) read(env *flow.Env, files []format.File) (format.Source, error) {
@@ -155,7 +168,11 @@ func (s *source) read(env *flow.Env, files []format.File) (format.Source, error)
 		if name == JSON {
 			open = json.Open
 		}
-		r, err := open(env, files, s.options)
+		through := make([]format.File, len(files))
+		for i, f := range files {
+			through[i] = fetch.Sequential(env, f)
+		}
+		r, err := open(env, through, s.options)
 		if err != nil {
 			return nil, err
 		}

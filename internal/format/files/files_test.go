@@ -20,9 +20,10 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	ft "github.com/sumac/sumac/internal/format/formattest"
+	"github.com/sumac/sumac/internal/objstore"
 )
 
-// What SQL can show of this package is tested in testdata/files.slt, at the root.
+// What SQL can show of this package is tested in e2e/testdata/files.slt and folders.slt.
 
 func check(t *testing.T, errs ...error) {
 	t.Helper()
@@ -81,7 +82,7 @@ func TestConfinement(t *testing.T) {
 		t.Skip("cannot make links here")
 	}
 	check(t, os.Symlink(filepath.Join(outside, "private.csv"), filepath.Join(inside, "link.csv")))
-	c := Config{Access: format.Access{Confined: true, Folders: []string{inside}}}
+	c := Config{Stores: objstore.Stores{Access: format.Access{Confined: true, Folders: []string{inside}}}}
 	env := ft.Env(t, 1, flow.Tuning{})
 	for _, path := range []string{
 		"out/private.csv", "out/privat.csv", "out", "*/*.csv", "in/../out/*", "in/*/../out/*", "in/link.csv", "in/*.csv", "in/f*/*", "in/folder/*", "in",

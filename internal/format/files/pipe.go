@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/objstore"
 )
 
 // spoolChunk is the unit of copying. A pipe shorter than this never touches the disk.
@@ -80,7 +81,7 @@ func (p *Pipe) useInPlace() bool {
 	}
 	at, err := p.disk.Seek(0, io.SeekCurrent)
 	if err == nil {
-		p.data = io.NewSectionReader(p.disk, at, max(0, info.Size()-at))
+		p.data = io.NewSectionReader(objstore.Watch(p.name, p.disk, info), at, max(0, info.Size()-at))
 	}
 	return err == nil
 }
@@ -106,7 +107,7 @@ func (p *Pipe) spool(env *flow.Env) error {
 		last := c.err != nil
 		switch {
 		case last && c.err != io.EOF: //nolint:errorlint // only a bare EOF is a clean end
-			return ioError(p.name, c.err)
+			return objstore.Failure(p.name, c.err)
 		case last && size == 0:
 			p.data = io.NewSectionReader(bytes.NewReader(c.data), 0, int64(len(c.data)))
 			return nil

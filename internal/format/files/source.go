@@ -226,6 +226,9 @@ func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) 
 }
 
 func (s *source) WhyText(column int) string {
+	if key := s.key(s.fields[column].Name); key != nil {
+		return key.whyText
+	}
 	if r, ok := s.reader.(interface{ WhyText(int) string }); ok {
 		if c := s.inReader()[column]; c >= 0 {
 			return r.WhyText(c)

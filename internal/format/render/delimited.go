@@ -2,13 +2,16 @@ package render
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // formulaSigns make a spreadsheet evaluate the cell that they start. Some
@@ -19,11 +22,18 @@ const formulaSigns = "=+-@＝＋－＠"
 type quoting struct {
 	special        [256]bool
 	escapeFormulas bool
+	quote, escape  byte
+	null           string
+	// careful is set unless numbers and times can be written just as they print.
+	careful bool
+	dialect Dialect
 }
 
-func newDelimited(env *flow.Env, w io.Writer, schema []types.Field, delim byte, opts Options) *stream {
-	q := &quoting{escapeFormulas: opts.EscapeFormulas}
-	special := []byte{delim, '"', '\n', '\r'}
+func newDelimited(env *flow.Env, w io.Writer, schema []types.Field, delim string, opts Options) *stream {
+	delim, quote := cmp.Or(opts.Delimiter, delim), cmp.Or(opts.Quote, `"`)
+	q := &quoting{escapeFormulas: opts.EscapeFormulas, quote: quote[0], escape: cmp.Or(opts.Escape, quote)[0], null: opts.Null, dialect: opts.Dialect}
+	// Any byte of a longer delimiter counts, since a field could complete one with its neighbour.
+	special := append([]byte(delim), q.quote, q.escape, '\n', '\r')
 	if len(schema) == 1 || opts.EscapeFormulas {
 		// With one column nothing shows a reader which separator is in use, and
 		// a spreadsheet that assumed another would start a new cell mid-text.
@@ -31,34 +41,68 @@ func newDelimited(env *flow.Env, w io.Writer, schema []types.Field, delim byte, 
 	}
 	for _, c := range special {
 		q.special[c] = true
+		q.careful = q.careful || isAlphanumeric(c) || strings.IndexByte(" +-.:", c) >= 0
 	}
-	l := layout{before: separated("", string(delim), len(schema)), end: "\n", escaping: asDelimited, quoting: q}
-	return &stream{env: env, w: w, layout: l, head: l.header(schema)}
+	q.careful = q.careful || q.null != "" || opts.DecimalComma || opts.Date != nil || opts.Timestamp != nil
+	s := &stream{env: env, w: w, layout: layout{before: separated("", delim, len(schema)), end: "\n", null: q.null, escaping: asDelimited, quoting: q}}
+	if !opts.NoHeader {
+		s.head = s.layout.header(schema)
+	}
+	return s
+}
+
+// appendValue writes row i of a vector that is not text, in the dialect. Cell is scratch.
+func (q *quoting) appendValue(dst []byte, cell *[]byte, v *vec.Vector, i int) []byte {
+	text, d := (*cell)[:0], &q.dialect
+	switch k := v.Type.Kind; {
+	case k == types.Date && d.Date != nil:
+		text = d.Date(text, v.Int128(i).Int64(), 0)
+	case (k == types.Timestamp || k == types.TimestampNS) && d.Timestamp != nil:
+		perDay, nanos := int64(vec.MicrosPerDay), int64(1000)
+		if k == types.TimestampNS {
+			perDay, nanos = 1000*perDay, 1
+		}
+		x := v.Int128(i).Int64()
+		days := calendar.FloorDiv(x, perDay)
+		text = d.Timestamp(text, days, (x-days*perDay)*nanos)
+	default:
+		text = vec.AppendText(text, v, i)
+		if point := bytes.IndexByte(text, '.'); point >= 0 && d.DecimalComma && v.Type.IsNumber() {
+			text[point] = ','
+		}
+	}
+	*cell = text
+	return q.appendQuoted(dst, text, false)
 }
 
 func (q *quoting) appendField(dst, text []byte) []byte {
-	formula := q.escapeFormulas && startsFormula(text)
+	return q.appendQuoted(dst, text, q.escapeFormulas && startsFormula(text))
+}
+
+func (q *quoting) appendQuoted(dst, text []byte, formula bool) []byte {
 	if !formula && !q.needsQuotes(text) {
 		return append(dst, text...)
 	}
-	dst = append(dst, '"')
+	dst = append(dst, q.quote)
 	if formula {
+		if q.quote == '\'' || q.escape == '\'' {
+			dst = append(dst, q.escape)
+		}
 		dst = append(dst, '\'')
 	}
-	for {
-		plain, rest, found := bytes.Cut(text, []byte{'"'})
-		dst = append(append(dst, plain...), '"')
-		if !found {
-			return dst
+	plain := 0
+	for i, c := range text {
+		if c == q.quote || c == q.escape {
+			dst, plain = append(append(dst, text[plain:i]...), q.escape), i
 		}
-		dst, text = append(dst, '"'), rest
 	}
+	return append(append(dst, text[plain:]...), q.quote)
 }
 
 // needsQuotes also covers what readers take for NULL, a comment, a byte order
 // mark or padding.
 func (q *quoting) needsQuotes(text []byte) bool {
-	if len(text) == 0 {
+	if len(text) == 0 || string(text) == q.null {
 		return true
 	}
 	for _, c := range text {

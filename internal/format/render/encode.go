@@ -146,6 +146,7 @@ func (e *encoder) Flush() error {
 
 func (e *encoder) appendRow(dst []byte, i int) []byte {
 	l := e.layout
+	careful := l.quoting != nil && l.quoting.careful
 	for c := range e.cols {
 		col := &e.cols[c]
 		if before := l.before[c]; len(before) == 1 {
@@ -156,6 +157,8 @@ func (e *encoder) appendRow(dst []byte, i int) []byte {
 		switch {
 		case !col.v.Valid.Has(i):
 			dst = append(dst, l.null...)
+		case careful && col.v.Phys != vec.Spans && !col.v.Type.IsNested():
+			dst = l.quoting.appendValue(dst, &e.cell, col.v, i)
 		case col.ints != nil:
 			dst = strconv.AppendInt(dst, col.ints[i], 10)
 		case col.doubles != nil && isFinite(col.doubles[i]):

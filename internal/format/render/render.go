@@ -22,6 +22,18 @@ type Options struct {
 	Width          int  // table, bars: the terminal's columns; 0 for no limit
 	MaxRows        int  // table, bars: leave out the middle of a longer result; 0 for all
 	EscapeFormulas bool // csv, tsv: keep a spreadsheet from running text as a formula
+	Dialect
+}
+
+// Dialect is how CSV and TSV are spelled. The zero Dialect is RFC 4180 with a header.
+type Dialect struct {
+	Delimiter, Quote string
+	Escape           string // what comes before a quote inside quotes; by default, another
+	Null             string
+	NoHeader         bool
+	DecimalComma     bool
+	// Date and Timestamp, unless nil, append the moment that is nanos into a day.
+	Date, Timestamp func(dst []byte, days, nanos int64) []byte
 }
 
 // New returns a sink that writes rows of the schema to w in the named format.
@@ -29,9 +41,9 @@ type Options struct {
 func New(env *flow.Env, name string, w io.Writer, schema []types.Field, opts Options) (format.Sink, error) {
 	switch name {
 	case "csv":
-		return newDelimited(env, w, schema, ',', opts), nil
+		return newDelimited(env, w, schema, ",", opts), nil
 	case "tsv":
-		return newDelimited(env, w, schema, '\t', opts), nil
+		return newDelimited(env, w, schema, "\t", opts), nil
 	case "json":
 		return newJSON(env, w, schema), nil
 	case "jsonl":

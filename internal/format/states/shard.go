@@ -83,10 +83,11 @@ func (d *dealer) Add(b *vec.Batch) (full bool, err error) {
 func (d *dealer) Flush() error {
 	for shard, stage := range d.stages {
 		if d.pending[shard] {
+			// A shard counts as used before its first byte, since those of the others are dropped.
+			d.used[shard], d.pending[shard] = true, false
 			if err := stage.Flush(); err != nil {
 				return err
 			}
-			d.used[shard], d.pending[shard] = true, false
 		}
 	}
 	return nil
