@@ -11,19 +11,21 @@ import (
 )
 
 func parseDate(s string) (int64, bool) {
-	m, ok := textconv.ParseMoment(s, textconv.YearFirst)
+	var m textconv.Moment
+	ok := m.Parse(s, textconv.YearFirst)
 	return int64(m.Days), ok
 }
 
 // parseTimestamp returns a count of units of the given nanoseconds.
 func parseTimestamp(s string, unit int64) (int64, bool) {
-	m, ok := textconv.ParseMoment(s, textconv.YearFirst)
+	var m textconv.Moment
+	ok := m.Parse(s, textconv.YearFirst)
 	t := wide.Mul64(m.Seconds, 1e9/unit).Add(wide.From64(int64(m.Nanos) / unit))
 	return t.Int64(), ok && t.IsInt64()
 }
 
 func parseTime(s string) (int64, bool) {
-	if m, ok := textconv.ParseClock(s, false); ok {
+	if m := (textconv.Moment{}); m.ParseClock(s, false) {
 		return m.Micros(), true
 	}
 	t, ok := parseTimestamp(s, 1000)

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/calendar"
+	"github.com/sumac/sumac/internal/simd"
 )
 
 // SecondsPerDay is the length of every day.
@@ -68,27 +69,28 @@ type Moment struct {
 }
 
 // Micros returns the moment in microseconds. That of a file cannot overflow.
-func (m Moment) Micros() int64 { return m.Seconds*1e6 + int64(m.Nanos/1000) }
+func (m *Moment) Micros() int64 { return m.Seconds*1e6 + int64(m.Nanos/1000) }
 
-// ParseMoment reads a date, with or without a time and an offset from UTC.
-func ParseMoment(text string, order Order) (m Moment, ok bool) {
+// Parse reads a date, with or without a time and an offset from UTC.
+func (m *Moment) Parse(text string, order Order) bool {
+	if m.parseStandard(text) {
+		return true
+	}
+	*m = Moment{}
 	s := Scanner{Rest: text, inFile: order != YearFirst}
-	year, month, day, standard := s.triple(4, '-')
+	var year, month, day int64
 	switch {
-	case standard && (s.inFile || !strings.HasPrefix(s.Rest, " (")):
-		m.Traits = paddedPart
 	case s.inFile:
-		year, month, day = s.fileDate(&m, order)
+		year, month, day = s.fileDate(m, order)
 	case EqualFold(text, "epoch"):
-		return m, true
+		return true
 	default:
-		s.Rest = text
 		year, month, day = s.sqlDate()
 	}
 	days, ok := calendar.DateOf(year, month, day)
 	m.Days, m.Seconds = int32(days), days*SecondsPerDay
 	if s.Rest == "" || s.Bad || !ok {
-		return m, ok && !s.Bad
+		return ok && !s.Bad
 	}
 	switch {
 	case s.Accept('T'):
@@ -96,30 +98,67 @@ func ParseMoment(text string, order Order) (m Moment, ok bool) {
 	case s.Accept('t'), s.inFile && s.AcceptWord(", "):
 		m.Traits |= freehand
 	default:
-		s.Require(s.Accept(' ') || s.inFile && s.gap(&m))
+		s.Require(s.Accept(' ') || s.inFile && s.gap(m))
 	}
 	if !IsDigit(s.Peek()) && s.Spaces() {
 		m.Traits |= Spaced
 	}
-	if s.timeOfDay(&m); s.Rest != "" {
-		if s.gap(&m) || len(s.Rest) > 1 {
+	if s.timeOfDay(m); s.Rest != "" {
+		if s.gap(m) || s.Rest != "Z" {
 			m.Traits |= freehand
 		}
 		m.Seconds -= s.Offset()
 		m.Traits |= zoned
 	}
-	return m, s.Done()
+	return s.Done()
+}
+
+// parseStandard is a short cut, with no loop, for the spellings that nearly all
+// values have: 2025-03-04, perhaps with 05:06:07, a fraction and a Z.
+func (m *Moment) parseStandard(text string) bool {
+	const date, clock = len("2025-03-04"), len("T05:06:07")
+	if len(text) < date {
+		return false
+	}
+	century := (uint64(text[0]) | uint64(text[1])<<8) ^ 0x3030
+	year, month, day, ok := triple(text[2:], '-')
+	if !ok || simd.NonDigits(century) != 0 {
+		return false
+	}
+	days, ok := calendar.DateOf(100*pair(century)+year, month, day)
+	m.Seconds, m.Nanos, m.Traits, m.Days = days*SecondsPerDay, 0, paddedPart, int32(days)
+	if len(text) < date+clock || !ok {
+		return ok && len(text) == date
+	}
+	hour, minute, second, ok := triple(text[date+1:], ':')
+	m.Seconds += hour*3600 + minute*60 + second
+	if m.Traits |= Timed | paddedHour; text[date] == 'T' {
+		m.Traits |= letterT
+	} else if text[date] != ' ' {
+		return false
+	}
+	rest := text[date+clock:]
+	if rest != "" && rest[0] == '.' {
+		s := Scanner{Rest: rest[1:]}
+		m.Nanos, m.Traits = int32(s.Fraction(6)), m.Traits|freehand
+		rest, ok = s.Rest, ok && !s.Bad
+	}
+	if rest == "Z" {
+		rest, m.Traits = "", m.Traits|zoned
+	}
+	return ok && rest == "" && hour < 24 && minute < 60 && second < 60
 }
 
 // ParseClock reads a time of day, as a file has it or as SQL does. SQL's may
 // have an offset, which is dropped.
-func ParseClock(text string, inFile bool) (m Moment, ok bool) {
+func (m *Moment) ParseClock(text string, inFile bool) bool {
+	*m = Moment{}
 	s := Scanner{Rest: text, inFile: inFile}
-	if s.timeOfDay(&m); !inFile && s.Rest != "" {
+	if s.timeOfDay(m); !inFile && s.Rest != "" {
 		s.Spaces()
 		s.Offset()
 	}
-	return m, s.Done()
+	return s.Done()
 }
 
 // gap skips spaces, and reports whether there were any.

@@ -7,6 +7,7 @@ package textconv
 
 import (
 	"math"
+	"math/bits"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -159,21 +160,23 @@ func (n *Number) parseSpecial(s string) bool {
 
 // takeDigits adds the digits that s starts with, and returns their count.
 func (n *Number) takeDigits(s string) (count int) {
-	if n.Digits == 0 {
-		for count < len(s) && s[count] == '0' {
-			count++
+	x := n.mantissa
+	if len(s) < 8 || !IsDigit(s[3]) || !IsDigit(s[2]) || !IsDigit(s[1]) {
+		for ; count < len(s) && IsDigit(s[count]); count++ {
+			x = x*10 + uint64(s[count]-'0')
+		}
+	} else {
+		for more := 8; more == 8 && count < len(s); count += more {
+			// The last word overlaps the one before, and zero bytes are shifted into it.
+			at := min(count, len(s)-8)
+			w := word(s[at:])>>(uint(8*(count-at))&63) ^ simd.Zeros
+			more = bits.TrailingZeros64(simd.NonDigits(w)) >> 3
+			x = x*powersOfTen[more] + simd.EightDigits(w<<uint(64-8*more))
 		}
 	}
-	x, zeros := n.mantissa, count
-	for ; count+8 <= len(s); count += 8 {
-		w := word(s[count:]) ^ simd.Zeros
-		if simd.NonDigits(w) != 0 {
-			break
-		}
-		x = x*1e8 + simd.EightDigits(w)
-	}
-	for ; count < len(s) && IsDigit(s[count]); count++ {
-		x = x*10 + uint64(s[count]-'0')
+	zeros := 0
+	for n.Digits == 0 && zeros < count && s[zeros] == '0' {
+		zeros++
 	}
 	n.mantissa, n.Digits = x, n.Digits+count-zeros
 	return count

@@ -97,30 +97,28 @@ func (s *Scanner) Fraction(most int) (nanos int64) {
 	return nanos * int64(powersOfTen[9-count])
 }
 
-// triple reads 2025-03-04 or 05:06:07, with a first part of four or two digits,
-// if that comes next. Nearly all values are spelled so, and it has no loop.
-func (s *Scanner) triple(first int, mark byte) (a, b, c int64, ok bool) {
-	if len(s.Rest) < first+6 {
-		return 0, 0, 0, false
-	}
+// triple reads the 25-03-04 or 05:06:07 that eight or more bytes start with.
+func triple(s string, mark byte) (a, b, c int64, ok bool) {
 	const marks = 0xff<<16 | 0xff<<40
-	w := word(s.Rest[first-2:]) ^ (simd.Zeros&^marks | uint64(mark)*(1<<16|1<<40))
-	var century uint64
-	if first == 4 {
-		century = (uint64(s.Rest[0]) | uint64(s.Rest[1])<<8) ^ 0x3030
-	}
-	if w&marks|simd.NonDigits(w)|simd.NonDigits(century) != 0 {
-		return 0, 0, 0, false
-	}
-	pair := func(w uint64) int64 { return int64(w&0xff*10 + w>>8&0xff) }
-	s.Rest = s.Rest[first+6:]
-	return 100*pair(century) + pair(w), pair(w >> 24), pair(w >> 48), true
+	w := word(s) ^ (simd.Zeros&^marks | uint64(mark)*(1<<16|1<<40))
+	ok = w&marks|simd.NonDigits(w) == 0
+	w = w*10 + w>>8
+	return int64(byte(w)), int64(byte(w >> 24)), int64(byte(w >> 48)), ok
 }
+
+func pair(w uint64) int64 { return int64(w&0xff*10 + w>>8&0xff) }
 
 // Clock reads H:MM[:SS[.F]], with hours of up to the given digits.
 func (s *Scanner) Clock(hourDigits int) (seconds, nanos int64, traits Traits) {
-	hour, minute, second, hasSeconds := s.triple(2, ':')
-	if !hasSeconds {
+	var hour, minute, second int64
+	var hasSeconds bool
+	if len(s.Rest) >= 8 {
+		hour, minute, second, hasSeconds = triple(s.Rest, ':')
+	}
+	if hasSeconds {
+		s.Rest = s.Rest[8:]
+	} else {
+		second = 0
 		least := 1 + int(bit(s.inFile)) // or a ratio such as 1:2 would be a time
 		var count int
 		if hour, count = s.digits(1, hourDigits); count == 1 {

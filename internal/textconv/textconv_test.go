@@ -85,6 +85,20 @@ func TestStylesOfNumbers(t *testing.T) {
 	}
 }
 
+func TestStandardMomentsAgreeWithPackageTime(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20_000 {
+		layout := []string{time.DateOnly, time.DateTime, time.RFC3339, "2006-01-02T15:04:05.000Z07:00"}[random.IntN(4)]
+		text := []byte(time.Unix(random.Int64N(3e11)-6e10, random.Int64N(1e9)).UTC().Format(layout))
+		text[random.IntN(len(text))] = "0123456789x"[random.IntN(11)]
+		want, err := time.Parse(layout, string(text))
+		var m Moment
+		if ok := m.parseStandard(string(text)); ok && err == nil && m.Micros() != want.UnixMicro() || ok != (err == nil) && len(layout) <= len(time.RFC3339) {
+			t.Fatalf("%s: %+v, %v; want %v, %v", text, m, ok, want, err)
+		}
+	}
+}
+
 func TestOneSpellingIsNeverWrong(t *testing.T) {
 	layouts := []string{
 		"2006-01-02", "2006-1-2", "2006/01/02", "02/01/2006", "2/1/2006", "2/01/2006", "02-01-2006", "02.01.2006", "02/01/06", "2 Jan 2006", "2 January 2006",
@@ -95,8 +109,8 @@ func TestOneSpellingIsNeverWrong(t *testing.T) {
 		for _, first := range layouts {
 			for _, second := range layouts {
 				x, y := at.Format(first), at.Format(second)
-				a, ok := ParseMoment(x, DayFirst)
-				b, _ := ParseMoment(y, DayFirst)
+				var a, b Moment
+				ok := a.Parse(x, DayFirst) && b.Parse(y, DayFirst)
 				if !ok || x != y && a.Seconds == b.Seconds && OneSpelling(a.Traits|b.Traits, a.Traits&b.Traits) {
 					t.Errorf("%q (read: %v) and %q", x, ok, y)
 				}

@@ -58,12 +58,13 @@ func classify(rules *Rules, value string, quoted bool) Class {
 	if rules.number(&n, value, quoted, decimalPoint) || rules.number(&n, value, quoted, decimalComma) {
 		return Number
 	}
+	var m textconv.Moment
 	for f := dayFirst; f <= monthFirst; f++ {
-		if _, ok := rules.moment(value, f); ok {
+		if rules.moment(&m, value, f) {
 			return Date
 		}
 	}
-	if _, ok := rules.moment(value, clock); ok {
+	if rules.moment(&m, value, clock) {
 		return Clock
 	}
 	if _, ok := rules.boolean(value, quoted); ok {

@@ -75,17 +75,17 @@ func (f *DateFormat) Or(other *DateFormat) *DateFormat {
 
 // parse reads a value by the format, or else as a built-in spelling. That has
 // a year of two digits only if the format has one in the same place.
-func (f *DateFormat) parse(value string, order textconv.Order) (textconv.Moment, bool) {
+func (f *DateFormat) parse(m *textconv.Moment, value string, order textconv.Order) bool {
 	for g := f; g != nil; g = g.next {
 		if seconds, nanos, ok := g.format.Parse(value); ok {
-			return textconv.Moment{Seconds: seconds, Nanos: int32(nanos), Traits: g.traits}, true
+			*m = textconv.Moment{Seconds: seconds, Nanos: int32(nanos), Traits: g.traits}
+			return true
 		}
 	}
 	for g := f; g != nil; g = g.next {
 		if g.rival != nil && g.rival.MatchString(value) {
-			return textconv.Moment{}, false
+			return false
 		}
 	}
-	m, ok := textconv.ParseMoment(value, order)
-	return m, ok && (m.Traits&textconv.ShortYear == 0 || f.shortYear && f.ordered)
+	return m.Parse(value, order) && (m.Traits&textconv.ShortYear == 0 || f.shortYear && f.ordered)
 }

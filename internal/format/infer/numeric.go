@@ -71,20 +71,27 @@ type hugeValue struct {
 // plain parses field i if it is a number with no ornament but an exponent. If it
 // has no mark, or the decimal mark is settled, only its digits can be news.
 func (r *Reader) plain(f *Fields, i int, settled bool) bool {
-	n := &r.number
-	if !n.Parse(f.text(i), r.reading.form.style()) || n.Ornaments&^textconv.Exponent != 0 || n.WholeDigits() >= wide.MaxDigits {
+	n, d := &r.number, &r.digits[r.reading.form-decimalPoint]
+	if !n.Parse(f.text(i), r.reading.form.style()) {
+		return false
+	}
+	// So short a number cannot make a column too wide for any type.
+	if n.Ornaments == 0 && n.Digits <= doubleDigits && n.Frac <= d.scale && (d.fraction && settled || n.Integer && r.bare) {
+		return true
+	}
+	if n.Ornaments&^textconv.Exponent != 0 || n.WholeDigits() >= wide.MaxDigits {
 		return false
 	}
 	if !settled {
 		if !n.Integer {
 			return false
 		}
-		r.bare = r.bare || n.Digits > 0
 		r.digits[decimalComma-r.reading.form].add(n)
 	}
+	r.bare = r.bare || n.Integer && n.Digits > 0
 	r.ornaments |= n.Ornaments
 	r.amounts = r.amounts || isAmount(n)
-	r.digits[r.reading.form-decimalPoint].add(n)
+	d.add(n)
 	return true
 }
 

@@ -13,6 +13,7 @@ type observer struct {
 	Evidence
 	rules  Rules
 	number textconv.Number
+	moment textconv.Moment
 }
 
 // observe takes in a field that is not NULL, and returns its value without
@@ -73,9 +74,9 @@ func (o *observer) fits(f form, value string, quoted bool, at Place) bool {
 		_, ok := o.rules.boolean(value, quoted)
 		return ok
 	case clock, dayFirst, monthFirst:
-		m, ok := o.rules.moment(value, f)
+		ok := o.rules.moment(&o.moment, value, f)
 		if ok {
-			o.addMoment(m, value, at)
+			o.addMoment(&o.moment, value, at)
 		}
 		return ok
 	}
@@ -117,7 +118,7 @@ func isAddress(value string) bool {
 	return err == nil
 }
 
-func (e *Evidence) addMoment(m textconv.Moment, value string, at Place) {
+func (e *Evidence) addMoment(m *textconv.Moment, value string, at Place) {
 	e.traits, e.lacking = e.traits|m.Traits, e.lacking|^m.Traits
 	e.addReversible(m)
 	if m.Traits&textconv.Ordered != 0 {
@@ -131,7 +132,7 @@ func (e *Evidence) addMoment(m textconv.Moment, value string, at Place) {
 	}
 }
 
-func (e *Evidence) addReversible(m textconv.Moment) {
+func (e *Evidence) addReversible(m *textconv.Moment) {
 	if m.Traits&textconv.Reversible != 0 {
 		e.leads, e.tails = e.leads|1<<m.Lead, e.tails|1<<m.Tail
 	}
@@ -140,7 +141,7 @@ func (e *Evidence) addReversible(m textconv.Moment) {
 const nanosPerSecond = 1_000_000_000
 
 // fitsNanos reports whether a moment can be counted in 64 bits of nanoseconds.
-func fitsNanos(m textconv.Moment) bool {
+func fitsNanos(m *textconv.Moment) bool {
 	const (
 		maxSeconds, maxNanos = math.MaxInt64 / nanosPerSecond, math.MaxInt64 % nanosPerSecond
 		minSeconds, minNanos = -maxSeconds - 1, nanosPerSecond - maxNanos - 1

@@ -184,14 +184,27 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 	t := r.reading.Type
 	v := r.buffer.Reset(t, vec.I64, len(f.Spans))
 	ints := vec.Data[int64](v)
+	form, m := r.reading.form, &r.moment
+	if t.Kind == types.Time {
+		form = clock
+	}
 	for i := range ints {
-		x, ok := r.familiar(f, i)
+		var x int64
+		var ok bool
+		switch {
+		case !r.valued || t.Kind == types.Null:
+		case t.Kind == types.Boolean:
+			x, ok = r.convert(f.text(i), f.quoted(i), form)
+		case r.rules.moment(m, f.text(i), form) && r.familiar(m):
+			r.addReversible(m)
+			x, ok = r.ticks(m)
+		}
 		if !ok {
 			if value := r.general(f, i); value == "" {
 				r.buffer.SetNull(i)
 				ok = t.Kind != types.Null || !r.blank.Found
 			} else {
-				x, ok = r.convert(value, f.quoted(i))
+				x, ok = r.convert(value, f.quoted(i), form)
 			}
 		}
 		if ints[i] = x; !ok {
@@ -202,30 +215,14 @@ func (r *Reader) readOthers(f *Fields) *vec.Vector {
 	return r.bounded(v, lo, hi)
 }
 
-// familiar converts a value that adds next to nothing to the evidence.
-func (r *Reader) familiar(f *Fields, i int) (int64, bool) {
-	switch kind := r.reading.Type.Kind; {
-	case !r.valued || kind == types.Null:
-		return 0, false
-	case kind == types.Boolean:
-		return r.convert(f.text(i), f.quoted(i))
-	}
-	m, ok := r.moment(f.text(i))
-	if !ok || m.Traits&^r.traits|^m.Traits&^r.lacking != 0 || m.Traits&textconv.Ordered != 0 && r.out&dateForms == 0 || !fitsNanos(m) {
-		return 0, false
-	}
-	r.addReversible(m)
-	return r.ticks(m)
+// familiar reports whether a moment adds next to nothing to the evidence.
+func (r *Reader) familiar(m *textconv.Moment) bool {
+	const near = 1 << 33 // seconds that surely fit TIMESTAMP_NS
+	return m.Traits&^r.traits|^m.Traits&^r.lacking == 0 && (m.Traits&textconv.Ordered == 0 || r.out&dateForms != 0) &&
+		(uint64(m.Seconds+near) < 2*near || r.distant.Found)
 }
 
-func (r *Reader) moment(value string) (textconv.Moment, bool) {
-	if r.reading.Type.Kind == types.Time {
-		return r.rules.moment(value, clock)
-	}
-	return r.rules.moment(value, r.reading.form)
-}
-
-func (r *Reader) convert(value string, quoted bool) (int64, bool) {
+func (r *Reader) convert(value string, quoted bool, f form) (int64, bool) {
 	switch r.reading.Type.Kind {
 	case types.Null:
 		return 0, false
@@ -236,16 +233,19 @@ func (r *Reader) convert(value string, quoted bool) (int64, bool) {
 		}
 		return 0, ok
 	}
-	m, ok := r.moment(value)
-	x, fits := r.ticks(m)
+	ok := r.rules.moment(&r.moment, value, f)
+	x, fits := r.ticks(&r.moment)
 	return x, ok && fits
 }
 
 // ticks returns a moment in the unit of the reading's type. Only a declared
 // type may cut it short.
-func (r *Reader) ticks(m textconv.Moment) (int64, bool) {
+func (r *Reader) ticks(m *textconv.Moment) (int64, bool) {
 	switch r.reading.Type.Kind {
 	case types.Date:
+		if r.rules.Dates == nil && m.Traits&textconv.Timed == 0 {
+			return int64(m.Days), true
+		}
 		return floorDiv(m.Seconds, textconv.SecondsPerDay), m.Traits&textconv.Timed == 0 || r.rules.declared()
 	case types.TimestampNS:
 		return m.Seconds*nanosPerSecond + int64(m.Nanos), fitsNanos(m)

@@ -80,16 +80,14 @@ func (r *Rules) number(n *textconv.Number, value string, quoted bool, f form) bo
 }
 
 // moment reads a date, or under the form clock a time of day to the microsecond.
-func (r *Rules) moment(value string, f form) (textconv.Moment, bool) {
+func (r *Rules) moment(m *textconv.Moment, value string, f form) bool {
 	switch {
 	case f == clock:
-		m, ok := textconv.ParseClock(value, true)
-		return m, ok && m.Traits&textconv.Precise == 0
+		return m.ParseClock(value, true) && m.Traits&textconv.Precise == 0
 	case r.Dates != nil:
-		return r.Dates.parse(value, f.order())
+		return r.Dates.parse(m, value, f.order())
 	}
-	m, ok := textconv.ParseMoment(value, f.order())
-	return m, ok && (!r.Literal || m.Traits&(textconv.Ordered|textconv.ShortYear) == 0)
+	return m.Parse(value, f.order()) && (!r.Literal || m.Traits&(textconv.Ordered|textconv.ShortYear) == 0)
 }
 
 // The spellings of a boolean. Only the first of each makes a column BOOLEAN.
