@@ -161,7 +161,7 @@ func (w *chunkWriter) sum(v *vec.Vector) ([]byte, error) {
 func (w *chunkWriter) assemble(out *vec.Vector, chunk, column int) {
 	dict := w.dictionary(column)
 	if dict != nil {
-		out.Dict = &vec.Dict{Values: dict.entries.vector(), Sorted: dict.sorted}
+		out.Dict = &vec.Dict{Values: w.entriesOf(dict), Sorted: dict.sorted}
 	}
 	row, text := 0, 0
 	for i, p := range w.groups[chunk] {

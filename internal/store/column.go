@@ -121,6 +121,10 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	size := len(s.payload)
 	c.slots = d.extent(size)
 	c.entries = dictLayout{slots: d.extent(size), text: d.extent(size), sorted: d.flag(), sum: d.word()}
+	if s.dicts != nil && s.dicts[number] != nil {
+		dict := s.dicts[number].dict
+		c.entries = dictLayout{slots: extent{size: len(dict.Values.Data)}, text: extent{size: len(dict.Values.Heap)}, sorted: dict.Sorted}
+	}
 	for range d.items() {
 		c.blocks = append(c.blocks, block{kind: d.upTo(math.MaxInt32), extent: d.extent(len(s.blocks)), sum: d.word()})
 	}
@@ -211,8 +215,11 @@ func (c *column) readDictionary() (*vec.Dict, error) {
 		return nil, nil
 	}
 	s, phys := c.seg, vec.PhysOf(c.typ)
+	if s.dicts != nil {
+		return s.dicts[c.number].dict, nil
+	}
 	slots, text := c.entries.slots.in(s.payload), c.entries.text.in(s.payload)
-	if s.stored() && checksum(slots, text) != c.entries.sum {
+	if checksum(slots, text) != c.entries.sum {
 		return nil, s.damaged("the checksum of the dictionary of column %d does not match", c.number+1)
 	}
 	values := &vec.Vector{Type: c.typ, Phys: phys, Len: len(slots) / phys.Size(), Data: slots, Heap: text, Bounds: c.bounds}

@@ -176,7 +176,7 @@ func FuzzMetadata(f *testing.F) {
 	f.Add(encodeTable(table))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		decodeTable(&decoder{buf: data})
-		s := &segment{shape: good.shape, db: newDB(nil, mem.NewBudget(0, "")), rows: good.rows, payload: good.payload, blocks: good.blocks}
+		s := &segment{shape: good.shape, db: newDB(nil, mem.NewBudget(0, "")), rows: good.rows, dicts: good.dicts, payload: good.payload, blocks: good.blocks}
 		errs := []error{s.readDirectory(data)}
 		for i := 0; errs[0] == nil && i < len(s.cols); i++ {
 			errs = append(errs, errOf(s.cols[i].open()), errOf(s.cols[i].extremes()), errOf(s.cols[i].sums()))

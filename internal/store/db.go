@@ -36,6 +36,7 @@ type DB struct {
 	versions map[*Table]struct{}
 	segments map[*segment]struct{}
 	mapped   map[string]*segment // by file name
+	dicts    sync.Map            // of segments in memory: *heldDict by *vec.Dict
 }
 
 // Open opens the database in dir, which is made if it is missing. With no dir,

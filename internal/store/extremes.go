@@ -3,6 +3,7 @@ package store
 import (
 	"bytes"
 	"cmp"
+	"encoding/binary"
 	"math"
 
 	"github.com/sumac/sumac/internal/simd"
@@ -33,6 +34,8 @@ func (r *ranger) extremes(v *vec.Vector) extremes {
 	case v.Phys <= vec.I64:
 		b := r.bounds(v)
 		return extremes{true, vec.IntOf(v.Type, b.Min), vec.IntOf(v.Type, b.Max)}
+	case v.Phys == vec.Spans:
+		lo, hi = extremeTexts(v)
 	default:
 		lo, hi = extremeRows(v)
 	}
@@ -95,7 +98,37 @@ func unrank(t types.Type, rank int64) vec.Value {
 	return vec.Value{Type: t, Float: x}
 }
 
-// extremeRows finds the least and greatest valid rows of a flat vector of text,
+// extremeTexts finds the least and greatest valid rows of a flat vector of text. The
+// first eight bytes settle most rows.
+func extremeTexts(v *vec.Vector) (lo, hi int) {
+	lo, hi = -1, -1
+	var least, greatest []byte
+	low, high := uint64(math.MaxUint64), uint64(0)
+	for i, span := range vec.Data[vec.Span](v) {
+		var prefix uint64
+		text := v.Heap[span.Off:]
+		if len(text) >= 8 {
+			prefix = binary.BigEndian.Uint64(text) &^ (math.MaxUint64 >> (8 * min(8, span.Len)))
+		} else {
+			var padded [8]byte
+			copy(padded[:], text[:span.Len])
+			prefix = binary.BigEndian.Uint64(padded[:])
+		}
+		if low < prefix && prefix < high || !v.Valid.Has(i) {
+			continue
+		}
+		text = text[:span.Len]
+		if lo < 0 || prefix < low || prefix == low && bytes.Compare(text, least) < 0 {
+			lo, least, low = i, text, prefix
+		}
+		if hi < 0 || prefix > high || prefix == high && bytes.Compare(text, greatest) > 0 {
+			hi, greatest, high = i, text, prefix
+		}
+	}
+	return lo, hi
+}
+
+// extremeRows finds the least and greatest valid rows of a flat vector of
 // intervals or 128-bit integers, or -1.
 func extremeRows(v *vec.Vector) (lo, hi int) {
 	lo, hi = -1, -1
@@ -114,10 +147,7 @@ func extremeRows(v *vec.Vector) (lo, hi int) {
 }
 
 func compareRows(v *vec.Vector, i, j int) int {
-	switch v.Phys {
-	case vec.Spans:
-		return bytes.Compare(v.Bytes(i), v.Bytes(j))
-	case vec.Periods:
+	if v.Phys == vec.Periods {
 		a, b := v.Period(i), v.Period(j)
 		return cmp.Or(a.Length().Cmp(b.Length()), cmp.Compare(a.Months, b.Months), cmp.Compare(a.Days, b.Days))
 	}

@@ -132,7 +132,7 @@ func (m *image) place(column int) {
 	dict := m.dictionary(column)
 	switch {
 	case dict != nil:
-		c.phys = codePhys(dict.entries.n)
+		c.phys = codePhys(m.entriesOf(dict).Len)
 	case c.bounds.Known:
 		c.phys = vec.Narrowest(c.bounds.Min, c.bounds.Max)
 	case c.phys.IsInt():
@@ -144,7 +144,7 @@ func (m *image) place(column int) {
 		l.valid = m.allot(maskSize(m.starts[chunk+1]-m.starts[chunk], l.nulls), 8)
 		l.text = m.allot(l.text.size, 1)
 	}
-	if dict != nil {
+	if dict != nil && m.lender == nil {
 		v := dict.entries.vector()
 		c.entries = dictLayout{slots: m.allot(len(v.Data), arrayAlign), text: m.allot(len(v.Heap), 1), sorted: dict.sorted}
 	}
@@ -189,13 +189,11 @@ func (m *image) write() (blocks, directory []byte, err error) {
 
 func (m *image) writeDictionary(column int) error {
 	dict := m.dictionary(column)
-	if dict == nil {
+	if dict == nil || m.lender != nil {
 		return nil
 	}
 	v, l := dict.entries.vector(), &m.cols[column].entries
-	if m.file != nil {
-		l.sum = checksum(v.Data, v.Heap)
-	}
+	l.sum = checksum(v.Data, v.Heap)
 	if err := m.put(v.Data, l.slots); err != nil {
 		return err
 	}
@@ -252,6 +250,18 @@ func (m *image) toMemory(s *segment) (err error) {
 	s.payload, s.blocks = m.memory, slices.Clip(blocks)
 	if err := s.acct.Reserve(int64(len(blocks))); err != nil {
 		return err
+	}
+	s.dicts = make([]*heldDict, len(m.cols))
+	for i := range m.cols {
+		switch c := m.dictionary(i); {
+		case c == nil:
+		case m.shares(c):
+			s.dicts[i] = s.db.borrow(c.given)
+		default:
+			if s.dicts[i], err = s.db.holdDict(c.entries.vector(), c.sorted, m.cols[i].bounds); err != nil {
+				return err
+			}
+		}
 	}
 	return s.readDirectory(directory)
 }

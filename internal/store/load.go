@@ -33,6 +33,8 @@ type loader struct {
 	// its type, and starts the chunks at those rows.
 	ofIndex bool
 	cuts    []int
+	// lender, set for a segment in memory, knows the dictionaries that it can share.
+	lender *DB
 
 	chunkRows   int
 	codings     []*coding // by column; nil where there is no dictionary
@@ -50,6 +52,7 @@ type loader struct {
 // coding is the making of one column's dictionary.
 type coding struct {
 	given    *vec.Dict // the stream's own, which saves hashing and sorting
+	lent     *heldDict // given's owner, if the segment may hold that and copy nothing
 	required bool
 	dropped  atomic.Bool // the column will be plain
 	union                // recode goes by worker
@@ -68,7 +71,7 @@ func (l *loader) stage(in flow.Stream) error {
 		}
 		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}
 		if d := info.Domain(i).Dict; d != nil && d.Sorted && t.IsBytes() {
-			l.codings[i].given = d
+			l.codings[i].given, l.codings[i].lent = d, l.lender.borrow(d)
 		}
 	}
 	for w := range l.env.Workers(info) {
@@ -104,7 +107,14 @@ func (l *loader) stage(in flow.Stream) error {
 // settle makes a column's dictionary, or drops it.
 func (l *loader) settle(column int, c *coding) error {
 	if c.given != nil {
+		if l.shares(c) {
+			c.recode, c.sorted = make([][]int32, len(l.stagers)), true
+			return nil
+		}
 		return l.keepUsed(column, c)
+	}
+	if err := l.resume(column, c); err != nil {
+		return err
 	}
 	var interners []*interner
 	var lists []*vec.Vector
@@ -113,7 +123,7 @@ func (l *loader) settle(column int, c *coding) error {
 		n := &s.coders[column].interner
 		interners, lists, entries = append(interners, n), append(lists, n.entries.vector()), entries+n.entries.n
 	}
-	if limit := max(smallDictionary, int(l.rows.Load())/4*3); !c.required && entries > limit && estimateDistinct(interners) > limit {
+	if limit := l.mostEntries(); !c.required && !c.dropped.Load() && entries > limit && estimateDistinct(interners) > limit {
 		c.dropped.Store(true)
 	}
 	doubles := !c.required && !c.entries.typ.IsBytes()
@@ -141,6 +151,48 @@ func (l *loader) settle(column int, c *coding) error {
 	}
 	return c.entries.pad()
 }
+
+// shares reports whether the segment holds the very dictionary that it was given.
+// A few rows get one of their own, which is cheaper to group by and to keep.
+func (l *loader) shares(c *coding) bool {
+	const sparse = 4
+	return c.lent != nil && l.rows.Load()*sparse >= int64(c.given.Values.Len)
+}
+
+// entriesOf returns the entries of a settled dictionary.
+func (l *loader) entriesOf(c *coding) *vec.Vector {
+	if l.shares(c) {
+		return c.given.Values
+	}
+	return c.entries.vector()
+}
+
+// resume codes the text that workers left plain, if its values did repeat in the end.
+func (l *loader) resume(column int, c *coding) error {
+	var all sketch
+	paused := false
+	for _, s := range l.stagers {
+		paused = paused || s.coders[column].seen != nil
+	}
+	if !paused || c.dropped.Load() {
+		return nil
+	}
+	for _, s := range l.stagers {
+		if coder := &s.coders[column]; coder.seen != nil {
+			all.merge(coder.seen)
+		} else {
+			all.add(coder.entries.vector())
+		}
+	}
+	if all.count() > float64(l.mostEntries()) {
+		c.dropped.Store(true)
+		return nil
+	}
+	return l.env.Pool.For(len(l.stagers), len(l.stagers), func(_, w int) error { return l.stagers[w].codeLate(column) })
+}
+
+// mostEntries is the size past which a dictionary of text does not pay.
+func (l *loader) mostEntries() int { return max(smallDictionary, int(l.rows.Load())/4*3) }
 
 // keepUsed makes the dictionary of those entries of the stream's that some row has.
 func (l *loader) keepUsed(column int, c *coding) (err error) {
@@ -227,6 +279,7 @@ func (l *loader) free() {
 	for _, c := range l.codings {
 		if c != nil {
 			c.free()
+			c.lent.release()
 		}
 	}
 	if l.spillFile != nil {

@@ -304,3 +304,71 @@ func BenchmarkLoad(b *testing.B) {
 		})
 	}
 }
+
+// TestLateRepeatsAreCoded loads text whose first repeat comes after coding has paused.
+func TestLateRepeatsAreCoded(t *testing.T) {
+	const rows, period = 240_000, 80_000
+	text := types.Of(types.Varchar)
+	values := make([]vec.Value, rows)
+	for i := range values {
+		if values[i] = vec.TextOf(fmt.Sprint(i % period)); i%1000 == 999 {
+			values[i] = vec.NullOf(text)
+		}
+	}
+	h := newHarness(t, "", 0)
+	h.tuning = flow.Tuning{}
+	check(h.write(func(env *flow.Env, tx *Tx) error {
+		in := flow.FromVectors(env, []*vec.Vector{vec.FromValues(text, values)}, rows, nil, nil)
+		return errOf(tx.Create(env, Spec{Name: "t", Fields: []types.Field{{Name: "s", Type: text}}}, true, in))
+	}))
+	if d := h.info("t", nil).Domains[0].Dict; d == nil || d.Values.Len != period-period/1000 {
+		t.Errorf("the dictionary is %v", d)
+	}
+	for i, r := range must(h.read("t", nil)) {
+		if r[0].Compare(values[i]) != 0 {
+			t.Fatalf("row %d is %v", i, r)
+		}
+	}
+}
+
+func (h *harness) copyTable(from, to string, where ...format.Predicate) error {
+	return h.write(func(env *flow.Env, tx *Tx) error {
+		source := tx.Table(from)
+		req := source.allColumns()
+		req.Where = where
+		return errOf(tx.Create(env, Spec{Name: to, Fields: source.Fields}, true, must(source.Scan(env, req))))
+	})
+}
+
+func TestDictionariesAreShared(t *testing.T) {
+	h := newHarness(t, "", 0)
+	check(h.loadEvents(events, 5000, 1000))
+	want := must(h.read("events", nil))
+	check(h.copyTable("events", "all"))
+	check(h.copyTable("events", "few", idIs(format.Less, 64)))
+	dictOf := func(name string) *vec.Dict { return h.info(name, nil).Domains[1].Dict }
+	if dictOf("all") != dictOf("events") || dictOf("few").Values.Len > 64 {
+		t.Errorf("dictionaries of %d and %d entries", dictOf("all").Values.Len, dictOf("few").Values.Len)
+	}
+	check(h.drop("events"))
+	if !sameRows(must(h.read("all", nil)), want) || !sameRows(must(h.read("few", nil)), want[:64]) {
+		t.Error("wrong rows")
+	}
+}
+
+func BenchmarkCopy(b *testing.B) {
+	const rows = 10_000_000
+	for _, labels := range []uint64{rows / 2, 1 << 50} {
+		b.Run(fmt.Sprint(labels, " labels"), func(b *testing.B) {
+			h := newHarness(b, "", 0)
+			h.tuning = flow.Tuning{}
+			check(h.loadEvents(events, rows, labels))
+			for range 2 { // so that there are spare blocks
+				check(h.copyTable("events", "copy"))
+			}
+			for b.Loop() {
+				check(h.copyTable("events", "copy"))
+			}
+		})
+	}
+}

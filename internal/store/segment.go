@@ -48,7 +48,8 @@ type segment struct {
 	rows  int
 	refs  int
 
-	acct *mem.Account // holds payload and blocks, if they are in memory
+	acct  *mem.Account // holds payload and blocks, if they are in memory
+	dicts []*heldDict  // by column, likewise
 
 	name    string // of the file, if it is stored
 	file    []byte // the whole mapping
@@ -93,6 +94,9 @@ func (s *segment) release() {
 	}
 	if s.acct != nil {
 		s.acct.Close()
+	}
+	for _, d := range s.dicts {
+		d.release()
 	}
 	if s.file != nil {
 		unmapFile(s.file)

@@ -80,7 +80,8 @@ type coder struct {
 	interner
 	rows   int
 	gaveUp bool
-	used   []bool // of the entries of the stream's own dictionary, if that is kept
+	seen   *sketch // of every value, while they are left plain because none has repeated
+	used   []bool  // of the entries of the stream's own dictionary, if that is kept
 }
 
 func (s *stager) add(b *vec.Batch) error {
@@ -196,7 +197,13 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:
 		c.coded = true
-		err = s.markUsed(&s.coders[column], v)
+		if !s.shares(coding) {
+			err = s.markUsed(&s.coders[column], v)
+		}
+	case coding != nil && s.stillCoding(column) && s.paused(column):
+		v = s.narrow.Flatten(v)
+		s.coders[column].seen.add(v)
+		return s.addText(c, v)
 	case coding != nil && s.stillCoding(column):
 		c.coded = true
 		v, err = s.code(&s.coders[column], v)
@@ -263,14 +270,21 @@ func (c *cell) measure(v *vec.Vector) error {
 }
 
 // packText copies the valid rows of a flat vector to heap[off:], and returns where they end.
+// Text that lies end to end already is moved in one piece.
 func packText(spans []vec.Span, heap []byte, off int, v *vec.Vector) int {
+	from, to := 0, 0 // the text that is yet to be copied, which ends at off
 	for i, span := range vec.Data[vec.Span](v) {
 		if !v.Valid.Has(i) {
 			span.Len = 0
 		}
+		if int(span.Off) != to && span.Len > 0 {
+			copy(heap[off-(to-from):], v.Heap[from:to])
+			from, to = int(span.Off), int(span.Off)
+		}
 		spans[i] = vec.Span{Off: uint32(off), Len: span.Len}
-		off += copy(heap[off:], v.Heap[span.Off:][:span.Len])
+		off, to = off+int(span.Len), to+int(span.Len)
 	}
+	copy(heap[off-(to-from):], v.Heap[from:to])
 	return off
 }
 
@@ -289,19 +303,62 @@ func (s *stager) markUsed(c *coder, v *vec.Vector) (err error) {
 	return nil
 }
 
-// stillCoding reports whether a dictionary may yet pay. Values that will repeat
-// can be distinct for a long time, so it is given up late.
+// paused reports whether text is left plain for now. Once many values have all
+// but never repeated, counting them is far cheaper than coding them in vain.
+func (s *stager) paused(column int) bool {
+	c := &s.coders[column]
+	if c.seen == nil && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/128 && !s.codings[column].required {
+		c.seen = new(sketch)
+		c.seen.add(c.entries.vector())
+	}
+	return c.seen != nil
+}
+
+// codeLate codes the cells that were left plain. Codes take the place of their spans.
+func (s *stager) codeLate(column int) (err error) {
+	for i := range s.pieces {
+		p := &s.pieces[i]
+		c, data := &p.cells[column], p.data
+		if c.coded || !s.stillCoding(column) {
+			continue
+		}
+		if err := s.env.Ctx.Err(); err != nil {
+			return err
+		}
+		if data == nil {
+			if s.data, err = mem.Extend(s.env.Mem, s.data[:0], p.spill.Len); err != nil {
+				return err
+			}
+			if data, err = s.data, s.spillFile.Read(s.data, p.spill); err != nil {
+				return err
+			}
+		}
+		v := c.vector(s.types[column], p.rows, data)
+		codes, err := s.code(&s.coders[column], &v)
+		if err != nil {
+			return err
+		}
+		copy(v.Data, codes.Data)
+		if c.coded, c.phys, c.text = true, codes.Phys, 0; p.data == nil {
+			if p.spill, err = s.spill(data); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// stillCoding reports whether a dictionary may yet pay, and fit.
 func (s *stager) stillCoding(column int) bool {
-	const patience, maxText = 8 << 20, 1 << 30
+	const maxText = 1 << 30
 	c, coding := &s.coders[column], s.codings[column]
 	if coding.required {
 		return true
 	}
-	unique := c.entries.n > patience && c.entries.n > c.rows-c.rows/8
 	varied := !c.entries.typ.IsBytes() && c.entries.n > fewDoubles
 	// A large dictionary gives way before a small one.
 	crowded := s.internBytes.Load() > s.env.Mem.Share()/4 && c.size() > s.env.Mem.Share()/int64(8*len(s.stagers)*len(s.types))
-	if !c.gaveUp && (unique || varied || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {
+	if !c.gaveUp && (varied || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {
 		before := c.size()
 		c.gaveUp = true
 		c.freeze()

@@ -357,6 +357,9 @@ func (tx *Tx) newPart(env *flow.Env, spec *Spec, indexes []indexSpec, in flow.St
 // newSegment loads in, and closes it. It returns nil if there are no rows.
 func (tx *Tx) newSegment(spec *Spec, l *loader, in flow.Stream) (*segment, error) {
 	defer l.free()
+	if spec.Temp {
+		l.lender = tx.db
+	}
 	if err := l.stage(in); err != nil || len(l.pieces) == 0 {
 		return nil, err
 	}

@@ -36,6 +36,11 @@ func (db *DB) usage() []usage {
 		if s.acct != nil {
 			u.heap += s.acct.Used()
 		}
+		for _, d := range s.dicts {
+			if d != nil {
+				u.heap += d.acct.Used()
+			}
+		}
 		if s.file != nil {
 			u.mappings++
 			u.mapped += int64(alignUp(len(s.file), os.Getpagesize()))
