@@ -7,7 +7,6 @@ import (
 	"strconv"
 
 	"github.com/sumac/sumac/internal/calendar"
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -26,12 +25,14 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return e, nil
 	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
+	case t.IsNested():
+		return castNested(e, t, lenient, offset)
 	case q != nil && t.Kind == types.Decimal:
 		return roundQuotient(q, t, int(t.Scale), lenient, offset)
 	}
 	fn := conversion(e.Type, t)
 	if fn.Run == nil {
-		return nil, fault.New(fault.Type, "there is no cast from %s to %s", e.Type, t).At(offset)
+		return nil, noCast(e.Type, t, offset)
 	}
 	name := "cast"
 	if lenient && fn.Fails {
@@ -75,8 +76,6 @@ func conversion(from, to types.Type) Function {
 		return Function{Run: uuidToBlob}
 	case from.Kind == types.Blob && to.Kind == types.UUID:
 		return Function{Fails: true, Run: blobToUUID}
-	case from.Kind == types.List && to.Kind == types.List && conversion(from.ElemType(), to.ElemType()).Run != nil:
-		return Function{Fails: true, Run: betweenLists}
 	}
 	return Function{}
 }
@@ -303,19 +302,4 @@ func blobToUUID(c *Invocation) {
 			c.Fail(i, "a UUID has 16 bytes")
 		}
 	}
-}
-
-func betweenLists(c *Invocation) {
-	lists := make([]vec.Value, c.N)
-	for _, i := range c.Rows() {
-		lists[i] = c.Args[0].Value(int(i))
-		for k, x := range lists[i].List {
-			var err error
-			if lists[i].List[k], err = Convert(x, c.e.Type.ElemType()); err != nil {
-				c.Fail(i, err.Error())
-				break
-			}
-		}
-	}
-	c.Out = c.Buf.Values(c.e.Type, lists)
 }

@@ -188,6 +188,8 @@ func (c *Invocation) merge(taken []vec.Mask) {
 		scatter(c, c.Floats(), readFloats, taken)
 	case p == vec.Periods:
 		scatter(c, c.Periods(), readPeriods, taken)
+	case c.e.Type.IsNested():
+		c.mergeNested(taken)
 	default:
 		c.mergeSpans(taken)
 	}
@@ -224,10 +226,6 @@ func scatter[T any](c *Invocation, out []T, from Reader[T], taken []vec.Mask) {
 }
 
 func (c *Invocation) mergeSpans(taken []vec.Mask) {
-	var lists []vec.Value
-	if c.e.Type.Kind == types.List {
-		lists = make([]vec.Value, c.N)
-	}
 	heap := c.Texts()
 	for k := range c.Args {
 		a := &c.Args[k]
@@ -237,15 +235,8 @@ func (c *Invocation) mergeSpans(taken []vec.Mask) {
 		c.Live = c.spare.And(taken[k], c.Valid, c.N)
 		src := a.Texts()
 		for _, i := range c.Rows() {
-			if lists != nil {
-				lists[i] = a.Value(int(i))
-			} else {
-				heap = c.Put(i, append(heap, src.At(i)...))
-			}
+			heap = c.Put(i, append(heap, src.At(i)...))
 		}
-	}
-	if lists != nil {
-		c.Out = c.Buf.Values(c.e.Type, lists)
 	}
 }
 

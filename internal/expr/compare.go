@@ -225,5 +225,5 @@ func compareRow(a, b *vec.Vector, i int) int {
 	case a.Phys == vec.Periods:
 		return a.Period(i).Length().Cmp(b.Period(i).Length())
 	}
-	return a.Value(i).Compare(b.Value(i))
+	return a.Compare(i, b, i)
 }

@@ -107,7 +107,9 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 	c.Args = args
 	c.hash, c.size, c.reads = maphash.String(seed, c.Name), 1, noColumn
 	c.fails, c.costly = c.fn.Fails && !c.fn.Lenient, !c.fn.Cheap
-	c.volatile = c.fn.Volatile
+	if c.volatile = c.fn.Volatile; c.fn.Body != nil {
+		c.hash, c.size = c.hash+c.fn.Body.hash, c.size+c.fn.Body.size
+	}
 	constant := c.set == nil && !c.volatile
 	for _, a := range args {
 		if a.Op == OpConst && a.Value.Null && !c.fn.SeesNulls {
@@ -155,6 +157,7 @@ func (e *Expr) fold() (vec.Value, bool) {
 		}
 	}
 	ev := Evaluator{prog: &Program{exprs: []*Expr{e}}, allowance: 4 * most} // storage grows by doubling
+	defer ev.Close()
 	out, err := ev.Project(&vec.Batch{Len: 1})
 	if err != nil || out.Cols[0].Weight(0) > most {
 		return vec.Value{}, false
@@ -209,7 +212,7 @@ func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
 // Equal reports whether a and b have the same structure, wherever they were written.
 func Equal(a, b *Expr) bool {
 	return a == b || a.hash == b.hash && a.Op == b.Op && a.Type == b.Type && a.Column == b.Column && a.Name == b.Name &&
-		a.set == b.set && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
+		a.set == b.set && sameBody(a, b) && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Hash is the same for expressions that are Equal. It differs between processes.

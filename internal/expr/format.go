@@ -28,6 +28,9 @@ func (e *Expr) Format(name func(column int) string) string {
 			args[i] = "(" + args[i] + ")"
 		}
 	}
+	if e.fn.Body != nil && e.Name != "cast" && e.Name != "try_cast" {
+		args = e.spellBody(args)
+	}
 	return e.spell(args)
 }
 
@@ -75,7 +78,7 @@ func (e *Expr) spell(args []string) string {
 
 func literal(v vec.Value) string {
 	text := v.String()
-	if v.Null || v.Type.IsNumber() || v.Type.Kind == types.Boolean || v.Type.Kind == types.List {
+	if v.Null || v.Type.IsNumber() || v.Type.Kind == types.Boolean || v.Type.IsNested() {
 		return text
 	}
 	quoted := "'" + strings.ReplaceAll(text, "'", "''") + "'"
@@ -92,7 +95,10 @@ func Shown(v vec.Value) string {
 		v.Text = strings.ToValidUTF8(v.Text[:most], "") + "…"
 	}
 	var b strings.Builder
-	for _, r := range literal(v) {
+	for at, r := range literal(v) {
+		if v.Type.IsNested() && at > most {
+			return b.String() + "…"
+		}
 		if unicode.IsGraphic(r) {
 			b.WriteRune(r)
 		} else {

@@ -38,6 +38,7 @@ type Invocation struct {
 	validBuf, spare vec.Mask
 	narrowed        vec.Buffer
 	result          vec.Vector
+	nest            *nesting
 	room            int  // bytes of buf's heap that are charged
 	starved         bool // it may not grow, so the batch's other rows are dropped
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
@@ -102,6 +103,8 @@ type Evaluator struct {
 	allowance int // while folding, the most that may be reserved
 	reserved  int64
 	lookups   []*lookup
+	closers   []func()
+	own       *flow.Env // where the program has none and a kernel needs one
 }
 
 // Evaluator returns a new evaluator, which must be closed.
@@ -188,6 +191,10 @@ func (ev *Evaluator) Close() {
 	for _, l := range ev.lookups {
 		l.drop()
 	}
+	for _, free := range slices.Backward(ev.closers) {
+		free()
+	}
+	ev.closers = nil
 	if ev.reserved > 0 && ev.prog.env != nil {
 		ev.prog.account().Release(ev.reserved)
 		ev.reserved = 0

@@ -95,7 +95,7 @@ func Measures[T any](result Writer[T], f func(a *Row) T) Function {
 
 func bindConcatenation(s *Site) (*Expr, error) {
 	t := varchar
-	if s.Args[0].Type.Kind == types.List || s.Args[1].Type.Kind == types.List {
+	if s.Args[0].Type.IsNested() || s.Args[1].Type.IsNested() {
 		return nil, s.Mismatch()
 	} else if s.Args[0].Type.Kind == types.Blob && s.Args[1].Type.Kind == types.Blob {
 		t = types.Of(types.Blob)

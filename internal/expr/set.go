@@ -3,10 +3,9 @@ package expr
 import (
 	"math"
 	"slices"
-	"strings"
 
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -38,9 +37,10 @@ func (s *Set) Add(acct *mem.Account, v *vec.Vector) error {
 			s.hasNull = true
 		case vec.PhysOf(s.typ) != vec.Spans:
 			s.fixed[fixedKey(v, i)] = struct{}{}
-		case s.typ.IsBytes() && !s.has(v, i):
-			s.texts[strings.Clone(borrow(v.Bytes(i)))] = struct{}{}
-			text += len(v.Bytes(i))
+		case !s.has(v, i):
+			member := string(s.textKey(nil, v, i))
+			s.texts[member] = struct{}{}
+			text += len(member)
 		}
 	}
 	return acct.Reserve(int64((s.len()-before)*entryCost + text))
@@ -63,9 +63,19 @@ func fixedKey(v *vec.Vector, i int) wide.Int128 {
 	return v.Int128(i)
 }
 
+// textKey is fixedKey for text and nested values. It may use room.
+func (s *Set) textKey(room []byte, v *vec.Vector, i int) []byte {
+	if s.typ.IsBytes() {
+		return v.Bytes(i)
+	}
+	return portable.AppendKey(room, v, i)
+}
+
 func (s *Set) has(v *vec.Vector, i int) (ok bool) {
 	if s.typ.IsBytes() {
 		_, ok = s.texts[borrow(v.Bytes(i))]
+	} else if s.typ.IsNested() {
+		_, ok = s.texts[string(s.textKey(make([]byte, 0, 64), v, i))]
 	} else {
 		_, ok = s.fixed[fixedKey(v, i)]
 	}
@@ -83,9 +93,6 @@ func bindIn(s *Site) (*Expr, error) {
 
 // InSet returns e IN set, with e converted to the set's type.
 func InSet(e *Expr, set *Set, offset int) (*Expr, error) {
-	if set.typ.Kind == types.List {
-		return nil, fault.New(fault.Unsupported, "IN over a subquery of lists is not supported").At(offset)
-	}
 	if _, ok := Common(e.Type, set.typ); !ok && !e.IsText() {
 		return nil, clash(e.Type, set.typ, offset)
 	}
@@ -110,7 +117,7 @@ func (p *Program) prepareLists(root *Expr) (err error) {
 		}
 		t, list := e.Args[0].Type, e.Args[1:]
 		short := len(list) <= shortTextList || len(list) <= shortList && !t.IsBytes()
-		if short || t.Kind == types.List || slices.ContainsFunc(list, func(a *Expr) bool { return a.Op != OpConst }) {
+		if short || slices.ContainsFunc(list, func(a *Expr) bool { return a.Op != OpConst }) {
 			return true
 		}
 		p.sets[e] = NewSet(t)

@@ -18,6 +18,8 @@ type Function struct {
 	// Bounds gives a range of the results from known ranges of the arguments.
 	Bounds func(args []vec.Bounds) vec.Bounds
 
+	Body *Expr // what it computes for each element of a list; see ApplyBody
+
 	err error // if set, what a failure raises
 
 	SeesNulls bool // otherwise any NULL argument makes the result NULL

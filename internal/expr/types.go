@@ -39,6 +39,8 @@ func Common(a, b types.Type) (types.Type, bool) {
 	switch {
 	case a == b || a.Kind == types.Null:
 		return b, true
+	case b.IsNested() && a.Kind == b.Kind:
+		return commonNested(a, b)
 	case a.IsFloat() && b.Kind == types.Decimal:
 		return a, true
 	case b.Kind == types.Decimal:
@@ -76,14 +78,14 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 		return nil
 	}
 	for _, e := range exprs {
-		if !e.IsText() {
+		if !e.IsText() && !e.holdsText() {
 			if err := include(e); err != nil {
 				return nil, t, err
 			}
 		}
 	}
 	for _, e := range exprs {
-		if e.IsText() {
+		if e.IsText() || e.holdsText() {
 			if e, err = readAs(e, t, offset); err != nil {
 				return nil, t, err
 			}
@@ -100,6 +102,9 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
 	if t.Kind == types.Null {
 		return e, nil
+	}
+	if e.Type.IsNested() {
+		return readMembersAs(e, t, offset)
 	}
 	if n, ok := scanNumber(e.Value.Text); ok && isExact(t) {
 		if scale := n.Scale(); scale > 0 || t.Kind == types.Decimal {

@@ -46,6 +46,8 @@ type Entry struct {
 
 	fn   *expr.Function // of a Scalar whose signature gives its types
 	bind binder         // of any other Scalar
+
+	lambda func(*site, Lambda) (*expr.Expr, error) // of a Scalar that takes one
 }
 
 // Registry finds functions by their lower-case names. It is immutable.
@@ -79,6 +81,12 @@ func build() *Registry {
 		{"time", r.addTimeFormats},
 		{"time", r.addZones},
 		{"aggregate", r.addAggregates},
+		{"list", r.addLists},
+		{"list", r.addListOrders},
+		{"list", r.addLambdas},
+		{"list", r.addListAggregates},
+		{"struct", r.addStructs},
+		{"map", r.addMaps},
 		{"window", r.addWindows},
 		{"general", r.addPlanned},
 	} {

@@ -9,8 +9,6 @@ import (
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/expr"
-	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // Positions and lengths count code points, from 1.
@@ -36,7 +34,6 @@ func (r *Registry) addText() {
 	r.fixed("ascii", "(s VARCHAR) INTEGER", "the first character's code point, or 0", firstCodePoint(0))
 	r.fixed("unicode,ord", "(s VARCHAR) INTEGER", "the first character's code point, or -1", firstCodePoint(-1))
 	r.fixed("length,len,char_length,character_length", "(s VARCHAR) BIGINT", "the number of characters", counts(func(a *row) int64 { return chars.Length(a.S[0]) }))
-	r.bound("length,len,char_length,character_length", "(list T[]) BIGINT", "the number of elements", bindListLength)
 	r.fixed("strlen,octet_length", "(s VARCHAR|BLOB) BIGINT", "the number of bytes", counts(func(a *row) int64 { return int64(len(a.S[0])) }))
 	r.fixed("position,strpos,instr", "(s VARCHAR, part VARCHAR) BIGINT", "where part first is in s, or 0", counts(position))
 	r.fixed("contains", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether part is in s", expr.Function{Run: contains})
@@ -84,18 +81,6 @@ func joins(separated bool) binder {
 	return func(s *site) (*expr.Expr, error) {
 		return s.ApplyAs(varchar, varchar, &expr.Function{Fails: true, SeesNulls: true, Run: expr.Joins(separated)})
 	}
-}
-
-func bindListLength(s *site) (*expr.Expr, error) {
-	if s.Args[0].Type.Kind != types.List {
-		return nil, nil
-	}
-	return s.Apply(bigint, &expr.Function{Run: func(c *call) {
-		out := c.Ints()
-		for i, span := range expr.Slots[vec.Span](c.Args[0].Vector) {
-			out[i] = int64(span.Len)
-		}
-	}})
 }
 
 func contains(c *call) {

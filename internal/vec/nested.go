@@ -111,6 +111,7 @@ type nest struct {
 	taken  []*Vector
 	rows   []uint32
 	valid  Mask
+	filled Mask
 	built  Builder
 }
 
@@ -195,10 +196,18 @@ func (b *Buffer) Field(v *Vector, k int) *Vector {
 	v = b.Part(0).Flatten(v)
 	s := b.nested()
 	s.rows = Resize(s.rows, n)
+	present, whole := v.Valid, uint32(1)
 	for i, span := range Data[Span](v) {
-		s.rows[i] = span.Off
+		s.rows[i], whole = span.Off, whole&span.Len
 	}
-	return b.Pick(v.Children()[k], s.rows, v.Valid)
+	if whole == 0 { // even a valid row may be empty, if it is not selected
+		present = s.filled.Fill(n, false)
+		for i, span := range Data[Span](v) {
+			present[i>>6] |= uint64(span.Len) << (i & 63)
+		}
+		present = s.filled.And(present, v.Valid, n)
+	}
+	return b.Pick(v.Children()[k], s.rows, present)
 }
 
 // Pick is Gather, but gives NULL wherever present is clear. It overwrites the
