@@ -41,7 +41,19 @@ func samples() []*vec.Vector {
 		vector(types.Of(types.TimestampNS), "1969-12-31 23:59:59.9999996", "2262-04-11 23:47:16.854775807", "1677-09-21 00:12:43.145224192"),
 		vector(types.Of(types.Interval), "0", "1 month", "30 days", "-90 minutes", "2147483647 months -2147483648 days 9223372036854775807 us"),
 		vec.FromValues(types.ListOf(bigint), []vec.Value{{}, {List: []vec.Value{vec.IntOf(bigint, 300), vec.NullOf(bigint)}}}),
+		nested("DOUBLE[]", "[0.5, -0.0]", "[NaN, 1e300]", "[0, 0.5]"),
+		nested("BOOLEAN[]", "[true, false, true]", "[]"),
+		nested("VARCHAR[][]", "[[a, 12], NULL, [], [a, 12]]", "[]", "[[NULL]]"),
+		nested("TUPLE(VARCHAR, BIGINT)[]", "[(a, 1), (b, NULL)]", "[(a, 1), (a, 2)]", "[NULL]"),
+		nested("TUPLE(BIGINT, INTEGER)", "(7, 0)", "(NULL, 7)"),
+		nested("STRUCT(a VARCHAR, b BIGINT[])", "{a: 12, b: [1]}", "{a: x}", "{b: []}"),
+		nested("STRUCT(c DATE)", "{c: 2024-02-29}", "{}"),
+		nested("MAP(VARCHAR, BIGINT)", "{a=7, 12=NULL}", "{}", "{1=0, 01=1}"),
 	}
+}
+
+func nested(typ string, values ...string) *vec.Vector {
+	return vector(must(types.Parse(typ)), values...)
 }
 
 // shapes makes random expressions, and random forms of the same rows.
@@ -82,6 +94,11 @@ func (s *shapes) call(entry *function.Entry, pool []*expr.Expr) *expr.Expr {
 				if v := s.samples[args[0].Column]; args[0].Op == expr.OpColumn {
 					args[i] = expr.Const(v.Value(s.IntN(2)))
 				}
+			case entry.Family == "list" && (param == "n BIGINT" || strings.Contains(entry.Signature, "stop T")):
+				args[i] = expr.Col(1, s.samples[1].Type) // a length, which must be small
+				continue
+			case param == "name VARCHAR" && entry.Family == "list":
+				args[i] = text([]string{"sum", "max", "list"}[s.IntN(3)])
 			case param == "unit VARCHAR":
 				args[i] = text(calendar.Units[s.IntN(len(calendar.Units))].Name())
 			case i > 0 && args[i-1].Op == expr.OpColumn && s.IntN(3) == 0:
@@ -94,16 +111,34 @@ func (s *shapes) call(entry *function.Entry, pool []*expr.Expr) *expr.Expr {
 				args[i] = s.leaf()
 			}
 		}
-		if e, err := function.Builtins().Call(entry.Names[0], 0, args...); err == nil {
+		e, err := function.Builtins().Call(entry.Names[0], 0, args...)
+		if function.Builtins().TakesLambda(entry.Names[0]) {
+			e, err = function.Builtins().CallLambda(entry.Names[0], 0, s.lambda(), slices.Delete(args, 1, 2)...)
+		}
+		if err == nil {
 			return e
 		}
 	}
 	return nil
 }
 
+// lambda applies an operator to a parameter, and to another or to a value of the row.
+func (s *shapes) lambda() function.Lambda {
+	n, name, outer, inner := 1+s.IntN(3), operators[s.IntN(len(operators))], s.leaf(), s.IntN(2) == 0
+	return function.Lambda{Params: n, Bind: func(params []*expr.Expr) (*expr.Expr, error) {
+		if inner {
+			outer = params[n-1]
+		}
+		return expr.Call(name, 0, params[0], outer)
+	}}
+}
+
 // suits guesses whether a parameter takes type t.
 func suits(t types.Type, param string) bool {
 	has := func(name string) bool { return strings.Contains(param, name) }
+	if t.IsNested() && (has(t.String()[:3]) || t.Kind == types.List && has("[]")) {
+		return true
+	}
 	return has(t.String()) || has("ANY") || has("...") || strings.HasSuffix(param, " T") ||
 		t.IsInteger() && has("BIGINT") || t.IsNumber() && (has("DOUBLE") || has("NUMBER"))
 }

@@ -81,7 +81,7 @@ func Field(e *Expr, k, offset int) (*Expr, error) {
 	if e.Type.IsTuple() {
 		selector = vec.IntOf(bigint, int64(k+1))
 	}
-	return apply(extractName, offset, f.Type, &Function{Cheap: true, Open: func() Kernel {
+	return apply(extractName, offset, f.Type, &Function{Open: func() Kernel {
 		var buf vec.Buffer
 		return func(c *Invocation) { c.Give(buf.Field(c.Flat(0), k)) }
 	}}, e, Const(selector))
