@@ -169,7 +169,7 @@ func (n *Number) takeDigits(s string) (count int) {
 		for more := 8; more == 8 && count < len(s); count += more {
 			// The last word overlaps the one before, and zero bytes are shifted into it.
 			at := min(count, len(s)-8)
-			w := word(s[at:])>>(uint(8*(count-at))&63) ^ simd.Zeros
+			w := Word(s[at:])>>(uint(8*(count-at))&63) ^ simd.Zeros
 			more = bits.TrailingZeros64(simd.NonDigits(w)) >> 3
 			x = x*powersOfTen[more] + simd.EightDigits(w<<uint(64-8*more))
 		}
@@ -292,8 +292,8 @@ func EqualFold(s, lower string) bool {
 // Borrow returns b as a string that is good until b changes.
 func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
-// word returns the first eight bytes, the first in the low byte. It compiles to one load.
-func word(s string) uint64 {
+// Word returns the first eight bytes, the first in the low byte. It compiles to one load.
+func Word(s string) uint64 {
 	_ = s[7]
 	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
 		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56

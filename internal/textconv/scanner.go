@@ -100,7 +100,7 @@ func (s *Scanner) Fraction(most int) (nanos int64) {
 // triple reads the 25-03-04 or 05:06:07 that eight or more bytes start with.
 func triple(s string, mark byte) (a, b, c int64, ok bool) {
 	const marks = 0xff<<16 | 0xff<<40
-	w := word(s) ^ (simd.Zeros&^marks | uint64(mark)*(1<<16|1<<40))
+	w := Word(s) ^ (simd.Zeros&^marks | uint64(mark)*(1<<16|1<<40))
 	ok = w&marks|simd.NonDigits(w) == 0
 	w = w*10 + w>>8
 	return int64(byte(w)), int64(byte(w >> 24)), int64(byte(w >> 48)), ok

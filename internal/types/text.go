@@ -74,6 +74,12 @@ func (p *parser) parse(depth int) (t Type) {
 		fields := p.members(depth, true)
 		_, repeated := RepeatedName(fields)
 		t, p.failed = StructOf(fields), p.failed || repeated
+	case "JSON":
+		if t = JSON(); strings.HasPrefix(p.rest, "(") {
+			if content := p.members(depth, false); len(content) == 1 && content[0].Type.IsNested() {
+				t = JSONOf(content[0].Type)
+			}
+		}
 	case "TUPLE":
 		t = StructOf(p.members(depth, false))
 	case "MAP":

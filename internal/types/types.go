@@ -45,6 +45,7 @@ var names = [...]string{
 type Type struct {
 	Kind             Kind
 	Precision, Scale uint8 // of a Decimal
+	json             bool  // of a Varchar
 	// The types inside a nested type are interned, which is what keeps == exact.
 	inner *nested
 }
@@ -74,6 +75,9 @@ func (t Type) IsTemporal() bool { return Date <= t.Kind && t.Kind <= Interval }
 
 // String returns the type as SQL.
 func (t Type) String() string {
+	if t.json {
+		return t.jsonString()
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)

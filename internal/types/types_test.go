@@ -11,6 +11,7 @@ func TestSpellingsParseBackToEqualTypes(t *testing.T) {
 	for want, build := range map[string]func() Type{
 		"NULL[]":                       func() Type { return ListOf(Type{}) },
 		"DECIMAL(9,2)[][]":             func() Type { return ListOf(ListOf(money)) },
+		"JSON(JSON[])[]":               func() Type { return ListOf(JSONOf(ListOf(JSON()))) },
 		"STRUCT":                       func() Type { return StructOf(nil) },
 		"TUPLE(VARCHAR, STRUCT[])":     func() Type { return TupleOf(text, ListOf(StructOf(nil))) },
 		"MAP(VARCHAR, DECIMAL(9,2)[])": func() Type { return MapOf(text, ListOf(money)) },

@@ -12,6 +12,8 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/text"
+	"github.com/sumac/sumac/internal/jsontext"
+	"github.com/sumac/sumac/internal/textconv"
 )
 
 // reader implements text.Format.
@@ -43,19 +45,19 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 
 // Inspect implements text.Format.
 func (r *reader) Inspect(src *text.Source, head *text.Chunk) (*text.Header, error) {
-	data := head.Data
-	start := skipSpace(data, 0)
+	data := textconv.Borrow(head.Data)
+	start := jsontext.SkipSpace(data, 0)
 	first := start
 	if start < len(data) && data[start] == '[' {
 		r.array[head.File] = true
 		start++
-		first = skipSpace(data, start)
+		first = jsontext.SkipSpace(data, start)
 	}
 	switch array := r.array[head.File]; {
 	case first == len(data) && !head.Last:
 		return nil, nil
 	case array && (first == len(data) || data[first] != '{' && data[first] != ']'):
-		return nil, src.Locate(fault.New(fault.Input, "expected an array of JSON objects, but found %s", found(data, first)), head.At(first), "")
+		return nil, src.Locate(fault.New(fault.Input, "expected an array of JSON objects, but found %s", jsontext.Found(data, first)), head.At(first), "")
 	}
 	return &text.Header{Start: start}, nil
 }
@@ -69,7 +71,7 @@ func (r *reader) Cut(c *text.Chunk) int {
 		}
 	}
 	// The last byte stays behind, so that there is a last chunk to hold the ].
-	return lastObjectEnd(c.Data[:max(0, len(c.Data)-1)])
+	return lastObjectEnd(textconv.Borrow(c.Data[:max(0, len(c.Data)-1)]))
 }
 
 // lastSeam finds the last { that has only white space, with a line end in it,
@@ -89,13 +91,13 @@ func lastSeam(data []byte) int {
 }
 
 // lastObjectEnd finds the end of the last outermost object by counting brackets.
-func lastObjectEnd(data []byte) (end int) {
+func lastObjectEnd(data string) (end int) {
 	depth := 0
 	for pos := 0; pos < len(data) && depth >= 0; pos++ {
 		switch data[pos] {
 		case '"':
-			for pos = plainRun(data, pos+1); pos < len(data) && data[pos] == '\\'; {
-				pos = plainRun(data, min(pos+2, len(data)))
+			for pos = jsontext.PlainRun(data, pos+1); pos < len(data) && data[pos] == '\\'; {
+				pos = jsontext.PlainRun(data, min(pos+2, len(data)))
 			}
 		case '{', '[':
 			depth++

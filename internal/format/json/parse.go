@@ -2,14 +2,14 @@ package json
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/text"
+	"github.com/sumac/sumac/internal/jsontext"
 )
-
-const maxDepth = 500
 
 // member is one spelling of one key, at one place in the records' nesting.
 type member struct {
@@ -24,7 +24,7 @@ type member struct {
 }
 
 // The parsing methods return the position after what they read, or, having set
-// the scanner's flaw, a negative number. With a nil member they only check syntax.
+// the scanner's flaw, a negative number.
 
 // flaw is what is wrong with a record.
 type flaw struct {
@@ -44,81 +44,82 @@ func (s *scanner) refuse(err error) int {
 }
 
 func (s *scanner) tooDeep(pos int) int {
-	return s.refuse(s.src.Locate(fault.New(fault.Limit, "JSON is nested deeper than the limit of %d", maxDepth), s.chunk.At(pos), ""))
+	return s.refuse(s.src.Locate(fault.New(fault.Limit, "JSON is nested deeper than the limit of %d", jsontext.MaxDepth), s.chunk.At(pos), ""))
 }
 
 func (s *scanner) object(pos int, parent *member, depth int) int {
-	data := s.chunk.Data
-	if depth > maxDepth {
+	data := s.data
+	if depth > jsontext.MaxDepth {
 		return s.tooDeep(pos)
 	}
-	if pos = skipSpace(data, pos+1); pos < len(data) && data[pos] == '}' {
+	if pos = jsontext.SkipSpace(data, pos+1); pos < len(data) && data[pos] == '}' {
 		return pos + 1
 	}
-	var none *member
-	guess := &none
-	if parent != nil {
-		guess = &parent.first
-	}
+	guess := &parent.first
 	for {
 		m := *guess
-		if m != nil && hasPrefix(data, pos, m.spelling) {
+		if m != nil && strings.HasPrefix(data[pos:], m.spelling) {
 			pos += len(m.spelling)
 		} else if m, pos = s.key(pos, parent); pos < 0 {
 			return pos
 		}
-		if m != nil {
-			*guess, guess = m, &m.next
-			if c := m.column; c.by == m {
-				c.record = s.records
-			} else {
-				s.noteSpelling(m)
-			}
+		*guess, guess = m, &m.next
+		if c := m.column; c.by == m {
+			c.record = s.records
+		} else {
+			s.noteSpelling(m)
 		}
-		if pos = skipSpace(data, pos); pos == len(data) || data[pos] != ':' {
-			return s.expect(pos, "':'")
+		if pos = jsontext.SkipSpace(data, pos); pos == len(data) || data[pos] != ':' {
+			return s.expect(pos, jsontext.WantColon.String())
 		}
-		if pos = s.value(skipSpace(data, pos+1), m, depth); pos < 0 {
+		if pos = s.value(jsontext.SkipSpace(data, pos+1), m, depth); pos < 0 {
 			return pos
 		}
-		switch pos = skipSpace(data, pos); {
+		switch pos = jsontext.SkipSpace(data, pos); {
 		case pos < len(data) && data[pos] == ',':
-			pos = skipSpace(data, pos+1)
+			pos = jsontext.SkipSpace(data, pos+1)
 		case pos < len(data) && data[pos] == '}':
 			return pos + 1
 		default:
-			return s.expect(pos, "',' or '}'")
+			return s.expect(pos, jsontext.WantRestOfObject.String())
 		}
 	}
 }
 
-const restOfString = "a closing quote or a valid escape"
+// skip only checks a value.
+func (s *scanner) skip(pos, depth int) int {
+	switch end, want := jsontext.Skip(s.data, pos, depth); want {
+	case 0:
+		return end
+	case jsontext.TooDeep:
+		return s.tooDeep(end)
+	default:
+		return s.expect(end, want.String())
+	}
+}
 
 // key reads a key, and finds or adds its member.
 func (s *scanner) key(pos int, parent *member) (*member, int) {
-	data := s.chunk.Data
+	data := s.data
 	if pos == len(data) || data[pos] != '"' {
-		return nil, s.expect(pos, "a key in double quotes")
+		return nil, s.expect(pos, jsontext.WantKey.String())
 	}
-	end, _ := skipString(data, pos)
+	end, _ := jsontext.SkipString(data, pos)
 	if end < 0 {
-		return nil, s.expect(^end, restOfString)
+		return nil, s.expect(^end, jsontext.WantRestOfString.String())
 	}
-	if parent == nil {
-		return nil, end
-	}
-	if m := parent.members[string(data[pos:end])]; m != nil {
+	if m := parent.members[data[pos:end]]; m != nil {
 		return m, end
 	}
 	var name []byte
 	if parent.column != nil {
 		name = append([]byte(parent.name), '.')
 	}
-	name, recoded := text.Repair(name, unescape(nil, data[pos+1:end-1]))
+	name, recoded := text.Repair(name, jsontext.Unescape(nil, data[pos+1:end-1]))
 	if recoded {
 		s.remarks.Add(text.Recoded, s.chunk.At(pos))
 	}
-	m := &member{spelling: string(data[pos:end]), path: cmp.Or(string(name), "column0")}
+	m := &member{spelling: strings.Clone(data[pos:end]), path: cmp.Or(string(name), "column0")}
 	m.name = cmp.Or(s.renamed[m.path], m.path)
 	m.column = s.meet(m.name, pos)
 	if _, met := s.met[m.path]; !met {
@@ -136,16 +137,16 @@ func (s *scanner) key(pos int, parent *member) (*member, int) {
 }
 
 func (s *scanner) value(pos int, m *member, depth int) (end int) {
-	data := s.chunk.Data
+	data := s.data
 	if pos == len(data) {
-		return s.expect(pos, "a value")
+		return s.expect(pos, jsontext.WantValue.String())
 	}
 	var kind valueKind
 	switch data[pos] {
 	case '"':
 		var hasEscape bool
-		if end, hasEscape = skipString(data, pos); end < 0 {
-			return s.expect(^end, restOfString)
+		if end, hasEscape = jsontext.SkipString(data, pos); end < 0 {
+			return s.expect(^end, jsontext.WantRestOfString.String())
 		}
 		if kind = plainString; hasEscape {
 			kind = escapedString
@@ -153,24 +154,24 @@ func (s *scanner) value(pos int, m *member, depth int) (end int) {
 	case '{':
 		end, kind = s.object(pos, m, depth+1), objectText
 	case '[':
-		end, kind = s.list(pos, depth+1), arrayText
+		end, kind = s.skip(pos, depth), arrayText
 	case 'n':
-		if end = pos + len("null"); !hasPrefix(data, pos, "null") {
-			return s.expect(pos, "a value")
+		if end = pos + len("null"); !strings.HasPrefix(data[pos:], "null") {
+			return s.expect(pos, jsontext.WantValue.String())
 		}
 		return end
 	default:
-		if end = skipScalar(data, pos); end < 0 {
-			return s.expect(^end, "a value")
+		if end = jsontext.SkipScalar(data, pos); end < 0 {
+			return s.expect(^end, jsontext.WantValue.String())
 		}
 	}
-	if m == nil || end < 0 {
+	if end < 0 {
 		return end
 	}
 	c := m.column
 	switch {
 	case kind == objectText && !c.Object.Found:
-		c.Object = infer.Witness{Place: s.chunk.At(pos), Value: infer.Shorten(data[pos:end]), Found: true}
+		c.Object = infer.Witness{Place: s.chunk.At(pos), Value: infer.Shorten(s.chunk.Data[pos:end]), Found: true}
 	case kind != objectText:
 		c.Value = true
 	}
@@ -192,27 +193,4 @@ func (s *scanner) noteSpelling(m *member) {
 		s.clashed[text.Key(m.path)], c.respelt = true, true
 	}
 	c.record, c.by = s.records, m
-}
-
-func (s *scanner) list(pos, depth int) int {
-	data := s.chunk.Data
-	if depth > maxDepth {
-		return s.tooDeep(pos)
-	}
-	if pos = skipSpace(data, pos+1); pos < len(data) && data[pos] == ']' {
-		return pos + 1
-	}
-	for {
-		if pos = s.value(pos, nil, depth); pos < 0 {
-			return pos
-		}
-		switch pos = skipSpace(data, pos); {
-		case pos < len(data) && data[pos] == ',':
-			pos = skipSpace(data, pos+1)
-		case pos < len(data) && data[pos] == ']':
-			return pos + 1
-		default:
-			return s.expect(pos, "',' or ']'")
-		}
-	}
 }

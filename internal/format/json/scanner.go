@@ -2,11 +2,14 @@ package json
 
 import (
 	"bytes"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/text"
+	"github.com/sumac/sumac/internal/jsontext"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -47,6 +50,7 @@ type scanner struct {
 	records            int64
 
 	chunk  text.Chunk
+	data   string // the chunk's
 	pos    int
 	closed bool     // the file's array has ended
 	starts []uint32 // of the batch's records
@@ -88,6 +92,7 @@ func (s *scanner) meet(name string, pos int) *column {
 // Reset implements text.Scanner.
 func (s *scanner) Reset(c *text.Chunk) (valid bool, err error) {
 	s.chunk, s.pos, s.closed, s.err = *c, 0, false, nil
+	s.data = textconv.Borrow(c.Data)
 	return utf8.Valid(c.Data), nil
 }
 
@@ -111,8 +116,8 @@ func (s *scanner) Next(limit int) (int, error) {
 
 // findRecord moves over what separates records, and reports whether one follows.
 func (s *scanner) findRecord() bool {
-	data, first := s.chunk.Data, s.chunk.First && s.pos == 0
-	s.pos = skipSpace(data, s.pos)
+	data, first := s.data, s.chunk.First && s.pos == 0
+	s.pos = jsontext.SkipSpace(data, s.pos)
 	switch {
 	case !s.array[s.chunk.File] || s.pos == len(data) && (s.closed || !s.chunk.Last):
 		return s.pos < len(data)
@@ -124,7 +129,7 @@ func (s *scanner) findRecord() bool {
 	case first:
 		return true
 	case s.pos < len(data) && data[s.pos] == ',':
-		s.pos = skipSpace(data, s.pos+1)
+		s.pos = jsontext.SkipSpace(data, s.pos+1)
 		return true
 	default:
 		s.expect(s.pos, "',' or ']'")
@@ -133,11 +138,17 @@ func (s *scanner) findRecord() bool {
 	return false
 }
 
+// record reads a record, or with no root only checks it.
 func (s *scanner) record(root *member) int {
 	if s.pos == len(s.chunk.Data) || s.chunk.Data[s.pos] != '{' {
 		return s.expect(s.pos, "an object")
 	}
-	end := s.object(s.pos, root, 1)
+	var end int
+	if root == nil {
+		end = s.skip(s.pos, 0)
+	} else {
+		end = s.object(s.pos, root, 1)
+	}
 	if end-s.pos > text.MaxRecord {
 		return s.refuse(s.src.TooLong(s.chunk.At(s.pos)))
 	}
@@ -165,11 +176,11 @@ func (s *scanner) readRecord() {
 
 // malformed returns the error for the flaw in what starts at a position.
 func (s *scanner) malformed(start int) error {
-	f, data := s.flaw, s.chunk.Data
+	f, data := s.flaw, s.data
 	if f.err != nil {
 		return f.err
 	}
-	what, advice := found(data, f.pos), ""
+	what, advice := jsontext.Found(data, f.pos), ""
 	if f.pos == len(data) && !s.chunk.Last {
 		what = "'{'" // which the next chunk starts with
 	}
@@ -177,7 +188,7 @@ func (s *scanner) malformed(start int) error {
 		advice = "; give ignore_errors = true to skip such lines"
 		// A record that is cut off shows only at the start of the next line.
 		if f.pos == len(data) || data[f.pos] == '{' {
-			f.pos = max(start, len(bytes.TrimRight(data[:f.pos], " \t\r\n")))
+			f.pos = max(start, len(strings.TrimRight(data[:f.pos], " \t\r\n")))
 		}
 	}
 	return s.src.Locate(fault.New(fault.Input, "invalid JSON: expected %s but found %s%s", f.expected, what, advice), s.chunk.At(f.pos), "")
@@ -285,7 +296,7 @@ func (s *slot) finish(data []byte, rows int) {
 	for row := range s.Spans {
 		start := len(heap)
 		if s.escaped.Has(row) {
-			heap = unescape(heap, s.Bytes(row))
+			heap = jsontext.Unescape(heap, textconv.Borrow(s.Bytes(row)))
 		} else {
 			heap = append(heap, s.Bytes(row)...)
 		}

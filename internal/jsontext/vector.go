@@ -1,0 +1,226 @@
+package jsontext
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"math"
+	"strconv"
+
+	"github.com/sumac/sumac/internal/textconv"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Append appends row i of a vector as JSON. A struct or a map is an object, a
+// list or a tuple an array, and what JSON has no literal for is a string.
+func Append(dst []byte, v *vec.Vector, i int) []byte {
+	switch t := v.Type; {
+	case v.IsNull(i):
+		return append(dst, "null"...)
+	case t.IsJSON():
+		return Trust(textconv.Borrow(v.Bytes(i))).AppendCompact(dst)
+	case t.IsFloat():
+		return appendFloat(dst, v.Float64(i))
+	case t.IsNumber() || t.Kind == types.Boolean:
+		return vec.AppendText(dst, v, i)
+	case t.Kind == types.Struct:
+		fields, row := v.Struct(i)
+		brackets := "{}"
+		if t.IsTuple() {
+			brackets = "[]"
+		}
+		dst = append(dst, brackets[0])
+		for k, f := range t.Fields() {
+			if dst = startChild(dst, ""); !t.IsTuple() {
+				dst = append(AppendString(dst, f.Name), ':')
+			}
+			dst = Append(dst, fields[k], row)
+		}
+		return append(dst, brackets[1])
+	case t.Kind == types.Map:
+		return AppendEntries(dst, v, i)
+	case t.Kind == types.List:
+		child, lo, hi := v.List(i)
+		for dst = append(dst, '['); lo < hi; lo++ {
+			dst = Append(startChild(dst, ""), child, lo)
+		}
+		return append(dst, ']')
+	}
+	return AppendKey(dst, v, i)
+}
+
+// AppendEntries appends a list of pairs as an object.
+func AppendEntries(dst []byte, v *vec.Vector, i int) []byte {
+	entries, lo, hi := v.List(i)
+	for dst = append(dst, '{'); lo < hi; lo++ {
+		pair, row := entries.Struct(lo)
+		dst = Append(append(AppendKey(startChild(dst, ""), pair[0], row), ':'), pair[1], row)
+	}
+	return append(dst, '}')
+}
+
+// AppendKey appends the text form of row i as a string.
+func AppendKey(dst []byte, v *vec.Vector, i int) []byte {
+	if v.Type.Kind == types.Varchar {
+		return AppendString(dst, textconv.Borrow(v.Bytes(i)))
+	}
+	// The text goes where the string will, and the string is moved over it.
+	start := len(dst)
+	dst = vec.AppendText(dst, v, i)
+	end := len(dst)
+	dst = AppendString(dst, textconv.Borrow(dst[start:]))
+	return dst[:start+copy(dst[start:], dst[end:])]
+}
+
+// appendFloat always writes a point or an exponent, so that a float reads back as one.
+func appendFloat(dst []byte, x float64) []byte {
+	start := len(dst)
+	switch size := math.Abs(x); {
+	case math.IsNaN(x) || math.IsInf(x, 0):
+		return vec.AppendFloat(dst, x, 64)
+	case x != 0 && (size < 1e-6 || size >= 1e21):
+		dst = strconv.AppendFloat(dst, x, 'e', -1, 64)
+		e := bytes.LastIndexByte(dst, 'e') + 1
+		exponent, _ := strconv.Atoi(textconv.Borrow(dst[e:]))
+		return strconv.AppendInt(dst[:e], int64(exponent), 10)
+	}
+	if dst = strconv.AppendFloat(dst, x, 'f', -1, 64); bytes.IndexByte(dst[start:], '.') < 0 {
+		dst = append(dst, ".0"...)
+	}
+	return dst
+}
+
+// Strictness is what a Splitter does with a value that has not the form of its type.
+type Strictness uint8
+
+// The degrees of strictness.
+const (
+	Lenient  Strictness = iota // it is NULL, and so is a missing member
+	Sparse                     // it is an error, but a member may be missing or unknown
+	Complete                   // so is a missing member
+	Exact                      // and an unknown one
+)
+
+// Splitter takes values apart as a type says, down to the text of each scalar.
+// Converting those is left to the casts from VARCHAR, which work a vector at a time.
+type Splitter struct {
+	Strictness Strictness
+	found      []Value // a stack of the members of the structs being split
+}
+
+// PartsOf returns the type that a value is split into on its way to type t.
+func PartsOf(t types.Type) types.Type {
+	return t.WithLeaves(func(leaf types.Type) types.Type {
+		if leaf.IsJSON() {
+			return types.JSON()
+		}
+		return types.Of(types.Varchar)
+	})
+}
+
+// Split adds v to a builder of PartsOf(t). If it returns a reason for failing,
+// the builder must be truncated.
+func (s *Splitter) Split(b *vec.Builder, v Value, t types.Type) (reason string) {
+	want := Object
+	if t.Kind == types.List || t.IsTuple() {
+		want = Array
+	}
+	switch {
+	case v.IsNull():
+		b.Null()
+		return ""
+	case !t.IsNested():
+		b.Tail(AppendScalar(b.Vector().Heap, v, t))
+		return ""
+	case v.Kind() != want && s.Strictness == Lenient:
+		b.Null()
+		return ""
+	case v.Kind() != want:
+		return fmt.Sprintf("the JSON %.40s is not an %s", v, [...]string{Array: "array", Object: "object"}[want])
+	case t.Kind == types.Struct:
+		reason = s.splitStruct(b, v, t)
+	case t.Kind == types.Map:
+		reason = s.splitMap(b.Part(0), v, t)
+	default:
+		for _, child := range v.Children {
+			if reason = s.Split(b.Part(0), child, t.ElemType()); reason != "" {
+				break
+			}
+		}
+	}
+	if reason == "" {
+		b.Close()
+	}
+	return reason
+}
+
+// AppendScalar appends the text that casts to type t as v does.
+func AppendScalar(dst []byte, v Value, t types.Type) []byte {
+	switch kind := v.Kind(); {
+	case t.IsJSON():
+		return v.AppendCompact(dst)
+	case kind == Boolean && t.IsNumber():
+		if v == "true" {
+			return append(dst, '1')
+		}
+		return append(dst, '0')
+	case kind == Number && t.Kind == types.Boolean:
+		var n textconv.Number
+		return strconv.AppendBool(dst, n.Parse(string(v), textconv.SQL) && (n.Digits > 0 || n.Special != 0))
+	}
+	return v.AppendText(dst)
+}
+
+func (s *Splitter) splitStruct(b *vec.Builder, v Value, t types.Type) string {
+	fields, base := t.Fields(), len(s.found)
+	s.found = append(s.found, make([]Value, len(fields))...)
+	defer func() { s.found = s.found[:base] }()
+	next := 0 // members mostly come in the order of the fields
+	for key, child := range v.Children {
+		k := next
+		if key != "" {
+			name := key.Text()
+			for k = 0; k < len(fields) && fields[(next+k)%len(fields)].Name != name; {
+				k++
+			}
+			if k < len(fields) {
+				k = (next + k) % len(fields)
+			}
+		}
+		switch {
+		case k >= len(fields) && s.Strictness == Exact:
+			return fmt.Sprintf("the JSON has a member %s that the type lacks", cmp.Or(key, child))
+		case k >= len(fields):
+		case s.found[base+k] == "":
+			s.found[base+k], next = child, k+1
+		}
+	}
+	for k, f := range fields {
+		if s.found[base+k] == "" && s.Strictness >= Complete {
+			return fmt.Sprintf("the JSON has no member %q", cmp.Or(f.Name, strconv.Itoa(k)))
+		}
+		if reason := s.Split(b.Part(k), s.found[base+k], f.Type); reason != "" {
+			return reason
+		}
+	}
+	return ""
+}
+
+// splitMap keeps the first of the members that have one key, as a path would.
+func (s *Splitter) splitMap(entries *vec.Builder, v Value, t types.Type) string {
+	seen := map[string]bool{}
+	for key, child := range v.Children {
+		name := key.Text()
+		if seen[name] {
+			continue
+		}
+		seen[name] = true
+		entries.Part(0).Tail(key.AppendText(entries.Part(0).Vector().Heap))
+		if reason := s.Split(entries.Part(1), child, t.ValueType()); reason != "" {
+			return reason
+		}
+		entries.Close()
+	}
+	return ""
+}
