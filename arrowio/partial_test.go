@@ -25,6 +25,9 @@ var calls = []string{
 	"regr_slope(x, n)", "regr_intercept(d, i)", "regr_r2(x, d)", "weighted_sum(x, d)", "weighted_avg(d, n)",
 	"min(x)", "max(k)", "min(d, 3)", "max(x, 2)", "arg_min(i, x)", "arg_max(k, d)", "mode(n)", "median(x)", "mad(d)",
 	"quantile_cont(d, [0.1, 0.75])", "quantile_disc(k, 0.3)", "first(n)", "last(k)", "last(n IGNORE NULLS)", "any_value(n)", "first(i ORDER BY x DESC)",
+	"kurtosis_pop(d)", "sem(x)", "geomean(abs(d) + 1)", "entropy(k)", "regr_count(x, n)", "regr_avgx(x, d)", "regr_avgy(x, d)", "regr_sxx(x, d)",
+	"regr_syy(x, d)", "regr_sxy(x, d)", "arg_min_null(n, x)", "arg_max_null(n, d)", "approx_top_k(k, 2)", "approx_count_distinct(d)",
+	"histogram(n)", "histogram(d, [1, 20])", "histogram_exact(n, [1, 2])",
 	"bool_and(b)", "bool_or(b)", "bit_and(i)", "bit_or(n)", "bit_xor(i)",
 	"string_agg(k, '')", "string_agg(DISTINCT k)", "list(n)", "list(d ORDER BY x)",
 }

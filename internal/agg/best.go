@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
@@ -19,11 +20,13 @@ func bindPosition(f *Func) error {
 	return nil
 }
 
-// bindArgExtreme binds arg_min and arg_max.
+// bindArgExtreme binds arg_min and arg_max, and their forms that can pick a NULL.
 func bindArgExtreme(f *Func) error {
 	n, err := f.keepCount()
-	f.idempotent = len(f.Params) == 0
-	f.newState = func(c Config) State { return newBest(c, n, false, &Order{Type: f.Args[1], Desc: f.Name == "arg_max"}) }
+	f.idempotent, f.seesNulls = len(f.Params) == 0, strings.HasSuffix(f.Name, "_null")
+	f.newState = func(c Config) State {
+		return newBest(c, n, false, &Order{Type: f.Args[1], Desc: strings.HasPrefix(f.Name, "arg_max")})
+	}
 	return err
 }
 

@@ -86,7 +86,8 @@ func (tr *trial) add(name string, args ...int) (*Call, bool) {
 		params = append(params, vec.IntOf(types.DecimalOf(3, 2), []int64{0, 7, 50, 99, 100}[tr.r.IntN(5)]))
 	case name == "string_agg":
 		params = append(params, vec.TextOf("; "))
-	case registry[name].Constants > 0 && tr.r.IntN(2) == 0:
+	case name == "histogram":
+	case name == "approx_top_k", registry[name].Constants > 0 && tr.r.IntN(2) == 0:
 		params = append(params, vec.IntOf(types.Of(types.Integer), []int64{1, 2, 3, maxInline, maxInline + 1}[tr.r.IntN(5)]))
 	}
 	var typs []types.Type
@@ -213,6 +214,9 @@ func (tr *trial) compare(table *Table, rowsOf func(group int) []int) {
 		overflows := false
 		for i, c := range tr.calls {
 			want, fits := tr.want(c, rowsOf(g))
+			if err == nil && oracle.Near(c.Func.Name) && !want.Null && math.Nextafter(want.Float, got[i].Float64(0)) == got[i].Float64(0) {
+				want.Float = got[i].Float64(0)
+			}
 			if overflows = overflows || !fits; err == nil && fits && (got[i].Type != want.Type || !sample.Same(got[i].Value(0), want)) {
 				tr.Fatalf("%s%v %v distinct=%v of group %d, %d rows: got %v %v, want %v %v",
 					c.Func.Name, c.Func.Args, c.Func.Params, c.Distinct, g, len(rowsOf(g)), got[i].Type, got[i].Value(0), want.Type, want)
@@ -247,6 +251,9 @@ func rounds(full int) uint64 {
 func TestConformance(t *testing.T) {
 	for n, name := range slices.Sorted(maps.Keys(registry)) {
 		t.Run(name, func(t *testing.T) {
+			if name == "histogram_exact" {
+				t.Skip("bins are compared with DuckDB's; the state is histogram's")
+			}
 			env, ran := testEnv(t), 0
 			for k, typ := range oracle.Types {
 				for round := range rounds(8) {

@@ -30,7 +30,9 @@ type distinctState struct {
 func newDistinct(cfg Config) State {
 	s := &distinctState{bag: newBag(cfg)}
 	s.recent = new(recentRows)
-	call := Call{Func: cfg.Func, Filter: NoFilter}
+	plain := *cfg.Func
+	plain.distinct = false
+	call := Call{Func: &plain, Filter: NoFilter}
 	for i := range cfg.Func.Args {
 		call.Args = append(call.Args, i)
 	}

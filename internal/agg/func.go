@@ -32,6 +32,7 @@ type Func struct {
 
 	seesNulls  bool // rows whose first argument is NULL are not skipped
 	idempotent bool // a repeated value changes nothing, so DISTINCT can be ignored
+	distinct   bool // it sees each value once, with or without DISTINCT
 	bounded    bool // a group's state does not grow with its rows
 	formula    *formula
 	newState   func(Config) State

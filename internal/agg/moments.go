@@ -1,6 +1,7 @@
 package agg
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/sumac/sumac/internal/types"
@@ -137,6 +138,33 @@ func intercept(g moments) (float64, bool) {
 	return wide.Ratio(n, g.scaled(free, 0)), free.Sign() != 0
 }
 
+func bindPairCount(f *Func) error { return cmp.Or(f.needNumbers(), bindCount(f)) }
+
+// meanOf has the one term that is the given argument.
+func meanOf(arg int) statistic {
+	return func(g moments) (float64, bool) {
+		if x := g.special(0, g.i); x != 0 {
+			return x, true
+		}
+		return wide.Ratio(g.of(0), g.scaled(g.int(g.n), arg)), true
+	}
+}
+
+// squaresOf has the terms that are the given argument and its square.
+func squaresOf(arg int) statistic {
+	return func(g moments) (float64, bool) {
+		return wide.Ratio(g.spread(0, 0, 1), g.scaled(g.int(g.n), arg, arg)), true
+	}
+}
+
+func crossProducts(g moments) (float64, bool) {
+	return wide.Ratio(g.spread(termX, termY, termXY), g.scaled(g.int(g.n), 0, 1)), true
+}
+
+func standardError(g moments) (float64, bool) {
+	return wide.Root(g.spread(0, 0, 1), g.scaled(g.times(g.pairs(0), g.int(g.n)), 0, 0)), true
+}
+
 // third returns n³ times the third central moment.
 func (g moments) third() *wide.Num {
 	n, s1 := g.int(g.n), g.of(0)
@@ -154,12 +182,24 @@ func skewness(g moments) (float64, bool) {
 	return math.Copysign(root, float64(m3.Sign())), true
 }
 
-// kurtosis is the sample excess kurtosis, (n-1) ((n+1) m₄/m₂² - 3(n-1)) / ((n-2)(n-3)).
-func kurtosis(g moments) (float64, bool) {
-	n, s1, m2 := g.int(g.n), g.of(0), g.spread(0, 0, 1)
+// fourth returns n⁴ times the fourth central moment.
+func (g moments) fourth() *wide.Num {
+	n, s1 := g.int(g.n), g.of(0)
 	m4 := g.minus(g.times(n, g.of(3)), g.times(g.int(4), s1, g.of(2)))
 	m4 = g.plus(g.times(n, m4), g.times(g.int(6), s1, s1, g.of(1)))
-	m4 = g.minus(g.times(n, m4), g.times(g.int(3), s1, s1, s1, s1))
+	return g.minus(g.times(n, m4), g.times(g.int(3), s1, s1, s1, s1))
+}
+
+// populationKurtosis is m₄/m₂² - 3.
+func populationKurtosis(g moments) (float64, bool) {
+	m2 := g.spread(0, 0, 1)
+	square := g.times(m2, m2)
+	return wide.Ratio(g.minus(g.fourth(), g.times(g.int(3), square)), square), m2.Sign() != 0
+}
+
+// kurtosis is the sample excess kurtosis, (n-1) ((n+1) m₄/m₂² - 3(n-1)) / ((n-2)(n-3)).
+func kurtosis(g moments) (float64, bool) {
+	n, m2, m4 := g.int(g.n), g.spread(0, 0, 1), g.fourth()
 	less, square := g.int(g.n-1), g.times(m2, m2)
 	excess := g.minus(g.times(g.plus(n, g.int(1)), m4), g.times(g.int(3), less, square))
 	return wide.Ratio(g.times(less, excess), g.times(g.int(g.n-2), g.int(g.n-3), square)), m2.Sign() != 0

@@ -58,7 +58,7 @@ func NewSet(env *flow.Env, in flow.Info, calls []Call) *Set {
 	s := &Set{env: env, in: in, numbers: map[identity]int{}}
 	s.measure(s.selection(selection{filter: NoFilter}), nil, one)
 	for _, c := range calls {
-		c.Distinct = c.Distinct && !c.Func.idempotent
+		c.Distinct = c.Distinct && !c.Func.idempotent || c.Func.distinct
 		if !c.Func.Ordered {
 			c.Order = nil
 		}

@@ -23,6 +23,8 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 	switch q := e.exactQuotient(); {
 	case e.Type == t:
 		return e, nil
+	case e.Type.Kind == types.Null && e.fails: // its errors must still be raised
+		return apply("cast", offset, t, &Function{Run: func(c *Invocation) { c.Out = c.Buf.Flatten(c.Buf.Inner().Nulls(t, c.N)) }}, e)
 	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
 	case t.IsNested():
@@ -192,7 +194,7 @@ func exactToFloat(c *Invocation) {
 			out[i] = float64(v.Int64()) / unit
 		} else {
 			// Going through a double would round twice. No 39 digits overflow a float.
-			out[i], _ = strconv.ParseFloat(borrow(vec.AppendDecimal(digits[:0], v, scale)), 32)
+			out[i], _ = strconv.ParseFloat(Borrow(vec.AppendDecimal(digits[:0], v, scale)), 32)
 		}
 	}
 }

@@ -221,7 +221,7 @@ func compareRow(a, b *vec.Vector, i int) int {
 	case a.Type.IsFloat():
 		return cmp.Compare(-b.Float64(i), -a.Float64(i)) // mirrored, to put NaN highest
 	case a.Type.IsBytes():
-		return strings.Compare(borrow(a.Bytes(i)), borrow(b.Bytes(i)))
+		return strings.Compare(Borrow(a.Bytes(i)), Borrow(b.Bytes(i)))
 	case a.Phys == vec.Periods:
 		return a.Period(i).Length().Cmp(b.Period(i).Length())
 	}

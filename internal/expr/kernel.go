@@ -252,7 +252,10 @@ func (c *Invocation) report(row int, reason string) {
 			args[i] = Shown(c.Args[i].Value(row))
 		}
 		if ev.err, ev.errRow = c.e.fn.err, row; ev.err == nil {
-			ev.err = fault.New(fault.Value, "%s: %s", c.e.spell(args), reason).At(c.e.Offset)
+			if !c.e.fn.Bare {
+				reason = c.e.spell(args) + ": " + reason
+			}
+			ev.err = fault.New(fault.Value, "%s", reason).At(c.e.Offset)
 		}
 	}
 }

@@ -165,7 +165,7 @@ func (l *liker) compile(pattern, escape string) {
 func (l *liker) matches(s string) bool {
 	if l.fold {
 		l.lowered = chars.AppendLower(l.lowered[:0], s)
-		s = borrow(l.lowered)
+		s = Borrow(l.lowered)
 	}
 	last := len(l.segments) - 1
 	s, ok := l.segments[0].match(s)

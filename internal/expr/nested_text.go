@@ -98,7 +98,7 @@ func (p *splitter) fields(b *vec.Builder) (ok bool) {
 	} else {
 		ok = p.accept("{") && p.members("}", func() bool {
 			_, ok := p.scan(":")
-			return ok && p.accept(":") && take(t.FieldIndex(borrow(p.text)), ",}")
+			return ok && p.accept(":") && take(t.FieldIndex(Borrow(p.text)), ",}")
 		})
 	}
 	for k := range t.Fields() {
@@ -111,7 +111,7 @@ func (p *splitter) fields(b *vec.Builder) (ok bool) {
 
 func (p *splitter) member(b *vec.Builder, ends string) bool {
 	quoted, ok := p.scan(ends)
-	if !quoted && strings.EqualFold(borrow(p.text), "NULL") {
+	if !quoted && strings.EqualFold(Borrow(p.text), "NULL") {
 		b.Null()
 	} else {
 		b.Bytes(p.text)

@@ -36,8 +36,8 @@ func (t Texts) At(i uint32) string {
 	return t.heap[s.Off:][:s.Len]
 }
 
-// borrow views b as a string, which must not outlive b's contents.
-func borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
+// Borrow views b as a string, which must not outlive b's contents.
+func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 
 // Operand is a flat or constant vector, with room to widen it.
 type Operand struct {
@@ -137,7 +137,7 @@ func (o *Operand) Floats() View[float64] {
 }
 
 // Texts reads text or blobs.
-func (o *Operand) Texts() Texts { return Texts{viewOf(Slots[vec.Span](o.Vector)), borrow(o.Heap)} }
+func (o *Operand) Texts() Texts { return Texts{viewOf(Slots[vec.Span](o.Vector)), Borrow(o.Heap)} }
 
 // Periods reads intervals.
 func (o *Operand) Periods() View[vec.Period] { return viewOf(Slots[vec.Period](o.Vector)) }

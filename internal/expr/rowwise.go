@@ -1,14 +1,16 @@
 package expr
 
 import (
+	"unsafe"
+
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Row is the first arguments of a text function, by position: each is a text or an integer.
 type Row struct {
-	S [3]string
-	N [3]int64
+	S [4]string
+	N [4]int64
 
 	Count int // how many of them the call has
 
@@ -28,8 +30,8 @@ func (a *Row) Grow(dst []byte, n int64) (_ []byte, reason string, ok bool) {
 // RowReader fills a row from a call.
 type RowReader struct {
 	Row
-	texts [3]Texts
-	ints  [3]View[int64]
+	texts [4]Texts
+	ints  [4]View[int64]
 }
 
 // Open turns to the call's current batch.
@@ -74,9 +76,34 @@ func Builds(fails bool, f func(dst []byte, a *Row) ([]byte, string)) Function {
 	}}
 }
 
-// Cuts is a function whose result is a part of its input.
+// Cuts is a function whose result is a part of its first argument, which it need not copy.
 func Cuts(f func(a *Row) string) Function {
-	return Builds(false, func(dst []byte, a *Row) ([]byte, string) { return append(dst, f(a)...), "" })
+	return Function{Open: func() Kernel {
+		var r RowReader
+		return func(c *Invocation) {
+			r.Open(c)
+			out := c.Parts()
+			for _, i := range c.Rows() {
+				out[i] = r.texts[0].SpanOf(f(r.Read(i)))
+			}
+		}
+	}}
+}
+
+// Parts starts a result of texts that lie in the first argument's heap.
+func (c *Invocation) Parts() []vec.Span {
+	out := Start[vec.Span](c, vec.Spans)
+	c.Out.Heap = c.Args[0].Heap
+	return out
+}
+
+// SpanOf returns where a text lies that is empty, or a slice of one of t's.
+func (t Texts) SpanOf(part string) vec.Span {
+	if part == "" {
+		return vec.Span{}
+	}
+	at := uintptr(unsafe.Pointer(unsafe.StringData(part))) - uintptr(unsafe.Pointer(unsafe.StringData(t.heap)))
+	return vec.Span{Off: uint32(at), Len: uint32(len(part))}
 }
 
 // Measures is a function of text whose result is not text.

@@ -73,7 +73,7 @@ func (s *Set) textKey(room []byte, v *vec.Vector, i int) []byte {
 
 func (s *Set) has(v *vec.Vector, i int) (ok bool) {
 	if s.typ.IsBytes() {
-		_, ok = s.texts[borrow(v.Bytes(i))]
+		_, ok = s.texts[Borrow(v.Bytes(i))]
 	} else if s.typ.IsNested() {
 		_, ok = s.texts[string(s.textKey(make([]byte, 0, 64), v, i))]
 	} else {

@@ -18,6 +18,9 @@ type (
 )
 
 var (
+	boolean = types.Of(types.Boolean)
+	double  = types.Of(types.Double)
+	hugeint = types.Of(types.HugeInt)
 	bigint  = types.Of(types.BigInt)
 	varchar = types.Of(types.Varchar)
 
@@ -83,6 +86,22 @@ func (r *Registry) resolve(name string, offset int, args []*expr.Expr) (*expr.Ex
 // operator is a function that is another spelling of an operator.
 func operator(name string) binder {
 	return func(s *site) (*expr.Expr, error) { return expr.Call(name, s.Offset, s.Args...) }
+}
+
+// alias is a function that is another under a new name.
+func alias(name string) binder {
+	return func(s *site) (*expr.Expr, error) { return s.call(name, s.Args...) }
+}
+
+// then applies one function after another to what bind gives.
+func then(bind binder, names ...string) binder {
+	return func(s *site) (*expr.Expr, error) {
+		e, err := bind(s)
+		for i := 0; i < len(names) && err == nil; i++ {
+			e, err = s.call(names[i], e)
+		}
+		return e, err
+	}
 }
 
 // among is a function with the first of the signatures that fits.

@@ -3,6 +3,7 @@ package function
 import (
 	"cmp"
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/sumac/sumac/internal/calendar"
@@ -10,33 +11,86 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 func (r *Registry) addDates() {
 	for i := range calendar.Units {
 		r.addPart(&calendar.Units[i])
 	}
+	r.bound("date_part,datepart", "(units VARCHAR[], t TIMESTAMP|TIME|INTERVAL) STRUCT", "those parts of t, as fields", bindDateParts)
 	r.bound("date_part,datepart", "(unit VARCHAR, t TIMESTAMP|TIME|INTERVAL) BIGINT", "that part of t, as extract(unit FROM t) gives it", bindDatePart)
 	r.bound("date_trunc,datetrunc", "(unit VARCHAR, t TIMESTAMP|INTERVAL) TIMESTAMP|INTERVAL", "the start of the unit that holds t, or an interval without its smaller parts", withUnit(truncations))
 	r.bound("date_diff,datediff", "(unit VARCHAR, from TIMESTAMP|TIME, to TIMESTAMP|TIME) BIGINT", "the boundaries crossed; for weeks, the days between them over 7", withUnit(differences))
 	r.bound("date_sub,datesub", "(unit VARCHAR, from TIMESTAMP|TIME, to TIMESTAMP|TIME) BIGINT", "the complete units between them", withUnit(wholeUnits))
 	r.bound("date_add", "(t ANY, span INTERVAL) ANY", "t + span", operator("+"))
-	r.bound("time_bucket", "(width INTERVAL, t TIMESTAMP, [origin TIMESTAMP|INTERVAL]) TIMESTAMP", "the start of the bucket that holds t", bindBucket)
+	r.bound("time_bucket", "(width INTERVAL, t DATE|TIMESTAMP|TIME, [origin TIMESTAMP|TIME|INTERVAL]) DATE|TIMESTAMP|TIME", "the start of the bucket that holds t", bindBucket)
 	r.fixed("last_day", "(day DATE) DATE", "the last day of the month", expr.Unary(readInts, (*call).Ints, expr.OutOfRange, lastDay))
 	r.fixed("last_day", "(t TIMESTAMP) DATE", "the last day of the month", expr.Rising(func(t int64) int64 { d, _ := lastDay(calendar.DayOf(t)); return d }))
+	r.bound("days_in_month", "(t DATE|TIMESTAMP) BIGINT", "the days in t's month", then(alias("last_day"), "day"))
+	r.fixed("julian", "(t TIMESTAMP) DOUBLE", "the Julian day number, with the time since midnight as a fraction", expr.Unary(readInts, (*call).Floats, "", julian))
+	r.fixed("nanosecond", "(t TIMESTAMP_NS) BIGINT", "the seconds, in nanoseconds", expr.MapInts(func(t int64) int64 { return calendar.FloorMod(t, 60e9) }))
+	r.bound("nanosecond", "(t TIMESTAMP|TIME|INTERVAL) BIGINT", "the seconds, in nanoseconds", bindNanosecond)
 	r.fixed("floor_microseconds", "(t TIMESTAMP_NS) TIMESTAMP", "t rounded down, as functions that work in microseconds take it", expr.FloorMicroseconds())
 	r.bound("date", "(x ANY) DATE", "x::DATE", func(s *site) (*expr.Expr, error) { return expr.Cast(s.Args[0], types.Of(types.Date), s.Offset) })
 }
 
+// otherParts are those that date_part takes beside the units.
+var otherParts = []string{"epoch", "julian", "nanosecond"}
+
 func bindDatePart(s *site) (*expr.Expr, error) {
-	if s.Args[0].IsText() && strings.EqualFold(s.Args[0].Value.Text, "epoch") {
-		return s.call("epoch", s.Args[1])
+	if name := strings.ToLower(s.Args[0].Value.Text); s.Args[0].IsText() && slices.Contains(otherParts, name) {
+		return s.call(name, s.Args[1])
 	}
 	u, err := s.unit()
 	if err != nil {
 		return nil, err
 	}
 	return s.call(u.Name(), s.Args[1])
+}
+
+func bindDateParts(s *site) (*expr.Expr, error) {
+	units, t := s.Args[0], s.Args[1]
+	if units.Type != textList || units.Op != expr.OpConst || len(units.Value.List) == 0 {
+		return nil, nil
+	}
+	var fields []types.Field
+	s.Args = nil
+	for _, name := range units.Value.List {
+		part, err := s.call("date_part", expr.Const(name), t)
+		if err != nil {
+			return nil, err
+		}
+		if slices.ContainsFunc(fields, func(f types.Field) bool { return strings.EqualFold(f.Name, name.Text) }) {
+			return nil, fault.New(fault.Value, "the unit %s is listed twice", name.Text)
+		}
+		fields, s.Args = append(fields, types.Field{Name: name.Text, Type: part.Type}), append(s.Args, part)
+	}
+	return s.Apply(types.StructOf(fields), &expr.Function{Open: func() expr.Kernel {
+		parts := make([]*vec.Vector, len(fields))
+		return func(c *call) {
+			for k := range parts {
+				parts[k] = c.Args[k].Vector
+			}
+			c.Out = c.Buf.Pack(c.Type(), parts, c.N)
+		}
+	}})
+}
+
+func julian(t int64) (float64, bool) {
+	const daysTo1970 = 2_440_588
+	return wide.Quotient(wide.From64(t).Add(wide.Mul64(daysTo1970, calendar.MicrosPerDay)), wide.From64(calendar.MicrosPerDay), 0), true
+}
+
+func bindNanosecond(s *site) (*expr.Expr, error) {
+	if s.Args[0].Type.Kind == types.TimestampNS {
+		return nil, nil
+	}
+	micros, err := s.call("microsecond", s.Args...)
+	if err != nil {
+		return nil, s.Mismatch()
+	}
+	return s.call("*", micros, expr.Const(vec.IntOf(bigint, 1000)))
 }
 
 func lastDay(days int64) (int64, bool) {
@@ -268,73 +322,4 @@ func wholeUnits(u *calendar.Unit) []expr.Signature {
 		}
 		return sign * count / int64(n.Months), true
 	})
-}
-
-// Buckets start from the first Monday of 2000, or if they are months, from its January.
-const (
-	originMonday = 10_959 * calendar.MicrosPerDay
-	originMonth  = 2000 * 12
-)
-
-const badWidth = "the width must be positive, and either months or days and time; and the bucket in range"
-
-// bucket returns the start of the bucket that holds t, counting from origin if there is one.
-func bucket(width vec.Period, t, origin int64, hasOrigin bool) (int64, bool) {
-	if width.Months > 0 && width.Days == 0 && width.Micros == 0 {
-		first, month := int64(originMonth), calendar.MonthNumber(calendar.DayOf(t))
-		if hasOrigin {
-			first = calendar.MonthNumber(calendar.DayOf(origin))
-		}
-		return calendar.Instant(calendar.MonthStart(month-calendar.FloorMod(month-first, int64(width.Months))), 0)
-	}
-	length, ok := calendar.Instant(int64(width.Days), width.Micros)
-	if !ok || length <= 0 || width.Months != 0 {
-		return 0, false
-	}
-	if !hasOrigin {
-		origin = originMonday
-	}
-	return calendar.Subtract(t, calendar.FloorMod(calendar.FloorMod(t, length)-calendar.FloorMod(origin, length), length))
-}
-
-func bindBucket(s *site) (*expr.Expr, error) {
-	fn := &expr.Function{Fails: true, Run: func(c *call) {
-		width, t, out := c.Args[0].Periods(), c.Args[1].Ints(), c.Ints()
-		var origin expr.View[int64]
-		var offset expr.View[vec.Period]
-		if len(c.Args) == 3 && c.Args[2].Phys == vec.Periods {
-			offset = c.Args[2].Periods()
-		} else if len(c.Args) == 3 {
-			origin = c.Args[2].Ints()
-		}
-		for _, i := range c.Rows() {
-			var ok bool
-			switch {
-			case origin.Data != nil:
-				out[i], ok = bucket(width.At(i), t.At(i), origin.At(i), true)
-			case offset.Data == nil:
-				out[i], ok = bucket(width.At(i), t.At(i), 0, false)
-			default:
-				if out[i], ok = calendar.Shift(t.At(i), offset.At(i), -1); ok {
-					out[i], ok = bucket(width.At(i), out[i], 0, false)
-				}
-				if ok {
-					out[i], ok = calendar.Shift(out[i], offset.At(i), 1)
-				}
-			}
-			if !ok {
-				c.Fail(i, badWidth)
-			}
-		}
-	}}
-	isDate := s.Args[1].Type.Kind == types.Date && (len(s.Args) == 2 || s.Args[2].Type.Kind != types.Timestamp)
-	e, err := s.Resolve(
-		signature(kinds{types.Interval, types.Timestamp}, types.Timestamp, fn),
-		signature(kinds{types.Interval, types.Timestamp, types.Timestamp}, types.Timestamp, fn),
-		signature(kinds{types.Interval, types.Timestamp, types.Interval}, types.Timestamp, fn),
-	)
-	if err != nil || !isDate {
-		return e, err
-	}
-	return expr.Cast(e, types.Of(types.Date), s.Offset)
 }

@@ -14,8 +14,8 @@ func (r *Registry) addTimeFormats() {
 	r.bound("dayname", "(t DATE|TIMESTAMP) VARCHAR", "the weekday's English name", among(formatting(textconv.Layout{{Verb: 'A'}})...))
 	r.bound("strftime", "(t DATE|TIMESTAMP, format VARCHAR) VARCHAR", "t written in a format of % specifiers", bindStrftime)
 	r.bound("to_char", "(t DATE|TIMESTAMP, template VARCHAR) VARCHAR", "t written in a template such as YYYY-MM-DD", bindToChar)
-	r.bound("strptime", "(s VARCHAR, format VARCHAR) TIMESTAMP", "the time that s spells in the format", bindStrptime(false))
-	r.bound("try_strptime", "(s VARCHAR, format VARCHAR) TIMESTAMP", "strptime, but NULL for text that does not fit", bindStrptime(true))
+	r.bound("strptime", "(s VARCHAR, format VARCHAR|VARCHAR[]) TIMESTAMP", "the time that s spells in the format, or in the first of a list that fits", bindStrptime(false))
+	r.bound("try_strptime", "(s VARCHAR, format VARCHAR|VARCHAR[]) TIMESTAMP", "strptime, but NULL for text that does not fit", bindStrptime(true))
 }
 
 func bindStrftime(s *site) (*expr.Expr, error) {
@@ -50,19 +50,42 @@ func formatting(l textconv.Layout, others ...types.Kind) (sigs []expr.Signature)
 	return sigs
 }
 
-func bindStrptime(lenient bool) binder {
-	return func(s *site) (*expr.Expr, error) {
+// layouts returns the format in the second argument, or each of a list of them.
+func (s *site) layouts() (all []textconv.Layout, err error) {
+	formats := s.Args[1]
+	if formats.Type != textList || formats.Op != expr.OpConst {
 		l, err := s.layout()
+		return []textconv.Layout{l}, err
+	}
+	for _, format := range formats.Value.List {
+		l, err := textconv.ParseLayout(format.Text)
 		if err != nil {
 			return nil, err
 		}
-		result, unit := types.Timestamp, int64(1000)
-		if slices.Contains(l, textconv.Directive{Verb: 'n'}) {
-			result, unit = types.TimestampNS, 1
+		all = append(all, l)
+	}
+	return all, nil
+}
+
+func bindStrptime(lenient bool) binder {
+	return func(s *site) (*expr.Expr, error) {
+		layouts, err := s.layouts()
+		if err != nil || !expr.Passes(s.Args[0].Type, types.Varchar) {
+			return nil, err
 		}
-		fn := expr.Parser((*call).Ints, "the text does not fit the format; try_strptime gives NULL instead",
-			func(text string) (int64, bool) { return l.Parse(text, unit) })
+		result, unit := types.Of(types.Timestamp), int64(1000)
+		if slices.Contains(slices.Concat(layouts...), textconv.Directive{Verb: 'n'}) {
+			result, unit = types.Of(types.TimestampNS), 1
+		}
+		fn := expr.Parser((*call).Ints, "the text does not fit the format; try_strptime gives NULL instead", func(text string) (int64, bool) {
+			for _, l := range layouts {
+				if t, ok := l.Parse(text, unit); ok {
+					return t, true
+				}
+			}
+			return 0, false
+		})
 		fn.Lenient = lenient
-		return s.Resolve(signature(kinds{types.Varchar, types.Varchar}, result, &fn))
+		return s.Apply(result, &fn)
 	}
 }

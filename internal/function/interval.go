@@ -10,6 +10,7 @@ import (
 
 func (r *Registry) addIntervals() {
 	r.fixed("age", "(to TIMESTAMP, from TIMESTAMP) INTERVAL", "the difference in years, months, days and time", expr.Pairwise(readInts, readInts, (*call).Periods, "", age))
+	r.fixed("normalized_interval", "(span INTERVAL) INTERVAL", "the same length, with as much of it in months, then days, as will go", expr.Unary(readPeriods, (*call).Periods, expr.OutOfRange, normalized))
 	for units := range strings.FieldsSeq("millennia centuries decades years quarters months weeks days hours minutes seconds milliseconds microseconds") {
 		length := calendar.UnitNamed(units).Length
 		r.fixed("to_"+units, "(n BIGINT) INTERVAL", "n "+units, expr.Unary(readInts, (*call).Periods, expr.OutOfRange, func(n int64) (vec.Period, bool) {
@@ -39,4 +40,10 @@ func age(a, b int64) (vec.Period, bool) {
 		count, days = count-1, days+calendar.MonthLength(monthB)
 	}
 	return vec.Period{Months: int32(count), Days: int32(days), Micros: t}, true
+}
+
+func normalized(p vec.Period) (vec.Period, bool) {
+	days := int64(p.Days) + calendar.DayOf(p.Micros)
+	months := int64(p.Months) + calendar.FloorDiv(days, vec.DaysPerMonth)
+	return vec.Period{Months: int32(months), Days: int32(calendar.FloorMod(days, vec.DaysPerMonth)), Micros: calendar.ClockOf(p.Micros)}, calendar.Fits32(months)
 }

@@ -40,6 +40,17 @@ func (r *Registry) addMath() {
 	r.fixed("sinh", "(x DOUBLE) DOUBLE", "the hyperbolic sine", ofDouble(dmath.Sinh))
 	r.fixed("cosh", "(x DOUBLE) DOUBLE", "the hyperbolic cosine", ofDouble(dmath.Cosh))
 	r.fixed("tanh", "(x DOUBLE) DOUBLE", "the hyperbolic tangent", ofDouble(dmath.Tanh))
+	r.fixed("asinh", "(x DOUBLE) DOUBLE", "the inverse of sinh", ofDouble(dmath.Asinh))
+	r.fixed("acosh", "(x DOUBLE) DOUBLE", "the inverse of cosh", ofDouble(dmath.Acosh))
+	r.fixed("atanh", "(x DOUBLE) DOUBLE", "the inverse of tanh", ofDouble(dmath.Atanh))
+	r.fixed("gamma", "(x DOUBLE) DOUBLE", "the gamma function: (x - 1)! for a whole x", ofDouble(dmath.Gamma))
+	r.fixed("lgamma", "(x DOUBLE) DOUBLE", "the natural logarithm of the size of gamma(x)", ofDouble(dmath.LogGamma))
+	r.fixed("even", "(x DOUBLE) DOUBLE", "the next even number away from zero, or x if it is one", ofDouble(even))
+	r.bound("fdiv", "(x NUMBER, y NUMBER) DOUBLE", "floor(x / y)", then(operator("/"), "floor"))
+	r.fixed("fmod", "(x DOUBLE, y DOUBLE) DOUBLE", "x - y * floor(x / y), which has the sign of y", ofDoubles(func(x, y float64) float64 { return x - float64(y*math.Floor(x/y)) }))
+	r.fixed("nextafter", "(x FLOAT, y FLOAT) FLOAT", "the next FLOAT after x, towards y", ofDoubles(func(x, y float64) float64 { return float64(math.Nextafter32(float32(x), float32(y))) }))
+	r.fixed("nextafter", "(x DOUBLE, y DOUBLE) DOUBLE", "the next DOUBLE after x, towards y", ofDoubles(math.Nextafter))
+	r.fixed("signbit", "(x DOUBLE) BOOLEAN", "whether x is negative or -0", testsDouble(func(x float64) bool { return math.Signbit(x) && !math.IsNaN(x) }))
 	r.fixed("degrees", "(x DOUBLE) DOUBLE", "x radians in degrees", ofDouble(func(x float64) float64 { return x * (180 / math.Pi) }))
 	r.fixed("radians", "(x DOUBLE) DOUBLE", "x degrees in radians", ofDouble(func(x float64) float64 { return x * (math.Pi / 180) }))
 	r.fixed("pow,power,**,^", "(x DOUBLE, y DOUBLE) DOUBLE", "x to the power y", ofDoubles(dmath.Pow))
@@ -49,6 +60,8 @@ func (r *Registry) addMath() {
 	r.fixed("isnan", "(x DOUBLE) BOOLEAN", "whether x is NaN", testsDouble(math.IsNaN))
 	r.fixed("isinf", "(x DOUBLE) BOOLEAN", "whether x is an infinity", testsDouble(func(x float64) bool { return math.IsInf(x, 0) }))
 	r.fixed("isfinite", "(x DOUBLE) BOOLEAN", "whether x is neither NaN nor an infinity", testsDouble(func(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }))
+	r.fixed("isinf", "(t DATE|TIMESTAMP) BOOLEAN", "false, since no date is infinite", expr.Measures((*call).Bools, func(*row) bool { return false }))
+	r.fixed("isfinite", "(t DATE|TIMESTAMP) BOOLEAN", "true, since no date is infinite", expr.Measures((*call).Bools, func(*row) bool { return true }))
 }
 
 func rounding(dir expr.Direction) binder {
@@ -75,6 +88,14 @@ func ofDoubles(f func(x, y float64) float64) expr.Function {
 
 func testsDouble(f func(float64) bool) expr.Function {
 	return expr.Unary(readFloats, (*call).Bools, "", func(x float64) (bool, bool) { return f(x), true })
+}
+
+func even(x float64) float64 {
+	n := math.Ceil(math.Abs(x))
+	if math.Mod(n, 2) == 1 {
+		n++
+	}
+	return math.Copysign(n, x)
 }
 
 // sign serves every type: no exact number that is not zero becomes a zero double.

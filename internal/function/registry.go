@@ -72,7 +72,13 @@ func build() *Registry {
 	}{
 		{"general", r.addGeneral},
 		{"number", r.addMath},
+		{"number", r.addIntegers},
+		{"distribution", r.addDistributions},
 		{"text", r.addText},
+		{"text", r.addUnicode},
+		{"text", r.addSplits},
+		{"text", r.addDistances},
+		{"formatting", r.addReadable},
 		{"encoding", r.addEncodings},
 		{"regular expression", r.addRegexps},
 		{"time", r.addDates},

@@ -20,14 +20,16 @@ func (r *Registry) addText() {
 	r.fixed("trim,btrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at either end", trims(strings.TrimFunc, strings.Trim))
 	r.fixed("ltrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at its start", trims(strings.TrimLeftFunc, strings.TrimLeft))
 	r.fixed("rtrim", "(s VARCHAR, [characters VARCHAR]) VARCHAR", "s without spaces, or those characters, at its end", trims(strings.TrimRightFunc, strings.TrimRight))
-	r.fixed("substring,substr", "(s VARCHAR, start BIGINT, [n BIGINT]) VARCHAR", "n characters of s, or the rest; a negative start counts from the end", expr.Cuts(substringOf))
-	r.fixed("left", "(s VARCHAR, n BIGINT) VARCHAR", "the first n characters, or all but the last -n", expr.Cuts(left))
-	r.fixed("right", "(s VARCHAR, n BIGINT) VARCHAR", "the last n characters, or all but the first -n", expr.Cuts(right))
+	r.fixed("substring,substr", "(s VARCHAR, start BIGINT, [n BIGINT]) VARCHAR", "n characters of s, or the rest; a negative start counts from the end", expr.Cuts(characters.substring))
+	r.fixed("left", "(s VARCHAR, n BIGINT) VARCHAR", "the first n characters, or all but the last -n", expr.Cuts(characters.left))
+	r.fixed("right", "(s VARCHAR, n BIGINT) VARCHAR", "the last n characters, or all but the first -n", expr.Cuts(characters.right))
 	r.fixed("split_part", "(s VARCHAR, separator VARCHAR, n BIGINT) VARCHAR", "the nth part, or the empty string; a negative n counts from the end", expr.Cuts(splitPart))
 	r.fixed("replace", "(s VARCHAR, old VARCHAR, new VARCHAR) VARCHAR", "s with every old replaced", expr.Builds(true, replace))
+	r.fixed("overlay", "(s VARCHAR, new VARCHAR, start BIGINT, [n BIGINT]) VARCHAR", "s with new in the place of n characters, by default as many as it has", expr.Builds(true, overlay))
 	r.fixed("translate", "(s VARCHAR, olds VARCHAR, news VARCHAR) VARCHAR", "s with each character of olds replaced by its fellow in news", expr.Builds(false, translate))
 	r.fixed("reverse", "(s VARCHAR) VARCHAR", "s backwards", appends(reverse))
 	r.fixed("repeat", "(s VARCHAR, n BIGINT) VARCHAR", "s, n times over", expr.Builds(true, repeat))
+	r.fixed("repeat", "(bytes BLOB, n BIGINT) BLOB", "the bytes, n times over", expr.Builds(true, repeat))
 	r.fixed("lpad", "(s VARCHAR, n BIGINT, [filler VARCHAR]) VARCHAR", "s padded on the left, or cut, to n characters", pads(true))
 	r.fixed("rpad", "(s VARCHAR, n BIGINT, [filler VARCHAR]) VARCHAR", "s padded on the right, or cut, to n characters", pads(false))
 	r.fixed("chr", "(n BIGINT) VARCHAR", "the character with that code point", expr.Builds(true, character))
@@ -35,10 +37,16 @@ func (r *Registry) addText() {
 	r.fixed("unicode,ord", "(s VARCHAR) INTEGER", "the first character's code point, or -1", firstCodePoint(-1))
 	r.fixed("length,len,char_length,character_length", "(s VARCHAR) BIGINT", "the number of characters", counts(func(a *row) int64 { return chars.Length(a.S[0]) }))
 	r.fixed("strlen,octet_length", "(s VARCHAR|BLOB) BIGINT", "the number of bytes", counts(func(a *row) int64 { return int64(len(a.S[0])) }))
+	r.fixed("bit_length", "(s VARCHAR) BIGINT", "the number of bits", counts(func(a *row) int64 { return 8 * int64(len(a.S[0])) }))
 	r.fixed("position,strpos,instr", "(s VARCHAR, part VARCHAR) BIGINT", "where part first is in s, or 0", counts(position))
 	r.fixed("contains", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether part is in s", expr.Function{Run: contains})
 	r.fixed("starts_with,prefix,^@", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s starts with part", tests(strings.HasPrefix))
 	r.fixed("ends_with,suffix", "(s VARCHAR, part VARCHAR) BOOLEAN", "whether s ends with part", tests(strings.HasSuffix))
+	r.bound("like_escape", "(s VARCHAR, pattern VARCHAR, escape VARCHAR) BOOLEAN", "s LIKE pattern ESCAPE escape", operator("like"))
+	r.bound("ilike_escape", "(s VARCHAR, pattern VARCHAR, escape VARCHAR) BOOLEAN", "s ILIKE pattern ESCAPE escape", operator("ilike"))
+	r.bound("not_like_escape", "(s VARCHAR, pattern VARCHAR, escape VARCHAR) BOOLEAN", "s NOT LIKE pattern ESCAPE escape", then(operator("like"), "not"))
+	r.bound("not_ilike_escape", "(s VARCHAR, pattern VARCHAR, escape VARCHAR) BOOLEAN", "s NOT ILIKE pattern ESCAPE escape", then(operator("ilike"), "not"))
+	r.fixed("glob,~~~", "(s VARCHAR, pattern VARCHAR) BOOLEAN", "s GLOB pattern: * is any text, ? one character, and [a-z] or [!a-z] one of some", tests(glob))
 	r.bound("concat", "(x ANY, ...) VARCHAR", "the values as text, joined; NULLs are skipped", joins(false))
 	r.bound("concat_ws", "(separator VARCHAR, x ANY, ...) VARCHAR", "the values as text, with the separator between; NULLs are skipped", joins(true))
 }
@@ -95,22 +103,6 @@ func contains(c *call) {
 	}
 }
 
-func left(a *row) string { return a.S[0][:chars.Boundary(a.S[0], a.N[1])] }
-
-func right(a *row) string {
-	if a.N[1] == 0 {
-		return ""
-	}
-	return a.S[0][chars.Boundary(a.S[0], -max(a.N[1], -math.MaxInt64)):]
-}
-
-func substringOf(a *row) string {
-	if a.Count == 2 {
-		return substring(a.S[0], a.N[1], math.MaxInt64)
-	}
-	return substring(a.S[0], a.N[1], a.N[2])
-}
-
 func position(a *row) int64 {
 	if at := strings.Index(a.S[0], a.S[1]); at >= 0 {
 		return chars.Length(a.S[0][:at]) + 1
@@ -136,17 +128,55 @@ func firstCodePoint(ofEmpty int64) expr.Function {
 
 func isBlank(r rune) bool { return r == ' ' || r >= utf8.RuneSelf && unicode.Is(unicode.Zs, r) }
 
-// substring counts a negative start from the end, and a negative count backwards.
-func substring(s string, start, count int64) string {
-	const far = 1 << 40
+// ruler is a way to count along a text.
+type ruler struct {
+	length   func(s string) int64
+	boundary func(s string, n int64) int // the offset after the first n, or before the last -n
+}
+
+var (
+	characters = ruler{chars.Length, chars.Boundary}
+	graphemes  = ruler{graphemeCount, graphemeBoundary}
+)
+
+func (u ruler) left(a *row) string { return a.S[0][:u.boundary(a.S[0], a.N[1])] }
+
+func (u ruler) right(a *row) string {
+	if a.N[1] == 0 {
+		return ""
+	}
+	return a.S[0][u.boundary(a.S[0], -max(a.N[1], -math.MaxInt64)):]
+}
+
+func (u ruler) substring(a *row) string {
+	if a.Count == 2 {
+		return u.part(a.S[0], a.N[1], math.MaxInt64)
+	}
+	return u.part(a.S[0], a.N[1], a.N[2])
+}
+
+// far is beyond the length of any text.
+const far = 1 << 40
+
+// part counts a negative start from the end, and a negative count backwards.
+func (u ruler) part(s string, start, count int64) string {
 	from := min(max(start, -far), far) - 1
 	if start < 0 {
-		from += chars.Length(s) + 1
+		from += u.length(s) + 1
 	}
 	to := from + min(max(count, -2*far), 2*far)
 	from, to = max(min(from, to), 0), max(from, to, 0)
-	s = s[chars.Boundary(s, from):]
-	return s[:chars.Boundary(s, to-from)]
+	s = s[u.boundary(s, from):]
+	return s[:u.boundary(s, to-from)]
+}
+
+func overlay(dst []byte, a *row) ([]byte, string) {
+	s, from, count := a.S[0], min(max(a.N[2], -far), far)-1, chars.Length(a.S[1])
+	if a.Count == 4 && a.N[3] >= 0 {
+		count = min(a.N[3], far)
+	}
+	dst = append(append(dst, s[:chars.Boundary(s, max(from, 0))]...), a.S[1]...)
+	return append(dst, s[chars.Boundary(s, max(from+count, 0)):]...), ""
 }
 
 func splitPart(a *row) string {
@@ -160,7 +190,7 @@ func splitPart(a *row) string {
 		return ""
 	}
 	if separator == "" {
-		return substring(s, n, 1)
+		return characters.part(s, n, 1)
 	}
 	for ; n > 1 && s != ""; n-- {
 		_, s, _ = strings.Cut(s, separator)
@@ -201,7 +231,7 @@ func replace(dst []byte, a *row) ([]byte, string) {
 func translate(dst []byte, a *row) ([]byte, string) {
 	for _, r := range a.S[0] {
 		if at := strings.IndexRune(a.S[1], r); at >= 0 {
-			dst = append(dst, substring(a.S[2], chars.Length(a.S[1][:at])+1, 1)...)
+			dst = append(dst, characters.part(a.S[2], chars.Length(a.S[1][:at])+1, 1)...)
 		} else {
 			dst = utf8.AppendRune(dst, r)
 		}

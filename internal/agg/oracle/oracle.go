@@ -27,11 +27,17 @@ type Call struct {
 func Aggregate(c Call, rows [][]vec.Value) (vec.Value, bool) {
 	if !slices.Contains([]string{"first", "last", "list"}, c.Name) {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(row []vec.Value) bool {
+			if strings.HasSuffix(c.Name, "_null") {
+				row = row[1:]
+			}
 			return slices.ContainsFunc(row, func(x vec.Value) bool { return x.Null })
 		})
 	}
-	if c.Name == "count" {
+	switch c.Name {
+	case "count", "regr_count":
 		return vec.IntOf(c.Result, int64(len(rows))), true
+	case "approx_count_distinct", "entropy", "approx_top_k", "histogram":
+		return c.frequencies(rows), true
 	}
 	if len(rows) == 0 && c.Name != "count_if" {
 		return vec.NullOf(c.Result), true
@@ -46,6 +52,14 @@ func Aggregate(c Call, rows [][]vec.Value) (vec.Value, bool) {
 	switch c.Name {
 	case "sum", "avg", "count_if", "sum_wrap":
 		return c.total(xs)
+	case "regr_avgx":
+		return Call{Name: "avg", Result: c.Result}.total(ys)
+	case "regr_avgy":
+		return Call{Name: "avg", Result: c.Result}.total(xs)
+	case "regr_sxx", "regr_syy", "regr_sxy", "sem", "kurtosis_pop":
+		return c.deviations(xs, ys), true
+	case "geomean":
+		return vec.DoubleOf(geomean(xs)), true
 	case "product":
 		return vec.DoubleOf(product(xs)), true
 	case "median", "quantile_cont", "mad":
@@ -84,13 +98,13 @@ func (c Call) pick(xs, ys []vec.Value) (vec.Value, bool) {
 	case "max", "bool_or":
 		slices.Reverse(sorted)
 		return best(sorted), true
-	case "arg_min", "arg_max":
+	case "arg_min", "arg_max", "arg_min_null", "arg_max_null":
 		pairs := make([][2]vec.Value, len(xs))
 		for i := range xs {
 			pairs[i] = [2]vec.Value{xs[i], ys[i]}
 		}
 		slices.SortFunc(pairs, func(a, b [2]vec.Value) int {
-			if by := sample.Order(a[1], b[1], c.Name == "arg_max", false); by != 0 {
+			if by := sample.Order(a[1], b[1], strings.HasPrefix(c.Name, "arg_max"), false); by != 0 {
 				return by
 			}
 			return sample.Compare(a[0], b[0])

@@ -1,0 +1,161 @@
+package function
+
+import (
+	"strings"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+func (r *Registry) addSplits() {
+	r.bound("string_split,str_split,string_to_array,split", "(s VARCHAR, separator VARCHAR) VARCHAR[]", "the parts of s between separators, or its characters if the separator is empty", bindSplit)
+	r.bound("parse_path", "(path VARCHAR, [separator VARCHAR]) VARCHAR[]", "the names in a path, after its root if it has one", bindParsePath)
+	r.fixed("parse_dirname", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path's top folder", expr.Cuts(topFolder))
+	r.fixed("parse_dirpath", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path without its last name", expr.Cuts(folderOf))
+	r.fixed("parse_filename", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path's last name", expr.Cuts(func(a *row) string { return fileOf(a.S[0], slashes(a, 1), false) }))
+	r.fixed("parse_filename", "(path VARCHAR, without_extension BOOLEAN, [separator VARCHAR]) VARCHAR", "the path's last name, perhaps without its extension",
+		expr.Cuts(func(a *row) string { return fileOf(a.S[0], slashes(a, 2), a.N[1] != 0) }))
+}
+
+var textList = types.ListOf(varchar)
+
+// pieces builds lists of parts of a call's first argument, without copying them.
+type pieces struct {
+	args    expr.RowReader
+	c       *call
+	texts   expr.Texts
+	spans   []vec.Span
+	missing []int // the pieces that are NULL
+	valid   vec.Mask
+	child   vec.Vector
+}
+
+// add appends a piece to the row's list. It reports false once there is no room.
+func (p *pieces) add(part string) bool {
+	const spanBytes = 8
+	if len(p.spans) == cap(p.spans) && !p.c.Afford(2*spanBytes*len(p.spans)) {
+		return false
+	}
+	p.spans = append(p.spans, p.texts.SpanOf(part))
+	return true
+}
+
+func (p *pieces) addNull() bool {
+	p.missing = append(p.missing, len(p.spans))
+	return p.add("")
+}
+
+// run makes each row the list of the pieces that split adds, unless that gives a reason to fail.
+func (p *pieces) run(c *call, split func(i uint32, a *row) (reason string)) {
+	p.args.Open(c)
+	p.c, p.texts, p.spans, p.missing = c, c.Args[0].Texts(), p.spans[:0], p.missing[:0]
+	lists := expr.Start[vec.Span](c, vec.Spans)
+	for _, i := range c.Rows() {
+		first := len(p.spans)
+		if reason := split(i, p.args.Read(i)); reason != "" {
+			c.Fail(i, reason)
+		}
+		lists[i] = vec.Span{Off: uint32(first), Len: uint32(len(p.spans) - first)}
+	}
+	p.child = vec.Flat(varchar, vec.Spans, p.spans)
+	if p.child.Heap, c.Out.Child = c.Args[0].Heap, &p.child; len(p.missing) > 0 {
+		p.child.Valid = p.valid.Fill(len(p.spans)+1, true) // the last may have found no room
+		for _, i := range p.missing {
+			p.child.Valid.Clear(i)
+		}
+	}
+}
+
+// texts converts every argument to VARCHAR, which each must be, NULL apart.
+func (s *site) texts() error {
+	for i, a := range s.Args {
+		if !expr.Passes(a.Type, types.Varchar) {
+			return s.Mismatch()
+		}
+		if err := s.Coerce(i, varchar); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func bindSplit(s *site) (*expr.Expr, error) {
+	if err := s.texts(); err != nil {
+		return nil, err
+	}
+	return s.Apply(textList, &expr.Function{SeesNulls: true, Open: func() expr.Kernel {
+		var p pieces
+		split := func(i uint32, a *row) string {
+			switch rest := a.S[0]; {
+			case p.c.Args[0].IsNull(int(i)):
+				p.c.Null(i)
+			case rest == "" || p.c.Args[1].IsNull(int(i)):
+				p.add(rest)
+			default:
+				for part := range strings.SplitSeq(rest, a.S[1]) {
+					if !p.add(part) {
+						break
+					}
+				}
+			}
+			return ""
+		}
+		return func(c *call) { p.run(c, split) }
+	}})
+}
+
+// slashes returns the separators that argument k names. The machine's own would differ between machines.
+func slashes(a *row, k int) string {
+	switch {
+	case a.Count <= k:
+	case a.S[k] == "forward_slash" || a.S[k] == "system":
+		return "/"
+	case a.S[k] == "backslash":
+		return `\`
+	}
+	return `/\`
+}
+
+func bindParsePath(s *site) (*expr.Expr, error) {
+	if err := s.texts(); err != nil {
+		return nil, err
+	}
+	return s.Apply(textList, &expr.Function{Open: func() expr.Kernel {
+		var p pieces
+		split := func(_ uint32, a *row) string {
+			separators := slashes(a, 1)
+			if strings.IndexAny(a.S[0], separators) == 0 {
+				p.add(a.S[0][:1])
+			}
+			for name := range strings.FieldsFuncSeq(a.S[0], func(r rune) bool { return strings.ContainsRune(separators, r) }) {
+				p.add(name)
+			}
+			return ""
+		}
+		return func(c *call) { p.run(c, split) }
+	}})
+}
+
+func topFolder(a *row) string {
+	if at := strings.IndexAny(a.S[0], slashes(a, 1)); at >= 0 {
+		return a.S[0][:max(at, 1)]
+	}
+	return ""
+}
+
+func folderOf(a *row) string {
+	at := strings.LastIndexAny(a.S[0], slashes(a, 1))
+	if at == 0 && len(a.S[0]) == 1 {
+		return a.S[0]
+	}
+	return a.S[0][:max(at, 0)]
+}
+
+func fileOf(path, separators string, bare bool) string {
+	name := path[strings.LastIndexAny(path, separators)+1:]
+	if dot := strings.LastIndexByte(name, '.'); bare && dot >= 0 {
+		return name[:dot]
+	}
+	return name
+}
