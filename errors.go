@@ -33,6 +33,8 @@ const (
 	MemoryError      = ErrorKind(fault.Memory)      // the memory limit was reached
 	LimitError       = ErrorKind(fault.Limit)       // another stated limit was passed
 	AccessError      = ErrorKind(fault.Denied)      // see [WithFileAccess]
+	ConstraintError  = ErrorKind(fault.Constraint)  // a row breaks a key or another rule of its table
+	ConflictError    = ErrorKind(fault.Conflict)    // another transaction changed the same rows first; try again
 )
 
 // Error is a failure and its place. A cancelled statement instead returns its

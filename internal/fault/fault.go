@@ -25,6 +25,8 @@ const (
 	Memory                  // the memory limit was reached
 	Limit                   // another stated limit was passed
 	Denied                  // file access is confined
+	Constraint              // a row breaks a rule of its table
+	Conflict                // another transaction changed the same thing first
 )
 
 // Error is a failure with its place.

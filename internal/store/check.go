@@ -3,9 +3,11 @@ package store
 import (
 	"cmp"
 	"errors"
+	"os"
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/pool"
 )
 
 // Checked is what Check read.
@@ -14,14 +16,15 @@ type Checked struct {
 	Bytes         int64
 }
 
-// Check reads every byte of the database in dir, and changes nothing. Its error
+// Check reads every byte of the database in dir, holds its rows to their keys, and changes nothing.
+// Its error
 // has a line for each damaged file.
 func Check(env *flow.Env, dir string) (Checked, error) {
 	f, err := newFolder(dir)
 	if err != nil {
 		return Checked{}, err
 	}
-	if _, err := f.read(manifestName); err != nil {
+	if err := f.using("read", manifestName, os.O_RDONLY, func(*os.File) error { return nil }); err != nil {
 		return Checked{}, err
 	}
 	db := newDB(f, env.Mem.Budget())
@@ -31,19 +34,46 @@ func Check(env *flow.Env, dir string) (Checked, error) {
 		return Checked{}, err
 	}
 	defer snapshot.Close()
-	checked := Checked{Tables: len(snapshot.tables)}
+	var checked Checked
 	var errs []error
-	for _, t := range snapshot.tables {
+	for _, x := range snapshot.items(tableKind) {
+		t := snapshot.use(x.table)
+		var damage []error
 		for s := range t.files() {
-			errs = append(errs, s.guard(func() error { return s.check(env) }))
-			if err := env.Ctx.Err(); err != nil {
-				return checked, err
-			}
+			damage = append(damage, s.guard(func() error { return s.check(env) }))
 			checked.Files++
 			checked.Bytes += int64(len(s.file))
 		}
+		err := errors.Join(damage...)
+		if err == nil {
+			err = snapshot.Verify(pool.Guard(func() error { return t.check(env) }))
+		}
+		if snapshot.forget(); env.Ctx.Err() != nil {
+			return checked, env.Ctx.Err()
+		}
+		checked.Tables, errs = checked.Tables+1, append(errs, err)
 	}
 	return checked, errors.Join(errs...)
+}
+
+// check verifies that the indexes are in order, and that the rows keep the rules.
+func (t *Table) check(env *flow.Env) error {
+	for i := range t.parts {
+		p := &t.parts[i]
+		for index := 0; p.data.loose == nil && index < len(t.Indexes); index++ {
+			o, err := p.ordering(index, t.Indexes[index].Columns)
+			if err == nil {
+				err = o.verify(env, p.data)
+			}
+			if errors.Is(err, errUnordered) {
+				return cmp.Or(p.lookups[index].rows, p.data).damaged("it is not in the order of the index %q", t.Indexes[index].Name)
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return t.enforce(env, t.everyRow(), nil)
 }
 
 func (s *segment) check(env *flow.Env) error {

@@ -61,6 +61,30 @@ func (e *encoder) bytes(b []byte) {
 
 func (e *encoder) text(s string) { e.bytes([]byte(s)) }
 
+func (e *encoder) texts(list []string) {
+	e.count(len(list))
+	for _, s := range list {
+		e.text(s)
+	}
+}
+
+func (e *encoder) counts(list []int) {
+	e.count(len(list))
+	for _, n := range list {
+		e.count(n)
+	}
+}
+
+// ascending writes distinct, ascending numbers as the gaps between them.
+func (e *encoder) ascending(list []uint32) {
+	e.count(len(list))
+	var next uint32
+	for _, n := range list {
+		e.count(int(n - next))
+		next = n + 1
+	}
+}
+
 // spelledType stands in the place of a kind, before a type that is written as SQL.
 const spelledType = int(types.Interval) + 1
 
@@ -153,6 +177,34 @@ func (d *decoder) take(n int) []byte {
 func (d *decoder) word() uint64  { return le.Uint64(d.take(8)) }
 func (d *decoder) bytes() []byte { return d.take(d.items()) }
 func (d *decoder) text() string  { return string(d.bytes()) }
+
+func (d *decoder) texts() (list []string) {
+	for range d.items() {
+		list = append(list, d.text())
+	}
+	return list
+}
+
+// counts reads a list of counts that are at most limit.
+func (d *decoder) counts(limit int) (list []int) {
+	for range d.items() {
+		list = append(list, d.upTo(limit))
+	}
+	return list
+}
+
+// ascending reads numbers that are below limit.
+func (d *decoder) ascending(limit int) []uint32 {
+	list, next := make([]uint32, d.items()), 0
+	for i := range list {
+		next += d.upTo(limit - 1 - next)
+		if d.bad {
+			return nil
+		}
+		list[i], next = uint32(next), next+1
+	}
+	return list
+}
 
 func (d *decoder) typ() types.Type {
 	kind := d.upTo(spelledType)

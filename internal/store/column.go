@@ -272,11 +272,15 @@ func (s *segment) chunkOf(row int) int {
 	return chunk
 }
 
-// slot returns a row's integer or code, and whether the row is valid.
-func (r *reader) slot(row int) (int, bool, error) {
+// value returns a row's value. Its text is not copied.
+func (r *reader) value(row int) (vec.Value, error) {
 	chunk := r.seg.chunkOf(row)
+	if state := &r.states[chunk]; state.nulls == 0 && r.phys != vec.Spans && state.verified.Load() {
+		return peek(&r.whole, row), nil
+	}
 	v, err := r.chunk(chunk)
-	row -= r.seg.starts[chunk]
-	v.Dict = nil
-	return int(v.Int64(row)), !v.IsNull(row), err
+	if err != nil {
+		return vec.Value{}, err
+	}
+	return peek(&v, row-r.seg.starts[chunk]), nil
 }

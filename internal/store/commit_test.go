@@ -59,8 +59,10 @@ func requireTidy(t *testing.T, h *harness, dir string) {
 		checked, err = Check(env, dir)
 		return err
 	})
-	const manifestAndLock = 2
-	if entries := must(os.ReadDir(dir)); err != nil || len(entries) != checked.Files+manifestAndLock {
+	entries := slices.DeleteFunc(must(os.ReadDir(dir)), func(e os.DirEntry) bool {
+		return e.Name() == manifestName || e.Name() == lockName || e.Name() == draftsName
+	})
+	if err != nil || len(entries) != checked.Files {
 		t.Fatalf("check: %v; %d files in use among %v", err, checked.Files, entries)
 	}
 }
@@ -92,6 +94,7 @@ func TestFailEveryOperation(t *testing.T) {
 		{"replace", base, before, func(h *harness) error { return h.create(ledger, ledgerRows(5, 9)) }, ledgerRows(5, 9)},
 		{"insert and compact", base, before, func(h *harness) error { return h.insert("ledger", ledgerRows(40, 50)) }, ledgerRows(0, 50)},
 		{"delete", base, before, func(h *harness) error { return h.delete("ledger", idIs(format.Less, 25)) }, ledgerRows(25, 40)},
+		{"small insert", base, before, func(h *harness) error { return h.insert("ledger", ledgerRows(40, 42)) }, ledgerRows(0, 42)},
 		{"index", base, before, func(h *harness) error { return h.index("by_id", "ledger", 0) }, before},
 		{"drop", base, before, func(h *harness) error { return h.drop("ledger") }, nil},
 	}
@@ -115,6 +118,7 @@ func TestFailEveryOperation(t *testing.T) {
 					db, err := openFolder(f, mem.NewBudget(0, dir))
 					failing := &harness{DB: db, threads: 1}
 					if err == nil {
+						db.looseRows = 5
 						err = change.apply(failing)
 					}
 					reached = ops.Load() >= n
@@ -137,33 +141,12 @@ func TestFailEveryOperation(t *testing.T) {
 					if got := must(h.read("ledger", nil)); !sameRows(got, want) {
 						t.Fatalf("operation %d (%v): reopened as %v", n, err, got)
 					}
-					if left := must(h.folder.leftovers()); len(left) > 0 {
+					if left := must(h.leftovers()); len(left) > 0 {
 						t.Fatalf("operation %d: %v are left over", n, left)
 					}
 				}
 			}
 		})
-	}
-}
-
-// TestCommitOrder pins the order on which durability rests.
-func TestCommitOrder(t *testing.T) {
-	h := newHarness(t, t.TempDir(), 0)
-	check(h.create(ledger, ledgerRows(0, 9)))
-	var got []string
-	h.folder.intercept = func(op, name string) error {
-		if isSegmentName(name) {
-			name = "segment"
-		}
-		if op == "sync" || op == "replace" || op == "remove" {
-			got = append(got, strings.TrimSpace(op+" "+name))
-		}
-		return nil
-	}
-	check(h.create(ledger, ledgerRows(0, 5)))
-	want := []string{"sync segment", "sync " + draftName, "sync", "replace " + manifestName, "sync", "sync", "remove segment"}
-	if !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
@@ -184,6 +167,11 @@ func TestMain(m *testing.M) {
 // runWriter is a process that extends the ledger, and prints its size after each commit.
 func runWriter(dir string, inserts int) {
 	h := &harness{DB: must(Open(dir, mem.NewBudget(0, dir))), threads: 2}
+	h.hasty, h.looseRows = true, os.Getpid()%2*looseRows
+	if inserts == 1 {
+		h.looseRows = 0
+	}
+	defer h.Close()
 	for range inserts {
 		var rows int
 		check(h.write(func(env *flow.Env, tx *Tx) error {

@@ -22,6 +22,7 @@ type cursor struct {
 type cursorColumn struct {
 	chunk         vec.Vector
 	rows, recoded vec.Buffer
+	overlay       *overlay // made when a patch is first met
 }
 
 func (c *cursor) Claim() (int, error) {
@@ -41,6 +42,7 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 	if n == 0 {
 		return nil, nil
 	}
+	first := c.seg.starts[m.chunk] + m.lo + c.at
 	for i, cols := 0, c.scan.cols[m.part]; i < len(cols); i++ {
 		col, buf := &cols[i], &c.bufs[i]
 		if c.at == 0 && m.rows == nil {
@@ -50,26 +52,47 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 		}
 		if m.rows == nil {
 			c.out.Cols[i] = col.recoded(buf, buf.rows.Slice(&buf.chunk, m.lo+c.at, m.lo+c.at+n))
-		} else if c.out.Cols[i], err = col.gather(buf, m.rows[c.at:c.at+n]); err != nil {
+			if col.patches != nil {
+				c.out.Cols[i], err = col.patchRange(buf, c.out.Cols[i], first)
+			}
+		} else {
+			c.out.Cols[i], err = col.gather(buf, m.rows[c.at:c.at+n])
+		}
+		if err != nil {
 			return nil, err
 		}
 	}
 	if c.scan.rowIDs {
 		c.out.Cols[len(c.out.Cols)-1] = c.rowIDs(n)
 	}
-	if deleted := c.scan.view.deleted; deleted != nil {
-		c.out.Sel = c.sel.Fill(n, false)
-		c.sel.CopyFrom(0, deleted, c.seg.starts[m.chunk]+m.lo+c.at, n)
-		for i := range c.sel {
-			c.sel[i] = ^c.sel[i]
-		}
-	}
+	c.out.Sel = c.live(first, n)
 	c.out.Len, c.out.Pos = n, c.pos+int64(c.at)
 	c.at += n
 	return &c.out, nil
 }
 
 func (c *cursor) Close() {}
+
+// live returns which of the next n rows are not deleted, or nil if that is all.
+func (c *cursor) live(first, n int) vec.Mask {
+	deleted := &c.scan.view.parts[c.m.part].deleted
+	if deleted.count == 0 {
+		return nil
+	}
+	if c.m.rows == nil {
+		if deleted.within(first, first+n) == 0 {
+			return nil
+		}
+		return deleted.others(&c.sel, first, n)
+	}
+	sel := c.sel.Fill(n, true)
+	for i, row := range c.m.rows[c.at:][:n] {
+		if deleted.has(int(row)) {
+			sel.Clear(i)
+		}
+	}
+	return sel
+}
 
 // rowIDs returns the ids of the next n rows, as narrow as the table allows.
 func (c *cursor) rowIDs(n int) *vec.Vector {
@@ -98,7 +121,7 @@ func fillIDs[T int32 | int64](c *cursor, ids []T) {
 	}
 	s := new(stretch)
 	for i, row := range m.rows[c.at:][:len(ids)] {
-		if int(row) >= s.row+s.count {
+		if int(row) >= s.row+s.count || int(row) < s.row {
 			s = c.scan.order.stretchAt(m.part, int(row))
 		}
 		ids[i] = T(s.id) + T(int(row)-s.row)
@@ -111,7 +134,10 @@ func (col *scanColumn) gather(buf *cursorColumn, rows []uint32) (*vec.Vector, er
 	if err != nil {
 		return nil, err
 	}
-	return col.recoded(buf, v), nil
+	if v = col.recoded(buf, v); col.patches != nil {
+		return col.patchRows(buf, v, rows)
+	}
+	return v, nil
 }
 
 // recoded turns codes of the part's dictionary into those of the table's.

@@ -29,6 +29,10 @@ func TestFlipEveryByte(t *testing.T) {
 	check(h.insert("ledger", rows[36:]))
 	h.tuning.Spill = false
 	check(h.index("by_account", "ledger", 1))
+	h.looseRows = 50
+	check(h.delete("ledger", idIs(format.Equal, 0)))
+	check(h.insert("ledger", ledgerRows(40, 42)))
+	rows, logEnd := ledgerRows(1, 42), h.log.end
 	h.Close()
 	filters := [][]format.Predicate{nil, {idIs(format.Greater, 30)}, {{Column: 1, Op: format.Equal, Values: rows[7][1:2]}}}
 	step := 1
@@ -37,6 +41,9 @@ func TestFlipEveryByte(t *testing.T) {
 	}
 	for _, path := range append(segmentFiles(dir), filepath.Join(dir, manifestName)) {
 		whole := must(os.ReadFile(path))
+		if filepath.Base(path) == manifestName {
+			whole = whole[:logEnd] // what follows holds no data
+		}
 		file := must(os.OpenFile(path, os.O_WRONLY, 0))
 		for at := 0; at < len(whole); at += step {
 			must(file.WriteAt([]byte{whole[at] ^ 1<<(at%8)}, int64(at)))
@@ -164,19 +171,25 @@ func TestNewerVersionIsRefused(t *testing.T) {
 
 // FuzzMetadata feeds the decoders that lie behind the checksums.
 func FuzzMetadata(f *testing.F) {
-	h := newHarness(f, "", 0)
+	h := newHarness(f, f.TempDir(), 0)
+	h.looseRows = 50
 	check(h.create(ledger, ledgerRows(0, 100)))
-	table := h.tables[0]
+	check(h.insert("ledger", ledgerRows(100, 103)))
+	check(h.delete("ledger", idIs(format.Equal, 7)))
+	table := h.table("ledger")
 	good := table.parts[0].data
 	var cols []columnLayout
 	for i := range good.cols {
 		cols = append(cols, good.cols[i].columnLayout)
 	}
 	f.Add(encodeDirectory(good.starts, good.runs, cols))
-	f.Add(encodeTable(table))
+	f.Add(encodeCheckpoint(map[name]item{{}: {table: table}}))
 	f.Fuzz(func(t *testing.T, data []byte) {
-		decodeTable(&decoder{buf: data})
-		s := &segment{shape: good.shape, db: newDB(nil, mem.NewBudget(0, "")), rows: good.rows, dicts: good.dicts, payload: good.payload, blocks: good.blocks}
+		db := newDB(&folder{dir: "absent"}, mem.NewBudget(0, ""))
+		if _, err := db.replay(logNews{whole: true, records: [][]byte{data, data}}); err != nil && !fault.Is(err, fault.Input) {
+			t.Error(err)
+		}
+		s := &segment{shape: good.shape, db: newDB(nil, mem.NewBudget(0, "")), rows: good.rows, payload: good.payload, blocks: good.blocks}
 		errs := []error{s.readDirectory(data)}
 		for i := 0; errs[0] == nil && i < len(s.cols); i++ {
 			errs = append(errs, errOf(s.cols[i].open()), errOf(s.cols[i].extremes()), errOf(s.cols[i].sums()))

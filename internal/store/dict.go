@@ -154,7 +154,7 @@ func (u *union) unite(env *flow.Env, lists []*vec.Vector) (err error) {
 	defer sorted.Close()
 	u.sorted = true
 	var stages []*uniter
-	err = flow.Ordered(env, sorted, func() flow.Stage {
+	err = flow.Ordered(env, fewerWorkers{sorted, affordable(env, 1)}, func() flow.Stage {
 		stages = append(stages, &uniter{union: u, values: entryList{acct: env.Mem, typ: u.entries.typ}})
 		return stages[len(stages)-1]
 	})
@@ -217,20 +217,23 @@ type sharedDicts struct {
 	acct *mem.Account
 
 	mu    sync.Mutex
-	dicts map[*column]*sharedDict // by the first part's column
+	dicts map[dictKey]*sharedDict
 }
 
+// dictKey tells lists of sources apart. A part that has a file and is coded at all has
+// one coding, whether or not an index gives the keys; a loose one, two that are equal.
+type dictKey struct{ first, last *column }
+
 type sharedDict struct {
-	dict   *vec.Dict
-	recode [][]int32 // by part; nil where the codes stay
+	dict    *vec.Dict
+	recode  [][]int32          // by part; nil where the codes stay
+	patches map[*patch][]int32 // the codes of their values
 }
 
 // of returns the dictionary for one column of every part. It returns nil if there
 // can be none, or if it would cost more to make than a scan of so many rows gains.
-func (s *sharedDicts) of(env *flow.Env, sources []*column, rows int64) (*sharedDict, error) {
-	// Whether or not an index gives the keys, a part that is coded at all has one
-	// coding, so the first part's column tells the sources apart.
-	entries, key := 0, sources[0]
+func (s *sharedDicts) of(env *flow.Env, sources []*column, patches []*patch, rows int64) (*sharedDict, error) {
+	entries, key := 0, dictKey{sources[0], sources[len(sources)-1]}
 	for _, c := range sources {
 		if !c.entries.sorted {
 			return nil, nil
@@ -245,7 +248,7 @@ func (s *sharedDicts) of(env *flow.Env, sources []*column, rows int64) (*sharedD
 	}
 	// Scans that race each make their own, so that none waits on another's statement.
 	u := &union{entries: entryList{acct: s.acct, typ: sources[0].typ}}
-	d, err := newSharedDict(env, u, sources)
+	d, err := newSharedDict(env, u, sources, patches)
 	if d == nil {
 		u.free()
 		if fault.Is(err, fault.Memory) || fault.Is(err, fault.Limit) {
@@ -260,13 +263,13 @@ func (s *sharedDicts) of(env *flow.Env, sources []*column, rows int64) (*sharedD
 		return first, nil
 	}
 	if s.dicts == nil {
-		s.dicts = map[*column]*sharedDict{}
+		s.dicts = map[dictKey]*sharedDict{}
 	}
 	s.dicts[key] = d
 	return d, nil
 }
 
-func newSharedDict(env *flow.Env, u *union, sources []*column) (*sharedDict, error) {
+func newSharedDict(env *flow.Env, u *union, sources []*column, patches []*patch) (*sharedDict, error) {
 	lists := make([]*vec.Vector, len(sources))
 	for i, c := range sources {
 		dict, err := c.dictionary()
@@ -275,10 +278,19 @@ func newSharedDict(env *flow.Env, u *union, sources []*column) (*sharedDict, err
 		}
 		lists[i] = dict.Values
 	}
+	for _, p := range patches {
+		values := *p.values
+		values.Valid = nil // what lies under a NULL is an entry like any other
+		lists = append(lists, &values)
+	}
 	if err := u.unite(env, lists); err != nil || !u.sorted {
 		return nil, err
 	}
-	d := &sharedDict{dict: &vec.Dict{Values: u.entries.vector(), Sorted: true}, recode: slices.Clone(u.recode)}
+	d := &sharedDict{dict: &vec.Dict{Values: u.entries.vector(), Sorted: true}, recode: slices.Clone(u.recode[:len(sources)])}
+	d.patches = make(map[*patch][]int32, len(patches))
+	for i, p := range patches {
+		d.patches[p] = u.recode[len(sources)+i]
+	}
 	for i, codes := range d.recode {
 		// The codes ascend, so the last one tells whether any has moved.
 		if last := len(codes) - 1; int(codes[last]) == last && sources[i].phys == codePhys(u.entries.n) {

@@ -128,8 +128,8 @@ func readFixture(t *testing.T, dir string) {
 	h := newHarness(t, dir, 0)
 	spec, rows := fixtureTable()
 	check(h.statement(func(env *flow.Env) error { return errOf(Check(env, dir)) }))
-	if got := must(h.read("frozen", nil)); !sameRows(got, rows) || !slices.Equal(h.tables[0].Fields, spec.Fields) {
-		t.Errorf("got %v of %v", got, h.tables[0].Fields)
+	if got := must(h.read("frozen", nil)); !sameRows(got, rows) || !slices.Equal(h.table("frozen").Fields, spec.Fields) {
+		t.Errorf("got %v of %v", got, h.table("frozen").Fields)
 	}
 	for column := range spec.Fields[1:] {
 		for op := range format.IsNull {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -21,11 +20,12 @@ const (
 	manifestName = "sumac.manifest"
 	draftName    = "sumac.manifest.new"
 	lockName     = "sumac.lock"
+	draftsName   = "sumac.drafts"
 
 	segmentSuffix = ".seg"
 	segmentIDSize = 16
 
-	lockPoll = 5 * time.Millisecond
+	lockPoll = 2 * time.Millisecond
 )
 
 // newSegmentName is random, so no name is used twice and none holds a user's text.
@@ -91,13 +91,20 @@ func (f *folder) list() (names []string, err error) {
 	return names, err
 }
 
-func (f *folder) read(name string) (text []byte, err error) {
-	err = f.do("read", name, func(path string) (err error) {
-		text, err = readFile(path)
-		return err
+// using opens a file for one operation.
+func (f *folder) using(op, name string, flag int, fn func(*os.File) error) error {
+	return f.do(op, name, func(path string) error {
+		file, err := openFile(path, flag)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = file.Close() }() // nothing was written, or else it was synced
+		return fn(file)
 	})
-	return text, err
 }
+
+// remove leaves a file that it cannot remove to a later sweep.
+func (f *folder) remove(name string) { _ = f.do("remove", name, os.Remove) }
 
 func (f *folder) mapFile(name string) (data []byte, err error) {
 	err = f.do("map", name, func(path string) error {
@@ -122,18 +129,28 @@ type output struct {
 	file   *os.File
 }
 
-// write makes a file, has fill write it, and makes its contents durable. What a
-// failure leaves behind is for sweep.
-func (f *folder) write(name string, fill func(*output) error) error {
+func (f *folder) open(op, name string, flag int) (*output, error) {
 	out := &output{folder: f, name: name}
-	err := f.do("create", name, func(path string) (err error) {
-		out.file, err = os.Create(path)
+	return out, f.do(op, name, func(path string) (err error) {
+		out.file, err = openFile(path, flag)
 		return err
 	})
+}
+
+// close is for a file that is synced, or is not wanted.
+func (o *output) close() { _ = o.file.Close() }
+
+func (o *output) syncData() error {
+	return o.folder.do("sync", o.name, func(string) error { return syncData(o.file) })
+}
+
+// write makes a file, has fill write it, and makes its contents durable.
+func (f *folder) write(name string, fill func(*output) error) error {
+	out, err := f.open("create", name, os.O_RDWR|os.O_CREATE|os.O_TRUNC)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = out.file.Close() }() // matters only after another failure
+	defer out.close()
 	if err := fill(out); err != nil {
 		return err
 	}
@@ -150,37 +167,6 @@ func (o *output) writeAt(b []byte, off int) error {
 	})
 }
 
-// readManifest returns the manifest; a folder that was never written has an
-// empty one. A manifest precedes the first segment, so segments without one mean
-// that it was lost, and they must not be taken for leftovers.
-func (f *folder) readManifest() ([]byte, error) {
-	text, err := f.read(manifestName)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return text, err
-	}
-	names, err := f.list()
-	if err != nil {
-		return nil, err
-	}
-	if slices.ContainsFunc(names, isSegmentName) {
-		return f.read(manifestName) // a writer may have made both in between
-	}
-	return encodeManifest(nil, nil), nil
-}
-
-// ensureManifest is called, under the lock, before a segment is written.
-func (f *folder) ensureManifest() error {
-	_, err := f.read(manifestName)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	_ = syncDir(filepath.Dir(f.dir)) // for the folder's own name; the parent need not be readable
-	if err := f.replaceManifest(encodeManifest(nil, nil)); err != nil {
-		return err
-	}
-	return f.sync()
-}
-
 // replaceManifest commits, if it succeeds. A sync then makes that durable.
 func (f *folder) replaceManifest(text []byte) error {
 	if err := f.write(draftName, func(o *output) error { return o.writeAt(text, 0) }); err != nil {
@@ -193,11 +179,15 @@ func (f *folder) replaceManifest(text []byte) error {
 	return f.do("replace", manifestName, func(path string) error { return rename(f.path(draftName), path) })
 }
 
-// lock waits to be the only writer. The system drops the lock if the process dies.
-func (f *folder) lock(ctx context.Context) (*flock.Flock, error) {
-	lock := f.newLock()
-	err := f.do("lock", lockName, func(string) error {
-		_, err := lock.TryLockContext(ctx, lockPoll)
+// lock waits for the lock on a file. The system drops it if the process dies.
+func (f *folder) lock(ctx context.Context, name string, shared bool) (*flock.Flock, error) {
+	lock := f.newLock(name)
+	err := f.do("lock", name, func(string) (err error) {
+		if shared {
+			_, err = lock.TryRLockContext(ctx, lockPoll)
+		} else {
+			_, err = lock.TryLockContext(ctx, lockPoll)
+		}
 		return err
 	})
 	if err != nil {
@@ -206,56 +196,6 @@ func (f *folder) lock(ctx context.Context) (*flock.Flock, error) {
 	return lock, nil
 }
 
-func (f *folder) newLock() *flock.Flock {
-	return flock.New(f.path(lockName), flock.SetPermissions(0o666))
-}
-
-// leftovers lists the files of ours that the manifest does not.
-func (f *folder) leftovers() ([]string, error) {
-	text, err := f.readManifest()
-	if err != nil {
-		return nil, err
-	}
-	records, _, err := decodeManifest(text, f.path(manifestName))
-	if err != nil {
-		return nil, err
-	}
-	live := map[string]bool{}
-	for _, r := range records {
-		for _, p := range r.parts {
-			for _, name := range p.files {
-				live[name] = true
-			}
-		}
-	}
-	names, err := f.list()
-	return slices.DeleteFunc(names, func(name string) bool {
-		return live[name] || name != draftName && !isSegmentName(name)
-	}), err
-}
-
-// sweep removes leftovers, under the lock. It is how a commit frees space, how
-// a failure is rolled back and how a crash is cleaned up. Whatever it cannot
-// remove is harmless, and the next sweep tries again.
-func (f *folder) sweep() {
-	names, err := f.leftovers()
-	// Until the manifest is durable, a crash could bring back one that needs these files.
-	if err != nil || len(names) == 0 || f.sync() != nil {
-		return
-	}
-	for _, name := range names {
-		_ = f.do("remove", name, os.Remove)
-	}
-}
-
-// sweepIfIdle sweeps unless a writer is at work. A tidy folder is only read.
-func (f *folder) sweepIfIdle() {
-	if names, err := f.leftovers(); err != nil || len(names) == 0 {
-		return
-	}
-	lock := f.newLock()
-	if ok, _ := lock.TryLock(); ok {
-		f.sweep()
-		_ = lock.Close() // closing drops the lock whatever it returns
-	}
+func (f *folder) newLock(name string) *flock.Flock {
+	return flock.New(f.path(name), flock.SetPermissions(0o666))
 }

@@ -40,7 +40,7 @@ type chunkResult struct {
 }
 
 func newImage(l *loader) (*image, error) {
-	m := &image{loader: l, size: headerSize, writers: make([]chunkWriter, l.env.Pool.Threads())}
+	m := &image{loader: l, size: headerSize, writers: make([]chunkWriter, affordable(l.env, len(l.types)))}
 	for w := range m.writers {
 		m.writers[w] = chunkWriter{image: m, summers: map[types.Type]*agg.Summarizer{}}
 	}
@@ -56,7 +56,7 @@ func newImage(l *loader) (*image, error) {
 }
 
 func (m *image) parallel(n int, fn func(w *chunkWriter, i int) error) error {
-	return m.env.Pool.For(n, 1+int(m.rows.Load())/m.chunkRows, func(w, i int) error { return fn(&m.writers[w], i) })
+	return m.env.Pool.For(n, min(len(m.writers), 1+int(m.rows.Load())/m.chunkRows), func(w, i int) error { return fn(&m.writers[w], i) })
 }
 
 func (m *image) freeWriters() {
@@ -266,14 +266,24 @@ func (m *image) toMemory(s *segment) (err error) {
 	return s.readDirectory(directory)
 }
 
-// toFile writes the segment to a new, durable file.
-func (m *image) toFile(f *folder, name string) error {
-	return f.write(name, func(out *output) error {
-		m.file = out
-		blocks, directory, err := m.write()
-		if err != nil {
-			return err
-		}
-		return out.writeAt(appendTail(header(segmentMagic), blocks, directory), m.size)
-	})
+// toHeap lays out a loose segment.
+func (m *image) toHeap(s *segment) error {
+	m.memory = alignedBytes(m.size)
+	blocks, directory, err := m.write()
+	if err != nil {
+		return err
+	}
+	s.payload, s.blocks = m.memory, blocks
+	s.parsed.Add(int64(len(s.payload) + len(blocks)))
+	return s.readDirectory(directory)
+}
+
+// toFile writes the segment to a file.
+func (m *image) toFile(out *output) error {
+	m.file = out
+	blocks, directory, err := m.write()
+	if err != nil {
+		return err
+	}
+	return out.writeAt(appendTail(header(segmentMagic), blocks, directory), m.size)
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -11,19 +12,15 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-type indexSpec struct {
-	name   string
-	column int
-}
-
 // lookup is one part's share of an index. It is made of ordinary one-column
 // segments, so it is stored, verified and freed as they are.
 type lookup struct {
 	// keys is the column coded by an ordered dictionary, in the chunks of the
-	// data. It is nil if the data's own column is so coded.
+	// data. It is nil if the data's own column is so coded, or the index keeps no codes.
 	keys *segment
 	// rows is the row numbers ordered by key, NULL last, then by number. The
-	// rows of a key, or of a range of keys, are thus one slice.
+	// rows of a key, or of a range of keys, are thus one slice. It is nil if the
+	// rows are in that order already, or are loose.
 	rows *segment
 }
 
@@ -45,55 +42,117 @@ func (l lookup) keyColumn(data *column) (*column, error) {
 	return c, nil
 }
 
-// indexOn returns the place of an index on the column, or -1.
+// indexOn returns the place of an index that has a column's codes, or -1.
 func (t *Table) indexOn(column int) int {
-	return slices.IndexFunc(t.indexes, func(x indexSpec) bool { return x.column == column })
+	return slices.IndexFunc(t.Indexes, func(x Index) bool { return x.coded() && x.Columns[0] == column })
 }
 
 // CreateIndex indexes a column of a table.
 func (tx *Tx) CreateIndex(env *flow.Env, name, table string, column int) error {
-	if tx.Indexed(name) != nil {
-		return fault.New(fault.Name, "index %q already exists", name)
+	return tx.AddIndex(env, table, Index{Name: name, Columns: []int{column}})
+}
+
+// AddIndex indexes a table.
+func (tx *Tx) AddIndex(env *flow.Env, table string, x Index) error {
+	if tx.Indexed(x.Name) != nil {
+		return fault.New(fault.Name, "index %q already exists", x.Name)
 	}
 	t, err := tx.change(table)
 	if err != nil {
 		return err
 	}
-	parts := slices.Clone(t.parts)
-	for i, p := range parts {
-		l, err := tx.newLookup(env, &t.Spec, p.data, column)
-		if err != nil {
-			return err
-		}
-		parts[i].lookups = append(slices.Clone(p.lookups), l)
-	}
-	tx.replace(t, tx.draft(t.Spec, append(slices.Clone(t.indexes), indexSpec{name, column}), parts))
-	return nil
+	spec := t.Clone()
+	spec.Indexes = append(spec.Indexes, x)
+	return tx.Redefine(env, table, spec)
 }
 
 // DropIndex removes an index.
 func (tx *Tx) DropIndex(name string) error {
-	table, index := tx.findIndex(name)
-	if table < 0 {
+	t, index := tx.findIndex(name)
+	if t == nil {
 		return fault.New(fault.Name, "there is no index %q", name)
 	}
-	t := tx.tables[table]
-	if err := tx.touch(&t.Spec); err != nil {
+	if err := tx.mayChange(t.Temp); err != nil {
 		return err
 	}
-	parts := slices.Clone(t.parts)
+	spec, parts := t.Clone(), slices.Clone(t.parts)
+	spec.Indexes = slices.Delete(spec.Indexes, index, index+1)
 	for i, p := range parts {
 		parts[i].lookups = slices.Delete(slices.Clone(p.lookups), index, index+1)
 	}
-	tx.replace(t, tx.draft(t.Spec, slices.Delete(slices.Clone(t.indexes), index, index+1), parts))
+	tx.put(t.redefined(spec, parts))
 	return nil
 }
 
-func (tx *Tx) newLookup(env *flow.Env, spec *Spec, data *segment, column int) (l lookup, err error) {
-	alone := tx.use(tx.draft(*spec, nil, []part{{data: data}}))
+func (tx *Tx) newLookup(env *flow.Env, spec *Spec, data *segment, x Index) (lookup, error) {
+	if data.loose != nil {
+		return tx.db.looseLookup(data, x), nil
+	}
+	alone := tx.draft(version{Spec: Spec{Name: spec.Name, Fields: spec.Fields}, parts: []part{{data: data}}})
 	if _, err := alone.order(); err != nil {
+		return lookup{}, err
+	}
+	if x.coded() {
+		return tx.codedLookup(env, spec, alone, x.Columns[0])
+	}
+	return tx.sortedLookup(env, spec, alone, x.Columns)
+}
+
+// sortedLookup orders the rows of a table of one part by a sort, which can spill.
+func (tx *Tx) sortedLookup(env *flow.Env, spec *Spec, alone *Table, columns []int) (l lookup, err error) {
+	if ok, err := inOrder(env, alone.parts[0].data, columns); ok || err != nil {
 		return l, err
 	}
+	in, err := alone.Scan(env, format.Request{Columns: columns, RowIDs: true})
+	if err == nil {
+		in, err = sortRowNumbers(env, in)
+	}
+	if err == nil {
+		l.rows, err = tx.newSegment(spec, &loader{shape: rowsShape(), env: env, ofIndex: true}, in)
+	}
+	return l, err
+}
+
+var errUnordered = errors.New("the rows are not in order")
+
+// inOrder reports whether the rows of a segment ascend by some columns.
+func inOrder(env *flow.Env, data *segment, columns []int) (bool, error) {
+	o, err := newOrdering(data, nil, columns)
+	if err == nil {
+		err = o.verify(env, data)
+	}
+	if errors.Is(err, errUnordered) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
+// verify returns errUnordered unless the places ascend by key.
+func (o *ordering) verify(env *flow.Env, data *segment) error {
+	return env.Pool.For(data.chunks(), env.Pool.Threads(), func(_, chunk int) error {
+		var c cellReader
+		key, last := make([]vec.Value, len(o.keys)), make([]vec.Value, len(o.keys))
+		first := max(0, data.starts[chunk]-1)
+		for place := first; place < data.starts[chunk+1] && c.err == nil; place++ {
+			row := c.rowAt(o, place)
+			if row >= o.count {
+				return errUnordered
+			}
+			for i, r := range o.keys {
+				key[i] = c.lasting(r, row)
+			}
+			if place > first && c.err == nil && compareKeys(last, key) > 0 {
+				return errUnordered
+			}
+			key, last = last, key
+		}
+		return c.err
+	})
+}
+
+// codedLookup orders the rows of a table of one part by the codes of a column.
+func (tx *Tx) codedLookup(env *flow.Env, spec *Spec, alone *Table, column int) (l lookup, err error) {
+	data := alone.parts[0].data
 	keys := &data.cols[column]
 	if !keys.coded() {
 		in, err := alone.Scan(env, format.Request{Columns: []int{column}})

@@ -33,6 +33,11 @@ type loader struct {
 	// its type, and starts the chunks at those rows.
 	ofIndex bool
 	cuts    []int
+	// Up to fewRows are not made a segment, but left in loose.
+	fewRows int
+	loose   []*vec.Vector
+	// unsorted allows partitions in any order, and more than once.
+	unsorted bool
 	// lender, set for a segment in memory, knows the dictionaries that it can share.
 	lender *DB
 
@@ -58,9 +63,30 @@ type coding struct {
 	union                // recode goes by worker
 }
 
+// affordable is how many workers a statement's memory allows for rows of so many columns.
+func affordable(env *flow.Env, columns int) int {
+	const perWorker, perColumn = 4 << 20, 256 << 10
+	return max(1, min(env.Pool.Threads(), int(env.Mem.Share())/(perWorker+perColumn*columns)))
+}
+
+// fewerWorkers is a stream that is read by at most so many.
+type fewerWorkers struct {
+	flow.Stream
+	most int
+}
+
+func (s fewerWorkers) Info() flow.Info {
+	info := s.Stream.Info()
+	if info.Workers == 0 || info.Workers > s.most {
+		info.Workers = s.most
+	}
+	return info
+}
+
 // stage runs the first pass, and closes in.
 func (l *loader) stage(in flow.Stream) error {
 	defer in.Close()
+	in = fewerWorkers{in, affordable(l.env, len(l.types))}
 	info := in.Info()
 	l.chunkRows = min(l.env.Tuning.Morsel(), maxChunkRows)
 	l.codings = make([]*coding, len(l.types))
@@ -71,7 +97,10 @@ func (l *loader) stage(in flow.Stream) error {
 		}
 		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}
 		if d := info.Domain(i).Dict; d != nil && d.Sorted && t.IsBytes() {
-			l.codings[i].given, l.codings[i].lent = d, l.lender.borrow(d)
+			// One that must be copied may be too large, and is then treated as any text.
+			if lent := l.lender.borrow(d); lent != nil || int64(ownedSize(d.Values)) < l.env.Mem.Share()/4 {
+				l.codings[i].given, l.codings[i].lent = d, lent
+			}
 		}
 	}
 	for w := range l.env.Workers(info) {
@@ -92,6 +121,9 @@ func (l *loader) stage(in flow.Stream) error {
 	slices.SortStableFunc(l.pieces, func(a, b *piece) int { return cmp.Compare(a.pos, b.pos) })
 	// The stream's dictionaries may be mapped, and go when it closes.
 	return l.env.Pool.Run(1, func(int) error {
+		if l.loose = l.loosen(); l.loose != nil {
+			return nil
+		}
 		for i, c := range l.codings {
 			if c == nil || len(l.pieces) == 0 {
 				continue

@@ -88,7 +88,7 @@ func TestLargeLoads(t *testing.T) {
 			h, spec := newHarness(t, t.TempDir(), c.limit), events
 			h.tuning, spec.PartitionBy = flow.Tuning{}, c.partitionBy
 			check(h.loadEvents(spec, rows, c.labels))
-			if parts := h.tables[0].parts; len(parts) != 1 || c.limit > 0 && c.want == vec.Spans && int64(len(parts[0].data.file)) < c.limit {
+			if parts := h.table("events").parts; len(parts) != 1 || c.limit > 0 && c.want == vec.Spans && int64(len(parts[0].data.file)) < c.limit {
 				t.Errorf("%d parts, the first of %d bytes", len(parts), len(parts[0].data.file))
 			}
 			h.threads = 1
@@ -196,11 +196,11 @@ func TestSmallInsertsAreCompacted(t *testing.T) {
 	check(h.create(ledger, nil))
 	for n := range 300 {
 		check(h.insert("ledger", ledgerRows(3*n, 3*n+3)))
-		if parts := len(h.tables[0].parts); parts > 2+bits.Len(uint(n)) {
+		if parts := len(h.table("ledger").parts); parts > 2+bits.Len(uint(n)) {
 			t.Fatalf("%d parts after %d inserts", parts, n+1)
 		}
 	}
-	if len(h.tables[0].parts) == 1 {
+	if len(h.table("ledger").parts) == 1 {
 		t.Fatal("the rest of the test needs several parts")
 	}
 	h.scanning("ledger", nil, func(_ *flow.Env, s flow.Stream) {

@@ -2,6 +2,8 @@ package store
 
 import (
 	"context"
+	"flag"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"testing"
@@ -13,6 +15,8 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
 )
+
+var rounds = flag.Int("rounds", 1, "multiplies the seeds of the model tests")
 
 type row = []vec.Value
 
@@ -35,12 +39,21 @@ type harness struct {
 	*DB
 	threads int
 	tuning  flow.Tuning
+	hasty   bool // a write does not wait for the merges that it starts
+}
+
+// table returns the current version, which must not be changing.
+func (h *harness) table(name string) *Table {
+	snapshot := must(h.Snapshot())
+	defer snapshot.Close()
+	return snapshot.Table(name)
 }
 
 // newHarness opens a database that must have given everything back when the test ends.
 func newHarness(t testing.TB, dir string, limit int64) *harness {
 	budget := mem.NewBudget(limit, t.TempDir())
 	h := &harness{DB: must(Open(dir, budget)), threads: 2, tuning: flow.Tuning{MorselRows: 64}}
+	h.looseRows = 0
 	t.Cleanup(func() {
 		h.Close()
 		if budget.Trim(); budget.Used() != 0 || len(h.segments)+len(h.versions)+len(h.mapped) != 0 {
@@ -62,6 +75,9 @@ func (h *harness) statement(fn func(env *flow.Env) error) error {
 }
 
 func (h *harness) write(fn func(env *flow.Env, tx *Tx) error) error {
+	if !h.hasty {
+		defer h.merger.running.Wait()
+	}
 	return h.statement(func(env *flow.Env) error {
 		tx, err := h.Begin(env.Ctx)
 		if err != nil {
@@ -163,7 +179,7 @@ func (c filteredCursor) Next() (*vec.Batch, error) {
 	out := *b
 	out.Sel = make(vec.Mask, vec.Words(b.Len))
 	for i := range b.Len {
-		if passes(rowAt(b, i), c.where) {
+		if b.Sel.Has(i) && passes(rowAt(b, i), c.where) {
 			out.Sel.Set(i)
 		}
 	}
@@ -233,6 +249,15 @@ func sameRows(a, b []row) bool {
 	return slices.EqualFunc(a, b, func(x, y row) bool { return slices.EqualFunc(x, y, sample.Same) })
 }
 
+func difference(got, want []row) string {
+	for i := range min(len(got), len(want)) {
+		if !sameRows(got[i:][:1], want[i:][:1]) {
+			return fmt.Sprintf("row %d is %q, want %q", i, got[i], want[i])
+		}
+	}
+	return fmt.Sprintf("%d rows, want %d", len(got), len(want))
+}
+
 func randomRows(r *rand.Rand, fields []types.Field, n int) []row {
 	rows := make([]row, n)
 	for _, f := range fields {
@@ -271,7 +296,7 @@ func keepPassing(rows []row, where []format.Predicate) []row {
 // TestAgainstModel applies random changes to a table and to a slice of rows.
 func TestAgainstModel(t *testing.T) {
 	typs := slices.DeleteFunc(slices.Clone(sample.Types), func(t types.Type) bool { return t.Kind == types.List })
-	seeds := 6 * len(typs)
+	seeds := 3 * len(typs) * *rounds
 	if testing.Short() {
 		seeds = len(typs)
 	}
@@ -286,22 +311,17 @@ func TestAgainstModel(t *testing.T) {
 			dir = t.TempDir()
 		}
 		h := newHarness(t, dir, 0)
+		h.looseRows = r.IntN(3) * r.IntN(100)
 		model := randomRows(r, spec.Fields, r.IntN(500))
 		check(h.create(spec, model))
-		for step := range 10 {
+		slices.SortStableFunc(model, spec.compareRows)
+		for step := range 16 {
 			h.threads = 1 + r.IntN(5)
 			h.tuning = flow.Tuning{BatchRows: 1 + r.IntN(100), MorselRows: 1 + r.IntN(200), Spill: r.IntN(6) == 0}
 			model = randomChange(r, h, spec, model)
-			slices.SortStableFunc(model, func(x, y row) int {
-				for _, column := range spec.PartitionBy {
-					if c := x[column].Compare(y[column]); c != 0 {
-						return c
-					}
-				}
-				return 0
-			})
+			slices.SortStableFunc(model, spec.compareRows)
 			if got := must(h.read("t", r.Perm(3)[:r.IntN(3)])); !sameRows(got, model) {
-				t.Fatalf("seed %d, step %d: got %v, want %v", seed, step, got, model)
+				t.Fatalf("seed %d, step %d, %v: %s", seed, step, spec, difference(got, model))
 			}
 			check(h.fetchAtRandom(r, "t", randomWhere(r, spec.Fields, model)))
 			for range 3 {
@@ -322,22 +342,86 @@ func TestAgainstModel(t *testing.T) {
 
 func errOf[T any](_ T, err error) error { return err }
 
+// compareRows orders rows by partition.
+func (s *Spec) compareRows(x, y row) int {
+	for _, column := range s.PartitionBy {
+		if c := x[column].Compare(y[column]); c != 0 {
+			return c
+		}
+	}
+	return 0
+}
+
+// update sets some columns, in each row that passes, to those that next gives for it.
+func update(env *flow.Env, tx *Tx, name string, columns []int, where []format.Predicate, next func(row) row) error {
+	t := tx.Table(name)
+	req := t.allColumns()
+	req.Where, req.RowIDs = where, true
+	rows, err := readRequest(env, t, req)
+	if err != nil {
+		return err
+	}
+	var fields []types.Field
+	for _, column := range columns {
+		fields = append(fields, t.Fields[column])
+	}
+	var values []row
+	for _, x := range keepPassing(rows, where) {
+		var picked row
+		for to, i := next(x[:len(x)-1]), 0; i < len(columns); i++ {
+			picked = append(picked, to[columns[i]])
+		}
+		values = append(values, append(picked, x[len(x)-1]))
+	}
+	slices.Reverse(values)
+	return errOf(tx.Update(env, t, columns, streamOf(env, append(fields, types.Field{Type: bigint}), values), nil))
+}
+
+func randomUpdate(r *rand.Rand, h *harness, spec Spec, model []row) (after []row) {
+	where, columns := randomWhere(r, spec.Fields, model), r.Perm(3)[:1+r.IntN(2)]
+	fresh, n := randomRows(r, spec.Fields, len(model)), 0
+	check(h.write(func(env *flow.Env, tx *Tx) error {
+		return update(env, tx, "t", columns, where, func(row) row { n++; return fresh[n-1] })
+	}))
+	var moved []row
+	for _, x := range model {
+		y := slices.Clone(x)
+		if passes(x, where) {
+			for _, column := range columns {
+				y[column] = fresh[0][column]
+			}
+			fresh = fresh[1:]
+		}
+		if spec.compareRows(x, y) != 0 {
+			moved = append(moved, y)
+			continue
+		}
+		for _, column := range spec.PartitionBy {
+			y[column] = x[column] // of two values that are equal as keys, the old one stays
+		}
+		after = append(after, y)
+	}
+	return append(after, moved...)
+}
+
 func randomChange(r *rand.Rand, h *harness, spec Spec, model []row) []row {
-	switch r.IntN(5) {
+	switch r.IntN(9) {
 	case 0:
 		where := randomWhere(r, spec.Fields, model)
 		check(h.delete("t", where...))
 		return slices.DeleteFunc(model, func(x row) bool { return passes(x, where) })
 	case 1, 2:
-		column := r.IntN(len(spec.Fields))
+		columns := r.Perm(3)[:1+r.IntN(2)]
 		check(h.write(func(env *flow.Env, tx *Tx) error {
-			name := spec.Fields[column].Name
+			name := spec.Fields[columns[0]].Name
 			if tx.Indexed(name) != nil {
 				return tx.DropIndex(name)
 			}
-			return tx.CreateIndex(env, name, "T", column)
+			return tx.AddIndex(env, "T", Index{Name: name, Columns: columns})
 		}))
 		return model
+	case 3, 4:
+		return randomUpdate(r, h, spec, model)
 	}
 	rows := randomRows(r, spec.Fields, r.IntN(2<<r.IntN(8)))
 	check(h.insert("t", rows))

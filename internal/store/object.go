@@ -2,7 +2,6 @@ package store
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
 )
@@ -36,58 +35,44 @@ type View struct {
 	Temp    bool
 }
 
-func (s *Snapshot) findObject(kind ObjectKind, name string) int {
-	return slices.IndexFunc(s.objects, func(o Object) bool { return o.Kind == kind && strings.EqualFold(o.Name, name) })
-}
-
 // Object returns the named object, matched in any letter case.
 func (s *Snapshot) Object(kind ObjectKind, name string) (Object, bool) {
-	if i := s.findObject(kind, name); i >= 0 {
-		return s.objects[i], true
+	if o := s.find(kind, name).object; o != nil {
+		return *o, true
 	}
 	return Object{}, false
 }
 
 // ObjectNames lists the objects of one kind in order.
-func (s *Snapshot) ObjectNames(kind ObjectKind) (names []string) {
-	for _, o := range s.objects {
-		if o.Kind == kind {
-			names = append(names, o.Name)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
+func (s *Snapshot) ObjectNames(kind ObjectKind) []string { return s.names(kind) }
 
 // SetObject adds an object, in place of any of its kind and name.
 func (tx *Tx) SetObject(o Object) error {
 	o.Temp = o.Temp || tx.db.folder == nil
-	if o.Kind == ViewObject && tx.find(o.Name) >= 0 {
+	if o.Kind == ViewObject && tx.find(tableKind, o.Name).exists() {
 		return fault.New(fault.Name, "there is already a table named %q", o.Name)
 	}
-	i := tx.findObject(o.Kind, o.Name)
-	if i >= 0 && o.Temp && !tx.objects[i].Temp {
-		return fault.New(fault.Name, "%q is stored, so a TEMP one cannot replace it; choose another name", o.Name)
+	if old, ok := tx.Object(o.Kind, o.Name); ok && o.Temp && !old.Temp {
+		return fault.New(fault.Name, "%q is a stored %s, which a TEMP one cannot replace; choose another name", old.Name, o.Kind)
 	}
-	if err := tx.touch(&Spec{Temp: o.Temp}); err != nil {
+	if err := tx.mayChange(o.Temp); err != nil {
 		return err
 	}
-	if tx.objects = append(slices.Clone(tx.objects), o); i >= 0 {
-		tx.objects = slices.Delete(tx.objects, i, i+1)
-	}
+	tx.set(nameOf(o.Kind, true, o.Name), item{}) // a TEMP one would hide it
+	tx.set(nameOf(o.Kind, o.Temp, o.Name), item{object: &o})
 	return nil
 }
 
 // DropObject removes an object.
 func (tx *Tx) DropObject(kind ObjectKind, name string) error {
-	i := tx.findObject(kind, name)
-	if i < 0 {
+	o, ok := tx.Object(kind, name)
+	if !ok {
 		return fault.New(fault.Name, "there is no %s %q", kind, name)
 	}
-	if err := tx.touch(&Spec{Temp: tx.objects[i].Temp}); err != nil {
+	if err := tx.mayChange(o.Temp); err != nil {
 		return err
 	}
-	tx.objects = slices.Delete(slices.Clone(tx.objects), i, i+1)
+	tx.set(nameOf(kind, o.Temp, name), item{})
 	return nil
 }
 
@@ -113,20 +98,15 @@ func (tx *Tx) SetView(v View) error {
 func (tx *Tx) DropView(name string) error { return tx.DropObject(ViewObject, name) }
 
 func (o *Object) encode(e *encoder) {
-	e.count(int(o.Kind))
-	e.text(o.Name)
-	e.count(len(o.Columns))
-	for _, name := range o.Columns {
-		e.text(name)
-	}
+	e.texts(o.Columns)
 	e.text(o.SQL)
 }
 
-func decodeObject(d *decoder) Object {
-	o := Object{Kind: ObjectKind(d.upTo(int(SequenceObject))), Name: d.text()}
-	for range d.items() {
-		o.Columns = append(o.Columns, d.text())
-	}
-	o.SQL = d.text()
-	return o
+func decodeObject(d *decoder, kind ObjectKind, name string) *Object {
+	return &Object{Kind: kind, Name: name, Columns: d.texts(), SQL: d.text()}
+}
+
+// equal is false if either is nil.
+func (o *Object) equal(p *Object) bool {
+	return o != nil && p != nil && o.Name == p.Name && o.SQL == p.SQL && slices.Equal(o.Columns, p.Columns)
 }

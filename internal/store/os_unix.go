@@ -27,4 +27,4 @@ func syncDir(path string) error {
 
 func rename(from, to string) error { return unix.Rename(from, to) }
 
-func readFile(path string) ([]byte, error) { return os.ReadFile(path) }
+func openFile(path string, flag int) (*os.File, error) { return os.OpenFile(path, flag, 0o666) }

@@ -44,12 +44,12 @@ func rename(from, to string) error {
 	})
 }
 
-func readFile(path string) (text []byte, err error) {
+func openFile(path string, flag int) (file *os.File, err error) {
 	err = whileBusy(func() (err error) {
-		text, err = os.ReadFile(path)
+		file, err = os.OpenFile(path, flag, 0o666)
 		return err
 	})
-	return text, err
+	return file, err
 }
 
 // whileBusy repeats fn for a while, because reading a file and replacing it exclude each other.

@@ -25,14 +25,14 @@ type rowOrder struct {
 	ids       int64       // how many there are
 }
 
-// sortChunks reads the directories of the table's files, and orders their rows.
-func (t *Table) sortChunks() (*rowOrder, error) {
+// orderOf reads the directories of some parts, and orders their rows.
+func orderOf(parts []part) (*rowOrder, error) {
 	type placedRun struct {
 		part int
 		run
 	}
 	var runs []placedRun
-	for i, p := range t.parts {
+	for i, p := range parts {
 		if err := p.data.load(); err != nil {
 			return nil, err
 		}
@@ -41,12 +41,12 @@ func (t *Table) sortChunks() (*rowOrder, error) {
 		}
 	}
 	slices.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
-	o := &rowOrder{byPart: make([][]stretch, len(t.parts))}
+	o := &rowOrder{byPart: make([][]stretch, len(parts))}
 	for _, r := range runs {
 		for chunk := r.first; chunk < r.end; chunk++ {
 			o.chunks = append(o.chunks, chunkRef{r.part, chunk})
 		}
-		starts := t.parts[r.part].data.starts
+		starts := parts[r.part].data.starts
 		s := stretch{id: o.ids, part: r.part, row: starts[r.first], count: starts[r.end] - starts[r.first]}
 		o.ids += int64(s.count)
 		if n := len(o.stretches) - 1; n >= 0 && o.stretches[n].part == s.part && o.stretches[n].row+o.stretches[n].count == s.row {

@@ -18,8 +18,22 @@ type Reading struct {
 	// as codes of its sorted dictionary, which group without hashing.
 	Keys []int
 
-	answered [][]bool // by part and chunk: left out, because a summary stands for it
-	deleted  vec.Mask // rows of the only part that are left out
+	answered [][]bool  // by part and chunk: left out, because a summary stands for it
+	only     selection // if not nil, the rows to read
+	apart    bool      // parts keep their own dictionaries
+}
+
+// Rows is at least the number of rows.
+func (v *Reading) Rows() (n int64) {
+	if v.only == nil {
+		return v.Table.Rows()
+	}
+	for i, c := range v.only {
+		if n += int64(len(c.rows)); c.all {
+			n += int64(v.parts[i].live())
+		}
+	}
+	return n
 }
 
 // morsel is rows lo to hi of a chunk, or else the listed rows of a part.
@@ -50,6 +64,10 @@ type scanColumn struct {
 	*reader
 	dict   *vec.Dict // the table's dictionary, if it stands in for the part's
 	recode []int32   // from the part's codes to the table's; nil if they are the same
+
+	patches patchPages
+	codes   map[*patch][]int32 // of their values, in dict
+	domain  flow.Domain        // the scan's
 }
 
 // Scan reads the view, less the rows that zones or an index rule out.
@@ -87,33 +105,41 @@ func (s *scan) chooseRows(where []format.Predicate) error {
 	}
 	s.order = order
 	verdicts := make([][]verdict, len(v.parts))
-	for i, p := range v.parts {
-		if verdicts[i], err = p.data.judge(where); err != nil {
+	listed := make([][]uint32, len(v.parts))
+	for i := range v.parts {
+		p := &v.parts[i]
+		if verdicts[i], err = p.judge(where); err != nil {
 			return err
 		}
 		rows := 0
 		for chunk := range verdicts[i] {
-			if v.answered != nil && v.answered[i][chunk] {
+			if v.answered != nil && v.answered[i][chunk] || v.only != nil && v.only[i].none() {
 				verdicts[i][chunk] = noRow
 			} else if verdicts[i][chunk] != noRow {
 				rows += p.data.chunkRows(chunk)
 			}
 		}
+		if v.only != nil && !v.only[i].all {
+			listed[i] = v.only[i].rows
+			continue
+		}
 		if s.matches[i], err = v.match(s.env, p, where, rows/gatherCost); err != nil {
 			return err
 		}
+		listed[i] = s.matches[i]
 	}
 	size, read := s.env.Tuning.Morsel(), 0
-	rest := slices.Clone(s.matches)
 	for _, ref := range order.chunks {
 		seg := v.parts[ref.part].data
-		rows := rest[ref.part]
+		lo, hi := seg.starts[ref.chunk], seg.starts[ref.chunk+1]
+		rows := listed[ref.part]
 		if rows != nil {
-			n, _ := slices.BinarySearch(rows, uint32(seg.starts[ref.chunk+1]))
-			rows, rest[ref.part] = rows[:n], rows[n:]
+			from, _ := slices.BinarySearch(rows, uint32(lo))
+			to, _ := slices.BinarySearch(rows, uint32(hi))
+			rows = rows[from:to]
 		}
 		switch {
-		case verdicts[ref.part][ref.chunk] == noRow:
+		case verdicts[ref.part][ref.chunk] == noRow || v.parts[ref.part].deleted.within(lo, hi) == hi-lo:
 		case rows == nil:
 			for lo, n := 0, seg.chunkRows(ref.chunk); lo < n; lo += size {
 				s.morsels = append(s.morsels, morsel{chunkRef: ref, lo: lo, hi: min(n, lo+size)})
@@ -170,36 +196,59 @@ func (s *scan) openColumns(parts, columns []int) error {
 		if err != nil {
 			return err
 		}
-		domain := flow.Domain{NoNulls: true}
+		domain, patched := flow.Domain{NoNulls: true}, false
 		for n, p := range parts {
 			r, err := sources[p].open()
 			if err != nil {
 				return err
 			}
-			s.cols[p][i].reader = r
 			if n == 0 {
 				domain.Bounds = r.bounds
 			}
-			if len(parts) == 1 && r.entries.sorted {
+			domain.NoNulls, domain.Bounds = domain.NoNulls && r.nulls == 0, domain.Bounds.Union(r.bounds)
+			s.cols[p][i] = scanColumn{reader: r, patches: v.parts[p].patches[number]}
+			for _, x := range s.cols[p][i].patches {
+				if x != nil {
+					patched = true
+					domain.NoNulls, domain.Bounds = domain.NoNulls && x.values.Valid == nil, domain.Bounds.Union(x.values.Bounds)
+				}
+			}
+		}
+		var shared *sharedDict
+		switch {
+		case len(parts) == 1 && !patched:
+			if r := s.cols[parts[0]][i].reader; r.entries.sorted {
 				domain.Dict = r.whole.Dict
 			}
-			domain.NoNulls, domain.Bounds = domain.NoNulls && r.nulls == 0, domain.Bounds.Union(r.bounds)
-		}
-		if len(parts) > 1 {
-			shared, err := v.shared.of(s.env, sources, s.info.Rows)
-			if err != nil {
+		case len(parts) > 0 && !v.apart:
+			if shared, err = v.shared.of(s.env, sources, v.patchesOf(number), s.info.Rows); err != nil {
 				return err
 			}
 			if shared != nil {
 				domain.Dict = shared.dict
-				for _, p := range parts {
-					s.cols[p][i].dict, s.cols[p][i].recode = shared.dict, shared.recode[p]
-				}
+			}
+		}
+		for _, p := range parts {
+			col := &s.cols[p][i]
+			if col.domain = domain; shared != nil {
+				col.dict, col.recode, col.codes = shared.dict, shared.recode[p], shared.patches
 			}
 		}
 		s.info.Domains[i] = domain
 	}
 	return nil
+}
+
+// patchesOf lists the patches of a column, in every part.
+func (t *Table) patchesOf(column int) (list []*patch) {
+	for i := range t.parts {
+		for _, p := range t.parts[i].patches[column] {
+			if p != nil {
+				list = append(list, p)
+			}
+		}
+	}
+	return list
 }
 
 // sources returns, for each part, the column that stands for one of the table's.
@@ -209,7 +258,7 @@ func (s *scan) sources(number int) (sources []*column, err error) {
 		index = v.indexOn(number)
 	}
 	if index >= 0 {
-		s.env.Report("keys from index", v.indexes[index].name)
+		s.env.Report("keys from index", v.Indexes[index].Name)
 	}
 	for _, p := range v.parts {
 		c := &p.data.cols[number]
@@ -235,10 +284,4 @@ func (s *scan) Close() {
 		mem.Free(s.env.Mem, rows)
 	}
 	s.matches = nil
-}
-
-// locate returns the morsel of a batch from this scan, and where in it the batch starts.
-func (s *scan) locate(b *vec.Batch) (m *morsel, at int) {
-	number := int(b.Pos / flow.Start(1))
-	return &s.morsels[number], int(b.Pos - flow.Start(number))
 }

@@ -20,27 +20,31 @@ const (
 	mergeCost = 4
 )
 
-// interval is the codes, or the places in a lookup's rows, from lo up to hi.
+// interval is the numbers from lo up to hi.
 type interval struct{ lo, hi int }
 
-// match returns, ascending and in the statement's memory, the rows of a part that
+// match returns, ascending and in the statement's memory, the rows of a part that may
 // pass the sorted predicates on its most selective index. It returns nil if no
 // index leaves at most limit rows.
-func (t *Table) match(env *flow.Env, p part, where []format.Predicate, limit int) (rows []uint32, err error) {
-	if env.Tuning.NoIndex || limit == 0 {
+func (t *Table) match(env *flow.Env, p *part, where []format.Predicate, limit int) (rows []uint32, err error) {
+	if env.Tuning.NoIndex || limit == 0 || p.data.loose != nil {
 		return nil, nil
 	}
 	var best *search
-	for i, x := range t.indexes {
-		if !slices.ContainsFunc(where, func(p format.Predicate) bool { return p.Column == x.column && searchable(p.Op) }) {
+	for i, x := range t.Indexes {
+		if !slices.ContainsFunc(where, func(p format.Predicate) bool { return p.Column == x.Columns[0] && searchable(p.Op) }) {
 			continue
 		}
 		s := new(search)
-		if err := pool.Guard(func() error { return s.run(p.lookups[i], &p.data.cols[x.column], where) }); err != nil {
+		if s.ordering, err = p.ordering(i, x.Columns); err != nil {
 			return nil, err
 		}
-		cost := s.count
-		if s.distinct > 1 && cost > vec.BatchRows {
+		if err := pool.Guard(func() error { return s.run(x.Columns, where) }); err != nil {
+			return nil, err
+		}
+		s.patched = p.patches.rowsOf(x.Columns)
+		cost := s.matched + len(s.patched)
+		if s.several && cost > vec.BatchRows {
 			cost *= mergeCost
 		}
 		if cost <= limit {
@@ -50,15 +54,17 @@ func (t *Table) match(env *flow.Env, p part, where []format.Predicate, limit int
 	if best == nil {
 		return nil, nil
 	}
-	if rows, err = mem.Extend(env.Mem, rows, best.count+1); err != nil {
+	if rows, err = mem.Extend(env.Mem, rows, best.matched+len(best.patched)+1); err != nil {
 		return nil, err
 	}
-	rows = rows[:best.count]
-	err = pool.Guard(func() error {
-		if err := best.collect(rows); err != nil || best.distinct == 1 {
+	err = pool.Guard(func() (err error) {
+		if err := best.collect(rows); err != nil {
 			return err
 		}
-		return sortRows(env, rows, p.data.rows)
+		if rows = append(rows[:best.matched], best.patched...); len(best.patched) > 0 || !slices.IsSorted(rows) {
+			rows, err = sortRows(env, rows, p.data.rows)
+		}
+		return err
 	})
 	if err != nil {
 		mem.Free(env.Mem, rows)
@@ -67,16 +73,16 @@ func (t *Table) match(env *flow.Env, p part, where []format.Predicate, limit int
 	return rows, nil
 }
 
-// sortRows sorts distinct numbers below n: through a mask, unless they are sparse.
-func sortRows(env *flow.Env, rows []uint32, n int) error {
+// sortRows sorts numbers below n, and drops repeats: through a mask, unless they are sparse.
+func sortRows(env *flow.Env, rows []uint32, n int) ([]uint32, error) {
 	const sparse = 1024
 	if len(rows) <= n/sparse {
 		slices.Sort(rows)
-		return nil
+		return slices.Compact(rows), nil
 	}
 	mask, err := mem.Alloc[uint64](env.Mem, vec.Words(n))
 	if err != nil {
-		return err
+		return rows, err
 	}
 	defer mem.Free(env.Mem, mask)
 	for _, row := range rows {
@@ -88,106 +94,88 @@ func sortRows(env *flow.Env, rows []uint32, n int) error {
 			rows = append(rows, uint32(w<<6+bits.TrailingZeros64(word)))
 		}
 	}
-	return nil
+	return rows, nil
 }
 
 func searchable(op format.Op) bool { return op != format.NotEqual && op != format.IsNotNull }
 
 // search is the use of one lookup.
 type search struct {
-	keys, rows *reader
-	found      []interval
-	count      int // of rows
-	distinct   int // of keys
-	err        error
+	*ordering
+	cellReader
+	found   []interval // of places
+	matched int
+	several bool     // the rows found have more than one key
+	patched []uint32 // rows whose keys the lookup does not know
 }
 
-func (s *search) run(l lookup, data *column, where []format.Predicate) error {
-	keys, err := l.keyColumn(data)
-	if err != nil {
-		return err
+// run narrows the places column by column, for as long as each has been pinned to
+// single values, and those are few.
+func (s *search) run(columns []int, where []format.Predicate) error {
+	const mostKeys = 4096
+	s.found = []interval{{0, s.count}}
+	for i, column := range columns {
+		pinned := false
+		for _, p := range where {
+			if p.Column != column || !searchable(p.Op) || i > 0 && len(s.found)*len(p.Values) > mostKeys {
+				continue
+			}
+			pinned = pinned || p.Op == format.Equal || p.Op == format.IsNull
+			var narrower []interval
+			for _, x := range s.found {
+				narrower = s.narrow(narrower, s.keys[i], x, p)
+			}
+			s.found = slices.DeleteFunc(narrower, func(x interval) bool { return x.lo >= x.hi })
+		}
+		if !pinned {
+			s.several = true
+			break
+		}
 	}
-	if s.keys, err = keys.open(); err != nil {
-		return err
+	for _, x := range s.found {
+		s.matched += x.hi - x.lo
 	}
-	if err := l.rows.load(); err != nil {
-		return err
-	}
-	if s.rows, err = l.rows.cols[0].open(); err != nil {
-		return err
-	}
-	for _, codes := range passingCodes(s.keys.whole.Dict.Values, data.number, where) {
-		x := interval{s.firstPlace(codes.lo), s.firstPlace(codes.hi)}
-		s.found, s.count = append(s.found, x), s.count+x.hi-x.lo
-		s.distinct += codes.hi - codes.lo
-	}
+	s.several = s.rows != nil && (s.several || len(s.found) > 1)
 	return s.err
 }
 
-// passingCodes returns disjoint intervals that hold the codes which pass the
-// predicates on a column. NULL counts as the code after the last.
-func passingCodes(entries *vec.Vector, column int, where []format.Predicate) []interval {
-	equalTo := func(x vec.Value) interval {
-		return interval{
-			sort.Search(entries.Len, func(i int) bool { return entries.Value(i).Compare(x) >= 0 }),
-			sort.Search(entries.Len, func(i int) bool { return entries.Value(i).Compare(x) > 0 }),
-		}
+// narrow appends the places of x, in which a column ascends, that pass a predicate on it.
+func (s *search) narrow(dst []interval, column *reader, x interval, p format.Predicate) []interval {
+	// from returns the first place whose value compares with bound as at least least.
+	from := func(bound vec.Value, least int) int {
+		return x.lo + sort.Search(x.hi-x.lo, func(i int) bool {
+			have := s.value(column, s.rowAt(s.ordering, x.lo+i))
+			return compareValues(&have, &bound) >= least
+		})
 	}
-	within := interval{0, entries.Len + 1}
-	passing := []interval{within}
-	for _, p := range where {
-		if p.Column != column {
-			continue
-		}
-		x := interval{0, entries.Len}
-		switch p.Op {
-		case format.IsNull:
-			x = interval{entries.Len, entries.Len + 1}
-		case format.Less:
-			x.hi = equalTo(p.Values[0]).lo
-		case format.LessEqual:
-			x.hi = equalTo(p.Values[0]).hi
-		case format.Greater:
-			x.lo = equalTo(p.Values[0]).hi
-		case format.GreaterEqual:
-			x.lo = equalTo(p.Values[0]).lo
-		case format.Equal:
-			passing = passing[:0]
-			for _, value := range p.Values {
-				passing = append(passing, equalTo(value))
-			}
-		}
-		within = interval{max(within.lo, x.lo), min(within.hi, x.hi)}
+	null := vec.NullOf(column.typ)
+	switch p.Op {
+	case format.IsNull:
+		return append(dst, interval{from(null, 0), x.hi})
+	case format.Less:
+		return append(dst, interval{x.lo, from(p.Values[0], 0)})
+	case format.LessEqual:
+		return append(dst, interval{x.lo, from(p.Values[0], 1)})
+	case format.Greater:
+		return append(dst, interval{from(p.Values[0], 1), from(null, 0)})
+	case format.GreaterEqual:
+		return append(dst, interval{from(p.Values[0], 0), from(null, 0)})
 	}
-	for i, x := range passing {
-		passing[i] = interval{max(within.lo, x.lo), min(within.hi, x.hi)}
+	for _, value := range p.Values {
+		x.lo = from(value, 0)
+		dst = append(dst, interval{x.lo, from(value, 1)})
 	}
-	return slices.DeleteFunc(passing, func(x interval) bool { return x.lo >= x.hi })
-}
-
-// firstPlace returns where the rows with that code or a greater one begin.
-func (s *search) firstPlace(code int) int {
-	return sort.Search(s.rows.seg.rows, func(place int) bool {
-		var row, have int
-		var valid bool
-		if s.err == nil {
-			row, _, s.err = s.rows.slot(place)
-		}
-		if s.err == nil {
-			have, valid, s.err = s.keys.slot(row)
-		}
-		if !valid {
-			have = s.keys.whole.Dict.Values.Len
-		}
-		return have >= code
-	})
+	return dst
 }
 
 // collect copies the rows found to dst.
 func (s *search) collect(dst []uint32) error {
-	seg := s.rows.seg
 	for _, x := range s.found {
+		for ; s.rows == nil && x.lo < x.hi; x.lo++ {
+			dst[0], dst = uint32(x.lo), dst[1:]
+		}
 		for x.lo < x.hi {
+			seg := s.rows.seg
 			chunk := seg.chunkOf(x.lo)
 			v, err := s.rows.chunk(chunk)
 			if err != nil {

@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"math"
+	"sort"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -43,13 +44,14 @@ type shape struct {
 // owner of its memory or its mapping.
 type segment struct {
 	shape
-	db    *DB
-	table string
-	rows  int
-	refs  int
+	db   *DB
+	rows int
+	refs int
 
 	acct  *mem.Account // holds payload and blocks, if they are in memory
 	dicts []*heldDict  // by column, likewise
+
+	loose []*vec.Vector // its rows, owned, if it is laid out only on demand
 
 	name    string // of the file, if it is stored
 	file    []byte // the whole mapping
@@ -72,19 +74,29 @@ type run struct {
 	key        []vec.Value
 }
 
-// mapSegment returns the segment in the named file, with no count added. If the
-// file cannot be mapped, using the segment gives that error. The caller holds db.mu.
-func (db *DB) mapSegment(table, name string, rows int, sh shape) *segment {
+// storedSegment returns the segment in the named file, with no count added. The
+// caller holds db.mu.
+func (db *DB) storedSegment(name string, rows int, sh shape) *segment {
 	if s := db.mapped[name]; s != nil {
 		return s
 	}
-	s := &segment{shape: sh, db: db, table: table, rows: rows, name: name}
+	s := &segment{shape: sh, db: db, rows: rows, name: name}
 	s.load = sync.OnceValue(func() error { return s.guard(s.readTrailer) })
-	if s.file, s.openErr = db.folder.mapFile(name); s.openErr == nil {
-		db.mapped[name] = s
-	}
-	db.segments[s] = struct{}{}
 	return s
+}
+
+// retain adds a count, with db.mu held. The first maps the file; if that fails,
+// using the segment gives the error.
+func (s *segment) retain() {
+	if s.refs++; s.refs > 1 {
+		return
+	}
+	if s.db.segments[s] = struct{}{}; !s.stored() {
+		return
+	}
+	if s.file, s.openErr = s.db.folder.mapFile(s.name); s.openErr == nil {
+		s.db.mapped[s.name] = s
+	}
 }
 
 // release is called with db.mu held.
@@ -108,6 +120,34 @@ func (s *segment) release() {
 }
 
 func (s *segment) stored() bool { return s.name != "" }
+
+// fileName is empty if there is no segment.
+func (s *segment) fileName() string {
+	if s == nil {
+		return ""
+	}
+	return s.name
+}
+
+// memory is what the segment holds, beside any mapping.
+func (s *segment) memory() int64 {
+	size := s.parsed.Load() + int64(ownedSize(s.loose...))
+	if s.acct != nil {
+		size += s.acct.Used()
+	}
+	for _, d := range s.dicts {
+		if d != nil {
+			size += d.acct.Used()
+		}
+	}
+	return size
+}
+
+// runOf returns the run that holds a row.
+func (s *segment) runOf(row int) *run {
+	chunk := s.chunkOf(row)
+	return &s.runs[sort.Search(len(s.runs), func(i int) bool { return s.runs[i].end > chunk })]
+}
 
 func (s *segment) chunks() int { return len(s.starts) - 1 }
 

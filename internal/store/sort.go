@@ -20,6 +20,7 @@ type sortedStream struct {
 
 // sortBy returns the rows of in, which it owns, stably sorted by some columns.
 func sortBy(env *flow.Env, in flow.Stream, columns []int) (flow.Stream, error) {
+	in = fewerWorkers{in, affordable(env, len(in.Info().Types))}
 	info := in.Info()
 	keyColumns := make([]key.Column, len(columns))
 	for i, column := range columns {
@@ -36,6 +37,28 @@ func sortBy(env *flow.Env, in flow.Stream, columns []int) (flow.Stream, error) {
 			worker.keys = append(worker.keys, b.Cols[column])
 		}
 		return worker.add(codec, b)
+	})
+	return s.finish(err)
+}
+
+// sortRowNumbers returns the last column of in, which it owns, as INTEGER and stably
+// sorted by the others.
+func sortRowNumbers(env *flow.Env, in flow.Stream) (flow.Stream, error) {
+	in = fewerWorkers{in, affordable(env, len(in.Info().Types))}
+	info := in.Info()
+	last := len(info.Types) - 1
+	keyColumns := make([]key.Column, last)
+	for i := range keyColumns {
+		keyColumns[i] = key.Column{Type: info.Types[i], Domain: info.Domain(i)}
+	}
+	codec, integer := key.New(keyColumns), types.Of(types.Integer)
+	s := &sortedStream{info: flow.Info{Types: []types.Type{integer}}, input: in}
+	s.sorter = sorter.New(env, sorter.Spec{Codec: codec, Types: s.info.Types, Stable: true})
+	workers := s.newWorkers(env.Workers(info))
+	err := flow.Drain(env, in, func(w int, b *vec.Batch) error {
+		worker, numbers := &workers[w], *b.Cols[last]
+		worker.keys, numbers.Type = b.Cols[:last], integer
+		return worker.add(codec, &vec.Batch{Cols: []*vec.Vector{&numbers}, Len: b.Len, Pos: b.Pos})
 	})
 	return s.finish(err)
 }
@@ -59,7 +82,7 @@ func sortEntries(env *flow.Env, t types.Type, lists []*vec.Vector) (flow.Stream,
 	s := &sortedStream{info: flow.Info{Types: []types.Type{integer, t}}}
 	s.codec = key.New([]key.Column{{Type: t, Domain: flow.Domain{NoNulls: true}, Strict: true}})
 	s.sorter = sorter.New(env, sorter.Spec{Codec: s.codec, Types: []types.Type{integer}})
-	workers := s.newWorkers(min(env.Pool.Threads(), 1+total/smallDictionary))
+	workers := s.newWorkers(min(affordable(env, 1), 1+total/smallDictionary))
 	err := env.Pool.For(len(slices), len(workers), func(w, i int) error {
 		worker, values := &workers[w], &slices[i].values
 		numbers := worker.numbers.Reset(integer, vec.I32, values.Len)

@@ -95,7 +95,7 @@ func (s *stager) add(b *vec.Batch) error {
 					s.key = append(s.key, b.Cols[column].Value(lo))
 				}
 			}
-			hi = lo + sort.Search(hi-lo, func(i int) bool { return !s.inPartition(b, lo+i) })
+			hi = s.partitionEnd(b, lo, hi)
 		}
 		if err := s.addPiece(b, lo, hi); err != nil {
 			return err
@@ -103,6 +103,17 @@ func (s *stager) add(b *vec.Batch) error {
 		lo = hi
 	}
 	return nil
+}
+
+// partitionEnd returns the first row from lo up to hi that is in another partition, or hi.
+func (s *stager) partitionEnd(b *vec.Batch, lo, hi int) int {
+	if !s.unsorted {
+		return lo + sort.Search(hi-lo, func(i int) bool { return !s.inPartition(b, lo+i) })
+	}
+	for lo < hi && s.inPartition(b, lo) {
+		lo++
+	}
+	return lo
 }
 
 func (s *stager) inPartition(b *vec.Batch, row int) bool {
@@ -256,12 +267,7 @@ func (s *stager) addText(c *cell, v *vec.Vector) error {
 
 // measure sets text from the valid rows of a flat vector.
 func (c *cell) measure(v *vec.Vector) error {
-	size := 0
-	for i, span := range vec.Data[vec.Span](v) {
-		if v.Valid.Has(i) {
-			size += int(span.Len)
-		}
-	}
+	size := textSize(v)
 	if size > maxHeapBytes {
 		return errTooMuchText()
 	}

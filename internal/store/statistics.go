@@ -1,6 +1,8 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -21,7 +23,11 @@ func (t *Table) describe(number int) format.Statistics {
 	var rows, nulls, text float64
 	var counter distinctCounter
 	whole, coded := extremes{true, vec.NullOf(typ), vec.NullOf(typ)}, true
+	bulk := slices.ContainsFunc(t.parts, func(p part) bool { return p.data.loose == nil && p.data.rows > fewestMerged*looseRows })
 	for _, p := range t.parts {
+		if bulk && p.data.loose != nil {
+			continue // not worth laying out
+		}
 		if p.data.load() != nil {
 			return format.Statistics{}
 		}

@@ -41,8 +41,8 @@ func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *R
 	g.Where = sortValues(g.Where)
 	edges := 0
 	for _, p := range t.parts {
-		s := summarizer{Grouping: g, seg: p.data, zones: map[int]*zones{}}
-		verdicts, err := p.data.judge(g.Where)
+		s := summarizer{Grouping: g, part: p, seg: p.data, zones: map[int]*zones{}}
+		verdicts, err := p.judge(g.Where)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -79,6 +79,7 @@ func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *R
 // summarizer reads one segment's zones as they are needed.
 type summarizer struct {
 	Grouping
+	part  part
 	seg   *segment
 	zones map[int]*zones
 }
@@ -94,8 +95,19 @@ func (s *summarizer) zonesOf(column int) (*zones, error) {
 	return s.zones[column], nil
 }
 
+// edited reports whether a chunk has lost a row, or a value that the grouping reads.
+func (s *summarizer) edited(chunk int) bool {
+	lo, hi := s.seg.starts[chunk], s.seg.starts[chunk+1]
+	patched := func(column int) bool { return s.part.patches[column].touches(lo, hi) }
+	return s.part.deleted.within(lo, hi) > 0 || slices.ContainsFunc(s.Keys, patched) ||
+		slices.ContainsFunc(s.Calls, func(c agg.Call) bool { return slices.ContainsFunc(c.Args, patched) })
+}
+
 // cover returns nil if the chunk must be scanned.
 func (s *summarizer) cover(chunk int) (*Covered, error) {
+	if s.edited(chunk) {
+		return nil, nil
+	}
 	rows := s.seg.chunkRows(chunk)
 	var keys []vec.Value
 	for _, column := range s.Keys {

@@ -2,6 +2,7 @@ package store
 
 import (
 	"iter"
+	"math/rand/v2"
 	"slices"
 	"sync"
 
@@ -11,20 +12,10 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// Spec describes a table.
-type Spec struct {
-	Name        string
-	Fields      []types.Field
-	PartitionBy []int
-	Temp        bool // kept in memory even though the database has a folder
-}
-
 // Table is one version of a table, and a format.Source. Its rows are ordered by
-// partition value, then by segment, then as in the segment.
+// partition value, then by part, then as in the part.
 type Table struct {
-	Spec
-	indexes []indexSpec
-	parts   []part // oldest first
+	version
 
 	db         *DB
 	refs       int
@@ -33,33 +24,73 @@ type Table struct {
 	statistics sync.Map // by column
 }
 
-// part is a segment of rows, with one lookup for each of the table's indexes.
-type part struct {
-	data    *segment
-	lookups []lookup
+// version is what a Table is made of. It holds no counts, so it is freely copied.
+type version struct {
+	Spec
+	parts []part // oldest first
+
+	// These are random, and tell versions apart even after the manifest is read anew.
+	defined uint64 // changes with the Spec
+	content uint64 // changes with the Spec or the rows
+	stamp   uint64 // changes with anything, as when parts are merged
+
+	epoch *epoch
 }
 
-// newTable returns a version with a count of one. The caller holds db.mu.
-func (db *DB) newTable(spec Spec, indexes []indexSpec, parts []part) *Table {
-	t := &Table{Spec: spec, indexes: indexes, parts: parts, db: db, refs: 1}
-	t.order = sync.OnceValues(t.sortChunks)
+// part is a segment of rows, and what has become of them since it was written.
+type part struct {
+	// id stays for as long as the part's rows keep their numbers. It is not stored.
+	id      uint64
+	data    *segment
+	lookups []lookup // one for each of the table's indexes
+	deleted rowSet
+	patches patches
+}
+
+func (p *part) live() int { return p.data.rows - p.deleted.count }
+
+// newVersion returns an empty table.
+func newVersion(spec Spec) version {
+	return version{Spec: spec, epoch: new(epoch)}.redefined(spec, nil)
+}
+
+// with returns a version that has other rows.
+func (v version) with(parts []part) version {
+	v.parts, v.content, v.stamp = parts, rand.Uint64(), rand.Uint64()
+	return v
+}
+
+func (v version) redefined(spec Spec, parts []part) version {
+	v.Spec, v.defined = spec, rand.Uint64()
+	return v.with(parts)
+}
+
+// partWith returns the place of a part, or -1.
+func (v *version) partWith(id uint64) int {
+	return slices.IndexFunc(v.parts, func(p part) bool { return p.id == id })
+}
+
+// newTable returns a version with a count of one, and maps its files. The caller holds db.mu.
+func (db *DB) newTable(v version) *Table {
+	t := &Table{version: v, db: db, refs: 1}
+	t.order = sync.OnceValues(func() (*rowOrder, error) { return orderOf(t.parts) })
 	t.shared.acct = db.budget.Open()
-	for s := range t.files() {
-		s.refs++
+	for s := range t.segments() {
+		s.retain()
 	}
 	db.versions[t] = struct{}{}
 	return t
 }
 
-// files yields every segment that the table holds, those of indexes included.
-func (t *Table) files() iter.Seq[*segment] {
+// segments yields every segment that the table holds, those of indexes included.
+func (v *version) segments() iter.Seq[*segment] {
 	return func(yield func(*segment) bool) {
-		for _, p := range t.parts {
-			if !yield(p.data) {
+		for i := range v.parts {
+			if !yield(v.parts[i].data) {
 				return
 			}
-			for _, l := range p.lookups {
-				if !yield(l.rows) || l.keys != nil && !yield(l.keys) {
+			for _, l := range v.parts[i].lookups {
+				if l.rows != nil && !yield(l.rows) || l.keys != nil && !yield(l.keys) {
 					return
 				}
 			}
@@ -67,25 +98,30 @@ func (t *Table) files() iter.Seq[*segment] {
 	}
 }
 
-// retainAll and releaseAll are called with db.mu held.
-func retainAll(tables []*Table) []*Table {
-	for _, t := range tables {
-		t.refs++
+// files yields the segments that are stored.
+func (v *version) files() iter.Seq[*segment] {
+	return func(yield func(*segment) bool) {
+		for s := range v.segments() {
+			if s.stored() && !yield(s) {
+				return
+			}
+		}
 	}
-	return tables
 }
 
-func releaseAll(tables []*Table) {
-	for _, t := range tables {
-		if t.refs--; t.refs > 0 {
-			continue
-		}
-		for s := range t.files() {
-			s.release()
-		}
-		t.shared.acct.Close()
-		delete(t.db.versions, t)
+// release is called with db.mu held. The table may be nil.
+func (t *Table) release() {
+	if t == nil {
+		return
 	}
+	if t.refs--; t.refs > 0 {
+		return
+	}
+	for s := range t.segments() {
+		s.release()
+	}
+	t.shared.acct.Close()
+	delete(t.db.versions, t)
 }
 
 func comparePartitions(a, b []vec.Value) int { return slices.CompareFunc(a, b, vec.Value.Compare) }
@@ -97,8 +133,8 @@ func (t *Table) Schema() []types.Field { return t.Fields }
 func (t *Table) Rows() int64 { return countRows(t.parts) }
 
 func countRows(parts []part) (n int64) {
-	for _, p := range parts {
-		n += int64(p.data.rows)
+	for i := range parts {
+		n += int64(parts[i].live())
 	}
 	return n
 }
@@ -111,27 +147,9 @@ func (t *Table) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 // Close does nothing: the snapshot owns the table.
 func (t *Table) Close() {}
 
-// shape is what the table's data segments must hold.
-func (s *Spec) shape() shape {
-	typs := make([]types.Type, len(s.Fields))
-	for i, f := range s.Fields {
-		typs[i] = f.Type
-	}
-	return shape{types: typs, partitionBy: s.PartitionBy}
-}
-
-// allColumns requests every column.
-func (s *Spec) allColumns() format.Request {
-	columns := make([]int, len(s.Fields))
-	for i := range columns {
-		columns[i] = i
-	}
-	return format.Request{Columns: columns}
-}
-
 // unopened reports whether one of the table's files could not be mapped.
-func (t *Table) unopened() bool {
-	for s := range t.files() {
+func (v *version) unopened() bool {
+	for s := range v.files() {
 		if s.openErr != nil {
 			return true
 		}

@@ -21,30 +21,33 @@ func (db *DB) usage() []usage {
 	db.mu.Lock()
 	defer db.mu.Unlock()
 	tables := map[string]*usage{}
+	counted, latest := map[*segment]bool{}, map[string]int64{}
 	for t := range db.versions {
-		if tables[t.Name] == nil {
-			tables[t.Name] = &usage{table: t.Name}
-		}
-		tables[t.Name].heap += t.shared.acct.Used()
-	}
-	for s := range db.segments {
-		u := tables[s.table]
+		u := tables[t.Name]
 		if u == nil {
-			continue // its table is still being made
+			u = &usage{table: t.Name}
+			tables[t.Name] = u
 		}
-		u.heap += s.parsed.Load()
-		if s.acct != nil {
-			u.heap += s.acct.Used()
+		u.heap += t.shared.acct.Used()
+		var edits int64
+		for i := range t.parts {
+			_, size := t.parts[i].patches.weight()
+			edits += int64(size) + t.parts[i].deleted.size()
 		}
-		for _, d := range s.dicts {
-			if d != nil {
-				u.heap += d.acct.Used()
+		latest[t.Name] = max(latest[t.Name], edits) // versions share most of theirs
+		for s := range t.segments() {
+			if counted[s] {
+				continue
+			}
+			counted[s] = true
+			if u.heap += s.memory(); s.file != nil {
+				u.mappings++
+				u.mapped += int64(alignUp(len(s.file), os.Getpagesize()))
 			}
 		}
-		if s.file != nil {
-			u.mappings++
-			u.mapped += int64(alignUp(len(s.file), os.Getpagesize()))
-		}
+	}
+	for name, edits := range latest {
+		tables[name].heap += edits
 	}
 	var rows []usage
 	for _, name := range slices.Sorted(maps.Keys(tables)) {

@@ -150,16 +150,23 @@ func sortValues(where []format.Predicate) []format.Predicate {
 	return where
 }
 
-// judge returns the verdict of sorted predicates on each of a segment's chunks.
-func (s *segment) judge(where []format.Predicate) ([]verdict, error) {
+// judge returns the verdict of sorted predicates on each of a part's chunks. Zones
+// know nothing of patched values.
+func (p *part) judge(where []format.Predicate) ([]verdict, error) {
+	s := p.data
 	verdicts := slices.Repeat([]verdict{everyRow}, s.chunks())
 	for i := range where {
 		z, err := s.cols[where[i].Column].zones()
 		if err != nil {
 			return nil, err
 		}
+		patched := p.patches[where[i].Column]
 		for chunk, v := range verdicts {
-			if v != noRow {
+			switch {
+			case v == noRow:
+			case patched != nil && patched.touches(s.starts[chunk], s.starts[chunk+1]):
+				verdicts[chunk] = someRows
+			default:
 				verdicts[chunk] = min(v, z.test(chunk, &where[i]))
 			}
 		}

@@ -1,0 +1,309 @@
+package store
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+	"unicode"
+
+	"github.com/sumac/sumac/internal/fault"
+)
+
+// tableKind stands among the kinds of object for a table.
+const tableKind ObjectKind = 0
+
+// name is where a table or an object is in the catalog.
+type name struct {
+	kind   ObjectKind
+	temp   bool
+	folded string
+}
+
+// nameOf gives the same name for texts that strings.EqualFold finds equal.
+func nameOf(kind ObjectKind, temp bool, text string) name {
+	return name{kind, temp, strings.Map(func(r rune) rune {
+		least := r
+		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
+			least = min(least, other)
+		}
+		return least
+	}, text)}
+}
+
+func (s *Spec) name() name { return nameOf(tableKind, s.Temp, s.Name) }
+
+// item is what has a name: a table, an object or, if it was dropped, neither.
+type item struct {
+	table  *Table
+	object *Object
+}
+
+func (x item) exists() bool { return x != item{} }
+
+func (x item) text() string {
+	if x.table != nil {
+		return x.table.Name
+	}
+	return x.object.Name
+}
+
+// entry is an item since the commit that made it. It holds a count of its table.
+type entry struct {
+	item
+	born uint64
+}
+
+// pin is a commit that snapshots are reading. An entry that has been replaced is
+// kept by the newest pin that can see it, so neither a snapshot nor a commit costs
+// more for the tables that it does not touch.
+type pin struct {
+	commit uint64
+	count  int
+	kept   map[name]entry
+}
+
+// catalog is guarded by db.mu.
+type catalog struct {
+	commit  uint64
+	current map[name]entry
+	pins    []*pin // oldest first
+}
+
+func (c *catalog) pin() *pin {
+	if n := len(c.pins); n == 0 || c.pins[n-1].commit != c.commit {
+		c.pins = append(c.pins, &pin{commit: c.commit, kept: map[name]entry{}})
+	}
+	p := c.pins[len(c.pins)-1]
+	p.count++
+	return p
+}
+
+func (c *catalog) unpin(p *pin) {
+	if p.count--; p.count > 0 {
+		return
+	}
+	at := slices.Index(c.pins, p)
+	c.pins = slices.Delete(c.pins, at, at+1)
+	for n, e := range p.kept {
+		c.retire(c.pins[:at], n, e)
+	}
+}
+
+// retire hands an entry to the last of some pins, unless that is too old to see it.
+func (c *catalog) retire(pins []*pin, n name, e entry) {
+	if last := len(pins) - 1; last >= 0 && pins[last].commit >= e.born {
+		pins[last].kept[n] = e
+	} else {
+		e.table.release()
+	}
+}
+
+// install commits some items, whose counts pass to the catalog.
+func (c *catalog) install(items map[name]item) {
+	c.commit++
+	for n, x := range items {
+		if old, ok := c.current[n]; ok {
+			c.retire(c.pins, n, old)
+		}
+		if delete(c.current, n); x.exists() {
+			c.current[n] = entry{x, c.commit}
+		}
+	}
+}
+
+// at returns what had a name at a pin.
+func (c *catalog) at(p *pin, n name) item {
+	if e, ok := c.current[n]; ok && e.born <= p.commit {
+		return e.item
+	}
+	for _, newer := range c.pins[slices.Index(c.pins, p):] {
+		if e, ok := newer.kept[n]; ok && e.born <= p.commit {
+			return e.item
+		}
+	}
+	return item{}
+}
+
+// allAt returns every item at a pin.
+func (c *catalog) allAt(p *pin) map[name]item {
+	all := map[name]item{}
+	add := func(entries map[name]entry) {
+		for n, e := range entries {
+			if e.born <= p.commit {
+				all[n] = e.item
+			}
+		}
+	}
+	add(c.current)
+	for _, newer := range c.pins[slices.Index(c.pins, p):] {
+		add(newer.kept)
+	}
+	return all
+}
+
+// Snapshot is the tables as they were at one moment. Whatever a scan of them
+// returns is valid until Close.
+type Snapshot struct {
+	db *DB
+
+	// These are guarded by db.mu.
+	pin *pin          // nil once closed
+	own map[name]item // a transaction's changes; each holds a count of its table
+
+	mu   sync.Mutex
+	used map[*Table]struct{} // those that Verify looks at, so that damage to one fails no other
+}
+
+// Snapshot returns the latest committed tables.
+func (db *DB) Snapshot() (*Snapshot, error) {
+	db.mu.Lock()
+	defer db.mu.Unlock()
+	if db.closed {
+		return nil, errClosed()
+	}
+	if err := db.refresh(); err != nil {
+		return nil, err
+	}
+	return &Snapshot{db: db, pin: db.pin()}, nil
+}
+
+func errClosed() error { return fault.New(fault.IO, "the database is closed") }
+
+// Fork returns a snapshot of what s shows now, with a life of its own.
+func (s *Snapshot) Fork() *Snapshot {
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	s.pin.count++
+	return &Snapshot{db: s.db, pin: s.pin, own: retainAll(s.own)}
+}
+
+// retainAll returns a copy of items with counts of its own. The caller holds db.mu.
+func retainAll(items map[name]item) map[name]item {
+	for _, x := range items {
+		if x.table != nil {
+			x.table.refs++
+		}
+	}
+	return maps.Clone(items)
+}
+
+// Close lets go of the tables. Closing again does nothing.
+func (s *Snapshot) Close() {
+	s.forget()
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	if s.pin == nil {
+		return
+	}
+	for _, x := range s.own {
+		x.table.release()
+	}
+	s.db.unpin(s.pin)
+	s.pin, s.own = nil, nil
+}
+
+func (s *Snapshot) forget() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.used = nil
+}
+
+func (s *Snapshot) get(n name) item {
+	s.db.mu.Lock()
+	defer s.db.mu.Unlock()
+	if x, ok := s.own[n]; ok || s.pin == nil {
+		return x
+	}
+	return s.db.at(s.pin, n)
+}
+
+// find looks in memory first, so a TEMP item hides a stored namesake that another
+// process has made.
+func (s *Snapshot) find(kind ObjectKind, text string) item {
+	n := nameOf(kind, true, text)
+	if x := s.get(n); x.exists() || s.db.folder == nil {
+		return x
+	}
+	n.temp = false
+	return s.get(n)
+}
+
+// items lists every item of a kind, by name.
+func (s *Snapshot) items(kind ObjectKind) (list []item) {
+	s.db.mu.Lock()
+	all := s.db.allAt(s.pin)
+	maps.Copy(all, s.own)
+	s.db.mu.Unlock()
+	for n, x := range all {
+		if n.kind == kind && x.exists() {
+			list = append(list, x)
+		}
+	}
+	slices.SortFunc(list, func(a, b item) int { return strings.Compare(a.text(), b.text()) })
+	return list
+}
+
+func (s *Snapshot) names(kind ObjectKind) (names []string) {
+	for _, x := range s.items(kind) {
+		names = append(names, x.text())
+	}
+	return slices.Compact(names)
+}
+
+// Table returns the named table, matched in any letter case, or nil.
+func (s *Snapshot) Table(name string) *Table {
+	if t := s.find(tableKind, name).table; t != nil {
+		return s.use(t)
+	}
+	return nil
+}
+
+func (s *Snapshot) use(t *Table) *Table {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.used == nil {
+		s.used = map[*Table]struct{}{}
+	}
+	s.used[t] = struct{}{}
+	return t
+}
+
+// Names lists the tables in order.
+func (s *Snapshot) Names() []string { return s.names(tableKind) }
+
+// findIndex returns the named index's table and its place there, or nil.
+func (s *Snapshot) findIndex(name string) (*Table, int) {
+	for _, x := range s.items(tableKind) {
+		if i := slices.IndexFunc(x.table.Indexes, func(x Index) bool {
+			return x.Kind <= UniqueIndex && strings.EqualFold(x.Name, name)
+		}); i >= 0 {
+			return x.table, i
+		}
+	}
+	return nil, -1
+}
+
+// Indexed returns the table that has an index of that name, in any letter case, or
+// nil. The names of constraints are not those of indexes.
+func (s *Snapshot) Indexed(name string) *Table {
+	t, _ := s.findIndex(name)
+	return t
+}
+
+// Verify returns err, the outcome of work on the snapshot, unless a file was cut
+// short or became unreadable under that work: then it returns an error that
+// names the file. The last page of a cut file reads as zeros without a fault, so
+// a result can be trusted only if Verify passes after it was copied or encoded.
+func (s *Snapshot) Verify(err error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for t := range s.used {
+		for seg := range t.files() {
+			if damage := seg.blame(err); damage != nil {
+				return damage
+			}
+		}
+	}
+	return err
+}
