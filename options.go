@@ -30,7 +30,8 @@ func WithFolder(dir string) Option { return func(c *exec.Config) { c.Folder = di
 // WithFileAccess confines the files that SQL may read and write to the given
 // folders and what is below them, and likewise the files that [DB.Merge] reads.
 // With no folders, SQL can name no file. Relative folders are resolved once, by
-// [Open]. It does not restrict [WithFolder], [WithTempDir], or where [Rows] and
+// [Open]. A URL is allowed only at or below one that is listed here.
+// It does not restrict [WithFolder], [WithTempDir], or where [Rows] and
 // [States] are written.
 func WithFileAccess(folders ...string) Option {
 	return func(c *exec.Config) { c.Access = format.Access{Confined: true, Folders: slices.Clone(folders)} }

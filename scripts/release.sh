@@ -17,7 +17,7 @@ if [[ ! $version =~ ^[A-Za-z0-9][A-Za-z0-9.+_-]*$ ]]; then
 	echo "release: '$version' cannot be a version: it goes into file names" >&2
 	exit 2
 fi
-max_bytes=25000000
+max_bytes=35000000
 
 mkdir -p "${DIST:=dist}"
 dist=$(cd "$DIST" && pwd)

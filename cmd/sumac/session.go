@@ -9,14 +9,17 @@ import (
 	"time"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/objstore"
+	parser "github.com/sumac/sumac/internal/sql"
 )
 
 // session is an open database and the way its results are shown.
 type session struct {
 	*settings
-	db     *sumac.DB
-	status *statusLine
+	db       *sumac.DB
+	status   *statusLine
+	finished int // statements
 }
 
 // open opens the database that the flags describe.
@@ -65,6 +68,15 @@ func (x *session) script(ctx context.Context, sql string) error {
 		return run(x.write)
 	}
 	// A later statement may yet fail, and then the output file must be as it was.
+	if format.Scheme(x.output) != "" {
+		statements, _ := parser.Parse(sql) // running them reports a syntax error
+		return run(func(rows *sumac.Rows) error {
+			if x.finished+1 < len(statements) {
+				return errors.New("with a URL for -o, the query must be the last statement; or write it with COPY (...) TO 'url'")
+			}
+			return x.write(rows)
+		})
+	}
 	return staged(x.output, func(path string) error {
 		return run(func(rows *sumac.Rows) error { return rows.WriteFile(path, x.layout()) })
 	})
@@ -92,6 +104,7 @@ func (x *session) statements(ctx context.Context, sql string, write func(*sumac.
 // finish ends a statement that began at start.
 func (x *session) finish(start time.Time) {
 	x.status.end()
+	x.finished++
 	if x.timer {
 		fmt.Fprintf(os.Stderr, "time: %.6f s\n", time.Since(start).Seconds())
 	}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/arrowio"
+	"github.com/sumac/sumac/remote"
 )
 
 // maxThreads keeps a slip of the finger from starting millions of workers.
@@ -27,6 +28,7 @@ type settings struct {
 	memory  byteSize
 	tempDir string
 	folder  string
+	remote  remote.Config
 
 	format         string
 	output         string
@@ -45,6 +47,9 @@ func (s *settings) addEngineFlags(cmd *cobra.Command) {
 	f.Var(&s.memory, "memory", "keep within `SIZE`, such as 512MB (default 80% of the machine or cgroup)")
 	f.StringVar(&s.tempDir, "temp-dir", "", "spill to `DIR` (default the system's temporary folder)")
 	f.StringVar(&s.folder, "db", "", "keep tables in `DIR` (default in memory)")
+	f.BoolVar(&s.remote.Anonymous, "anonymous", false, "sign no request to S3, even if there are credentials")
+	f.BoolVar(&s.remote.InstanceCredentials, "instance-credentials", false, "ask the machine's metadata service for S3 credentials")
+	f.StringArrayVar(&s.remote.RedirectHosts, "redirect-host", nil, "let a web server redirect to `HOST`; may be repeated")
 	// Registering a completion fails only for a flag that does not exist.
 	_ = cmd.MarkPersistentFlagDirname("temp-dir")
 	_ = cmd.MarkPersistentFlagDirname("db")
@@ -87,7 +92,7 @@ func (s *settings) checkFormat(format string) error {
 
 // options turns the engine flags into options for sumac.Open.
 func (s *settings) options() []sumac.Option {
-	opts := []sumac.Option{arrowio.WithArrow()}
+	opts := []sumac.Option{arrowio.WithArrow(), remote.WithURLs(s.remote)}
 	if s.threads > 0 {
 		opts = append(opts, sumac.WithThreads(int(s.threads)))
 	}

@@ -126,6 +126,7 @@ func (e *Engine) Close() {
 		if e.files.Stdin != nil {
 			e.files.Stdin.Close()
 		}
+		e.files.Close()
 		e.store.Close()
 		e.budget.Trim()
 	})

@@ -3,6 +3,7 @@ package exec
 import (
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -61,11 +62,22 @@ func (e *Engine) Partial(ctx context.Context, text string) (st *States, err erro
 			return err
 		})
 		if err == nil {
-			st.header.Columns = st.split.columns()
+			st.header.Query, st.header.Columns = s.redacted(text), st.split.columns()
 		}
 		return err
 	})
 	return st, err
+}
+
+// redacted returns a query with no secret in the URLs that it has read. A merge does
+// not read those, and any other URL in it is data.
+func (s *statement) redacted(query string) string {
+	for _, in := range s.inputs {
+		for _, path := range in.paths {
+			query = strings.ReplaceAll(query, path, format.Redact(path))
+		}
+	}
+	return query
 }
 
 // Query is the text that the offsets in errors refer to.

@@ -76,6 +76,9 @@ func (f *File) Read(p []byte, e Extent) error {
 	return nil
 }
 
+// ReadAt reads what was written, across blocks and with no checksum.
+func (f *File) ReadAt(p []byte, off int64) (int, error) { return f.f.ReadAt(p, off) }
+
 // Close discards the file. Closing again does nothing.
 func (f *File) Close() {
 	f.acct.mu.Lock()

@@ -27,7 +27,7 @@ func (Local) Stat(_ context.Context, path string) (Entry, error) {
 	case info.Mode().IsRegular():
 		return Entry{Kind: Regular, Size: info.Size(), info: info}, nil
 	}
-	return Entry{Kind: Stream}, nil
+	return Entry{Kind: Stream, Open: func() (io.ReadCloser, error) { return os.Open(path) }}, nil
 }
 
 // List implements Store.
@@ -55,9 +55,6 @@ func (Local) File(_ *flow.Env, path string, e Entry) format.File {
 		return Watch(path, f, e.info), nil
 	}}
 }
-
-// Read implements Store.
-func (Local) Read(_ context.Context, path string) (io.ReadCloser, error) { return os.Open(path) }
 
 // Watch returns f with reads that fail unless it is still the file that was described.
 func Watch(name string, f *os.File, was fs.FileInfo) format.Handle { return watched{f, name, was} }

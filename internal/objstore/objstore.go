@@ -34,8 +34,9 @@ type Entry struct {
 	Name    string // in a listing: the rest of the path, after the folder
 	Kind    Kind
 	Size    int64
-	Version string      // of a remote object: it changes whenever the bytes do
-	info    fs.FileInfo // of a local file
+	Version string                        // of a remote object: it changes whenever the bytes do
+	Open    func() (io.ReadCloser, error) // of a Stream
+	info    fs.FileInfo                   // of a local file
 }
 
 // Store holds files. It is safe for concurrent use.
@@ -48,8 +49,6 @@ type Store interface {
 	List(ctx context.Context, dir, prefix string, deep bool) ([]Entry, error)
 	// File returns a Regular entry as it was when described.
 	File(env *flow.Env, path string, e Entry) format.File
-	// Read opens a Stream.
-	Read(ctx context.Context, path string) (io.ReadCloser, error)
 	// Create starts a file that will replace whatever is at path.
 	Create(env *flow.Env, path string) (Draft, error)
 	// Change starts to add files to dir, which need not exist, and to remove some of
@@ -97,9 +96,18 @@ func (s Stores) Of(path string) (Store, error) {
 	case store != nil:
 		return store, nil
 	case scheme == "http" || scheme == "https" || scheme == "s3":
-		return nil, fault.New(fault.Unsupported, "URLs are not read or written unless the database is opened with remote.WithURLs()").In(format.Display(path), 0, "")
+		return nil, fault.New(fault.Unsupported, "URLs are not read or written unless the database is opened with remote.WithURLs").In(format.Display(path), 0, "")
 	}
 	return nil, fault.New(fault.Unsupported, "%s:// URLs are not read or written; only http, https and s3 are", scheme).In(format.Display(path), 0, "")
+}
+
+// Close releases the connections of stores that keep any.
+func (s Stores) Close() {
+	for _, store := range s.Schemes {
+		if c, ok := store.(io.Closer); ok {
+			_ = c.Close() // nothing is under way
+		}
+	}
 }
 
 // Expand returns path with a leading ~ replaced by the home folder, unless access is confined.

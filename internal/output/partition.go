@@ -103,6 +103,9 @@ func (p *partitioner) inspect(store objstore.Store, path string) (partitions []s
 	refuse := func(message string, args ...any) ([]string, error) {
 		return nil, fault.New(fault.IO, message, args...).In(p.path, 0, "")
 	}
+	if strings.HasPrefix(format.Scheme(path), "http") {
+		return nil, nil // the store refuses to write
+	}
 	switch e, err := store.Stat(p.Env.Ctx, path); {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil

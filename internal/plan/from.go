@@ -47,7 +47,7 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 				err = fault.New(fault.Unsupported, "schemas are not supported: write only the last part of %s", name)
 			}
 		}
-		name, _, _ = strings.Cut(path.Base(strings.ReplaceAll(name, `\`, "/")), ".")
+		name, _, _ = strings.Cut(path.Base(strings.ReplaceAll(format.Display(name), `\`, "/")), ".")
 	}
 	if err != nil {
 		return relation{}, fault.Locate(err, t.Name.Offset)
@@ -55,7 +55,7 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 	if source == nil {
 		return relation{}, b.unknownTable(t.Name)
 	}
-	r, err := b.scan(t.Name, source)
+	r, err := b.scan(Ident{Text: format.Display(t.Name.Text), Offset: t.Name.Offset}, source)
 	if err != nil {
 		return r, err
 	}
@@ -168,7 +168,7 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 	if source == nil {
 		return relation{}, fault.New(fault.Name, "unknown table function %q%s", function, fault.Suggest(function, tableFunctions)).At(t.Name.Offset)
 	}
-	label := shorten(strings.Join(read.Paths, ", "))
+	label := shorten(strings.Join(mapSlice(read.Paths, format.Display), ", "))
 	if label == "" {
 		label = function
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
@@ -50,7 +49,8 @@ func (s *source) add(env *flow.Env, path string) error {
 	}
 	w := newWalker(env, store, s.config.Access)
 	scheme := format.Scheme(path)
-	switch e, err := store.Stat(env.Ctx, path); {
+	e, err := store.Stat(env.Ctx, path)
+	switch {
 	case err != nil && isPattern(path) && !strings.HasPrefix(scheme, "http"):
 		return s.addMatches(w, path)
 	case errors.Is(err, fs.ErrNotExist) && scheme == "":
@@ -63,7 +63,7 @@ func (s *source) add(env *flow.Env, path string) error {
 		s.files = append(s.files, store.File(env, path, e))
 		return nil
 	}
-	pipe := &Pipe{name: format.Display(path), open: func() (io.ReadCloser, error) { return store.Read(env.Ctx, path) }}
+	pipe := &Pipe{name: format.Display(path), open: e.Open}
 	s.pipes = append(s.pipes, pipe)
 	return s.addPipe(env, pipe)
 }
