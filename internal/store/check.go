@@ -86,10 +86,10 @@ func (s *segment) check(env *flow.Env) error {
 		if err := c.check(env); err != nil {
 			return err
 		}
-		summed = append(summed, c.slots, c.entries.slots, c.entries.text)
-		states, _ := c.chunks() // check has read them
-		for chunk := range states {
-			summed = append(summed, states[chunk].valid, states[chunk].text)
+		summed = append(summed, c.array, c.entries.slots, c.entries.text)
+		l, _ := c.chunks() // check has read them
+		for chunk := range l.states {
+			summed = append(summed, l.states[chunk].slots, l.states[chunk].valid, l.states[chunk].text)
 		}
 	}
 	slices.SortFunc(summed, func(a, b extent) int { return cmp.Compare(a.off, b.off) })
@@ -119,8 +119,9 @@ func (c *column) check(env *flow.Env) error {
 	if err != nil {
 		return err
 	}
+	r = cmp.Or(r.source, r)
 	return env.Pool.For(c.seg.chunks(), env.Pool.Threads(), func(_, chunk int) error {
-		_, err := r.chunk(chunk)
+		_, err := r.state(chunk)
 		return err
 	})
 }

@@ -13,6 +13,8 @@ type chunkWriter struct {
 	staged   []byte    // spilled pieces, read back
 	data     [][]byte  // of each piece in hand
 	scratch  [3][]byte // for a file: one column's slots, mask and text
+	packed   [2][]byte // its slots and text, packed
+	frame    *frameScratch
 	buf      vec.Buffer
 	ranger   ranger
 	sketches []*sketch // by column; nil for one that gets none
@@ -94,7 +96,7 @@ func (w *chunkWriter) writeChunk(chunk int) error {
 func (w *chunkWriter) writeColumn(chunk, column int) (err error) {
 	c, result := &w.cols[column], &w.chunks[column][chunk]
 	rows, size := w.starts[chunk+1]-w.starts[chunk], c.phys.Size()
-	places := [...]extent{{c.slots.off + w.starts[chunk]*size, rows * size}, result.valid, result.text}
+	places := [...]extent{{c.array.off + w.starts[chunk]*size, rows * size}, result.valid, result.text}
 	var parts [len(places)][]byte
 	for i, x := range places {
 		if w.file == nil {
@@ -129,6 +131,13 @@ func (w *chunkWriter) writeColumn(chunk, column int) (err error) {
 			w.sketches[column] = new(sketch)
 		}
 		w.sketches[column].add(&out)
+	}
+	if c.packed {
+		if parts[0], parts[2], err = w.pack(&out, column); err != nil {
+			return err
+		}
+		result.slots, result.text = w.claim(len(parts[0])), w.claim(len(parts[2]))
+		places[0], places[2] = result.slots, result.text
 	}
 	result.sum = checksum(parts[:]...)
 	for i, x := range places {

@@ -6,27 +6,31 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/sumac/sumac/internal/store/fsst"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// The kinds of block. Only the first is required; a reader skips a kind that it
-// does not know. The first three have one entry for each chunk.
+// The kinds of block. Only the first is required, and the symbols of packed text; a
+// reader skips a kind that it does not know. The first three have one entry for each chunk.
 const (
-	chunksBlock   = 1
-	extremesBlock = 2
-	sumsBlock     = 3
-	sketchBlock   = 4
+	chunksBlock     = 1
+	extremesBlock   = 2
+	sumsBlock       = 3
+	sketchBlock     = 4
+	symbolsBlock    = 5
+	entryPagesBlock = 6
 )
 
 // columnLayout is a column's entry in the directory. The slots of all its chunks
-// are one array; a chunk's validity mask and plain text are its own.
+// are one array, unless they are packed; a chunk's validity mask and plain text are its own.
 type columnLayout struct {
 	typ     types.Type
 	phys    vec.Phys // of the slots: values, or codes
 	nulls   int
 	bounds  vec.Bounds
-	slots   extent
+	packed  bool
+	array   extent // of the slots; empty if they are packed
 	entries dictLayout
 	blocks  []block
 }
@@ -49,6 +53,10 @@ type chunkLayout struct {
 	nulls       int
 	valid, text extent
 	sum         uint64 // of its slots, mask and text
+
+	// Only in a packed column:
+	slots     extent
+	plainText int // the size of its text, unpacked
 }
 
 func (c *columnLayout) coded() bool { return c.entries.slots.size > 0 }
@@ -70,7 +78,7 @@ func (c *columnLayout) encode() []byte {
 	e.flag(c.bounds.Known)
 	e.word(uint64(c.bounds.Min))
 	e.word(uint64(c.bounds.Max))
-	e.extent(c.slots)
+	e.extent(c.array)
 	e.extent(c.entries.slots)
 	e.extent(c.entries.text)
 	e.flag(c.entries.sorted)
@@ -81,6 +89,7 @@ func (c *columnLayout) encode() []byte {
 		e.extent(b.extent)
 		e.word(b.sum)
 	}
+	e.flag(c.packed)
 	return e.buf
 }
 
@@ -88,7 +97,10 @@ func (l *chunkLayout) encode(e *encoder) {
 	e.count(l.nulls)
 	e.extent(l.valid)
 	e.extent(l.text)
-	e.word(l.sum)
+	if e.word(l.sum); l.slots.size > 0 {
+		e.extent(l.slots)
+		e.count(l.plainText)
+	}
 }
 
 // column is one column of a segment. Each of its functions verifies and decodes
@@ -98,20 +110,17 @@ type column struct {
 	seg    *segment
 	number int
 
-	chunks     func() ([]chunkState, error)
+	chunks     func() (*layout, error)
 	dictionary func() (*vec.Dict, error)  // nil if the column is not coded
 	extremes   func() ([]extremes, error) // nil if the block is absent
 	sums       func() ([][]byte, error)   // likewise
 	profile    func() (profile, error)
+	symbols    func() (*fsst.Table, error) // nil unless it is packed text
+	entryPages func() (*entryPages, error) // nil if the block is absent
 
-	// Set by chunks:
-	text       extent       // covers the plain text of every chunk
-	unverified atomic.Int64 // chunks
-}
-
-type chunkState struct {
-	chunkLayout
-	verified atomic.Bool
+	entriesVerified atomic.Bool
+	unpacked        atomic.Int64 // rows, since it was last considered for a copy
+	copy            atomic.Pointer[plainCopy]
 }
 
 func (c *column) init(s *segment, number int, d *decoder) {
@@ -119,7 +128,7 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	c.typ, c.phys, c.nulls = d.typ(), vec.Phys(d.upTo(int(vec.Periods))), d.upTo(s.rows)
 	c.bounds = vec.Bounds{Known: d.flag(), Min: int64(d.word()), Max: int64(d.word())}
 	size := len(s.payload)
-	c.slots = d.extent(size)
+	c.array = d.extent(size)
 	c.entries = dictLayout{slots: d.extent(size), text: d.extent(size), sorted: d.flag(), sum: d.word()}
 	if s.dicts != nil && s.dicts[number] != nil {
 		dict := s.dicts[number].dict
@@ -128,7 +137,13 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	for range d.items() {
 		c.blocks = append(c.blocks, block{kind: d.upTo(math.MaxInt32), extent: d.extent(len(s.blocks)), sum: d.word()})
 	}
-	d.require(c.typ == s.types[number] && c.slots.size == s.rows*c.phys.Size() && (c.slots.off|c.entries.slots.off)%8 == 0)
+	d.require(c.typ == s.types[number] && (c.array.off|c.entries.slots.off)%8 == 0)
+	// Version 1 has no flag, and always has the array.
+	if c.packed = c.array.size == 0 && d.flag(); c.packed {
+		d.require(c.phys <= vec.I64 || c.phys == vec.Spans)
+	} else {
+		d.require(c.array.size == s.rows*c.phys.Size())
+	}
 	if c.coded() {
 		d.require(c.phys <= vec.I32 && c.entries.slots.size%vec.PhysOf(c.typ).Size() == 0)
 	} else {
@@ -139,6 +154,8 @@ func (c *column) init(s *segment, number int, d *decoder) {
 	c.extremes = once(s, c.readExtremes)
 	c.sums = once(s, c.readSums)
 	c.profile = once(s, c.readProfile)
+	c.symbols = once(s, c.readSymbols)
+	c.entryPages = once(s, c.readEntryPages)
 }
 
 func once[T any](s *segment, read func() (T, error)) func() (T, error) {
@@ -180,22 +197,26 @@ func readBlock[T any](c *column, kind int, decode func(d *decoder, chunk int, in
 	return entries, nil
 }
 
-func (c *column) readChunks() ([]chunkState, error) {
-	size := len(c.seg.payload)
-	chunks, err := readBlock(c, chunksBlock, func(d *decoder, chunk int, into *chunkState) {
+func (c *column) readChunks() (_ *layout, err error) {
+	all, size := &layout{payload: c.seg.payload, slots: c.array}, len(c.seg.payload)
+	all.states, err = readBlock(c, chunksBlock, func(d *decoder, chunk int, into *chunkState) {
 		rows := c.seg.chunkRows(chunk)
 		l := chunkLayout{nulls: d.upTo(rows), valid: d.extent(size), text: d.extent(size), sum: d.word()}
+		if l.plainText = l.text.size; c.packed {
+			l.slots, l.plainText = d.extent(size), d.upTo(maxHeapBytes)
+			d.require(l.slots.size > framesOf(rows)*frameHead && l.slots.off%8 == 0)
+		}
 		d.require(l.valid.size == maskSize(rows, l.nulls) && l.valid.off%8 == 0)
 		into.chunkLayout = l
 		if into.verified.Store(!c.seg.stored()); c.seg.stored() {
-			c.unverified.Add(1)
+			all.unverified.Add(1)
 		}
-		c.text = c.text.cover(l.text)
+		all.text = all.text.cover(l.text)
 	})
-	if err == nil && chunks == nil {
+	if err == nil && all.states == nil {
 		err = c.seg.damaged("column %d lacks its list of chunks", c.number+1)
 	}
-	return chunks, err
+	return all, err
 }
 
 // maskSize is the size in bytes of a chunk's validity mask.
@@ -214,53 +235,26 @@ func (c *column) readDictionary() (*vec.Dict, error) {
 	if !c.coded() {
 		return nil, nil
 	}
-	s, phys := c.seg, vec.PhysOf(c.typ)
-	if s.dicts != nil {
-		return s.dicts[c.number].dict, nil
+	if c.seg.dicts != nil {
+		return c.seg.dicts[c.number].dict, nil
 	}
-	slots, text := c.entries.slots.in(s.payload), c.entries.text.in(s.payload)
-	if checksum(slots, text) != c.entries.sum {
-		return nil, s.damaged("the checksum of the dictionary of column %d does not match", c.number+1)
+	dict := c.storedDict()
+	if checksum(dict.Values.Data, dict.Values.Heap) != c.entries.sum {
+		return nil, c.damagedDictionary()
 	}
-	values := &vec.Vector{Type: c.typ, Phys: phys, Len: len(slots) / phys.Size(), Data: slots, Heap: text, Bounds: c.bounds}
-	return &vec.Dict{Values: values, Sorted: c.entries.sorted}, nil
+	c.entriesVerified.Store(true)
+	return dict, nil
 }
 
-// reader is a column that is ready to be read. Its methods may fault.
-type reader struct {
-	*column
-	states []chunkState
-	whole  vec.Vector // every slot, without the masks and text, which go by chunk
+// storedDict returns the dictionary in the payload, unverified.
+func (c *column) storedDict() *vec.Dict {
+	slots, text := c.entries.slots.in(c.seg.payload), c.entries.text.in(c.seg.payload)
+	values := &vec.Vector{Type: c.typ, Phys: vec.PhysOf(c.typ), Len: c.dictLen(), Data: slots, Heap: text, Bounds: c.bounds}
+	return &vec.Dict{Values: values, Sorted: c.entries.sorted}
 }
 
-func (c *column) open() (*reader, error) {
-	states, err := c.chunks()
-	if err != nil {
-		return nil, err
-	}
-	dict, err := c.dictionary()
-	if err != nil {
-		return nil, err
-	}
-	whole := vec.Vector{Type: c.typ, Phys: c.phys, Len: c.seg.rows, Data: c.slots.in(c.seg.payload), Dict: dict, Bounds: c.bounds}
-	return &reader{column: c, states: states, whole: whole}, nil
-}
-
-// chunk returns one chunk, verified, without copying it.
-func (r *reader) chunk(chunk int) (vec.Vector, error) {
-	s, state := r.seg, &r.states[chunk]
-	v := r.whole.Slice(s.starts[chunk], s.starts[chunk+1])
-	valid := state.valid.in(s.payload)
-	v.Valid, v.Heap = vec.Cast[uint64](valid), state.text.in(s.payload)
-	if !state.verified.Load() {
-		if checksum(v.Data, valid, v.Heap) != state.sum {
-			return v, s.damaged("the checksum of chunk %d of column %d does not match", chunk+1, r.number+1)
-		}
-		if !state.verified.Swap(true) {
-			r.unverified.Add(-1)
-		}
-	}
-	return v, nil
+func (c *column) damagedDictionary() error {
+	return c.seg.damaged("the checksum of the dictionary of column %d does not match", c.number+1)
 }
 
 // chunkOf returns the chunk that holds a row.
@@ -270,17 +264,4 @@ func (s *segment) chunkOf(row int) int {
 		chunk++
 	}
 	return chunk
-}
-
-// value returns a row's value. Its text is not copied.
-func (r *reader) value(row int) (vec.Value, error) {
-	chunk := r.seg.chunkOf(row)
-	if state := &r.states[chunk]; state.nulls == 0 && r.phys != vec.Spans && state.verified.Load() {
-		return peek(&r.whole, row), nil
-	}
-	v, err := r.chunk(chunk)
-	if err != nil {
-		return vec.Value{}, err
-	}
-	return peek(&v, row-r.seg.starts[chunk]), nil
 }

@@ -17,6 +17,8 @@ type cursor struct {
 	bufs []cursorColumn
 	sel  vec.Mask
 	out  vec.Batch
+
+	unpacker *unpacker
 }
 
 type cursorColumn struct {
@@ -44,19 +46,10 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 	}
 	first := c.seg.starts[m.chunk] + m.lo + c.at
 	for i, cols := 0, c.scan.cols[m.part]; i < len(cols); i++ {
-		col, buf := &cols[i], &c.bufs[i]
-		if c.at == 0 && m.rows == nil {
-			if buf.chunk, err = col.chunk(m.chunk); err != nil {
-				return nil, err
-			}
-		}
 		if m.rows == nil {
-			c.out.Cols[i] = col.recoded(buf, buf.rows.Slice(&buf.chunk, m.lo+c.at, m.lo+c.at+n))
-			if col.patches != nil {
-				c.out.Cols[i], err = col.patchRange(buf, c.out.Cols[i], first)
-			}
+			c.out.Cols[i], err = c.slice(&cols[i], &c.bufs[i], first, n)
 		} else {
-			c.out.Cols[i], err = col.gather(buf, m.rows[c.at:c.at+n])
+			c.out.Cols[i], err = cols[i].gather(&c.bufs[i], m.rows[c.at:c.at+n])
 		}
 		if err != nil {
 			return nil, err
@@ -72,6 +65,29 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 }
 
 func (c *cursor) Close() {}
+
+// slice returns the next n rows of a morsel's range, of which the first has that number.
+func (c *cursor) slice(col *scanColumn, buf *cursorColumn, first, n int) (v *vec.Vector, err error) {
+	lo := c.m.lo + c.at
+	if col.inFrames {
+		if c.unpacker == nil {
+			c.unpacker = new(unpacker)
+		}
+		v, err = col.unpackRange(&buf.rows, c.unpacker, c.m.chunk, lo, lo+n)
+	} else if c.at == 0 {
+		buf.chunk, err = col.inPlace(c.m.chunk)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if !col.inFrames {
+		v = buf.rows.Slice(&buf.chunk, lo, lo+n)
+	}
+	if v, err = col.recoded(buf, v); err != nil || col.patches == nil {
+		return v, err
+	}
+	return col.patchRange(buf, v, first)
+}
 
 // live returns which of the next n rows are not deleted, or nil if that is all.
 func (c *cursor) live(first, n int) vec.Mask {
@@ -134,14 +150,18 @@ func (col *scanColumn) gather(buf *cursorColumn, rows []uint32) (*vec.Vector, er
 	if err != nil {
 		return nil, err
 	}
-	if v = col.recoded(buf, v); col.patches != nil {
-		return col.patchRows(buf, v, rows)
+	if v, err = col.recoded(buf, v); err != nil || col.patches == nil {
+		return v, err
 	}
-	return v, nil
+	return col.patchRows(buf, v, rows)
 }
 
-// recoded turns codes of the part's dictionary into those of the table's.
-func (col *scanColumn) recoded(buf *cursorColumn, v *vec.Vector) *vec.Vector {
+// recoded turns codes of the part's dictionary into those of the table's, or into
+// values if the dictionary has not been verified whole.
+func (col *scanColumn) recoded(buf *cursorColumn, v *vec.Vector) (*vec.Vector, error) {
+	if col.pages != nil {
+		return col.pages.flatten(&buf.recoded, v)
+	}
 	if col.recode != nil {
 		codes := buf.recoded.Reset(v.Type, codePhys(col.dict.Values.Len), v.Len)
 		recode(codes.Data, codes.Phys, v, col.recode)
@@ -151,5 +171,5 @@ func (col *scanColumn) recoded(buf *cursorColumn, v *vec.Vector) *vec.Vector {
 	if col.dict != nil {
 		v.Dict = col.dict
 	}
-	return v
+	return v, nil
 }

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"math"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/mem"
 )
@@ -28,7 +29,8 @@ type DB struct {
 	looseRows int         // the most rows of a small insert
 	writer    chan struct{}
 	merger    merger
-	dicts     sync.Map // of segments in memory: *heldDict by *vec.Dict
+	copies    atomic.Int64 // the size of the plain copies of packed columns
+	dicts     sync.Map     // of segments in memory: *heldDict by *vec.Dict
 
 	// These belong to the holder of writer's token.
 	group *syncGroup // of the last manifest that this process wrote to

@@ -17,7 +17,7 @@ func (v *Reading) Fetch(env *flow.Env, columns []int) (format.RowReader, []flow.
 	if err != nil {
 		return nil, nil, err
 	}
-	s := &scan{view: v, env: env, order: order, cols: make([][]scanColumn, len(v.parts))}
+	s := &scan{view: v, env: env, order: order, fetches: true, cols: make([][]scanColumn, len(v.parts))}
 	s.info.Rows = order.ids
 	parts := make([]int, len(v.parts))
 	for i := range parts {

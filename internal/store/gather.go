@@ -8,11 +8,19 @@ import (
 
 // gather returns the given rows, in any order, in buf. Text stays where it is.
 func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
+	if r.inFrames {
+		return r.unpackRows(buf, rows)
+	}
 	plainText := r.phys == vec.Spans
-	if !plainText && r.nulls == 0 && r.unverified.Load() == 0 {
-		return buf.Gather(&r.whole, rows), nil
+	for i := 0; i < len(rows) && r.unverified.Load() > 0; i++ {
+		if _, err := r.state(r.seg.chunkOf(int(rows[i]))); err != nil {
+			return nil, err
+		}
 	}
 	out := buf.Gather(&r.whole, rows)
+	if !plainText && r.nulls == 0 {
+		return out, nil
+	}
 	var spans []vec.Span
 	if plainText {
 		spans = vec.Data[vec.Span](out)
@@ -20,7 +28,7 @@ func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
 	// Spans count from their chunk's text, and can be moved to count from the column's.
 	inPlace := r.text.size <= maxHeapBytes
 	if inPlace {
-		out.Heap = r.text.in(r.seg.payload)
+		out.Heap = r.text.in(r.payload)
 	}
 	var state *chunkState
 	var valid vec.Mask
@@ -29,12 +37,7 @@ func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
 		if int(row) < lo || int(row) >= hi {
 			chunk := r.seg.chunkOf(int(row))
 			lo, hi, state = r.seg.starts[chunk], r.seg.starts[chunk+1], &r.states[chunk]
-			if !state.verified.Load() {
-				if _, err := r.chunk(chunk); err != nil {
-					return nil, err
-				}
-			}
-			valid = vec.Cast[uint64](state.valid.in(r.seg.payload))
+			valid = vec.Cast[uint64](state.valid.in(r.payload))
 		}
 		if !valid.Has(int(row) - lo) {
 			buf.SetNull(i)
@@ -48,7 +51,7 @@ func (r *reader) gather(buf *vec.Buffer, rows []uint32) (*vec.Vector, error) {
 		case len(out.Heap)+int(spans[i].Len) > maxHeapBytes:
 			return nil, errTooMuchText()
 		default:
-			buf.SetBytes(i, state.text.in(r.seg.payload)[spans[i].Off:][:spans[i].Len])
+			buf.SetBytes(i, state.text.in(r.payload)[spans[i].Off:][:spans[i].Len])
 		}
 	}
 	return out, nil

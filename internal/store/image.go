@@ -2,9 +2,11 @@ package store
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/store/fsst"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -19,12 +21,15 @@ const (
 // image is the second pass of a load: the plan of a segment's bytes, and their writing.
 type image struct {
 	*loader
-	starts []int
-	runs   []run
-	groups [][]*piece // by chunk
-	cols   []columnLayout
-	chunks [][]chunkResult // by column, then chunk
-	size   int             // of the payload
+	starts  []int
+	runs    []run
+	groups  [][]*piece // by chunk
+	cols    []columnLayout
+	chunks  [][]chunkResult // by column, then chunk
+	symbols []*fsst.Encoder // by column; nil unless it is packed text
+
+	mu   sync.Mutex
+	size int // of the payload
 
 	// The payload goes to one of these.
 	memory []byte
@@ -49,6 +54,12 @@ func newImage(l *loader) (*image, error) {
 		return nil, err
 	}
 	m.cut()
+	if m.symbols = make([]*fsst.Encoder, len(l.types)); m.mayPack() {
+		if err := m.parallel(len(l.types), (*chunkWriter).learn); err != nil {
+			m.freeWriters()
+			return nil, err
+		}
+	}
 	for i := range l.types {
 		m.place(i)
 	}
@@ -66,7 +77,7 @@ func (m *image) freeWriters() {
 		for _, s := range w.summers {
 			s.Free()
 		}
-		for _, b := range w.scratch {
+		for _, b := range slices.Concat(w.scratch[:], w.packed[:]) {
 			mem.Free(m.env.Mem, b)
 		}
 	}
@@ -138,11 +149,15 @@ func (m *image) place(column int) {
 	case c.phys.IsInt():
 		c.phys = vec.I128
 	}
-	c.slots = m.allot(int(m.rows.Load())*c.phys.Size(), arrayAlign)
+	if c.packed = m.symbols[column] != nil || m.packsIntegers(column, &c); !c.packed {
+		c.array = m.allot(int(m.rows.Load())*c.phys.Size(), arrayAlign)
+	}
 	for chunk := range chunks {
 		l := &chunks[chunk]
 		l.valid = m.allot(maskSize(m.starts[chunk+1]-m.starts[chunk], l.nulls), 8)
-		l.text = m.allot(l.text.size, 1)
+		if l.plainText = l.text.size; !c.packed {
+			l.text = m.allot(l.text.size, 1)
+		}
 	}
 	if dict != nil && m.lender == nil {
 		v := dict.entries.vector()
@@ -152,7 +167,10 @@ func (m *image) place(column int) {
 }
 
 func (m *image) put(b []byte, x extent) error {
-	if m.file != nil && len(b) > 0 {
+	if len(b) == 0 {
+		return nil
+	}
+	if m.file != nil {
 		return m.file.writeAt(b, x.off)
 	}
 	copy(x.in(m.memory), b)
@@ -173,6 +191,15 @@ func (m *image) write() (blocks, directory []byte, err error) {
 			return nil, nil, err
 		}
 		m.addBlock(&e, i, chunksBlock, func(r *chunkResult) { r.encode(&e) })
+		if symbols := m.symbols[i]; symbols != nil {
+			e.buf = symbols.Append(e.buf)
+			m.endBlock(&e, i, symbolsBlock, len(e.buf)-fsst.TableSize)
+		}
+		if dict := m.dictionary(i); m.stored && dict != nil && m.types[i].IsBytes() && ownedSize(dict.entries.vector()) >= pagedFrom*m.chunkRows {
+			off := len(e.buf)
+			encodeEntryPages(&e, dict.entries.vector())
+			m.endBlock(&e, i, entryPagesBlock, off)
+		}
 		if m.ofIndex {
 			continue
 		}

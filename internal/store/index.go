@@ -139,7 +139,7 @@ func (o *ordering) verify(env *flow.Env, data *segment) error {
 				return errUnordered
 			}
 			for i, r := range o.keys {
-				key[i] = c.lasting(r, row)
+				key[i] = c.value(r, row)
 			}
 			if place > first && c.err == nil && compareKeys(last, key) > 0 {
 				return errUnordered
@@ -191,13 +191,14 @@ func orderRows(env *flow.Env, keys *column, rows []int32) error {
 	}
 	defer mem.Free(env.Mem, next)
 	var codes []uint32
+	var buf vec.Buffer
 	eachChunk := func(fn func(first int32)) error {
 		return env.Pool.For(r.seg.chunks(), 1, func(_, chunk int) error {
-			v, err := r.chunk(chunk)
+			v, err := r.chunk(&buf, chunk)
 			if err != nil {
 				return err
 			}
-			codes = vec.Codes(codes, &v)
+			codes = vec.Codes(codes, v)
 			for i := 0; v.Valid != nil && i < v.Len; i++ {
 				if !v.Valid.Has(i) {
 					codes[i] = null

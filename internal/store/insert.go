@@ -102,7 +102,7 @@ func (tx *Tx) newPart(spec *Spec, l *loader, in flow.Stream) (p part, err error)
 func (tx *Tx) newSegment(spec *Spec, l *loader, in flow.Stream) (*segment, error) {
 	defer l.free()
 	db := tx.db
-	if spec.Temp {
+	if l.stored = !spec.Temp; spec.Temp {
 		l.lender = db
 	}
 	if err := l.stage(in); err != nil || len(l.pieces) == 0 || l.loose != nil {

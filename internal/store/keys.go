@@ -180,6 +180,7 @@ type prober struct {
 	*tableKeys
 	hints []int // by part: where the last search ended, for keys that ascend
 	cellReader
+	one, wide vec.Buffer
 }
 
 func (k *tableKeys) prober() *prober {
@@ -196,7 +197,7 @@ func (p *prober) keyOf(key []vec.Value, at rowRef) []vec.Value {
 		case part.data.loose != nil:
 			key = append(key, peek(part.data.loose[column], at.row))
 		default:
-			key = append(key, p.lasting(p.parts[at.part].keys[i], at.row))
+			key = append(key, p.value(p.parts[at.part].keys[i], at.row))
 		}
 	}
 	return key

@@ -38,6 +38,7 @@ type loader struct {
 	loose   []*vec.Vector
 	// unsorted allows partitions in any order, and more than once.
 	unsorted bool
+	stored   bool // the segment goes to a file
 	// lender, set for a segment in memory, knows the dictionaries that it can share.
 	lender *DB
 
@@ -105,6 +106,7 @@ func (l *loader) stage(in flow.Stream) error {
 	}
 	for w := range l.env.Workers(info) {
 		s := &stager{loader: l, number: w, coders: make([]coder, len(l.types)), bounds: slices.Repeat([]vec.Bounds{noValues}, len(l.types))}
+		s.bits = make([]int64, len(l.types))
 		for i, t := range l.types {
 			s.coders[i].entries = entryList{acct: l.env.Mem, typ: t}
 		}

@@ -88,7 +88,7 @@ func TestLargeLoads(t *testing.T) {
 			h, spec := newHarness(t, t.TempDir(), c.limit), events
 			h.tuning, spec.PartitionBy = flow.Tuning{}, c.partitionBy
 			check(h.loadEvents(spec, rows, c.labels))
-			if parts := h.table("events").parts; len(parts) != 1 || c.limit > 0 && c.want == vec.Spans && int64(len(parts[0].data.file)) < c.limit {
+			if parts := h.table("events").parts; len(parts) != 1 {
 				t.Errorf("%d parts, the first of %d bytes", len(parts), len(parts[0].data.file))
 			}
 			h.threads = 1

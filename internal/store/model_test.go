@@ -307,7 +307,7 @@ func TestAgainstModel(t *testing.T) {
 		}}
 		spec.PartitionBy = r.Perm(3)[:r.IntN(2)*r.IntN(3)]
 		dir := ""
-		if r.IntN(3) == 0 {
+		if r.IntN(2) == 0 {
 			dir = t.TempDir()
 		}
 		h := newHarness(t, dir, 0)

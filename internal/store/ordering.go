@@ -25,7 +25,7 @@ func newOrdering(data, rows *segment, columns []int) (_ *ordering, err error) {
 	}
 	o := &ordering{keys: make([]*reader, len(columns)), count: data.rows}
 	for i, column := range columns {
-		if o.keys[i], err = data.cols[column].open(); err != nil {
+		if o.keys[i], err = data.cols[column].openSparse(); err != nil {
 			return nil, err
 		}
 	}
@@ -42,11 +42,10 @@ func newOrdering(data, rows *segment, columns []int) (_ *ordering, err error) {
 // cellReader reads single values. Its methods may fault. It keeps the first error,
 // after which values are NULL.
 type cellReader struct {
-	err       error
-	one, wide vec.Buffer
+	err error
 }
 
-// value returns a value that is valid until the next call.
+// value returns a value that is valid for as long as the segment.
 func (c *cellReader) value(r *reader, row int) vec.Value {
 	if c.err == nil {
 		var x vec.Value
@@ -56,9 +55,6 @@ func (c *cellReader) value(r *reader, row int) vec.Value {
 	}
 	return vec.NullOf(r.typ)
 }
-
-// lasting returns a value that is valid for as long as the segment.
-func (c *cellReader) lasting(r *reader, row int) vec.Value { return c.value(r, row) }
 
 func (c *cellReader) rowAt(o *ordering, place int) int {
 	if o.rows == nil {

@@ -53,6 +53,7 @@ type scan struct {
 	batch   int
 	order   *rowOrder
 	rowIDs  bool
+	fetches bool // it serves a fetcher, and has no morsels
 	morsels []morsel
 	next    flow.Counter
 	cols    [][]scanColumn // by part; nil for a part with no morsel
@@ -197,8 +198,12 @@ func (s *scan) openColumns(parts, columns []int) error {
 			return err
 		}
 		domain, patched := flow.Domain{NoNulls: true}, false
+		open, sparse := (*column).open, slices.ContainsFunc(parts, func(p int) bool { return s.sparse(sources[p]) })
+		if sparse {
+			open = (*column).openSparse
+		}
 		for n, p := range parts {
-			r, err := sources[p].open()
+			r, err := open(sources[p])
 			if err != nil {
 				return err
 			}
@@ -216,6 +221,7 @@ func (s *scan) openColumns(parts, columns []int) error {
 		}
 		var shared *sharedDict
 		switch {
+		case sparse:
 		case len(parts) == 1 && !patched:
 			if r := s.cols[parts[0]][i].reader; r.entries.sorted {
 				domain.Dict = r.whole.Dict
@@ -237,6 +243,12 @@ func (s *scan) openColumns(parts, columns []int) error {
 		s.info.Domains[i] = domain
 	}
 	return nil
+}
+
+// sparse reports whether a column's dictionary is too large to open for the rows
+// wanted. A fetch cannot know them, and must promise the same to each worker.
+func (s *scan) sparse(c *column) bool {
+	return c.hasEntryPages() && (s.fetches || !c.entriesVerified.Load() && s.info.Rows*sparseScan < int64(c.dictLen()))
 }
 
 // patchesOf lists the patches of a column, in every part.

@@ -177,7 +177,7 @@ func (s *search) collect(dst []uint32) error {
 		for x.lo < x.hi {
 			seg := s.rows.seg
 			chunk := seg.chunkOf(x.lo)
-			v, err := s.rows.chunk(chunk)
+			v, err := s.rows.inPlace(chunk)
 			if err != nil {
 				return err
 			}

@@ -110,6 +110,9 @@ func (s *segment) release() {
 	for _, d := range s.dicts {
 		d.release()
 	}
+	for i := 0; s.loaded.Load() && i < len(s.cols); i++ {
+		s.cols[i].copy.Load().free(s.db)
+	}
 	if s.file != nil {
 		unmapFile(s.file)
 	}
@@ -138,6 +141,11 @@ func (s *segment) memory() int64 {
 	for _, d := range s.dicts {
 		if d != nil {
 			size += d.acct.Used()
+		}
+	}
+	for i := 0; s.loaded.Load() && i < len(s.cols); i++ {
+		if p := s.cols[i].copy.Load(); p != nil {
+			size += p.size
 		}
 	}
 	return size
@@ -185,7 +193,7 @@ func (s *segment) readTrailer() error {
 		return s.damaged("the checksum of its directory does not match")
 	}
 	s.payload, s.blocks = s.file[:start-int(blocks)], s.file[start-int(blocks):start]
-	s.loaded.Store(true)
+	defer s.loaded.Store(true)
 	return s.readDirectory(s.file[start:end])
 }
 

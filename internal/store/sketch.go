@@ -94,7 +94,7 @@ func (c *column) readProfile() (p profile, err error) {
 	}
 	p.extremes = extremes{true, vec.NullOf(c.typ), vec.NullOf(c.typ)}
 	for chunk := range z.states {
-		p.text += float64(z.states[chunk].text.size)
+		p.text += float64(z.states[chunk].plainText)
 		p.extremes.widen(z.extremesAt(chunk))
 	}
 	if c.coded() {
@@ -129,14 +129,15 @@ func (c *column) sample(into *sketch) (float64, error) {
 	if c.phys == vec.Spans {
 		taken = min(chunks, 4)
 	}
+	var buf vec.Buffer
 	var halves [2]sketch
 	rows := 0
 	for i := range taken {
-		v, err := r.chunk(i * chunks / taken)
+		v, err := r.chunk(&buf, i*chunks/taken)
 		if err != nil {
 			return 0, err
 		}
-		halves[i%2].add(&v)
+		halves[i%2].add(v)
 		rows += v.Len
 	}
 	into.merge(&halves[0])

@@ -64,6 +64,7 @@ type stager struct {
 	pieces []piece
 	coders []coder      // by column
 	bounds []vec.Bounds // likewise, of integer-like values
+	bits   []int64      // likewise, about how many they would take in frames
 	cells  []cell       // not yet given to a piece
 	slabs  [][]byte
 	key    []vec.Value // the partition of the last piece
@@ -204,6 +205,7 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	if v.IsFlat() && v.Phys.IsInt() && int(c.nulls) < v.Len {
 		bounds = s.ranger.bounds(v)
 		s.bounds[column] = s.bounds[column].Union(bounds)
+		s.bits[column] += int64(v.Len * frameWidth(bounds))
 	}
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:
@@ -313,7 +315,7 @@ func (s *stager) markUsed(c *coder, v *vec.Vector) (err error) {
 // but never repeated, counting them is far cheaper than coding them in vain.
 func (s *stager) paused(column int) bool {
 	c := &s.coders[column]
-	if c.seen == nil && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/128 && !s.codings[column].required {
+	if c.seen == nil && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/32 && !s.codings[column].required {
 		c.seen = new(sketch)
 		c.seen.add(c.entries.vector())
 	}

@@ -59,7 +59,9 @@ type zones struct {
 
 func (c *column) zones() (z zones, err error) {
 	z.seg = c.seg
-	if z.states, err = c.chunks(); err == nil {
+	l, err := c.chunks()
+	if err == nil {
+		z.states = l.states
 		z.extremes, err = c.extremes()
 	}
 	return z, err
