@@ -5,6 +5,7 @@ package chars
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
@@ -71,29 +72,33 @@ func Boundary(s string, n int64) int {
 	return len(s)
 }
 
-// appendFlipped appends ASCII text with the case of the letters from first on changed.
-func appendFlipped(dst []byte, s string, first byte) []byte {
+// appendFlipped appends the ASCII at the start of s, with the case of the letters
+// from first on changed, and returns the rest.
+func appendFlipped(dst []byte, s string, first byte) (_ []byte, rest string) {
 	const letters, caseBit = 26, 0x20
-	for ; len(s) >= 8; s = s[8:] {
-		// Adding carries into a byte's high bit from a chosen value on.
-		w := word(s)
-		among := (w + (0x80-uint64(first))*eachByte) &^ (w + (0x80-uint64(first)-letters)*eachByte) & highBits
-		dst = binary.LittleEndian.AppendUint64(dst, w^among>>2)
-	}
-	for _, c := range []byte(s) {
-		if c-first < letters {
-			c ^= caseBit
+	// Adding these carries into a byte's high bit from the first letter on, and after the last.
+	from, past := (0x80-uint64(first))*eachByte, (0x80-uint64(first)-letters)*eachByte
+	dst = slices.Grow(dst, len(s))
+	out, at := dst[len(dst):][:len(s)], 0
+	for ; at+8 <= len(s); at += 8 {
+		w := word(s[at : at+8])
+		if w&highBits != 0 {
+			break
 		}
-		dst = append(dst, c)
+		binary.LittleEndian.PutUint64(out[at:at+8], w^((w+from)&^(w+past)&highBits)>>2)
 	}
-	return dst
+	for ; at < len(s) && s[at] < utf8.RuneSelf; at++ {
+		if out[at] = s[at]; s[at]-first < letters {
+			out[at] ^= caseBit
+		}
+	}
+	return dst[:len(dst)+at], s[at:]
 }
 
 // AppendLower appends s in small letters.
 func AppendLower(dst []byte, s string) []byte {
-	at := plain(s)
-	dst = appendFlipped(dst, s[:at], 'A')
-	for _, r := range s[at:] {
+	dst, s = appendFlipped(dst, s, 'A')
+	for _, r := range s {
 		dst = utf8.AppendRune(dst, unicode.ToLower(r))
 	}
 	return dst
@@ -101,9 +106,8 @@ func AppendLower(dst []byte, s string) []byte {
 
 // AppendUpper appends s in capitals.
 func AppendUpper(dst []byte, s string) []byte {
-	at := plain(s)
-	dst = appendFlipped(dst, s[:at], 'a')
-	for _, r := range s[at:] {
+	dst, s = appendFlipped(dst, s, 'a')
+	for _, r := range s {
 		if r == 'ß' {
 			r = 'ẞ' // which Unicode lowers to ß, but does not give as its capital
 		}

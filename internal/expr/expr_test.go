@@ -2,9 +2,13 @@ package expr_test
 
 import (
 	"errors"
+	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/sumac/sumac/internal/expr"
@@ -127,6 +131,75 @@ func TestOncePerDictionaryEntry(t *testing.T) {
 	}
 	if rows != 3 {
 		t.Errorf("the function ran %d times for 3 entries", rows)
+	}
+}
+
+// largeDictionary has the texts of 100000 to 199999, which are in order.
+func largeDictionary() *vec.Dict {
+	values := make([]vec.Value, 100_000)
+	for i := range values {
+		values[i] = vec.TextOf(strconv.Itoa(100_000 + i))
+	}
+	return &vec.Dict{Values: vec.FromValues(varchar, values), Sorted: true}
+}
+
+func drawn(r *rand.Rand, dict *vec.Dict, entries int) *vec.Batch {
+	codes, valid := make([]int32, 300), make(vec.Mask, 5)
+	for i := range codes {
+		codes[i], valid[i/64] = int32(r.IntN(entries)*(dict.Values.Len/entries)), r.Uint64()|r.Uint64()
+	}
+	v := vec.Flat(varchar, vec.I32, codes)
+	v.Dict, v.Valid = dict, valid
+	return batchOf(&v)
+}
+
+func TestOnlyEntriesThatAreUsed(t *testing.T) {
+	rows, dict, r := 0, largeDictionary(), rand.New(rand.NewPCG(1, 2))
+	site := expr.Site{Name: "counted", Args: []*expr.Expr{fn("lower", expr.Col(0, varchar))}}
+	counted := must(site.Apply(bigint, new(expr.Measures((*expr.Invocation).Ints, func(*expr.Row) int64 { rows++; return 0 }))))
+	ev := evaluator(t, flow.Info{Rows: 1e7, Domains: []flow.Domain{{Dict: dict}}}, counted)
+	for range 200 {
+		must(ev.Project(drawn(r, dict, 50)))
+	}
+	if rows > 300+50 { // the first batch is computed as it comes
+		t.Errorf("the function ran %d times for 50 entries", rows)
+	}
+}
+
+// Two workers go from computing rows, through remembering entries, to a table that both fill.
+func TestLargeDictionaryAgreesWithFlatRows(t *testing.T) {
+	dict, s := largeDictionary(), expr.Col(0, varchar)
+	number := must(expr.Cast(s, bigint, 0))
+	for _, e := range []*expr.Expr{
+		fn("like", s, text("%77%")), fn("right", s, integer(2)), fn("coalesce", fn("nullif", fn("%", number, integer(3)), integer(0)), integer(7)),
+		fn("//", integer(1000), fn("%", number, integer(499))), fn("<", s, text("15")), fn(">=", text("150000"), s), fn("<>", s, text("150000")), fn("=", s, text("2")),
+	} {
+		for _, rows := range []int64{10, 1e7} {
+			env := flow.NewEnv(t.Context(), 2, newEnv(t, 1<<30).Mem)
+			prog := must(expr.Compile(env, flow.Info{Rows: rows, Domains: []flow.Domain{{Dict: dict}}}, e))
+			var workers sync.WaitGroup
+			for w := range uint64(2) {
+				ev, plain, r := prog.Evaluator(), evaluator(t, flow.Info{}, e), rand.New(rand.NewPCG(w, 3))
+				workers.Go(func() {
+					defer ev.Close()
+					for range 40 {
+						b := drawn(r, dict, 100_000)
+						flat := batchOf(new(vec.Buffer).Flatten(b.Cols[0]))
+						run := (*expr.Evaluator).Project
+						if e.Type == boolean {
+							run = (*expr.Evaluator).Filter
+						}
+						got, err := run(ev, b)
+						want, wantErr := run(plain, flat)
+						if selected(got) != selected(want) || fmt.Sprint(err) != fmt.Sprint(wantErr) {
+							t.Errorf("%s differs, with errors %v and %v", e, err, wantErr)
+							return
+						}
+					}
+				})
+			}
+			workers.Wait()
+		}
 	}
 }
 

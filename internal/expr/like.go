@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 func bindLike(s *Site) (*Expr, error) {
@@ -25,6 +26,8 @@ type piece struct {
 
 // segment is the part of a pattern between two % signs.
 type segment []piece
+
+func (g segment) isEmpty() bool { return len(g) == 1 && g[0] == piece{} }
 
 // match returns what follows the segment at the start of s.
 func (g segment) match(s string) (rest string, ok bool) {
@@ -79,6 +82,7 @@ type liker struct {
 	segments        []segment
 	reason          string
 	args            RowReader
+	shadow          vec.Buffer // the batch in small letters
 	lowered         []byte
 }
 
@@ -94,7 +98,12 @@ func (l *liker) run(c *Invocation) {
 	for _, i := range c.Rows() {
 		a := l.args.Read(i)
 		l.use(a)
-		if out[i] = l.matches(a.S[0]); l.reason != "" {
+		s := a.S[0]
+		if l.fold {
+			l.lowered = chars.AppendLower(l.lowered[:0], s)
+			s = Borrow(l.lowered)
+		}
+		if out[i] = l.matches(s); l.reason != "" {
 			c.Fail(i, l.reason)
 		}
 	}
@@ -111,18 +120,34 @@ func (l *liker) use(a *Row) {
 // the longest literal which the pattern has between two % signs.
 func (l *liker) runAlike(c *Invocation) {
 	needle, last := "", len(l.segments)-1
-	for k := 1; k < last && !l.fold; k++ {
+	for k := 1; k < last; k++ {
 		for _, p := range l.segments[k] {
 			if len(p.literal) > len(needle) {
 				needle = p.literal
 			}
 		}
 	}
-	if len(l.pattern) == len(needle)+len("%%") && needle != "" {
+	if l.fold {
+		defer func(v *vec.Vector) { c.Args[0].Vector = v }(c.Args[0].Vector)
+		c.Args[0].Vector = l.lower(c)
+	}
+	if needle != "" && last == 2 && l.segments[0].isEmpty() && l.segments[2].isEmpty() && len(l.segments[1]) == 1 && l.segments[1][0].skip == 0 {
 		c.Matches(needle, nil)
 	} else {
 		c.Matches(needle, l.matches)
 	}
+}
+
+// lower returns the call's texts in small letters.
+func (l *liker) lower(c *Invocation) *vec.Vector {
+	x, v := c.Args[0].Texts(), l.shadow.Reset(varchar, vec.Spans, c.N)
+	for _, i := range c.Rows() {
+		if !c.Afford(len(v.Heap) + len(x.At(i))) {
+			break
+		}
+		l.shadow.SetTail(int(i), chars.AppendLower(v.Heap, x.At(i)))
+	}
+	return v
 }
 
 func (l *liker) compile(pattern, escape string) {
@@ -163,10 +188,6 @@ func (l *liker) compile(pattern, escape string) {
 
 // matches takes the first place that fits each segment: a later one could only leave less for the rest.
 func (l *liker) matches(s string) bool {
-	if l.fold {
-		l.lowered = chars.AppendLower(l.lowered[:0], s)
-		s = Borrow(l.lowered)
-	}
 	last := len(l.segments) - 1
 	s, ok := l.segments[0].match(s)
 	if last == 0 {

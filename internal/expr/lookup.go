@@ -2,13 +2,20 @@ package expr
 
 import (
 	"math/bits"
+	"sort"
+	"strings"
 
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// lookup computes an expression of one column from a table where it has one,
-// and otherwise directly. The table is the program's, or is built for a
-// dictionary once enough rows have arrived with it.
+// A dictionary's entries are remembered once a worker has had a row for one in
+// memoFrom of them, and all are computed, which is quicker for each, once one in
+// tableFrom has been.
+const memoFrom, tableFrom = 256, 8
+
+// lookup computes an expression of one column from a table where it has one. The
+// table is the program's, or is filled for a dictionary whose rows use enough
+// of its entries. Until then, each entry that is used is computed once.
 type lookup struct {
 	ev *Evaluator
 	e  *Expr
@@ -17,17 +24,21 @@ type lookup struct {
 	node      node
 	predicate predicate
 
-	table *table
-	fixed bool      // the table is the program's
-	dict  *vec.Dict // the last to arrive
-	seen  int       // rows that came with it, or -1 if its table could not be built
+	table   *table
+	fixed   bool      // the table is the program's
+	dict    *vec.Dict // the last to arrive
+	filling *filling  // of its table
+	shared  bool      // the filling is the program's
+	memo    *memo
+	seen    int // rows that came with it, or -1 if there is no memory for a memo
+	run     run // where a comparison holds in it, if it is sorted
 
-	entries   []uint32
-	results   vec.Dict
-	input     Operand
-	flat, buf vec.Buffer
-	bad       vec.Mask
-	truth     truthTest
+	entries, rows []uint32
+	results       vec.Dict
+	input         Operand
+	flat, buf     vec.Buffer
+	live          vec.Mask
+	truth         truthTest
 }
 
 func (b *builder) looksUp(e *Expr) bool {
@@ -50,56 +61,157 @@ func (b *builder) lookup(e *Expr, buildDirect func(*lookup)) *lookup {
 	return l
 }
 
-// find returns the table for column v, or nil.
+// turnTo forgets all about any other dictionary.
+func (l *lookup) turnTo(dict *vec.Dict) {
+	if dict == l.dict {
+		return
+	}
+	l.drop()
+	l.dict, l.seen, l.run = dict, 0, searchSorted(l.e, dict)
+	l.filling = l.ev.prog.fillings[l.e]
+	if l.shared = l.filling != nil && l.filling.table.input == dict; !l.shared {
+		l.filling = newFilling(&table{input: dict, entries: dict.Values.Len}, l.e, false)
+	}
+}
+
+// find returns the table for column v. Failing that, it brings any memo up to date.
 func (l *lookup) find(v *vec.Vector, sel vec.Mask) *table {
 	if l.fixed {
 		return l.table
 	}
 	if v.Dict == nil || v.Const {
+		l.dropMemo()
 		return nil
 	}
-	if v.Dict != l.dict {
-		l.drop()
-		l.dict, l.seen = v.Dict, 0
+	if l.turnTo(v.Dict); l.table != nil {
+		return l.table
 	}
-	if entries := v.Dict.Values.Len; l.table == nil && l.seen >= 0 && entries <= maxDictTable {
-		if l.seen += sel.Count(v.Len); l.seen*entriesPerRow >= entries {
-			l.table = &table{input: v.Dict, entries: entries}
-			if l.table.fill(l.ev.prog, l.e, false) != nil {
-				l.drop() // short of memory: the direct way gives the same answers
-				l.seen = -1
-			}
-		}
+	entries, rows := v.Dict.Values.Len, sel.Count(v.Len)
+	if l.seen >= 0 {
+		l.seen += rows
+	}
+	if l.memo == nil {
+		l.filling.used.Add(int64(rows))
+	}
+	if l.filling.used.Load()*tableFrom >= int64(entries) && entries <= maxDictTable {
+		l.filling.help(l.ev.prog)
+	}
+	if l.table = l.filling.done.Load(); l.table != nil {
+		l.dropMemo()
+	} else if l.e.costly && l.seen*memoFrom >= entries && l.remember(v, sel) != nil {
+		l.dropMemo() // short of memory: the direct way gives the same answers
+		l.seen = -1
 	}
 	return l.table
 }
 
-func (l *lookup) drop() {
-	if l.table != nil && !l.fixed {
-		l.table.free(l.ev.prog.account())
-		l.table = nil
+func (l *lookup) remember(v *vec.Vector, sel vec.Mask) (err error) {
+	if l.memo == nil {
+		if l.memo, err = newMemo(l.ev.prog, l.e, v.Dict.Values.Len); err != nil {
+			return err
+		}
 	}
+	l.entries, l.rows = vec.Codes(l.entries, v), l.live.And(sel, v.Valid, v.Len).Rows(l.rows, v.Len)
+	err = l.memo.learn(v.Dict, l.entries, l.rows)
+	l.filling.used.Add(int64(len(l.memo.fresh)))
+	return err
+}
+
+// recall is gather from the memo.
+func (l *lookup) recall(v *vec.Vector, sel vec.Mask) *vec.Vector {
+	for i, code := range l.entries {
+		if l.entries[i] = 0; v.Valid.Has(i) {
+			l.entries[i] = l.memo.places[code]
+		}
+	}
+	if l.memo.failed != nil {
+		l.raise(l.memo.failed, sel)
+	}
+	return l.buf.Gather(l.memo.column.Vector(), l.entries)
+}
+
+func (l *lookup) dropMemo() {
+	if l.memo != nil {
+		l.memo.free()
+		l.memo = nil
+	}
+}
+
+func (l *lookup) drop() {
+	if l.dropMemo(); l.fixed {
+		return
+	}
+	if l.table != nil && !l.shared {
+		l.table.free(l.ev.prog.account())
+	}
+	l.table, l.dict = nil, nil
 }
 
 func (l *lookup) eval(sel vec.Mask) *vec.Vector {
 	v := l.ev.batch.Cols[l.e.reads]
 	if t := l.find(v, sel); t != nil {
 		return l.gather(t, v, sel)
+	} else if l.memo != nil {
+		return l.recall(v, sel)
 	}
 	return l.node.eval(sel)
 }
 
 func (l *lookup) test(sel vec.Mask) (yes, known vec.Mask) {
 	v := l.ev.batch.Cols[l.e.reads]
-	t := l.find(v, sel)
-	switch {
-	case t == nil:
-		return l.predicate.test(sel)
-	case !t.isRun:
-		return l.truth.masks(l.gather(t, v, sel))
+	if !l.fixed && v.Dict != nil && !v.Const {
+		if l.turnTo(v.Dict); l.run.known {
+			return l.run.test(&l.truth.yes, v)
+		}
 	}
-	markInts(&l.truth.yes, v, int64(t.first), int64(t.last), !t.truth)
-	return l.truth.yes.And(l.truth.yes, v.Valid, v.Len), v.Valid
+	switch t := l.find(v, sel); {
+	case t != nil && t.run.known:
+		return t.run.test(&l.truth.yes, v)
+	case t != nil:
+		return l.truth.masks(l.gather(t, v, sel))
+	case l.memo != nil:
+		return l.truth.masks(l.recall(v, sel))
+	}
+	return l.predicate.test(sel)
+}
+
+// run is a condition that is true, or else false, for just one stretch of a dictionary's codes.
+type run struct {
+	known, truth bool
+	first, last  int
+}
+
+func (r run) test(yes *vec.Mask, v *vec.Vector) (_, known vec.Mask) {
+	markInts(yes, v, int64(r.first), int64(r.last), !r.truth)
+	return yes.And(*yes, v.Valid, v.Len), v.Valid
+}
+
+// searchSorted finds the run of a comparison of text with a constant, without reading the whole dictionary.
+func searchSorted(e *Expr, dict *vec.Dict) run {
+	r, ok := comparisons[e.Name]
+	if !ok || r.nullIsValue || !dict.Sorted || !e.Args[0].Type.IsBytes() {
+		return run{}
+	}
+	column, constant := e.Args[0], e.Args[1]
+	if column.Op == OpConst {
+		column, constant, r.swap = constant, column, !r.swap
+	}
+	if column.Op != OpColumn || constant.Op != OpConst {
+		return run{}
+	}
+	n := dict.Values.Len
+	below, found := sort.Find(n, func(i int) int { return strings.Compare(constant.Value.Text, Borrow(dict.Values.Bytes(i))) })
+	above := below
+	if found {
+		above++
+	}
+	switch {
+	case !r.less:
+		return run{true, !r.negate, below, above - 1}
+	case r.swap:
+		return run{true, !r.negate, above, n - 1}
+	}
+	return run{true, !r.negate, 0, below - 1}
 }
 
 // gather looks up every row of v.
@@ -128,7 +240,7 @@ func (l *lookup) gather(t *table, v *vec.Vector, sel vec.Mask) *vec.Vector {
 		}
 	}
 	if t.failed != nil {
-		l.raise(t, sel)
+		l.raise(t.failed, sel)
 	}
 	if t.hasNull {
 		return l.buf.Gather(&t.results, l.entries)
@@ -143,11 +255,11 @@ func (l *lookup) gather(t *table, v *vec.Vector, sel vec.Mask) *vec.Vector {
 }
 
 // raise takes the direct way for the selected rows whose entry failed, to get their error.
-func (l *lookup) raise(t *table, sel vec.Mask) {
+func (l *lookup) raise(failed, sel vec.Mask) {
 	n := len(l.entries)
-	bad := l.bad.Fill(n, false)
+	bad := l.live.Fill(n, false)
 	for i, entry := range l.entries {
-		if t.failed.Has(int(entry)) && sel.Has(i) {
+		if failed.Has(int(entry)) && sel.Has(i) {
 			bad.Set(i)
 		}
 	}

@@ -16,14 +16,15 @@ type Program struct {
 	exprs   []*Expr
 	domains []flow.Domain
 
-	tables map[*Expr]*table  // results worked out for all that a column can hold
-	labels map[*Expr]*labels // CASEs that choose among text constants
-	sets   map[*Expr]*Set    // long IN lists
+	tables   map[*Expr]*table   // results worked out for all that a column can hold
+	fillings map[*Expr]*filling // tables that wait until the rows show them to be worth it
+	labels   map[*Expr]*labels  // CASEs that choose among text constants
+	sets     map[*Expr]*Set     // long IN lists
 }
 
 // Compile prepares expressions over the columns of a stream.
 func Compile(env *flow.Env, in flow.Info, exprs ...*Expr) (*Program, error) {
-	p := &Program{env: env, exprs: exprs, tables: map[*Expr]*table{}, labels: map[*Expr]*labels{}, sets: map[*Expr]*Set{}}
+	p := &Program{env: env, exprs: exprs, tables: map[*Expr]*table{}, fillings: map[*Expr]*filling{}, labels: map[*Expr]*labels{}, sets: map[*Expr]*Set{}}
 	for _, e := range exprs {
 		if err := p.prepareLists(e); err != nil {
 			return nil, err
@@ -56,6 +57,11 @@ func (p *Program) prepare(e *Expr, in flow.Info) (d flow.Domain, err error) {
 		if t != nil {
 			return t.domain(in.Domain(e.reads)), nil
 		}
+	}
+	if p.fillings[e] != nil { // and so its parts need no tables
+		column := in.Domain(e.reads)
+		in, column.Dict = flow.Info{Domains: make([]flow.Domain, e.reads+1)}, nil
+		in.Domains[e.reads] = column
 	}
 	args := make([]flow.Domain, len(e.Args))
 	for i, a := range e.Args {

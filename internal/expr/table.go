@@ -2,6 +2,8 @@ package expr
 
 import (
 	"bytes"
+	"hash/maphash"
+	"math/bits"
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
@@ -12,12 +14,12 @@ import (
 )
 
 const (
-	maxDictTable  = 1 << 20 // entries
+	maxDictTable  = 1 << 24 // entries
 	maxRangeTable = 1 << 16
-	// rowsPerEntry is how many rows must use a table over a range to repay it,
-	// and entriesPerRow how far a dictionary may outnumber the rows seen with it.
-	rowsPerEntry  = 4
-	entriesPerRow = 8
+	// rowsPerEntry is how many rows must use a table over a range to repay it.
+	rowsPerEntry = 4
+	// partEntries is how many entries of a table one worker takes at a time.
+	partEntries = 8 * vec.BatchRows
 )
 
 // table holds an expression's result for each value that its one column can
@@ -32,9 +34,7 @@ type table struct {
 	failed  vec.Mask   // the entries that raise an error; nil if none does
 	hasNull bool       // some entry before the last is NULL
 
-	// A condition is often true, or else false, for just one run of a dictionary's codes.
-	isRun, truth bool
-	first, last  int
+	run run
 
 	column *vec.Column
 	codes  []int32
@@ -49,7 +49,10 @@ func (p *Program) streamTable(e *Expr, in flow.Info) (*table, error) {
 	switch span := uint64(d.Bounds.Max - d.Bounds.Min); {
 	case d.Dict != nil:
 		t.input, t.entries = d.Dict, d.Dict.Values.Len
-		if t.entries > maxDictTable || in.Rows != flow.Unknown && int64(t.entries) > max(in.Rows, vec.BatchRows) {
+		// A large dictionary is worked through ahead only for the sake of the results' own.
+		ahead := e.Type.IsBytes() && (in.Rows == flow.Unknown || int64(t.entries) <= in.Rows)
+		if t.entries > maxDictTable || t.entries > vec.BatchRows && !ahead {
+			p.fillings[e] = newFilling(t, e, false)
 			return nil, nil
 		}
 	case d.Bounds.Known && e.costly && span < maxRangeTable && int64(span+1)*rowsPerEntry <= in.Rows:
@@ -57,59 +60,33 @@ func (p *Program) streamTable(e *Expr, in flow.Info) (*table, error) {
 	default:
 		return nil, nil
 	}
-	if err := t.fill(p, e, true); err != nil {
-		// Evaluating row by row needs less memory, and gives the same answers.
-		t.free(p.account())
+	f := newFilling(t, e, true)
+	if err := p.env.Pool.Run(len(f.parts), func(int) error { f.help(p); return nil }); err != nil {
+		return nil, err
+	}
+	if f.done.Load() == nil { // evaluating row by row needs less memory, and gives the same answers
 		return nil, p.env.Ctx.Err()
 	}
 	p.tables[e] = t
 	return t, nil
 }
 
-// fill evaluates e on every entry. If sorted, text results get a sorted dictionary.
-func (t *table) fill(p *Program, e *Expr, sorted bool) error {
-	var inputType types.Type
-	e.Walk(func(x *Expr) bool {
-		if x.Op == OpColumn {
-			inputType = x.Type
-		}
-		return true
-	})
-	ev := (&Program{env: p.env, sets: p.sets}).Evaluator()
-	defer ev.Close()
-	b := newBuilder(ev)
-	b.direct = true
-	root := b.value(e)
-
-	t.column = vec.NewColumn(p.account(), e.Type)
-	failed := make(vec.Mask, vec.Words(t.entries+1))
-	batch := vec.Batch{Cols: make([]*vec.Vector, e.reads+1)}
-	var buf vec.Buffer
-	for lo := 0; lo <= t.entries; lo += batch.Len {
-		batch.Cols[e.reads] = t.inputs(&buf, inputType, lo, min(lo+vec.BatchRows, t.entries))
-		batch.Len = batch.Cols[e.reads].Len
-		ev.start(&batch)
-		ev.failed.Fill(batch.Len, false)
-		v := root.eval(nil)
-		if ev.err != nil {
-			return ev.err
-		}
-		if err := p.env.Ctx.Err(); err != nil {
-			return err
-		}
-		failed.CopyFrom(lo, ev.failed, 0, batch.Len)
-		if err := t.column.Append(v); err != nil {
+// assemble makes the results of the parts, in order, the table's. If sorted, text
+// results get a sorted dictionary.
+func (t *table) assemble(acct *mem.Account, parts []results, sorted bool) error {
+	all := parts[0]
+	t.column, parts[0] = all.column, results{}
+	for _, part := range parts[1:] {
+		if err := all.append(part.column.Vector(), part.failed); err != nil {
 			return err
 		}
 	}
-	if t.results = *t.column.Vector(); !none(failed, t.entries+1) {
-		t.failed = failed
-	}
+	t.results, t.failed = *t.column.Vector(), all.failed
 	t.summarise()
-	if e.Type.IsBytes() {
-		return t.encode(p.account(), sorted)
+	if t.results.Type.IsBytes() {
+		return t.encode(acct, sorted)
 	}
-	if e.Type.Kind == types.Boolean {
+	if t.results.Type.Kind == types.Boolean {
 		t.findRun()
 	}
 	return nil
@@ -164,14 +141,15 @@ func (t *table) findRun() {
 	}
 	truths := vec.Data[int8](&t.results)[:t.entries]
 	for _, value := range []int8{1, 0} {
-		if t.first = slices.Index(truths, value); t.first < 0 {
+		first, last := slices.Index(truths, value), len(truths)-1
+		if first < 0 {
 			continue
 		}
-		for t.last = len(truths) - 1; truths[t.last] != value; {
-			t.last--
+		for truths[last] != value {
+			last--
 		}
-		if !slices.Contains(truths[t.first:t.last], 1-value) {
-			t.isRun, t.truth = true, value == 1
+		if !slices.Contains(truths[first:last], 1-value) {
+			t.run = run{true, value == 1, first, last}
 			return
 		}
 	}
@@ -199,36 +177,50 @@ func (t *table) encode(acct *mem.Account, sorted bool) (err error) {
 	return nil
 }
 
-// sortDistinct cuts values down to the distinct valid results, in order, and sets the codes.
+// sortDistinct cuts values down to the distinct valid results, in order, and sets the
+// codes. They are often far fewer than the entries, so it hashes before it sorts.
 func (t *table) sortDistinct(acct *mem.Account, values *vec.Vector) error {
 	spans := vec.Data[vec.Span](values)
+	text := func(s vec.Span) []byte { return values.Heap[s.Off:][:s.Len] }
 	type entry struct {
-		span vec.Span
-		row  int32
+		span   vec.Span
+		number int32
 	}
-	order, err := mem.Alloc[entry](acct, len(spans))
+	distinct, err := mem.Extend(acct, []entry(nil), len(spans))
+	defer mem.Free(acct, distinct)
 	if err != nil {
 		return err
 	}
-	defer mem.Free(acct, order)
-	order = order[:0]
+	slots, err := mem.Alloc[int32](acct, 2<<bits.Len(uint(len(spans)))) // 1 + a number, or 0
+	defer mem.Free(acct, slots)
+	if err != nil {
+		return err
+	}
+	distinct = distinct[:0]
 	for i, s := range spans {
-		if t.results.Valid.Has(i) {
-			order = append(order, entry{s, int32(i)})
+		if !t.results.Valid.Has(i) {
+			continue
 		}
-	}
-	compare := func(a, b entry) int {
-		return bytes.Compare(values.Heap[a.span.Off:][:a.span.Len], values.Heap[b.span.Off:][:b.span.Len])
-	}
-	slices.SortFunc(order, compare)
-	code := 0
-	for i, x := range order {
-		if i > 0 && compare(order[i-1], x) != 0 {
-			code++
+		at := int(maphash.Bytes(seed, text(s))) & (len(slots) - 1)
+		for slots[at] != 0 && !bytes.Equal(text(distinct[slots[at]-1].span), text(s)) {
+			at = (at + 1) & (len(slots) - 1)
 		}
-		spans[code], t.codes[x.row] = x.span, int32(code)
+		if slots[at] == 0 {
+			distinct = append(distinct, entry{s, int32(len(distinct))})
+			slots[at] = int32(len(distinct))
+		}
+		t.codes[i] = slots[at] - 1
 	}
-	*values = values.Slice(0, code+1)
+	slices.SortFunc(distinct, func(a, b entry) int { return bytes.Compare(text(a.span), text(b.span)) })
+	codes := slots // by number
+	codes[0] = 0
+	for code, x := range distinct {
+		spans[code], codes[x.number] = x.span, int32(code)
+	}
+	for i, number := range t.codes {
+		t.codes[i] = codes[number]
+	}
+	*values = values.Slice(0, max(1, len(distinct)))
 	return nil
 }
 
@@ -239,6 +231,8 @@ func (t *table) domain(in flow.Domain) flow.Domain {
 }
 
 func (t *table) free(acct *mem.Account) {
-	t.column.Free()
+	if t.column != nil {
+		t.column.Free()
+	}
 	mem.Free(acct, t.codes)
 }

@@ -49,6 +49,7 @@ func (m *matcher) use(pattern string) bool {
 	// The pattern is checked alone first, so that it cannot close the group put around it.
 	_, err := syntax.Parse(pattern, syntax.Perl)
 	if err == nil {
+		m.Matcher = regex.Matcher{}
 		m.Regexp, err = regex.Compile(m.prefix + pattern + m.suffix)
 	}
 	if err != nil {

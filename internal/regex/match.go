@@ -16,6 +16,9 @@ type Matcher struct {
 	matches []int
 	stack   []retry
 	budget  int // steps left for this text; negative once they have run out
+
+	asked     int // how often Matches has been
+	automaton *automaton
 }
 
 // retry is a way to go on after a failure: at instruction pc, from any place from at
@@ -32,6 +35,15 @@ const (
 
 // Matches reports whether s holds a match.
 func (m *Matcher) Matches(s string) bool {
+	const worthBuilding = 8 // texts
+	if m.asked++; m.asked == worthBuilding && !m.anchored && m.tail == nil && len(m.prefix) < 2 {
+		m.automaton = newAutomaton(m.tree)
+	}
+	if m.automaton != nil {
+		if found, decided := m.automaton.matches(s); decided {
+			return found
+		}
+	}
 	m.budget = stepsPerByte * (len(s) + len(m.program))
 	if found := m.search(s, 0); m.budget >= 0 {
 		return found

@@ -4,7 +4,8 @@
 // It backtracks, but takes a run of one class of characters in a single step, and
 // tries only the places where the next byte can go on with the pattern. Package
 // regexp stands behind it: for a pattern that repeats something which may be
-// empty, and for any text on which backtracking outgrows a linear budget.
+// empty, and for any text on which backtracking outgrows a linear budget. Where
+// only the fact of a match is wanted, and it might start anywhere, an automaton goes first.
 package regex
 
 import (
@@ -22,6 +23,7 @@ type Regexp struct {
 	// Required is text that every match holds. It may be empty.
 	Required string
 
+	tree    *syntax.Regexp
 	general func() *regexp.Regexp
 	program []instruction // nil to leave every text to general
 
@@ -37,7 +39,7 @@ func Compile(pattern string) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{Groups: tree.MaxCap(), Required: required(tree)}
+	re := &Regexp{Groups: tree.MaxCap(), Required: required(tree), tree: tree}
 	re.general = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 	var c compiler
 	if c.add(tree); !c.declined {

@@ -56,9 +56,9 @@ func TestAgainstRegexp(t *testing.T) {
 		}
 		m := &Matcher{Regexp: re}
 		for range 12 {
-			s := ""
+			s, wide := "", strings.Repeat(",é,É,日,\u212a", r.IntN(2))
 			for range r.IntN(12) {
-				s += among("a,a,b,ab,A,é,É,日,/,1, ,\n,k,\u212a")
+				s += among("a,a,b,ab,A,/,1, ,\n,k" + wide)
 			}
 			agree(t, m, pattern, s)
 		}
