@@ -27,6 +27,8 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return apply("cast", offset, t, &Function{Run: func(c *Invocation) { c.Out = c.Buf.Flatten(c.Buf.Inner().Nulls(t, c.N)) }}, e)
 	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
+	case e.Type.IsJSON() || t.IsJSON():
+		return castJSON(e, t, lenient, offset)
 	case t.IsNested():
 		return castNested(e, t, lenient, offset)
 	case q != nil && t.Kind == types.Decimal:

@@ -39,6 +39,8 @@ func Common(a, b types.Type) (types.Type, bool) {
 	switch {
 	case a == b || a.Kind == types.Null:
 		return b, true
+	case a.IsJSON() || b.IsJSON():
+		return commonJSON(a, b)
 	case b.IsNested() && a.Kind == b.Kind:
 		return commonNested(a, b)
 	case a.IsFloat() && b.Kind == types.Decimal:
@@ -100,7 +102,7 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 
 // readAs reads a text constant that meets type t. A number keeps all its digits.
 func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
-	if t.Kind == types.Null {
+	if t.Kind == types.Null || e.Type.IsJSON() || t.IsJSON() && !spellsJSON(e.Value.Text, t) {
 		return e, nil
 	}
 	if e.Type.IsNested() {

@@ -53,6 +53,10 @@ func (r *Registry) Call(name string, offset int, args ...*expr.Expr) (*expr.Expr
 	if r.Find(Scalar, name) == nil && !expr.IsOperator(name) {
 		return nil, r.Unknown(name, offset)
 	}
+	args, err := r.seeLists(name, offset, args)
+	if err != nil {
+		return nil, err
+	}
 	e, err := r.resolve(name, offset, args)
 	if err != nil {
 		return nil, fault.Locate(err, offset)

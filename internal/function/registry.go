@@ -71,6 +71,7 @@ func build() *Registry {
 		add    func()
 	}{
 		{"general", r.addGeneral},
+		{"JSON", r.addJSON},
 		{"number", r.addMath},
 		{"number", r.addIntegers},
 		{"distribution", r.addDistributions},

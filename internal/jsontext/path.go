@@ -279,3 +279,16 @@ func AppendStep(dst []byte, key Value, i int) []byte {
 	}
 	return append(append(dst, '.'), name...)
 }
+
+// AppendTo appends the spelling of a path that has no wildcard.
+func (p Path) AppendTo(dst []byte) []byte {
+	dst = append(dst, '$')
+	for _, s := range p {
+		if s.kind == member {
+			dst = AppendStep(dst, Value(AppendString(nil, s.key)), 0)
+		} else {
+			dst = AppendStep(dst, "", s.index)
+		}
+	}
+	return dst
+}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/sumac/sumac/internal/textconv"
 )
@@ -95,6 +96,34 @@ func (v Value) Len() (n int) {
 		n++
 	}
 	return n
+}
+
+// Count counts the value with all the keys and values inside it.
+func (v Value) Count() (n int) {
+	s := string(v)
+	for pos := 0; uint(pos) < uint(len(s)); {
+		switch c := s[pos]; {
+		case c == '"':
+			pos, _ = SkipString(s, pos)
+		case c == '{' || c == '[':
+			pos++
+		case c <= ' ' || strings.IndexByte(",:]}", c) >= 0:
+			pos++
+			continue
+		default:
+			pos = SkipScalar(s, pos)
+		}
+		n++
+	}
+	return n
+}
+
+// NumberOf counts the keys and values that start before one that was found inside v.
+func (v Value) NumberOf(part Value) int {
+	if part == "" {
+		return 0
+	}
+	return v[:uintptr(unsafe.Pointer(unsafe.StringData(string(part))))-uintptr(unsafe.Pointer(unsafe.StringData(string(v))))].Count()
 }
 
 // inside returns a string without its quotes.

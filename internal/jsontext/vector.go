@@ -97,8 +97,8 @@ type Strictness uint8
 // The degrees of strictness.
 const (
 	Lenient  Strictness = iota // it is NULL, and so is a missing member
-	Sparse                     // it is an error, but a member may be missing or unknown
-	Complete                   // so is a missing member
+	Known                      // it is an error, as is a number that would be rounded, but members may be missing or unknown
+	Complete                   // it is an error, and so is a missing member
 	Exact                      // and an unknown one
 )
 
@@ -112,7 +112,9 @@ type Splitter struct {
 // PartsOf returns the type that a value is split into on its way to type t.
 func PartsOf(t types.Type) types.Type {
 	return t.WithLeaves(func(leaf types.Type) types.Type {
-		if leaf.IsJSON() {
+		if leaf.Kind == types.Null {
+			return leaf
+		} else if leaf.IsJSON() {
 			return types.JSON()
 		}
 		return types.Of(types.Varchar)
@@ -130,8 +132,10 @@ func (s *Splitter) Split(b *vec.Builder, v Value, t types.Type) (reason string) 
 	case v.IsNull():
 		b.Null()
 		return ""
+	case t.Kind == types.Null || s.Strictness == Known && rounds(v, t):
+		return fmt.Sprintf("the JSON %.40s is not of the type %s; cast the text to a type that holds it", v, t)
 	case !t.IsNested():
-		b.Tail(AppendScalar(b.Vector().Heap, v, t))
+		b.Tail(appendScalar(b.Vector().Heap, v, t))
 		return ""
 	case v.Kind() != want && s.Strictness == Lenient:
 		b.Null()
@@ -155,8 +159,18 @@ func (s *Splitter) Split(b *vec.Builder, v Value, t types.Type) (reason string) 
 	return reason
 }
 
-// AppendScalar appends the text that casts to type t as v does.
-func AppendScalar(dst []byte, v Value, t types.Type) []byte {
+// rounds reports whether v is a number with more places than an exact type.
+func rounds(v Value, t types.Type) bool {
+	var n textconv.Number
+	if !t.IsNumber() || t.IsFloat() || !n.Parse(string(v), textconv.SQL) || n.Scale() <= int(t.Scale) {
+		return false
+	}
+	_, exact, _ := n.Scaled(int(t.Scale))
+	return !exact
+}
+
+// appendScalar appends the text that casts to type t as v does.
+func appendScalar(dst []byte, v Value, t types.Type) []byte {
 	switch kind := v.Kind(); {
 	case t.IsJSON():
 		return v.AppendCompact(dst)

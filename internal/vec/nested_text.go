@@ -9,7 +9,11 @@ func appendList(dst []byte, v *Vector, row int) []byte {
 		if i > lo {
 			dst = append(dst, ", "...)
 		}
-		dst = appendMember(dst, child, i)
+		if child.Type.IsJSON() {
+			dst = AppendText(dst, child, i) // its own quotes and brackets set it apart
+		} else {
+			dst = appendMember(dst, child, i)
+		}
 	}
 	return append(dst, ']')
 }

@@ -211,6 +211,9 @@ type Evidence struct {
 	short           Witness         // a date with a year of two digits
 	leads, tails    uint32          // a bit for each first and last number of the reversible ones
 	distant         Witness         // a date outside the range of TIMESTAMP_NS
+
+	shape     *shape // of the arrays and objects of JSON; no two Evidences share one
+	shapeless bool   // some value is neither
 }
 
 // Merge adds other evidence of the same column.
@@ -229,6 +232,8 @@ func (e *Evidence) Merge(o *Evidence) {
 		e.digits[i].merge(&o.digits[i])
 		e.addCurrency(o.currencies[i])
 	}
+	e.shapeless = e.shapeless || o.shapeless
+	e.mergeShape(o.shape)
 	theirs := o.witnesses()
 	for i, w := range e.witnesses() {
 		w.merge(*theirs[i])

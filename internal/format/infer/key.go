@@ -93,7 +93,7 @@ func (e *Evidence) MayMerge(r Reading, h Habits) bool {
 func (e *Evidence) KeyNotice(r Reading, rules *Rules, others Conventions) (message string, cause Witness) {
 	const keep = "give types to read the column as VARCHAR"
 	switch spellings := bits.OnesCount8(uint8(e.Markers)); {
-	case r.Type.Kind == types.Varchar:
+	case r.Type.Kind == types.Varchar || r.Type.IsNested():
 	case spellings > 0 && !e.valued:
 		return fmt.Sprintf("the key %q is read as NULL; give nullstr = '%[1]s' if that is right, or else %s", e.marker.Value, keep), e.marker
 	case spellings > 1 || spellings > 0 && e.empty:

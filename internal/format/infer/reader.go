@@ -4,7 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/jsontext"
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -16,6 +17,7 @@ type Fields struct {
 	Heap   []byte
 	Spans  []vec.Span
 	Quoted vec.Mask // nil if none was
+	Raw    vec.Mask // the fields that are JSON text, all quoted; nil if none is
 	Base   Place    // the place of the chunk that holds the records
 	Starts []uint32 // where each record starts in that chunk
 }
@@ -43,6 +45,10 @@ type Reader struct {
 	// Habits are those of the values read. They are worth watching in a Key.
 	Habits Habits
 	Key    bool
+	// Env is needed for a type that is read by a cast, and Err is a failure of
+	// that which is no value's.
+	Env *flow.Env
+	Err error
 
 	reading           Reading
 	buffer, narrow    vec.Buffer
@@ -50,12 +56,16 @@ type Reader struct {
 	valid, missedMask vec.Mask
 	missed            []uint32 // rows left to the general path
 	huge              []hugeValue
+	learner           jsontext.Learner[leaf]
+	caster            caster
 	rejected          []int // rows that do not fit the reading
 }
 
 // NewReader returns a reader that starts from the evidence behind its reading.
 func NewReader(rules Rules, known *Evidence, reading Reading) *Reader {
-	r := &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading}
+	r := &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading, learner: newLearner()}
+	r.shape = nil
+	r.mergeShape(known.shape)
 	r.numeral = Witness{} // the rows before it may not have been read as text
 	return r
 }
@@ -69,19 +79,26 @@ const AllFit = -1
 func (r *Reader) Read(f *Fields) (v *vec.Vector, misfit int) {
 	r.applyNulls(f)
 	r.rejected = r.rejected[:0]
+	if r.rules.Strings && !r.rules.declared() && !r.shapeless {
+		r.learnShapes(f)
+	}
 	switch t := r.reading.Type; {
-	case t.Kind == types.Varchar:
-		return r.readText(f), AllFit
+	case t.Kind == types.Varchar && (!t.IsJSON() || r.rules.Strings):
+		if v = r.readText(f); len(r.rejected) == 0 {
+			return v, AllFit
+		}
 	case t.IsFloat():
 		v = r.readFloats(f)
 	case t.IsNumber():
 		v = r.readExact(f)
-	case t.Kind == types.Blob || t.Kind == types.UUID || t.Kind == types.Interval:
+	case t.IsNested() || t.IsBytes() || t.Kind == types.UUID || t.Kind == types.Interval:
 		v = r.readByCast(f)
 	default:
 		v = r.readOthers(f)
 	}
-	r.Census.counts[classOf(v.Type)] += int64(v.Valid.Count(v.Len) - len(r.rejected))
+	if class := classOf(v.Type); class != Missing {
+		r.Census.counts[class] += int64(v.Valid.Count(v.Len) - len(r.rejected))
+	}
 	if len(r.rejected) > 0 {
 		r.Habits.broken = everyHabit
 		r.reading = r.Verdict(&r.rules, Conventions{forms: 1 << r.reading.form}).Reading
@@ -158,24 +175,6 @@ func (r *Reader) markSettled() bool { return r.open(&r.rules)&numberForms != num
 // plainly reports whether the plain loops may see these fields.
 func (r *Reader) plainly(f *Fields) bool {
 	return r.valued && (f.Quoted == nil || !r.rules.Strings)
-}
-
-// readByCast converts the types that are only ever declared.
-func (r *Reader) readByCast(f *Fields) *vec.Vector {
-	t := r.reading.Type
-	values := make([]vec.Value, len(f.Spans))
-	for i := range values {
-		values[i] = vec.NullOf(t)
-		if f.null(i) || t.Kind != types.Blob && r.general(f, i) == "" {
-			continue
-		}
-		if value, err := expr.Convert(vec.TextOf(string(f.Bytes(i))), t); err == nil {
-			values[i] = value
-		} else {
-			r.reject(f, i)
-		}
-	}
-	return r.buffer.Values(t, values)
 }
 
 // readOthers converts booleans, dates and times, and checks that a column with

@@ -105,6 +105,8 @@ func (e *Evidence) Verdict(rules *Rules, others Conventions) Verdict {
 	case rules.declared() && (open == 0 || !e.valued):
 		// Under the form that lasted longest, the first value to fail is the culprit.
 		return Verdict{Reading: Reading{rules.Type, e.lastStanding(rules.forms())}}
+	case e.shape != nil && !rules.declared():
+		return Verdict{Reading: Reading{Type: e.shapedType()}, Cause: e.misfits[e.lastStanding(rules.forms())]}
 	case !e.valued && e.blank.Found:
 		return text(e.blank)
 	case !e.valued:
@@ -220,22 +222,29 @@ func (e *Evidence) dateType() (types.Type, Witness) {
 // numberType returns the type of a column of numbers, or what makes it text.
 func (e *Evidence) numberType(d *digitCounts) (types.Type, Witness) {
 	cause := e.currencies[1].Witness
+	switch {
+	case !e.quantity:
+		cause = e.address
+	case e.phone.Found && !e.amounts:
+		cause = e.phone
+	case !d.fraction:
+		cause.merge(d.endless)
+	}
+	return d.numberType(), cause
+}
+
+func (d *digitCounts) numberType() types.Type {
 	places := maxScale
 	if d.long {
 		places = maxLongScale
 	}
 	switch {
-	case !e.quantity:
-		return types.Of(types.BigInt), e.address
-	case e.phone.Found && !e.amounts:
-		return types.Of(types.BigInt), e.phone
 	case !d.fraction && !d.huge:
-		return types.Of(types.BigInt), cause
+		return types.Of(types.BigInt)
 	case !d.fraction:
-		cause.merge(d.endless)
-		return types.Of(types.HugeInt), cause
+		return types.Of(types.HugeInt)
 	case d.special || max(d.scale, d.written) > places || d.whole+d.scale > wide.MaxDigits:
-		return types.Of(types.Double), cause
+		return types.Of(types.Double)
 	}
-	return types.DecimalOf(wide.MaxDigits, d.scale), cause
+	return types.DecimalOf(wide.MaxDigits, d.scale)
 }

@@ -2,7 +2,8 @@
 // JSON Lines, or the elements of one array.
 //
 // Each key is a column, and the members of a nested object are columns named
-// a.b. An array is its own JSON text. Package text does the typing.
+// a.b. An array is its own JSON text, and so is an object that is kept whole.
+// Package text does the typing.
 package json
 
 import (
@@ -19,15 +20,17 @@ import (
 // reader implements text.Format.
 type reader struct {
 	text.Options
-	array []bool // whether each file is one array
+	array   []bool // whether each file is one array
+	flatten bool   // the members of objects are columns
 	names
 }
 
 // Open returns a source of the records of some files.
 func Open(env *flow.Env, files []format.File, options []format.Option) (*text.Source, error) {
-	r := &reader{array: make([]bool, len(files))}
+	r := &reader{array: make([]bool, len(files)), flatten: true}
 	r.Rules.Strings, r.Rules.Mark = true, '.'
 	err := r.Parse(options, text.Setters{
+		"flatten": text.SetBool(&r.flatten),
 		// The layout is plain from the first byte, so these can only be confirmed.
 		"format":              text.OneOf(new(string), "auto", "array", "newline_delimited", "nd", "unstructured"),
 		"records":             text.OneOf(new(string), "auto", "true"),

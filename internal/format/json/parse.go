@@ -152,9 +152,13 @@ func (s *scanner) value(pos int, m *member, depth int) (end int) {
 			kind = escapedString
 		}
 	case '{':
-		end, kind = s.object(pos, m, depth+1), objectText
+		if s.flatten && !m.column.verbatim {
+			end, kind = s.object(pos, m, depth+1), objectText
+			break
+		}
+		fallthrough
 	case '[':
-		end, kind = s.skip(pos, depth), arrayText
+		end, kind = s.skip(pos, depth), rawText
 	case 'n':
 		if end = pos + len("null"); !strings.HasPrefix(data[pos:], "null") {
 			return s.expect(pos, jsontext.WantValue.String())
@@ -169,6 +173,9 @@ func (s *scanner) value(pos int, m *member, depth int) (end int) {
 		return end
 	}
 	c := m.column
+	if c.verbatim {
+		kind = rawText
+	}
 	switch {
 	case kind == objectText && !c.Object.Found:
 		c.Object = infer.Witness{Place: s.chunk.At(pos), Value: infer.Shorten(s.chunk.Data[pos:end]), Found: true}

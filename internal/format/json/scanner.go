@@ -24,8 +24,9 @@ var skippedLines = text.Remark{
 // column is the members whose names have one key.
 type column struct {
 	text.Shape
-	slot   *slot // nil if its values are not kept
-	wanted bool  // it was asked for, rather than added
+	slot     *slot // nil if its values are not kept
+	wanted   bool  // it was asked for, rather than added
+	verbatim bool  // its values are wanted as JSON, of whatever kind
 
 	record  int64   // the last that had it
 	by      *member // and how that spelt it
@@ -84,6 +85,8 @@ func (s *scanner) meet(name string, pos int) *column {
 		}
 	}
 	if c.Name == "" {
+		t := s.TypeOf(key)
+		c.verbatim = t.IsJSON() || t.IsNested()
 		c.Name, c.First = name, s.chunk.At(pos)
 	}
 	return c
@@ -235,22 +238,22 @@ const (
 	scalar valueKind = iota // or null, or missing
 	plainString
 	escapedString
-	arrayText
-	objectText
+	objectText // whose members are columns
+	rawText
 )
 
 // slot gathers one column of a batch. Its spans reach only to the last record
 // that had a value, until finish.
 type slot struct {
 	infer.Fields
-	number          int
-	quoted, escaped vec.Mask
-	hasEscape       bool
-	heap            []byte
+	number               int
+	quoted, escaped, raw vec.Mask
+	hasEscape            bool
+	heap                 []byte
 }
 
 func (s *slot) reset() {
-	s.Spans, s.Quoted, s.hasEscape = s.Spans[:0], nil, false
+	s.Spans, s.Quoted, s.Raw, s.hasEscape = s.Spans[:0], nil, nil, false
 }
 
 // set stores a row's value, unless it has one already.
@@ -264,6 +267,12 @@ func (s *slot) set(row, from, to int, kind valueKind) bool {
 			s.Quoted = s.quoted.Fill(vec.BatchRows, false)
 		}
 		s.Quoted.Set(row)
+	}
+	if kind == rawText {
+		if s.Raw == nil {
+			s.Raw = s.raw.Fill(vec.BatchRows, false)
+		}
+		s.Raw.Set(row)
 	}
 	if kind == plainString || kind == escapedString {
 		from, to = from+1, to-1

@@ -42,6 +42,7 @@ type cursor struct {
 	finished int
 	batch    vec.Batch
 	scratch  mem.Scratch
+	shapes   int // bytes that the readers hold
 	longest  int // the most rows in a batch so far
 }
 
@@ -57,7 +58,7 @@ func (sc *scan) newCursor() *cursor {
 			name: column.Name, typ: column.reading.Type, used: sc.used[column], settled: column.settled,
 			reader: infer.NewReader(column.rules, &column.evidence, column.reading),
 		}
-		c.slots[i].reader.Key = column.uses&format.AsKey != 0
+		c.slots[i].reader.Key, c.slots[i].reader.Env = column.uses&format.AsKey != 0, sc.env
 	}
 	sc.src.mu.Unlock()
 	c.scanner = sc.src.format.NewScanner(sc.src, keys, &c.remarks)
@@ -159,9 +160,10 @@ func (c *cursor) convert(limit int) (int, error) {
 	for _, name := range c.scanner.Added()[len(c.slots)-len(c.scan.columns):] {
 		rules := c.src.options.rules(Key(name))
 		c.slots = append(c.slots, slot{name: name, reader: infer.NewReader(rules, &infer.Evidence{}, infer.Reading{Type: rules.Type})})
+		c.slots[len(c.slots)-1].reader.Env = c.env
 	}
 	c.longest = max(c.longest, n)
-	if err := c.scratch.Cover(c.env.Mem, len(c.slots)*slotBytes+len(c.scan.columns)*c.longest*fieldBytes+c.scanner.Held()); err != nil {
+	if err := c.scratch.Cover(c.env.Mem, len(c.slots)*slotBytes+len(c.scan.columns)*c.longest*fieldBytes+c.scanner.Held()+c.shapes); err != nil {
 		return 0, err
 	}
 	var earliest infer.Place
@@ -174,7 +176,11 @@ func (c *cursor) convert(limit int) (int, error) {
 			}
 		}
 		var row int
-		switch s.vector, row = s.reader.Read(s.fields); {
+		c.shapes -= s.reader.Held()
+		s.vector, row = s.reader.Read(s.fields)
+		switch c.shapes += s.reader.Held(); {
+		case s.reader.Err != nil:
+			return s.reader.Err
 		case row == infer.AllFit || !s.used:
 		case !s.settled || c.scan.quiet:
 			c.scan.learning.Store(true)
@@ -254,4 +260,7 @@ func (c *cursor) Close() {
 func (c *cursor) release() {
 	mem.Free(c.env.Mem, c.buf)
 	c.scratch.Release(c.env.Mem)
+	for i := range c.slots {
+		c.slots[i].reader.Close()
+	}
 }

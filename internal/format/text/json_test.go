@@ -2,6 +2,7 @@ package text_test
 
 import (
 	stdjson "encoding/json"
+	"fmt"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -33,7 +34,7 @@ func TestJSONTypes(t *testing.T) {
 	check(t, true, map[string]example{
 		"kinds": {
 			in:     `{"b":true,"s":"12","t":"2025-03-04T05:06:07+01:00","d":"2025-03-04","z":null,"l":[1, {"a":2}],"e":"","p":1.250}`,
-			schema: "b BOOLEAN, s VARCHAR, t TIMESTAMP, d DATE, l VARCHAR, e VARCHAR, p DECIMAL(38,3)", columns: strings.Fields("b s t d l e p"),
+			schema: "b BOOLEAN, s VARCHAR, t TIMESTAMP, d DATE, l JSON(JSON[]), e VARCHAR, p DECIMAL(38,3)", columns: strings.Fields("b s t d l e p"),
 			rows: `true|12|2025-03-04 04:06:07|2025-03-04|[1, {"a":2}]||1.250`,
 		},
 		"always null":    {in: `{"z":null} {}`, schema: "z NULL", rows: "NULL / NULL"},
@@ -49,6 +50,38 @@ func TestJSONTypes(t *testing.T) {
 		"late object":    {in: many + `{"a":{"b":2}}`, schema: "a VARCHAR, a.b BIGINT", rows: `1|NULL / {"b":2}|2`, notice: "line 17501"},
 		"late scalar":    {in: pastSample(`{"a":{"b":2}}`) + `{"a":1}`, schema: "a VARCHAR, a.b BIGINT", rows: `{"b":2}|2 / 1|NULL`},
 		"null to object": {in: pastSample(`{"a":null}`) + `{"a":{"b":2}}`, schema: "a.b BIGINT", rows: "NULL / 2"},
+	})
+}
+
+func TestJSONArraysAndObjects(t *testing.T) {
+	whole := with(option("flatten", false))
+	var crowd string
+	for i := range 201 {
+		crowd += fmt.Sprintf(`{"a":{"k%d":1}}`, i)
+	}
+	typed := func(in, typ string) example { return example{in: `{"a":` + in + "}", schema: "a " + typ, rows: in} }
+	check(t, true, map[string]example{
+		"empty":         typed(`[]`, "JSON(NULL[])"),
+		"cents":         typed(`[1, null, 2.50]`, "JSON(DECIMAL(38,2)[])"),
+		"doubles":       typed(`[[1e-20], [NaN]]`, "JSON(DOUBLE[][])"),
+		"dates":         typed(`["2025-03-04"]`, "JSON(DATE[])"),
+		"words":         typed(`["2025-03-04", "03/04/2025"]`, "JSON(VARCHAR[])"),
+		"structs":       typed(`[{"b":true},{"a":1,"b":null}]`, "JSON(STRUCT(b BOOLEAN, a BIGINT)[])"),
+		"keys alike":    typed(`[{"b":1,"B":2}]`, "JSON(MAP(VARCHAR, JSON)[])"),
+		"array or not":  {in: `{"a":[1]} {"a":null} {"a":"x"}`, schema: "a VARCHAR", rows: "[1] / NULL / x"},
+		"late fraction": {in: pastSample(`{"a":[1]}`) + `{"a":[0.5]}`, schema: "a JSON(DECIMAL(38,1)[])", rows: "[1] / [0.5]"},
+		"late scalar":   {in: pastSample(`{"a":[1]}`) + `{"a":2}`, schema: "a VARCHAR", rows: "[1] / 2"},
+		"late array":    {in: pastSample(`{"a":null}`) + `{"a":[2]}`, schema: "a JSON(BIGINT[])", rows: "NULL / [2]"},
+
+		"whole":       {in: `{"a":{"b":1.5,"c":["\u00e9"]}} {} {"a":{"c":[]}}`, options: whole, schema: "a STRUCT(b DECIMAL(38,1), c VARCHAR[])", rows: "{'b': 1.5, 'c': [é]} / NULL / {'b': NULL, 'c': []}"},
+		"late member": {in: pastSample(`{"a":{"b":1}}`) + `{"a":{"c":"x"}}`, options: whole, rows: "{'b': 1, 'c': NULL} / {'b': NULL, 'c': x}"},
+		"crowded":     {in: pastSample(`{"a":{}}`) + crowd, options: whole, schema: "a MAP(VARCHAR, JSON)", rows: "{k199=1} / {k200=1}"},
+		"declared":    {in: `{"a":{"b":[1,"2"]},"j":"x"}`, options: with(declare("columns", "a STRUCT(b INTEGER[]), j JSON")), rows: `{'b': [1, 2]}|"x"`},
+		"misfit":      {in: "{\"a\":[1]}\n{\"a\":[\"x\"]}", options: with(declare("types", "a INTEGER[]")), err: `line 2, column "a"...INTEGER[]`},
+	})
+	check(t, false, map[string]example{
+		"list in CSV": {in: "a,j\n\"[1, 2]\",{}\n", options: with(declare("types", "a INTEGER[], j JSON")), rows: "[1, 2]|{}"},
+		"JSON in CSV": {in: "j\n{}\n{\n", options: with(declare("types", "j JSON")), err: `line 3...JSON`},
 	})
 }
 

@@ -196,6 +196,9 @@ func (o *Options) setTypes(option format.Option) error {
 	return nil
 }
 
+// TypeOf returns the type that was given for a key, or one of kind Null.
+func (o *Options) TypeOf(key string) types.Type { return o.declared[key] }
+
 // Positional reports whether types were given by position.
 func (o *Options) Positional() bool { return o.typeList != nil }
 
