@@ -53,6 +53,7 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 			continue
 		}
 		if err := spellings.Add(files[i].Name, l.spelt); err != nil {
+			source.Close()
 			return nil, err
 		}
 	}

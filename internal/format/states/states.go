@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"io"
 	"strconv"
-	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/wide"
 )
 
 // Version is the newest version of the format, and the one written. It must rise
@@ -58,24 +56,9 @@ type Type struct{ types.Type }
 func (t Type) MarshalText() ([]byte, error) { return []byte(t.String()), nil }
 
 // UnmarshalText implements encoding.TextUnmarshaler.
-func (t *Type) UnmarshalText(text []byte) error {
-	name, isList := strings.CutSuffix(string(text), "[]")
-	for kind := range types.List {
-		t.Type = types.Of(kind)
-		if kind == types.Decimal {
-			_, err := fmt.Sscanf(name, "DECIMAL(%d,%d)", &t.Precision, &t.Scale)
-			if err != nil || t.Precision < max(1, t.Scale) || t.Precision > wide.MaxDigits {
-				continue
-			}
-		}
-		if t.String() == name {
-			if isList {
-				t.Type = types.ListOf(t.Type)
-			}
-			return nil
-		}
-	}
-	return fmt.Errorf("unknown type %q", text)
+func (t *Type) UnmarshalText(text []byte) (err error) {
+	t.Type, err = types.Parse(string(text))
+	return err
 }
 
 const (

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -52,6 +53,46 @@ func BenchmarkScan(b *testing.B) {
 					b.Fatal(err)
 				}
 				b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows), "ns/row")
+			})
+		}
+	}
+}
+
+// BenchmarkWidth opens and reads every column of files with the same rows, on one thread.
+func BenchmarkWidth(b *testing.B) {
+	const rows = 300
+	for _, name := range []string{"csv", "json"} {
+		for _, width := range []int{1000, 10_000} {
+			var names, values, members []string
+			var all []int
+			for i := range width {
+				names, values = append(names, fmt.Sprint("c", i)), append(values, fmt.Sprint(i*7919%100_000))
+				members, all = append(members, `"`+names[i]+`":`+values[i]), append(all, i)
+			}
+			data, open := strings.Join(names, ",")+strings.Repeat("\n"+strings.Join(values, ","), rows), csv.Open
+			if name == "json" {
+				data, open = strings.Repeat("{"+strings.Join(members, ",")+"}\n", rows), json.Open
+			}
+			reader := bytes.NewReader([]byte(data))
+			files := []format.File{{Size: int64(len(data)), Open: func() (format.Handle, error) {
+				return handle{reader, new(atomic.Int64), new(atomic.Int64)}, nil
+			}}}
+			b.Run(fmt.Sprint(name, "/", width), func(b *testing.B) {
+				acct := mem.NewBudget(1<<30, "").Begin()
+				defer acct.Close()
+				env := flow.NewEnv(context.Background(), 1, acct)
+				for b.Loop() {
+					src, err := open(env, files, nil)
+					if err == nil {
+						stream, _ := src.Scan(env, format.Request{Columns: all})
+						err = flow.Drain(env, stream, func(int, *vec.Batch) error { return nil })
+						stream.Close()
+					}
+					if err != nil {
+						b.Fatal(err)
+					}
+				}
+				b.ReportMetric(float64(b.Elapsed())/float64(b.N*rows*width), "ns/field")
 			})
 		}
 	}

@@ -24,8 +24,10 @@ const (
 
 	// slotBytes is about what a worker keeps for a column, and fieldBytes for
 	// each of its values in a batch: a span, a value and its narrowed copy.
-	slotBytes  = 2 << 10
+	slotBytes  = 3 << 10
 	fieldBytes = 24
+	// columnBytes is about what the source keeps for a column.
+	columnBytes = 1500
 )
 
 // sizes is how much one worker of a scan takes on at a time.

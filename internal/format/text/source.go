@@ -14,6 +14,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
@@ -128,6 +129,9 @@ type Source struct {
 	novel        []bool // whether each file brings a new column
 	rowBytes     int    // of an average record in the sample
 	decoderBytes int    // the most that reading one file as a stream takes
+
+	tooWide atomic.Bool
+	held    mem.Scratch
 
 	mu      sync.Mutex
 	columns map[string]*column
@@ -331,16 +335,19 @@ func (s *Source) Knows(key string) bool {
 	return c != nil && c.listed
 }
 
-// TooWide returns the error for more columns than the limit.
+// TooWide returns the error for more columns than the limit. No other types
+// could avoid it, so nothing more is learnt of the source.
 func (s *Source) TooWide(at infer.Place) error {
+	s.tooWide.Store(true)
 	return s.Locate(fault.New(fault.Limit, "there are more columns than the limit of 20,000"), at, "")
 }
 
+// checkWidth holds the columns to their limit, and to that of memory.
 func (s *Source) checkWidth() error {
-	if len(s.columns) <= format.MaxColumns {
-		return nil
+	if len(s.columns) <= format.MaxColumns && !s.tooWide.Load() {
+		return s.held.Cover(s.env.Mem, len(s.columns)*columnBytes)
 	}
-	return fault.New(fault.Limit, "the files together have more columns than the limit of 20,000").In(s.files[0].Name, 0, "")
+	return fault.New(fault.Limit, "there are more columns than the limit of 20,000").In(s.files[0].Name, 0, "")
 }
 
 // arrange makes the schema the visible columns, in order of appearance.
@@ -372,5 +379,5 @@ func (s *Source) Schema() []types.Field {
 // Rows implements format.Source.
 func (s *Source) Rows() int64 { return s.rows }
 
-// Close implements format.Source. Nothing is held between scans.
-func (s *Source) Close() {}
+// Close implements format.Source.
+func (s *Source) Close() { s.held.Release(s.env.Mem) }
