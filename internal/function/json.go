@@ -199,8 +199,11 @@ func atPath(result types.Type, add adder) binder {
 		return s.Apply(result, &expr.Function{Fails: !trusted || !paths.fixed, Open: func() expr.Kernel {
 			var b vec.Builder
 			paths := paths
+			if paths.fixed {
+				return finding(jsontext.NewFinder(paths.path, trusted), add)
+			}
 			return func(c *call) {
-				x, source := c.Args[0].Texts(), c.Args[len(c.Args)-1].Vector
+				x, source := c.Args[0].Texts(), c.Args[1].Vector
 				c.Build(&b, func(i uint32) {
 					if reason := paths.read(source, int(i)); reason != "" {
 						c.Fail(i, reason)
@@ -212,6 +215,22 @@ func atPath(result types.Type, add adder) binder {
 				})
 			}
 		}})
+	}
+}
+
+// finding is the kernel for a constant path.
+func finding(finder *jsontext.Finder, add adder) expr.Kernel {
+	var b vec.Builder
+	return func(c *call) {
+		spans, heap := expr.Slots[vec.Span](c.Args[0].Vector), textconv.Borrow(c.Args[0].Heap)
+		c.Build(&b, func(i uint32) {
+			text, n := heap[spans[i].Off:], int(spans[i].Len)
+			if v, pos, want := finder.Find(text, n); want != 0 {
+				c.FailJSON(i, text[:n], pos, want)
+			} else {
+				add(&b, v)
+			}
+		})
 	}
 }
 

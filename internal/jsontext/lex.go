@@ -57,14 +57,6 @@ const (
 // SkipString skips the string that opens at pos, and reports whether it has escapes.
 func SkipString(s string, pos int) (end int, hasEscape bool) {
 	for pos++; ; hasEscape = true {
-		for ; pos+8 <= len(s); pos += 8 { // PlainRun, without the call
-			if hits := specials(textconv.Word(s[pos:])); hits != 0 {
-				if pos += bits.TrailingZeros64(hits) >> 3; s[pos] == '"' {
-					return pos + 1, hasEscape
-				}
-				break
-			}
-		}
 		switch pos = PlainRun(s, pos); {
 		case pos < len(s) && s[pos] == '"':
 			return pos + 1, hasEscape

@@ -183,15 +183,13 @@ func (p Path) Each(v Value, fn func(Value)) {
 				}
 			}
 		}
-	default:
-		s, i := p[0].from(v), 0
-		for key, child := range v.Children {
-			if s.picks(v.Kind(), key, i) {
-				if p[1:].Each(child, fn); s.kind < anyMember {
-					return
-				}
-			}
-			i++
+	case p[0].kind < anyMember:
+		if child := p[0].child(v); child != "" {
+			p[1:].Each(child, fn)
+		}
+	case p[0].picks(v.Kind(), "", 0):
+		for _, child := range v.Children {
+			p[1:].Each(child, fn)
 		}
 	}
 }
@@ -199,72 +197,47 @@ func (p Path) Each(v Value, fn func(Value)) {
 // Find returns the value that a path with no wildcard leads to in s. Unless s is
 // trusted it also checks all of it, in the same pass, and returns where and why it is not JSON.
 func (p Path) Find(s string, trusted bool) (v Value, pos int, want Want) {
-	f := finder{s: s, trusted: trusted}
-	pos, want = f.walk(SkipSpace(s, 0), p, 0)
-	if want == stop {
-		return f.found, 0, 0
-	}
-	if want == 0 {
-		if pos = SkipSpace(s, pos); pos < len(s) {
-			want = WantEnd
+	n := p.leadingKeys()
+	switch start := SkipSpace(s, 0); {
+	case n > 0:
+		search := search{keys: p[:n], trusted: trusted}
+		if pos, want = scan(s, start, 0, &search); want == 0 && SkipSpace(s, pos) < len(s) {
+			pos, want = SkipSpace(s, pos), WantEnd
 		}
+		v = search.found
+	case trusted:
+		v = Trust(s)
+	default:
+		v, pos, want = Check(s)
 	}
-	return f.found, pos, want
+	if want != 0 && want != stop {
+		return "", pos, want
+	}
+	for ; n < len(p); n++ {
+		v = p[n].child(v)
+	}
+	return v, 0, 0
 }
 
-type finder struct {
-	s       string
-	trusted bool
-	found   Value
+// leadingKeys counts the steps that a scan can follow: keys, as deep as it counts brackets.
+func (p Path) leadingKeys() (n int) {
+	for n < min(len(p), 32) && p[n].kind == member {
+		n++
+	}
+	return n
 }
 
-// stop ends the walk of trusted text.
-const stop = TooDeep + 1
-
-// walk is Skip that follows a path on the way.
-func (f *finder) walk(pos int, p Path, depth int) (_ int, want Want) {
-	s := f.s
-	if len(p) == 0 || pos >= len(s) || s[pos] != '{' || p[0].kind == element || depth >= MaxDepth {
-		start := pos
-		if pos, want = Skip(s, pos, depth); want != 0 {
-			return pos, want
+// child returns the first value that a step leads to from v.
+func (s step) child(v Value) Value {
+	i := 0
+	s = s.from(v)
+	for key, child := range v.Children {
+		if s.picks(v.Kind(), key, i) {
+			return child
 		}
-		if len(p) == 0 {
-			f.found = Value(s[start:pos])
-		} else {
-			p.Each(Value(s[start:pos]), func(v Value) { f.found = v })
-		}
-		if f.trusted {
-			return pos, stop
-		}
-		return pos, 0
+		i++
 	}
-	if pos = SkipSpace(s, pos+1); pos < len(s) && s[pos] == '}' {
-		return pos + 1, 0
-	}
-	for key, seen := p[0].key, false; ; {
-		end, value, hasEscape, want := skipKey(s, pos)
-		switch {
-		case want != 0:
-			return value, want
-		case !seen && (!hasEscape && s[pos+1:end-1] == key || hasEscape && Value(s[pos:end]).Text() == key):
-			seen = true
-			pos, want = f.walk(value, p[1:], depth+1)
-		default:
-			pos, want = Skip(s, value, depth+1)
-		}
-		if want != 0 {
-			return pos, want
-		}
-		switch pos = SkipSpace(s, pos); {
-		case pos < len(s) && s[pos] == ',':
-			pos = SkipSpace(s, pos+1)
-		case pos < len(s) && s[pos] == '}':
-			return pos + 1, 0
-		default:
-			return pos, WantRestOfObject
-		}
-	}
+	return ""
 }
 
 // AppendStep appends to a path's spelling the step to a member, or if key is missing, to element i.

@@ -76,11 +76,11 @@ func (v Value) Children(yield func(key, child Value) bool) {
 	for pos := SkipSpace(s, 1); pos < len(s)-1; {
 		var key Value
 		if s[0] == '{' {
-			end, value, _, want := skipKey(s, pos)
-			if want != 0 {
+			end, _ := SkipString(s, pos)
+			if end < 0 {
 				return
 			}
-			key, pos = v[pos:end], value
+			key, pos = v[pos:end], SkipSpace(s, SkipSpace(s, end)+1)
 		}
 		end, want := Skip(s, pos, 0)
 		if want != 0 || !yield(key, v[pos:end]) {
@@ -123,7 +123,12 @@ func (v Value) NumberOf(part Value) int {
 	if part == "" {
 		return 0
 	}
-	return v[:uintptr(unsafe.Pointer(unsafe.StringData(string(part))))-uintptr(unsafe.Pointer(unsafe.StringData(string(v))))].Count()
+	return v[:v.offsetOf(part)].Count()
+}
+
+// offsetOf returns where a part that was sliced from v starts.
+func (v Value) offsetOf(part Value) int {
+	return int(uintptr(unsafe.Pointer(unsafe.StringData(string(part)))) - uintptr(unsafe.Pointer(unsafe.StringData(string(v)))))
 }
 
 // inside returns a string without its quotes.

@@ -163,7 +163,7 @@ func (e *encoder) appendRow(dst []byte, i int) []byte {
 			dst = strconv.AppendInt(dst, col.ints[i], 10)
 		case col.doubles != nil && isFinite(col.doubles[i]):
 			dst = vec.AppendFloat(dst, col.doubles[i], 64)
-		case col.spans != nil:
+		case col.spans != nil && (l.escaping != asJSON || col.v.Type != types.JSON()):
 			s := col.spans[i]
 			dst = l.appendText(dst, col.v.Heap[s.Off:][:s.Len])
 		case l.escaping == asJSON:

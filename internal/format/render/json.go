@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/jsontext"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -53,6 +54,8 @@ func (e *encoder) appendJSON(dst []byte, v *vec.Vector, i int) []byte {
 	switch t := v.Type; {
 	case v.IsNull(i):
 		return append(dst, "null"...)
+	case t == types.JSON():
+		return jsontext.Append(dst, v, i)
 	case t.Kind == types.List:
 		child, lo, hi := v.List(i)
 		dst = append(dst, '[')
