@@ -1,5 +1,7 @@
 package format
 
+import "github.com/sumac/sumac/internal/types"
+
 // Use is a set of things that a query does with a column, each of which makes
 // some guess about the column's type matter.
 type Use uint8
@@ -12,8 +14,11 @@ const (
 	InOrder
 	// AsDate is comparing it with a date, or with text that spells one year first.
 	AsDate
-	// AsText is giving it to something that takes only text.
+	// AsText is giving it to something that takes text. Dates in a spelling that
+	// the first release left as text are then left so, and listed by Dates.
 	AsText
+	// OnlyAsText is that, where the query cannot have both the text and the dates.
+	OnlyAsText
 )
 
 // Advised is a Guesser that is told how its columns are used. It heeds that in
@@ -21,4 +26,13 @@ const (
 type Advised interface {
 	Guesser
 	Advise(column int, use Use)
+	// Dates returns, by name, the columns that are text only because they are used AsText.
+	Dates() map[string]Dates
+}
+
+// Dates is how a column of text spells dates, as textconv reads those of files.
+// Whatever else it holds is NULL.
+type Dates struct {
+	Type       types.Type
+	MonthFirst bool
 }

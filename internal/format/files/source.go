@@ -40,11 +40,12 @@ type source struct {
 	keys       []pathColumn
 
 	stage   stage
-	fields  []types.Field   // what the query is bound to
-	active  []int           // the files that reader has, ascending
-	reader  format.Source   // nil while there are none
-	retired []format.Source // earlier readers, whose streams may be open
-	wanted  []string        // columns that the query uses
+	fields  []types.Field         // what the query is bound to
+	active  []int                 // the files that reader has, ascending
+	reader  format.Source         // nil while there are none
+	retired []format.Source       // earlier readers, whose streams may be open
+	wanted  []string              // columns that the query uses
+	uses    map[string]format.Use // and how, by lower-case name
 
 	sample     format.Source // the one file that the first guess came from, if any
 	sampleSize int64
@@ -81,6 +82,7 @@ func (s *source) try(env *flow.Env, files []format.File) format.Source {
 // choose adds files to those that the reader has.
 func (s *source) choose(env *flow.Env, more []int) error {
 	s.stage = chosen // an error from here on is final: no other types would avoid it
+	defer s.adviseReader()
 	active := slices.Compact(slices.Sorted(slices.Values(append(more, s.active...))))
 	if len(active) == len(s.active) {
 		return nil
@@ -206,6 +208,7 @@ func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) 
 		s.wanted = append(s.wanted, s.fields[c].Name)
 	}
 	if g, ok := s.reader.(format.Guesser); ok {
+		s.adviseReader()
 		var inner []int
 		where := s.inReader()
 		for _, c := range columns {

@@ -199,11 +199,14 @@ func (e *Evidence) weighShortYears(v *Verdict) {
 	v.Notice = fmt.Sprintf("%q is read as a date with the %s first and a year from 1969 to 2068; give dateformat, such as '%s', to say so or otherwise", v.Cause.Value, order, format)
 }
 
-// WasText reports whether the column is of dates in a spelling that the first
-// release left as text. Queries written for that may treat it as text.
-func (e *Evidence) WasText() bool {
-	return e.traits&(textconv.ShortYear|textconv.Spaced) != 0 && classOf(e.Verdict(&Rules{}, Conventions{}).Type) >= Date
+// WasText reports whether a reading is of dates in a spelling that the first
+// release left as text. Queries written for that may treat them as text.
+func (e *Evidence) WasText(r Reading) bool {
+	return r.Type.IsTemporal() && e.traits&(textconv.ShortYear|textconv.Spaced) != 0
 }
+
+// MonthFirst reports whether 03/04/2025 is read as in March.
+func (r Reading) MonthFirst() bool { return r.form == monthFirst }
 
 // Text is the reading that keeps each value as it is written.
 func Text() Reading { return Reading{Type: types.Of(types.Varchar)} }

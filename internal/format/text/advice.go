@@ -51,7 +51,7 @@ func (t *teller) guesses(c *column, verdict infer.Verdict) {
 	if verdict.Notice != "" {
 		t.notice(c, verdict.Cause.Place, verdict.Notice)
 	}
-	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found {
+	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found || c.dates != nil {
 		return
 	}
 	if usual, strays, total := c.census.Strays(); strays > 0 {
@@ -88,7 +88,7 @@ func (t *teller) heed(c *column) error {
 	uses := c.uses &^ c.heeded
 	if date := c.evidence.UnsortedDate(); date.Found && c.reading.Type.Kind == types.Varchar {
 		advice := "give dateformat, such as '%d/%m/%y', to read it as dates, or types to say that it is VARCHAR"
-		if c.evidence.WasText() {
+		if c.uses&format.OnlyAsText != 0 {
 			advice = "it is text because the query also uses it as text; give dateformat and use strftime for that, or use strptime for this"
 		}
 		if uses&format.AsDate != 0 {

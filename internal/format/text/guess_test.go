@@ -51,7 +51,8 @@ func TestShortYears(t *testing.T) {
 		"narrow space":    values("6/21/2001, 9:00\u202fAM", "TIMESTAMP", "2001-06-21 09:00:00"),
 		"padded by space": values("Mar  4 2025", "DATE", "2025-03-04"),
 
-		"used as text":      asText("10/22/12;9/9/12").used(format.AsText),
+		"used as text":      asText("10/22/12;9/9/12").used(format.AsText).tells(told),
+		"only as text":      asText("10/22/12;9/9/12").used(format.OnlyAsText),
 		"spaces, as text":   asText("6/21/2001  9:00").used(format.AsText),
 		"always was a date": values("10/22/2012", "DATE", "2012-10-22").used(format.AsText),
 		"compared":          asText("03/04/25;03/05/25").used(format.AsDate).fails(`line 2, column "x"..."03/04/25"...compared as text...dateformat`),

@@ -54,9 +54,13 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 	}
 	conventions := s.conventions()
 	for _, c := range s.schema {
-		if reading := s.verdict(c, conventions).Reading; reading != c.reading && (!c.settled || c.keepsText()) {
-			changed, c.reading = true, reading
+		if c.settled && c.uses&(format.AsText|format.OnlyAsText) == 0 {
+			continue
 		}
+		before := c.dates
+		reading := s.verdict(c, conventions).Reading
+		changed = changed || reading != c.reading || (before == nil) != (c.dates == nil) || before != nil && *before != *c.dates
+		c.reading = reading
 	}
 	changed = changed || !slices.Equal(before, s.Schema())
 	s.tell(env.Notice, &s.remarks)
@@ -78,16 +82,29 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 	return changed, err
 }
 
-// keepsText reports whether a column stays text for a query that treats it so.
-func (c *column) keepsText() bool {
-	return c.uses&format.AsText != 0 && c.rules.Type.Kind == types.Null && c.evidence.WasText()
-}
-
+// verdict resolves a column's evidence. Dates that a query uses as text may stay text.
 func (s *Source) verdict(c *column, conventions infer.Conventions) infer.Verdict {
-	if c.keepsText() {
+	v := c.evidence.Verdict(&c.rules, conventions)
+	if c.dates = nil; c.uses&(format.AsText|format.OnlyAsText) == 0 || c.rules.Type.Kind != types.Null || !c.evidence.WasText(v.Reading) {
+		return v
+	}
+	if c.uses&format.OnlyAsText != 0 || c.rules.Dates != nil {
 		return infer.Verdict{Reading: infer.Text()}
 	}
-	return c.evidence.Verdict(&c.rules, conventions)
+	c.dates = &format.Dates{Type: v.Type, MonthFirst: v.MonthFirst()}
+	v.Reading = infer.Text()
+	return v
+}
+
+// Dates implements format.Advised.
+func (s *Source) Dates() map[string]format.Dates {
+	dates := map[string]format.Dates{}
+	for _, c := range s.schema {
+		if c.dates != nil {
+			dates[c.Name] = *c.dates
+		}
+	}
+	return dates
 }
 
 // learn reads every record for the evidence of some columns.
@@ -130,7 +147,7 @@ func (s *Source) Conventions(index int) map[string]string {
 func (s *Source) WhyText(index int) string {
 	c := s.schema[index]
 	verdict := s.verdict(c, s.conventions())
-	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found {
+	if verdict.Type.Kind != types.Varchar || !verdict.Cause.Found || c.dates != nil {
 		return ""
 	}
 	advice := ""

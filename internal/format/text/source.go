@@ -107,6 +107,7 @@ type column struct {
 	settled  bool // and the reading follows from it
 
 	uses, heeded format.Use
+	dates        *format.Dates // what the text spells, if it is text only for a use
 }
 
 // visible reports whether the column is in the schema. An object is not; its
