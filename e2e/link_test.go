@@ -40,7 +40,7 @@ func TestKernelsLinkNoneOfTheEngine(t *testing.T) {
 
 func TestLibraryLinksNeitherArrowNorTheCommandsModules(t *testing.T) {
 	deps := goTool(t, "..", "list", "-deps", ".", "./driver")
-	for _, unwanted := range []string{"arrow-go", "cobra", "readline", "minio", "net/http"} {
+	for _, unwanted := range []string{"arrow-go", "cobra", "readline", "minio", "net/http", "archive/zip"} {
 		if strings.Contains(deps, unwanted) {
 			t.Errorf("the library links %s", unwanted)
 		}

@@ -13,14 +13,17 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/arrowio"
 	"github.com/sumac/sumac/remote"
+	"github.com/sumac/sumac/xlsx"
 )
 
 // maxThreads keeps a slip of the finger from starting millions of workers.
 const maxThreads = 1024
 
-var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows"}
+var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows", "xlsx"}
 
-func isBinary(format string) bool { return format == "parquet" || strings.HasPrefix(format, "arrow") }
+func isBinary(format string) bool {
+	return format == "parquet" || format == "xlsx" || strings.HasPrefix(format, "arrow")
+}
 
 // settings holds the flags that the commands share.
 type settings struct {
@@ -92,7 +95,7 @@ func (s *settings) checkFormat(format string) error {
 
 // options turns the engine flags into options for sumac.Open.
 func (s *settings) options() []sumac.Option {
-	opts := []sumac.Option{arrowio.WithArrow(), remote.WithURLs(s.remote)}
+	opts := []sumac.Option{arrowio.WithArrow(), xlsx.WithWorkbooks(), remote.WithURLs(s.remote)}
 	if s.threads > 0 {
 		opts = append(opts, sumac.WithThreads(int(s.threads)))
 	}

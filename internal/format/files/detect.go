@@ -20,13 +20,14 @@ import (
 // headSize reaches past the mark of a tar archive, the deepest one looked for.
 const headSize = 512
 
-var titles = map[string]string{CSV: "CSV", JSON: "JSON", Parquet: "Parquet", Arrow: "Arrow"}
+var titles = map[string]string{CSV: "CSV", JSON: "JSON", Parquet: "Parquet", Arrow: "Arrow", Workbook: "an Excel workbook"}
 
 var extensions = map[string]string{
 	".csv": CSV, ".tsv": CSV, ".tab": CSV, ".psv": CSV,
 	".json": JSON, ".jsonl": JSON, ".ndjson": JSON,
 	".parquet": Parquet, ".parq": Parquet, ".pq": Parquet,
 	".arrow": Arrow, ".arrows": Arrow, ".ipc": Arrow, ".feather": Arrow,
+	".xlsx": Workbook, ".xlsm": Workbook,
 }
 
 func byExtension(path string) string {
@@ -38,10 +39,12 @@ func byExtension(path string) string {
 }
 
 const (
-	saveAsCSV = "; save the sheet as CSV"
+	saveAsCSV = "; save it as .xlsx or CSV"
 	export    = "; export it as CSV or Parquet"
 	unpack    = "; unpack it first"
 )
+
+const zipMark = "PK\x03\x04"
 
 // marks are the signatures of binary formats. Each is long enough, or holds a
 // control character, so that no line of column names starts with it.
@@ -56,13 +59,13 @@ var marks = []struct {
 	{0, "\xff\xff\xff\xff", Arrow, ""},
 	{2, "\x00\x00\x10\x00\x00\x00", Arrow, ""}, // before 0.15: a length, and the offset of the first table
 	{0, "FEA1\x00", "", "a Feather version 1 file; write it again as Arrow IPC"},
-	{0, "\xd0\xcf\x11\xe0", "", "an Excel workbook or another Office file" + saveAsCSV},
+	{0, "\xd0\xcf\x11\xe0", "", "an old or an encrypted Excel workbook, or another Office file" + saveAsCSV},
 	{30, "mimetypeapplication/vnd.oasis", "", "an OpenDocument workbook" + saveAsCSV},
-	{30, "[Content_Types].xml", "", "an Excel workbook or another Office file" + saveAsCSV},
-	{30, "_rels/", "", "an Excel workbook or another Office file" + saveAsCSV},
-	{30, "docProps/", "", "an Excel workbook or another Office file" + saveAsCSV},
-	{30, "xl/", "", "an Excel workbook" + saveAsCSV},
-	{0, "PK\x03\x04", "", "a ZIP archive" + unpack},
+	{30, "[Content_Types].xml", Workbook, ""},
+	{30, "_rels/", Workbook, ""},
+	{30, "docProps/", Workbook, ""},
+	{30, "xl/", Workbook, ""},
+	{0, zipMark, "", "a ZIP archive" + unpack},
 	{0, "PK\x05\x06", "", "a ZIP archive" + unpack},
 	{257, "ustar\x00", "", "a tar archive" + unpack},
 	{257, "ustar  \x00", "", "a tar archive" + unpack},
@@ -85,8 +88,8 @@ var marks = []struct {
 
 // foreign are the extensions of formats whose content does not say enough.
 var foreign = map[string]string{
-	".xlsx": "an Excel workbook" + saveAsCSV, ".xlsm": "an Excel workbook" + saveAsCSV, ".xlsb": "an Excel workbook" + saveAsCSV,
-	".ods": "an OpenDocument workbook" + saveAsCSV, ".numbers": "a Numbers workbook" + saveAsCSV,
+	".xlsb": "a binary Excel workbook" + saveAsCSV,
+	".ods":  "an OpenDocument workbook" + saveAsCSV, ".numbers": "a Numbers workbook" + saveAsCSV,
 	".orc": "an ORC file" + export, ".duckdb": "a DuckDB database" + export, ".dta": "a Stata file" + export,
 	".sav": "an SPSS file" + export, ".sas7bdat": "a SAS file" + export,
 }
@@ -137,6 +140,9 @@ func detect(f format.File, want string) (string, error) {
 		return "", err
 	}
 	name, refusal := byMark(head)
+	if cmp.Or(want, byExtension(f.Name)) == Workbook && bytes.HasPrefix(head, []byte(zipMark)) {
+		return Workbook, nil // its parts may come in any order
+	}
 	if name == "" && refusal == "" {
 		if name = cmp.Or(want, byExtension(f.Name)); IsBinary(name) {
 			return name, nil // its reader says what is wrong
@@ -146,7 +152,7 @@ func detect(f format.File, want string) (string, error) {
 		}
 		var packed string
 		if packed, refusal = byMark(head); packed != "" {
-			refusal = "a compressed " + titles[packed] + " file" + unpack
+			refusal = "a compressed " + strings.TrimPrefix(titles[packed], "an ") + " file" + unpack
 		}
 	}
 	switch {
@@ -163,7 +169,7 @@ func detect(f format.File, want string) (string, error) {
 }
 
 func byMark(head []byte) (name, refusal string) {
-	isZip := bytes.HasPrefix(head, []byte("PK\x03\x04"))
+	isZip := bytes.HasPrefix(head, []byte(zipMark))
 	for _, m := range marks {
 		// Offset 30 is the name of a ZIP archive's first entry.
 		if len(head) > m.at && bytes.HasPrefix(head[m.at:], []byte(m.bytes)) && (m.at != 30 || isZip) {

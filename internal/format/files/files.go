@@ -34,7 +34,9 @@ const (
 type Plugin struct {
 	Format string
 	Open   func(env *flow.Env, files []format.File) (format.Source, error)
-	Sink   func(env *flow.Env, w io.Writer, schema []types.Field, options format.WriteOptions) (format.Sink, error)
+	// OpenWith takes the place of Open in a format that has options.
+	OpenWith func(env *flow.Env, files []format.File, options []format.Option) (format.Source, error)
+	Sink     func(env *flow.Env, w io.Writer, schema []types.Field, options format.WriteOptions) (format.Sink, error)
 }
 
 // Config is what a database may read.
@@ -49,7 +51,7 @@ var functions = map[string]string{
 	"read_csv": CSV, "read_csv_auto": CSV,
 	"read_json": JSON, "read_json_auto": JSON, "read_ndjson": JSON, "read_ndjson_auto": JSON,
 	"read_parquet": Parquet, "parquet_scan": Parquet,
-	"read_arrow": Arrow,
+	"read_arrow": Arrow, "read_xlsx": Workbook,
 }
 
 // IsReader reports whether a table function, named in lower case, reads files.
@@ -115,7 +117,7 @@ func (c Config) Sink(env *flow.Env, name string, w io.Writer, schema []types.Fie
 
 func (c Config) plugin(name string) (Plugin, error) {
 	if name == Parquet {
-		return Plugin{Parquet, parquet.Open, parquet.NewSink}, nil
+		return Plugin{Format: Parquet, Open: parquet.Open, Sink: parquet.NewSink}, nil
 	}
 	if i := slices.IndexFunc(c.Plugins, func(p Plugin) bool { return p.Format == name }); i >= 0 {
 		return c.Plugins[i], nil
@@ -178,13 +180,16 @@ func (s *source) read(env *flow.Env, files []format.File) (format.Source, error)
 		}
 		return r, nil
 	}
-	if len(s.options) > 0 {
-		o := s.options[0]
-		return nil, fault.New(fault.Name, "read_%s has no option %q%s", name, o.Name, fault.Suggest(o.Name, pathOptions)).At(o.Offset)
-	}
 	p, err := s.config.plugin(name)
 	if err != nil {
 		return nil, err
+	}
+	if p.OpenWith != nil {
+		return p.OpenWith(env, files, s.options)
+	}
+	if len(s.options) > 0 {
+		o := s.options[0]
+		return nil, fault.New(fault.Name, "read_%s has no option %q%s", name, o.Name, fault.Suggest(o.Name, pathOptions)).At(o.Offset)
 	}
 	return p.Open(env, files)
 }

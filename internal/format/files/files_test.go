@@ -51,8 +51,7 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 	w := tar.NewWriter(&archive)
 	check(t, w.WriteHeader(&tar.Header{Name: "a.csv"}), w.Close())
 	for _, c := range [][3]string{
-		{"book.xlsx", zipped("anything"), "Excel workbook"},
-		{"book.csv", zipped("[Content_Types].xml"), "Excel workbook"},
+		{"book.xlsb", zipped("[Content_Types].xml"), "Excel workbook"},
 		{"book.xls", "\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", "Excel workbook"},
 		{"data.csv", zipped("a.csv"), "ZIP archive"},
 		{"data.tgz", gzipped(archive.String()), "tar archive"},
@@ -65,7 +64,7 @@ func TestOtherFormatsAreRefusedByName(t *testing.T) {
 			t.Errorf("%s: got %v, want a refusal of %s", c[0], err, c[2])
 		}
 	}
-	for text, want := range map[string]string{gzipped(` [ {"a":1}]`): JSON, "[id],[name]\n": CSV, "{x},y\n": CSV, " \n": ""} {
+	for text, want := range map[string]string{gzipped(` [ {"a":1}]`): JSON, "[id],[name]\n": CSV, "{x},y\n": CSV, " \n": "", zipped("_rels/.rels"): Workbook} {
 		if got, err := detect(ft.File("data", []byte(text)), ""); got != want || err != nil {
 			t.Errorf("%q: got %q, %v; want %q", text, got, err, want)
 		}

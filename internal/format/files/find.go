@@ -104,12 +104,15 @@ func (s *source) addFolder(w *walker, dir string) error {
 	if err := w.walk(dir, objstore.AsFolder(dir), []string{"**"}); err != nil {
 		return err
 	}
+	// Beside other data, a workbook is likelier a report or a note.
+	isData := func(name string) bool { return name != "" && name == cmp.Or(s.format, name) }
+	others := slices.ContainsFunc(w.files, func(f format.File) bool { return isData(byExtension(f.Name)) && byExtension(f.Name) != Workbook })
 	var data, rest []format.File
 	for _, f := range w.files {
 		if isIcebergLog(f.Name[len(dir):]) {
 			return tableError(dir, "the folder holds", iceberg)
 		}
-		if name := byExtension(f.Name); name != "" && name == cmp.Or(s.format, name) {
+		if name := byExtension(f.Name); isData(name) && (name != Workbook || !others) {
 			data = append(data, f)
 		} else {
 			rest = append(rest, f)
@@ -141,7 +144,7 @@ func bySignature(env *flow.Env, files []format.File, want string) (signed, rest 
 		}
 		head, err := readHead(files[i])
 		name, _ := byMark(head)
-		found[i] = IsBinary(name) && name == cmp.Or(want, name)
+		found[i] = (name == Parquet || name == Arrow) && name == cmp.Or(want, name)
 		return err
 	})
 	for i, f := range files {

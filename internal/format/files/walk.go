@@ -169,6 +169,8 @@ func (w *walker) passesOver(dir, name, step string) bool {
 		return true
 	case strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$"):
 		return step[len(step)-1] != name[len(name)-1]
+	case strings.HasPrefix(name, "~$"): // Excel's mark of a workbook that is open
+		return step[0] != '~'
 	case !IsHidden(name) || step[0] == name[0]:
 		return false
 	case name[0] == '_' && !isBookkeeping(name):

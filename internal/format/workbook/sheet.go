@@ -1,0 +1,297 @@
+package workbook
+
+import (
+	"bufio"
+	"bytes"
+	"encoding/binary"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/fetch"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
+)
+
+// sheet is a sheet spelled as CSV, with a line for each row from the first.
+type sheet struct {
+	file  format.File
+	kinds []types.Kind // that each column must have; Null if the text says enough
+}
+
+// census counts the cells of a column whose type CSV could mistake.
+type census struct{ numbers, numerals, elapsed int }
+
+// odd is cells that the user should know of.
+type odd struct {
+	count int
+	first string
+}
+
+// speller writes the cells of a sheet to a spill file, each as its row, its column, its
+// length and its field. Only at the end is it known how many fields a line has.
+type speller struct {
+	*book
+	area           area
+	cells          *spool
+	row, column    int
+	left, right    int // of the cells so far
+	census         []census
+	errors, unsure odd
+	value, field   []byte
+}
+
+func readSheet(env *flow.Env, f format.File, c choice) (*sheet, error) {
+	h, err := fetch.Sequential(env, f).Open()
+	if err != nil {
+		return nil, err
+	}
+	defer h.Close() //nolint:errcheck // it was only read
+	b, err := openBook(env, &blocks{file: h}, f.Size)
+	if err != nil {
+		return nil, err
+	}
+	defer b.free()
+	chosen, err := b.choose(f.Name, c.sheet)
+	if err != nil {
+		return nil, err
+	}
+	s := &speller{book: b, area: c.area, left: maxColumns}
+	if s.cells, err = newSpool(env); err != nil {
+		return nil, err
+	}
+	defer s.cells.Close()
+	if err := b.scan(chosen.part, s.element); err != nil {
+		return nil, err
+	}
+	if s.right == 0 {
+		return nil, fault.New(fault.Input, "the sheet %q has no cells with a value, or none in the range", chosen.name)
+	}
+	if s.errors.count > 0 {
+		env.Notice(fmt.Sprintf("%s: the cell %s!%s (%d such in all); #N/A is NULL, and any other error is text unless nullstr names it", f.Name, chosen.name, s.errors.first, s.errors.count))
+	}
+	if s.unsure.count > 0 {
+		env.Notice(fmt.Sprintf("%s: the formula in %s!%s has no saved value, and is NULL (%d such in all); save the file from a spreadsheet program", f.Name, chosen.name, s.unsure.first, s.unsure.count))
+	}
+	text, err := s.lines()
+	if err != nil {
+		return nil, err
+	}
+	out := &sheet{file: format.File{Name: f.Name, Size: text.size, Open: func() (format.Handle, error) { return unclosed{text.File}, nil }}}
+	// A title or a header may be of any kind, so most cells decide.
+	for _, n := range s.census[s.left-1:] {
+		switch {
+		case n.numerals > n.numbers:
+			out.kinds = append(out.kinds, types.Varchar)
+		case 2*n.elapsed > n.numbers:
+			out.kinds = append(out.kinds, types.Interval)
+		default:
+			out.kinds = append(out.kinds, types.Null)
+		}
+	}
+	return out, nil
+}
+
+// element takes in a row or a cell, either of which may leave its place to be counted.
+func (s *speller) element(e *xml.StartElement, in *scanner) (err error) {
+	if e.Name.Local != "row" && e.Name.Local != "c" {
+		return nil
+	}
+	ref, row, column, ok := attribute(e, "r"), s.row, s.column+1, true
+	if ref != "" {
+		row, column, ok = parseCell(ref)
+	}
+	if e.Name.Local == "row" {
+		if column = 0; ref == "" {
+			row++
+		}
+	}
+	if !ok || row < max(1, s.row) || row > maxRows || column > maxColumns || e.Name.Local == "c" && (column == 0 || row == s.row && column <= s.column) {
+		return fmt.Errorf("the cells are out of order, or outside a sheet, at %.20q after row %d", ref, s.row)
+	}
+	if row > s.row || column > 0 {
+		s.row, s.column = row, column
+	}
+	if column == 0 {
+		return nil
+	}
+	var formula bool
+	if s.value, formula, err = in.content(s.value[:0], "c"); err != nil {
+		return err
+	}
+	if a := s.area; row < a.top || row > a.bottom || column < a.left || column > a.right {
+		return nil
+	}
+	if err := s.cell(attribute(e, "t"), attribute(e, "s"), formula); err != nil {
+		return fmt.Errorf("cell %s: %w", appendCell(nil, row, column), err)
+	}
+	return nil
+}
+
+func (s *speller) note(o *odd, suffix string) {
+	if o.count++; o.count == 1 {
+		o.first = string(appendCell(nil, s.row, s.column)) + suffix
+	}
+}
+
+func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
+	value, field := s.value, s.field[:0]
+	if len(value) == 0 && kind != "inlineStr" {
+		if formula && kind != "str" {
+			s.note(&s.unsure, "")
+		}
+		return nil
+	}
+	for len(s.census) < s.column {
+		s.census = append(s.census, census{})
+	}
+	n := &s.census[s.column-1]
+	switch kind {
+	case "", "n":
+		var known style
+		if i, _ := strconv.Atoi(styleNumber); 0 <= i && i < len(s.styles) {
+			known = s.styles[i]
+		}
+		if n.numbers++; known.elapsed {
+			n.elapsed++
+		}
+		field, err = s.appendNumber(field, bytes.TrimSpace(value), known)
+	case "b":
+		field = strconv.AppendBool(field, string(value) != "0" && string(value) != "false")
+	case "e":
+		s.note(&s.errors, fmt.Sprintf(" holds the error %.20s", value))
+		field = appendQuoted(field, value)
+	case "s":
+		if value, err = s.sharedString(value); err != nil {
+			return err
+		}
+		fallthrough
+	default:
+		if isNumeral(value) {
+			n.numerals++
+		}
+		field = appendQuoted(field, value)
+	}
+	if err != nil {
+		return err
+	}
+	s.field, s.left, s.right = field, min(s.left, s.column), max(s.right, s.column)
+	var head [12]byte
+	binary.LittleEndian.PutUint32(head[0:], uint32(s.row))
+	binary.LittleEndian.PutUint32(head[4:], uint32(s.column))
+	binary.LittleEndian.PutUint32(head[8:], uint32(len(field)))
+	_, _ = s.cells.out.Write(head[:]) // the next write reports it too
+	_, err = s.cells.out.Write(field)
+	return err
+}
+
+func isNumeral(text []byte) bool {
+	if text = bytes.TrimSpace(text); len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-.eE")) > 0 {
+		return false
+	}
+	_, err := strconv.ParseFloat(string(text), 64)
+	return err == nil
+}
+
+func appendQuoted(dst, text []byte) []byte {
+	return append(append(append(dst, '"'), bytes.ReplaceAll(text, []byte(`"`), []byte(`""`))...), '"')
+}
+
+// lines returns the cells as CSV. It stays until the statement ends.
+func (s *speller) lines() (*spool, error) {
+	text, err := newSpool(s.env)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.cells.out.Flush(); err != nil {
+		return nil, err
+	}
+	in := bufio.NewReaderSize(heeding{io.NewSectionReader(s.cells, 0, s.cells.size), s.env}, spoolBuffer)
+	commas := slices.Repeat([]byte{','}, s.right)
+	row, column := 1, 0 // which is zero while the row has no cell
+	for head := [12]byte{}; ; {
+		_, err := io.ReadFull(in, head[:])
+		last := errors.Is(err, io.EOF)
+		if err != nil && !last {
+			return nil, err
+		}
+		nextRow, nextColumn := int(binary.LittleEndian.Uint32(head[0:])), int(binary.LittleEndian.Uint32(head[4:]))
+		if last {
+			nextRow = row + 1
+		}
+		for ; row < nextRow; row, column = row+1, 0 {
+			if column > 0 {
+				_, _ = text.out.Write(commas[:s.right-column]) // a later write reports it too
+			}
+			_ = text.out.WriteByte('\n')
+		}
+		if last {
+			return text, text.out.Flush()
+		}
+		_, _ = text.out.Write(commas[:nextColumn-max(column, s.left)])
+		column, s.field = nextColumn, slices.Grow(s.field[:0], int(binary.LittleEndian.Uint32(head[8:])))
+		field := s.field[:binary.LittleEndian.Uint32(head[8:])]
+		if _, err = io.ReadFull(in, field); err == nil {
+			_, err = text.out.Write(field)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}
+
+const spoolBuffer = 64 << 10
+
+// spool is a spill file that is written through a buffer, up to maxUnpacked: a small
+// workbook can name one long text, or one far column, in every row.
+type spool struct {
+	*mem.File
+	out  *bufio.Writer
+	size int64
+}
+
+func newSpool(env *flow.Env) (s *spool, err error) {
+	s = new(spool)
+	s.out = bufio.NewWriterSize(s, spoolBuffer)
+	s.File, err = env.Mem.Spill()
+	return s, err
+}
+
+func (s *spool) Write(p []byte) (int, error) {
+	if s.size += int64(len(p)); s.size > maxUnpacked {
+		return 0, errUnpacked
+	}
+	if _, err := s.File.Write(p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}
+
+type unclosed struct{ io.ReaderAt }
+
+func (unclosed) Close() error { return nil }
+
+// blocks reads a file in large pieces for the ZIP reader, which asks for small ones.
+type blocks struct {
+	file io.ReaderAt
+	off  int64
+	data []byte
+}
+
+func (b *blocks) ReadAt(p []byte, off int64) (int, error) {
+	const size = 256 << 10
+	if off < b.off || off+int64(len(p)) > b.off+int64(len(b.data)) {
+		b.off, b.data = off, slices.Grow(b.data[:0], max(size, len(p)))[:max(size, len(p))]
+		n, err := b.file.ReadAt(b.data, off)
+		if b.data = b.data[:n]; n < len(p) {
+			return copy(p, b.data), err
+		}
+	}
+	return copy(p, b.data[off-b.off:]), nil
+}

@@ -1,0 +1,18 @@
+// Package xlsx lets Sumac read and write Excel workbooks. It is a package of its own
+// so that programs which do not need them link no ZIP or XML code.
+package xlsx
+
+import (
+	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/format/files"
+	"github.com/sumac/sumac/internal/format/workbook"
+)
+
+// WithWorkbooks lets a database read .xlsx files, by name or with read_xlsx, and
+// write the format xlsx.
+func WithWorkbooks() sumac.Option {
+	return func(c *exec.Config) {
+		c.Plugins = append(c.Plugins, files.Plugin{Format: files.Workbook, OpenWith: workbook.Open, Sink: workbook.NewSink})
+	}
+}
