@@ -1,15 +1,21 @@
 """Needs a sumac on PATH. The single-machine answer comes from running it on the same rows."""
 
+import ast
+import importlib
 import math
 import os
 import struct
 import subprocess
+from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.dataset as ds
 import pytest
 from pyspark import TaskContext
 
+import sumac_spark
 from sumac_spark import SumacError, aggregate
+from sumac_spark._types import arrow_schema
 
 ROWS = 20_000
 QUERY = """SELECT k, count(*) n, sum(x) s, avg(x) a, stddev(x) sd, sum(i) si, sum(d) money, median(x) m, max(x, 2) top,
@@ -126,3 +132,43 @@ def test_the_engines_error_reaches_spark(spark):
 def test_missing_binary(spark):
     with pytest.raises(SumacError, match="cannot find"):
         aggregate(table(spark, 1), QUERY, binary=os.devnull)
+
+
+def test_types_are_those_that_spark_sends(spark):
+    df = spark.sql("""SELECT NULL a, true b, 1Y c, 1S d, 1 e, 1L f, 1F g, 1D h, 1.5 i, 'x' j, X'00' k, current_date() l,
+        now() m, localtimestamp() n, INTERVAL '1' DAY o, array(1, NULL) p, map('k', NULL) q,
+        named_struct('a', NULL) r, collate('x', 'UTF8_LCASE') s""")
+    for ours, theirs in zip(arrow_schema(df.schema), df.toArrow().schema, strict=True):
+        assert str(ours.type) == str(theirs.type).replace("element", "item")
+
+
+def test_only_public_names_are_imported():
+    """A name is public if PySpark's module lists it."""
+    for source in Path(sumac_spark.__file__).parent.glob("*.py"):
+        for node in ast.walk(ast.parse(source.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.module.startswith("pyspark"):
+                assert node.module in ("pyspark", "pyspark.sql")
+                listed = [*importlib.import_module(node.module).__all__, "functions", "types"]
+                assert all(alias.name in listed for alias in node.names)
+
+
+def test_spark_reads_our_partitions(spark, tmp_path):
+    keys = ["a/b", "..", "50% =:#?*", "é 日本", "line\nbreak", "x+y", None]
+    values = ", ".join("(NULL, 0)" if k is None else f"('{k}', {len(k)})" for k in keys)
+    copy = f"COPY (FROM (VALUES {values}) v(k, n)) TO '{tmp_path}/t' (FORMAT parquet, PARTITION_BY k)"
+    subprocess.run(["sumac", copy], check=True)
+    want = {k: len(k or "") for k in keys}
+    assert {row.k: row.n for row in spark.read.parquet(f"{tmp_path}/t").collect()} == want
+    assert {
+        row["k"]: row["n"] for row in ds.dataset(tmp_path / "t", partitioning="hive").to_table().to_pylist()
+    } == want
+
+
+def test_we_read_sparks_legacy_calendar(spark, tmp_path):
+    days = ["0001-01-01", "0899-12-31", "1000-03-01", "1582-10-04", "1582-10-15", "1899-12-31"]
+    for mode in ("datetime", "int96"):
+        spark.conf.set(f"spark.sql.parquet.{mode}RebaseModeInWrite", "LEGACY")
+    rows = ", ".join(f"(DATE '{day}', TIMESTAMP '{day} 12:00:00')" for day in days)
+    spark.sql(f"SELECT * FROM VALUES {rows} v(d, t)").coalesce(1).write.parquet(f"{tmp_path}/t")
+    out = subprocess.run(["sumac", f"FROM '{tmp_path}/t'"], capture_output=True, text=True, check=True)
+    assert (out.stdout.splitlines()[1:], out.stderr) == ([f"{day},{day} 12:00:00" for day in days], "")

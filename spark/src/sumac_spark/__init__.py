@@ -8,19 +8,20 @@ import hashlib
 import itertools
 import os
 import shutil
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from importlib import resources
 from pathlib import Path
 
 import pyarrow as pa
-from pyspark import SparkFiles, TaskContext, cloudpickle
+from pyspark import SparkFiles, TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_schema, to_arrow_schema
 
 from ._engine import Engine, SumacError, used_columns
+from ._types import arrow_schema, spark_schema
 
 __all__ = ["SumacError", "aggregate"]
 
@@ -28,9 +29,7 @@ __all__ = ["SumacError", "aggregate"]
 _PIECE_BYTES = 1 << 20
 _PIECES = "shard int, partition int, piece int, data binary"
 _MAX_SHARDS = 1000
-
-# The code travels with each job, so executors need not have this package installed.
-cloudpickle.register_pickle_by_value(sys.modules[__name__])  # type: ignore[no-untyped-call]
+_CODE = "sumac-spark-code.zip"
 
 
 def aggregate(
@@ -55,15 +54,16 @@ def aggregate(
     shards = min(spark.sparkContext.defaultParallelism, _MAX_SHARDS) if shards is None else shards
 
     df, trial = _prune(df, engine, sql, shards)
-    _check_types(trial.answer)
-    job = _Job(replace(engine, binary=_ship(spark, engine.binary)), sql, shards, df.columns)
+    answer = spark_schema(trial.answer)
+    _ship_code(spark)
+    job = _Job(replace(engine, binary=_ship_binary(spark, engine.binary)), sql, shards, df.columns)
     # mapInArrow looks columns up by name, which fails if one has a dot or is repeated.
     df = df.toDF(*(f"c{i}" for i in range(len(df.columns))))
     # With the states of no rows among them, there is a grand total even if df has no partitions.
     nothing = spark.range(1, numPartitions=1).select(F.lit(0), F.lit(0), F.lit(0), F.lit(trial.states))
     pieces = df.mapInArrow(job.partial, _PIECES).union(nothing)
     by_shard = pieces.repartitionById(shards, "shard").sortWithinPartitions("shard", "partition", "piece")
-    return by_shard.mapInArrow(job.merge, from_arrow_schema(trial.answer, prefer_timestamp_ntz=True))
+    return by_shard.mapInArrow(job.merge, answer)
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class _Trial:
 
 def _try(df: DataFrame, engine: Engine, sql: str, shards: int) -> _Trial:
     with tempfile.TemporaryDirectory() as work:
-        part = engine.partial(sql, to_arrow_schema(df.schema), [], shards, Path(work))[0]
+        part = engine.partial(sql, arrow_schema(df.schema), [], shards, Path(work))[0]
         return _Trial(part.read_bytes(), used_columns(part), list(engine.merge(part.parent))[0].schema)
 
 
@@ -95,26 +95,40 @@ def _prune(df: DataFrame, engine: Engine, sql: str, shards: int) -> tuple[DataFr
     return (narrow, trial) if (trial.used, trial.answer) == (whole.used, whole.answer) else (df, whole)
 
 
-def _check_types(answer: pa.Schema) -> None:
-    """Refuses the types that Spark would reject only when the answer arrived."""
-    for field in answer:
-        kind = field.type.value_type if pa.types.is_list(field.type) else field.type
-        if pa.types.is_time(kind) or pa.types.is_interval(kind) or kind == pa.timestamp("ns"):
-            raise SumacError(f"Spark cannot take the column {field.name!r}, which is {kind}; cast it, say to VARCHAR")
-
-
-def _ship(spark: SparkSession, binary: str) -> str:
-    """Has Spark distribute the binary, and returns its name there, which differs between builds."""
-    name = "sumac-" + hashlib.sha256(Path(binary).read_bytes()).hexdigest()[:16] + Path(binary).suffix
-    # Spark serves a file from where it was added, so the copy is in a folder that lasts as long as it does.
+def _stage(name: str, make: Callable[[Path], object]) -> Path:
+    """Returns a file, made once, in a folder that lasts as long as Spark: it serves a file from where it was added."""
     staged = Path(SparkFiles.getRootDirectory()) / "sumac" / name
     if not staged.exists():
         staged.parent.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=staged.parent) as draft:
-            os.replace(shutil.copy(binary, draft), staged)
-    if not any(added.endswith(name) for added in spark.sparkContext.listFiles):
-        spark.sparkContext.addFile(str(staged))
+        with tempfile.TemporaryDirectory(dir=staged.parent) as work:
+            make(Path(work, name))
+            os.replace(Path(work, name), staged)
+    return staged
+
+
+def _is_added(spark: SparkSession, name: str) -> bool:
+    return any(added.endswith(name) for added in spark.sparkContext.listFiles)
+
+
+def _ship_binary(spark: SparkSession, binary: str) -> str:
+    """Has Spark distribute the binary, and returns its name there, which differs between builds."""
+    name = "sumac-" + hashlib.sha256(Path(binary).read_bytes()).hexdigest()[:16] + Path(binary).suffix
+    if not _is_added(spark, name):
+        spark.sparkContext.addFile(str(_stage(name, lambda path: shutil.copy(binary, path))))
     return name
+
+
+def _ship_code(spark: SparkSession) -> None:
+    """Has Spark distribute this package, so that executors need not have it installed."""
+
+    def pack(path: Path) -> None:
+        with zipfile.ZipFile(path, "w") as archive:
+            for source in resources.files(__name__).iterdir():
+                if source.name.endswith(".py"):
+                    archive.writestr(f"{__name__}/{source.name}", source.read_bytes())
+
+    if not _is_added(spark, _CODE):
+        spark.sparkContext.addPyFile(str(_stage(_CODE, pack)))
 
 
 @dataclass(frozen=True)
