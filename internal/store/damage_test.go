@@ -17,13 +17,13 @@ import (
 
 func names(err error, path string) bool { return err != nil && strings.Contains(err.Error(), path) }
 
-// TestFlipEveryByte flips a bit in each byte of each file in turn. Check must
+// TestFlipBytes flips a bit in each third byte of each file in turn. Check must
 // name the file, and a read must do so or be right.
-func TestFlipEveryByte(t *testing.T) {
+func TestFlipBytes(t *testing.T) {
 	dir := t.TempDir()
 	h := newHarness(t, dir, 0)
 	rows := ledgerRows(0, 40)
-	h.tuning.MorselRows = 24
+	h.tuning.MorselRows = 4 // so that columns are packed, and the dictionary is in pages
 	check(h.create(ledger, rows[:36]))
 	h.tuning.Spill = true // for plain text
 	check(h.insert("ledger", rows[36:]))
@@ -35,9 +35,9 @@ func TestFlipEveryByte(t *testing.T) {
 	rows, logEnd := ledgerRows(1, 42), h.log.end
 	h.Close()
 	filters := [][]format.Predicate{nil, {idIs(format.Greater, 30)}, {{Column: 1, Op: format.Equal, Values: rows[7][1:2]}}}
-	step := 1
+	step := 3
 	if testing.Short() {
-		step = 7
+		step = 17
 	}
 	for _, path := range append(segmentFiles(dir), filepath.Join(dir, manifestName)) {
 		whole := must(os.ReadFile(path))

@@ -2,10 +2,12 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"math"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -142,5 +144,66 @@ func readFixture(t *testing.T, dir string) {
 	check(h.insert("frozen", rows[47:]))
 	if got := must(h.read("frozen", nil)); !sameRows(got, append(rows, rows[47])) {
 		t.Errorf("after an insert: %v", got)
+	}
+}
+
+// editedFixture is the history of the frozen folder of version 2: a checkpoint and a log,
+// packed columns, a dictionary in pages, loose rows, deletes, patches, a key and a view.
+// It does the steps to h, unless that is nil, and returns the rows.
+func editedFixture(h *harness) (Spec, []row) {
+	spec, rows := fixtureTable()
+	text, key := int(types.Varchar), int(types.TinyInt)
+	spec.Indexes = []Index{{Name: "pk", Columns: []int{key, text}, Kind: UniqueKey}, {Name: "by_text", Columns: []int{text}}}
+	spec.Checks = []Constraint{{"any", "c_tinyint < 100"}}
+	spec = spec.Clone()
+	spec.Rules[key] = Rule{NotNull: true, Default: "7"}
+	for i, x := range rows[:20] {
+		x[text].Text, x[text].Null = strings.Repeat(fmt.Sprint("word ", i), 10), false
+	}
+	keyIs := func(x row) []format.Predicate { return []format.Predicate{{Column: key, Values: x[key:][:1]}} }
+	if h != nil {
+		h.tuning.MorselRows = 8
+		check(h.create(spec, rows[:20]))
+		h.tuning.Spill = true // for plain text
+		check(h.insert("frozen", rows[20:44]))
+		h.tuning.Spill, h.looseRows = false, looseRows
+		check(h.insert("frozen", rows[44:46]))
+		check(h.delete("frozen", keyIs(rows[3])...))
+		check(h.write(func(*flow.Env, *Tx) error { return h.rewriteManifest() }))
+		check(h.insert("frozen", rows[46:]))
+		check(h.write(func(env *flow.Env, tx *Tx) error {
+			check(tx.SetView(View{Name: "v", Columns: []string{"n"}, SQL: "SELECT count(*) FROM frozen"}))
+			return update(env, tx, "frozen", spec.allColumns().Columns[key+1:], keyIs(rows[30]), func(row) row { return rows[9] })
+		}))
+	}
+	copy(rows[30][key+1:], rows[9][key+1:])
+	return spec, slices.Delete(rows, 3, 4)
+}
+
+func TestFrozenVersion2(t *testing.T) {
+	dir := filepath.Join("testdata", "v2")
+	if _, err := os.Stat(dir); errors.Is(err, fs.ErrNotExist) {
+		h := newHarness(t, dir, 0)
+		editedFixture(h)
+		h.Close()
+		check(os.Remove(filepath.Join(dir, lockName)))
+		t.Errorf("%s was missing, and has been written", dir)
+	}
+	dir = copyFolder(t, dir)
+	h := newHarness(t, dir, 0)
+	requireTidy(t, h, dir)
+	spec, rows := editedFixture(nil)
+	table := h.table("frozen")
+	if got := must(h.read("frozen", nil)); !sameRows(got, rows) || !reflect.DeepEqual(table.Spec, spec) {
+		t.Errorf("%s, in %+v", difference(got, rows), table.Spec)
+	}
+	coded, plain := &table.parts[0].data.cols[types.Varchar], &table.parts[1].data.cols[types.Varchar]
+	if !coded.packed || !coded.hasEntryPages() || !plain.packed || plain.coded() || table.parts[2].data.loose == nil {
+		t.Error("the folder lacks a form that it is meant to hold")
+	}
+	snapshot := must(h.Snapshot())
+	defer snapshot.Close()
+	if v, _ := snapshot.View("v"); v.SQL != "SELECT count(*) FROM frozen" {
+		t.Errorf("the view is %+v", v)
 	}
 }

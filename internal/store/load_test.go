@@ -372,3 +372,33 @@ func BenchmarkCopy(b *testing.B) {
 		})
 	}
 }
+
+func TestPackedColumnsGetACopy(t *testing.T) {
+	const rows, plainRowBytes = 30_000, 4 + 8 + 18 + 1 + 8
+	for _, limit := range []int64{0, 64 << 20} {
+		h := newHarness(t, t.TempDir(), limit)
+		h.tuning.MorselRows = 4096
+		h.tuning.Spill = true // for plain text
+		check(h.loadEvents(events, rows, 1<<50))
+		if size := len(h.table("events").parts[0].data.file); size > rows*plainRowBytes*2/3 {
+			t.Errorf("the file has %d bytes", size)
+		}
+		first := must(h.read("events", nil))
+		if h.copies.Load() != 0 || !sameRows(must(h.read("events", nil)), first) || (h.copies.Load() > 0) != (limit == 0) {
+			t.Errorf("under a limit of %d, copies take %d bytes, or differ", limit, h.copies.Load())
+		}
+	}
+}
+
+func TestFewRowsLeaveADictionaryClosed(t *testing.T) {
+	dir := t.TempDir()
+	h := newHarness(t, dir, 0)
+	check(h.loadEvents(events, 20_000, 10_000))
+	want := must(h.read("events", nil))[:64]
+	h.Close()
+	h = newHarness(t, dir, 0)
+	got := must(h.read("events", nil, idIs(format.Equal, 7)))
+	if label := &h.table("events").parts[0].data.cols[1]; !sameRows(got, want) || !label.coded() || label.entriesVerified.Load() {
+		t.Errorf("the dictionary was opened, or: %s", difference(got, want))
+	}
+}
