@@ -28,6 +28,9 @@ type Source interface {
 type Request struct {
 	// Columns are indexes into the schema, in the order wanted. There may be none.
 	Columns []int
+	// Shapes, unless nil, has for each of Columns its type without the fields of structs
+	// that nothing reads, or the zero Type. The source may make those fields NULL.
+	Shapes []types.Type
 	// Where holds conditions that the engine will apply to every row. The
 	// source may leave out rows that fail one, and need not.
 	Where []Predicate
@@ -36,6 +39,14 @@ type Request struct {
 	// RowIDs, asked only of a Fetcher, adds a last BIGINT column that names each
 	// row. The ids ascend in the source's order, and have bounds.
 	RowIDs bool
+}
+
+// Shape returns the shape of the ith of Columns, or the zero Type if all of it is read.
+func (r Request) Shape(i int) types.Type {
+	if r.Shapes == nil {
+		return types.Type{}
+	}
+	return r.Shapes[i]
 }
 
 // Batch is the most rows that a batch may have.

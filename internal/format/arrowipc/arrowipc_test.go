@@ -43,7 +43,7 @@ func TestReadsWhatPyarrowWrites(t *testing.T) {
 	for i, want := range ft.ReadByPyarrow(t, paths...) {
 		t.Run(filepath.Base(paths[i]), func(t *testing.T) {
 			for _, rows := range []int{0, 37} {
-				ft.Same(t, read(t, flow.Tuning{BatchRows: rows}, ft.Load(t, paths[i])), ft.WithoutLists(want))
+				ft.Same(t, read(t, flow.Tuning{BatchRows: rows}, ft.Load(t, paths[i])), want)
 			}
 		})
 	}
@@ -86,7 +86,7 @@ func TestBytesDependOnValuesAlone(t *testing.T) {
 		if got, err := table.Write(ft.Env(t, 5, flow.Tuning{BatchRows: 7, MorselRows: 100}), sink); err != nil || !bytes.Equal(got, want) {
 			t.Errorf("%s: other bytes, or %v", name, err)
 		}
-		ft.Same(t, read(t, flow.Tuning{}, ft.File(name, want)), ft.WithoutLists(table.Stored()))
+		ft.Same(t, read(t, flow.Tuning{}, ft.File(name, want)), table.Stored())
 	}
 }
 
@@ -109,7 +109,7 @@ func TestSlicedBatches(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	ft.Same(t, got.Columns(), ft.WithoutLists(table.Stored()))
+	ft.Same(t, got.Columns(), table.Stored())
 }
 
 func TestValuesThatDoNotFit(t *testing.T) {

@@ -26,20 +26,23 @@ type converter struct {
 	ints        typed.Ints
 	nulls       typed.Widener
 
+	parts    []*converter // of a nested type
+	children []*vec.Vector
+
 	entries    *converter
 	dictionary arrow.ArrayData // that dict was made from
 	dict       *vec.Dict
 }
 
 // column returns n rows of a record batch's leaf, from row lo.
-func (c *converter) column(l *leaf, batch arrow.RecordBatch, lo, n int) (*vec.Vector, error) {
+func (c *converter) column(l *leaf, shape types.Type, batch arrow.RecordBatch, lo, n int) (*vec.Vector, error) {
 	data := batch.Column(l.path[0]).Data()
 	var valid vec.Mask
 	for _, field := range l.path[1:] {
 		valid = c.validity(valid, data, lo, n)
 		data, lo = data.Children()[field], lo+data.Offset()
 	}
-	return c.array(l, data, valid, lo, n)
+	return c.array(l, shape, data, valid, lo, n)
 }
 
 // validity narrows valid to the rows that data has a value for.
@@ -73,7 +76,7 @@ func slots[T any](data arrow.ArrayData, lo, n int) []T {
 
 var intLayouts = map[int]vec.Phys{8: vec.I8, 16: vec.I16, 32: vec.I32, 64: vec.I64, 128: vec.I128}
 
-func (c *converter) array(l *leaf, data arrow.ArrayData, valid vec.Mask, lo, n int) (*vec.Vector, error) {
+func (c *converter) array(l *leaf, shape types.Type, data arrow.ArrayData, valid vec.Mask, lo, n int) (*vec.Vector, error) {
 	if l.Type.Kind == types.Null {
 		return c.nulls.Nulls(l.Type, n), nil
 	}
@@ -85,6 +88,9 @@ func (c *converter) array(l *leaf, data arrow.ArrayData, valid vec.Mask, lo, n i
 		t = extension.StorageType()
 	}
 	c.raw = vec.Vector{Type: l.Type, Phys: vec.PhysOf(l.Type), Len: n, Valid: c.validity(valid, data, lo, n)}
+	if l.Type.IsNested() {
+		return c.nested(l, shape, data, t, lo)
+	}
 	switch t.ID() {
 	case arrow.DICTIONARY:
 		return c.coded(l, data, t.(*arrow.DictionaryType), lo)
@@ -282,7 +288,7 @@ func (c *converter) loadDictionary(l *leaf, d arrow.ArrayData) error {
 	if c.entries == nil {
 		c.entries = new(converter)
 	}
-	entries, err := c.entries.array(l, d, nil, 0, d.Len())
+	entries, err := c.entries.array(l, l.Type, d, nil, 0, d.Len())
 	if err == nil {
 		own := *entries
 		c.dict, c.ints.Cut = &vec.Dict{Values: &own}, c.entries.ints.Cut

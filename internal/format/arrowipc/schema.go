@@ -4,6 +4,8 @@
 package arrowipc
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -24,28 +26,38 @@ const (
 // leaf is a column, or a field of a struct.
 type leaf struct {
 	typed.Column
-	path []int // the column's number, then the field's at each depth
-	unit typed.Unit
+	path     []int // the column's number, then the field's at each depth
+	unit     typed.Unit
+	children []leaf // of a nested type
 }
 
-func flatten(fields []arrow.Field, prefix string, path []int) []leaf {
-	var leaves []leaf
-	for i, f := range fields {
-		l := leaf{path: append(path[:len(path):len(path)], i)}
-		l.Name = prefix + strings.ToValidUTF8(f.Name, "\uFFFD")
-		extension, _ := f.Metadata.GetValue(ipc.ExtensionTypeKeyName)
-		if s, ok := f.Type.(*arrow.StructType); ok {
-			leaves = append(leaves, flatten(s.Fields(), l.Name+".", l.path)...)
-			continue
+// flatten returns the columns of a schema. A struct outside any list is a column
+// for each of its fields, and after all the others, one more for the whole.
+func flatten(fields []arrow.Field) []leaf {
+	var leaves, wholes []leaf
+	var add func(fields []arrow.Field, prefix string, path []int)
+	add = func(fields []arrow.Field, prefix string, path []int) {
+		for i, f := range fields {
+			l := newLeaf(f, prefix)
+			l.path = append(slices.Clip(path), i)
+			if s, ok := f.Type.(*arrow.StructType); !ok {
+				leaves = append(leaves, l)
+			} else if l.Whole = true; s.NumFields() > 0 {
+				wholes = append(wholes, l)
+				add(s.Fields(), l.Name+".", l.path)
+			}
 		}
-		if _, ok := f.Type.(arrow.ListLikeType); ok {
-			l.Column = typed.Nested(l.Name)
-		} else if !l.setType(f.Type, extension) {
-			l.Column = typed.Opaque(l.Name, "the Arrow type "+f.Type.String())
-		}
-		leaves = append(leaves, l)
 	}
-	return leaves
+	add(fields, "", nil)
+	return append(leaves, wholes...)
+}
+
+func newLeaf(f arrow.Field, prefix string) (l leaf) {
+	l.Name = prefix + strings.ToValidUTF8(f.Name, "\uFFFD")
+	if extension, _ := f.Metadata.GetValue(ipc.ExtensionTypeKeyName); !l.setType(f.Type, extension) {
+		l.Column = typed.Opaque(l.Name, fmt.Sprintf("the Arrow type %.200s", f.Type))
+	}
+	return l
 }
 
 func columnsOf(leaves []leaf) []typed.Column {
@@ -82,7 +94,9 @@ func (l *leaf) setType(t arrow.DataType, extension string) bool {
 	case arrow.ExtensionType:
 		return l.setType(t.StorageType(), t.ExtensionName())
 	case *arrow.DictionaryType:
-		return t.ValueType.ID() != arrow.DICTIONARY && l.setType(t.ValueType, extension)
+		return t.ValueType.ID() != arrow.DICTIONARY && l.setType(t.ValueType, extension) && !l.Type.IsNested()
+	case *arrow.StructType, arrow.ListLikeType:
+		return l.setNested(t.(arrow.NestedType))
 	case arrow.DecimalType:
 		p, s := int(t.GetPrecision()), int(t.GetScale())
 		l.Type = types.DecimalOf(p, s)
@@ -130,6 +144,12 @@ func arrowField(name string, t types.Type) arrow.Field {
 		f.Type = &arrow.Decimal128Type{Precision: int32(t.Precision), Scale: int32(t.Scale)}
 	case types.List:
 		f.Type = arrow.ListOfField(arrowField("item", t.ElemType()))
+	case types.Map:
+		key := arrowField("key", t.KeyType())
+		key.Nullable = false
+		f.Type = arrow.MapOfFields(key, arrowField("value", t.ValueType()))
+	case types.Struct:
+		f.Type = arrow.StructOf(Schema(typed.Named(t.Fields()), nil).Fields()...)
 	case types.UUID:
 		f.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName}, []string{uuidName, ""})
 	}

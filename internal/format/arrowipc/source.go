@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -34,7 +35,7 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 	err := fetch.Each(env, files, 8, func(i int) error {
 		f, err := openFile(env, files[i])
 		if err == nil {
-			s.parts[i] = part{name: f.Name, leaves: flatten(f.Schema.Fields(), "", nil), file: f}
+			s.parts[i] = part{name: f.Name, leaves: flatten(f.Schema.Fields()), file: f}
 			columns[i] = columnsOf(s.parts[i].leaves)
 		}
 		return err
@@ -56,7 +57,7 @@ func Open(env *flow.Env, files []format.File) (format.Source, error) {
 // FromBatches returns a source that reads record batches where they lie, for
 // any number of statements at once. Errors call it name.
 func FromBatches(name string, schema *arrow.Schema, batches []arrow.RecordBatch) (_ format.Source, err error) {
-	p := part{name: name, leaves: flatten(schema.Fields(), "", nil), batches: batches}
+	p := part{name: name, leaves: flatten(schema.Fields()), batches: batches}
 	s := &source{parts: []part{p}}
 	for i, b := range batches {
 		if !b.Schema().Equal(schema) {
@@ -80,6 +81,7 @@ type stream struct {
 	env     *flow.Env
 	info    flow.Info
 	columns []int
+	shape   func(i int) types.Type
 	morsels []morsel
 	next    flow.Counter
 	cut     sync.Once
@@ -91,7 +93,7 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	st := &stream{source: s, env: env, columns: req.Columns}
+	st := &stream{source: s, env: env, columns: req.Columns, shape: req.Shape}
 	var held int64
 	for i, p := range s.parts {
 		if p.file != nil && len(req.Columns) > 0 {
@@ -182,11 +184,11 @@ func (c *cursor) read(i, n int) (*vec.Vector, error) {
 	if place < 0 {
 		return c.wideners[i].Nulls(t, n), nil
 	}
-	v, err := c.converters[i].column(&c.s.parts[c.part].leaves[place], c.record, c.lo, n)
+	v, err := c.converters[i].column(&c.s.parts[c.part].leaves[place], c.s.shape(i), c.record, c.lo, n)
 	if err != nil {
 		return nil, err
 	}
-	if c.converters[i].ints.Cut {
+	if c.converters[i].cut() {
 		c.s.cut.Do(func() { c.s.env.Notice(typed.CutNotice) })
 	}
 	return c.wideners[i].Widen(v, t)

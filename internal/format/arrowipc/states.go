@@ -89,7 +89,7 @@ func inspectStates(env *flow.Env, f format.File) (part states.Part, err error) {
 	if part.Header, err = states.ParseHeader(file.Schema.Metadata().ToMap()); err != nil {
 		return part, err
 	}
-	for _, l := range flatten(file.Schema.Fields(), "", nil) {
+	for _, l := range flatten(file.Schema.Fields()) {
 		part.Fields = append(part.Fields, l.Field)
 	}
 	return part, file.verify(env)

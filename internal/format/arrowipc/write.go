@@ -93,8 +93,8 @@ func (w *blockWriter) Finish() error {
 // buildBytes is about what a Builder takes for a flat vector that holds only its own rows.
 func buildBytes(v *vec.Vector) int {
 	size := 2*v.Len*vec.PhysOf(v.Type).Size() + len(v.Heap)
-	if v.Child != nil {
-		size += 4*v.Child.Len + len(v.Child.Data) + buildBytes(v.Child)
+	for _, child := range v.Children() {
+		size += 8*child.Len + len(child.Data) + buildBytes(child)
 	}
 	return size
 }
@@ -102,7 +102,8 @@ func buildBytes(v *vec.Vector) int {
 // Builder copies vectors into Arrow arrays. The zero Builder is ready.
 type Builder struct {
 	canonical, child vec.Buffer
-	rows             []uint32
+	walk             vec.Walk
+	inner            *Builder
 }
 
 // Batch returns a record batch of cols, which has a schema from Schema and its
@@ -141,6 +142,14 @@ func (b *Builder) data(t arrow.DataType, v *vec.Vector) (arrow.ArrayData, error)
 		buffers[0] = memory.NewBufferBytes(vec.Cast[byte](words))
 	}
 	var children []arrow.ArrayData
+	if v.Type.IsNested() {
+		if children, err = b.children(t.(arrow.NestedType), v); err != nil {
+			return nil, err
+		}
+	}
+	if v.Type.Kind == types.Struct {
+		return array.NewData(t, n, buffers, children, nulls, 0), nil
+	}
 	if p != vec.Spans {
 		data, err := fixedData(v)
 		if err != nil {
@@ -163,28 +172,8 @@ func (b *Builder) data(t arrow.DataType, v *vec.Vector) (arrow.ArrayData, error)
 			copy(heap[offsets[i]:], v.Heap[s.Off:][:s.Len])
 		}
 		add(heap)
-	} else {
-		child, err := b.data(t.(*arrow.ListType).Elem(), b.elements(v))
-		if err != nil {
-			return nil, err
-		}
-		children = append(children, child)
 	}
 	return array.NewData(t, n, buffers, children, nulls, 0), nil
-}
-
-// elements returns the elements of a vector of lists, end to end.
-func (b *Builder) elements(v *vec.Vector) *vec.Vector {
-	b.rows = b.rows[:0]
-	for _, s := range vec.Data[vec.Span](v) {
-		for i := range s.Len {
-			b.rows = append(b.rows, s.Off+i)
-		}
-	}
-	if len(b.rows) == 0 {
-		return b.child.Values(v.Type.ElemType(), nil)
-	}
-	return b.child.Gather(v.Child, b.rows)
 }
 
 func fixedData(v *vec.Vector) ([]byte, error) {

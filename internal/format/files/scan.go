@@ -31,9 +31,9 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 
 	where := s.inReader()
 	var inner format.Request
-	for _, c := range req.Columns {
+	for i, c := range req.Columns {
 		if where[c] >= 0 {
-			inner.Columns = append(inner.Columns, where[c])
+			inner.Columns, inner.Shapes = append(inner.Columns, where[c]), append(inner.Shapes, req.Shape(i))
 		}
 	}
 	for _, p := range req.Where {

@@ -11,7 +11,6 @@ import (
 	"math"
 	"os"
 	"os/exec"
-	"slices"
 	"strings"
 	"testing"
 
@@ -76,7 +75,7 @@ func Spell(x vec.Value) string {
 		return x.String()
 	case x.Type.Kind == types.Interval:
 		return fmt.Sprint(x.Period.Months, x.Period.Days, x.Period.Micros)
-	case x.Type.Kind == types.List:
+	case x.Type.IsNested():
 		return "[" + strings.Join(spellAll(x.List), ",") + "]"
 	}
 	return x.Int.String()
@@ -113,19 +112,14 @@ func Scan(env *flow.Env, src format.Source, req format.Request) (Table, error) {
 	return table, nil
 }
 
-// Flat asks for every column of a source that is not a list.
+// Flat asks for every column of a source but its whole structs.
 func Flat(src format.Source) (req format.Request) {
 	for i, f := range src.Schema() {
-		if f.Type.Kind != types.List {
+		if f.Type.Kind != types.Struct {
 			req.Columns = append(req.Columns, i)
 		}
 	}
 	return req
-}
-
-// WithoutLists leaves out the columns that Flat does.
-func WithoutLists(columns []Column) []Column {
-	return slices.DeleteFunc(slices.Clone(columns), func(c Column) bool { return strings.HasSuffix(c.Type, "[]") })
 }
 
 // Same fails the test unless got and want are equal.

@@ -1,6 +1,6 @@
 """pyarrow as an oracle for the Parquet and Arrow readers and writers.
 
-dump FILE...         print each file's flat columns as JSON, spelled as formattest.Spell does
+dump FILE...         print each file's columns as JSON, spelled as formattest.Spell does
 write FOLDER FORMAT  write one table of every type in many encodings, codecs and layouts
 """
 
@@ -20,6 +20,17 @@ SIGNED = {8: "TINYINT", 16: "SMALLINT", 32: "INTEGER", 64: "BIGINT", 128: "HUGEI
 
 def float_bits(x):
     return "nan" if x != x else struct.pack(">d", x).hex()
+
+
+def ranges(lists):
+    """Returns which of its values each list has."""
+    if pa.types.is_fixed_size_list(lists.type):
+        size = lists.type.list_size
+        return [slice(i * size, (i + 1) * size) for i in range(lists.offset, lists.offset + len(lists))]
+    starts = lists.offsets.to_pylist()
+    if hasattr(lists, "sizes"):
+        return [slice(at, at + size) for at, size in zip(starts, lists.sizes.to_pylist())]
+    return [slice(at, end) for at, end in zip(starts, starts[1:])]
 
 
 def spell(array):
@@ -59,22 +70,28 @@ def spell(array):
         return "INTERVAL", [x if x == "NULL" else "0 0 " + x for x in counts(NANOS[t.unit], 1000)]
     if types.is_interval(t):
         return "INTERVAL", each(array, lambda x: f"{x.months} {x.days} {x.nanoseconds // 1000}")
-    if types.is_list(t):
-        kind = spell(array.values)[0]
-        rows = [",".join(spell(x.values)[1]).join("[]") if x.is_valid else "NULL" for x in array]
-        return kind + "[]", rows
+    if types.is_struct(t):
+        kinds, columns = zip(*map(spell, array.flatten()))
+        rows = [",".join(row).join("[]") if x.is_valid else "NULL" for x, row in zip(array, zip(*columns))]
+        return "STRUCT(" + ", ".join(f"{f.name} {kind}" for f, kind in zip(t, kinds)) + ")", rows
+    if types.is_nested(t):
+        kind, items = spell(array.values)
+        kind += "[]"
+        if types.is_map(t):
+            kind = f"MAP({spell(array.keys)[0]}, {spell(array.items)[0]})"
+        return kind, [",".join(items[at]).join("[]") if x.is_valid else "NULL" for x, at in zip(array, ranges(array))]
     if t in (pa.string(), pa.large_string(), pa.string_view()):
         return "VARCHAR", each(array, lambda x: x.encode().hex())
     return "BLOB", each(array, bytes.hex)
 
 
 def leaves(name, array):
-    """Yields the columns that are flat or lists of flat values."""
+    """Yields the columns, with a struct as its fields."""
     t = array.type
     if pa.types.is_struct(t):
         for field, child in zip(t, array.flatten()):
             yield from leaves(f"{name}.{field.name}", child)
-    elif not pa.types.is_nested(t.value_type if pa.types.is_list(t) else t):
+    else:
         kind, values = spell(array)
         yield {"Name": name, "Type": kind, "Values": values}
 
@@ -87,12 +104,16 @@ def read(path):
     return pq.ParquetFile(path, coerce_int96_timestamp_unit="us", page_checksum_verification=True).read()
 
 
+def whole(column):
+    return column.combine_chunks() if column.num_chunks else pa.nulls(0, column.type)
+
+
 def dump(paths):
     for path in paths:
         table = read(path)
         table.validate(full=True)
         columns = zip(table.column_names, table.columns)
-        print(json.dumps([leaf for name, column in columns for leaf in leaves(name, column.combine_chunks())]))
+        print(json.dumps([leaf for name, column in columns for leaf in leaves(name, whole(column))]))
 
 
 def sample(rows=2500):
@@ -135,6 +156,11 @@ def sample(rows=2500):
         "f32": column(pa.float32(), number),
         "f64": column(pa.float64(), number),
         "list": column(pa.list_(pa.int32()), lambda: [1, None]),
+        "tags": column(pa.list_(pa.string()), lambda: [text() for _ in range(rng.choice([0, 1, 3, 3, 40]))]),
+        "deep": column(
+            pa.list_(pa.struct([("n", pa.large_list(pa.uint8())), ("m", pa.map_(pa.string(), pa.bool_()))])),
+            lambda: [rng.choice([None, {}, {"n": [255, None]}, {"n": [], "m": [("k", None), (text() + "!", True)]}])] * 2,
+        ),
         "s": column(
             pa.struct([("a", pa.int64()), ("t", pa.struct([("b", pa.string())]))]),
             lambda: {"a": rng.choice([None, 7]), "t": rng.choice([None, {"b": None}, {"b": text()}])},
@@ -157,6 +183,10 @@ def sample(rows=2500):
         "ts_s": column(pa.timestamp("s"), integer(-(10**10), 10**10)),
         "duration": column(pa.duration("ms"), integer(-(10**12), 10**12)),
         "interval": column(pa.month_day_nano_interval(), lambda: (rng.randint(-9, 9), 3, -5000)),
+        "pairs": column(pa.list_(pa.float64(), 2), lambda: [number(), None]),
+        "list_view": column(pa.list_view(pa.string()), lambda: [text()] * rng.randint(0, 2)),
+        "long_view": column(pa.large_list_view(pa.int8()), lambda: [7] * rng.randint(0, 2)),
+        "coded_list": column(pa.list_(pa.dictionary(pa.int8(), pa.string())), lambda: [rng.choice(["a", None]), "b"]),
         "d32": column(pa.decimal32(9, 2), money(9)),
         "d64": column(pa.decimal64(18, 2), money(18)),
         "d256": column(pa.decimal256(38, 2), money(38)),

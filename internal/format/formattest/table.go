@@ -50,7 +50,7 @@ func (t *Table) Columns() []Column {
 func (t *Table) Stored() []Column {
 	columns := t.Columns()
 	for i, f := range t.Fields {
-		columns[i].Type = typed.Stored(f.Type).String()
+		columns[i].Type = f.Type.WithLeaves(typed.Stored).String()
 	}
 	return columns
 }
@@ -139,11 +139,17 @@ func Survives(t *testing.T, open Open, data []byte) (ok bool) {
 	return err == nil
 }
 
-// EveryType returns a table with a column of each type, and some of lists. The
+// EveryType returns a table with a column of each type, and some that nest. The
 // values are random, with NULLs and the extremes of each type.
 func EveryType(seed uint64, rows int) *Table {
 	rng := rand.New(rand.NewPCG(seed, 0))
 	typs := []types.Type{types.DecimalOf(9, 2), types.DecimalOf(38, 10), types.ListOf(types.Of(types.Varchar)), types.ListOf(types.DecimalOf(20, 1))}
+	for _, spelled := range []string{
+		"HUGEINT[][]", "MAP(DATE, DOUBLE[])", "STRUCT(n NULL, tags VARCHAR[], at STRUCT(x FLOAT, id UUID), m MAP(STRUCT(k BOOLEAN), BLOB))[]",
+	} {
+		t, _ := types.Parse(spelled)
+		typs = append(typs, t)
+	}
 	for k := types.Null; k < types.List; k++ {
 		if k != types.Decimal {
 			typs = append(typs, types.Of(k))
@@ -165,6 +171,16 @@ func randomValue(rng *rand.Rand, t types.Type) vec.Value {
 	switch stored := typed.Stored(t); {
 	case t.Kind == types.Null || rng.IntN(5) == 0:
 		x.Null = true
+	case t.Kind == types.Struct:
+		for _, f := range t.Fields() {
+			x.List = append(x.List, randomValue(rng, f.Type))
+		}
+	case t.Kind == types.Map:
+		for range rng.IntN(4) {
+			if entry := randomValue(rng, t.ElemType()); !entry.Null && !entry.List[0].Null {
+				x.List = append(x.List, entry)
+			}
+		}
 	case t.Kind == types.List:
 		for range rng.IntN(4) {
 			x.List = append(x.List, randomValue(rng, t.ElemType()))

@@ -7,25 +7,21 @@ import (
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // chunk is one column of the row group that is being written.
 type chunk struct {
 	acct       *mem.Account
+	route      route
 	meta       writtenMeta // without its offsets
 	head, data []byte      // the dictionary page and the others, as they are stored
 	dictionary dictionary
 	unbounded  bool // some page had no extremes to give
 }
 
-func newChunk(acct *mem.Account, field types.Field, codec pq.CompressionCodec) chunk {
-	path := elements(field)
-	c := chunk{acct: acct, meta: writtenMeta{Type: path[len(path)-1].Type.V, Codec: codec}}
-	for _, step := range path {
-		c.meta.Path = append(c.meta.Path, step.Name)
-	}
+func newChunk(acct *mem.Account, r route, codec pq.CompressionCodec) chunk {
+	c := chunk{acct: acct, route: r, meta: writtenMeta{Type: r.leaf.Type.V, Path: r.names, Codec: codec}}
 	c.reset()
 	return c
 }

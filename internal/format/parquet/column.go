@@ -2,9 +2,7 @@ package parquet
 
 import (
 	"errors"
-	"fmt"
 	"io"
-	"math/bits"
 
 	pq "github.com/parquet-go/parquet-go/format"
 
@@ -23,7 +21,8 @@ type column struct {
 	encoding pq.Encoding
 	body     []byte // the page's values, until the first is needed
 	started  bool
-	levels   hybrid
+	levels   levelReader
+	repeats  levelReader
 	codes    hybrid
 	values   values
 
@@ -127,30 +126,13 @@ func (c *column) decompress(stored []byte, size int) ([]byte, error) {
 func (c *column) loadV1(stored []byte) (err error) {
 	h := &c.pages.header
 	c.rows, c.encoding = int(h.V1.Values), h.V1.Encoding
-	if c.body, err = c.decompress(stored, int(h.Size)); err != nil || c.leaf.defined == 0 || c.rows <= 0 {
+	if c.body, err = c.decompress(stored, int(h.Size)); err != nil || c.rows <= 0 {
 		return err
 	}
-	width := bits.Len32(c.leaf.defined)
-	var levels []byte
-	switch h.V1.Levels {
-	case pq.RLE:
-		levels, c.body, err = sized(c.body)
-		c.levels.reset(levels, width)
-	case pq.BitPacked:
-		// The oldest form of levels is packed from the high bit down. Reversing
-		// the bytes leaves each level reversed, which definitions undoes.
-		size := (c.rows*width + 7) / 8
-		if size > len(c.body) {
-			return errShortPage
-		}
-		levels, c.body = c.body[:size], c.body[size:]
-		for i, b := range levels {
-			levels[i] = bits.Reverse8(b)
-		}
-		c.levels = hybrid{data: levels, width: uint(width), packed: c.rows}
-	default:
-		err = fmt.Errorf("levels in the encoding %s", h.V1.Levels)
+	if c.body, err = c.repeats.beginV1(c.body, h.V1.Repeats, c.leaf.repeated, c.rows); err != nil {
+		return err
 	}
+	c.body, err = c.levels.beginV1(c.body, h.V1.Levels, c.leaf.defined, c.rows)
 	return err
 }
 
@@ -162,7 +144,8 @@ func (c *column) loadV2(stored []byte) (err error) {
 	if start < 0 || end < start || end > len(stored) {
 		return errShortPage
 	}
-	c.levels.reset(stored[start:end], bits.Len32(c.leaf.defined))
+	c.repeats.begin(stored[:start], c.leaf.repeated)
+	c.levels.begin(stored[start:end], c.leaf.defined)
 	if c.body = stored[end:]; h.V2.Compressed.V || !h.V2.Compressed.Valid {
 		c.body, err = c.decompress(c.body, int(h.Size)-end)
 	}
@@ -172,15 +155,12 @@ func (c *column) loadV2(stored []byte) (err error) {
 // definitions returns which of the next n rows have a value, and how many do.
 // If some do not, places holds for each row the number of values before it.
 func (c *column) definitions(n int) (valid vec.Mask, count int, err error) {
-	defined := c.leaf.defined
-	if c.pages.header.V1.Levels == pq.BitPacked {
-		defined = bits.Reverse32(defined) >> bits.LeadingZeros32(defined)
-	}
+	defined := c.levels.stored(c.leaf.defined)
 	if defined == 0 || c.levels.skipRun(n, defined) {
 		return nil, n, nil
 	}
 	c.places = vec.Resize(c.places, n)
-	if err := readPacked(&c.levels, c.places); err != nil {
+	if err := readPacked(&c.levels.hybrid, c.places); err != nil {
 		return nil, 0, err
 	}
 	valid = c.valid.Fill(n, false)
@@ -229,19 +209,29 @@ func (c *column) begin() error {
 func (c *column) read(n int) (*vec.Vector, error) {
 	c.rows -= n
 	valid, count, err := c.definitions(n)
-	if err == nil && count > 0 && !c.started {
-		err = c.begin()
-	}
 	if err != nil {
 		return nil, err
 	}
 	if count == 0 {
 		return c.nulls.Nulls(c.leaf.Type, n), nil
 	}
+	return c.readValues(count, valid)
+}
+
+// cut reports whether some time has lost digits.
+func (c *column) cut() bool { return c.values.ints.Cut || c.dictionary.ints.Cut }
+
+// readValues returns the page's next values. If valid is not nil, they go to c.places among its NULLs.
+func (c *column) readValues(count int, valid vec.Mask) (*vec.Vector, error) {
+	if !c.started {
+		if err := c.begin(); err != nil {
+			return nil, err
+		}
+	}
 	if !c.isCoded() {
 		v, err := c.values.read(count)
 		// That is how a page with levels reads if the schema wrongly says that it has none.
-		if err == nil && c.rows == 0 && c.leaf.defined == 0 && c.values.leftOver() {
+		if err == nil && c.rows == 0 && c.leaf.defined == 0 && !c.leaf.inStruct && c.values.leftOver() {
 			return nil, errors.New("a page holds more than its values")
 		}
 		if err == nil && valid != nil {

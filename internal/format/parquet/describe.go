@@ -26,7 +26,7 @@ func (s *source) Statistics(column int) format.Statistics {
 			continue
 		}
 		l := s.leaf(m.file, column)
-		if l.Refusal != "" {
+		if l.Refusal != "" || l.tree != nil {
 			return format.Statistics{}
 		}
 		meta := &m.group.Columns[l.chunk].Meta

@@ -28,27 +28,27 @@ const pageText = 1 << 20
 
 // encoder is one worker's scratch, which holds one page.
 type encoder struct {
-	compressor                compressor
-	definitions, repetitions  []uint32
-	present, codes            []uint32
-	rows, gathered, canonical vec.Buffer
-	page, compressed          []byte
-	scratch                   mem.Scratch
+	compressor               compressor
+	definitions, repetitions []uint32
+	present, codes           []uint32
+	gathered, canonical      vec.Buffer
+	page, compressed         []byte
+	scratch                  mem.Scratch
 }
 
-// add appends the rows of v to a chunk, as pages.
+// add appends a chunk's part of a block's column to it, as pages.
 func (e *encoder) add(c *chunk, v *vec.Vector) error {
+	end := c.route.end(v)
 	// A level has its two numbers, a row and a code, and its slot four times over.
-	levelBytes := 16 + 4*max(4, vec.PhysOf(v.Type).Size())
-	if v.Child != nil {
-		levelBytes = 16 + 4*max(4, vec.PhysOf(v.Child.Type).Size())
-	}
+	levelBytes := 16 + 4*max(4, vec.PhysOf(end.Type).Size())
 	for lo := 0; lo < v.Len; {
-		hi, levels, text := pageEnd(v, lo)
-		if err := e.scratch.Cover(c.acct, compressorBytes+levels*levelBytes+2*text); err != nil {
+		hi, text := e.shred(&c.route, v, lo)
+		if err := e.scratch.Cover(c.acct, compressorBytes+len(e.definitions)*levelBytes+2*text); err != nil {
 			return err
 		}
-		if err := e.addRows(c, e.rows.Slice(v, lo, hi)); err != nil {
+		dense := e.gathered.Gather(end, e.present)
+		dense.Valid = nil
+		if err := e.addValues(c, dense); err != nil {
 			return err
 		}
 		lo = hi
@@ -56,31 +56,8 @@ func (e *encoder) add(c *chunk, v *vec.Vector) error {
 	return nil
 }
 
-// pageEnd returns where the page that starts at a row of a block ends, and how
-// many levels and bytes of text it has. A page holds whole rows.
-func pageEnd(v *vec.Vector, lo int) (hi, levels, text int) {
-	if v.Phys != vec.Spans {
-		return v.Len, v.Len - lo, 0
-	}
-	spans := vec.Data[vec.Span](v)
-	for hi = lo; hi < v.Len && levels < pageRows && text < pageText; hi++ {
-		s := spans[hi]
-		if v.Child == nil {
-			levels, text = levels+1, text+int(s.Len)
-			continue
-		}
-		if levels += max(1, int(s.Len)); v.Child.Type.IsBytes() {
-			for _, element := range vec.Data[vec.Span](v.Child)[s.Off:][:s.Len] {
-				text += int(element.Len)
-			}
-		}
-	}
-	return hi, levels, text
-}
-
-// addRows appends one page.
-func (e *encoder) addRows(c *chunk, v *vec.Vector) (err error) {
-	dense, defined := e.shred(v)
+// addValues appends one page, of the levels that shred set and their values.
+func (e *encoder) addValues(c *chunk, dense *vec.Vector) (err error) {
 	p := layouts[c.meta.Type]
 	if c.meta.Type == pq.FixedLenByteArray {
 		p = vec.PhysOf(typed.Stored(dense.Type))
@@ -95,10 +72,10 @@ func (e *encoder) addRows(c *chunk, v *vec.Vector) (err error) {
 	c.note(dense)
 
 	e.page = e.page[:0]
-	if len(e.repetitions) > 0 {
-		e.page = appendLevels(e.page, e.repetitions, 1)
+	if c.route.repetition > 0 {
+		e.page = appendLevels(e.page, e.repetitions, bits.Len8(c.route.repetition))
 	}
-	e.page = appendLevels(e.page, e.definitions, bits.Len32(defined))
+	e.page = appendLevels(e.page, e.definitions, bits.Len8(c.route.definition))
 	e.codes = vec.Resize(e.codes, dense.Len)
 	coded, err := c.dictionary.encode(c.acct, dense, e.codes)
 	if coded {
@@ -123,47 +100,6 @@ func (e *encoder) finish(c *chunk) error {
 	c.meta.Encodings = append(c.meta.Encodings, pq.RLEDictionary)
 	header := pq.DictionaryPageHeader{NumValues: int32(d.entries), Encoding: pq.Plain}
 	return e.addPage(c, &c.head, d.page, pq.PageHeader{Type: pq.DictionaryPage, DictionaryPageHeader: thrift.New(header)})
-}
-
-// shred sets the levels of v, and returns the values that are not NULL with the
-// definition level that marks one.
-func (e *encoder) shred(v *vec.Vector) (dense *vec.Vector, defined uint32) {
-	const nullList, emptyList, nullElement, element = 0, 1, 2, 3
-	e.definitions, e.repetitions, e.present = e.definitions[:0], e.repetitions[:0], e.present[:0]
-	if v.Type.Kind != types.List {
-		e.definitions = vec.Resize(e.definitions, v.Len)
-		clear(e.definitions)
-		e.present = v.Valid.Rows(e.present, v.Len)
-		for _, row := range e.present {
-			e.definitions[row] = 1
-		}
-		return e.gather(v), 1
-	}
-	add := func(repetition, definition uint32) {
-		e.repetitions, e.definitions = append(e.repetitions, repetition), append(e.definitions, definition)
-	}
-	for row, s := range vec.Data[vec.Span](v) {
-		if v.IsNull(row) {
-			add(0, nullList)
-		} else if s.Len == 0 {
-			add(0, emptyList)
-		}
-		for i := range s.Len {
-			if v.Child.IsNull(int(s.Off + i)) {
-				add(min(i, 1), nullElement)
-			} else {
-				add(min(i, 1), element)
-				e.present = append(e.present, s.Off+i)
-			}
-		}
-	}
-	return e.gather(v.Child), element
-}
-
-func (e *encoder) gather(v *vec.Vector) *vec.Vector {
-	dense := e.gathered.Gather(v, e.present)
-	dense.Valid = nil
-	return dense
 }
 
 // addPage compresses a page of c, and appends it to dst.

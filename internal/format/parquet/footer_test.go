@@ -164,7 +164,7 @@ func TestCodecsAndRowGroupSizes(t *testing.T) {
 		if len(groups) != 16 || groups[14].Rows != 11 || groups[15].Rows != 5 || groups[0].Columns[0].Meta.Codec != codec {
 			t.Errorf("%s: %d row groups", name, len(groups))
 		}
-		ft.Same(t, read(t, flow.Tuning{}, ft.File(name, data)).Columns(), ft.WithoutLists(table.Stored()))
+		ft.Same(t, read(t, flow.Tuning{}, ft.File(name, data)).Columns(), table.Stored())
 		paths = append(paths, filepath.Join(t.TempDir(), "f.parquet"))
 		if err := os.WriteFile(paths[len(paths)-1], data, 0o600); err != nil {
 			t.Fatal(err)

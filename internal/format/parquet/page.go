@@ -32,6 +32,7 @@ type dataHeader struct {
 	Values   int32       `thrift:"1,required"`
 	Encoding pq.Encoding `thrift:"2,required"`
 	Levels   pq.Encoding `thrift:"3,optional"`
+	Repeats  pq.Encoding `thrift:"4,optional"`
 }
 
 type dataHeaderV2 struct {

@@ -3,6 +3,7 @@ package parquet
 import (
 	"bytes"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -42,7 +43,7 @@ func agreeWithPyarrow(t *testing.T, paths []string) {
 	for i, want := range ft.ReadByPyarrow(t, paths...) {
 		t.Run(filepath.Base(paths[i]), func(t *testing.T) {
 			for _, rows := range []int{0, 37} {
-				ft.Same(t, read(t, flow.Tuning{BatchRows: rows}, ft.Load(t, paths[i])).Columns(), ft.WithoutLists(want))
+				ft.Same(t, read(t, flow.Tuning{BatchRows: rows}, ft.Load(t, paths[i])).Columns(), want)
 			}
 		})
 	}
@@ -93,7 +94,7 @@ func TestEveryEncodingAndCodec(t *testing.T) {
 func TestRoundTrip(t *testing.T) {
 	for _, rows := range []int{0, 1, 9, 2049} {
 		table := ft.EveryType(uint64(rows), rows)
-		ft.Same(t, read(t, flow.Tuning{}, ft.File("f", table.Bytes(t, NewSink))).Columns(), ft.WithoutLists(table.Stored()))
+		ft.Same(t, read(t, flow.Tuning{}, ft.File("f", table.Bytes(t, NewSink))).Columns(), table.Stored())
 	}
 }
 
@@ -139,7 +140,7 @@ func TestBytesDependOnValuesAlone(t *testing.T) {
 			t.Errorf("%d threads: other bytes, or %v", threads, err)
 		}
 	}
-	ft.Same(t, read(t, flow.Tuning{}, ft.File("f", want)).Columns(), ft.WithoutLists(table.Stored()))
+	ft.Same(t, read(t, flow.Tuning{}, ft.File("f", want)).Columns(), table.Stored())
 }
 
 func one(t types.Type, values ...vec.Value) *ft.Table { return new(ft.Table).Add("x", t, values...) }
@@ -276,18 +277,36 @@ func TestFootersThatLie(t *testing.T) {
 	wantError(t, err, "not valid UTF-8")
 }
 
-func TestListsAreAnErrorOnlyIfUsed(t *testing.T) {
+func TestOnlyTheFieldsOfAShapeAreRead(t *testing.T) {
+	typ, _ := types.Parse("STRUCT(sku VARCHAR, n BIGINT)[]")
+	shape, _ := types.Parse("STRUCT(n BIGINT)[]")
+	item := vec.Value{Type: typ.ElemType(), List: []vec.Value{vec.TextOf("a"), ints(7)[0]}}
+	table := one(typ, vec.Value{List: []vec.Value{item, vec.NullOf(item.Type)}})
+	// The column that is not wanted cannot be read.
+	f := edited(t, table, func(_ *pq.FileMetaData, c *pq.ColumnMetaData) { c.Codec = pq.Gzip })
 	env := ft.Env(t, 1, flow.Tuning{})
-	table := one(types.ListOf(types.Of(types.BigInt)), vec.Value{List: ints(1)}).Add("y", types.Of(types.BigInt), ints(2)...)
-	src, err := Open(env, []format.File{ft.File("f", table.Bytes(t, NewSink))})
+	src, err := Open(env, []format.File{f})
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got, err := ft.Scan(env, src, format.Request{Columns: []int{1}}); err != nil || got.Values[0][0].String() != "2" {
+	got, err := ft.Scan(env, src, format.Request{Columns: []int{0}, Shapes: []types.Type{shape}})
+	if err != nil || got.Values[0][0].String() != "[{'sku': NULL, 'n': 7}, NULL]" {
 		t.Errorf("got %v, %v", got, err)
 	}
-	_, err = src.Scan(env, format.Request{Columns: []int{0}})
-	wantError(t, err, `f, column "x"`, "a list or a map")
+	_, err = ft.Scan(env, src, format.Request{Columns: []int{0}})
+	wantError(t, err, `column "x"`, "damaged")
+}
+
+func TestNestedTypesOfFilesMeet(t *testing.T) {
+	var files []format.File
+	for _, f := range []types.Field{{Name: "n", Type: types.Of(types.Integer)}, {Name: "N", Type: types.DecimalOf(9, 1)}, {Name: "m", Type: types.Of(types.BigInt)}} {
+		item := vec.Value{Type: types.StructOf([]types.Field{f}), List: []vec.Value{vec.IntOf(f.Type, 15)}}
+		files = append(files, ft.File(f.Name, one(types.ListOf(item.Type), vec.Value{List: []vec.Value{item}}).Bytes(t, NewSink)))
+	}
+	const want = "[[{'n': 15.0, 'm': NULL}] [{'n': 1.5, 'm': NULL}] [{'n': NULL, 'm': 15}]]"
+	if got := fmt.Sprint(read(t, flow.Tuning{}, files...).Values[0]); got != want {
+		t.Errorf("got %s", got)
+	}
 }
 
 func TestDamage(t *testing.T) {

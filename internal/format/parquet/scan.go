@@ -3,6 +3,7 @@ package parquet
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/sumac/sumac/internal/flow"
@@ -23,7 +24,7 @@ type stream struct {
 	*source
 	env     *flow.Env
 	info    flow.Info
-	columns []int
+	req     format.Request
 	morsels []morsel
 	next    flow.Counter
 	cut     sync.Once
@@ -36,7 +37,7 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	st := &stream{source: s, env: env, columns: req.Columns, info: flow.Info{Types: typs}}
+	st := &stream{source: s, env: env, req: req, info: flow.Info{Types: typs}}
 	groups := 0
 	for f := range s.files {
 		for g := range s.files[f].groups {
@@ -53,6 +54,10 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	}
 	st.plan()
 	env.Report("row groups", fmt.Sprintf("%d of %d", len(st.morsels), groups))
+	if len(st.morsels) > 0 && slices.ContainsFunc(typs, types.Type.IsNested) {
+		f := st.morsels[0].file
+		env.Report("fields", fmt.Sprintf("%d of %d", len(st.chunks(f)), len(s.files[f].stored)))
+	}
 	env.Progress.Total.Add(st.info.Rows)
 	return st, nil
 }
@@ -69,12 +74,8 @@ func (s *stream) plan() {
 	var largest, rows int64
 	for _, m := range s.morsels {
 		var pages int64
-		for _, column := range s.columns {
-			l := s.leaf(m.file, column)
-			if l == nil || l.Type.Kind == types.Null {
-				continue
-			}
-			meta := &m.group.Columns[l.chunk].Meta
+		for _, chunk := range s.chunks(m.file) {
+			meta := &m.group.Columns[chunk].Meta
 			if files[m.file].Remote {
 				spans = append(spans, fetch.Span{File: m.file, Off: meta.start(), Len: meta.Size})
 			}
@@ -87,8 +88,28 @@ func (s *stream) plan() {
 		largest, rows = max(largest, pages), max(rows, m.group.Rows)
 	}
 	s.ahead = fetch.Plan(s.env, files, spans)
-	s.size = typed.SizeCursor(s.env, len(s.columns), rows, largest)
+	s.size = typed.SizeCursor(s.env, len(s.req.Columns), rows, largest)
 	s.info.Workers = s.size.Workers
+}
+
+// tree returns what is wanted of the ith column of a file, or nil if that is flat or not there.
+func (s *stream) tree(file, i int) *node {
+	if l := s.leaf(file, s.req.Columns[i]); l != nil && l.tree != nil {
+		return l.tree.narrowed(s.req.Shape(i))
+	}
+	return nil
+}
+
+// chunks lists what the scan reads of each row group of a file.
+func (s *stream) chunks(file int) (chunks []int) {
+	for i, column := range s.req.Columns {
+		if tree := s.tree(file, i); tree != nil {
+			chunks = tree.chunks(chunks)
+		} else if l := s.leaf(file, column); l != nil && l.Type.Kind != types.Null {
+			chunks = append(chunks, l.chunk)
+		}
+	}
+	return chunks
 }
 
 func (s *stream) Info() flow.Info { return s.info }
@@ -99,8 +120,8 @@ func (s *stream) Cursor() (flow.Cursor, error) {
 	if err := s.env.Mem.Reserve(s.size.Bytes); err != nil {
 		return nil, err
 	}
-	n := len(s.columns)
-	c := &cursor{s: s, file: -1, columns: make([]column, n), wideners: make([]typed.Widener, n)}
+	n := len(s.req.Columns)
+	c := &cursor{s: s, file: -1, columns: make([]column, n), nested: make([]*nestedColumn, n), wideners: make([]typed.Widener, n)}
 	c.out.Cols = make([]*vec.Vector, n)
 	shared := &scratch{acct: s.env.Mem, thrift: newDecoder(), readAhead: 16 * s.size.Batch}
 	for i := range c.columns {
@@ -115,6 +136,7 @@ type cursor struct {
 	handle   format.Handle
 	rows     int64 // left in the row group
 	columns  []column
+	nested   []*nestedColumn // for those of columns whose leaf has a tree
 	wideners []typed.Widener
 	out      vec.Batch
 }
@@ -138,10 +160,15 @@ func (c *cursor) Claim() (int, error) {
 	c.out.Pos, c.out.Len = flow.Start(number), 0
 	for i := range c.columns {
 		col := &c.columns[i]
-		if col.leaf = c.s.leaf(m.file, c.s.columns[i]); col.leaf != nil && col.leaf.Type.Kind == types.Null {
+		if col.leaf = c.s.leaf(m.file, c.s.req.Columns[i]); col.leaf != nil && col.leaf.Type.Kind == types.Null {
 			col.leaf = nil
 		}
-		if col.leaf != nil {
+		if tree := c.s.tree(m.file, i); tree != nil {
+			if c.nested[i] == nil {
+				c.nested[i] = &nestedColumn{scratch: col.pages.scratch}
+			}
+			c.nested[i].start(c.handle, &c.s.files[m.file], m.group, tree)
+		} else if col.leaf != nil {
 			col.start(c.handle, &m.group.Columns[col.leaf.chunk].Meta)
 		}
 	}
@@ -156,7 +183,9 @@ func (c *cursor) Next() (*vec.Batch, error) {
 		return nil, nil
 	}
 	for i := range c.columns {
-		if col := &c.columns[i]; col.leaf != nil {
+		if col := &c.columns[i]; col.leaf != nil && col.leaf.tree != nil {
+			n = min(n, c.nested[i].step)
+		} else if col.leaf != nil {
 			ready, err := col.ready(c.rows)
 			if err != nil {
 				return nil, c.fail(i, err)
@@ -177,19 +206,23 @@ func (c *cursor) Next() (*vec.Batch, error) {
 	return &c.out, nil
 }
 
-func (c *cursor) read(i, n int) (*vec.Vector, error) {
+func (c *cursor) read(i, n int) (v *vec.Vector, err error) {
 	col, t := &c.columns[i], c.s.info.Types[i]
 	if col.leaf == nil {
 		return c.wideners[i].Nulls(t, n), nil
 	}
-	v, err := col.read(n)
+	if col.leaf.tree != nil {
+		v, err = c.nested[i].read(n, int64(n) == c.rows)
+	} else {
+		v, err = col.read(n)
+	}
 	if err != nil {
 		return nil, err
 	}
 	if !holds(c.s.info.Domains[i], v) {
 		return nil, errors.New("the values contradict the statistics in the footer")
 	}
-	if col.values.ints.Cut || col.dictionary.ints.Cut {
+	if col.cut() || c.nested[i] != nil && c.nested[i].cut() {
 		c.s.cut.Do(func() { c.s.env.Notice(typed.CutNotice) })
 	}
 	return c.wideners[i].Widen(v, t)
@@ -209,7 +242,9 @@ func (c *cursor) closeFile() {
 func (c *cursor) Close() {
 	c.closeFile()
 	for i := range c.columns {
-		c.columns[i].free()
+		if c.columns[i].free(); c.nested[i] != nil {
+			c.nested[i].free()
+		}
 	}
 	c.s.env.Mem.Release(c.s.size.Bytes)
 }

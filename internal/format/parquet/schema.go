@@ -3,7 +3,6 @@ package parquet
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	old "github.com/parquet-go/parquet-go/deprecated"
@@ -22,71 +21,11 @@ type leaf struct {
 	width    int // of one stored value in bytes; 0 for booleans and byte arrays
 	unit     typed.Unit
 	defined  uint32 // the definition level of a value that is not NULL
+	repeated uint32 // how many lists it is in
+	tree     *node  // of a nested column, which has none of the other details
 	inStruct bool
 	instant  bool // a timestamp in UTC, not one on a wall clock
 	calendar calendar
-}
-
-const maxNesting = 100
-
-// flattener walks the schema, which is a tree written out depth first.
-type flattener struct {
-	rest   []pq.SchemaElement
-	leaves []leaf
-	chunks int
-}
-
-// flatten returns a file's columns and how many chunks a row group has. A list
-// or a map is one column, whatever it holds.
-func flatten(schema []pq.SchemaElement) ([]leaf, int, error) {
-	if len(schema) == 0 {
-		return nil, 0, errors.New("the schema is empty")
-	}
-	f := flattener{rest: schema[1:]}
-	err := f.children(&schema[0], "", 0, 0)
-	if err == nil && len(f.rest) > 0 {
-		err = errors.New("the schema has fields outside its root")
-	}
-	return f.leaves, f.chunks, err
-}
-
-func (f *flattener) children(parent *pq.SchemaElement, prefix string, defined uint32, depth int) error {
-	const maxPath = 4096
-	for range parent.NumChildren.V {
-		if len(f.rest) == 0 || depth > maxNesting || len(prefix) > maxPath {
-			return errors.New("the schema is not a tree of sensible depth")
-		}
-		e := &f.rest[0]
-		f.rest = f.rest[1:]
-		name, level, before := prefix+strings.ToValidUTF8(e.Name, "\uFFFD"), defined, len(f.leaves)
-		if e.RepetitionType.V == pq.Optional {
-			level++
-		}
-		if err := checkElement(e); err != nil {
-			return fmt.Errorf("%q %w", name, err)
-		}
-		if e.NumChildren.V > 0 || !e.Type.Valid {
-			if err := f.children(e, name+".", level, depth+1); err != nil {
-				return err
-			}
-		} else {
-			l := newLeaf(name, e)
-			l.chunk, l.defined, l.inStruct = f.chunks, level, depth > 0
-			f.leaves = append(f.leaves, l)
-			f.chunks++
-		}
-		switch annotation(e).(type) {
-		case *pq.VariantType:
-			f.leaves = append(f.leaves[:before], leaf{Column: typed.Opaque(name, "a VARIANT")})
-		case *pq.ListType, *pq.MapType:
-			f.leaves = append(f.leaves[:before], leaf{Column: typed.Nested(name)})
-		default:
-			if e.RepetitionType.V == pq.Repeated {
-				f.leaves = append(f.leaves[:before], leaf{Column: typed.Nested(name)})
-			}
-		}
-	}
-	return nil
 }
 
 // checkElement holds the parts of an element that say the same thing against each other.

@@ -33,13 +33,18 @@ func NewSink(env *flow.Env, w io.Writer, schema []types.Field, options format.Wr
 		return nil, fault.New(fault.Unsupported, "Parquet has no compression %q; it takes zstd, snappy, gzip, brotli, lz4 or none", options.Compression)
 	}
 	fw := &fileWriter{env: env, w: w, fields: typed.Distinct(schema), groupRows: int64(options.GroupRows)}
-	affordable := int(max(1, env.Mem.Share()/encodersPerShare/encoderBytes))
-	fw.encoders = make([]encoder, min(len(schema), env.Pool.Threads(), affordable))
-	fw.footer = footerWriter{acct: env.Mem, schema: []pq.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}}
-	for _, f := range fw.fields {
-		fw.chunks = append(fw.chunks, newChunk(env.Mem, f, codec))
-		fw.footer.schema = append(fw.footer.schema, elements(f)...)
+	layout := schemaWriter{elements: []pq.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(schema)))}}}
+	for i, f := range fw.fields {
+		if err := layout.add(route{column: i}, f.Name, f.Type, pq.Optional); err != nil {
+			return nil, typed.InColumn(err, f.Name)
+		}
 	}
+	for _, r := range layout.routes {
+		fw.chunks = append(fw.chunks, newChunk(env.Mem, r, codec))
+	}
+	affordable := int(max(1, env.Mem.Share()/encodersPerShare/encoderBytes))
+	fw.encoders = make([]encoder, min(len(fw.chunks), env.Pool.Threads(), affordable))
+	fw.footer = footerWriter{acct: env.Mem, schema: layout.elements}
 	size := blockSize
 	size.Every = options.GroupRows
 	return typed.NewSink(env, schema, size, fw), nil
@@ -53,7 +58,7 @@ type fileWriter struct {
 	footer    footerWriter
 	groupRows int64     // 0 to end a row group after groupBlocks
 	encoders  []encoder // by worker
-	chunks    []chunk   // by column
+	chunks    []chunk   // by flat value
 	blocks    int       // in the open row group
 	rows      int64
 }
@@ -74,17 +79,17 @@ func (fw *fileWriter) begin() error {
 // Block adds pages to every column of the open row group.
 func (fw *fileWriter) Block(cols []*vec.Vector) error {
 	fw.blocks, fw.rows = fw.blocks+1, fw.rows+int64(cols[0].Len)
-	err := fw.eachChunk(func(e *encoder, i int) error { return e.add(&fw.chunks[i], cols[i]) })
+	err := fw.eachChunk(func(e *encoder, i int) error { return e.add(&fw.chunks[i], cols[fw.chunks[i].route.column]) })
 	if err != nil || fw.rows < fw.groupRows || fw.groupRows == 0 && fw.blocks < groupBlocks {
 		return err
 	}
 	return fw.endGroup()
 }
 
-// eachChunk calls fn with the number of each column, in parallel.
-func (fw *fileWriter) eachChunk(fn func(e *encoder, column int) error) error {
+// eachChunk calls fn with the number of each chunk, in parallel.
+func (fw *fileWriter) eachChunk(fn func(e *encoder, chunk int) error) error {
 	return fw.env.Pool.For(len(fw.chunks), len(fw.encoders), func(worker, i int) error {
-		return typed.InColumn(fn(&fw.encoders[worker], i), fw.fields[i].Name)
+		return typed.InColumn(fn(&fw.encoders[worker], i), fw.fields[fw.chunks[i].route.column].Name)
 	})
 }
 
@@ -146,22 +151,6 @@ func (fw *fileWriter) Finish() error {
 		}
 	}
 	return err
-}
-
-// elements returns a column's part of the schema.
-func elements(f types.Field) []pq.SchemaElement {
-	if f.Type.Kind != types.List {
-		return []pq.SchemaElement{element(f.Name, f.Type)}
-	}
-	one := thrift.New[int32](1)
-	return []pq.SchemaElement{
-		{
-			Name: f.Name, RepetitionType: thrift.New(pq.Optional), NumChildren: one,
-			LogicalType: pq.LogicalType{Value: &pq.ListType{}}, ConvertedType: thrift.New(old.List),
-		},
-		{Name: "list", RepetitionType: thrift.New(pq.Repeated), NumChildren: one},
-		element("element", f.Type.ElemType()),
-	}
 }
 
 // written is how each kind is stored. The older annotations of times mean UTC,

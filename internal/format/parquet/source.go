@@ -24,7 +24,8 @@ const title = "Parquet"
 // file is what the footer says of one file.
 type file struct {
 	format.File
-	leaves []leaf
+	leaves []leaf // its columns
+	stored []leaf // by chunk
 	groups []rowGroup
 	orders []columnOrder
 	// duckDB puts a whole chunk in one page, and has infinite timestamps of every unit.
@@ -81,17 +82,19 @@ func (s *source) load(f *file) error {
 	if meta.Encryption != nil {
 		return errEncrypted
 	}
-	var chunks int
-	if f.leaves, chunks, err = flatten(meta.Schema); err != nil {
+	if f.leaves, f.stored, err = readSchema(meta.Schema); err != nil {
 		return err
 	}
+	chunks := len(f.stored)
 	if f.groups = meta.RowGroups; len(meta.ColumnOrders) == chunks {
 		f.orders = meta.ColumnOrders
 	}
-	setCalendars(f.leaves, meta.Keys)
 	f.duckDB = bytes.HasPrefix(meta.CreatedBy, []byte("DuckDB"))
-	for i := range f.leaves {
-		f.leaves[i].unit.Endless = f.duckDB
+	for _, leaves := range [][]leaf{f.leaves, f.stored} {
+		setCalendars(leaves, meta.Keys)
+		for i := range leaves {
+			leaves[i].unit.Endless = f.duckDB
+		}
 	}
 	var rows int64
 	for g := range f.groups {
@@ -113,7 +116,7 @@ func (f *file) checkGroup(g *rowGroup, chunks int) error {
 	if len(g.Columns) != chunks || g.Rows < 0 || g.Rows >= flow.Start(1) {
 		return fmt.Errorf("%d rows of %d columns, where the schema has %d", g.Rows, len(g.Columns), chunks)
 	}
-	for _, l := range f.leaves {
+	for _, l := range f.stored {
 		if l.Refusal != "" {
 			continue
 		}
@@ -121,7 +124,7 @@ func (f *file) checkGroup(g *rowGroup, chunks int) error {
 		case g.Rows == 0 && m.Values == 0:
 		case g.Columns[l.chunk].Path != "":
 			return fault.New(fault.Unsupported, "this is a summary of other Parquet files; name those instead")
-		case m.Values != g.Rows || m.Type != l.physical:
+		case m.Values < g.Rows || m.Values > g.Rows && l.repeated == 0 || m.Type != l.physical:
 			return fmt.Errorf("%q has %d values of type %s for %d rows of type %s", l.Name, m.Values, m.Type, g.Rows, l.physical)
 		case l.defined == 0 && m.Statistics.Nulls.V > 0:
 			return fmt.Errorf("%q cannot be NULL, but has %d NULLs", l.Name, m.Statistics.Nulls.V)

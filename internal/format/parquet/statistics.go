@@ -27,7 +27,7 @@ func (s *source) summarize(m morsel, column int) summary {
 	if l == nil || l.Type.Kind == types.Null {
 		return empty
 	}
-	if l.Refusal != "" {
+	if l.Refusal != "" || l.tree != nil {
 		return summary{nulls: true}
 	}
 	stats := &m.group.Columns[l.chunk].Meta.Statistics

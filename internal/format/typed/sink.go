@@ -127,14 +127,12 @@ func (s *sink) measure(cols []*vec.Vector, lo, end, limit int) (hi, bytes int) {
 
 // take moves the rows of flat vectors to blocks, and writes those that fill.
 func (s *sink) take(cols []*vec.Vector) error {
-	// Copying lists takes scratch space in proportion to what is copied at once.
-	stepBytes := max(256<<10, len(cols)*columnBytes/8)
 	for lo, rows := 0, cols[0].Len; lo < rows; {
 		room := s.size.Rows - s.block[0].Len()
 		if s.size.Every > 0 {
 			room = min(room, s.size.Every-s.taken%s.size.Every)
 		}
-		hi, bytes := s.measure(cols, lo, min(rows, lo+room), min(stepBytes, s.size.Bytes-s.bytes))
+		hi, bytes := s.measure(cols, lo, min(rows, lo+room), s.size.Bytes-s.bytes)
 		for i, v := range cols {
 			if err := s.block[i].Append(s.bufs[i].Slice(v, lo, hi)); err != nil {
 				return err
@@ -150,21 +148,23 @@ func (s *sink) take(cols []*vec.Vector) error {
 	return nil
 }
 
-// extraBytes is what a row of a flat vector of spans holds beyond its slot.
+// extraBytes is what a row of a vector of spans holds beyond its slot. Unlike
+// its Weight, that does not depend on the widths of its children.
 func extraBytes(v *vec.Vector, row int) int {
-	if !v.Valid.Has(row) {
+	if v.IsNull(row) {
 		return 0
 	}
+	v, row = v.Resolve(row)
 	s := vec.Data[vec.Span](v)[row]
-	if v.Type.Kind != types.List || s.Len == 0 {
+	if v.Child == nil {
 		return int(s.Len)
 	}
-	bytes := int(s.Len) * vec.PhysOf(v.Child.Type).Size()
-	if v.Child.Type.IsBytes() {
-		for i := int(s.Off); i < int(s.Off+s.Len); i++ {
-			if !v.Child.IsNull(i) {
-				bytes += len(v.Child.Bytes(i))
-			}
+	bytes := 0
+	for _, child := range v.Children() {
+		p := vec.PhysOf(child.Type)
+		bytes += int(s.Len) * p.Size()
+		for i := s.Off; p == vec.Spans && i < s.Off+s.Len; i++ {
+			bytes += extraBytes(child, int(i))
 		}
 	}
 	return bytes

@@ -20,16 +20,14 @@ type Column struct {
 	types.Field
 	// Refusal, unless empty, says what the column is that cannot be read.
 	Refusal string
-}
-
-// Nested returns a column of lists or maps, which can be named but not read.
-func Nested(name string) Column {
-	return Column{types.Field{Name: name, Type: types.ListOf(types.Of(types.Varchar))}, "a list or a map"}
+	// Whole marks a struct whose fields are columns too. Such columns come last, and
+	// give way to any other of the same name.
+	Whole bool
 }
 
 // Opaque returns a column of another type that cannot be read.
 func Opaque(name, what string) Column {
-	return Column{types.Field{Name: name, Type: types.Of(types.Blob)}, what}
+	return Column{Field: types.Field{Name: name, Type: types.Of(types.Blob)}, Refusal: what}
 }
 
 // Union is the columns of some files, matched by name in any letter case, each
@@ -52,9 +50,12 @@ func Unite(files []format.File, columns [][]Column) (*Union, error) {
 			u.places[f] = u.places[f-1]
 			continue
 		}
-		fields, names := make([]types.Field, len(columns[f])), make([]string, len(columns[f]))
-		for i, c := range columns[f] {
-			fields[i], names[i] = c.Field, c.Name
+		var fields []types.Field
+		var names []string
+		for _, c := range columns[f] {
+			if !c.Whole {
+				fields, names = append(fields, c.Field), append(names, c.Name)
+			}
 		}
 		if err := spellings.Add(file.Name, names); err != nil {
 			return nil, err
@@ -72,14 +73,18 @@ func Unite(files []format.File, columns [][]Column) (*Union, error) {
 				}
 				u.refusals, u.whyText = append(u.refusals, nil), append(u.whyText, "")
 			}
-			for len(u.places[f]) <= c {
-				u.places[f] = append(u.places[f], -1)
-			}
-			u.places[f][c] = i
+			u.place(f, c, i)
 			u.widen(c, file.Name, columns[f][i])
 		}
 	}
 	return u, nil
+}
+
+func (u *Union) place(file, column, own int) {
+	for len(u.places[file]) <= column {
+		u.places[file] = append(u.places[file], -1)
+	}
+	u.places[file][column] = own
 }
 
 func (u *Union) widen(c int, file string, col Column) {
@@ -166,8 +171,8 @@ func Common(a, b types.Type) types.Type {
 	switch {
 	case a == b, a.Kind == types.Null, a.IsInteger() && b.IsInteger(), isMoment(a) && isMoment(b):
 		return b
-	case a.Kind == types.List || b.Kind == types.List:
-		return b
+	case a.IsNested() && a.Kind == b.Kind:
+		return commonNested(a, b)
 	case a.Kind == types.Blob || b.Kind == types.Blob:
 		return types.Of(types.Blob)
 	case !a.IsNumber() || !b.IsNumber():

@@ -12,8 +12,10 @@ import (
 // Widener brings the vectors of one file's column to the type of the Union.
 // A result is valid until the next call. The zero Widener is ready.
 type Widener struct {
-	buf vec.Buffer
-	v   vec.Vector
+	buf      vec.Buffer
+	v        vec.Vector
+	parts    []Widener
+	children []*vec.Vector
 }
 
 // Nulls returns n NULLs of type t.
@@ -34,6 +36,8 @@ func (w *Widener) Widen(v *vec.Vector, t types.Type) (*vec.Vector, error) {
 		return v, nil
 	case from.Kind == types.Null || v.Const && v.IsNull(0):
 		return w.Nulls(t, v.Len), nil
+	case t.IsNested():
+		return w.nested(v, t)
 	case from.Kind == types.Float && t.Kind == types.Double:
 		w.v = *w.buf.Convert(v, vec.F64)
 	case from.IsBytes(), from.IsInteger() && t.IsInteger():
