@@ -18,7 +18,8 @@ import (
 type goColumn struct {
 	name           string
 	elem           reflect.Type
-	kind           types.Kind
+	typ            types.Type // the base type of elem
+	indirect       bool       // the slice holds pointers to the structs
 	base           unsafe.Pointer
 	offset, stride uintptr
 	rows           int
@@ -33,39 +34,60 @@ func newGoColumn(name string, slice reflect.Value, elem reflect.Type, offset uin
 }
 
 func (c *goColumn) at(row int) unsafe.Pointer {
+	if c.indirect {
+		return unsafe.Add(c.pointer(row), c.offset)
+	}
 	return unsafe.Add(c.base, c.offset+uintptr(row)*c.stride)
 }
 
-func (c *goColumn) value(row int) (vec.Value, error) {
-	return sqlValue(reflect.NewAt(c.elem, c.at(row)).Elem(), c.kind)
+func (c *goColumn) pointer(row int) unsafe.Pointer {
+	return *(*unsafe.Pointer)(unsafe.Add(c.base, uintptr(row)*c.stride))
 }
 
-func (c *goColumn) isValid(row int) bool { return c.valid == nil || c.valid[row] }
-
-// sqlType returns the column's type. That of times and decimals is the finest
-// among the values.
-func (c *goColumn) sqlType() types.Type {
-	t := types.Of(c.kind)
-	if c.kind == types.Decimal {
-		t = types.DecimalOf(wide.MaxDigits, 0)
-	} else if c.kind != types.Timestamp {
-		return t
+func (c *goColumn) value(with *converter, row int) (vec.Value, error) {
+	if !c.isValid(row) {
+		return vec.NullOf(c.typ), nil
 	}
-	for row := range c.rows {
-		if v, err := c.value(row); err == nil && c.isValid(row) { // a scan reports the error
-			t.Kind, t.Scale = max(t.Kind, v.Type.Kind), max(t.Scale, v.Type.Scale)
+	return with.convert(reflect.NewAt(c.elem, c.at(row)).Elem())
+}
+
+func (c *goColumn) isValid(row int) bool {
+	return (c.valid == nil || c.valid[row]) && (!c.indirect || c.pointer(row) != nil)
+}
+
+// A goType is the type of a column, with whether its times lose their nanoseconds to it.
+type goType struct {
+	types.Type
+	cuts bool
+}
+
+// sqlType returns the finest type among the values.
+func (c *goColumn) sqlType() (t goType, err error) {
+	var with converter
+	m := meeting{typ: c.typ}
+	for row, open := 0, isOpen(c.typ); open && row < c.rows; row++ {
+		if v, err := c.value(&with, row); err == nil { // a scan reports the error
+			if err := m.add(v); err != nil {
+				return t, fault.New(fault.Type, "column %q, index %d: %w", c.name, row, err)
+			}
 		}
 	}
-	return t
+	t.Type, t.cuts = m.result()
+	return t, nil
 }
+
+// direct reports whether the elements are values as they lie.
+func (c *goColumn) direct() bool { return !c.indirect && c.typ.Kind != types.Null }
 
 // plain reports whether the elements are booleans or numbers, and never NULL.
 func (c *goColumn) plain() bool {
-	return c.elem.Kind() <= reflect.Float64 && c.elem != durationType
+	return c.direct() && c.elem.Kind() <= reflect.Float64 && c.elem != durationType
 }
 
+func (c *goColumn) text() bool { return c.direct() && c.elem.Kind() == reflect.String }
+
 func (c *goColumn) domain() flow.Domain {
-	d := flow.Domain{NoNulls: c.valid == nil && (c.plain() || c.elem.Kind() == reflect.String)}
+	d := flow.Domain{NoNulls: c.valid == nil && (c.plain() || c.text())}
 	if c.plain() && c.elem.Size() <= 2 {
 		switch n := int64(1) << (8 * c.elem.Size()); c.elem.Kind() {
 		case reflect.Bool:
@@ -85,14 +107,15 @@ type loader struct {
 	view   vec.Vector
 	valid  vec.Mask
 	values []vec.Value
+	converter
 }
 
-func (l *loader) load(c *goColumn, t types.Type, row, n int) (v *vec.Vector, err error) {
+func (l *loader) load(c *goColumn, t goType, row, n int) (v *vec.Vector, err error) {
 	switch {
 	case c.plain():
-		v = l.numbers(c, t, row, n)
-	case c.elem.Kind() == reflect.String:
-		v, err = l.strings(c, t, row, n)
+		v = l.numbers(c, t.Type, row, n)
+	case c.text():
+		v, err = l.strings(c, t.Type, row, n)
 	default:
 		return l.others(c, t, row, n)
 	}
@@ -170,43 +193,21 @@ func (l *loader) strings(c *goColumn, t types.Type, row, n int) (*vec.Vector, er
 	return v, nil
 }
 
-func (l *loader) others(c *goColumn, t types.Type, row, n int) (*vec.Vector, error) {
+func (l *loader) others(c *goColumn, t goType, row, n int) (*vec.Vector, error) {
 	l.values = vec.Resize(l.values, n)
 	for i := range l.values {
-		v, err := c.value(row + i)
-		switch {
-		case v.Null || !c.isValid(row+i):
-			v, err = vec.NullOf(t), nil
-		case err == nil && v.Type != t:
-			v, err = refine(v, t)
+		v, err := c.value(&l.converter, row+i)
+		if err == nil {
+			v, err = refine(v, t.Type, t.cuts)
 		}
 		if err != nil {
 			return nil, c.badRow(row+i, err)
 		}
 		l.values[i] = v
 	}
-	return l.buf.Values(t, l.values), nil
+	return l.buf.Values(t.Type, l.values), nil
 }
 
 func (c *goColumn) badRow(row int, err error) error {
 	return fault.New(fault.Value, "column %q, index %d: %w", c.name, row, err)
-}
-
-// refine gives a decimal or a timestamp the finer unit of its column's type.
-func refine(v vec.Value, t types.Type) (vec.Value, error) {
-	digits := int(t.Scale) - int(v.Type.Scale)
-	switch t.Kind {
-	case types.TimestampNS:
-		digits = 3
-	case types.Timestamp:
-		digits = -3
-	}
-	if digits < 0 {
-		return v, fault.New(fault.Value, "%s is finer than %s, the type that the values gave when they were registered", v, t)
-	}
-	n, ok := v.Int.MulCheck(wide.Pow10[digits])
-	if !ok || !n.FitsDigits(wide.MaxDigits) || t.Kind == types.TimestampNS && !n.IsInt64() {
-		return v, fault.New(fault.Value, "%s does not fit %s, which other values of the column need", v, t)
-	}
-	return vec.Value{Type: t, Int: n}, nil
 }

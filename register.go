@@ -19,15 +19,17 @@ type Table []Series
 type Series struct {
 	Name string
 	// Values is a slice of booleans, integers, floats, strings, []byte,
-	// time.Time, time.Duration, big.Int, [Decimal] or [Interval], or of pointers
-	// to or sql.Null forms of those, for NULL.
+	// time.Time, time.Duration, big.Int, [Decimal], [Interval] or driver.Valuer;
+	// of slices, maps or structs of those; or of pointers to or sql.Null forms of
+	// any, for NULL.
 	Values any
 	// Valid, unless nil, is false for the rows that are NULL.
 	Valid []bool
 }
 
 // Register lets SQL read data as a table of the given name, in place of any that
-// was registered under it before. The data is a [Table] or a slice of structs.
+// was registered under it before. The data is a [Table], or a slice of structs
+// or of pointers to them, where nil is a row of NULLs.
 // Each exported field is a column, named by a `sumac:"name"` tag if it has one;
 // `sumac:"-"` leaves a field out.
 //
@@ -58,7 +60,7 @@ func (db *DB) Register(name string, data any) error {
 func (db *DB) RegisterStream(name string, like Table, batches iter.Seq2[Table, error]) error {
 	t, err := newGoTable(like)
 	if err == nil {
-		err = db.engine.Register(name, &goStream{name: name, schema: t.schema, batches: batches})
+		err = db.engine.Register(name, &goStream{name: name, like: t, batches: batches})
 	}
 	return publicError(err, "")
 }
@@ -70,6 +72,7 @@ func (db *DB) Unregister(name string) error { return publicError(db.engine.Regis
 // A goTable is slices as a source.
 type goTable struct {
 	schema  []types.Field
+	types   []goType
 	columns []*goColumn
 	rows    int
 }
@@ -88,18 +91,21 @@ func newGoTable(data any) (*goTable, error) {
 			return nil, fault.New(fault.Name, "two columns are named %q", c.name)
 		}
 		seen[strings.ToLower(c.name)] = true
-		t.schema = append(t.schema, types.Field{Name: c.name, Type: c.sqlType()})
+		typ, err := c.sqlType()
+		if err != nil {
+			return nil, err
+		}
+		t.schema, t.types = append(t.schema, types.Field{Name: c.name, Type: typ.Type}), append(t.types, typ)
 	}
 	return t, nil
 }
 
 func goColumns(data any) (columns []*goColumn, err error) {
-	add := func(c *goColumn) error {
-		var ok bool
+	add := func(c *goColumn) (err error) {
 		columns = append(columns, c)
-		switch c.kind, ok = sqlKind(c.elem); {
-		case !ok:
-			return fault.New(fault.Type, "column %q: no SQL type holds a %s", c.name, c.elem)
+		switch c.typ, err = baseType(c.elem); {
+		case err != nil:
+			return fault.New(fault.Type, "column %q: %w", c.name, err)
 		case c.rows != columns[0].rows:
 			return fault.New(fault.Value, "columns %q and %q differ in length: %d and %d", columns[0].name, c.name, columns[0].rows, c.rows)
 		case c.valid != nil && len(c.valid) != c.rows:
@@ -123,11 +129,19 @@ func goColumns(data any) (columns []*goColumn, err error) {
 		return columns, nil
 	}
 	x := reflect.ValueOf(data)
-	if x.Kind() != reflect.Slice || x.Type().Elem().Kind() != reflect.Struct {
+	var row reflect.Type
+	if x.Kind() == reflect.Slice {
+		if row = x.Type().Elem(); row.Kind() == reflect.Pointer {
+			row = row.Elem()
+		}
+	}
+	if row == nil || row.Kind() != reflect.Struct {
 		return nil, fault.New(fault.Type, "cannot register a %T: it is neither a sumac.Table nor a slice of structs", data)
 	}
-	for _, f := range structFields(x.Type().Elem()) {
-		if err := add(newGoColumn(f.Name, x, f.Type, f.Offset, nil)); err != nil {
+	for _, f := range structFields(row) {
+		c := newGoColumn(f.Name, x, f.Type, f.Offset, nil)
+		c.indirect = row != x.Type().Elem()
+		if err := add(c); err != nil {
 			return nil, err
 		}
 	}
@@ -150,7 +164,7 @@ func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 		loaders, cols := make([]loader, len(req.Columns)), make([]*vec.Vector, len(req.Columns))
 		return func(row int64, n int) (_ []*vec.Vector, err error) {
 			for i, column := range req.Columns {
-				if cols[i], err = loaders[i].load(t.columns[column], info.Types[i], int(row), n); err != nil {
+				if cols[i], err = loaders[i].load(t.columns[column], t.types[column], int(row), n); err != nil {
 					return nil, err
 				}
 			}

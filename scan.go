@@ -45,7 +45,7 @@ func scanValue(dest any, v *vec.Vector, i int) error {
 		return scanner.Scan(driverValue(v, i))
 	}
 	if v.IsNull(i) {
-		if k := to.Kind(); k != reflect.Pointer && k != reflect.Interface && k != reflect.Slice {
+		if k := to.Kind(); k != reflect.Pointer && k != reflect.Interface && k != reflect.Slice && k != reflect.Map {
 			return fault.New(fault.Value, "NULL does not fit %s; scan into a pointer or a sql.Null", to.Type())
 		}
 		to.SetZero()
@@ -55,7 +55,7 @@ func scanValue(dest any, v *vec.Vector, i int) error {
 	case errors.Is(err, errMismatch):
 		return fault.New(fault.Type, "%s does not convert to %s", v.Type, to.Type())
 	case errors.Is(err, errLoss):
-		return fault.New(fault.Value, "%s does not fit %s exactly", textAt(v, i), to.Type())
+		return fault.New(fault.Value, "%.200s does not fit %s exactly", textAt(v, i), to.Type())
 	default:
 		return err
 	}
@@ -164,14 +164,13 @@ func scanKind(to reflect.Value, v *vec.Vector, i int) error {
 		return scanFloat(to, v, i)
 	case kind == reflect.Slice && to.Type().Elem().Kind() == reflect.Uint8:
 		to.SetBytes([]byte(textAt(v, i)))
-	case kind == reflect.Slice && v.Type.Kind == types.List:
-		child, lo, hi := v.List(i)
-		to.Set(reflect.MakeSlice(to.Type(), hi-lo, hi-lo))
-		for j := range hi - lo {
-			if err := scanValue(to.Index(j).Addr().Interface(), child, lo+j); err != nil {
-				return err
-			}
+	case v.Type.IsNested():
+		return scanNested(to, v, i)
+	case kind == reflect.Array && to.Type().Elem().Kind() == reflect.Uint8 && v.Type.Kind == types.Blob:
+		if to.Len() != len(v.Bytes(i)) {
+			return errLoss
 		}
+		copy(to.Bytes(), v.Bytes(i))
 	default:
 		return errMismatch
 	}

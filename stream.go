@@ -17,12 +17,12 @@ import (
 // A goStream is an iterator as a source.
 type goStream struct {
 	name    string
-	schema  []types.Field
+	like    *goTable // only its types are used
 	batches iter.Seq2[Table, error]
 	used    atomic.Bool
 }
 
-func (s *goStream) Schema() []types.Field { return s.schema }
+func (s *goStream) Schema() []types.Field { return s.like.schema }
 
 func (s *goStream) Rows() int64 { return flow.Unknown }
 
@@ -34,7 +34,7 @@ func (s *goStream) Scan(env *flow.Env, req format.Request) (flow.Stream, error) 
 	if s.used.Swap(true) {
 		return nil, fault.New(fault.Unsupported, "%q is a stream, which has been read already; register it again, or copy it with CREATE TABLE", s.name)
 	}
-	return &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.schema, req.Columns), feed: newFeed(s.batches)}, nil
+	return &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.like.schema, req.Columns), feed: newFeed(s.batches)}, nil
 }
 
 // A feed runs an iterator one step at a time, on a goroutine of its own. Unlike
@@ -129,13 +129,13 @@ func (p *pull) advance() (ok bool, err error) {
 		return false, err
 	}
 	p.at = 0
-	if len(p.columns) != len(p.schema) {
-		return false, fault.New(fault.Type, "%q has %d columns, but a batch has %d", p.name, len(p.schema), len(p.columns))
+	if len(p.columns) != len(p.like.schema) {
+		return false, fault.New(fault.Type, "%q has %d columns, but a batch has %d", p.name, len(p.like.schema), len(p.columns))
 	}
 	for i, c := range p.columns {
-		f := p.schema[i]
-		if !strings.EqualFold(c.name, f.Name) || c.kind != f.Type.Kind && (c.kind != types.Timestamp || f.Type.Kind != types.TimestampNS) {
-			return false, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, p.name, f.Name, f.Type, c.name, c.sqlType())
+		f := p.like.schema[i]
+		if met, ok := meet(c.typ, f.Type); !strings.EqualFold(c.name, f.Name) || !ok || met != f.Type || c.plain() && c.typ != f.Type {
+			return false, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, p.name, f.Name, f.Type, c.name, c.typ)
 		}
 	}
 	return true, p.env.Ctx.Err()
@@ -152,7 +152,7 @@ func (p *pull) take(held []*vec.Column) (rows int, err error) {
 		}
 		n := min(want-rows, vec.BatchRows, p.columns[0].rows-p.at)
 		for i, column := range p.wanted {
-			v, err := p.loader.load(p.columns[column], p.types[i], p.at, n)
+			v, err := p.loader.load(p.columns[column], p.like.types[column], p.at, n)
 			if err == nil {
 				err = held[i].Append(v)
 			}

@@ -40,10 +40,17 @@ func (t Type) DecimalSize() (precision, scale int, ok bool) {
 //	DATE, TIMESTAMP, TIMESTAMP_NS time.Time
 //	TIME                          time.Duration, since midnight
 //	INTERVAL                      [Interval]
-//	a list                        []any
+//	a list, a tuple               []any
+//	a struct                      map[string]any
+//	a map                         map[any]any
 func (t Type) GoType() reflect.Type {
-	if t.t.Kind == types.Null {
+	switch {
+	case t.t.Kind == types.Null:
 		return reflect.TypeFor[any]()
+	case t.t.IsTuple():
+		return reflect.TypeFor[[]any]()
+	case t.t.Kind == types.Struct:
+		return reflect.TypeFor[map[string]any]()
 	}
 	return reflect.TypeOf(goValue(vec.Constant(vec.Value{Type: t.t}, 1), 0))
 }
@@ -74,13 +81,8 @@ func goValue(v *vec.Vector, i int) any {
 		return time.Duration(v.Int64(i)) * time.Microsecond
 	case types.Interval:
 		return Interval(v.Period(i))
-	case types.List:
-		child, lo, hi := v.List(i)
-		list := make([]any, hi-lo)
-		for j := range list {
-			list[j] = goValue(child, lo+j)
-		}
-		return list
+	case types.List, types.Struct, types.Map:
+		return nestedGoValue(v, i)
 	}
 	return v.Int64(i)
 }
@@ -120,7 +122,7 @@ func driverValue(v *vec.Vector, i int) driver.Value {
 		return floatAt(v, i)
 	case kind == types.HugeInt && v.Int128(i).IsInt64():
 		return v.Int64(i)
-	case kind == types.HugeInt, kind == types.Decimal, kind == types.Time, kind == types.Interval, kind == types.List:
+	case kind == types.HugeInt, kind == types.Decimal, kind == types.Time, kind == types.Interval, v.Type.IsNested():
 		return textAt(v, i)
 	}
 	return goValue(v, i)

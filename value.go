@@ -23,7 +23,7 @@ var (
 
 	kindOfType = map[reflect.Type]types.Kind{
 		timeType: types.Timestamp, durationType: types.Interval, decimalType: types.Decimal,
-		reflect.TypeFor[Interval](): types.Interval, reflect.TypeFor[big.Int](): types.HugeInt,
+		reflect.TypeFor[Interval](): types.Interval, reflect.TypeFor[big.Int](): types.HugeInt, rawJSON: types.Varchar,
 	}
 	// Unsigned integers widen to the next signed type.
 	kindOfKind = map[reflect.Kind]types.Kind{
@@ -33,27 +33,22 @@ var (
 	}
 )
 
-// sqlKind returns the kind of SQL type that holds a Go type's values.
-func sqlKind(t reflect.Type) (kind types.Kind, ok bool) {
-	if t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer {
-		t = t.Elem()
-	}
-	if isNullable(t) {
-		t = t.Field(0).Type
-	}
+// scalarKind returns the kind of SQL type that holds a Go type's values, if that is not nested.
+func scalarKind(t reflect.Type) (kind types.Kind, ok bool) {
 	if kind, ok := kindOfType[t]; ok {
 		return kind, true
 	}
-	if t.Kind() == reflect.Slice && t.Elem().Kind() == reflect.Uint8 {
+	if (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem().Kind() == reflect.Uint8 {
 		return types.Blob, true
 	}
 	kind, ok = kindOfKind[t.Kind()]
 	return kind, ok
 }
 
+// isScalar reports whether an embedded struct is one value, rather than its fields.
 func isScalar(t reflect.Type) bool {
-	_, ok := sqlKind(t)
-	return ok
+	_, ok := scalarKind(t)
+	return ok || isNullable(t) || reflect.PointerTo(t).Implements(reflect.TypeFor[driver.Valuer]()) && structFields(t) == nil
 }
 
 // isNullable recognises sql.Null[T], sql.NullString and their like.
@@ -61,19 +56,11 @@ func isNullable(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && t.PkgPath() == "database/sql" && strings.HasPrefix(t.Name(), "Null")
 }
 
-// sqlValue converts a Go value whose type has the given sqlKind. A time with
-// nanoseconds is a TIMESTAMP_NS, and a Decimal keeps its scale.
-func sqlValue(x reflect.Value, kind types.Kind) (vec.Value, error) {
-	v := vec.Value{Type: types.Of(kind)}
-	if kind == types.Decimal {
-		v.Type = types.DecimalOf(wide.MaxDigits, 0)
-	}
-	if x = reflect.Indirect(x); x.IsValid() && isNullable(x.Type()) {
-		x, v.Null = x.Field(0), !x.Field(1).Bool()
-	}
+// scalarValue converts a Go value that has the given base type. A time with
+// nanoseconds is a TIMESTAMP_NS if that holds it, and a Decimal keeps its scale.
+func scalarValue(x reflect.Value, base types.Type) (vec.Value, error) {
+	v, kind := vec.Value{Type: base}, base.Kind
 	switch {
-	case v.Null || !x.IsValid() || kind == types.Blob && x.IsNil():
-		v.Null = true
 	case x.Kind() == reflect.Struct || x.Type() == durationType:
 		return v, setComposite(&v, x.Interface())
 	case x.CanInt():
@@ -84,12 +71,19 @@ func sqlValue(x reflect.Value, kind types.Kind) (vec.Value, error) {
 		v.Float = x.Float()
 	case kind == types.Boolean:
 		v = vec.BoolOf(x.Bool())
-	case kind == types.Blob:
+	case x.Kind() == reflect.Array:
+		bytes := make([]byte, x.Len())
+		for i := range bytes {
+			bytes[i] = byte(x.Index(i).Uint())
+		}
+		v.Text = string(bytes)
+	case x.Kind() == reflect.Slice:
 		v.Text = string(x.Bytes())
 	default:
-		if v.Text = x.String(); !utf8.ValidString(v.Text) {
-			return v, errNotText(v.Text)
-		}
+		v.Text = x.String()
+	}
+	if kind == types.Varchar && !utf8.ValidString(v.Text) {
+		return v, errNotText(v.Text)
 	}
 	return v, nil
 }
@@ -114,11 +108,10 @@ func setComposite(v *vec.Value, value any) error {
 			return fault.New(fault.Value, "an integer of %d bits does not fit HUGEINT", x.BitLen())
 		}
 	case time.Time:
-		back := time.UnixMicro(x.UnixMicro())
-		if v.Int = wide.From64(x.UnixMicro()); x.Nanosecond()%1000 != 0 {
-			v.Type.Kind, v.Int, back = types.TimestampNS, wide.From64(x.UnixNano()), time.Unix(0, x.UnixNano())
-		}
-		if !back.Equal(x) {
+		v.Int = wide.From64(x.UnixMicro())
+		if x.Nanosecond()%1000 != 0 && time.Unix(0, x.UnixNano()).Equal(x) {
+			v.Type.Kind, v.Int, v.Cuts = types.TimestampNS, wide.From64(x.UnixNano()), true
+		} else if !time.UnixMicro(x.UnixMicro()).Equal(x.Truncate(time.Microsecond)) {
 			return fault.New(fault.Value, "%v does not fit %s", x, v.Type)
 		}
 	}
@@ -151,20 +144,9 @@ func parameters(args []any) (p exec.Params, err error) {
 	return p, nil
 }
 
-func parameter(arg any) (v vec.Value, err error) {
-	x := reflect.ValueOf(arg)
-	if valuer, ok := arg.(driver.Valuer); ok && !isNullable(x.Type()) && (x.Kind() != reflect.Pointer || !x.IsNil()) {
-		if arg, err = valuer.Value(); err != nil {
-			return v, err
-		}
-		x = reflect.ValueOf(arg)
+func parameter(arg any) (vec.Value, error) {
+	if x := reflect.ValueOf(arg); reflect.Indirect(x).IsValid() {
+		return new(converter).convert(x)
 	}
-	if !reflect.Indirect(x).IsValid() {
-		return vec.NullOf(types.Of(types.Null)), nil
-	}
-	kind, ok := sqlKind(x.Type())
-	if !ok {
-		return v, fault.New(fault.Type, "no SQL type holds a %T", arg)
-	}
-	return sqlValue(x, kind)
+	return vec.NullOf(types.Of(types.Null)), nil
 }

@@ -1,11 +1,12 @@
 // Package driver registers Sumac with database/sql under the name "sumac".
 //
-// The data source is the folder that holds the tables, or empty to keep them in
-// memory. All connections of one sql.DB share one database. Each statement is
+// The data source is the folder that holds the tables, or empty or ":memory:" to keep
+// them in memory. Options may follow, as in "dir?threads=2&memory=512MB&temp_dir=/var/tmp".
+// All connections of one sql.DB share one database. Each statement is
 // atomic by itself; there are no transactions.
 //
 // Values arrive in the types of database/sql. Those that it has no exact type
-// for arrive as text: DECIMAL, a HUGEINT past 64 bits, TIME, INTERVAL and lists.
+// for arrive as text: DECIMAL, a HUGEINT past 64 bits, TIME, INTERVAL and nested types.
 // Scan a DECIMAL into a sumac.Decimal or a string to keep every digit.
 package driver
 
@@ -17,57 +18,108 @@ import (
 	"errors"
 	"io"
 	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/sumac/sumac"
+	syntax "github.com/sumac/sumac/internal/sql"
 )
 
 func init() { sql.Register("sumac", sumacDriver{}) }
 
 // NewConnector lets sql.OpenDB use a database that has options or registered
 // data. Closing the sql.DB leaves db open.
-func NewConnector(db *sumac.DB) driver.Connector { return connector{db} }
+func NewConnector(db *sumac.DB) driver.Connector { return &connector{db: db} }
 
 type sumacDriver struct{}
 
 // Open is for callers that bypass sql.DB: the connection has a database to itself.
-func (sumacDriver) Open(folder string) (driver.Conn, error) {
-	db, err := sumac.Open(sumac.WithFolder(folder))
+func (d sumacDriver) Open(source string) (driver.Conn, error) {
+	c, err := d.open(source)
 	if err != nil {
 		return nil, err
 	}
-	return conn{db: db, owner: true}, nil
+	return conn{c}, nil
 }
 
-func (sumacDriver) OpenConnector(folder string) (driver.Connector, error) {
-	db, err := sumac.Open(sumac.WithFolder(folder))
+func (d sumacDriver) OpenConnector(source string) (driver.Connector, error) {
+	c, err := d.open(source)
 	if err != nil {
 		return nil, err
 	}
-	return owningConnector{connector{db}}, nil
+	return &owningConnector{connector: c}, nil
 }
 
-type connector struct{ db *sumac.DB }
+func (sumacDriver) open(source string) (*connector, error) {
+	given, err := options(source)
+	if err != nil {
+		return nil, err
+	}
+	db, err := sumac.Open(given...)
+	if err != nil {
+		return nil, err
+	}
+	c := &connector{db: db, owner: true}
+	c.users.Store(1)
+	return c, nil
+}
 
-func (c connector) Connect(context.Context) (driver.Conn, error) { return conn{db: c.db}, nil }
-
-func (connector) Driver() driver.Driver { return sumacDriver{} }
-
-// An owningConnector is closed by its sql.DB.
-type owningConnector struct{ connector }
-
-func (c owningConnector) Close() error { return c.db.Close() }
-
-type conn struct {
+type connector struct {
 	db    *sumac.DB
 	owner bool
+	// users counts the connections and an owningConnector. The last to close closes an
+	// owned database, since sql.DB.Close does not wait for connections with open rows.
+	users atomic.Int64
 }
 
-func (c conn) Close() error {
-	if c.owner {
+func (c *connector) Connect(context.Context) (driver.Conn, error) {
+	c.users.Add(1)
+	return conn{c}, nil
+}
+
+func (*connector) Driver() driver.Driver { return sumacDriver{} }
+
+func (c *connector) leave() error {
+	if c.users.Add(-1) == 0 && c.owner {
 		return c.db.Close()
 	}
 	return nil
+}
+
+// An owningConnector is closed by its sql.DB.
+type owningConnector struct {
+	*connector
+	closed atomic.Bool
+}
+
+func (c *owningConnector) Close() error {
+	if c.closed.Swap(true) {
+		return nil
+	}
+	return c.leave()
+}
+
+type conn struct{ *connector }
+
+func (c conn) Close() error { return c.leave() }
+
+// A finalError is one that must not pass for driver.ErrBadConn. A caller's reader or
+// Valuer may return that, and database/sql would run the statement again.
+type finalError struct{ cause error }
+
+func (e finalError) Error() string { return e.cause.Error() }
+
+func (e finalError) Is(target error) bool {
+	return target != driver.ErrBadConn && errors.Is(e.cause, target)
+}
+
+func (e finalError) As(target any) bool { return errors.As(e.cause, target) }
+
+func final(err error) error {
+	if errors.Is(err, driver.ErrBadConn) {
+		return finalError{err}
+	}
+	return err
 }
 
 func (conn) Begin() (driver.Tx, error) {
@@ -89,7 +141,7 @@ func arguments(values []driver.NamedValue) []any {
 func (c conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
 	n, err := c.db.Exec(ctx, query, arguments(args)...)
 	if err != nil {
-		return nil, err
+		return nil, final(err)
 	}
 	return driver.RowsAffected(n), nil
 }
@@ -97,7 +149,7 @@ func (c conn) ExecContext(ctx context.Context, query string, args []driver.Named
 func (c conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
 	result, err := c.db.Query(ctx, query, arguments(args)...)
 	if err != nil {
-		return nil, err
+		return nil, final(err)
 	}
 	r := &rows{result: result, columns: result.Columns()}
 	for range r.columns {
@@ -106,8 +158,15 @@ func (c conn) QueryContext(ctx context.Context, query string, args []driver.Name
 	return r, nil
 }
 
-// Prepare only keeps the text: a plan depends on the values of its parameters.
-func (c conn) Prepare(query string) (driver.Stmt, error) { return stmt{c, query}, nil }
+// Prepare checks the syntax and keeps the text: a plan depends on the values of its parameters.
+func (c conn) Prepare(query string) (driver.Stmt, error) {
+	if _, err := syntax.Parse(query); err != nil {
+		// Nothing runs of a text that does not parse, and this gives the error its public form.
+		_, err = c.db.Exec(context.Background(), query)
+		return nil, err
+	}
+	return stmt{c, query}, nil
+}
 
 type stmt struct {
 	conn  conn
@@ -171,7 +230,7 @@ func (r *rows) Close() error {
 
 func (r *rows) Next(dest []driver.Value) error {
 	if !r.result.Next() {
-		return cmp.Or(r.result.Err(), io.EOF)
+		return cmp.Or(final(r.result.Err()), io.EOF)
 	}
 	err := r.result.Scan(r.cells...)
 	for i, c := range r.cells {
@@ -194,11 +253,24 @@ func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool)
 
 func (r *rows) ColumnTypeNullable(int) (nullable, ok bool) { return true, true }
 
-// ColumnTypeScanType returns a type that database/sql can scan every value into.
+// ColumnTypeScanType returns a type that database/sql can scan every value into, NULL included.
 func (r *rows) ColumnTypeScanType(i int) reflect.Type {
-	switch t := r.columns[i].Type.GoType(); reflect.Zero(t).Interface().(type) {
-	case nil, bool, int64, float32, float64, []byte, time.Time, sumac.Decimal:
+	t := r.columns[i].Type.GoType()
+	switch reflect.Zero(t).Interface().(type) {
+	case nil, []byte:
 		return t
+	case bool:
+		return reflect.TypeFor[sql.NullBool]()
+	case int64:
+		return reflect.TypeFor[sql.NullInt64]()
+	case float32:
+		return reflect.TypeFor[sql.Null[float32]]()
+	case float64:
+		return reflect.TypeFor[sql.NullFloat64]()
+	case time.Time:
+		return reflect.TypeFor[sql.NullTime]()
+	case sumac.Decimal:
+		return reflect.TypeFor[sql.Null[sumac.Decimal]]()
 	}
-	return reflect.TypeFor[string]()
+	return reflect.TypeFor[sql.NullString]()
 }

@@ -3,10 +3,14 @@ package driver_test
 import (
 	"context"
 	"database/sql"
+	contract "database/sql/driver"
 	"errors"
 	"fmt"
 	"log"
+	"os"
+	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -96,13 +100,20 @@ func TestColumnTypes(t *testing.T) {
 		{"TIME '10:30:00'", "TIME", "10:30:00"},
 		{"INTERVAL 2 DAY", "INTERVAL", "2 days"},
 	} {
-		rows, err := db.Query("SELECT " + c.expression)
+		rows, err := db.Query("SELECT " + c.expression + " UNION ALL SELECT NULL")
 		check(err)
 		types, err := rows.ColumnTypes()
 		check(err)
-		got := reflect.New(types[0].ScanType())
-		for rows.Next() {
-			check(rows.Scan(got.Interface()))
+		got, null := reflect.New(types[0].ScanType()), reflect.New(types[0].ScanType())
+		for _, dest := range []reflect.Value{got, null} {
+			rows.Next()
+			check(rows.Scan(dest.Interface()))
+		}
+		if rows.Next() || !null.Elem().IsZero() {
+			t.Errorf("%s: NULL is %v", c.expression, null.Elem())
+		}
+		if got.Elem().Kind() == reflect.Struct {
+			got = got.Elem().Field(0).Addr()
 		}
 		check(rows.Err())
 		precision, _, isDecimal := types[0].DecimalSize()
@@ -129,5 +140,64 @@ func TestErrors(t *testing.T) {
 	}
 	if _, err := db.Begin(); err == nil {
 		t.Error("a transaction began")
+	}
+}
+
+func TestDataSourceNames(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const create = "CREATE TABLE t AS SELECT 1"
+	for _, source := range []string{":memory:", ":memory:?threads=1", "?memory=1GB", "dir?threads=2&memory=512MB&temp_dir=."} {
+		_, err := open(t, source).Exec(create)
+		check(err)
+	}
+	if names, _ := filepath.Glob("*"); !slices.Equal(names, []string{"dir"}) {
+		t.Errorf("the folders are %q", names)
+	}
+	if e, ok := errors.AsType[*sumac.Error](open(t, "?memory=1MB").QueryRow("SELECT repeat('a', 9000000 + range) FROM range(1)").Scan(new(string))); !ok || e.Kind != sumac.MemoryError {
+		t.Errorf("past the limit: %v", e)
+	}
+	for _, source := range []string{"dir?thread=2", "dir?threads=many", "dir?memory=512", "dir?threads=1&threads=2", "dir?%"} {
+		if _, err := sql.Open("sumac", source); err == nil {
+			t.Errorf("%s was accepted", source)
+		}
+	}
+	check(os.Rename("dir", "what?threads=2"))
+	check(open(t, "what?threads=2").QueryRow("FROM t").Scan(new(int)))
+}
+
+func TestCloseLetsOpenRowsFinish(t *testing.T) {
+	db := open(t, "")
+	rows, err := db.Query("FROM range(100000)")
+	check(err)
+	check(db.Close())
+	n := 0
+	for rows.Next() {
+		n++
+	}
+	if n != 100000 || rows.Err() != nil {
+		t.Errorf("%d rows, %v", n, rows.Err())
+	}
+}
+
+func TestPrepareChecksTheSyntax(t *testing.T) {
+	_, err := open(t, "").Prepare("CREATE TABLE t (x INT); nonsense")
+	if e, ok := errors.AsType[*sumac.Error](err); !ok || e.Kind != sumac.SyntaxError {
+		t.Errorf("got %v", err)
+	}
+}
+
+type failing struct{ calls *int }
+
+func (f failing) Value() (contract.Value, error) {
+	*f.calls++
+	return nil, contract.ErrBadConn
+}
+
+func TestCallersErrorIsNoReasonToRunAgain(t *testing.T) {
+	db, calls := open(t, ""), 0
+	_, execErr := db.Exec("SELECT ?", failing{&calls})
+	queryErr := db.QueryRow("SELECT ?", failing{&calls}).Err()
+	if _, ok := errors.AsType[*sumac.Error](execErr); !ok || queryErr == nil || calls != 2 {
+		t.Errorf("%d calls for two statements: %v, %v", calls, execErr, queryErr)
 	}
 }

@@ -77,7 +77,7 @@ func TestRegisterRefuses(t *testing.T) {
 	wantError(t, db.Register("t", one), sumac.TypeError, "[]int")
 	wantError(t, db.Register("t", nil), sumac.TypeError)
 	wantError(t, db.Register("t", sumac.Table{}), sumac.LimitError)
-	wantError(t, db.Register("t", []struct{ M map[int]int }{}), sumac.TypeError, `"M"`)
+	wantError(t, db.Register("t", []struct{ M chan int }{}), sumac.TypeError, `"M"`)
 	wantError(t, db.Register("t", sumac.Table{{Name: "a", Values: 1}}), sumac.TypeError, "not a slice")
 	wantError(t, db.Register("t", sumac.Table{{Name: "a", Values: one}, {Name: "A", Values: one}}), sumac.NameError)
 	wantError(t, db.Register("t", sumac.Table{{Name: "a", Values: one}, {Name: "b", Values: []int{}}}), sumac.ValueError, "length")
@@ -87,7 +87,6 @@ func TestRegisterRefuses(t *testing.T) {
 		[]string{"a", "\xff"},
 		[]string{"a", "\xc3", "\xa9"},
 		[]time.Duration{0, 1},
-		[]time.Time{time.Unix(0, 1), {}},
 		[]sumac.Decimal{decimal("0.5"), decimal(strings.Repeat("9", 38))},
 	} {
 		must(t, db.Register("t", sumac.Table{{Name: "a", Values: values}}))

@@ -29,6 +29,8 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return Const(vec.NullOf(t)), nil
 	case e.Type.IsJSON() || t.IsJSON():
 		return castJSON(e, t, lenient, offset)
+	case e.Value.Cuts && t.Kind == types.Timestamp:
+		return apply("cast", offset, t, new(FloorMicroseconds()), e)
 	case t.IsNested():
 		return castNested(e, t, lenient, offset)
 	case q != nil && t.Kind == types.Decimal:

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/sumac/sumac/internal/simd"
@@ -34,7 +35,15 @@ func bindComparison(s *Site) (*Expr, error) {
 }
 
 // makeComparable gives the arguments one type, without overflow.
-func (s *Site) makeComparable() error {
+func (s *Site) makeComparable() (err error) {
+	stamps := !comparisons[s.Name].less && slices.ContainsFunc(s.Args, func(a *Expr) bool { return a.Type.Kind == types.Timestamp && a.Op != OpConst })
+	for i := 0; stamps && i < len(s.Args); i++ {
+		if s.Args[i].Value.Cuts {
+			if err := s.Coerce(i, types.Of(types.Timestamp)); err != nil {
+				return err
+			}
+		}
+	}
 	args, t, err := meet(s.Args, s.Offset)
 	if err != nil {
 		return err

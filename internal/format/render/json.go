@@ -56,6 +56,20 @@ func (e *encoder) appendJSON(dst []byte, v *vec.Vector, i int) []byte {
 		return append(dst, "null"...)
 	case t == types.JSON():
 		return jsontext.Append(dst, v, i)
+	case t.Kind == types.Struct:
+		return e.appendObject(dst, v, i)
+	case t.Kind == types.Map:
+		entries, lo, hi := v.List(i)
+		dst = append(dst, '{')
+		for j := lo; j < hi; j++ {
+			if j > lo {
+				dst = append(dst, ',')
+			}
+			pair, row := entries.Struct(j)
+			e.cell = vec.AppendText(e.cell[:0], pair[0], row)
+			dst = e.appendJSON(append(appendJSONString(dst, e.cell), ':'), pair[1], row)
+		}
+		return append(dst, '}')
 	case t.Kind == types.List:
 		child, lo, hi := v.List(i)
 		dst = append(dst, '[')
@@ -71,6 +85,26 @@ func (e *encoder) appendJSON(dst []byte, v *vec.Vector, i int) []byte {
 	}
 	e.cell = vec.AppendText(e.cell[:0], v, i)
 	return appendJSONString(dst, e.cell)
+}
+
+// appendObject writes a struct, or a tuple as an array.
+func (e *encoder) appendObject(dst []byte, v *vec.Vector, i int) []byte {
+	fields, row := v.Struct(i)
+	brackets := "{}"
+	if v.Type.IsTuple() {
+		brackets = "[]"
+	}
+	dst = append(dst, brackets[0])
+	for k, f := range v.Type.Fields() {
+		if k > 0 {
+			dst = append(dst, ',')
+		}
+		if f.Name != "" {
+			dst = append(appendJSONString(dst, []byte(f.Name)), ':')
+		}
+		dst = e.appendJSON(dst, fields[k], row)
+	}
+	return append(dst, brackets[1])
 }
 
 // appendJSONString is written out because encoding/json would allocate for each value.
