@@ -199,7 +199,9 @@ func atPath(result types.Type, add adder) binder {
 		return s.Apply(result, &expr.Function{Fails: !trusted || !paths.fixed, Open: func() expr.Kernel {
 			var b vec.Builder
 			paths := paths
-			if paths.fixed {
+			if paths.fixed && s.Name == "json_extract_string" {
+				return findingText(jsontext.NewFinder(paths.path, trusted))
+			} else if paths.fixed {
 				return finding(jsontext.NewFinder(paths.path, trusted), add)
 			}
 			return func(c *call) {
@@ -231,6 +233,40 @@ func finding(finder *jsontext.Finder, add adder) expr.Kernel {
 				add(&b, v)
 			}
 		})
+	}
+}
+
+// findingText is finding for ->>, the commonest by far. Its results are mostly
+// parts of their texts as they stand, and are then not copied.
+func findingText(finder *jsontext.Finder) expr.Kernel {
+	var found []jsontext.Value
+	var parts vec.Buffer
+	return func(c *call) {
+		a := c.Args[0].Vector
+		spans, heap, rows := expr.Slots[vec.Span](a), textconv.Borrow(a.Heap), c.Rows()
+		c.Out = parts.Reset(varchar, vec.Spans, c.N)
+		out, verbatim := vec.Data[vec.Span](c.Out), true
+		c.Out.Heap, found = a.Heap[:len(a.Heap):len(a.Heap)], vec.Resize(found, c.N)
+		for _, i := range rows {
+			text, n := heap[spans[i].Off:], int(spans[i].Len)
+			v, pos, want := finder.Find(text, n)
+			if found[i] = v; want != 0 {
+				c.FailJSON(i, text[:n], pos, want)
+			} else if v.IsNull() {
+				c.Null(i)
+			} else if at, length, ok := v.Verbatim(heap); ok {
+				out[i] = vec.Span{Off: uint32(at), Len: uint32(length)}
+			} else {
+				verbatim = false
+			}
+		}
+		if !verbatim {
+			built := c.Texts()
+			for _, i := range rows {
+				built = c.Put(i, found[i].AppendText(built))
+			}
+		}
+		clear(found)
 	}
 }
 

@@ -133,7 +133,10 @@ next:
 	for objects != 1 {
 		switch inObject := byte(objects & 1); {
 		case pos < len(s) && s[pos] == ',':
-			if pos++; inObject == 0 {
+			if pos++; pos < len(s) && s[pos] == ' ' {
+				pos++
+			}
+			if inObject == 0 {
 				goto value
 			}
 			goto key
@@ -178,7 +181,9 @@ key:
 			return pos, WantColon
 		}
 	}
-	pos++
+	if pos++; pos < len(s) && s[pos] == ' ' {
+		pos++
+	}
 	goto value
 match:
 	if pos = SkipSpace(s, end); pos >= len(s) || s[pos] != ':' {

@@ -68,8 +68,8 @@ func (f *Finder) Find(s string, n int) (v Value, pos int, want Want) {
 	v, ok := f.match(s[:n+Slack], n)
 	if ok {
 		f.debt = max(f.debt-1, 0)
-		for _, step := range f.path[f.keys:] {
-			v = step.child(v)
+		for k := f.keys; k < len(f.path); k++ {
+			v = f.path[k].child(v)
 		}
 		return v, 0, 0
 	}

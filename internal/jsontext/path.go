@@ -228,9 +228,19 @@ func (p Path) leadingKeys() (n int) {
 }
 
 // child returns the first value that a step leads to from v.
-func (s step) child(v Value) Value {
+func (s *step) child(v Value) Value {
+	if s.kind == element && s.index == 0 && v.Kind() == Array { // the commonest needs no loop
+		start := SkipSpace(string(v), 1)
+		if end, want := Skip(string(v), start, 0); want == 0 {
+			return v[start:end]
+		}
+		return ""
+	}
+	return s.from(v).search(v)
+}
+
+func (s step) search(v Value) Value {
 	i := 0
-	s = s.from(v)
 	for key, child := range v.Children {
 		if s.picks(v.Kind(), key, i) {
 			return child

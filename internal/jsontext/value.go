@@ -150,6 +150,15 @@ func (v Value) AppendText(dst []byte) []byte {
 	return v.AppendCompact(dst)
 }
 
+// Verbatim returns where in s, which v is a slice of, its AppendText stands as it is, if it does.
+func (v Value) Verbatim(s string) (at, length int, ok bool) {
+	at = Value(s).offsetOf(v)
+	if kind := v.Kind(); kind != String {
+		return at, len(v), kind < Array
+	}
+	return at + 1, len(v) - 2, strings.IndexByte(string(v), '\\') < 0
+}
+
 // AppendCompact appends the value with no white space and no needless escape.
 func (v Value) AppendCompact(dst []byte) []byte { return v.appendLaidOut(dst, "", math.MaxInt) }
 
