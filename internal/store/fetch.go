@@ -1,8 +1,11 @@
 package store
 
 import (
+	"slices"
+
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -27,10 +30,21 @@ func (v *Reading) Fetch(env *flow.Env, columns []int) (format.RowReader, []flow.
 		return nil, nil, err
 	}
 	n := len(columns)
-	return &fetcher{
+	f := &fetcher{
 		scan: s, bufs: make([]cursorColumn, n), mixed: make([]vec.Buffer, n), out: make([]*vec.Vector, n),
 		rows: make([][]uint32, len(parts)), places: make([][]uint32, len(parts)),
-	}, s.info.Domains, nil
+	}
+	typs := v.unpacked(columns)
+	if typs == nil {
+		return f, s.info.Domains, nil
+	}
+	domains := slices.Clone(s.info.Domains)
+	for i, t := range typs {
+		if t.IsNested() {
+			domains[i].Dict = nil
+		}
+	}
+	return &unpackingReader{f, env.Mem, typs, make([]portable.Repacker, n)}, domains, nil
 }
 
 type fetcher struct {

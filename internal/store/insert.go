@@ -2,6 +2,7 @@ package store
 
 import (
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -71,7 +72,7 @@ func sequence(first, n int) []uint32 {
 // load makes a part of rows in any order, and closes in. If there are at most few,
 // it returns them as owned columns instead. With no rows it returns neither.
 func (tx *Tx) load(env *flow.Env, spec *Spec, in flow.Stream, few int) (p part, loose []*vec.Vector, err error) {
-	if len(spec.PartitionBy) > 0 {
+	if in = portable.Pack(env, in); len(spec.PartitionBy) > 0 {
 		if in, err = sortBy(env, in, spec.PartitionBy); err != nil {
 			return p, nil, err
 		}

@@ -275,7 +275,7 @@ func TestRefusals(t *testing.T) {
 	h := newHarness(t, "", 0)
 	check(h.create(ledger, nil))
 	check(h.index("by_id", "ledger", 0))
-	lists := Spec{Name: "lists", Fields: []types.Field{{Name: "l", Type: types.ListOf(bigint)}}}
+	lists := Spec{Name: "lists", Fields: []types.Field{{Name: "l", Type: types.ListOf(bigint)}}, PartitionBy: []int{0}}
 	for want, err := range map[string]error{
 		`already a table named "ledger"`: h.write(func(env *flow.Env, tx *Tx) error {
 			return errOf(tx.Create(env, Spec{Name: "LEDGER"}, false, streamOf(env, nil, nil)))
@@ -283,7 +283,7 @@ func TestRefusals(t *testing.T) {
 		`index "BY_ID" already exists`: h.index("BY_ID", "ledger", 1),
 		`no table "other"`:             h.drop("other"),
 		`no index "other"`:             h.write(func(_ *flow.Env, tx *Tx) error { return tx.DropIndex("other") }),
-		`list column "l"`:              h.create(lists, nil),
+		`"l" is a BIGINT[]`:            h.create(lists, nil),
 	} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)

@@ -295,7 +295,7 @@ func keepPassing(rows []row, where []format.Predicate) []row {
 
 // TestAgainstModel applies random changes to a table and to a slice of rows.
 func TestAgainstModel(t *testing.T) {
-	typs := slices.DeleteFunc(slices.Clone(sample.Types), func(t types.Type) bool { return t.Kind == types.List })
+	typs := append(slices.Clone(sample.Types), sample.Nested[0], sample.Nested[len(sample.Nested)-1])
 	seeds := 3 * len(typs) * *rounds
 	if testing.Short() {
 		seeds = len(typs)
@@ -305,7 +305,7 @@ func TestAgainstModel(t *testing.T) {
 		spec := Spec{Name: "t", Fields: []types.Field{
 			{Name: "a", Type: typs[seed%len(typs)]}, {Name: "b", Type: typs[r.IntN(len(typs))]}, {Name: "c", Type: types.Of(types.Varchar)},
 		}}
-		spec.PartitionBy = r.Perm(3)[:r.IntN(2)*r.IntN(3)]
+		spec.PartitionBy = slices.DeleteFunc(r.Perm(3)[:r.IntN(2)*r.IntN(3)], spec.isNested)
 		dir := ""
 		if r.IntN(2) == 0 {
 			dir = t.TempDir()
@@ -411,7 +411,8 @@ func randomChange(r *rand.Rand, h *harness, spec Spec, model []row) []row {
 		check(h.delete("t", where...))
 		return slices.DeleteFunc(model, func(x row) bool { return passes(x, where) })
 	case 1, 2:
-		columns := r.Perm(3)[:1+r.IntN(2)]
+		columns := slices.DeleteFunc(r.Perm(3), spec.isNested)
+		columns = columns[:min(len(columns), 1+r.IntN(2))]
 		check(h.write(func(env *flow.Env, tx *Tx) error {
 			name := spec.Fields[columns[0]].Name
 			if tx.Indexed(name) != nil {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -277,7 +278,7 @@ func (r *rebaser) update(tx *Tx) error {
 	defer reader.Close()
 	info := flow.Info{Rows: int64(len(r.updated))}
 	for _, column := range columns {
-		info.Types = append(info.Types, r.base.Fields[column].Type)
+		info.Types = append(info.Types, portable.Packed(r.base.Fields[column].Type))
 	}
 	info.Types = append(info.Types, types.Of(types.BigInt))
 	in := flow.Generate(r.env, info, func() flow.Filler {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/zeebo/xxh3"
 
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -208,7 +209,7 @@ func (r *replayer) table(d *decoder, text string, before *version) *version {
 
 func (r *replayer) part(d *decoder, spec *Spec, p *part) {
 	form := d.upTo(storedPart)
-	d.require(p.data == nil || slices.EqualFunc(p.data.types, spec.Fields, func(t types.Type, f types.Field) bool { return t == f.Type }))
+	d.require(p.data == nil || slices.EqualFunc(p.data.types, spec.Fields, func(t types.Type, f types.Field) bool { return t == portable.Packed(f.Type) }))
 	switch {
 	case d.bad:
 	case form == storedPart:
@@ -220,7 +221,7 @@ func (r *replayer) part(d *decoder, spec *Spec, p *part) {
 	case form == loosePart:
 		rows, cols := d.items(), make([]*vec.Vector, len(spec.Fields))
 		for i := 0; i < len(cols) && !d.bad; i++ {
-			cols[i] = d.vector(spec.Fields[i].Type, rows)
+			cols[i] = d.vector(portable.Packed(spec.Fields[i].Type), rows)
 		}
 		if d.require(p.data == nil && rows > 0 || p.data != nil && !p.data.stored()); !d.bad {
 			r.db.extend(spec, p, cols)

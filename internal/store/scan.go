@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -20,7 +21,7 @@ type Reading struct {
 
 	answered [][]bool  // by part and chunk: left out, because a summary stands for it
 	only     selection // if not nil, the rows to read
-	apart    bool      // parts keep their own dictionaries
+	apart    bool      // parts keep their own dictionaries, and nested columns stay packed
 }
 
 // Rows is at least the number of rows.
@@ -77,12 +78,12 @@ func (v *Reading) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s, nil
+	return portable.Repack(env, s, v.unpacked(req.Columns)), nil
 }
 
 func (v *Reading) scan(env *flow.Env, req format.Request) (*scan, error) {
 	s := &scan{view: v, env: env, batch: req.Batch(env.Tuning), cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
-	err := s.chooseRows(sortValues(req.Where))
+	err := s.chooseRows(sortValues(v.flatOnly(req.Where)))
 	if err == nil {
 		err = s.openColumns(s.partsRead(), req.Columns)
 	}
@@ -192,7 +193,7 @@ func (s *scan) openColumns(parts, columns []int) error {
 	}
 	s.info.Types, s.info.Domains = make([]types.Type, len(columns)), make([]flow.Domain, len(columns))
 	for i, number := range columns {
-		s.info.Types[i] = v.Fields[number].Type
+		s.info.Types[i] = portable.Packed(v.Fields[number].Type)
 		sources, err := s.sources(number)
 		if err != nil {
 			return err

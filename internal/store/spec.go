@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -81,7 +82,7 @@ func (s *Spec) Clone() Spec {
 func (s *Spec) shape() shape {
 	typs := make([]types.Type, len(s.Fields))
 	for i, f := range s.Fields {
-		typs[i] = f.Type
+		typs[i] = portable.Packed(f.Type)
 	}
 	return shape{types: typs, partitionBy: s.PartitionBy}
 }

@@ -20,6 +20,9 @@ func (t *Table) Statistics(number int) format.Statistics {
 
 func (t *Table) describe(number int) format.Statistics {
 	typ := t.Fields[number].Type
+	if typ.IsNested() {
+		return format.Statistics{}
+	}
 	var rows, nulls, text float64
 	var counter distinctCounter
 	whole, coded := extremes{true, vec.NullOf(typ), vec.NullOf(typ)}, true

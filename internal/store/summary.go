@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -29,8 +30,11 @@ type Covered struct {
 // others. The sums are exact, so merging the two gives the bits that a scan would.
 func (t *Table) Summarize(env *flow.Env, g Grouping) (covered []Covered, rest *Reading, err error) {
 	rest = &Reading{Table: t}
+	if slices.ContainsFunc(g.Keys, t.isNested) || len(t.flatOnly(g.Where)) < len(g.Where) {
+		return nil, rest, nil
+	}
 	for _, c := range g.Calls {
-		if ok, _ := c.Summarized(); !ok {
+		if ok, _ := c.Summarized(); !ok || slices.ContainsFunc(c.Func.Args, types.Type.IsNested) {
 			return nil, rest, nil
 		}
 	}

@@ -301,10 +301,8 @@ func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (in
 // MayCreate returns the error that Create would give before it read a row.
 func (tx *Tx) MayCreate(spec Spec, replace bool) error {
 	spec.Temp = spec.Temp || tx.db.folder == nil
-	for _, f := range spec.Fields {
-		if f.Type.IsNested() {
-			return fault.New(fault.Unsupported, "a table cannot hold the list column %q; unnest it, or cast it to VARCHAR", f.Name)
-		}
+	if err := spec.checkNested(); err != nil {
+		return err
 	}
 	if v, ok := tx.View(spec.Name); ok {
 		return fault.New(fault.Name, "there is already a view named %q", v.Name)
@@ -336,6 +334,9 @@ func (tx *Tx) Drop(name string) error {
 // the indexes that are new, and holds the rows to the rules that are.
 func (tx *Tx) Redefine(env *flow.Env, name string, spec Spec) error {
 	t, err := tx.change(name)
+	if err == nil {
+		err = spec.checkNested()
+	}
 	if err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -158,7 +159,7 @@ func (tx *Tx) Update(env *flow.Env, of *Table, columns []int, in flow.Stream, re
 	u := &updater{tx: tx, env: env, of: of, table: t, columns: columns, repeated: repeated, parts: slices.Clone(t.parts), last: -1}
 	u.moves = slices.ContainsFunc(columns, func(column int) bool { return slices.Contains(t.PartitionBy, column) })
 	defer func() { env.Mem.Release(u.reserved) }()
-	written, err := u.run(in)
+	written, err := u.run(portable.Pack(env, in))
 	if err != nil || written.count() == 0 {
 		return 0, err
 	}
