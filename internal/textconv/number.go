@@ -160,26 +160,63 @@ func (n *Number) parseSpecial(s string) bool {
 
 // takeDigits adds the digits that s starts with, and returns their count.
 func (n *Number) takeDigits(s string) (count int) {
-	x := n.mantissa
-	if len(s) < 8 || !IsDigit(s[3]) || !IsDigit(s[2]) || !IsDigit(s[1]) {
-		for ; count < len(s) && IsDigit(s[count]); count++ {
-			x = x*10 + uint64(s[count]-'0')
-		}
-	} else {
-		for more := 8; more == 8 && count < len(s); count += more {
-			// The last word overlaps the one before, and zero bytes are shifted into it.
-			at := min(count, len(s)-8)
-			w := Word(s[at:])>>(uint(8*(count-at))&63) ^ simd.Zeros
-			more = bits.TrailingZeros64(simd.NonDigits(w)) >> 3
-			x = x*powersOfTen[more] + simd.EightDigits(w<<uint(64-8*more))
-		}
-	}
+	n.mantissa, count = addDigits(n.mantissa, s, 0)
 	zeros := 0
 	for n.Digits == 0 && zeros < count && s[zeros] == '0' {
 		zeros++
 	}
-	n.mantissa, n.Digits = x, n.Digits+count-zeros
+	n.Digits += count - zeros
 	return count
+}
+
+// addDigits puts the digits from s[pos] on after those of x, and returns where they end.
+func addDigits(x uint64, s string, pos int) (_ uint64, end int) {
+	for more := 8; more == 8 && pos < len(s); pos += more {
+		if len(s) < 8 {
+			for ; pos < len(s) && IsDigit(s[pos]); pos++ {
+				x = x*10 + uint64(s[pos]-'0')
+			}
+			break
+		}
+		// The last word overlaps the one before, and zero bytes are shifted into it.
+		at := min(pos, len(s)-8)
+		w := Word(s[at:])>>(uint(8*(pos-at))&63) ^ simd.Zeros
+		more = bits.TrailingZeros64(simd.NonDigits(w)) >> 3
+		x = x*powersOfTen[more] + simd.EightDigits(w<<uint(64-8*more))
+	}
+	return x, pos
+}
+
+// Plain is a number with no ornament and at most 19 digits, as nearly all are. It
+// is Number's short cut, small enough to stay in registers.
+type Plain struct {
+	Mantissa uint64
+	Frac     int
+	Negative bool
+}
+
+// ParsePlain reads the whole of s if it is such a number.
+func ParsePlain(s string, style Style) (p Plain, ok bool) {
+	if s == "" {
+		return p, false
+	}
+	p.Negative = s[0] == '-'
+	start := int(bit(p.Negative))
+	end := start + 1
+	if end < len(s) && s[end] == byte(style) { // one digit, as measurements often have
+		p.Mantissa = uint64(s[start] - '0')
+		ok = p.Mantissa <= 9
+	} else {
+		p.Mantissa, end = addDigits(0, s, start)
+		ok = end == start+1 || end > start && s[start] != '0'
+	}
+	if end == len(s) || !ok {
+		return p, ok && end-start <= wordDigits
+	}
+	mark, digits := end, len(s)-start-1-int(bit(s[start] == '0'))
+	p.Mantissa, end = addDigits(p.Mantissa, s, mark+1)
+	p.Frac = end - mark - 1
+	return p, s[mark] == byte(style) && end == len(s) && p.Frac > 0 && digits <= wordDigits
 }
 
 // takeUnderscored goes on from s[end], before which are count digits.

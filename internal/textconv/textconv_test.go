@@ -51,6 +51,25 @@ func TestNumbersAgreeWithPackageBig(t *testing.T) {
 	}
 }
 
+func TestPlainAgreesWithNumber(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 100_000 {
+		text := make([]byte, random.IntN(23))
+		for i := range text {
+			text[i] = "0123456789000"[random.IntN(13)]
+		}
+		for range min(random.IntN(3), len(text)) {
+			text[random.IntN(1+random.IntN(len(text)))] = "-..,e"[random.IntN(5)]
+		}
+		var n Number
+		parsed := n.Parse(string(text), DecimalPoint) && n.Ornaments == 0
+		p, ok := ParsePlain(string(text), DecimalPoint)
+		if ok && (!parsed || n.Digits > wordDigits || p != Plain{n.mantissa, n.Frac, n.Negative}) || !ok && parsed && len(text) <= wordDigits {
+			t.Fatalf("%s is %+v (%v), and %+v", text, p, ok, n)
+		}
+	}
+}
+
 func TestStylesOfNumbers(t *testing.T) {
 	for text, want := range map[string][3]string{ // in SQL, with a point, with a comma
 		"1_000.2_5e1_0": {"1.00025e+13"},

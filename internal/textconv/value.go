@@ -25,10 +25,28 @@ func (n *Number) WholeDigits() int {
 func (n *Number) Scaled(scale int) (x wide.Int128, exact, ok bool) {
 	shift := n.Exp - n.Frac + scale
 	if uint(shift) < wordDigits && n.Digits <= wordDigits && n.Digits+shift < wordDigits {
-		minus := -uint64(bit(n.Negative))
-		return wide.From64(int64(n.mantissa*powersOfTen[shift] ^ minus - minus)), true, n.Special == 0
+		return wide.From64(Plain{n.mantissa, 0, n.Negative}.Scaled(shift)), true, n.Special == 0
 	}
 	return n.scaledLong(n.Digits + shift)
+}
+
+// Scaled returns the number × 10^scale, which must be whole and fit.
+func (p Plain) Scaled(scale int) int64 {
+	minus := -uint64(bit(p.Negative))
+	return int64(p.Mantissa*powersOfTen[scale-p.Frac] ^ minus - minus)
+}
+
+// Below reports whether the number has at most the given digits, up to 19, without leading zeros.
+func (p Plain) Below(digits int) bool { return p.Mantissa < powersOfTen[digits] }
+
+// Float rounds the number once. It has at most 18 places.
+func (p Plain) Float() float64 {
+	// If both operands are exact, the division is the one rounding.
+	x := float64(int64(p.Mantissa)) / float64(int64(powersOfTen[p.Frac]))
+	if p.Mantissa > 1<<53 {
+		x = wide.Mean(wide.Int128{Lo: p.Mantissa}, 0, int64(powersOfTen[p.Frac]))
+	}
+	return math.Float64frombits(math.Float64bits(x) | uint64(bit(p.Negative))<<63)
 }
 
 // scaledLong returns the value of the first keep digits, with zeros after the last.
@@ -84,11 +102,8 @@ func (n *Number) Float(bits int) (x float64, ok bool) {
 		}
 	case bits != 64 || n.Digits > wordDigits || uint(places) >= wordDigits:
 		x = n.floatLong(bits)
-	case n.mantissa <= 1<<53:
-		// Both operands are exact, so the division is the one rounding.
-		x = float64(int64(n.mantissa)) / float64(powersOfTen[places])
 	default:
-		x = wide.Mean(wide.Int128{Lo: n.mantissa}, 0, int64(powersOfTen[places]))
+		x = Plain{Mantissa: n.mantissa, Frac: places}.Float()
 	}
 	return math.Float64frombits(math.Float64bits(x) | uint64(bit(n.Negative))<<63), x <= math.MaxFloat64 || n.Digits == 0
 }

@@ -16,19 +16,25 @@ func (r *Reader) readExact(f *Fields) *vec.Vector {
 	t, n := r.reading.Type, len(f.Spans)
 	v := r.buffer.Reset(t, vec.I64, n)
 	ints, scale := vec.Data[int64](v), int(t.Scale)
-	settled := r.markSettled()
+	style, settled := r.reading.form.style(), r.markSettled()
 	quick := r.plainly(f) && (scale == 0 || settled)
 	missed := r.missedMask.Fill(n, true)
 	if quick && scale <= simd.MaxNumeralScale {
-		simd.Numerals(ints, missed, slices.Grow(f.Heap, simd.NumeralSlack), vec.Cast[uint64](f.Spans), byte(r.reading.form.style()), scale)
+		simd.Numerals(ints, missed, slices.Grow(f.Heap, simd.NumeralSlack), vec.Cast[uint64](f.Spans), byte(style), scale)
 		for i := 0; !settled && !r.bare && i < n; i++ {
 			r.bare = !missed.Has(i) && ints[i] != 0
 		}
 	}
 	r.missed = missed.Rows(r.missed, n)
 	r.huge = r.huge[:0]
+	usual := quick && (settled || r.bare) && scale < doubleDigits
 	for _, row := range r.missed {
 		i := int(row)
+		// So short a number cannot make a column too wide for any type.
+		if p, ok := textconv.ParsePlain(f.text(i), style); ok && usual && p.Frac <= scale && p.Below(doubleDigits-scale+p.Frac) {
+			ints[i] = p.Scaled(scale)
+			continue
+		}
 		ints[i] = 0
 		if parsed := quick && r.plain(f, i, settled) || r.ornate(f, i); !parsed {
 			continue
@@ -72,14 +78,7 @@ type hugeValue struct {
 // has no mark, or the decimal mark is settled, only its digits can be news.
 func (r *Reader) plain(f *Fields, i int, settled bool) bool {
 	n, d := &r.number, &r.digits[r.reading.form-decimalPoint]
-	if !n.Parse(f.text(i), r.reading.form.style()) {
-		return false
-	}
-	// So short a number cannot make a column too wide for any type.
-	if n.Ornaments == 0 && n.Digits <= doubleDigits && n.Frac <= d.scale && (d.fraction && settled || n.Integer && r.bare) {
-		return true
-	}
-	if n.Ornaments&^textconv.Exponent != 0 || n.WholeDigits() >= wide.MaxDigits {
+	if !n.Parse(f.text(i), r.reading.form.style()) || n.Ornaments&^textconv.Exponent != 0 || n.WholeDigits() >= wide.MaxDigits {
 		return false
 	}
 	if !settled {
@@ -159,7 +158,19 @@ func (r *Reader) readFloats(f *Fields) *vec.Vector {
 	v := r.buffer.Reset(t, vec.F64, len(f.Spans))
 	floats, bits := vec.Data[float64](v), 8*vec.PhysOf(t).Size()
 	quick := r.plainly(f) && r.markSettled()
+	style, d := r.reading.form.style(), &r.digits[r.reading.form-decimalPoint]
+	// A plain number with no more places and digits than these tells nothing new.
+	places, digits := min(d.scale, maxLongScale), doubleDigits
+	if !quick || bits != 64 || !d.fraction {
+		places = -1
+	} else if d.scale > maxLongScale {
+		digits += 2
+	}
 	for i := range floats {
+		if p, ok := textconv.ParsePlain(f.text(i), style); ok && p.Frac <= places && p.Below(digits) {
+			floats[i] = p.Float()
+			continue
+		}
 		if floats[i] = 0; quick && r.plain(f, i, true) || r.ornate(f, i) {
 			var ok bool
 			if floats[i], ok = r.number.Float(bits); !ok {
