@@ -9,13 +9,13 @@ import (
 
 	"github.com/rivo/uniseg"
 
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // ErrClosed is the error of using a [DB] or [Rows] after, or during, its Close.
-var ErrClosed = exec.ErrClosed
+var ErrClosed = session.ErrClosed
 
 // ErrorKind classifies an [Error].
 type ErrorKind int

@@ -4,7 +4,7 @@ import (
 	"context"
 	"io"
 
-	"github.com/sumac/sumac/internal/exec"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // States is the groups of a query whose aggregates are not yet finished. States
@@ -12,13 +12,13 @@ import (
 //
 // Write them once, with [States.Write], [States.WriteFile] or [States.WriteShards].
 // Each closes the States. All this needs a database opened with arrowio.WithArrow.
-type States struct{ states *exec.States }
+type States struct{ states *session.States }
 
 // Partial runs a query as far as the states of its first aggregation. The query
 // reads one table or set of files, and before it aggregates only filters rows
 // and computes columns.
 func (db *DB) Partial(ctx context.Context, query string) (*States, error) {
-	states, err := db.engine.Partial(ctx, query)
+	states, err := db.session.Partial(ctx, query)
 	if err != nil {
 		return nil, publicError(err, query)
 	}
@@ -29,7 +29,7 @@ func (db *DB) Partial(ctx context.Context, query string) (*States, error) {
 // one query, apart from what it reads. Aggregates that follow position, such as
 // first, follow the order of the paths, each of which may be a glob or a folder.
 func (db *DB) Merge(ctx context.Context, paths ...string) (*Rows, error) {
-	result, query, err := db.engine.Merge(ctx, paths)
+	result, query, err := db.session.Merge(ctx, paths)
 	if err != nil {
 		return nil, publicError(err, query)
 	}
@@ -38,7 +38,7 @@ func (db *DB) Merge(ctx context.Context, paths ...string) (*Rows, error) {
 
 // MergePartial is like [DB.Merge] but gives states again, to be merged with others later.
 func (db *DB) MergePartial(ctx context.Context, paths ...string) (*States, error) {
-	states, err := db.engine.MergeStates(ctx, paths)
+	states, err := db.session.MergeStates(ctx, paths)
 	if err != nil {
 		return nil, publicError(err, states.Query())
 	}

@@ -44,7 +44,7 @@ func (db *DB) Register(name string, data any) error {
 		source, err = newGoTable(data)
 	}
 	if err == nil {
-		err = db.engine.Register(name, source)
+		err = db.session.Register(name, source)
 	}
 	return publicError(err, "")
 }
@@ -60,14 +60,14 @@ func (db *DB) Register(name string, data any) error {
 func (db *DB) RegisterStream(name string, like Table, batches iter.Seq2[Table, error]) error {
 	t, err := newGoTable(like)
 	if err == nil {
-		err = db.engine.Register(name, &goStream{name: name, like: t, batches: batches})
+		err = db.session.Register(name, &goStream{name: name, like: t, batches: batches})
 	}
 	return publicError(err, "")
 }
 
 // Unregister removes a registered name, if there is one. Statements that have
 // begun keep the data.
-func (db *DB) Unregister(name string) error { return publicError(db.engine.Register(name, nil), "") }
+func (db *DB) Unregister(name string) error { return publicError(db.session.Register(name, nil), "") }
 
 // A goTable is slices as a source.
 type goTable struct {

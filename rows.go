@@ -6,10 +6,10 @@ import (
 	"iter"
 	"reflect"
 
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/render"
 	"github.com/sumac/sumac/internal/output"
+	"github.com/sumac/sumac/internal/session"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -21,7 +21,7 @@ import (
 // ends. Rows are for one goroutine at a time.
 type Rows struct {
 	handle
-	result *exec.Result
+	result *session.Result
 	query  string
 
 	batch *vec.Batch
@@ -30,11 +30,11 @@ type Rows struct {
 	err   error
 }
 
-type handle = exec.Handle
+type handle = session.Handle
 
-func newRows(result *exec.Result, query string) *Rows {
+func newRows(result *session.Result, query string) *Rows {
 	r := &Rows{result: result, query: query, done: len(result.Schema()) == 0}
-	r.handle = exec.NewHandle(result, r.finish)
+	r.handle = session.NewHandle(result, r.finish)
 	return r
 }
 

@@ -13,28 +13,30 @@ import (
 	"context"
 	"iter"
 
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/session"
 	"github.com/sumac/sumac/internal/sql"
 )
 
 // DB is a database: tables, a memory limit and a number of threads. It is safe
 // for concurrent use, and its statements share the memory and the threads.
-type DB struct{ engine *exec.Engine }
+type DB struct {
+	engine  *session.Engine
+	session *session.Session
+}
 
 // Open returns a database. With no options its tables are in memory, it may read
 // and write any file, and it uses every core and up to 80% of the memory.
 func Open(options ...Option) (*DB, error) {
-	var config exec.Config
+	var config session.Config
 	for _, option := range options {
 		option(&config)
 	}
-	engine, err := exec.Open(config)
+	engine, err := session.Open(config)
 	if err != nil {
 		return nil, publicError(err, "")
 	}
-	return &DB{engine}, nil
+	return &DB{engine, engine.NewSession()}, nil
 }
 
 // Close stops the statements that are running, which fail with [ErrClosed], and
@@ -108,7 +110,7 @@ func (db *DB) Script(ctx context.Context, script string, args ...any) iter.Seq2[
 type script struct {
 	text       string
 	statements []sql.Statement
-	params     exec.Params
+	params     session.Params
 }
 
 func parse(text string, args []any) (s *script, err error) {
@@ -130,7 +132,7 @@ func parse(text string, args []any) (s *script, err error) {
 }
 
 func (db *DB) run(ctx context.Context, s *script, statement sql.Statement) (*Rows, error) {
-	result, err := db.engine.Run(ctx, statement.Command, s.params)
+	result, err := db.session.Run(ctx, statement.Command, s.params)
 	if err != nil {
 		return nil, publicError(err, s.text)
 	}
@@ -152,15 +154,15 @@ func (db *DB) exec(ctx context.Context, s *script, statements []sql.Statement) (
 }
 
 // Check reads every file in the database's folder and verifies its checksums.
-func (db *DB) Check(ctx context.Context) error { return publicError(db.engine.Check(ctx), "") }
+func (db *DB) Check(ctx context.Context) error { return publicError(db.session.Check(ctx), "") }
 
 // Names is the words that an editor may offer to complete, each list in order.
 type Names struct{ Tables, Columns, Functions, Keywords []string }
 
 // Names lists what SQL can name now. A table that cannot be read gives no columns.
 func (db *DB) Names() Names {
-	tables, columns := db.engine.Names()
-	return Names{tables, columns, plan.Functions(), sql.Keywords()}
+	tables, columns, functions := db.session.Names()
+	return Names{tables, columns, functions, sql.Keywords()}
 }
 
 // Complete reports whether text ends with a semicolon that is outside quotes and

@@ -9,8 +9,8 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/session"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -119,7 +119,7 @@ func setComposite(v *vec.Value, value any) error {
 }
 
 // parameters converts the arguments of a query.
-func parameters(args []any) (p exec.Params, err error) {
+func parameters(args []any) (p session.Params, err error) {
 	for _, arg := range args {
 		name := ""
 		if named, ok := arg.(sql.NamedArg); ok {

@@ -12,16 +12,16 @@ import (
 	"github.com/apache/arrow-go/v18/arrow/array"
 
 	"github.com/sumac/sumac"
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/arrowipc"
 	"github.com/sumac/sumac/internal/format/files"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // WithArrow lets a database read and write Arrow IPC files and streams, and the
 // files of partial states, which are such streams.
 func WithArrow() sumac.Option {
-	return func(c *exec.Config) {
+	return func(c *session.Config) {
 		c.States = &arrowipc.States
 		c.Plugins = append(c.Plugins,
 			files.Plugin{Format: files.Arrow, Open: arrowipc.Open, Sink: arrowipc.NewFileSink},
@@ -43,7 +43,7 @@ func Register(db *sumac.DB, name string, schema *arrow.Schema, batches ...arrow.
 // has its own memory, so one that is retained outlives the reader and the database.
 // Releasing the reader closes the rows.
 func NewReader(rows *sumac.Rows) array.RecordReader {
-	result := exec.ResultOf(rows)
+	result := session.ResultOf(rows)
 	r := &reader{rows: rows, result: result, schema: arrowipc.Schema(result.Schema(), nil)}
 	r.references.Store(1)
 	return r
@@ -51,7 +51,7 @@ func NewReader(rows *sumac.Rows) array.RecordReader {
 
 type reader struct {
 	rows       *sumac.Rows
-	result     *exec.Result
+	result     *session.Result
 	schema     *arrow.Schema
 	builder    arrowipc.Builder
 	references atomic.Int64
@@ -68,7 +68,7 @@ func (r *reader) Next() bool {
 		r.batch, err = r.builder.Batch(r.schema, b.Cols)
 	}
 	if r.done = r.batch == nil; r.done {
-		exec.Finish(r.rows, err)
+		session.Finish(r.rows, err)
 	}
 	return !r.done
 }

@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"github.com/sumac/sumac"
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/session"
 )
 
 type sumacEngine struct {
@@ -57,7 +57,7 @@ func (e *sumacEngine) keep(sql string, acct *mem.Account) ([]keptBatch, error) {
 	}
 	defer rows.Close()
 	k := newKeeper(acct, e.threads)
-	if err := exec.ResultOf(rows).Drain(k.add); err != nil {
+	if err := session.ResultOf(rows).Drain(k.add); err != nil {
 		return nil, err
 	}
 	return k.inOrder(), nil

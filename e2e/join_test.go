@@ -217,9 +217,9 @@ func (c joinCase) nearest(op string) func(i, j int) bool {
 }
 
 func TestJoinOverBudget(t *testing.T) {
-	db := open(t, sumac.WithMemory(8<<20))
-	_, err := db.Exec(t.Context(), "SELECT a.range FROM range(5000000) a JOIN range(5000000) b USING (range)")
-	wantError(t, err, sumac.MemoryError, "join", "--memory")
+	db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20))
+	wantLines(t, db, "SELECT count(*), sum(b.range) FROM range(3000000) a JOIN range(3000000) b ON a.range * 7 = b.range * 7",
+		"3000000|4499998500000")
 }
 
 // BenchmarkStarJoin groups a fact table by an attribute that each kind of key looks up.

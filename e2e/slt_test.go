@@ -13,8 +13,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/sumac/sumac"
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // A setting is a way to run queries that must not change their answers.
@@ -62,13 +62,13 @@ var engines sync.Map
 // memoryUsed is what tables and statements hold of the memory limit.
 func memoryUsed(db *sumac.DB) int64 {
 	engine, _ := engines.Load(db)
-	return engine.(*exec.Engine).MemoryUsed()
+	return engine.(*session.Engine).MemoryUsed()
 }
 
 func open(t testing.TB, options ...sumac.Option) *sumac.DB {
 	t.Helper()
-	var engine *exec.Engine
-	db, err := sumac.Open(append(options, func(c *exec.Config) { c.Opened = func(e *exec.Engine) { engine = e } })...)
+	var engine *session.Engine
+	db, err := sumac.Open(append(options, func(c *session.Config) { c.Opened = func(e *session.Engine) { engine = e } })...)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -233,7 +233,7 @@ func TestExplainAnalyze(t *testing.T) {
 	const q = "SELECT b.range % 3, count(*) FROM range(1000) a JOIN range(10) b ON a.range % 20 = b.range GROUP BY 1"
 	plain := strings.Join(lines(t, t.Context(), db, "EXPLAIN "+q), "\n")
 	analyzed := strings.Join(lines(t, t.Context(), db, "EXPLAIN ANALYZE "+q), "\n")
-	for _, want := range []string{"rows: 1000,", "rows: 500,", "rows: 3,", "held rows: 10", "strategy: direct", "peak memory"} {
+	for _, want := range []string{"rows: 1000,", "rows: 500,", "rows: 3,", "build rows: 10", "strategy: direct", "peak memory"} {
 		if !strings.Contains(analyzed, want) || strings.Contains(plain, want) {
 			t.Errorf("%q belongs in the first only:\n%s\n\n%s", want, analyzed, plain)
 		}

@@ -8,9 +8,9 @@ package remote
 
 import (
 	"github.com/sumac/sumac"
-	"github.com/sumac/sumac/internal/exec"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/objstore"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // Config says how to reach servers. An empty field is taken from the environment and
@@ -37,7 +37,7 @@ type Config struct {
 // WithURLs lets a database use URLs. Under [sumac.WithFileAccess], it may use only
 // those at or below the URLs that are listed there.
 func WithURLs(config Config) sumac.Option {
-	return func(c *exec.Config) {
+	return func(c *session.Config) {
 		c.Schemes = func(access format.Access) map[string]objstore.Store {
 			transport := newTransport()
 			w := newWeb(transport, access, config.RedirectHosts)

@@ -50,7 +50,7 @@ type upload struct {
 	remove  []string
 	objects []*spooled
 	done    bool
-	making context.Context // of the requests that make objects
+	making  context.Context // of the requests that make objects
 }
 
 // spooled is one object's bytes.

@@ -14,16 +14,16 @@ import (
 	"github.com/sumac/sumac"
 )
 
-// session is a database that keeps its notices, and a folder that SQL calls DIR.
-type session struct {
+// workbooks is a database that keeps its notices, and a folder that SQL calls DIR.
+type workbooks struct {
 	*testing.T
 	db      *sumac.DB
 	dir     string
 	notices string
 }
 
-func start(t *testing.T, options ...sumac.Option) *session {
-	s := &session{T: t, dir: t.TempDir()}
+func start(t *testing.T, options ...sumac.Option) *workbooks {
+	s := &workbooks{T: t, dir: t.TempDir()}
 	var err error
 	s.db, err = sumac.Open(append(options, WithWorkbooks(), sumac.WithNotices(func(m string) { s.notices += m + "\n" }))...)
 	s.must(err)
@@ -31,14 +31,14 @@ func start(t *testing.T, options ...sumac.Option) *session {
 	return s
 }
 
-func (s *session) must(errs ...error) {
+func (s *workbooks) must(errs ...error) {
 	s.Helper()
 	if err := errors.Join(errs...); err != nil {
 		s.Fatal(err)
 	}
 }
 
-func (s *session) run(sql string) (string, error) {
+func (s *workbooks) run(sql string) (string, error) {
 	s.notices = ""
 	rows, err := s.db.Query(s.Context(), strings.ReplaceAll(sql, "DIR", s.dir))
 	if err != nil || len(rows.Columns()) == 0 {
@@ -49,7 +49,7 @@ func (s *session) run(sql string) (string, error) {
 	return strings.TrimSpace(out.String()), err
 }
 
-func (s *session) want(sql, text string, notices ...string) {
+func (s *workbooks) want(sql, text string, notices ...string) {
 	s.Helper()
 	if got, err := s.run(sql); got != text || err != nil {
 		s.Errorf("%s: got %v\n%s\nwant\n%s", sql, err, got, text)
@@ -61,7 +61,7 @@ func (s *session) want(sql, text string, notices ...string) {
 	}
 }
 
-func (s *session) fails(sql string, parts ...string) {
+func (s *workbooks) fails(sql string, parts ...string) {
 	s.Helper()
 	_, err := s.run(sql)
 	for _, part := range parts {
@@ -71,7 +71,7 @@ func (s *session) fails(sql string, parts ...string) {
 	}
 }
 
-func (s *session) openpyxl(args ...string) string {
+func (s *workbooks) openpyxl(args ...string) string {
 	s.Helper()
 	python := os.Getenv("SUMAC_TEST_PYTHON")
 	if python == "" {
@@ -160,7 +160,7 @@ func TestRoundTrip(t *testing.T) {
 }
 
 // withSheet writes a workbook of ours with other cells, which claims a size unless that is 0.
-func (s *session) withSheet(cells string, size uint64) []byte {
+func (s *workbooks) withSheet(cells string, size uint64) []byte {
 	s.want("COPY (SELECT 1) TO 'DIR/f.xlsx'", "")
 	path := filepath.Join(s.dir, "f.xlsx")
 	in, err := zip.OpenReader(path)

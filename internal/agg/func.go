@@ -82,6 +82,9 @@ func (f *Func) IgnoreNulls() *Func {
 	return &g
 }
 
+// Bounded reports whether a group's state stays small however many rows it has.
+func (f *Func) Bounded() bool { return f.bounded || f.formula != nil }
+
 // Equal reports whether f and g give the same result from the same rows.
 func (f *Func) Equal(g *Func) bool {
 	return f.Name == g.Name && f.Type == g.Type && f.seesNulls == g.seesNulls && slices.Equal(f.Args, g.Args) &&

@@ -2,14 +2,19 @@ package exec
 
 import (
 	"fmt"
+	"math"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/sumac/sumac/internal/exec/stream"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -20,25 +25,27 @@ type profile struct {
 	rows    atomic.Int64
 	reading atomic.Int64 // nanoseconds, summed over workers
 
-	mu    sync.Mutex
-	notes []string
+	mu       sync.Mutex
+	notes    []string
+	openings int
 }
 
-func (o *opener) openProfiled(env *flow.Env, n plan.Node) (flow.Stream, error) {
-	p, own := new(profile), *env
-	o.profiles[n] = p
+func (o *opener) openProfiled(env *flow.Env, n physical.Node) (flow.Stream, error) {
+	p, own := o.profileOf(n), *env
 	own.Report = func(name, value string) {
 		p.mu.Lock()
 		defer p.mu.Unlock()
-		p.notes = append(p.notes, name+": "+value)
+		if note := name + ": " + value; p.openings == 0 { // a step is opened for each round
+			p.notes = append(p.notes, note)
+		}
 	}
 	start, used := time.Now(), env.Mem.Used()
 	s, err := o.openNode(&own, n)
 	if err != nil {
 		return nil, err
 	}
-	p.opening, p.memory = time.Since(start), env.Mem.Used()-used
-	return &mapped{s, s.Info(), func(c flow.Cursor) flow.Cursor { return &profiledCursor{c, p} }}, nil
+	p.opening, p.memory, p.openings = p.opening+time.Since(start), max(p.memory, env.Mem.Used()-used), p.openings+1
+	return stream.Wrap(s, s.Info(), func(c flow.Cursor) flow.Cursor { return &profiledCursor{c, p} }), nil
 }
 
 type profiledCursor struct {
@@ -62,52 +69,63 @@ func (c *profiledCursor) Next() (*vec.Batch, error) {
 	return b, err
 }
 
-// explain returns the lines that describe a plan, running it first if asked to.
-func (s *statement) explain(e *plan.Explain) ([]string, error) {
-	if !e.Analyze {
-		return describe(nil, e.Query.Root, "", nil), nil
+// Profile has the runner record what each node does, for Explain.
+func (r *Runner) Profile() { r.profiles = map[physical.Node]*profile{} }
+
+func (r *Runner) profileOf(n physical.Node) *profile {
+	r.profiling.Lock()
+	defer r.profiling.Unlock()
+	if r.profiles[n] == nil {
+		r.profiles[n] = new(profile)
 	}
-	o := newOpener(s.env)
-	o.profiles = map[plan.Node]*profile{}
-	start := time.Now()
-	rows, err := s.openWith(o, e.Query.Root)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	if err := flow.Drain(s.env, rows, func(int, *vec.Batch) error { return nil }); err != nil {
-		return nil, err
-	}
-	total := fmt.Sprintf("Total: %s, threads: %d, peak memory: %s, spilled: %s",
-		brief(time.Since(start)), s.env.Pool.Threads(), mem.Size(s.env.Mem.Peak()), mem.Size(s.env.Mem.Spilled()))
-	return append(describe(nil, e.Query.Root, "", o.profiles), total), nil
+	return r.profiles[n]
 }
 
-func describe(lines []string, n plan.Node, indent string, profiles map[plan.Node]*profile) []string {
-	lines = append(lines, indent+n.String())
-	if p := profiles[n]; p != nil {
-		lines = append(lines, indent+"  - "+p.summary(n, profiles))
-		for _, note := range p.notes {
-			lines = append(lines, indent+"  - "+note)
+// Explain returns the lines that describe a tree, then the rows that are computed before it or shared.
+// After Profile, they say what each node did.
+func (r *Runner) Explain(root physical.Node, shared []*physical.Shared) (lines []string) {
+	var describe func(n physical.Node, indent string)
+	describe = func(n physical.Node, indent string) {
+		lines = append(lines, fmt.Sprintf("%s%s ~%s", indent, n, rowCount(n.Estimate())))
+		if p := r.profiles[n]; p != nil {
+			lines = append(lines, indent+"  - "+p.summary(n, r.profiles))
+			for _, note := range p.notes {
+				lines = append(lines, indent+"  - "+note)
+			}
+		} else if r.profiles != nil {
+			lines = append(lines, indent+"  - not run")
 		}
-	} else if profiles != nil {
-		lines = append(lines, indent+"  - not run")
+		if ref, ok := n.(*physical.Ref); ok && !slices.Contains(shared, ref.Shared) {
+			shared = append(shared, ref.Shared)
+		}
+		for _, in := range n.Inputs() {
+			describe(in, indent+"  ")
+		}
 	}
-	for _, in := range n.Inputs() {
-		lines = describe(lines, in, indent+"  ", profiles)
+	describe(root, "")
+	for i := 0; i < len(shared); i++ {
+		lines = append(lines, "Shared "+shared[i].Name)
+		describe(shared[i].Root, "  ")
 	}
 	return lines
 }
 
+func rowCount(rows float64) string {
+	if rows = math.Round(rows); rows < 1e15 {
+		return strconv.FormatFloat(rows, 'f', 0, 64) + " row" + logical.When(rows != 1, "s")
+	}
+	return strconv.FormatFloat(rows, 'g', 2, 64) + " rows"
+}
+
 // summary gives n's own part of the figures. Reading an input counts towards
 // opening where n needs all of that input first.
-func (p *profile) summary(n plan.Node, profiles map[plan.Node]*profile) string {
+func (p *profile) summary(n physical.Node, profiles map[physical.Node]*profile) string {
 	opening, reading, memory := p.opening, time.Duration(p.reading.Load()), p.memory
 	streamed := n.Inputs()
 	switch n.(type) {
-	case *plan.Aggregate, *plan.Sort, *plan.Window:
+	case *physical.Aggregate, *physical.Sort, *physical.Window:
 		streamed = nil
-	case *plan.Join:
+	case *physical.Join:
 		streamed = streamed[:1]
 	}
 	for i, in := range n.Inputs() {
@@ -120,14 +138,15 @@ func (p *profile) summary(n plan.Node, profiles map[plan.Node]*profile) string {
 		}
 	}
 	parts := []string{fmt.Sprint("rows: ", p.rows.Load())}
-	if _, scans := n.(*plan.Scan); scans || len(streamed) < len(n.Inputs()) {
-		parts = append(parts, "open: "+brief(opening))
+	if _, scans := n.(*physical.Scan); scans || len(streamed) < len(n.Inputs()) {
+		parts = append(parts, "open: "+Brief(opening))
 	}
-	parts = append(parts, "stream: "+brief(reading))
+	parts = append(parts, "stream: "+Brief(reading))
 	if memory > 0 {
 		parts = append(parts, "memory: "+mem.Size(memory))
 	}
 	return strings.Join(parts, ", ")
 }
 
-func brief(d time.Duration) string { return fmt.Sprintf("%.2f ms", 1000*max(0, d).Seconds()) }
+// Brief formats a time for EXPLAIN.
+func Brief(d time.Duration) string { return fmt.Sprintf("%.2f ms", 1000*max(0, d).Seconds()) }

@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -15,9 +16,9 @@ const longValues = 32
 // longScan returns the scan under n if it should give long batches, or else nil.
 // That is so where nothing is grouped and all values are short, since such a query
 // can run as fast as memory is read.
-func longScan(n *plan.Aggregate) *plan.Scan {
+func longScan(n *physical.Aggregate) *physical.Scan {
 	// The argument of a DISTINCT call may become a key.
-	if len(n.Keys) > 0 || slices.ContainsFunc(n.Calls, func(c plan.Call) bool { return c.Distinct }) {
+	if len(n.Keys) > 0 || slices.ContainsFunc(n.Calls, func(c logical.Call) bool { return c.Distinct }) {
 		return nil
 	}
 	values := 0
@@ -29,11 +30,11 @@ func longScan(n *plan.Aggregate) *plan.Scan {
 	for node := n.Input; values <= longValues; node = node.Inputs()[0] {
 		var exprs []*expr.Expr
 		switch node := node.(type) {
-		case *plan.Filter:
+		case *physical.Filter:
 			exprs = append(exprs, node.Cond)
-		case *plan.Project:
+		case *physical.Project:
 			exprs = node.Exprs
-		case *plan.Scan:
+		case *physical.Scan:
 			for _, t := range node.Types() {
 				count(t)
 			}

@@ -58,6 +58,10 @@ type Tuning struct {
 	Yield      bool     // have helpers give up their threads after every morsel
 	NoMetadata bool     // scan even where stored summaries could answer
 	NoIndex    bool     // ignore indexes
+	// Without names the passes of the optimiser to switch off, with spaces between.
+	Without string
+	// Mislead, unless it is 0, seeds wild errors in its estimates.
+	Mislead uint64
 	// ProductWords widens the significand of products, in 64-bit words.
 	ProductWords int
 }

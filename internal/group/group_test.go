@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/hashtable"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/types"
@@ -33,7 +34,7 @@ func TestHashGivesEqualKeysOneID(t *testing.T) {
 				for i, x := range values {
 					at := slices.IndexFunc(seen, func(y vec.Value) bool { return x.Compare(y) == 0 })
 					switch {
-					case at >= 0 && ids[i] == seenIDs[at], at < 0 && h.Closed && ids[i] == Absent:
+					case at >= 0 && ids[i] == seenIDs[at], at < 0 && h.Closed && ids[i] == hashtable.Absent:
 					case at < 0 && !h.Closed && int(ids[i]) < h.Len() && !slices.Contains(seenIDs, ids[i]):
 						seen, seenIDs = append(seen, x), append(seenIDs, ids[i])
 					default:

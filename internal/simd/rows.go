@@ -56,3 +56,19 @@ func Touch(data []byte) {
 		touchAVX2(&data[0], min(piece, len(data)))
 	}
 }
+
+// InBits sets each row of mask to the bit of the bitmap at its offset. The caller
+// guarantees that the offsets are in range.
+func InBits(mask []uint64, bitmap, offsets []uint32) {
+	m, n := maskBytes(mask, len(offsets)), vectorRows(len(offsets))
+	if n > 0 {
+		inBitsAVX2(&m[0], &bitmap[0], &offsets[0], n)
+	}
+	for ; n < len(offsets); n += 8 {
+		var eight uint32
+		for i, offset := range offsets[n:min(n+8, len(offsets))] {
+			eight |= bitmap[offset/32] >> (offset % 32) & 1 << (i & 7)
+		}
+		m[n>>3] = byte(eight)
+	}
+}

@@ -15,3 +15,6 @@ func compact64AVX2(dst *byte, src *byte, mask *byte, n int, orders *[256][8]byte
 
 //go:noescape
 func touchAVX2(data *byte, n int)
+
+//go:noescape
+func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int)

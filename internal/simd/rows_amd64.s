@@ -131,3 +131,32 @@ loop:
 	CMPQ       DX, CX
 	JL         loop
 	RET
+
+// func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int)
+// Requires: AVX, AVX2
+TEXT ·inBitsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         mask+0(FP), AX
+	MOVQ         bitmap+8(FP), CX
+	MOVQ         offsets+16(FP), DX
+	MOVQ         $0x0000001f0000001f, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	MOVQ         n+24(FP), BX
+	XORQ         SI, SI
+
+loop:
+	VPXOR      Y3, Y3, Y3
+	VMOVDQU    (DX)(SI*4), Y1
+	VPSRLD     $0x05, Y1, Y2
+	VPCMPEQD   Y4, Y4, Y4
+	VPGATHERDD Y4, (CX)(Y2*4), Y3
+	VPANDN     Y0, Y1, Y1
+	VPSLLVD    Y1, Y3, Y3
+	VMOVMSKPS  Y3, DI
+	MOVB       DI, (AX)
+	INCQ       AX
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JL         loop
+	VZEROUPPER
+	RET

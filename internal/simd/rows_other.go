@@ -15,3 +15,5 @@ func compact64AVX2(dst *byte, src *byte, mask *byte, n int, orders *[256][8]byte
 }
 
 func touchAVX2(data *byte, n int) { panic("no assembly") }
+
+func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int) { panic("no assembly") }

@@ -23,7 +23,7 @@ type Statement struct {
 	Params int
 }
 
-// Command is what a statement does: *Query, *Explain, *CreateTable, *Insert,
+// Command is what a statement does: *Query, *Explain, *CreateTable, *CreateView, *Insert,
 // *Delete, *Drop, *CreateIndex or *Copy.
 type Command interface{ command() }
 
@@ -48,6 +48,15 @@ type CreateTable struct {
 	Query                      *Query
 }
 
+// CreateView names a query.
+type CreateView struct {
+	Name                       Ident
+	Replace, Temp, IfNotExists bool
+	Columns                    []Ident
+	Query                      *Query
+	Text                       string // of Query
+}
+
 // ColumnDef declares a column.
 type ColumnDef struct {
 	Name Ident
@@ -68,10 +77,10 @@ type Delete struct {
 	Where        *Expr
 }
 
-// Drop is DROP TABLE or DROP INDEX.
+// Drop is DROP TABLE, DROP INDEX or DROP VIEW.
 type Drop struct {
-	Name            Ident
-	Index, IfExists bool
+	Name                  Ident
+	Index, View, IfExists bool
 }
 
 // CreateIndex is CREATE INDEX name ON table (column).
@@ -90,6 +99,7 @@ type Copy struct {
 func (*Query) command()       {}
 func (*Explain) command()     {}
 func (*CreateTable) command() {}
+func (*CreateView) command()  {}
 func (*Insert) command()      {}
 func (*Delete) command()      {}
 func (*Drop) command()        {}
@@ -100,6 +110,7 @@ func (*Copy) command()        {}
 type Query struct {
 	Offset      int
 	With        []CTE
+	Recursive   bool
 	Body        Body
 	OrderBy     []Order
 	Limit, Skip *Expr
@@ -107,8 +118,9 @@ type Query struct {
 
 // CTE is one query named by WITH.
 type CTE struct {
-	Alias Alias
-	Query *Query
+	Alias                         Alias
+	Query                         *Query
+	Materialized, NotMaterialized bool
 }
 
 // Alias renames a table and, optionally, its first columns.
@@ -169,7 +181,8 @@ type Grouping struct {
 
 // SetOp applies one operator to two or more bodies, from the left.
 type SetOp struct {
-	Op     string // "UNION ALL", "UNION", "EXCEPT" or "INTERSECT"
+	Op     string // "UNION", "EXCEPT" or "INTERSECT", perhaps with " ALL"
+	ByName bool
 	Offset int
 	Parts  []Body
 }
@@ -242,6 +255,9 @@ const (
 	Left
 	Right
 	Full
+	Semi
+	Anti
+	Positional
 )
 
 // Join joins two tables.
@@ -273,7 +289,7 @@ const (
 	Star                 // Path (the table, if any), Star
 	Operator             // Text; one or two Args, or more for AND and OR
 	Between              // Args: value, low, high
-	In                   // Args: value, candidates; or Args: value, and Query
+	In                   // Args: value, candidates
 	Case                 // Args: condition, result, ..., else
 	Cast                 // Args: value; Type; Text: "CAST" or "TRY_CAST"
 	Interval             // Args: count; Text: the unit, lower case and singular
@@ -283,6 +299,8 @@ const (
 	List                 // Args
 	Struct               // Path: the keys; Args: the values
 	Named                // Text := Args[0]
+	Any                  // Args[0] Text ANY (Query); IN is =, and ALL is the NOT of the opposite
+	Row                  // Args
 )
 
 // Expr is an expression.

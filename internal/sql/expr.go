@@ -146,21 +146,35 @@ func (p *parser) comparison(left *Expr) *Expr {
 	if !p.is(0, "ANY", "SOME", "ALL") {
 		return p.operator(op, offset, left, p.binary(precMatch))
 	}
-	all := p.at("ALL")
-	if all && op != "!=" || !all && op != "=" {
-		p.unsupported(op + " " + strings.ToUpper(p.spelling(0)))
+	all := p.keyword() == "ALL"
+	if all {
+		op = opposites[op]
 	}
-	p.next()
 	if p.opensQuery(0) {
-		return p.negated(all, p.in(left, offset))
+		return p.negated(all, p.anyOf(op, left, offset))
 	}
 	p.expect("(")
 	if !p.at("[") && !p.at("ARRAY", "[") {
 		p.unsupported("ANY or ALL over anything but a subquery or a list literal")
 	}
 	e := p.in(left, offset)
+	if op != "=" {
+		tests := p.operator("OR", offset, &Expr{Kind: Bool, Text: "false", Offset: offset})
+		for _, member := range e.Args[1:] {
+			p.node(tests, p.operator(op, offset, left, member))
+		}
+		e = tests
+	}
 	p.expect(")")
 	return p.negated(all, e)
+}
+
+var opposites = map[string]string{"=": "!=", "!=": "=", "<": ">=", ">=": "<", ">": "<=", "<=": ">"}
+
+func (p *parser) anyOf(op string, left *Expr, offset int) *Expr {
+	defer p.restoreDepth(p.depth)
+	p.descend()
+	return p.withQuery(p.node(&Expr{Kind: Any, Text: op, Offset: offset}, left))
 }
 
 func (p *parser) match(left *Expr) *Expr {
@@ -195,22 +209,22 @@ func (p *parser) match(left *Expr) *Expr {
 }
 
 func (p *parser) in(left *Expr, offset int) *Expr {
+	if p.opensQuery(0) {
+		return p.anyOf("=", left, offset)
+	}
 	defer p.restoreDepth(p.depth)
 	p.descend()
 	e := p.node(&Expr{Kind: In, Offset: offset}, left)
-	switch {
-	case p.opensQuery(0):
-		return p.withQuery(e)
-	case p.at("[") || p.at("ARRAY", "["):
+	if p.at("[") || p.at("ARRAY", "[") {
 		return p.node(e, p.primary().Args...)
 	}
 	return p.node(e, parenthesized(p, p.expr)...)
 }
 
 func (p *parser) withQuery(e *Expr) *Expr {
-	offset := p.offset()
+	start := p.i
 	e.Query = p.subquery()
-	e.source = p.since(offset)
+	e.source = p.since(start)
 	return e
 }
 
@@ -260,9 +274,11 @@ func (p *parser) primary() *Expr {
 		e.Kind = Subquery
 		return p.withQuery(e)
 	case p.accept("("):
-		e = p.expr()
-		if p.at(",") {
-			p.unsupported("a row value such as (a, b)")
+		if first := p.expr(); p.accept(",") {
+			e.Kind = Row
+			p.node(p.node(e, first), commas(p, p.expr)...)
+		} else {
+			e = first
 		}
 		p.expect(")")
 	case p.accept("[") || p.accept("ARRAY", "["):

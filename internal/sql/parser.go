@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,7 @@ type parser struct {
 	err    error
 	depth  int
 	marks  int // how many ? so far
+	place  int // unless 0, the offset of everything
 	params int // the highest parameter number in this statement
 }
 
@@ -34,9 +36,9 @@ func Parse(text string) ([]Statement, error) {
 			continue
 		}
 		p.params = 0
-		s := Statement{Offset: p.offset()}
+		s, start := Statement{Offset: p.offset()}, p.i
 		s.Command = p.command()
-		s.Text, s.Params = p.since(s.Offset), p.params
+		s.Text, s.Params = p.since(start), p.params
 		script = append(script, s)
 		if p.kind(0) != tokEnd && !p.accept(";") {
 			p.unexpected("the end of the statement")
@@ -46,6 +48,20 @@ func Parse(text string) ([]Statement, error) {
 		return nil, p.err
 	}
 	return script, nil
+}
+
+// ParseQuery parses a query that was kept, and places all of it at one offset of another text.
+func ParseQuery(text string, offset int) (*Query, error) {
+	tokens, err := tokenize(text)
+	if err != nil {
+		return nil, fault.New(fault.Syntax, "%v", err).At(offset)
+	}
+	p := &parser{text: text, tokens: tokens, place: offset}
+	q := p.query()
+	if p.kind(0) != tokEnd {
+		p.unexpected("the end of the query")
+	}
+	return q, p.err
 }
 
 // ParseType parses text that should be one type name.
@@ -68,7 +84,7 @@ func (p *parser) token(ahead int) token {
 
 func (p *parser) kind(ahead int) tokenKind { return p.token(ahead).kind }
 
-func (p *parser) offset() int { return int(p.token(0).start) + 1 }
+func (p *parser) offset() int { return cmp.Or(p.place, int(p.token(0).start)+1) }
 
 // spelling returns a token as written.
 func (p *parser) spelling(ahead int) string {
@@ -76,12 +92,12 @@ func (p *parser) spelling(ahead int) string {
 	return p.text[t.start:t.end]
 }
 
-// since returns the text from an offset to the end of the last token read.
-func (p *parser) since(offset int) string {
+// since returns the text from the start of a token to the end of the last token read.
+func (p *parser) since(start int) string {
 	if p.err != nil {
 		return ""
 	}
-	return p.text[offset-1 : p.tokens[p.i-1].end]
+	return p.text[p.tokens[start].start:p.tokens[p.i-1].end]
 }
 
 // next reads one token and returns it as written.

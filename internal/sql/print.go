@@ -51,12 +51,12 @@ func (p *printer) expr(e *Expr) {
 		p.list("(", e.Args[:1], "", " BETWEEN ")
 		p.list("", e.Args[1:], " AND ", ")")
 	case In:
-		if e.Query != nil {
-			p.list("(", e.Args, "", " = ANY"+e.source+")")
-			return
-		}
 		p.list("(", e.Args[:1], "", " IN ")
 		p.list("(", e.Args[1:], ", ", "))")
+	case Any:
+		p.list("(", e.Args, "", " "+e.Text+" ANY"+e.source+")")
+	case Row:
+		p.list("row(", e.Args, ", ", ")")
 	case Case:
 		p.caseExpr(e)
 	case Cast:

@@ -1,5 +1,7 @@
 package sql
 
+import "strings"
+
 // queryWords are the keywords that can begin a query.
 var queryWords = []string{"SELECT", "FROM", "WITH", "VALUES", "TABLE", "PIVOT", "UNPIVOT", "DESCRIBE", "DESC", "SUMMARIZE", "SHOW"}
 
@@ -37,7 +39,7 @@ func (p *parser) query() *Query {
 	p.descend()
 	q := &Query{Offset: p.offset()}
 	if p.accept("WITH") {
-		p.refuse("WITH ", "RECURSIVE")
+		q.Recursive = !p.is(1, "AS", "(") && p.accept("RECURSIVE")
 		q.With = commas(p, p.cte)
 		p.refuse("WITH before ", "INSERT", "DELETE", "UPDATE")
 	}
@@ -60,8 +62,8 @@ func (p *parser) cte() CTE {
 		c.Alias.Columns = parenthesized(p, p.columnName)
 	}
 	p.expect("AS")
-	if !p.accept("MATERIALIZED") {
-		p.accept("NOT", "MATERIALIZED")
+	if c.Materialized = p.accept("MATERIALIZED"); !c.Materialized {
+		c.NotMaterialized = p.accept("NOT", "MATERIALIZED")
 	}
 	c.Query = p.subquery()
 	return c
@@ -124,15 +126,16 @@ func (p *parser) setOps(operand func() Body, words ...string) Body {
 	left := operand()
 	var run *SetOp
 	for p.is(0, words...) {
-		p.refuse("", "EXCEPT ALL", "INTERSECT ALL", "UNION BY NAME", "UNION ALL BY NAME")
-		offset, op := p.offset(), "UNION ALL"
-		if !p.accept("UNION", "ALL") {
-			op = p.keyword()
+		offset, op := p.offset(), p.keyword()
+		if p.accept("ALL") {
+			op += " ALL"
+		} else {
 			p.accept("DISTINCT")
 		}
-		if run == nil || run.Op != op {
+		byName := strings.HasPrefix(op, "UNION") && p.accept("BY", "NAME")
+		if run == nil || run.Op != op || run.ByName != byName {
 			p.descend()
-			run = &SetOp{Op: op, Offset: offset, Parts: []Body{left}}
+			run = &SetOp{Op: op, ByName: byName, Offset: offset, Parts: []Body{left}}
 			left = run
 		}
 		run.Parts = append(run.Parts, operand())
@@ -300,11 +303,11 @@ func (p *parser) joins() Table {
 	defer p.restoreDepth(p.depth)
 	left := p.tablePrimary()
 	for {
-		p.refuse("", "SEMI JOIN", "ANTI JOIN", "POSITIONAL JOIN", "LEFT SEMI JOIN", "LEFT ANTI JOIN", "TABLESAMPLE", "USING SAMPLE", "UNPIVOT")
+		p.refuse("", "TABLESAMPLE", "USING SAMPLE", "UNPIVOT")
 		if p.at("PIVOT", "(") {
 			p.instead("PIVOT after a table", "PIVOT table ON column USING aggregate")
 		}
-		if !p.is(0, "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ASOF") {
+		if !p.is(0, "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ASOF", "SEMI", "ANTI", "POSITIONAL") {
 			return left
 		}
 		p.descend()
@@ -314,17 +317,23 @@ func (p *parser) joins() Table {
 
 func (p *parser) join(left Table) *Join {
 	j := &Join{Offset: p.offset(), Left: left}
-	if p.accept("CROSS", "JOIN") {
+	if p.accept("POSITIONAL", "JOIN") {
+		j.Kind = Positional
+	}
+	if j.Kind == Positional || p.accept("CROSS", "JOIN") {
 		j.Right = p.tablePrimary()
 		return j
 	}
 	j.AsOf = p.accept("ASOF")
 	j.Natural = !j.AsOf && p.accept("NATURAL")
 	if j.AsOf {
-		p.refuse("ASOF ", "RIGHT", "FULL")
+		p.refuse("ASOF ", "RIGHT", "FULL", "SEMI", "ANTI", "LEFT SEMI", "LEFT ANTI")
 	}
-	if p.is(0, "LEFT", "RIGHT", "FULL") {
-		j.Kind = map[string]JoinKind{"LEFT": Left, "RIGHT": Right, "FULL": Full}[p.keyword()]
+	if p.is(1, "SEMI", "ANTI") {
+		p.expect("LEFT")
+	}
+	if p.is(0, "LEFT", "RIGHT", "FULL", "SEMI", "ANTI") {
+		j.Kind = map[string]JoinKind{"LEFT": Left, "RIGHT": Right, "FULL": Full, "SEMI": Semi, "ANTI": Anti}[p.keyword()]
 		p.accept("OUTER")
 	} else {
 		p.accept("INNER")
@@ -344,7 +353,7 @@ func (p *parser) join(left Table) *Join {
 }
 
 func (p *parser) tablePrimary() Table {
-	p.refuse("", "LATERAL")
+	p.accept("LATERAL") // a table may refer to those before it in any case
 	switch offset := p.offset(); {
 	case p.opensQuery(0):
 		return &TableQuery{Query: p.subquery(), Alias: p.tableAlias()}

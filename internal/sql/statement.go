@@ -36,7 +36,7 @@ func (p *parser) command() Command {
 	return p.query()
 }
 
-var otherObjects = []string{"VIEW", "MATERIALIZED VIEW", "SCHEMA", "DATABASE", "SEQUENCE", "TYPE", "MACRO", "FUNCTION", "SECRET", "TRIGGER"}
+var otherObjects = []string{"MATERIALIZED VIEW", "SCHEMA", "DATABASE", "SEQUENCE", "TYPE", "MACRO", "FUNCTION", "SECRET", "TRIGGER"}
 
 func (p *parser) tableName() Ident {
 	name := p.name("a table name")
@@ -54,12 +54,17 @@ func (p *parser) create() Command {
 	c.Temp = p.accept("TEMP") || p.accept("TEMPORARY")
 	p.refuse("CREATE ", otherObjects...)
 	p.refuse("CREATE ", "UNIQUE INDEX")
-	p.expect("TABLE")
+	view := p.accept("VIEW")
+	if !view {
+		p.expect("TABLE")
+	}
 	offset := p.offset()
 	if c.IfNotExists = p.accept("IF", "NOT", "EXISTS"); c.IfNotExists && c.Replace {
 		p.syntax(offset, "OR REPLACE and IF NOT EXISTS cannot be used together")
 	}
-	c.Name = p.tableName()
+	if c.Name = p.tableName(); view {
+		return p.createView(&CreateView{Name: c.Name, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
+	}
 	if p.at("(") {
 		c.Columns = parenthesized(p, p.columnDef)
 	}
@@ -75,6 +80,22 @@ func (p *parser) create() Command {
 			p.syntax(col.Name.Offset, "column %q needs a type", col.Name.Text)
 		} else if c.Query != nil && col.Type != nil {
 			p.syntax(col.Type.Offset, "CREATE TABLE ... AS takes its types from the query; cast there")
+		}
+	}
+	return c
+}
+
+func (p *parser) createView(c *CreateView) Command {
+	if p.at("(") {
+		c.Columns = parenthesized(p, p.columnName)
+	}
+	p.expect("AS")
+	start := p.i
+	c.Query = p.query()
+	c.Text = p.since(start)
+	for i := start; i < p.i && p.err == nil; i++ {
+		if t := p.tokens[i]; t.kind == tokParam {
+			p.syntax(int(t.start)+1, "a view cannot have parameters")
 		}
 	}
 	return c
@@ -137,7 +158,7 @@ func (p *parser) delete() Command {
 func (p *parser) drop() Command {
 	p.refuse("DROP ", otherObjects...)
 	c := &Drop{Index: p.accept("INDEX")}
-	if !c.Index {
+	if c.View = !c.Index && p.accept("VIEW"); !c.Index && !c.View {
 		p.expect("TABLE")
 	}
 	c.IfExists = p.accept("IF", "EXISTS")

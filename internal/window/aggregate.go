@@ -3,7 +3,8 @@ package window
 import (
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -24,7 +25,7 @@ type aggregate struct {
 	out    vec.Buffer
 }
 
-func newAggregate(env *flow.Env, n *plan.Window, call *plan.WindowCall) *aggregate {
+func newAggregate(env *flow.Env, n *physical.Window, call *logical.WindowCall) *aggregate {
 	f := &aggregate{framer: framer{call: call, order: n.OrderBy}}
 	in := newIntake(env, n.Input.Types(), call, false)
 	subtracts := in.set.Subtracts() && (!call.Distinct || tallies(call)) && !f.whole()
@@ -80,7 +81,7 @@ func (f *aggregate) compute(r *stretch) (*vec.Vector, error) {
 // columns are just those that the call reads, and a row's position is its place
 // in the sheet.
 type intake struct {
-	call    *plan.WindowCall
+	call    *logical.WindowCall
 	set     *agg.Set
 	columns []int // of the sheet
 	sheet   *Sheet
@@ -97,7 +98,7 @@ type intake struct {
 	err          error
 }
 
-func newIntake(env *flow.Env, typs []types.Type, call *plan.WindowCall, distinct bool) *intake {
+func newIntake(env *flow.Env, typs []types.Type, call *logical.WindowCall, distinct bool) *intake {
 	in := &intake{call: call}
 	var info flow.Info
 	use := func(col int) int {
@@ -108,7 +109,7 @@ func newIntake(env *flow.Env, typs []types.Type, call *plan.WindowCall, distinct
 	for _, col := range call.Args {
 		c.Args = append(c.Args, use(col))
 	}
-	if call.Filter != plan.None {
+	if call.Filter != logical.None {
 		c.Filter = use(call.Filter)
 	}
 	for _, k := range call.OrderBy {
@@ -191,8 +192,8 @@ func (in *intake) send() {
 }
 
 // counts reports whether a row has a value that the call takes in.
-func counts(s *Sheet, call *plan.WindowCall, row uint32) bool {
-	if call.Filter != plan.None {
+func counts(s *Sheet, call *logical.WindowCall, row uint32) bool {
+	if call.Filter != logical.None {
 		if v := s.cols[call.Filter]; v.IsNull(int(row)) || v.Int64(int(row)) == 0 {
 			return false
 		}

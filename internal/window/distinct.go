@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/types"
 )
@@ -13,7 +13,7 @@ import (
 // tally counts the copies of each value in a sliding frame, so that a DISTINCT
 // sum can take in just the first to enter and give up just the last to leave.
 type tally struct {
-	call   *plan.WindowCall
+	call   *logical.WindowCall
 	sheet  *Sheet
 	values rowList // each row's value, numbered
 	copies []uint32
@@ -21,7 +21,7 @@ type tally struct {
 
 // tallies reports whether any copy of a value adds the same to the call's sums.
 // Equal intervals may differ in their parts.
-func tallies(call *plan.WindowCall) bool {
+func tallies(call *logical.WindowCall) bool {
 	return len(call.Args) == 1 && (call.Func.Args[0].Kind != types.Interval || call.Func.Name == "count")
 }
 

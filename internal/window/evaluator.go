@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -66,14 +67,14 @@ type Evaluator struct {
 }
 
 // NewEvaluator returns an evaluator, which the caller frees.
-func NewEvaluator(env *flow.Env, n *plan.Window) *Evaluator {
+func NewEvaluator(env *flow.Env, n *physical.Window) *Evaluator {
 	e := new(Evaluator)
 	for i := range n.Calls {
 		var f function
 		switch call := &n.Calls[i]; call.Kind {
-		case plan.WindowAggregate:
+		case logical.WindowAggregate:
 			f = newAggregate(env, n, call)
-		case plan.Lag, plan.Lead, plan.FirstValue, plan.LastValue, plan.NthValue:
+		case logical.Lag, logical.Lead, logical.FirstValue, logical.LastValue, logical.NthValue:
 			f = newOffset(env, n, call)
 		default:
 			f = &ranking{call: call}
@@ -114,7 +115,7 @@ func (e *Evaluator) Compute(lo, hi int, top int64) (*vec.Batch, []int64, error) 
 		}
 		e.out.Cols = append(e.out.Cols, v)
 	}
-	if top != plan.None {
+	if top != logical.None {
 		e.out.Sel.Fill(hi-lo, false)
 		for i, p := range r.partitions() {
 			if int64(lo+i)-int64(r.parts[p]) < top {

@@ -4,15 +4,15 @@ import (
 	"math"
 
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // extreme is the method for min and max. Its queue has the rows of the frame that
 // no later row beats, so the best is first, and each row enters and leaves once.
 type extreme struct {
-	call   *plan.WindowCall
+	call   *logical.WindowCall
 	sheet  *Sheet
 	keys   key.Keys // the best is least
 	queue  []uint32

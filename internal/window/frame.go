@@ -5,7 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -16,8 +16,8 @@ type frame struct{ lo, hi uint32 }
 
 // framer finds the frames of one call.
 type framer struct {
-	call   *plan.WindowCall
-	order  []plan.SortKey
+	call   *logical.WindowCall
+	order  []logical.SortKey
 	codec  *key.Codec // of the ordering, for bounds by value
 	keys   key.Keys
 	enc    encoder
@@ -29,11 +29,11 @@ type framer struct {
 func (f *framer) whole() bool {
 	fr := f.call.Frame
 	allPeers := fr.Range && len(f.order) == 0
-	return allPeers || fr.Start.Kind == plan.UnboundedPreceding && fr.End.Kind == plan.UnboundedFollowing
+	return allPeers || fr.Start.Kind == logical.UnboundedPreceding && fr.End.Kind == logical.UnboundedFollowing
 }
 
-func byValue(fr plan.Frame, b plan.Bound) bool {
-	return fr.Range && (b.Kind == plan.Preceding || b.Kind == plan.Following)
+func byValue(fr logical.Frame, b logical.Bound) bool {
+	return fr.Range && (b.Kind == logical.Preceding || b.Kind == logical.Following)
 }
 
 func (f *framer) open(s *Sheet) error {
@@ -44,7 +44,7 @@ func (f *framer) open(s *Sheet) error {
 	by := f.order[0]
 	v := s.cols[by.Column]
 	domain := flow.Domain{NoNulls: v.Valid == nil, Bounds: boundsOf(v)}
-	for _, b := range []plan.Bound{fr.Start, fr.End} {
+	for _, b := range []logical.Bound{fr.Start, fr.End} {
 		if byValue(fr, b) {
 			domain.NoNulls = domain.NoNulls && s.cols[b.Column].Valid == nil
 			domain.Bounds = domain.Bounds.Union(boundsOf(s.cols[b.Column]))
@@ -77,15 +77,15 @@ func (f *framer) find(r *stretch) ([]frame, error) {
 }
 
 // findEdge fills f.edge with the first row of a bound, or if past is 1, the row after its last.
-func (f *framer) findEdge(r *stretch, b plan.Bound, past uint32) error {
+func (f *framer) findEdge(r *stretch, b logical.Bound, past uint32) error {
 	f.edge = vec.Resize(f.edge, r.hi-r.lo)
 	edge, parts := f.edge, r.partitions()
 	switch {
-	case b.Kind == plan.UnboundedPreceding:
+	case b.Kind == logical.UnboundedPreceding:
 		for i, p := range parts {
 			edge[i] = r.parts[p]
 		}
-	case b.Kind == plan.UnboundedFollowing:
+	case b.Kind == logical.UnboundedFollowing:
 		for i, p := range parts {
 			edge[i] = r.parts[p+1]
 		}
@@ -97,9 +97,9 @@ func (f *framer) findEdge(r *stretch, b plan.Bound, past uint32) error {
 		}
 	default:
 		at := int64(r.lo) + int64(past)
-		if distance := min(b.Rows, int64(r.Len())); b.Kind == plan.Preceding {
+		if distance := min(b.Rows, int64(r.Len())); b.Kind == logical.Preceding {
 			at -= distance
-		} else if b.Kind == plan.Following {
+		} else if b.Kind == logical.Following {
 			at += distance
 		}
 		for i, p := range parts {

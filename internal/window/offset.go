@@ -6,8 +6,9 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -58,7 +59,7 @@ type rowList []uint32
 
 func (l rowList) free(acct *mem.Account) { mem.Free(acct, l) }
 
-func newOffset(env *flow.Env, n *plan.Window, call *plan.WindowCall) *offset {
+func newOffset(env *flow.Env, n *physical.Window, call *logical.WindowCall) *offset {
 	return &offset{framer: framer{call: call, order: n.OrderBy}, both: vec.NewColumn(env.Mem, n.Input.Types()[call.Args[0]])}
 }
 
@@ -113,7 +114,7 @@ func (f *offset) counts(r *stretch) ([]int64, vec.Mask) {
 
 func (f *offset) compute(r *stretch) (*vec.Vector, error) {
 	f.rows = vec.Resize(f.rows, r.hi-r.lo)
-	if f.call.Kind == plan.Lag || f.call.Kind == plan.Lead {
+	if f.call.Kind == logical.Lag || f.call.Kind == logical.Lead {
 		return f.shift(r)
 	}
 	frames, err := f.find(r)
@@ -121,11 +122,11 @@ func (f *offset) compute(r *stretch) (*vec.Vector, error) {
 		return nil, err
 	}
 	switch f.call.Kind {
-	case plan.FirstValue:
+	case logical.FirstValue:
 		for i, fr := range frames {
 			f.rows[i] = f.step(fr.lo, 1, fr, noRow)
 		}
-	case plan.LastValue:
+	case logical.LastValue:
 		for i, fr := range frames {
 			f.rows[i] = f.step(fr.hi, -1, fr, noRow)
 		}
@@ -144,7 +145,7 @@ func (f *offset) shift(r *stretch) (*vec.Vector, error) {
 	counts, valid := f.counts(r)
 	for i, p := range r.partitions() {
 		row, n, part := uint32(r.lo+i), max(counts[i], -math.MaxInt64), frame{r.parts[p], r.parts[p+1]}
-		if f.call.Kind == plan.Lag {
+		if f.call.Kind == logical.Lag {
 			n = -n
 		}
 		switch {

@@ -8,8 +8,8 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -18,7 +18,7 @@ import (
 // sheet's values are ranked once; a frame is then a set of those ranks.
 type quantiles struct {
 	env    *flow.Env
-	call   *plan.WindowCall
+	call   *logical.WindowCall
 	state  agg.State
 	sheet  *Sheet
 	order  *ranks
@@ -29,7 +29,7 @@ type quantiles struct {
 }
 
 // newQuantiles returns nil if the call is of another kind.
-func newQuantiles(env *flow.Env, call *plan.WindowCall) method {
+func newQuantiles(env *flow.Env, call *logical.WindowCall) method {
 	m := &quantiles{env: env, call: call}
 	if m.state = agg.OverRanks(agg.Config{Env: env, Func: call.Func}, m); m.state == nil {
 		return nil

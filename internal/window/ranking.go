@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/plan"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // ranking is the functions of a row's place in its partition.
 type ranking struct {
-	call *plan.WindowCall
+	call *logical.WindowCall
 	out  vec.Buffer
 }
 
@@ -21,21 +21,21 @@ func (*ranking) free() {}
 
 func (f *ranking) compute(r *stretch) (*vec.Vector, error) {
 	parts, kind := r.partitions(), f.call.Kind
-	if kind == plan.PercentRank || kind == plan.CumeDist {
+	if kind == logical.PercentRank || kind == logical.CumeDist {
 		return f.fractions(r), nil
 	}
 	v := f.out.Reset(types.Of(types.BigInt), vec.I32, len(parts))
 	out := vec.Data[int32](v)
 	switch kind {
-	case plan.RowNumber:
+	case logical.RowNumber:
 		for i, p := range parts {
 			out[i] = int32(uint32(r.lo+i) - r.parts[p] + 1)
 		}
-	case plan.Rank:
+	case logical.Rank:
 		for i, q := range r.peerSets() {
 			out[i] = int32(r.peers[q] - r.parts[parts[i]] + 1)
 		}
-	case plan.DenseRank:
+	case logical.DenseRank:
 		first, _ := slices.BinarySearch(r.peers, r.parts[parts[0]])
 		for i, q := range r.peerSets() {
 			if r.peers[q] == r.parts[parts[i]] {
@@ -54,7 +54,7 @@ func (f *ranking) fractions(r *stretch) *vec.Vector {
 	out, peers := vec.Data[float64](v), r.peerSets()
 	for i, p := range r.partitions() {
 		start, size := r.parts[p], r.parts[p+1]-r.parts[p]
-		if f.call.Kind == plan.CumeDist {
+		if f.call.Kind == logical.CumeDist {
 			out[i] = float64(r.peers[peers[i]+1]-start) / float64(size)
 		} else {
 			out[i] = float64(r.peers[peers[i]]-start) / float64(max(1, size-1))

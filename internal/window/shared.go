@@ -5,8 +5,8 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
-	"github.com/sumac/sumac/internal/plan"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -16,13 +16,13 @@ type resource interface{ free(*mem.Account) }
 
 // sharedKey names a resource of one call.
 type sharedKey struct {
-	call *plan.WindowCall
+	call *logical.WindowCall
 	name string
 }
 
 // share returns a resource of s, which the first to ask builds. A build that
 // fails frees what it has taken.
-func share[R resource](s *Sheet, call *plan.WindowCall, name string, build func() (R, error)) (R, error) {
+func share[R resource](s *Sheet, call *logical.WindowCall, name string, build func() (R, error)) (R, error) {
 	s.mu.Lock()
 	get := s.shared[sharedKey{call, name}]
 	if get == nil {

@@ -17,6 +17,7 @@ func main() {
 	compact(4)
 	compact(8)
 	touch()
+	inBits()
 	build.Generate()
 }
 
@@ -86,4 +87,24 @@ func touch() {
 	data := kit.Arg("data")
 	kit.Loop(kit.Arg("n"), 64, func(i reg.Register) { build.PREFETCHT1(kit.At(data, i, 1, 0)) })
 	build.RET()
+}
+
+func inBits() {
+	kit.Text("inBits", "func(mask *byte, bitmap, offsets *uint32, n int)")
+	mask, bitmap, offsets := kit.Arg("mask"), kit.Arg("bitmap"), kit.Arg("offsets")
+	low := kit.Splat(31<<32 | 31)
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		at, index, words, all, bits := build.YMM(), build.YMM(), kit.Zero(), build.YMM(), build.GP32()
+		build.VMOVDQU(kit.At(offsets, i, 4, 0), at)
+		build.VPSRLD(operand.Imm(5), at, index)
+		build.VPCMPEQD(all, all, all)
+		build.VPGATHERDD(all, kit.At(bitmap, index, 4, 0), words)
+		// Shifting by 31 less the bit's number brings it to the top.
+		build.VPANDN(low, at, at)
+		build.VPSLLVD(at, words, words)
+		build.VMOVMSKPS(words, bits)
+		build.MOVB(bits.As8(), operand.Mem{Base: mask})
+		build.INCQ(mask)
+	})
+	kit.Return(nil)
 }

@@ -1,0 +1,175 @@
+package bind
+
+import (
+	"math"
+	"math/big"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
+)
+
+const (
+	maxDigits       = 38
+	maxLiteralScale = 12 // a literal with more digits after the point is a DOUBLE
+)
+
+func (k *block) literal(e *sql.Expr) (vec.Value, error) {
+	switch e.Kind {
+	case sql.Number:
+		return number(e.Text)
+	case sql.String:
+		return vec.TextOf(e.Text), nil
+	case sql.Bool:
+		return vec.BoolOf(e.Text == "true"), nil
+	case sql.Param:
+		return k.catalog.Param(e.Number, e.Text)
+	case sql.List:
+		return k.list(e.Args)
+	}
+	return vec.NullOf(types.Of(types.Null)), nil
+}
+
+// number gives a literal the narrowest of INTEGER, BIGINT, HUGEINT and DECIMAL
+// that keeps its digits, or else DOUBLE.
+func number(text string) (vec.Value, error) {
+	whole, fraction, point := strings.Cut(text, ".")
+	significant := strings.TrimLeft(whole, "-0")
+	digits := len(significant) + len(fraction)
+	if !strings.ContainsAny(text, "eE") && len(fraction) <= maxLiteralScale && digits <= maxDigits+1 {
+		n, _ := new(big.Int).SetString("0"+significant+fraction, 10)
+		if text[0] == '-' {
+			n.Neg(n)
+		}
+		x, fits := wide.FromBig(n)
+		switch {
+		case point && digits <= maxDigits:
+			precision := min(digits+1-min(len(significant), 1), maxDigits) // 0.5 has two digits
+			return vec.Value{Type: types.DecimalOf(precision, len(fraction)), Int: x}, nil
+		case point || !fits:
+		case !x.IsInt64():
+			return vec.Value{Type: types.Of(types.HugeInt), Int: x}, nil
+		case x.Int64() < math.MinInt32 || x.Int64() > math.MaxInt32:
+			return vec.Value{Type: bigint, Int: x}, nil
+		default:
+			return vec.Value{Type: types.Of(types.Integer), Int: x}, nil
+		}
+	}
+	x, err := strconv.ParseFloat(text, 64)
+	if err != nil {
+		return vec.Value{}, fault.New(fault.Value, "%s is too large for a DOUBLE", logical.Shorten(text))
+	}
+	return vec.DoubleOf(x), nil
+}
+
+func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
+	exprs, err := k.exprs(elements, place{name: "a list"})
+	if err == nil {
+		exprs, err = seq.MapErr(exprs, k.resolveSubqueries)
+	}
+	if err != nil || len(exprs) == 0 {
+		return vec.Value{Type: types.ListOf(types.Of(types.Null))}, err
+	}
+	for i, e := range exprs {
+		if len(logical.References(e)) > 0 || e.Type.Kind == types.List {
+			return vec.Value{}, fault.New(fault.Unsupported, "a list of anything but plain constants is not supported").At(elements[i].Offset)
+		}
+	}
+	values, err := unify(elements[0].Offset, exprs)
+	if err != nil {
+		return vec.Value{}, err
+	}
+	return vec.Value{Type: types.ListOf(values[0].Type), List: values}, nil
+}
+
+// unify evaluates constant expressions in their common type.
+func unify(offset int, exprs []*expr.Expr) ([]vec.Value, error) {
+	exprs, err := expr.Unify(offset, exprs...)
+	if err != nil {
+		return nil, fault.Locate(err, offset)
+	}
+	return seq.MapErr(exprs, expr.Eval)
+}
+
+// constantIn evaluates an expression that must read none of the block's columns.
+func (k *block) constantIn(e *sql.Expr, p place, what string) (vec.Value, error) {
+	bound, err := k.expr(e, p)
+	if err == nil {
+		bound, err = k.resolveSubqueries(bound)
+	}
+	if err != nil {
+		return vec.Value{}, err
+	}
+	if len(logical.References(bound)) > 0 {
+		return vec.Value{}, fault.New(fault.Unsupported, "%s must be a constant", what).At(e.Offset)
+	}
+	v, err := k.catalog.Eval(bound)
+	return v, fault.Locate(err, e.Offset)
+}
+
+func (b *binder) constant(e *sql.Expr, clause string) (vec.Value, error) {
+	return b.newBlock(nil).constantIn(e, place{name: clause}, clause)
+}
+
+func (b *binder) constantAs(e *sql.Expr, t types.Type, clause string) (vec.Value, error) {
+	v, err := b.constant(e, clause)
+	if err == nil {
+		v, err = expr.Convert(v, t)
+	}
+	return v, fault.Locate(err, e.Offset)
+}
+
+// namedArgument takes apart name = value or name := value.
+func namedArgument(e *sql.Expr) (name *sql.Expr, value *sql.Expr, ok bool) {
+	switch {
+	case e.Kind == sql.Named:
+		return e, e.Args[0], true
+	case e.Kind == sql.Operator && e.Text == "=" && isWord(e.Args[0]):
+		return &sql.Expr{Text: fold(e.Args[0].Path[0]), Offset: e.Args[0].Offset}, e.Args[1], true
+	}
+	return nil, nil, false
+}
+
+func isWord(e *sql.Expr) bool { return e.Kind == sql.Column && len(e.Path) == 1 }
+
+func (b *binder) options(args []*sql.Expr) ([]format.Option, error) {
+	seen := map[string]bool{}
+	return seq.MapErr(args, func(arg *sql.Expr) (o format.Option, err error) {
+		name, value, ok := namedArgument(arg)
+		if !ok {
+			return o, fault.New(fault.Syntax, "expected an option, as name = value; several paths go in one list").At(arg.Offset)
+		}
+		if seen[name.Text] {
+			return o, fault.New(fault.Name, "option %q is given twice", name.Text).At(name.Offset)
+		}
+		seen[name.Text] = true
+		o = format.Option{Name: name.Text, Offset: name.Offset}
+		if value.Kind == sql.Struct {
+			o.Keys = value.Path
+			o.Value, err = b.newBlock(nil).list(seq.Map(value.Args, wordAsText))
+		} else {
+			o.Value, err = b.constant(wordAsText(value), "an option")
+		}
+		if err == nil && slices.Contains([]string{"types", "hive_types", "columns", "column_types", "dtypes"}, o.Name) {
+			o.Value, err = typesOption(o.Value, value.Offset)
+		}
+		return o, err
+	})
+}
+
+// wordAsText lets an option's value go unquoted, as in FORMAT parquet.
+func wordAsText(e *sql.Expr) *sql.Expr {
+	if isWord(e) {
+		return &sql.Expr{Kind: sql.String, Text: e.Path[0], Offset: e.Offset}
+	}
+	return e
+}

@@ -1,0 +1,382 @@
+package bind
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/agg"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// at returns a column reference that knows where it was written.
+func at(col *expr.Expr, offset int) *expr.Expr {
+	placed := *col
+	placed.Offset = offset
+	return &placed
+}
+
+func notHere(what string, p place, offset int) error {
+	hint := ""
+	if p.name == "WHERE" {
+		hint = "; use HAVING for aggregates and QUALIFY for window functions"
+	}
+	return fault.New(fault.Syntax, "%s cannot be used in %s%s", what, p.name, hint).At(offset)
+}
+
+func (k *block) exprs(list []*sql.Expr, p place) ([]*expr.Expr, error) {
+	return seq.MapErr(list, func(e *sql.Expr) (*expr.Expr, error) { return k.expr(e, p) })
+}
+
+func (k *block) condition(e *sql.Expr, p place) (*expr.Expr, error) {
+	cond, err := k.expr(e, p)
+	if err == nil {
+		cond, err = expr.Condition(cond)
+	}
+	return cond, fault.Locate(err, e.Offset)
+}
+
+func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
+	defer k.leave()
+	if err := k.enter(e.Offset); err != nil {
+		return nil, err
+	}
+	switch e.Kind {
+	case sql.Column:
+		return k.name(e, p)
+	case sql.Number, sql.String, sql.Bool, sql.Null, sql.Param, sql.List:
+		v, err := k.literal(e)
+		return expr.Const(v), fault.Locate(err, e.Offset)
+	case sql.Function:
+		return k.function(e, p)
+	case sql.Subquery, sql.Exists:
+		return k.subqueryValue(e, p)
+	case sql.Any:
+		return k.quantified(e, p)
+	case sql.Row:
+		return nil, fault.New(fault.Unsupported, "a row value is not supported, except in a comparison or IN").At(e.Offset)
+	case sql.Star:
+		return nil, fault.New(fault.Syntax, "* can stand only by itself in SELECT, or in count(*)").At(e.Offset)
+	case sql.Struct:
+		return nil, fault.New(fault.Unsupported, "a struct is not supported, except as an option of a table function").At(e.Offset)
+	case sql.Named:
+		return nil, fault.New(fault.Unsupported, "a named argument is not supported, except in a table function").At(e.Offset)
+	}
+	if comparesRows(e) {
+		return k.rowComparison(e, p)
+	}
+	args, err := k.exprs(e.Args, p)
+	if err != nil {
+		return nil, err
+	}
+	switch e.Kind {
+	case sql.Between:
+		return k.between(e, args)
+	case sql.In:
+		return k.call("in", e.Offset, args...)
+	case sql.Case:
+		return k.caseExpr(e, args, p)
+	case sql.Cast:
+		return k.castExpr(e, k.quotientKey(args[0], p))
+	case sql.Interval:
+		return k.interval(e, args[0])
+	}
+	return k.operator(e, args)
+}
+
+// name resolves a column of FROM, or else an alias of the select list.
+func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
+	var alias *sql.Expr
+	key := fold(e.Path[0])
+	if len(e.Path) == 1 && !k.expanding[key] {
+		alias = k.aliases[key]
+	}
+	f, found, err := k.scope.find(e.Path, e.Offset)
+	removed := p.late && k.grouped && (!k.inKeys[f.id] || p.keyAliases && k.keys.Find(k.Col(f.id)) == logical.None)
+	switch {
+	case found && (alias == nil || !removed):
+		return at(k.use(f.id), e.Offset), nil
+	case alias != nil:
+		k.expanding[key] = true
+		defer delete(k.expanding, key)
+		defer k.repeat()()
+		p.late = false
+		return k.expr(alias, p)
+	case err != nil:
+		return nil, err
+	}
+	if v, ok := k.clock(key); ok && len(e.Path) == 1 && clockKinds[key].bare {
+		return v, nil
+	}
+	if outer := k.outer.knowing(e); outer != nil {
+		return outer.bind(e)
+	}
+	k.missing = strings.Join(e.Path, ".")
+	others := seq.Keep(slices.Sorted(maps.Keys(k.aliases)), func(a string) bool { return !k.expanding[a] })
+	return nil, k.scope.unknown(e.Path, e.Offset, others...)
+}
+
+// operatorNames maps the parser's spellings to expr's, where they differ by
+// more than case. A leading ! negates.
+var operatorNames = map[string]string{
+	"!=": "<>", "^": "**", "~~": "like", "~~*": "ilike", "!~~": "!like", "!~~*": "!ilike",
+	"!~": "!regexp_matches", "~*": "regexp_matches", "!~*": "!regexp_matches",
+}
+
+func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
+	name, ok := operatorNames[e.Text]
+	if !ok {
+		name = strings.ToLower(e.Text)
+	}
+	if name == "~" && len(args) == 2 {
+		name = "regexp_matches"
+	}
+	if e.Text == "~*" || e.Text == "!~*" {
+		args = append(args, expr.Const(vec.TextOf("i")))
+	}
+	name, negate := strings.CutPrefix(name, "!")
+	if !k.functions.IsScalar(name) {
+		return nil, fault.New(fault.Unsupported, "the operator %s is not supported", e.Text).At(e.Offset)
+	}
+	result, err := k.call(name, e.Offset, args...)
+	if err != nil || !negate {
+		return result, err
+	}
+	return k.call("not", e.Offset, result)
+}
+
+func (k *block) between(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
+	k.share(args[0], 1)
+	low, err := k.call(">=", e.Offset, args[0], args[1])
+	if err != nil {
+		return nil, err
+	}
+	high, err := k.call("<=", e.Offset, args[0], args[2])
+	if err != nil {
+		return nil, err
+	}
+	return k.call("and", e.Offset, low, high)
+}
+
+func (k *block) caseExpr(e *sql.Expr, args []*expr.Expr, p place) (*expr.Expr, error) {
+	if e.Subject != nil {
+		subject, err := k.expr(e.Subject, p)
+		if err != nil {
+			return nil, err
+		}
+		k.share(subject, len(args)/2-1)
+		for i := 0; i+1 < len(args); i += 2 {
+			if args[i], err = k.call("=", e.Args[i].Offset, subject, args[i]); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return k.call("case", e.Offset, args...)
+}
+
+func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
+	t, err := resolveType(e.Type)
+	if err != nil {
+		return nil, err
+	}
+	cast := expr.TryCast
+	if e.Text == "CAST" {
+		cast = expr.Cast
+	}
+	if t.Kind == types.Decimal {
+		// Rounding at full precision leaves the cast to decide what fits.
+		if mean := k.roundedMean(arg, types.DecimalOf(maxDigits, int(t.Scale))); mean != nil {
+			arg = mean
+		}
+	}
+	result, err := cast(arg, t, e.Offset)
+	return result, fault.Locate(err, e.Offset)
+}
+
+// interval binds INTERVAL count unit. The count may be text, as in INTERVAL '3' MONTH.
+func (k *block) interval(e *sql.Expr, count *expr.Expr) (*expr.Expr, error) {
+	t := bigint
+	if e.Text == "second" || e.Text == "millisecond" {
+		t = types.Of(types.Double)
+	}
+	var err error
+	if count.Type == varchar {
+		if count, err = expr.Cast(count, types.Of(types.Double), e.Offset); err != nil {
+			return nil, err
+		}
+	}
+	if t == bigint && !count.Type.IsInteger() {
+		if count, err = k.call("trunc", e.Offset, count); err != nil {
+			return nil, err
+		}
+	}
+	if count, err = expr.Cast(count, t, e.Offset); err != nil {
+		return nil, fault.Locate(err, e.Offset)
+	}
+	return k.call("to_"+e.Text+"s", e.Offset, count)
+}
+
+// clockKinds are the spellings of the statement's time, which is in UTC.
+var clockKinds = map[string]struct {
+	kind types.Kind
+	bare bool // needs no parentheses
+}{
+	"now": {types.Timestamp, false}, "get_current_timestamp": {types.Timestamp, false}, "today": {types.Date, false},
+	"current_timestamp": {types.Timestamp, true}, "localtimestamp": {types.Timestamp, true},
+	"current_date": {types.Date, true}, "current_time": {types.Time, true}, "localtime": {types.Time, true},
+}
+
+func (b *binder) clock(name string) (*expr.Expr, bool) {
+	c, ok := clockKinds[name]
+	t := b.now.UnixMicro()
+	switch c.kind {
+	case types.Date:
+		t /= vec.MicrosPerDay
+	case types.Time:
+		t %= vec.MicrosPerDay
+	}
+	return expr.Const(vec.IntOf(types.Of(c.kind), t)), ok
+}
+
+// planned are the functions that binding itself carries out.
+var planned = []string{"grouping", "unnest", "range", "generate_series"}
+
+func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
+	name, c := e.Text, e.Call
+	switch {
+	case c.Over != nil:
+		return k.window(e, p)
+	case k.isAggregate(e):
+		return k.aggregate(e, p)
+	case logical.WindowNamed(name) != logical.WindowAggregate:
+		return nil, fault.New(fault.Syntax, "%s is a window function and needs OVER", name).At(e.Offset)
+	case strings.HasPrefix(name, "percentile_"):
+		return nil, fault.New(fault.Syntax, "%s needs WITHIN GROUP (ORDER BY ...)", name).At(e.Offset)
+	case name == "like_escape", name == "ilike_escape":
+		name = strings.TrimSuffix(name, "_escape")
+	case name == "grouping_id":
+		name = "grouping"
+	}
+	now, isClock := k.clock(name)
+	switch {
+	case !isClock && !slices.Contains(planned, name) && !k.functions.IsScalar(name):
+		return nil, k.functions.Unknown(e.Text, e.Offset)
+	case c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil:
+		return nil, fault.New(fault.Syntax, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or IGNORE NULLS", name).At(e.Offset)
+	case isClock && len(e.Args) > 0:
+		return nil, fault.New(fault.Type, "%s takes no arguments", name).At(e.Offset)
+	case isClock:
+		return now, nil
+	case name == "grouping":
+		return k.groupingBits(e, p)
+	case name == "unnest":
+		return k.unnest(e, p)
+	case name == "range", name == "generate_series":
+		return k.seriesList(e)
+	case name == "timezone":
+		return k.timezone(e, p)
+	}
+	args, err := k.exprs(e.Args, p)
+	if err != nil {
+		return nil, err
+	}
+	if len(args) == 2 && slices.Contains([]string{"round", "round_even", "roundbankers", "trunc"}, name) && !args[0].Type.IsFloat() {
+		// The number of places is part of the result's type.
+		if args[1], err = k.resolveSubqueries(args[1]); err != nil {
+			return nil, err
+		}
+	}
+	if name == "round" && (len(args) == 1 || len(args) == 2) {
+		args[0] = k.quotientKey(args[0], p)
+		return k.round(e.Offset, args)
+	}
+	return k.call(name, e.Offset, args...)
+}
+
+// quotientKey returns the key's column if e is a quotient that exists only as a
+// key. Rounding would otherwise fuse with the division, and hide the key.
+func (k *block) quotientKey(e *expr.Expr, p place) *expr.Expr {
+	i := k.keys.Find(e)
+	if !p.aggregates || i == logical.None || e.Name != "/" {
+		return e
+	}
+	for _, operand := range e.Args {
+		if _, err := k.overGroups(operand); err != nil {
+			return k.Col(k.keyIDs[i])
+		}
+	}
+	return e
+}
+
+// round rounds the exact mean, and not its DOUBLE, when applied to an avg.
+func (k *block) round(offset int, args []*expr.Expr) (*expr.Expr, error) {
+	digits := 0
+	if len(args) == 2 {
+		v := args[1].Value
+		if args[1].Op != expr.OpConst || v.Null || !v.Type.IsInteger() || !v.Int.IsInt64() {
+			return k.call("round", offset, args...)
+		}
+		digits = int(max(min(v.Int.Int64(), maxDigits+1), -1))
+	}
+	if digits > maxDigits {
+		return k.call("round", offset, args...)
+	}
+	if digits < 0 {
+		return k.roundToTens(offset, args)
+	}
+	if mean := k.roundedMean(args[0], types.DecimalOf(maxDigits, digits)); mean != nil {
+		return mean, nil
+	}
+	return k.call("round", offset, args...)
+}
+
+// roundToTens is round with negative digits, which no DECIMAL type can stand
+// for. An exact mean is restated as the quotient that it is.
+func (k *block) roundToTens(offset int, args []*expr.Expr) (*expr.Expr, error) {
+	i, isCall := slices.BinarySearch(k.callIDs, args[0].Column)
+	if args[0].Op != expr.OpColumn || !isCall {
+		return k.call("round", offset, args...)
+	}
+	c := k.calls[i]
+	if _, exact := c.Func.Rounded(types.DecimalOf(maxDigits, 0)); exact {
+		typs := c.Func.Args
+		parts, err := seq.MapErr([]string{"sum", "count"}, func(name string) (e *expr.Expr, err error) {
+			if c.Func, err = agg.Bind(name, typs, nil); err != nil {
+				return nil, err
+			}
+			return k.addCall(c), nil
+		})
+		if err == nil {
+			args[0], err = k.call("/", offset, parts...)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return k.call("round", offset, args...)
+}
+
+func (k *block) unnest(e *sql.Expr, p place) (*expr.Expr, error) {
+	if !p.unnests {
+		return nil, notHere("unnest", p, e.Offset)
+	}
+	args, err := k.exprs(e.Args, place{name: "another unnest", aggregates: p.aggregates, windows: p.windows})
+	if err != nil {
+		return nil, err
+	}
+	if len(args) != 1 || args[0].Type.Kind != types.List {
+		return nil, fault.New(fault.Type, "unnest takes one list").At(e.Offset)
+	}
+	i := k.unnests.Add(args[0])
+	if i == len(k.unnested) {
+		k.unnested = append(k.unnested, k.New("unnest("+args[0].Format(k.Label)+")", args[0].Type.ElemType()))
+		k.setWall(len(k.Columns)-1, k.isWall(args[0]))
+	}
+	return at(k.Col(k.unnested[i]), e.Offset), nil
+}

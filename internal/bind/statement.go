@@ -1,0 +1,138 @@
+package bind
+
+import (
+	"github.com/sumac/sumac/internal/catalog"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Catalog is what binding needs from the database. Errors that have no place
+// are given one in the SQL text.
+//
+// A statement may be bound twice, when the guessed types of a text file turn
+// out wrong. The second time, the same call must return the same Source.
+type Catalog interface {
+	// Table returns the named table, matched in any letter case, or nil.
+	// Standard input is the table "stdin".
+	Table(name string) (format.Source, error)
+	// View returns the named view, matched likewise.
+	View(name string) (store.View, bool)
+	// TableNames lists the tables and views, for suggestions.
+	TableNames() []string
+	// Read opens files or calls a table function that the planner does not
+	// know itself. It returns nil if there is no such function.
+	Read(r catalog.Read) (format.Source, error)
+	// Param returns a parameter by name or, if name is empty, by 1-based number.
+	Param(number int, name string) (vec.Value, error)
+	// Use says that the statement depends on the type of a source's column,
+	// even if binding fails or no Scan reads it.
+	Use(source format.Source, column int)
+	// Eval returns the value of an expression that reads no column, and counts its memory.
+	Eval(*expr.Expr) (vec.Value, error)
+	// Run executes a plan and returns its rows in order.
+	Run(*logical.Plan) ([][]vec.Value, error)
+}
+
+// Statement is a bound statement: one of the pointer types below.
+type Statement interface{ statement() }
+
+// Query returns rows. DESCRIBE, SUMMARIZE and PIVOT are queries too.
+type Query struct {
+	*logical.Plan
+	Names []string // one for each column of the output
+}
+
+// Fields lists the names and types of the query's columns.
+func (q *Query) Fields() []types.Field {
+	fields := make([]types.Field, len(q.Names))
+	for i, id := range q.Output {
+		fields[i] = types.Field{Name: q.Names[i], Type: q.Type(id)}
+	}
+	return fields
+}
+
+// Explain describes a statement's plan, after running it if Analyze is set.
+type Explain struct {
+	Query   *Query
+	Analyze bool
+}
+
+// CreateTable makes a table from a query. A bare column list is a query with
+// no rows. Column names are distinct in any letter case.
+type CreateTable struct {
+	Name                       Ident
+	Replace, Temp, IfNotExists bool
+	PartitionBy                []int // columns of Query
+	Query                      *Query
+}
+
+// Insert appends rows, which have exactly the table's columns and types.
+type Insert struct {
+	Table Ident
+	Rows  *logical.Plan
+}
+
+// Delete removes some rows of a table.
+type Delete struct {
+	Table Ident
+	Rows  *logical.Plan // their ids
+}
+
+// CreateView keeps a query under a name.
+type CreateView struct {
+	Name                 Ident
+	View                 store.View
+	Replace, IfNotExists bool
+}
+
+// DropView removes a view.
+type DropView struct {
+	Name     Ident
+	IfExists bool
+}
+
+// DropTable removes a table.
+type DropTable struct {
+	Name     Ident
+	IfExists bool
+}
+
+// CreateIndex indexes one column of a table.
+type CreateIndex struct {
+	Name, Table Ident
+	Column      int
+	IfNotExists bool
+}
+
+// DropIndex removes an index.
+type DropIndex struct {
+	Name     Ident
+	IfExists bool
+}
+
+// Copy writes a query's result to a file.
+type Copy struct {
+	Query   *Query
+	Path    Ident
+	Options []format.Option
+}
+
+// Ident is a name and its offset in the SQL text.
+type Ident = sql.Ident
+
+func (*Query) statement()       {}
+func (*Explain) statement()     {}
+func (*CreateTable) statement() {}
+func (*Insert) statement()      {}
+func (*Delete) statement()      {}
+func (*DropTable) statement()   {}
+func (*CreateIndex) statement() {}
+func (*DropIndex) statement()   {}
+func (*Copy) statement()        {}
+func (*CreateView) statement()  {}
+func (*DropView) statement()    {}

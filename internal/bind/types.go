@@ -1,0 +1,80 @@
+package bind
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// typeKinds holds every spelling of a type. An unsigned type is the next signed
+// one, and a timestamp with a zone is its time in UTC.
+var typeKinds = func() map[string]types.Kind {
+	kinds := map[string]types.Kind{"TIMESTAMP WITH TIME ZONE": types.Timestamp}
+	for kind, names := range map[types.Kind]string{
+		types.Boolean:     "BOOLEAN BOOL LOGICAL",
+		types.TinyInt:     "TINYINT INT1",
+		types.SmallInt:    "SMALLINT INT2 INT16 SHORT UTINYINT",
+		types.Integer:     "INTEGER INT INT4 INT32 SIGNED USMALLINT",
+		types.BigInt:      "BIGINT INT8 INT64 LONG UINTEGER",
+		types.HugeInt:     "HUGEINT INT128 UBIGINT",
+		types.Float:       "FLOAT FLOAT4 REAL",
+		types.Double:      "DOUBLE FLOAT8",
+		types.Decimal:     "DECIMAL DEC NUMERIC",
+		types.Varchar:     "VARCHAR TEXT STRING CHAR CHARACTER BPCHAR NVARCHAR",
+		types.Blob:        "BLOB BYTEA BINARY VARBINARY",
+		types.UUID:        "UUID",
+		types.Date:        "DATE",
+		types.Time:        "TIME",
+		types.Timestamp:   "TIMESTAMP DATETIME TIMESTAMP_US TIMESTAMPTZ",
+		types.TimestampNS: "TIMESTAMP_NS",
+		types.Interval:    "INTERVAL",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			kinds[name] = kind
+		}
+	}
+	return kinds
+}()
+
+func resolveType(t *sql.TypeName) (types.Type, error) {
+	kind, ok := typeKinds[t.Name]
+	switch args := t.Args; {
+	case !ok:
+		return types.Type{}, fault.New(fault.Unsupported, "the type %s is not supported%s", t.Name,
+			fault.Suggest(t.Name, slices.Sorted(maps.Keys(typeKinds)))).At(t.Offset)
+	case kind == types.Decimal && len(args) == 0:
+		return types.DecimalOf(18, 3), nil
+	case kind == types.Decimal:
+		precision, scale := args[0], append(args[1:len(args):len(args)], 0)[0]
+		if len(args) > 2 || precision < 1 || precision > maxDigits || scale > precision {
+			return types.Type{}, fault.New(fault.Type, "DECIMAL takes 1 to %d digits, and a scale of at most that many", maxDigits).At(t.Offset)
+		}
+		return types.DecimalOf(precision, scale), nil
+	case len(args) == 0, len(args) == 1 && kind == types.Varchar, len(args) == 1 && kind == types.Timestamp && args[0] == 6:
+		return types.Of(kind), nil
+	case len(args) == 1 && kind == types.Timestamp && args[0] == 9:
+		return types.Of(types.TimestampNS), nil
+	}
+	return types.Type{}, fault.New(fault.Unsupported, "the type %s is not supported", t).At(t.Offset)
+}
+
+// typesOption turns the type names in a reader's types option into NULLs of
+// those types.
+func typesOption(v vec.Value, offset int) (_ vec.Value, err error) {
+	v.List, err = seq.MapErr(v.List, func(name vec.Value) (vec.Value, error) {
+		written, ok := sql.ParseType(name.Text)
+		if !ok {
+			return name, fault.New(fault.Type, "%q is not a type; write types = {'column': 'DECIMAL(12,2)'}", name).At(offset)
+		}
+		written.Offset = offset
+		t, err := resolveType(written)
+		return vec.NullOf(t), err
+	})
+	return v, err
+}

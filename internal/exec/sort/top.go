@@ -1,0 +1,312 @@
+package sort
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+const (
+	// maxTop is the largest n for which a heap beats sorting everything.
+	maxTop = 1 << 15
+	// topFraction is the part of a worker's share of memory that heaps may take.
+	topFraction = 8
+	maxTopBytes = 1 << 30
+	// maxDirectTop is the most partitions that get a heap before they have a row.
+	maxDirectTop = 1 << 20
+	// minSweep is the fewest dead rows that are worth sweeping out.
+	minSweep = 4 * vec.BatchRows
+)
+
+// topRows keeps the first n rows of each partition among one worker's rows, so
+// that only those need sorting. Each partition has a heap with its worst row on
+// top. Most rows lose to that one at a glance, and are never copied.
+type topRows struct {
+	o      *Ordering
+	n      int
+	codec  *key.Codec // of the keys that order a partition
+	parts  *partitioner
+	table  *flow.Table // the columns, then the key and the position, in order of arrival
+	spare  *flow.Table
+	heaps  []candidate // n for each partition
+	sizes  []uint32
+	bars   []uint64 // for each partition whose heap is full, the complement of its top's word
+	live   int
+	stored key.Keys
+
+	keys      keyer
+	words     []uint64
+	rows      []uint32
+	positions []int64
+	column    vec.Vector
+}
+
+// A candidate is a row of the table, with its key's first 8 bytes.
+type candidate struct {
+	word uint64
+	row  uint32
+}
+
+// newTopRows returns nil if n is None or too large to gain from.
+func newTopRows(o *Ordering, in flow.Info, n int64) *topRows {
+	if n == logical.None || n > maxTop {
+		return nil
+	}
+	t := &topRows{o: o, n: max(1, int(n)), codec: key.New(keyColumns(in, o.keys[o.leading:]))}
+	t.parts = newPartitioner(o.Env, in, o.keys[:o.leading], min(maxDirectTop, t.fitting()/2))
+	typs := append(slices.Clone(in.Types), t.codec.Type(), types.Of(types.BigInt))
+	domains := make([]flow.Domain, len(typs))
+	copy(domains, in.Domains)
+	t.table, t.spare = flow.NewTable(o.Env.Mem, typs, domains), flow.NewTable(o.Env.Mem, typs, domains)
+	return t
+}
+
+// add takes in a batch, unless there is no room for it.
+func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
+	if b.Sel.Count(b.Len) == 0 {
+		return true, nil
+	}
+	ids, count, err := t.parts.assign(b)
+	if err != nil {
+		return false, err
+	}
+	if count+t.table.Size()/t.partitionBytes() > t.fitting() {
+		return false, nil
+	}
+	if err := t.grow(count); err != nil {
+		return false, err
+	}
+	keys, err := t.keys.encode(t.codec, t.o.keys[t.o.leading:], b)
+	if err != nil {
+		return false, err
+	}
+	words := t.wordsOf(keys)
+	if t.sift(b, ids, words, keys); len(t.rows) == 0 {
+		return true, nil
+	}
+	first := t.table.Len()
+	if err := t.store(b, keys); err != nil {
+		return false, err
+	}
+	// Rows that keep getting better would each displace the one before.
+	last := len(t.rows) - 1
+	backwards := words[t.rows[last]] < words[t.rows[0]]
+	for j := range t.rows {
+		if backwards {
+			j = last - j
+		}
+		t.push(ids[t.rows[j]], candidate{words[t.rows[j]], uint32(first + j)})
+	}
+	if t.table.Len()-t.live > max(t.live, min(minSweep, t.o.Env.Tuning.Morsel())) {
+		err = t.sweep()
+	}
+	return true, err
+}
+
+// partitionBytes is about what a partition's heap and its key take.
+func (t *topRows) partitionBytes() int { return 48 + 16*t.n }
+
+// fitting is how many partitions there is room for.
+func (t *topRows) fitting() int {
+	room := min(t.o.Env.Mem.Share()/int64(t.o.Env.Pool.Threads())/topFraction, maxTopBytes)
+	return int(room) / t.partitionBytes()
+}
+
+func (t *topRows) grow(partitions int) (err error) {
+	acct := t.o.Env.Mem
+	if t.heaps, err = mem.Extend(acct, t.heaps, partitions*t.n); err != nil {
+		return err
+	}
+	if t.sizes, err = mem.Grow(acct, t.sizes, partitions); err != nil {
+		return err
+	}
+	t.bars, err = mem.Grow(acct, t.bars, partitions)
+	return err
+}
+
+func (t *topRows) wordsOf(keys key.Keys) []uint64 {
+	if keys.Words != nil {
+		return keys.Words
+	}
+	t.words = vec.Resize(t.words, keys.Len())
+	for i := range t.words {
+		var padded [8]byte
+		copy(padded[:], keys.Bytes(i))
+		t.words[i] = binary.BigEndian.Uint64(padded[:])
+	}
+	return t.words
+}
+
+// sift leaves in t.rows the selected rows that beat the worst of their partition.
+// A tie loses, since a worker's rows come in order.
+func (t *topRows) sift(b *vec.Batch, ids []uint32, words []uint64, keys key.Keys) {
+	t.rows = vec.Resize(t.rows, b.Len)
+	rows, kept := t.rows[:underBar(t.rows, ids, words, t.bars)], 0
+	for _, i := range rows {
+		id := int(ids[i])
+		wins := words[i] != ^t.bars[id] || int(t.sizes[id]) < t.n ||
+			keys.Words == nil && bytes.Compare(keys.Bytes(int(i)), t.stored.Bytes(int(t.heaps[id*t.n].row))) < 0
+		if wins && b.Sel.Has(int(i)) {
+			rows[kept] = i
+			kept++
+		}
+	}
+	t.rows = rows[:kept]
+}
+
+func underBar(rows, ids []uint32, words, bars []uint64) (n int) {
+	ids = ids[:len(words)]
+	for i, w := range words {
+		rows[n] = uint32(i)
+		_, over := bits.Add64(w, bars[ids[i]], 0)
+		n += int(over ^ 1)
+	}
+	return n
+}
+
+// store appends the rows that t.rows lists to the table.
+func (t *topRows) store(b *vec.Batch, keys key.Keys) error {
+	for c, v := range b.Cols {
+		if err := t.table.Append(c, v, t.rows); err != nil {
+			return err
+		}
+	}
+	t.positions = vec.Resize(t.positions, len(t.rows))
+	for j, i := range t.rows {
+		t.positions[j] = b.Pos + int64(i)
+	}
+	t.column = keys.Vector()
+	if err := t.table.Append(len(b.Cols), &t.column, t.rows); err != nil {
+		return err
+	}
+	t.column = vec.Flat(types.Of(types.BigInt), vec.I64, t.positions)
+	err := t.table.Append(len(b.Cols)+1, &t.column, nil)
+	t.stored = key.Of(t.table.Vectors()[len(b.Cols)])
+	return err
+}
+
+func (t *topRows) before(a, b candidate) bool {
+	if a.word != b.word {
+		return a.word < b.word
+	}
+	return t.breakTie(a.row, b.row)
+}
+
+func (t *topRows) breakTie(a, b uint32) bool {
+	return cmp.Or(t.stored.Compare(int(a), t.stored, int(b)), cmp.Compare(a, b)) < 0
+}
+
+func (t *topRows) push(id uint32, c candidate) {
+	heap, at := t.heaps[int(id)*t.n:][:t.n], int(t.sizes[id])
+	switch {
+	case at < t.n:
+		t.sizes[id]++
+		t.live++
+		for ; at > 0 && t.before(heap[(at-1)/2], c); at = (at - 1) / 2 {
+			heap[at] = heap[(at-1)/2]
+		}
+	case t.before(c, heap[0]):
+		at = 0
+		for child := 1; child < t.n; at, child = child, 2*child+1 {
+			if child+1 < t.n && t.before(heap[child], heap[child+1]) {
+				child++
+			}
+			if !t.before(c, heap[child]) {
+				break
+			}
+			heap[at] = heap[child]
+		}
+	default:
+		return
+	}
+	if heap[at] = c; int(t.sizes[id]) == t.n {
+		t.bars[id] = ^heap[0].word
+	}
+}
+
+// eachHeap calls fn with the filled part of every heap.
+func (t *topRows) eachHeap(fn func(heap []candidate)) {
+	for id, size := range t.sizes {
+		fn(t.heaps[id*t.n:][:size])
+	}
+}
+
+// sweep drops the rows of the table that are in no heap, and keeps the order of the rest.
+func (t *topRows) sweep() error {
+	moved, err := mem.Alloc[uint32](t.o.Env.Mem, t.table.Len())
+	if err != nil {
+		return err
+	}
+	defer mem.Free(t.o.Env.Mem, moved)
+	t.eachHeap(func(heap []candidate) {
+		for _, c := range heap {
+			moved[c.row] = 1
+		}
+	})
+	cols := t.table.Vectors()
+	for lo := 0; lo < len(moved); lo += vec.BatchRows {
+		t.rows = vec.Resize(t.rows, vec.BatchRows)
+		n, first := uint32(0), uint32(t.spare.Len())
+		for i := lo; i < min(len(moved), lo+vec.BatchRows); i++ {
+			t.rows[n] = uint32(i)
+			moved[i], n = first+n, n+moved[i]
+		}
+		for c, v := range cols {
+			if err := t.spare.Append(c, v, t.rows[:n]); err != nil {
+				return err
+			}
+		}
+	}
+	t.eachHeap(func(heap []candidate) {
+		for i := range heap {
+			heap[i].row = moved[heap[i].row]
+		}
+	})
+	t.table.Reset()
+	t.table, t.spare = t.spare, t.table
+	t.stored = key.Of(t.table.Vectors()[len(cols)-2])
+	return t.o.Env.Ctx.Err()
+}
+
+// each calls fn with the rows that are kept, and their positions.
+func (t *topRows) each(fn func(b *vec.Batch, positions []int64) error) error {
+	if t.table.Len() > t.live {
+		if err := t.sweep(); err != nil {
+			return err
+		}
+	}
+	cols := t.table.Vectors()
+	for lo := 0; lo < t.live; lo += vec.BatchRows {
+		b := vec.Batch{Len: min(vec.BatchRows, t.live-lo)}
+		for _, v := range cols {
+			part := v.Slice(lo, lo+b.Len)
+			b.Cols = append(b.Cols, &part)
+		}
+		if err := fn(&b, vec.Data[int64](b.Cols[len(cols)-1])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// free does nothing to nil.
+func (t *topRows) free() {
+	if t == nil {
+		return
+	}
+	t.parts.free()
+	t.table.Free()
+	t.spare.Free()
+	mem.Free(t.o.Env.Mem, t.heaps)
+	mem.Free(t.o.Env.Mem, t.sizes)
+	mem.Free(t.o.Env.Mem, t.bars)
+}

@@ -1,0 +1,136 @@
+package stream
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Unnest replaces the list columns of in by their elements, side by side and
+// padded with NULL to the longest, and repeats the other columns.
+func Unnest(env *flow.Env, in flow.Stream, typs []types.Type, lists []int) flow.Stream {
+	info := reshaped(in.Info(), typs)
+	for i := range typs {
+		if !slices.Contains(lists, i) {
+			info.Domains[i] = in.Info().Domain(i)
+		}
+	}
+	return &mapped{in, info, func(c flow.Cursor) flow.Cursor {
+		u := &unnestCursor{Cursor: c, batch: env.Tuning.Batch(), types: typs, bufs: make([]vec.Buffer, len(typs))}
+		u.out.Cols = make([]*vec.Vector, len(typs))
+		u.lists = make([]*listColumn, len(typs))
+		for _, i := range lists {
+			u.lists[i] = new(listColumn)
+		}
+		return u
+	}}
+}
+
+type unnestCursor struct {
+	flow.Cursor
+	batch int
+	types []types.Type
+	lists []*listColumn // by column; nil for the others
+
+	in        *vec.Batch
+	lengths   []uint32 // output rows for each row of in
+	row       int      // the next row of in, and its next element
+	elem      uint32
+	rows, nth []uint32 // for each output row
+	pos       flow.Position
+	bufs      []vec.Buffer
+	out       vec.Batch
+}
+
+type listColumn struct {
+	flat  vec.Buffer
+	v     *vec.Vector
+	elems []uint32
+	valid vec.Mask
+}
+
+func (c *unnestCursor) Claim() (int, error) {
+	m, err := c.Cursor.Claim()
+	c.pos.Start(m)
+	return m, err
+}
+
+func (c *unnestCursor) Next() (*vec.Batch, error) {
+	for c.expand(); len(c.rows) == 0; c.expand() {
+		b, err := c.Cursor.Next()
+		if b == nil || err != nil {
+			return nil, err
+		}
+		c.measure(b)
+	}
+	for i, v := range c.in.Cols {
+		if l := c.lists[i]; l != nil {
+			c.out.Cols[i] = l.elements(&c.bufs[i], c.types[i], c.rows, c.nth)
+		} else {
+			c.out.Cols[i] = c.bufs[i].Gather(v, c.rows)
+		}
+	}
+	c.out.Len, c.out.Pos = len(c.rows), c.pos.Advance(len(c.rows))
+	return &c.out, nil
+}
+
+func (c *unnestCursor) measure(b *vec.Batch) {
+	c.in, c.row, c.elem = b, 0, 0
+	c.lengths = vec.Resize(c.lengths, b.Len)
+	clear(c.lengths)
+	for i, l := range c.lists {
+		if l == nil {
+			continue
+		}
+		l.v = l.flat.Flatten(b.Cols[i])
+		for r, s := range vec.Data[vec.Span](l.v) {
+			if b.Sel.Has(r) && l.v.Valid.Has(r) {
+				c.lengths[r] = max(c.lengths[r], s.Len)
+			}
+		}
+	}
+}
+
+// expand lists the output rows of the next batch.
+func (c *unnestCursor) expand() {
+	c.rows, c.nth = c.rows[:0], c.nth[:0]
+	for ; c.row < len(c.lengths); c.row, c.elem = c.row+1, 0 {
+		for ; c.elem < c.lengths[c.row]; c.elem++ {
+			if len(c.rows) == c.batch {
+				return
+			}
+			c.rows, c.nth = append(c.rows, uint32(c.row)), append(c.nth, c.elem)
+		}
+	}
+}
+
+func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32) *vec.Vector {
+	spans, missing := vec.Data[vec.Span](l.v), 0
+	l.elems = vec.Resize(l.elems, len(rows))
+	l.valid.Fill(len(rows), true)
+	for i, r := range rows {
+		l.elems[i] = spans[r].Off + nth[i]
+		if nth[i] >= spans[r].Len || !l.v.Valid.Has(int(r)) {
+			l.elems[i] = 0
+			l.valid.Clear(i)
+			missing++
+		}
+	}
+	if missing == len(rows) { // there may be no element at all to stand under the NULLs
+		return Nulls(buf, t, len(rows))
+	}
+	v := buf.Gather(l.v.Child, l.elems)
+	if missing > 0 {
+		v.Valid = l.valid.And(l.valid, v.Valid, len(rows))
+	}
+	return v
+}
+
+// Nulls returns n NULLs of type t.
+func Nulls(buf *vec.Buffer, t types.Type, n int) *vec.Vector {
+	v := buf.Values(t, []vec.Value{vec.NullOf(t)})
+	v.Const, v.Len = true, n
+	return v
+}

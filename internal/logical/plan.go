@@ -1,0 +1,221 @@
+package logical
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Context is what the trees of one statement share.
+type Context struct {
+	Columns    []Column    // by identity
+	Subqueries []*Subquery // by the number in their placeholders
+}
+
+// Plan is a tree and the columns of it that are wanted, in its row order.
+type Plan struct {
+	*Context
+	Root   Node
+	Output []int
+	// Inits run first, in order. The optimiser makes them.
+	Inits []Init
+}
+
+// Init is a subquery that refers to nothing outside itself, and so is computed
+// once, before anything that depends on it.
+type Init struct {
+	Subquery int
+	Rows     *Shared
+	// Value says that the one value of Rows, or NULL if it has none, takes the
+	// place of the subquery's placeholder.
+	Value bool
+}
+
+// SubqueryKind says what an expression asks of a subquery.
+type SubqueryKind uint8
+
+// The kinds of subquery.
+const (
+	Scalar SubqueryKind = iota // the value of its one row; NULL if it has none, an error if it has more
+	Exists                     // whether it has a row
+	In                         // whether some values equal those of a row, by the logic of NULL
+)
+
+// Subquery is a query inside an expression, where an expr.Placeholder stands for
+// it. The placeholder's arguments are the values of Params and then, for In, the
+// values to look for.
+type Subquery struct {
+	Kind    SubqueryKind
+	Node    Node
+	Columns []int // of its result
+	// Params are the columns by which Node refers to the query around it. No node defines them.
+	Params []int
+	Offset int
+}
+
+// Add returns a new identity.
+func (c *Context) Add(column Column) int {
+	c.Columns = append(c.Columns, column)
+	return len(c.Columns) - 1
+}
+
+// New returns a new identity of which only the type is known.
+func (c *Context) New(label string, t types.Type) int {
+	return c.Add(Column{Label: Shorten(label), Type: t})
+}
+
+// Twin returns a new identity for the values of another.
+func (c *Context) Twin(id int) int { return c.Add(c.Columns[id]) }
+
+// Describe returns what is known of a column that holds e.
+func (c *Context) Describe(e *expr.Expr) Column {
+	if e.Op == expr.OpColumn {
+		return c.Columns[e.Column]
+	}
+	most, _ := c.bound(e)
+	return Column{Label: Shorten(e.Format(c.Label)), Type: e.Type, Most: most}
+}
+
+// Label is a column's name in EXPLAIN.
+func (c *Context) Label(id int) string { return c.Columns[id].Label }
+
+// Type is a column's type.
+func (c *Context) Type(id int) types.Type { return c.Columns[id].Type }
+
+// Col returns a reference to a column.
+func (c *Context) Col(id int) *expr.Expr { return expr.Col(id, c.Columns[id].Type) }
+
+// Rename gives every column that a tree defines a new identity, and returns the
+// mapping, which leaves other columns as they are.
+func (c *Context) Rename(n Node) func(int) int {
+	renamed := map[int]int{}
+	to := func(id int) int {
+		if other, ok := renamed[id]; ok {
+			return other
+		}
+		return id
+	}
+	Walk(n, Visitor{Define: func(id *int) {
+		renamed[*id] = c.Twin(*id)
+		*id = renamed[*id]
+	}}.Visit)
+	Walk(n, func(n Node) { MapReads(n, to) })
+	return to
+}
+
+// NewRef returns a reader of all the columns of s, and the mapping to its own.
+func (c *Context) NewRef(s *Shared) (*Ref, func(int) int) {
+	r := &Ref{Shared: s, Sources: slices.Clone(s.Columns), Columns: seq.Map(s.Columns, c.Twin)}
+	columns, own, index := slices.Clone(r.Columns), SetOf(s.Columns), seq.Indexer(s.Columns)
+	return r, func(id int) int {
+		if own.Has(id) {
+			return columns[index(id)]
+		}
+		return id
+	}
+}
+
+// ExprList is a list of distinct expressions that can be searched quickly.
+type ExprList struct {
+	Exprs   []*expr.Expr
+	buckets map[uint64][]int
+}
+
+// Find returns the index of e, or None.
+func (l *ExprList) Find(e *expr.Expr) int {
+	bucket := l.buckets[e.Hash()]
+	if i := slices.IndexFunc(bucket, func(i int) bool { return expr.Equal(l.Exprs[i], e) }); i >= 0 {
+		return bucket[i]
+	}
+	return None
+}
+
+// Add returns the index of e, appending it if it is new.
+func (l *ExprList) Add(e *expr.Expr) int {
+	if i := l.Find(e); i != None {
+		return i
+	}
+	if l.buckets == nil {
+		l.buckets = map[uint64][]int{}
+	}
+	h := e.Hash()
+	l.buckets[h] = append(l.buckets[h], len(l.Exprs))
+	l.Exprs = append(l.Exprs, e)
+	return len(l.Exprs) - 1
+}
+
+// Extension gathers the expressions that a node needs as columns, each once.
+type Extension struct {
+	// Define returns a new column for an expression.
+	Define func(*expr.Expr) int
+	ExprList
+	Columns []int
+}
+
+// Extend returns an empty Extension.
+func (c *Context) Extend() *Extension {
+	return &Extension{Define: func(e *expr.Expr) int { return c.Add(c.Describe(e)) }}
+}
+
+// Column returns the identity of the column that holds e.
+func (x *Extension) Column(e *expr.Expr) int {
+	if e.Op == expr.OpColumn {
+		return e.Column
+	}
+	i := x.Add(e)
+	if i == len(x.Columns) {
+		x.Columns = append(x.Columns, x.Define(e))
+	}
+	return x.Columns[i]
+}
+
+// Over computes the gathered columns from input.
+func (x *Extension) Over(input Node) Node { return NewProject(input, x.Columns, x.Exprs) }
+
+// NewProject returns input with more columns, if there are any.
+func NewProject(input Node, columns []int, exprs []*expr.Expr) Node {
+	if len(columns) == 0 {
+		return input
+	}
+	return &Project{Input: input, Columns: slices.Clone(columns), Exprs: slices.Clone(exprs)}
+}
+
+// NewFilter returns the rows of input that pass every condition, if there are any.
+func NewFilter(input Node, conds ...*expr.Expr) Node {
+	if len(conds) == 0 {
+		return input
+	}
+	return &Filter{Input: input, Conds: slices.Concat(seq.Map(conds, (*expr.Expr).Conjuncts)...)}
+}
+
+// OneRow returns a relation with one row and no columns.
+func OneRow() Node { return &Values{Rows: [][]vec.Value{{}}} }
+
+// Integer returns a BIGINT constant.
+func Integer[T int | int64](n T) *expr.Expr {
+	return expr.Const(vec.IntOf(types.Of(types.BigInt), int64(n)))
+}
+
+// TooManyRows is the error of a scalar subquery that has more than one row.
+func TooManyRows(offset int) error {
+	return fault.New(fault.Value, "this subquery is used as one value, but returns more than one row").At(offset)
+}
+
+// AtMostOneRow reports whether a tree plainly cannot have two rows.
+func AtMostOneRow(node Node) bool {
+	switch n := node.(type) {
+	case *Project, *Filter, *Sort, *Window, *Fence:
+		return AtMostOneRow(Inputs(n)[0])
+	case *Limit:
+		return n.Count == 0 || n.Count == 1 || AtMostOneRow(n.Input)
+	case *Aggregate:
+		return len(n.Keys) == 0 && n.Sets == nil
+	case *Values:
+		return len(n.Rows) <= 1
+	}
+	return false
+}

@@ -1,0 +1,33 @@
+package physical
+
+import (
+	"slices"
+
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/types"
+)
+
+// DistinctFirst returns another way to run calls that are all DISTINCT over one
+// argument: plain calls over a finer grouping, which is its Input, and whose last
+// key is the argument. It returns nil for any other node.
+func (a *Aggregate) DistinctFirst() *Aggregate {
+	typs := a.RowTypes
+	if len(a.Calls) == 0 || a.Sets != nil || a.TakesStates || a.GivesStates || slices.ContainsFunc(a.Calls, func(c logical.Call) bool {
+		return !c.Distinct || c.Filter != None || c.Func.Ordered || len(c.Args) != 1 || !slices.Equal(c.Args, a.Calls[0].Args) ||
+			c.Func.Name != "count" && !logical.ExactKey(typs[c.Args[0]])
+	}) {
+		return nil
+	}
+	finer := &Aggregate{Input: a.Input, RowTypes: typs, Keys: append(slices.Clone(a.Keys), a.Calls[0].Args[0])}
+	finer.types = seq.Map(finer.Keys, func(col int) types.Type { return typs[col] })
+	outer := &Aggregate{output: a.output, Input: finer, RowTypes: finer.types}
+	for i := range a.Keys {
+		outer.Keys = append(outer.Keys, i)
+	}
+	outer.Calls = seq.Map(a.Calls, func(c logical.Call) logical.Call {
+		c.Distinct, c.Args, c.OrderBy = false, []int{len(a.Keys)}, nil
+		return c
+	})
+	return outer
+}

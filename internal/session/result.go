@@ -1,0 +1,271 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"sync"
+
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// Result is a statement that has run as far as its rows. They can be read once,
+// by one of Next, Drain, Write and WriteFile. Only Close may be called
+// concurrently with other methods.
+type Result struct {
+	*statement
+	parent  context.Context
+	cancel  context.CancelCauseFunc
+	helpers sync.WaitGroup
+
+	mu     sync.Mutex // held by do
+	closed bool
+
+	// Between Next and the goroutine that feeds it:
+	batches chan *vec.Batch
+	wanted  chan struct{}
+	failure error // set before batches is closed
+}
+
+// Handle lets a public type carry a Result that only this module can reach.
+type Handle struct {
+	result *Result
+	finish func(error)
+}
+
+// NewHandle wraps r, and the function that ends the public value with an error or none.
+func NewHandle(r *Result, finish func(error)) Handle { return Handle{r, finish} }
+
+func (h Handle) unwrap() Handle { return h }
+
+// ResultOf returns the Result of a value that embeds a Handle.
+func ResultOf(h interface{ unwrap() Handle }) *Result { return h.unwrap().result }
+
+// Finish ends a value that embeds a Handle, which then reports err in its public form.
+func Finish(h interface{ unwrap() Handle }, err error) { h.unwrap().finish(err) }
+
+// Schema lists the columns. There are none if the statement has no rows.
+func (r *Result) Schema() []types.Field { return r.schema }
+
+// Affected is how many rows the statement stored, deleted or copied.
+func (r *Result) Affected() int64 { return r.affected }
+
+// do runs fn while the statement's memory cannot be freed.
+func (r *Result) do(fn func() error) error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if err := r.Err(); err != nil {
+		return err
+	}
+	if err := r.verify(pool.Guard(fn)); err != nil {
+		return cmp.Or(r.Err(), err)
+	}
+	return nil
+}
+
+// consume hands the rows to fn, and closes them.
+func (r *Result) consume(fn func(rows flow.Stream) error) error {
+	return r.do(func() error {
+		if r.rows == nil {
+			return errors.New("the rows have been read already")
+		}
+		defer func() {
+			r.rows.Close()
+			r.rows = nil
+		}()
+		return fn(r.rows)
+	})
+}
+
+// Drain passes every batch to fn, from several workers at once.
+func (r *Result) Drain(fn func(worker int, b *vec.Batch) error) error {
+	return r.consume(func(rows flow.Stream) error { return flow.Drain(r.env, rows, fn) })
+}
+
+// Next returns the next batch, or nil at the end. It is flat and has no
+// selection, and is a copy on the Go heap that is reused after the next call.
+func (r *Result) Next() (*vec.Batch, error) {
+	if r.batches == nil {
+		r.batches, r.wanted = make(chan *vec.Batch), make(chan struct{}, 1)
+		if !r.start(r.feed) {
+			r.failure = ErrClosed
+			close(r.batches)
+		}
+	} else {
+		select {
+		case r.wanted <- struct{}{}:
+		default: // the feeder has ended
+		}
+	}
+	if b, ok := <-r.batches; ok {
+		return b, nil
+	}
+	return nil, r.failure
+}
+
+// start runs fn on a goroutine that Close waits for, unless it is too late.
+func (r *Result) start(fn func()) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if !r.closed {
+		r.helpers.Go(fn)
+	}
+	return !r.closed
+}
+
+// feed runs the stream for Next. The worker whose turn it is rests while the
+// caller has its batch, so one thread means one thread.
+func (r *Result) feed() {
+	defer close(r.batches)
+	ctx := r.env.Ctx
+	deliver := func(b *vec.Batch) error {
+		if err := r.verify(ctx.Err()); err != nil {
+			return err
+		}
+		r.env.Pool.Idle(func() {
+			select {
+			case r.batches <- b:
+			case <-ctx.Done():
+			}
+			select {
+			case <-r.wanted:
+			case <-ctx.Done():
+			}
+		})
+		return ctx.Err()
+	}
+	r.failure = r.consume(func(rows flow.Stream) error {
+		return flow.Ordered(r.env, rows, func() flow.Stage { return &pager{acct: r.env.Mem, deliver: deliver} })
+	})
+}
+
+// Err returns why the statement was stopped, if it was.
+func (r *Result) Err() error {
+	if r.env.Ctx.Err() == nil {
+		return nil
+	}
+	return cmp.Or(r.parent.Err(), ErrClosed)
+}
+
+// Close stops the statement and releases what it holds. Closing again does nothing.
+func (r *Result) Close() {
+	r.cancel(ErrClosed)
+	r.mu.Lock()
+	if !r.closed {
+		r.closed = true
+		r.release()
+	}
+	r.mu.Unlock()
+	r.helpers.Wait()
+	r.engine.mu.Lock()
+	defer r.engine.mu.Unlock()
+	delete(r.engine.open, r)
+}
+
+// pageSize is how many bytes a worker copies ahead of its turn.
+const pageSize = 1 << 20
+
+// A pager is a stage that copies batches to the Go heap, and delivers them.
+type pager struct {
+	acct    *mem.Account
+	deliver func(*vec.Batch) error
+	compact vec.Compactor
+	flat    vec.Buffer
+
+	pages   []*page
+	used    int
+	size    int
+	scratch mem.Scratch
+}
+
+type page struct {
+	bufs []vec.Buffer
+	vec.Batch
+}
+
+func (p *pager) Add(b *vec.Batch) (full bool, err error) {
+	if b = p.compact.Compact(b); b.Len == 0 {
+		return false, nil
+	}
+	if p.used == len(p.pages) {
+		p.pages = append(p.pages, &page{bufs: make([]vec.Buffer, len(b.Cols))})
+	}
+	g := p.pages[p.used]
+	p.used++
+	g.Len, g.Pos, g.Cols = b.Len, b.Pos, g.Cols[:0]
+	for i, v := range b.Cols {
+		v = p.flat.Flatten(v)
+		size, err := copiedSize(v)
+		if p.size += size; err == nil {
+			err = p.scratch.Cover(p.acct, p.size)
+		}
+		if err != nil {
+			return false, err
+		}
+		g.Cols = append(g.Cols, copyVector(&g.bufs[i], v))
+	}
+	return p.size >= pageSize, nil
+}
+
+func (p *pager) Flush() error {
+	pages := p.pages[:p.used]
+	p.used, p.size = 0, 0
+	for _, g := range pages {
+		if err := p.deliver(&g.Batch); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// copiedSize is about what copyVector needs for v.
+func copiedSize(v *vec.Vector) (int, error) {
+	const overhead = 256
+	size := int64(overhead + len(v.Data))
+	if v.Phys == vec.Spans {
+		unit := int64(1)
+		if v.Type.Kind == types.List {
+			unit = valueSize
+		}
+		for i, s := range vec.Data[vec.Span](v) {
+			if v.Valid.Has(i) {
+				size += unit * int64(s.Len)
+			}
+		}
+	}
+	if size > math.MaxUint32 {
+		return 0, fault.New(fault.Limit, "%d rows of a %s column take over 4 GiB", v.Len, v.Type)
+	}
+	return int(size), nil
+}
+
+// copyVector returns a copy of the flat vector v that shares nothing with it.
+func copyVector(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
+	if v.Type.Kind == types.List {
+		values := make([]vec.Value, v.Len)
+		for i := range values {
+			values[i] = v.Value(i)
+		}
+		return buf.Values(v.Type, values)
+	}
+	out := buf.Reset(v.Type, v.Phys, v.Len)
+	if v.Valid != nil {
+		copy(buf.Validity(), v.Valid)
+	}
+	if v.Phys != vec.Spans {
+		copy(out.Data, v.Data)
+		return out
+	}
+	for i, s := range vec.Data[vec.Span](v) {
+		if v.Valid.Has(i) {
+			buf.SetBytes(i, v.Heap[s.Off:][:s.Len])
+		}
+	}
+	return out
+}
