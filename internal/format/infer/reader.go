@@ -64,6 +64,9 @@ type Reader struct {
 // NewReader returns a reader that starts from the evidence behind its reading.
 func NewReader(rules Rules, known *Evidence, reading Reading) *Reader {
 	r := &Reader{observer: observer{Evidence: *known, rules: rules}, reading: reading, learner: newLearner()}
+	if rules.declared() && !known.valued {
+		r.reading = r.Verdict(&rules, Conventions{}).Reading // a form that the type has
+	}
 	r.shape = nil
 	r.mergeShape(known.shape)
 	r.numeral = Witness{} // the rows before it may not have been read as text

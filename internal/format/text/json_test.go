@@ -42,6 +42,7 @@ func TestJSONTypes(t *testing.T) {
 		"object or not":  {in: `{"a":{"b":"\n"}} {"a":1}`, schema: "a VARCHAR, a.b VARCHAR", rows: "{\"b\":\"\\n\"}|\n / 1|NULL"},
 		"mixed":          {in: `{"a":1} {"a":"2"}`, schema: "a VARCHAR", rows: "1 / 2"},
 		"declared":       {in: `{"a":1} {"a":"2"}`, options: with(typed("a", types.Of(types.Integer))), schema: "a INTEGER", rows: "1 / 2"},
+		"declared float": {in: `{"a":1.5}`, options: with(typed("a", types.Of(types.Double))), rows: "1.5"},
 		"specials":       {in: `{"a":NaN} {"a":"-Infinity"} {"a":1e2} {"a":"n/a"}`, schema: "a DOUBLE", rows: "NaN / -Infinity / 100 / NULL"},
 		"late fraction":  {in: many + `{"a":0.5}`, rows: "1.0 / 0.5"},
 		"late string":    {in: many + `{"a":"2"}`, schema: "a VARCHAR", rows: "1 / 2", notice: "line 17501"},
