@@ -171,10 +171,13 @@ func each[T any](r *Rows, next func() bool, get func() (T, error)) iter.Seq2[T, 
 	}
 }
 
+// Affected is how many rows a statement stored, changed, deleted or copied.
+func (r *Rows) Affected() int64 { return r.result.Affected() }
+
 // Output says how to write a result.
 type Output struct {
-	// Format is csv, tsv, json, jsonl, markdown, table, bars, parquet or, with
-	// package arrowio's option, arrow. If empty, it is csv for [Rows.Write] and
+	// Format is csv, tsv, json, jsonl, markdown, table, vertical, bars, parquet or, with
+	// their packages' options, arrow or xlsx. If empty, it is csv for [Rows.Write] and
 	// follows the extension for [Rows.WriteFile].
 	Format string
 	// Width is the most terminal columns that a table or bars may take; 0 for any.
@@ -183,10 +186,15 @@ type Output struct {
 	MaxRows int
 	// EscapeFormulas marks text in csv and tsv that a spreadsheet would run.
 	EscapeFormulas bool
+	// Terminal says that a person reads the output: control characters are made visible
+	// in every format, and a table gets a row of types and numbers aligned on the point.
+	Terminal bool
+	// Color lets a table, vertical or bars use escape sequences for bold and dim text.
+	Color bool
 }
 
 func (o Output) internal() output.Options {
-	return output.Options{Format: o.Format, Options: render.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas}}
+	return output.Options{Format: o.Format, Options: render.Options{Width: o.Width, MaxRows: o.MaxRows, EscapeFormulas: o.EscapeFormulas, Terminal: o.Terminal, Color: o.Color}}
 }
 
 // Write encodes the rows in parallel and writes them to w, in order. Calls of w

@@ -40,7 +40,7 @@ func TestKernelsLinkNoneOfTheEngine(t *testing.T) {
 
 func TestLibraryLinksNeitherArrowNorTheCommandsModules(t *testing.T) {
 	deps := goTool(t, "..", "list", "-deps", ".", "./driver")
-	for _, unwanted := range []string{"arrow-go", "cobra", "readline", "minio", "net/http", "archive/zip"} {
+	for _, unwanted := range []string{"arrow-go", "cobra", "readline", "minio", "format/workbook"} {
 		if strings.Contains(deps, unwanted) {
 			t.Errorf("the library links %s", unwanted)
 		}

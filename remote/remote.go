@@ -1,6 +1,6 @@
 // Package remote lets Sumac read http://, https:// and s3:// URLs wherever a path
 // goes, and write to S3. It is a package of its own so that programs which do not
-// need it link no network code.
+// need it do not link an S3 client.
 //
 // It contacts only the hosts that a query, its [Config] or the AWS settings name. No
 // error shows a credential, or a URL's user or query.

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"sort"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/minio/minio-go/v7"
@@ -48,6 +49,7 @@ type upload struct {
 	spool   *mem.File
 	dir     string
 	remove  []string
+	mu      sync.Mutex // for Create
 	objects []*spooled
 	done    bool
 	making  context.Context // of the requests that make objects
@@ -110,6 +112,8 @@ func (u *upload) Reuses() bool { return false }
 
 func (u *upload) Create(name string) (io.WriteCloser, error) {
 	o := &spooled{spool: u.spool, path: u.dir + name}
+	u.mu.Lock()
+	defer u.mu.Unlock()
 	u.objects = append(u.objects, o)
 	return o, nil
 }
@@ -133,6 +137,8 @@ func (s *s3) Create(env *flow.Env, path string) (objstore.Draft, error) {
 }
 
 func (d draft) Direct() bool { return false }
+
+func (d draft) Terminal() bool { return false }
 
 // Discard leaves the object alone, since what is there may be the old one.
 func (d draft) Discard() {

@@ -1,5 +1,5 @@
 // Package xlsx lets Sumac read and write Excel workbooks. It is a package of its own
-// so that programs which do not need them link no ZIP or XML code.
+// so that programs which do not need them do not link their code.
 package xlsx
 
 import (

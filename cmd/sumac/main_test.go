@@ -78,7 +78,8 @@ func TestStatusLineErasesItsBar(t *testing.T) {
 
 func TestComplete(t *testing.T) {
 	t.Chdir(t.TempDir())
-	if err := errors.Join(os.Mkdir("sub", 0o777), os.WriteFile("sub/trips.csv", []byte("zone,zone name\n1,a\n"), 0o666)); err != nil {
+	if err := errors.Join(os.Mkdir("sub", 0o777), os.WriteFile("sub/trips.csv", []byte("zone,zone name\n1,a\n"), 0o666),
+		os.WriteFile("events.jsonl", []byte(`{"user":{"address":{"city":"Oslo"}}}`+"\n"), 0o666)); err != nil {
 		t.Fatal(err)
 	}
 	db, err := sumac.Open()
@@ -95,7 +96,14 @@ func TestComplete(t *testing.T) {
 		{"SELECT stddev_p", "", "stddev_pop("},
 		{"SELEC", "", "SELECT"},
 		{"FROM 'su", "", "sub/"},
-		{"FROM 'sub/t", "", "sub/trips.csv"},
+		{"FROM 'sub/t", "", "sub/trips.csv'"},
+		{"FROM 'sub/t", "'", "sub/trips.csv"},
+		{"SELECT 'it''s', t.zo", " FROM 'sub/*.csv' t", "zone"},
+		{"FROM 'events.jsonl' WHERE user.a", "", "user.address.city"},
+		{".sch", "", ".schema"},
+		{".read sub/t", "", "sub/trips.csv"},
+		{".mode v", "", "vertical"},
+		{".help stddev_p", "", "stddev_pop"},
 		{"FROM 'sub/trips.csv' WHERE zo", "", "zone"},
 		{`SELECT "zo`, " FROM 'sub/trips.csv'", `"zone name"`},
 	} {

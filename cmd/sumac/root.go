@@ -24,8 +24,9 @@ var version string
 // limit on SQL text, which is therefore what refuses a script cut short here.
 const maxScript = 32 << 20
 
-const about = `Sumac answers SQL queries over CSV, JSON, Parquet and Arrow files. Every
-aggregate is exact, so the output is the same at any number of threads.
+const about = `Sumac answers SQL queries over CSV, JSON, Parquet, Arrow and Excel files, on
+disk, on the web or in S3. Every aggregate is exact, so the output is the same
+at any number of threads.
 
 With no SQL and no -f, it starts a shell on a terminal, and otherwise reads
 the SQL from standard input.
@@ -85,12 +86,7 @@ func runRoot(s *settings, file string, args []string) error {
 		}
 		return runScript(s, sql)
 	}
-	f, err := os.Open(file)
-	if err != nil {
-		return err
-	}
-	sql, err := readScript(f)
-	_ = f.Close() // only read from
+	sql, err := readScriptFile(file)
 	if err != nil {
 		return err
 	}
@@ -104,6 +100,15 @@ func looksLikeFile(arg string) bool {
 	}
 	_, err := os.Stat(arg)
 	return err == nil
+}
+
+func readScriptFile(path string) (string, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close() //nolint:errcheck // it was only read
+	return readScript(f)
 }
 
 // readScript reads SQL as editors save it: a byte order mark is dropped, and

@@ -11,7 +11,6 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/objstore"
-	parser "github.com/sumac/sumac/internal/sql"
 )
 
 // session is an open database and the way its results are shown.
@@ -54,6 +53,9 @@ func (x *session) script(ctx context.Context, sql string) error {
 	run := func(write func(*sumac.Rows) error) error {
 		results := 0
 		err := x.statements(ctx, sql, func(rows *sumac.Rows) error {
+			if len(rows.Columns()) == 0 {
+				return nil
+			}
 			if results++; results > 1 && (x.output != "" || isBinary(x.format)) {
 				return errors.New("a file holds one result, but the SQL gives more; write each with COPY (...) TO 'file'")
 			}
@@ -69,9 +71,8 @@ func (x *session) script(ctx context.Context, sql string) error {
 	}
 	// A later statement may yet fail, and then the output file must be as it was.
 	if format.Scheme(x.output) != "" {
-		statements, _ := parser.Parse(sql) // running them reports a syntax error
 		return run(func(rows *sumac.Rows) error {
-			if x.finished+1 < len(statements) {
+			if x.finished+1 < len(verbs(sql)) {
 				return errors.New("with a URL for -o, the query must be the last statement; or write it with COPY (...) TO 'url'")
 			}
 			return x.write(rows)
@@ -82,7 +83,7 @@ func (x *session) script(ctx context.Context, sql string) error {
 	})
 }
 
-// statements runs each statement in turn and hands its result, if any, to write.
+// statements runs each statement in turn and hands its rows, which may have no columns, to write.
 func (x *session) statements(ctx context.Context, sql string, write func(*sumac.Rows) error) error {
 	start := x.status.begin()
 	defer x.status.end()
@@ -90,10 +91,8 @@ func (x *session) statements(ctx context.Context, sql string, write func(*sumac.
 		if err != nil {
 			return err
 		}
-		if len(rows.Columns()) > 0 {
-			if err := write(rows); err != nil {
-				return err
-			}
+		if err := write(rows); err != nil {
+			return err
 		}
 		x.finish(start)
 		start = x.status.begin()
@@ -121,7 +120,7 @@ func (x *session) write(rows *sumac.Rows) error {
 // staged has produce write a file of the same name as path in a hidden place, and
 // moves that file to path only if produce succeeds.
 func staged(path string, produce func(path string) error) error {
-	s, err := objstore.Stage(path)
+	s, err := objstore.Stage(expandHome(path))
 	if err != nil {
 		return err
 	}
@@ -140,3 +139,5 @@ type renamedError struct {
 
 func (e renamedError) Error() string { return strings.ReplaceAll(e.cause.Error(), e.draft, e.path) }
 func (e renamedError) Unwrap() error { return e.cause }
+
+func expandHome(path string) string { return objstore.Stores{}.Expand(path) }

@@ -19,7 +19,7 @@ import (
 // maxThreads keeps a slip of the finger from starting millions of workers.
 const maxThreads = 1024
 
-var formats = []string{"table", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows", "xlsx"}
+var formats = []string{"table", "vertical", "csv", "tsv", "json", "jsonl", "markdown", "bars", "parquet", "arrow", "arrows", "xlsx"}
 
 func isBinary(format string) bool {
 	return format == "parquet" || format == "xlsx" || strings.HasPrefix(format, "arrow")
@@ -121,7 +121,8 @@ func (s *settings) layout() sumac.Output {
 	fallback := "csv"
 	if isTerminal(os.Stdout) {
 		fallback = "table"
-		out.Width, out.MaxRows = terminalWidth(os.Stdout), int(min(s.maxRows, math.MaxInt32))
+		out.Width, _ = terminalSize(os.Stdout)
+		out.MaxRows, out.Terminal, out.Color = int(min(s.maxRows, math.MaxInt32)), true, wantsColor()
 	}
 	if out.Format == "" {
 		out.Format = fallback

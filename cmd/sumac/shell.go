@@ -8,40 +8,28 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"unicode"
 
 	"github.com/reeflective/readline"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/format"
 )
 
-const shellHelp = `End each statement with a semicolon. Some to start with:
-
-  FROM 'sales.csv' LIMIT 5;
-  SUMMARIZE FROM 'sales.csv';
-  SELECT shop, sum(amount) FROM 'sales.csv' GROUP BY shop;
-  CREATE TABLE sales AS FROM 'sales.csv';
-  SHOW TABLES;
-
-  .format NAME    table, csv, tsv, json, jsonl, markdown or bars
-  .rows N         show at most N rows of a table or chart; 0 shows all
-  .timer on|off   print each statement's time
-  .help           show this
-  .quit           leave; so does Ctrl-D
-
-Tab completes names and, inside quotes, paths. Up and Ctrl-R recall history.
-Ctrl-C cancels the running query, or clears the line.
-`
-
-// errQuit ends the shell at the user's request.
-var errQuit = errors.New("quit")
+// shell is a session at a terminal.
+type shell struct {
+	*session
+	paging  bool
+	file    string // that .output names
+	written bool   // the file has a result
+	depth   int    // of .read
+}
 
 // runShell reads and runs statements until the user leaves.
 func runShell(s *settings) (err error) {
 	if s.output != "" {
-		return usagef("-o needs SQL to run; in the shell, use COPY (...) TO 'file'")
+		return usagef("-o needs SQL to run; in the shell, use .output or COPY (...) TO 'file'")
 	}
 	if !isTerminal(os.Stdout) {
 		return usagef("no SQL to run, and no terminal to show the shell on")
@@ -55,7 +43,7 @@ func runShell(s *settings) (err error) {
 	// An interrupt that comes just after a query has ended must not end the shell.
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 
-	editor := newEditor(x.db)
+	sh, editor := &shell{session: x, paging: true}, newEditor(x.db)
 	fmt.Printf("Sumac %s. End statements with ; and type .help for help.\n", buildVersion())
 	for {
 		line, err := editor.Readline()
@@ -67,7 +55,9 @@ func runShell(s *settings) (err error) {
 		case err != nil:
 			return err
 		}
-		switch err := x.obey(line); {
+		switch stop, err := sh.obey(line); {
+		case stop:
+			return context.Canceled
 		case errors.Is(err, errQuit):
 			return nil
 		case errors.Is(err, context.Canceled):
@@ -78,13 +68,73 @@ func runShell(s *settings) (err error) {
 	}
 }
 
+// obey runs one entry. An interrupt cancels it, and the other stopSignals the shell too.
+func (sh *shell) obey(entry string) (stop bool, err error) {
+	ending, release := signal.NotifyContext(context.Background(), stopSignals()[1:]...)
+	defer release()
+	ctx, cancel := signal.NotifyContext(ending, os.Interrupt)
+	defer cancel()
+	if name, argument := splitCommand(entry); name != "" {
+		err = sh.command(ctx, name, argument)
+	} else {
+		err = sh.run(ctx, entry)
+	}
+	return ending.Err() != nil, err
+}
+
+// changes says what each kind of statement does to the rows that it counts.
+var changes = map[string]string{"INSERT": "inserted", "UPDATE": "updated", "DELETE": "deleted", "MERGE": "changed", "COPY": "written"}
+
+// run runs statements, and shows the result of each or how many rows it changed.
+func (sh *shell) run(ctx context.Context, sql string) error {
+	first, before := verbs(sql), sh.finished
+	if first == nil {
+		return nil
+	}
+	return sh.statements(ctx, sql, func(rows *sumac.Rows) error {
+		if len(rows.Columns()) > 0 {
+			return sh.show(rows)
+		}
+		verb, n := first[min(sh.finished-before, len(first)-1)], rows.Affected()
+		change := changes[verb]
+		if change == "" && n > 0 {
+			change = map[bool]string{true: "stored", false: "changed"}[verb == "CREATE"]
+		}
+		if change != "" {
+			sh.status.end()
+			fmt.Printf("%d %s %s\n", n, map[bool]string{true: "row", false: "rows"}[n == 1], change)
+		}
+		return nil
+	})
+}
+
+func (sh *shell) show(rows *sumac.Rows) error {
+	switch {
+	case sh.file != "":
+		return sh.save(rows)
+	case !sh.paging:
+		return sh.write(rows)
+	}
+	p := newPager(sh.status.yieldTo(os.Stdout))
+	return p.finish(rows.Write(p, sh.layout()))
+}
+
 func newEditor(db *sumac.DB) *readline.Shell {
 	editor := readline.NewShell()
-	editor.Prompt.Primary(func() string { return "sumac> " })
+	editor.Prompt.Primary(func() string { return prompt })
 	editor.AcceptMultiline = func(line []rune) bool {
 		text := string(line)
-		return strings.TrimSpace(text) == "" || shellCommand(text) != nil || sumac.Complete(text)
+		name, _ := splitCommand(text)
+		return strings.TrimSpace(text) == "" || name != "" || sumac.Complete(text)
 	}
+	var keywords map[string]bool
+	if wantsColor() {
+		keywords = map[string]bool{}
+		for _, keyword := range db.Names().Keywords {
+			keywords[keyword] = true
+		}
+	}
+	editor.SyntaxHighlighter = func(line []rune) string { return decorate(string(line), keywords) }
 	editor.Completer = func(line []rune, cursor int) readline.Completions {
 		return offer(complete(db, string(line[:cursor]), string(line[cursor:])))
 	}
@@ -101,9 +151,32 @@ func newEditor(db *sumac.DB) *readline.Shell {
 		_ = editor.Config.Set(name, on) // never fails
 	}
 	if path := historyPath(); path != "" {
-		editor.History.AddFromFile("history", path)
+		file, _ := readline.NewHistoryFromFile(path) // one that does not exist yet is empty
+		editor.History.Add("history", &history{History: file, whole: map[int]string{}})
 	}
 	return editor
+}
+
+// history keeps the secrets of URLs out of a history file. Until the shell ends, their
+// entries are recalled whole.
+type history struct {
+	readline.History
+	whole map[int]string
+}
+
+func (h *history) Write(entry string) (int, error) {
+	n, err := h.History.Write(format.Redact(entry))
+	if entry = strings.TrimSpace(entry); entry != "" {
+		h.whole[h.Len()-1] = entry
+	}
+	return n, err
+}
+
+func (h *history) GetLine(i int) (string, error) {
+	if entry, ok := h.whole[i]; ok {
+		return entry, nil
+	}
+	return h.History.GetLine(i)
 }
 
 // offer hands the editor only the ASCII end of what was typed. It erases as many
@@ -131,66 +204,4 @@ func historyPath() string {
 		return ""
 	}
 	return filepath.Join(home, ".sumac_history")
-}
-
-// shellCommand returns the words of a line meant for the shell itself, and nil
-// for SQL. The words that a newcomer tries first work without the dot.
-func shellCommand(line string) []string {
-	words := strings.Fields(strings.ToLower(strings.TrimRight(line, "; \t\r\n")))
-	switch {
-	case len(words) == 0:
-		return nil
-	case strings.HasPrefix(words[0], "."), strings.HasPrefix(words[0], `\`):
-		return words
-	case len(words) == 1 && (words[0] == "help" || words[0] == "quit" || words[0] == "exit"):
-		return []string{"." + words[0]}
-	}
-	return nil
-}
-
-// obey runs one entry typed at the shell.
-func (x *session) obey(line string) error {
-	if words := shellCommand(line); words != nil {
-		return x.set(words[0], strings.Join(words[1:], " "))
-	}
-	if strings.TrimSpace(line) == "" {
-		return nil
-	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	defer stop()
-	return x.script(ctx, line)
-}
-
-// set carries out a dot command.
-func (s *settings) set(command, value string) error {
-	switch command {
-	case ".quit", ".exit", `\q`:
-		return errQuit
-	case ".help":
-		fmt.Print(shellHelp)
-	case ".format":
-		if value == "" {
-			return errors.New(".format takes a name; .help lists them")
-		}
-		if err := s.checkFormat(value); err != nil {
-			return err
-		}
-		s.format = value
-	case ".rows":
-		n, err := strconv.ParseUint(value, 10, 31)
-		if err != nil {
-			return errors.New(".rows takes a number")
-		}
-		s.maxRows = uint(n)
-	case ".timer":
-		if value != "on" && value != "off" {
-			return errors.New(".timer takes on or off")
-		}
-		s.timer = value == "on"
-	case ".tables", ".schema", `\d`, `\dt`:
-		return errors.New("SHOW TABLES; lists the tables, and DESCRIBE name; the columns of one")
-	default:
-		return fmt.Errorf("unknown command %q; .help lists them", command)
-	}
-	return nil
 }

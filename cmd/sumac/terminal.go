@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -21,13 +22,20 @@ const (
 
 func isTerminal(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
-// terminalWidth returns the columns of a terminal, or zero if unknown.
-func terminalWidth(f *os.File) int {
-	width, _, err := term.GetSize(int(f.Fd()))
+// terminalSize returns the columns and lines of a terminal, or zeros if unknown.
+func terminalSize(f *os.File) (width, height int) {
+	width, height, err := term.GetSize(int(f.Fd()))
 	if err != nil {
-		return 0
+		return 0, 0
 	}
-	return width
+	return width, height
+}
+
+// wantsColor reports whether what goes to a terminal may be in colour. Of the consoles
+// of Windows, only those that say what they are take escape sequences unasked.
+func wantsColor() bool {
+	known := runtime.GOOS != "windows" || os.Getenv("TERM")+os.Getenv("WT_SESSION") != ""
+	return known && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
 }
 
 // printable escapes what a terminal would act on, since messages quote file
@@ -59,7 +67,10 @@ type statusLine struct {
 }
 
 func newStatusLine(f *os.File) *statusLine {
-	return &statusLine{w: f, visible: isTerminal(f), width: func() int { return terminalWidth(f) }}
+	return &statusLine{w: f, visible: isTerminal(f), width: func() int {
+		width, _ := terminalSize(f)
+		return width
+	}}
 }
 
 // begin starts a statement, and returns the time.

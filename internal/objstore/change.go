@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/pool"
@@ -108,7 +109,9 @@ type change struct {
 	made      bool // the folder was not there before
 	stage     *stage
 	remove    []string
-	files     []string
+
+	mu    sync.Mutex
+	files []string
 }
 
 // Recover settles any change to a local folder that a kill interrupted. It comes
@@ -140,6 +143,8 @@ func (c *change) Create(name string) (io.WriteCloser, error) {
 	if err != nil {
 		return nil, cannotWrite(c.dir+name, err)
 	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	c.files = append(c.files, path)
 	return member{&draft{path: c.dir + name, file: f}}, nil
 }

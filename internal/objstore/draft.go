@@ -11,6 +11,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/term"
+
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 )
@@ -132,6 +134,8 @@ func cannotWrite(path string, err error) error {
 }
 
 func (d *draft) Direct() bool { return d.direct }
+
+func (d *draft) Terminal() bool { return d.direct && term.IsTerminal(int(d.file.Fd())) }
 
 func (d *draft) Write(p []byte) (int, error) {
 	n, err := d.file.Write(p)

@@ -70,12 +70,15 @@ type Draft interface {
 	// Direct reports that this is a device, a pipe or a descriptor, so that what is
 	// written cannot be taken back.
 	Direct() bool
+	// Terminal reports that a person is reading it.
+	Terminal() bool
 }
 
 // Change is files that are being added to a folder.
 type Change interface {
 	Pending
-	// Create starts a file at a path within the folder. It is closed before Publish.
+	// Create starts a file at a path within the folder. Workers call it concurrently,
+	// and close their files before Publish.
 	Create(name string) (io.WriteCloser, error)
 	// Reuses reports whether a new file may have the path of one that is removed.
 	Reuses() bool

@@ -184,6 +184,27 @@ func setDecimalSeparator(o *Options, g format.Option) string {
 	return ""
 }
 
+// extensionsOf returns a path's extension, and the compression that one after it names.
+func extensionsOf(path string) (ext, packed string) {
+	name := strings.ToLower(format.Display(path))
+	for compression, extension := range extensionOfCompression {
+		if strings.HasSuffix(name, extension) {
+			packed = compression
+		}
+	}
+	return filepath.Ext(strings.TrimSuffix(name, extensionOfCompression[packed])), packed
+}
+
+// FormatOf returns the format that a path's extension calls for, if any, and whether
+// the file is local and uncompressed, so that more text could be added to it.
+func FormatOf(path string) (name string, appendable bool) {
+	ext, packed := extensionsOf(path)
+	if ext != "" && ext != ".txt" {
+		name = formatOfExtension[ext]
+	}
+	return name, packed == "" && format.Scheme(path) == ""
+}
+
 // resolve fills in what a path's extensions say, and checks the options against the format.
 func (o *Options) resolve(path string) error {
 	place := func(e *fault.Error) error { return e.In(format.Display(path), 0, "") }
@@ -194,13 +215,7 @@ func (o *Options) resolve(path string) error {
 	case "uncompressed":
 		o.Compression = "none"
 	}
-	name, packed := strings.ToLower(format.Display(path)), ""
-	for compression, extension := range extensionOfCompression {
-		if strings.HasSuffix(name, extension) {
-			packed = compression
-		}
-	}
-	ext := filepath.Ext(strings.TrimSuffix(name, extensionOfCompression[packed]))
+	ext, packed := extensionsOf(path)
 	if o.Format = cmp.Or(o.Format, formatOfExtension[ext]); o.Format == "" {
 		return place(fault.New(fault.Unsupported, "no output format goes by the extension %q; name the format", ext))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/files"
@@ -133,6 +134,10 @@ func (x Writer) Create(path string, o Options, schema []types.Field) (*Draft, er
 	d, err := store.Create(x.Env, path)
 	if err != nil {
 		return nil, err
+	}
+	if o.Terminal = d.Terminal(); o.Terminal && (files.IsBinary(o.Format) || o.Compression != "none") {
+		d.Discard()
+		return nil, fault.New(fault.Unsupported, "this is a terminal, and the output is binary").In(path, 0, "")
 	}
 	return &Draft{d, d.Direct(), func(rows flow.Stream) (int64, error) { return x.Write(d, o, schema, rows) }}, nil
 }

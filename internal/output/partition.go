@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math/big"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/objstore"
+	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -24,7 +26,7 @@ import (
 const maxName = 255
 
 // partitioner writes a folder. It sorts the rows by their keys, which spills as any
-// sort does, so that one file is open at a time however many partitions there are,
+// sort does, so that a worker has one file open however many partitions there are,
 // and each has its rows in the order of the result.
 type partitioner struct {
 	Writer
@@ -34,9 +36,13 @@ type partitioner struct {
 	stem          string // of the files' names
 	schema        []types.Field
 	keys, payload []int // columns
+}
 
-	files map[string]int // how many each folder has
-	open  *partition
+// splitter is one worker's part of that.
+type splitter struct {
+	*partitioner
+	pool *pool.Pool // for the sink's own work
+	open *partition
 }
 
 // partition is the file that is being written.
@@ -48,7 +54,7 @@ type partition struct {
 }
 
 func (x Writer) createFolder(store objstore.Store, path string, o Options, schema []types.Field) (*Draft, error) {
-	p := &partitioner{Writer: x, options: o, path: format.Display(path), stem: "data", schema: schema, files: map[string]int{}}
+	p := &partitioner{Writer: x, options: o, path: format.Display(path), stem: "data", schema: schema}
 	if err := p.findKeys(); err != nil {
 		return nil, err
 	}
@@ -159,14 +165,24 @@ func (p *partitioner) fill(rows flow.Stream) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	r := sorted.Reader()
-	defer r.Close()
-	r.Open(0, sorted.Pieces())
-	defer p.abandon()
-	if err := p.Verify(p.split(r, spec.Codec)); err != nil {
-		return 0, err
-	}
-	return sorted.Rows(), p.finish()
+	// A sink holds a block of rows and a compressed row group, and a reader its piece.
+	const sinkBytes, sinksPerShare = 24 << 20, 3
+	workers := min(sorted.Morsels(), p.Env.Pool.Threads(), int(max(1, p.Env.Mem.Share()/sinksPerShare/int64(sinkBytes+sorted.PieceBytes()))))
+	err = p.Env.Pool.For(sorted.Morsels(), workers, func(_, morsel int) error {
+		w := &splitter{partitioner: p, pool: p.Env.Pool}
+		if workers == p.Env.Pool.Threads() { // they are all busy
+			w.pool = pool.New(p.Env.Ctx, 1)
+		}
+		r := sorted.Reader()
+		defer r.Close()
+		defer w.abandon()
+		r.Open(sorted.Morsel(morsel))
+		if err := w.split(r, spec.Codec); err != nil {
+			return err
+		}
+		return w.finish()
+	})
+	return sorted.Rows(), p.Verify(err)
 }
 
 func (p *partitioner) sort(s *sorter.Sorter, codec *key.Codec, rows flow.Stream) error {
@@ -198,7 +214,7 @@ func (p *partitioner) sort(s *sorter.Sorter, codec *key.Codec, rows flow.Stream)
 }
 
 // split starts a file wherever the sorted rows come to a new key.
-func (p *partitioner) split(r *sorter.Reader, codec *key.Codec) error {
+func (p *splitter) split(r *sorter.Reader, codec *key.Codec) error {
 	var starts []uint32
 	var decoded key.Buffer
 	bufs, part := make([]vec.Buffer, len(p.payload)), vec.Batch{Cols: make([]*vec.Vector, len(p.payload))}
@@ -229,10 +245,8 @@ func (p *partitioner) split(r *sorter.Reader, codec *key.Codec) error {
 			if err := write(b, lo, int(start)); err != nil {
 				return err
 			}
-			if lo = int(start); err == nil {
-				err = p.start(keys, lo)
-			}
-			if err != nil {
+			lo = int(start)
+			if err := p.start(keys, lo); err != nil {
 				return err
 			}
 		}
@@ -243,30 +257,27 @@ func (p *partitioner) split(r *sorter.Reader, codec *key.Codec) error {
 }
 
 // start finishes the open file, and opens that of a row's keys.
-func (p *partitioner) start(keys []*vec.Vector, row int) (err error) {
+func (p *splitter) start(keys []*vec.Vector, row int) (err error) {
 	if err := p.finish(); err != nil {
 		return err
 	}
 	if err := p.Env.Ctx.Err(); err != nil {
 		return err
 	}
-	dir, err := p.folder(keys, row)
+	dir, number, err := p.folder(keys, row)
 	if err != nil {
 		return err
 	}
-	// Two keys can share a folder: NULL and the empty text, and on some disks a and A.
-	number := p.files[strings.ToLower(dir)]
-	p.files[strings.ToLower(dir)]++
-	const bookkeeping = 256
-	if err := p.Env.Mem.Reserve(int64(3*len(dir) + bookkeeping)); err != nil {
+	const bookkeeping = 256 // of the change, for each file
+	if err := p.Env.Mem.Reserve(int64(2*len(dir) + bookkeeping)); err != nil {
 		return err
 	}
 	f := &partition{env: *p.Env}
-	if f.file, err = p.change.Create(fmt.Sprintf("%s%s_%d%s", dir, p.stem, number, p.options.extension())); err != nil {
+	if f.file, err = p.change.Create(fmt.Sprintf("%s%s_%s%s", dir, p.stem, number, p.options.extension())); err != nil {
 		return err
 	}
 	// A sink's memory is given back when its account closes.
-	f.env.Mem, p.open = p.Env.Mem.Budget().Open(), f
+	f.env.Mem, f.env.Pool, p.open = p.Env.Mem.Budget().Open(), p.pool, f
 	fields := make([]types.Field, len(p.payload))
 	for i, c := range p.payload {
 		fields[i] = p.schema[c]
@@ -277,7 +288,7 @@ func (p *partitioner) start(keys []*vec.Vector, row int) (err error) {
 	return err
 }
 
-func (p *partitioner) finish() error {
+func (p *splitter) finish() error {
 	f := p.open
 	if f == nil {
 		return nil
@@ -294,16 +305,18 @@ func (p *partitioner) finish() error {
 	return f.file.Close()
 }
 
-func (p *partitioner) abandon() {
+func (p *splitter) abandon() {
 	if p.open != nil {
 		_ = p.open.file.Close() // it is about to be discarded
 		p.open.env.Mem.Close()
 	}
 }
 
-// folder returns the path, with a slash at its end, that a row's keys name.
-func (p *partitioner) folder(keys []*vec.Vector, row int) (string, error) {
+// folder returns the path, with a slash at its end, that a row's keys name. NULL
+// and the empty text share a folder, so the file's number has a bit for each that is empty.
+func (p *partitioner) folder(keys []*vec.Vector, row int) (string, *big.Int, error) {
 	var path []byte
+	number := new(big.Int)
 	for k, v := range keys {
 		name, start := p.schema[p.keys[k]].Name, len(path)
 		if strings.HasPrefix(name, ".") { // readers would take the folder for hidden
@@ -315,6 +328,7 @@ func (p *partitioner) folder(keys []*vec.Vector, row int) (string, error) {
 		text := ""
 		if !v.IsNull(row) {
 			if text = string(vec.AppendText(nil, v, row)); text == "" {
+				number.SetBit(number, k, 1)
 				p.Env.Notice(fmt.Sprintf("the empty text in %q is written as the partition of NULL, as Hive and Spark do", name))
 			}
 		}
@@ -327,11 +341,11 @@ func (p *partitioner) folder(keys []*vec.Vector, row int) (string, error) {
 			path = appendEscaped(path, text)
 		}
 		if len(path)-start > maxName || name == "" {
-			return "", fault.New(fault.Value, "%.40q cannot name a folder: with its key it takes %d bytes, and the most is %d", text, len(path)-start, maxName).In(p.path, 0, name)
+			return "", nil, fault.New(fault.Value, "%.40q cannot name a folder: with its key it takes %d bytes, and the most is %d", text, len(path)-start, maxName).In(p.path, 0, name)
 		}
 		path = append(path, '/')
 	}
-	return string(path), nil
+	return string(path), number, nil
 }
 
 // appendEscaped writes as %XX what Hive does on any system, so that a name means the

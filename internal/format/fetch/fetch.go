@@ -22,13 +22,13 @@ const (
 	requests = 32
 	// A gap is fetched rather than skipped if it is at most maxGap, and at most
 	// 1/gapsPerPiece of the bytes wanted beside it, which bounds the waste.
-	maxGap, gapsPerPiece = 1 << 20, 8
+	maxGap, gapsPerPiece = 64 << 10, 8
 	// anyGap is not worth a request, however little is beside it.
 	anyGap             = 1 << 10
 	minPiece, maxPiece = 64 << 10, 4 << 20
 	// The window is what may be held ahead. It opens from firstWindow as the reader
 	// goes on, so that one that stops early has wasted little.
-	firstWindow, maxWindow = 1 << 20, 256 << 20
+	firstWindow, maxWindow = 4 << 20, 256 << 20
 	windowGrowth           = 8
 	windowsPerShare        = 8
 )
@@ -47,9 +47,19 @@ type piece struct {
 	unread  int64         // of the bytes that were asked for, which leaves out gaps
 	skipped bool          // it will never be fetched, or is no longer held
 	done    chan struct{} // nil until it is started
-	data    []byte
+	data    *[]byte
+	readers int // that are copying from data
 	err     error
 }
+
+// buffers holds those of pieces that have been read, by their size in units of
+// bufferUnit. Fresh memory would cost more than receiving the bytes does.
+var buffers [maxPiece/bufferUnit + 1]sync.Pool
+
+const bufferUnit = 16 << 10
+
+// room is what a piece's buffer takes.
+func (p *piece) room() int64 { return (p.Len + bufferUnit - 1) &^ (bufferUnit - 1) }
 
 // Ahead fetches spans before they are read. It is safe for concurrent use.
 type Ahead struct {
@@ -124,21 +134,24 @@ func (a *Ahead) advance() {
 	}
 }
 
-// start requests a piece if that keeps what is held within room. The lock is held.
-func (a *Ahead) start(p *piece, room int64) bool {
-	if a.closed || a.held+p.Len > room || a.env.Mem.Critical() || a.env.Mem.Reserve(p.Len) != nil {
+// start requests a piece if that keeps what is held within a window. The lock is held.
+func (a *Ahead) start(p *piece, window int64) bool {
+	if a.closed || a.held+p.room() > window || a.env.Mem.Critical() || a.env.Mem.Reserve(p.room()) != nil {
 		return false
 	}
 	h, err := a.files[p.File].Open()
 	if err != nil { // the reader will meet it too
-		a.env.Mem.Release(p.Len)
+		a.env.Mem.Release(p.room())
 		return false
 	}
-	a.held, a.active[p], p.done = a.held+p.Len, h, make(chan struct{})
+	a.held, a.active[p], p.done = a.held+p.room(), h, make(chan struct{})
 	a.wg.Go(func() {
-		data := make([]byte, p.Len)
-		n, err := h.ReadAt(data, p.Off)
-		if n == len(data) {
+		data, ok := buffers[p.room()/bufferUnit].Get().(*[]byte)
+		if !ok {
+			data = new(make([]byte, p.room()))
+		}
+		n, err := h.ReadAt((*data)[:p.Len], p.Off)
+		if int64(n) == p.Len {
 			err = nil
 		}
 		_ = h.Close() // it was only read
@@ -162,26 +175,25 @@ func (a *Ahead) take(p *piece, dst []byte, off int64) (bool, error) {
 	}
 	a.read += int64(len(dst))
 	a.advance()
-	done := p.done
-	a.mu.Unlock()
-	if done == nil {
+	if p.skipped {
+		a.mu.Unlock()
 		return false, nil
 	}
-	<-done
+	p.readers++
+	a.mu.Unlock()
+	if <-p.done; p.err == nil {
+		copy(dst, (*p.data)[off-p.Off:])
+	}
 
 	a.mu.Lock()
-	data := p.data
-	if p.unread -= int64(len(dst)); p.unread <= 0 && !p.skipped {
-		a.env.Mem.Release(p.Len)
-		a.held, p.data, p.skipped = a.held-p.Len, nil, true
+	defer a.mu.Unlock()
+	if p.readers, p.unread = p.readers-1, p.unread-int64(len(dst)); p.unread <= 0 && p.readers == 0 {
+		buffers[p.room()/bufferUnit].Put(p.data)
+		a.env.Mem.Release(p.room())
+		a.held, p.data, p.skipped = a.held-p.room(), nil, true
 		a.advance()
 	}
-	a.mu.Unlock()
-	if data == nil || p.err != nil {
-		return false, p.err
-	}
-	copy(dst, data[off-p.Off:])
-	return true, nil
+	return true, p.err
 }
 
 type handle struct {

@@ -27,6 +27,7 @@ type pathColumn struct {
 	values  []vec.Value
 	spelled []vec.Value // the same as text
 	whyText string
+	padded  bool // some number has a leading zero
 }
 
 type hiveOptions struct {
@@ -106,7 +107,7 @@ func (k *pathColumn) guess() {
 	texts, null := make([]string, len(k.spelled)), make([]bool, len(k.spelled))
 	for i, x := range k.spelled {
 		if texts[i], null[i] = x.Text, x.Null; len(x.Text) == 2 && x.Text[0] == '0' && '0' <= x.Text[1] && x.Text[1] <= '9' {
-			texts[i] = x.Text[1:]
+			texts[i], k.padded = x.Text[1:], true
 		}
 	}
 	t, values := infer.Values(texts, null)
@@ -130,6 +131,16 @@ func (k *pathColumn) guess() {
 		first[identityOf(x)] = spelled
 	}
 	k.Type, k.values, k.whyText = t, values, ""
+}
+
+// respell makes text again of the padded keys that the query gives to a text function,
+// which must see 09 rather than 9.
+func (s *source) respell() {
+	for i := range s.keys {
+		if k := &s.keys[i]; k.padded && s.uses[strings.ToLower(k.Name)]&(format.AsText|format.OnlyAsText) != 0 {
+			k.Type, k.values, k.whyText = types.Of(types.Varchar), k.spelled, "it is a folder's key that the query also uses as text"
+		}
+	}
 }
 
 // identity is equal for two values of one scalar type just if they are one key.

@@ -186,6 +186,7 @@ func (s *source) stale(columns []int) bool {
 func (s *source) Schema() []types.Field { return s.fields }
 
 func (s *source) Settle(env *flow.Env, columns []int) (changed bool, err error) {
+	s.respell()
 	switch s.stage {
 	case sampled:
 		data := slices.Clone(s.fields)

@@ -135,12 +135,18 @@ var writtenCodecs = map[string]pq.CompressionCodec{
 	"lz4": pq.Lz4Raw, "lz4_raw": pq.Lz4Raw, "none": pq.Uncompressed,
 }
 
+// zstdEncoders outlive a file, since making one costs more than a small file does.
+var zstdEncoders = sync.Pool{New: func() any {
+	e, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), // the options are valid
+		zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	return e
+}}
+
 // compressorBytes is about what the tables of a compressor take.
 const compressorBytes = 512 << 10
 
 // compressor holds the compressors that are worth reusing.
 type compressor struct {
-	zstd   *zstd.Encoder
 	lz4    *lz4.Compressor
 	stream interface {
 		io.WriteCloser
@@ -156,14 +162,9 @@ func (c *compressor) encode(codec pq.CompressionCodec, dst, src []byte) (_ []byt
 	case pq.Snappy:
 		return s2.EncodeSnappy(dst[:cap(dst)], src), nil
 	case pq.Zstd:
-		if c.zstd == nil {
-			c.zstd, err = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-				zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
-			if err != nil {
-				return nil, err
-			}
-		}
-		return c.zstd.EncodeAll(src, dst[:0]), nil
+		e := zstdEncoders.Get().(*zstd.Encoder)
+		defer zstdEncoders.Put(e)
+		return e.EncodeAll(src, dst[:0]), nil
 	case pq.Lz4Raw:
 		if c.lz4 == nil {
 			c.lz4 = new(lz4.Compressor)

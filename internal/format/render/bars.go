@@ -76,7 +76,7 @@ func (b *bars) Finish() error {
 
 // arrange gives the cells up to two thirds of the width, and the bars the rest.
 func (b *bars) arrange() (slots []slot, span int, err error) {
-	if slots, err = b.slots(); err != nil {
+	if slots, err = b.slots(false, b.names()); err != nil {
 		return nil, 0, err
 	}
 	span = cmp.Or(b.opts.Width, chartWidth) - len(gutter)*len(slots)
@@ -92,7 +92,7 @@ func (b *bars) labels(slots []slot, cells [][]byte) {
 		if c > 0 {
 			b.out.text(gutter)
 		}
-		b.out.cell(cells[c], s.width, s.right)
+		b.out.cell(cells[c], s.width, s.right, styleOf(cells[c]))
 	}
 }
 

@@ -25,13 +25,14 @@ type quoting struct {
 	quote, escape  byte
 	null           string
 	// careful is set unless numbers and times can be written just as they print.
-	careful bool
-	dialect Dialect
+	careful  bool
+	terminal bool
+	dialect  Dialect
 }
 
 func newDelimited(env *flow.Env, w io.Writer, schema []types.Field, delim string, opts Options) *stream {
 	delim, quote := cmp.Or(opts.Delimiter, delim), cmp.Or(opts.Quote, `"`)
-	q := &quoting{escapeFormulas: opts.EscapeFormulas, quote: quote[0], escape: cmp.Or(opts.Escape, quote)[0], null: opts.Null, dialect: opts.Dialect}
+	q := &quoting{escapeFormulas: opts.EscapeFormulas, quote: quote[0], escape: cmp.Or(opts.Escape, quote)[0], null: opts.Null, dialect: opts.Dialect, terminal: opts.Terminal}
 	// Any byte of a longer delimiter counts, since a field could complete one with its neighbour.
 	special := append([]byte(delim), q.quote, q.escape, '\n', '\r')
 	if len(schema) == 1 || opts.EscapeFormulas {
@@ -76,7 +77,11 @@ func (q *quoting) appendValue(dst []byte, cell *[]byte, v *vec.Vector, i int) []
 }
 
 func (q *quoting) appendField(dst, text []byte) []byte {
-	return q.appendQuoted(dst, text, q.escapeFormulas && startsFormula(text))
+	formula := q.escapeFormulas && startsFormula(text)
+	if q.terminal {
+		text = appendPrintable(nil, text)
+	}
+	return q.appendQuoted(dst, text, formula)
 }
 
 func (q *quoting) appendQuoted(dst, text []byte, formula bool) []byte {

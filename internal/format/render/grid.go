@@ -1,8 +1,10 @@
 package render
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 )
 
 const (
@@ -16,28 +18,53 @@ const (
 type grid struct{ *held }
 
 func (g *grid) Finish() error {
-	slots, err := g.slots()
+	headings := [][][]byte{g.names()}
+	if g.opts.Terminal {
+		headings = append(headings, nil)
+		for _, field := range g.schema {
+			headings[1] = append(headings[1], appendPrintable(nil, []byte(strings.ToLower(field.Type.String()))))
+		}
+	}
+	slots, err := g.slots(g.opts.Terminal, headings...)
 	if err != nil {
 		return err
 	}
 	if g.opts.Width > 0 {
 		room := g.opts.Width - 1
+		// The name of a type gives way before any value does.
+		if total(slots) > room {
+			for i := range slots {
+				slots[i].width = max(slots[i].needs, slots[i].least)
+			}
+		}
 		slots = omitMiddle(slots, room)
 		shrink(slots, room-cellFrame*len(slots))
 	}
 
 	g.rule(slots, "┌", "┬", "┐")
-	g.row(slots, g.names())
+	for i, heading := range headings {
+		g.row(slots, heading, []style{bold, dim}[i])
+	}
 	g.rule(slots, "├", "┼", "┤")
-	if err := g.each(func(cells [][]byte) { g.row(slots, cells) }); err != nil {
+	if err := g.each(func(cells [][]byte) { g.row(slots, cells, plain) }); err != nil {
 		return err
 	}
 	g.rule(slots, "└", "┴", "┘")
 	g.noteRows()
 	if slices.ContainsFunc(slots, func(s slot) bool { return s.column == omitted }) {
-		g.out.text(fmt.Sprintf("%d columns (%d shown)\n", len(g.schema), len(slots)-1))
+		g.note(fmt.Sprintf("%d columns (%d shown)", len(g.schema), len(slots)-1))
+	}
+	if g.opts.Terminal && slices.ContainsFunc(slots, func(s slot) bool { return s.column == omitted || s.width < s.needs }) {
+		g.note("cut to fit; .mode vertical or --format vertical shows it all")
 	}
 	return g.out.flush()
+}
+
+func total(slots []slot) (width int) {
+	for _, s := range slots {
+		width += s.width + cellFrame
+	}
+	return width
 }
 
 // omitMiddle keeps as many slots as can shrink into room, taking them from both
@@ -66,23 +93,29 @@ func omitMiddle(slots []slot, room int) []slot {
 }
 
 func (g *grid) rule(slots []slot, left, joint, right string) {
+	var line strings.Builder
 	for _, s := range slots {
-		g.out.text(left)
-		g.out.repeat("─", s.width+2)
+		line.WriteString(left + strings.Repeat("─", s.width+2))
 		left = joint
 	}
-	g.out.text(right + "\n")
+	g.note(line.String() + right)
 }
 
-func (g *grid) row(slots []slot, cells [][]byte) {
+// row draws a heading in its style, or plain cells.
+func (g *grid) row(slots []slot, cells [][]byte, heading style) {
 	for _, s := range slots {
-		g.out.text("│ ")
-		if s.column == omitted {
-			g.out.text(ellipsis)
-		} else {
-			g.out.cell(cells[s.column], s.width, s.right)
-		}
+		g.out.styled(dim, "│")
 		g.out.text(" ")
+		if s.column == omitted {
+			g.out.text(ellipsis + " ")
+			continue
+		}
+		cell, after := cells[s.column], 0
+		if heading == plain && s.fraction > 0 && isNumeral(cell) {
+			after = s.fraction - fractionOf(cell)
+		}
+		g.out.cell(cell, s.width-after, s.right, cmp.Or(heading, styleOf(cell)))
+		g.out.repeat(" ", after+1)
 	}
-	g.out.text("│\n")
+	g.note("│")
 }

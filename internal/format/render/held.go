@@ -14,6 +14,21 @@ import (
 
 var newline = []byte{'\n'}
 
+// nullMark stands for NULL in a held row. Its cell is then nullCell itself, which tells
+// it from a text of the same letters.
+const nullMark = "\x00"
+
+var nullCell = []byte("NULL")
+
+func isNull(cell []byte) bool { return len(cell) > 0 && &cell[0] == &nullCell[0] }
+
+func styleOf(cell []byte) style {
+	if isNull(cell) {
+		return dim
+	}
+	return plain
+}
+
 // held keeps rows until they can be aligned. A row is a line of cells between
 // tabs, which is unambiguous because escaped text has no control characters.
 type held struct {
@@ -33,8 +48,8 @@ type held struct {
 }
 
 func newHeld(env *flow.Env, w io.Writer, schema []types.Field, opts Options) *held {
-	h := &held{env: env, out: canvas{bufio.NewWriterSize(w, draftBytes)}, schema: schema, opts: opts, headRoom: math.MaxInt}
-	h.layout = layout{before: separated("", "\t", len(schema)), end: "\n", null: "NULL", escaping: asTerminal}
+	h := &held{env: env, out: canvas{bufio.NewWriterSize(w, draftBytes), opts.Color}, schema: schema, opts: opts, headRoom: math.MaxInt}
+	h.layout = layout{before: separated("", "\t", len(schema)), end: "\n", null: nullMark, escaping: asTerminal}
 	if opts.MaxRows > 0 {
 		h.headRoom = opts.MaxRows - opts.MaxRows/2
 	}
@@ -94,6 +109,9 @@ func (h *held) each(row func(cells [][]byte)) (err error) {
 		for line := range bytes.Lines(block) {
 			cells = cells[:0]
 			for cell := range bytes.SplitSeq(line[:len(line)-1], []byte{'\t'}) {
+				if string(cell) == nullMark {
+					cell = nullCell
+				}
 				cells = append(cells, cell)
 			}
 			row(cells)
@@ -132,9 +150,16 @@ func (h *held) names() [][]byte {
 
 // noteRows says how many rows there are, where the drawing does not show it.
 func (h *held) noteRows() {
+	// A glance counts fewer than these.
+	const many = 10
 	if h.elided() {
-		h.out.text(fmt.Sprintf("%d rows (%d shown)\n", h.rows, h.opts.MaxRows))
-	} else if h.rows == 0 {
-		h.out.text("0 rows\n")
+		h.note(fmt.Sprintf("%d rows (%d shown)", h.rows, h.opts.MaxRows))
+	} else if h.rows == 0 || h.rows >= many && h.opts.Terminal {
+		h.note(fmt.Sprintf("%d rows", h.rows))
 	}
+}
+
+func (h *held) note(line string) {
+	h.out.styled(dim, line)
+	h.out.text("\n")
 }

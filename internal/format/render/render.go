@@ -1,5 +1,5 @@
 // Package render writes results as text: CSV, TSV, JSON, JSON Lines, Markdown,
-// an aligned table and a bar chart.
+// an aligned table, a vertical list and a bar chart.
 //
 // Every format is a layout: fixed text around the cells of a row, and a rule
 // that escapes one cell. Workers encode rows by it in parallel, and since a
@@ -22,6 +22,10 @@ type Options struct {
 	Width          int  // table, bars: the terminal's columns; 0 for no limit
 	MaxRows        int  // table, bars: leave out the middle of a longer result; 0 for all
 	EscapeFormulas bool // csv, tsv: keep a spreadsheet from running text as a formula
+	// Terminal makes control characters visible in every format, and gives a table its
+	// row of types and numbers aligned on the point.
+	Terminal bool
+	Color    bool // table, vertical, bars
 	Dialect
 }
 
@@ -39,6 +43,9 @@ type Dialect struct {
 // New returns a sink that writes rows of the schema to w in the named format.
 // Its memory belongs to env's account, and is given back when that closes.
 func New(env *flow.Env, name string, w io.Writer, schema []types.Field, opts Options) (format.Sink, error) {
+	if opts.Terminal && (name == "json" || name == "jsonl") {
+		w = visibleJSON{w}
+	}
 	switch name {
 	case "csv":
 		return newDelimited(env, w, schema, ",", opts), nil
@@ -52,6 +59,8 @@ func New(env *flow.Env, name string, w io.Writer, schema []types.Field, opts Opt
 		return newMarkdown(env, w, schema), nil
 	case "table":
 		return &grid{newHeld(env, w, schema, opts)}, nil
+	case "vertical":
+		return &vertical{newHeld(env, w, schema, opts)}, nil
 	case "bars":
 		return newBars(env, w, schema, opts)
 	}

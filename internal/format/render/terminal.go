@@ -3,6 +3,7 @@ package render
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"unicode"
 	"unicode/utf8"
 
@@ -25,7 +26,7 @@ func appendPrintable(dst, text []byte) []byte {
 			dst = append(dst, '\\', shortEscapes[c])
 		case size == 1:
 			dst = append(dst, '\\', 'x', hexDigits[c>>4], hexDigits[c&15])
-		case unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp):
+		case steers(r):
 			dst = fmt.Appendf(dst, `\u%04x`, r)
 			i += size - 1
 		default:
@@ -34,6 +35,27 @@ func appendPrintable(dst, text []byte) []byte {
 		}
 	}
 	return dst
+}
+
+func steers(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+// visibleJSON escapes the control characters that JSON allows in a string, which leaves
+// the same JSON. It is given whole rows.
+type visibleJSON struct{ w io.Writer }
+
+func (v visibleJSON) Write(text []byte) (int, error) {
+	out := make([]byte, 0, len(text))
+	for _, r := range string(text) {
+		if r > '~' && steers(r) {
+			out = fmt.Appendf(out, `\u%04x`, r)
+		} else if r != '\r' { // which can only be a space between tokens
+			out = utf8.AppendRune(out, r)
+		}
+	}
+	_, err := v.w.Write(out)
+	return len(text), err
 }
 
 // displayWidth is the number of terminal columns that printable text covers.
@@ -62,7 +84,26 @@ func clip(text []byte, width int) ([]byte, int) {
 
 // canvas buffers what is drawn. Its writer keeps the first error for flush, so
 // drawing code has none to check.
-type canvas struct{ w *bufio.Writer }
+type canvas struct {
+	w     *bufio.Writer
+	color bool
+}
+
+// style is the escape sequence that starts it.
+type style string
+
+const (
+	plain style = ""
+	bold  style = "\x1b[1m"
+	dim   style = "\x1b[2m"
+)
+
+func (c canvas) styled(s style, text string) {
+	if s != plain && c.color {
+		text = string(s) + text + "\x1b[0m"
+	}
+	c.text(text)
+}
 
 func (c canvas) text(s string) { _, _ = c.w.WriteString(s) }
 
@@ -73,7 +114,7 @@ func (c canvas) repeat(s string, n int) {
 }
 
 // cell draws text in exactly width columns, which must be at least one.
-func (c canvas) cell(text []byte, width int, alignRight bool) {
+func (c canvas) cell(text []byte, width int, alignRight bool, s style) {
 	used, tail := displayWidth(text), ""
 	if used > width {
 		text, used = clip(text, width-1)
@@ -83,7 +124,11 @@ func (c canvas) cell(text []byte, width int, alignRight bool) {
 		c.repeat(" ", width-used)
 		used = width
 	}
-	_, _ = c.w.Write(text)
+	if c.color && s != plain {
+		c.styled(s, string(text))
+	} else {
+		_, _ = c.w.Write(text)
+	}
 	c.text(tail)
 	c.repeat(" ", width-used)
 }
