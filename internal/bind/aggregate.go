@@ -170,7 +170,7 @@ func (k *block) orderKeys(order []sql.Order, p place) ([]orderKey, error) {
 		if err != nil {
 			return orderKey{}, err
 		}
-		return orderKey{e, o.Desc, o.NullsFirst}, refuseList(e.Type, "ORDER BY", o.Expr.Offset)
+		return orderKey{e, o.Desc, o.NullsFirst}, nil
 	})
 }
 
@@ -187,12 +187,7 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 		a.order = nil
 	}
 	for i, arg := range a.args {
-		if a.distinct {
-			err = refuseList(arg.Type, "DISTINCT", a.offset)
-		}
-		if err == nil {
-			arg, err = expr.Cast(arg, a.fn.Args[i], a.offset)
-		}
+		arg, err = expr.Cast(arg, a.fn.Args[i], a.offset)
 		if err == nil {
 			a.args[i], err = k.onlyWhere(a.filter, arg)
 		}

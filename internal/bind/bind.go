@@ -64,11 +64,6 @@ func (b *binder) createTable(c *sql.CreateTable) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range r.fields {
-		if err := refuseList(b.Type(f.id), "a table", c.Name.Offset); err != nil {
-			return nil, err
-		}
-	}
 	partitionBy, err := positions(r, c.PartitionBy)
 	if err != nil {
 		return nil, err

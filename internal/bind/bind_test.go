@@ -49,7 +49,6 @@ var refusals = []struct {
 	{"SELECT sum(x) OVER (ROWS »k PRECEDING) FROM fact", fault.Unsupported, "constant"},
 	{"SELECT sum(x) OVER (RANGE »1 PRECEDING) FROM fact", fault.Syntax, "one ORDER BY key"},
 	{"FROM fact »ASOF JOIN dim ON fact.k = dim.k", fault.Unsupported, "inequality"},
-	{"SELECT [1] AS l ORDER BY »l", fault.Unsupported, "list"},
 	{"SELECT 1 FROM fact GROUP BY »CUBE (x" + strings.Repeat(", x", 70) + ")", fault.Limit, "grouping sets"},
 }
 

@@ -31,14 +31,15 @@ var (
 // binder is the state of binding one statement.
 type binder struct {
 	*logical.Context
-	catalog   Catalog
-	functions *function.Registry
-	now       time.Time
-	wall      map[int]bool // the columns that hold local times, from AT TIME ZONE
-	with      *cte         // the innermost WITH query in sight
-	outer     *enclosing   // the innermost query around the one being bound
-	views     []string     // being expanded
-	queries   int          // WITH queries so far
+	catalog    Catalog
+	functions  *function.Registry
+	now        time.Time
+	wall       map[int]bool // the columns that hold local times, from AT TIME ZONE
+	with       *cte         // the innermost WITH query in sight
+	outer      *enclosing   // the innermost query around the one being bound
+	parameters *parameter   // of the lambdas and the macro being bound
+	views      []string     // being expanded
+	queries    int          // WITH queries so far
 
 	// constantQueries has each subquery that refers to nothing outside itself. It is computed
 	// once, however often it is bound.
@@ -170,12 +171,4 @@ func (b *binder) run(root logical.Node, ids []int, what string, offset int) ([][
 		return nil, fault.New(fault.Unsupported, "%s cannot refer to the query around it", what).At(offset)
 	}
 	return b.catalog.Run(b.plan(logical.Clone(root), ids))
-}
-
-// refuseList is the error for grouping, sorting or joining on a list.
-func refuseList(t types.Type, use string, offset int) error {
-	if t.Kind != types.List {
-		return nil
-	}
-	return fault.New(fault.Unsupported, "a list in %s is not supported; unnest it first", use).At(offset)
 }

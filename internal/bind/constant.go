@@ -33,8 +33,6 @@ func (k *block) literal(e *sql.Expr) (vec.Value, error) {
 		return vec.BoolOf(e.Text == "true"), nil
 	case sql.Param:
 		return k.catalog.Param(e.Number, e.Text)
-	case sql.List:
-		return k.list(e.Args)
 	}
 	return vec.NullOf(types.Of(types.Null)), nil
 }
@@ -71,6 +69,7 @@ func number(text string) (vec.Value, error) {
 	return vec.DoubleOf(x), nil
 }
 
+// list evaluates the values of an option that is written as a struct.
 func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 	exprs, err := k.exprs(elements, place{name: "a list"})
 	if err == nil {
@@ -80,8 +79,8 @@ func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 		return vec.Value{Type: types.ListOf(types.Of(types.Null))}, err
 	}
 	for i, e := range exprs {
-		if len(logical.References(e)) > 0 || e.Type.Kind == types.List {
-			return vec.Value{}, fault.New(fault.Unsupported, "a list of anything but plain constants is not supported").At(elements[i].Offset)
+		if len(logical.References(e)) > 0 {
+			return vec.Value{}, fault.New(fault.Unsupported, "an option must be a constant").At(elements[i].Offset)
 		}
 	}
 	values, err := unify(elements[0].Offset, exprs)

@@ -108,7 +108,7 @@ func (k *block) summary(f field, offset int) ([]*expr.Expr, error) {
 		}
 		return check(k.aggregateOf(name, offset, name == "count", col, params...))
 	}
-	flat, measured, quantile := t.Kind != types.List, t.IsNumber() || t.IsTemporal(), "quantile_disc"
+	flat, measured, quantile := !t.IsNested(), t.IsNumber() || t.IsTemporal(), "quantile_disc"
 	if t.IsNumber() {
 		quantile = "quantile_cont"
 	}

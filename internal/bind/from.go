@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -24,6 +25,8 @@ func (b *binder) table(t sql.Table) (relation, error) {
 		return b.tableCall(t)
 	case *sql.TableQuery:
 		return b.derived(t.Query, t.Alias)
+	case *sql.Sample:
+		return b.sample(t)
 	case *sql.Join:
 		return b.join(t)
 	}
@@ -123,6 +126,9 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 		r.fields[i] = field{name: f.Name, id: b.Add(logical.Column{Label: logical.Shorten(f.Name), Type: f.Type, Source: source, Index: i})}
 	}
 	r.node = &logical.Scan{Columns: r.ids(), RowID: logical.None, Name: name.Text, Source: source}
+	if _, stored := source.(*store.Table); !stored {
+		r.fields = b.hideWholes(r.fields)
+	}
 	return r, nil
 }
 
@@ -133,20 +139,20 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	name := fold(t.Name.Text)
 	switch name {
 	case "range", "generate_series":
-		r, err = b.series(name, t.Args)
+		r, err = b.seriesTable(name, t)
 	case "unnest":
 		r, err = b.listTable(t)
 	default:
 		if r, err = b.read(name, t); err != nil {
 			return r, err
 		}
-		return r.as(name, t.Alias)
+		return b.numbered(r, t).as(name, t.Alias)
 	}
 	if err != nil {
 		return r, fault.Locate(err, t.Name.Offset)
 	}
 	// As in PostgreSQL, the alias of a one-column function names its column.
-	if alias := t.Alias.Name.Text; alias != "" && t.Alias.Columns == nil {
+	if alias := t.Alias.Name.Text; alias != "" && t.Alias.Columns == nil && r.fields[0].name == name {
 		id := r.fields[0].id
 		if r.fields[0].name = alias; fold(alias) != name {
 			r.fields = append(r.fields, field{name: name, id: id, role: synonym})
@@ -170,6 +176,10 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 	if read.Options, err = b.options(args); err != nil {
 		return relation{}, err
 	}
+	var flatten bool
+	if read.Options, flatten, err = flattenOption(read.Options); err != nil {
+		return relation{}, err
+	}
 	source, err := b.catalog.Read(read)
 	if err != nil {
 		return relation{}, fault.Locate(err, t.Name.Offset)
@@ -181,7 +191,11 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 	if label == "" {
 		label = function
 	}
-	return b.scan(sql.Ident{Text: label, Offset: t.Name.Offset}, source)
+	r, err := b.scan(sql.Ident{Text: label, Offset: t.Name.Offset}, source)
+	if err != nil || flatten {
+		return r, err
+	}
+	return b.unflattened(r, t.Name.Offset)
 }
 
 func (b *binder) paths(e *sql.Expr) ([]string, error) {

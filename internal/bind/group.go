@@ -46,7 +46,7 @@ func (k *block) addKey(e *expr.Expr, clause string, offset int) (int, error) {
 	for _, id := range logical.References(e) {
 		k.inKeys[id] = true
 	}
-	return i, refuseList(e.Type, clause, offset)
+	return i, nil
 }
 
 func (k *block) groupByItems(operation string) error {

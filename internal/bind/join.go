@@ -50,6 +50,8 @@ func (b *binder) join(j *sql.Join) (relation, error) {
 	}
 	if j.AsOf {
 		err = b.asOf(n, j.Offset)
+	} else if grafted := b.graft(j, lateral, left.node, right.node); grafted != nil {
+		r.node = logical.NewFilter(grafted, n.Conds...)
 	}
 	return r, err
 }

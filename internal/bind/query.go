@@ -48,6 +48,8 @@ func (b *binder) ordered(body sql.Body, orderBy []sql.Order, offset int) (r rela
 		r, err = b.values(body, nil)
 	case *sql.Pivot:
 		r, err = b.pivot(body)
+	case *sql.Unpivot:
+		r, err = b.unpivot(body)
 	case *sql.Describe:
 		r, err = b.describe(body)
 	case *sql.ShowTables:

@@ -35,7 +35,8 @@ func comparisonName(op string) string {
 // comparesRows reports whether e is a comparison or an IN list with a row value in it.
 func comparesRows(e *sql.Expr) bool {
 	return (e.Kind == sql.Between || e.Kind == sql.In && e.Query == nil || e.Kind == sql.Operator && comparisonName(e.Text) != "") &&
-		slices.ContainsFunc(e.Args, func(a *sql.Expr) bool { return a.Kind == sql.Row })
+		slices.ContainsFunc(e.Args, func(a *sql.Expr) bool { return a.Kind == sql.Row }) &&
+		!slices.ContainsFunc(e.Args, func(a *sql.Expr) bool { return a.Kind != sql.Row && a.Kind != sql.Null && a.Kind != sql.Subquery })
 }
 
 // rowComparison spells out a comparison of row values, field by field.

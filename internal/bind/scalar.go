@@ -31,6 +31,9 @@ func notHere(what string, p place, offset int) error {
 }
 
 func (k *block) exprs(list []*sql.Expr, p place) ([]*expr.Expr, error) {
+	if slices.ContainsFunc(list, isUnpacked) {
+		return k.unpacked(list, p)
+	}
 	return seq.MapErr(list, func(e *sql.Expr) (*expr.Expr, error) { return k.expr(e, p) })
 }
 
@@ -50,7 +53,7 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	switch e.Kind {
 	case sql.Column:
 		return k.name(e, p)
-	case sql.Number, sql.String, sql.Bool, sql.Null, sql.Param, sql.List:
+	case sql.Number, sql.String, sql.Bool, sql.Null, sql.Param:
 		v, err := k.literal(e)
 		return expr.Const(v), fault.Locate(err, e.Offset)
 	case sql.Function:
@@ -58,13 +61,19 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	case sql.Subquery, sql.Exists:
 		return k.subqueryValue(e, p)
 	case sql.Any:
+		if e.Query == nil {
+			return k.anyElement(e, p)
+		}
 		return k.quantified(e, p)
-	case sql.Row:
-		return nil, fault.New(fault.Unsupported, "a row value is not supported, except in a comparison or IN").At(e.Offset)
+	case sql.List, sql.Struct, sql.Row, sql.Lambda, sql.Index, sql.Open, sql.Field:
+		return k.nested(e, p)
+	case sql.Columns:
+		return k.currentColumn(e, p)
 	case sql.Star:
+		if k.starName != nil {
+			return k.starName, nil
+		}
 		return nil, fault.New(fault.Syntax, "* can stand only by itself in SELECT, or in count(*)").At(e.Offset)
-	case sql.Struct:
-		return nil, fault.New(fault.Unsupported, "a struct is not supported, except as an option of a table function").At(e.Offset)
 	case sql.Named:
 		return nil, fault.New(fault.Unsupported, "a named argument is not supported, except in a table function").At(e.Offset)
 	}
@@ -92,6 +101,9 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 
 // name resolves a column of FROM, or else an alias of the select list.
 func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
+	if value, err := k.parameter(e, p); value != nil || err != nil {
+		return value, err
+	}
 	var alias *sql.Expr
 	key := fold(e.Path[0])
 	if len(e.Path) == 1 && !k.expanding[key] {
@@ -106,6 +118,7 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 		k.expanding[key] = true
 		defer delete(k.expanding, key)
 		defer k.repeat()()
+		defer k.withParameters(k.ownParameters)()
 		p.late = false
 		return k.expr(alias, p)
 	case err != nil:
@@ -116,6 +129,9 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	if outer := k.outer.knowing(e); outer != nil {
 		return outer.bind(e)
+	}
+	if value, err := k.dotted(e, p); value != nil || err != nil {
+		return value, err
 	}
 	k.missing = strings.Join(e.Path, ".")
 	others := seq.Keep(slices.Sorted(maps.Keys(k.aliases)), func(a string) bool { return !k.expanding[a] })
@@ -245,7 +261,7 @@ func (b *binder) clock(name string) (*expr.Expr, bool) {
 }
 
 // planned are the functions that binding itself carries out.
-var planned = []string{"grouping", "unnest", "range", "generate_series"}
+var planned = []string{"grouping", "unnest"}
 
 func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	name, c := e.Text, e.Call
@@ -277,8 +293,10 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.groupingBits(e, p)
 	case name == "unnest":
 		return k.unnest(e, p)
-	case name == "range", name == "generate_series":
-		return k.seriesList(e)
+	case len(e.Args) > 1 && e.Args[1].Kind == sql.Lambda && k.functions.TakesLambda(name):
+		return k.higherOrder(e, p)
+	case k.functions.TakesFields(name):
+		return k.withFields(e, p)
 	case name == "timezone":
 		return k.timezone(e, p)
 	}
@@ -360,23 +378,4 @@ func (k *block) roundToTens(offset int, args []*expr.Expr) (*expr.Expr, error) {
 		}
 	}
 	return k.call("round", offset, args...)
-}
-
-func (k *block) unnest(e *sql.Expr, p place) (*expr.Expr, error) {
-	if !p.unnests {
-		return nil, notHere("unnest", p, e.Offset)
-	}
-	args, err := k.exprs(e.Args, place{name: "another unnest", aggregates: p.aggregates, windows: p.windows})
-	if err != nil {
-		return nil, err
-	}
-	if len(args) != 1 || args[0].Type.Kind != types.List {
-		return nil, fault.New(fault.Type, "unnest takes one list").At(e.Offset)
-	}
-	i := k.unnests.Add(args[0])
-	if i == len(k.unnested) {
-		k.unnested = append(k.unnested, k.New("unnest("+args[0].Format(k.Label)+")", args[0].Type.ElemType()))
-		k.setWall(len(k.Columns)-1, k.isWall(args[0]))
-	}
-	return at(k.Col(k.unnested[i]), e.Offset), nil
 }

@@ -31,6 +31,7 @@ const (
 	plain     role = iota
 	qualified      // only through its table's name: one side of a USING column
 	synonym        // only by name, and not by *: a second name for another field
+	whole          // only by a name that means nothing else: a struct whose fields are columns too
 )
 
 func (f field) inStar() bool { return f.role == plain }
@@ -84,7 +85,9 @@ type scope struct {
 func newScope(fields []field) *scope {
 	s := &scope{fields: fields, byName: make(map[string][]field, len(fields))}
 	for _, f := range fields {
-		s.byName[fold(f.name)] = append(s.byName[fold(f.name)], f)
+		if f.role != whole {
+			s.byName[fold(f.name)] = append(s.byName[fold(f.name)], f)
+		}
 	}
 	return s
 }

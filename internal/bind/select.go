@@ -1,6 +1,7 @@
 package bind
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 	"strings"
@@ -31,6 +32,10 @@ type block struct {
 	aliases   map[string]*sql.Expr
 	expanding map[string]bool // aliases being bound, which cannot refer to themselves
 
+	ownParameters *parameter // those in sight where the block begins
+	column        *item      // that COLUMNS(...) stands for just now
+	starName      *expr.Expr // that * stands for, in a test of names
+
 	items           []item
 	having, qualify *expr.Expr
 	distinct        bool
@@ -48,6 +53,7 @@ type block struct {
 type item struct {
 	name   string
 	syntax *sql.Expr // nil if it comes from *
+	column *item     // that the COLUMNS(...) in syntax stands for
 	expr   *expr.Expr
 	offset int
 	wall   bool // it is a constant local time
@@ -66,12 +72,13 @@ type place struct {
 	late bool
 	// keyAliases counts as removed a column that survives only inside a key.
 	keyAliases bool
+	lambdas    int // how many it is in, with no aggregate, window or query between
 }
 
 var selectList = place{name: "SELECT", aggregates: true, windows: true, unnests: true}
 
 func (b *binder) newBlock(fields []field) *block {
-	return &block{binder: b, scope: newScope(fields), local: len(b.Columns), grouping: grouping{inputs: b.extend()}}
+	return &block{binder: b, scope: newScope(fields), local: len(b.Columns), ownParameters: b.parameters, grouping: grouping{inputs: b.extend()}}
 }
 
 func (b *binder) selectBlock(s *sql.Select, orderBy []sql.Order, offset int) (relation, error) {
@@ -106,7 +113,7 @@ func (k *block) selectFrom(from logical.Node, s *sql.Select, orderBy []sql.Order
 		return relation{}, err
 	}
 	if s.Where != nil {
-		cond, err := k.condition(s.Where, place{name: "WHERE"})
+		cond, err := k.where(s.Where)
 		if err != nil {
 			return relation{}, err
 		}
@@ -123,11 +130,16 @@ func (k *block) listItems(items []sql.Item, offset int) error {
 	k.aliases, k.expanding = map[string]*sql.Expr{}, map[string]bool{}
 	for _, it := range items {
 		e, name := it.Expr, it.Alias.Text
-		if e.Kind == sql.Star {
+		switch copies, err := k.copies(it); {
+		case err != nil:
+			return err
+		case copies != nil:
+			k.items = append(k.items, copies...)
+		case e.Kind == sql.Star:
 			if err := k.expandStar(it); err != nil {
 				return err
 			}
-		} else {
+		default:
 			if name == "" {
 				name = k.defaultName(e)
 			} else if k.aliases[fold(name)] == nil {
@@ -146,6 +158,9 @@ func (k *block) listItems(items []sql.Item, offset int) error {
 }
 
 func (k *block) defaultName(e *sql.Expr) string {
+	if e.Kind == sql.Field {
+		return e.Text
+	}
 	if e.Kind != sql.Column {
 		return e.String()
 	}
@@ -160,6 +175,9 @@ func (k *block) expandStar(it sql.Item) error {
 	e := it.Expr
 	if it.Alias.Text != "" {
 		return fault.New(fault.Syntax, "* cannot have an alias").At(it.Alias.Offset)
+	}
+	if ofStruct, err := k.structStar(e); ofStruct {
+		return err
 	}
 	fields, err := k.starFields(e)
 	if err != nil {
@@ -187,11 +205,16 @@ func (k *block) expandStar(it sql.Item) error {
 			excluded[f] = true
 		}
 	}
+	names, err := renamed(e.Star, visible)
+	if err != nil {
+		return err
+	}
 	for _, f := range fields {
+		name := cmp.Or(names[f], f.name)
 		if r := replaced[f.id]; r != nil {
-			k.items = append(k.items, item{name: f.name, syntax: r, offset: r.Offset})
+			k.items = append(k.items, item{name: name, syntax: r, offset: r.Offset})
 		} else if !excluded[f] {
-			k.items = append(k.items, item{name: f.name, expr: at(k.Col(f.id), e.Offset), offset: e.Offset})
+			k.items = append(k.items, item{name: name, expr: at(k.Col(f.id), e.Offset), offset: e.Offset})
 		}
 	}
 	k.spent += len(fields)
@@ -209,7 +232,7 @@ func (k *block) starFields(e *sql.Expr) ([]field, error) {
 	name := strings.Join(e.Path, ".")
 	var own, nested []field
 	for _, f := range k.scope.fields {
-		if f.role == synonym {
+		if f.role == synonym || f.role == whole {
 			continue
 		}
 		f.role = plain
@@ -238,7 +261,10 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 	if err := k.groupBy(s.GroupBy); err != nil {
 		return err
 	}
-	for i := range k.items {
+	for i := 0; i < len(k.items); i++ {
+		if err := k.spreadItem(i); err != nil {
+			return err
+		}
 		it, before := &k.items[i], k.wallTimes
 		if it.expr, err = k.item(*it, selectList); err != nil {
 			return err
@@ -296,7 +322,10 @@ func (k *block) item(it item, p place) (*expr.Expr, error) {
 	if it.syntax == nil {
 		return it.expr, nil
 	}
-	if it.syntax.Kind == sql.Column {
+	if it.column != nil {
+		return k.forColumn(it, p)
+	}
+	if it.syntax.Kind == sql.Column && k.parameters == nil {
 		if f, ok, _ := k.scope.find(it.syntax.Path, it.offset); ok {
 			return at(k.Col(f.id), it.offset), nil
 		}
@@ -328,28 +357,33 @@ func (k *block) resultKey(e *sql.Expr, p place) (*expr.Expr, error) {
 		}
 	}
 	if it != nil {
-		return it.expr, refuseList(it.expr.Type, p.name, e.Offset)
+		return it.expr, nil
 	}
 	if e.Kind == sql.String {
 		return nil, fault.New(fault.Syntax, "%s a string has no effect; a column name takes double quotes", p.name).At(e.Offset)
 	}
-	key, err := k.expr(e, p)
-	if err != nil {
-		return nil, err
-	}
-	return key, refuseList(key.Type, p.name, e.Offset)
+	return k.expr(e, p)
 }
 
 func (k *block) orderBy(order []sql.Order, p place) ([]orderKey, error) {
 	if len(order) == 1 && order[0].Expr == nil {
-		return seq.MapErr(k.items, func(it item) (orderKey, error) {
-			return orderKey{it.expr, order[0].Desc, order[0].NullsFirst}, refuseList(it.expr.Type, "ORDER BY ALL", it.offset)
-		})
+		return seq.Map(k.items, func(it item) orderKey { return orderKey{it.expr, order[0].Desc, order[0].NullsFirst} }), nil
 	}
-	return seq.MapErr(order, func(o sql.Order) (orderKey, error) {
-		e, err := k.resultKey(o.Expr, p)
-		return orderKey{e, o.Desc, o.NullsFirst}, err
-	})
+	var keys []orderKey
+	for _, o := range order {
+		exprs, err := k.eachColumn(o.Expr, p)
+		if exprs == nil && err == nil {
+			exprs = make([]*expr.Expr, 1)
+			exprs[0], err = k.resultKey(o.Expr, p)
+		}
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range exprs {
+			keys = append(keys, orderKey{e, o.Desc, o.NullsFirst})
+		}
+	}
+	return keys, nil
 }
 
 // build stacks the block's nodes on its input.

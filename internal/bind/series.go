@@ -2,7 +2,6 @@ package bind
 
 import (
 	"math/big"
-	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -13,12 +12,11 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// maxListed bounds a series that has to be listed: because it is a value, or
-// because months differ in length. It is every month of 10,000 years.
+// maxListed bounds a series that has to be listed: because months differ in length. It is every month of 10,000 years.
 const maxListed = 120_000
 
 func tooLongToList() error {
-	return fault.New(fault.Limit, "a series that steps by months, or stands outside FROM, is limited to %d values", maxListed)
+	return fault.New(fault.Limit, "a series that steps by months is limited to %d values", maxListed)
 }
 
 // series binds range, which stops before its end, and generate_series, which
@@ -114,45 +112,4 @@ func monthSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [
 		}
 	}
 	return rows, nil
-}
-
-// seriesList binds range or generate_series as a value, for unnest.
-func (b *binder) seriesList(e *sql.Expr) (*expr.Expr, error) {
-	r, err := b.series(e.Text, e.Args)
-	if err != nil {
-		return nil, fault.Locate(err, e.Offset)
-	}
-	t := b.Type(r.fields[0].id)
-	list := vec.Value{Type: types.ListOf(t)}
-	switch n := r.node.(type) {
-	case *logical.Values:
-		list.List = slices.Concat(n.Rows...)
-	case *logical.Range:
-		if n.Count > maxListed {
-			return nil, fault.Locate(tooLongToList(), e.Offset)
-		}
-		for i := range n.Count {
-			list.List = append(list.List, vec.IntOf(t, n.Start+i*n.Step))
-		}
-	}
-	b.spent += len(list.List)
-	return expr.Const(list), nil
-}
-
-// listTable binds FROM unnest(list). The list may come from a table before it.
-func (b *binder) listTable(t *sql.TableCall) (relation, error) {
-	args, err := b.newBlock(nil).exprs(t.Args, place{name: "unnest"})
-	if err != nil {
-		return relation{}, err
-	}
-	if len(args) != 1 || args[0].Type.Kind != types.List {
-		return relation{}, fault.New(fault.Type, "unnest takes one list")
-	}
-	rows := seq.Map(args[0].Value.List, func(v vec.Value) []vec.Value { return []vec.Value{v} })
-	r := b.constants([]types.Field{{Name: "unnest", Type: args[0].Type.ElemType()}}, rows)
-	if args[0].Op != expr.OpConst {
-		input, lists := b.compute(logical.OneRow(), args)
-		r.node = &logical.Unnest{Input: input, Lists: lists, Columns: r.ids()}
-	}
-	return r, nil
 }

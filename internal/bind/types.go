@@ -43,6 +43,9 @@ var typeKinds = func() map[string]types.Kind {
 }()
 
 func resolveType(t *sql.TypeName) (types.Type, error) {
+	if t.Members != nil {
+		return nestedType(t, resolveType)
+	}
 	kind, ok := typeKinds[t.Name]
 	switch args := t.Args; {
 	case !ok:

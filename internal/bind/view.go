@@ -30,6 +30,7 @@ func (b *binder) view(v store.View, name sql.Ident) (relation, error) {
 		return relation{}, fault.New(fault.Name, "the view %q would be defined by itself", v.Name).At(name.Offset)
 	}
 	defer func(with *cte, outer *enclosing, views []string) { b.with, b.outer, b.views = with, outer, views }(b.with, b.outer, b.views)
+	defer b.withParameters(nil)()
 	if b.with, b.outer, b.views = nil, nil, append(b.views, fold(v.Name)); len(b.views) > 1 {
 		b.spent += queryCost + len(v.SQL)/8
 		defer b.repeat()()

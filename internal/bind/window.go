@@ -229,11 +229,6 @@ func (k *block) over(w *windowCall, e *sql.Expr, p place) error {
 	if w.partition, err = k.exprs(spec.PartitionBy, p); err != nil {
 		return err
 	}
-	for _, key := range w.partition {
-		if err := refuseList(key.Type, "PARTITION BY", e.Offset); err != nil {
-			return err
-		}
-	}
 	if w.sort, err = k.orderKeys(spec.OrderBy, p); err != nil || spec.Frame == nil || !w.kind.UsesFrame() {
 		return err
 	}

@@ -151,7 +151,7 @@ func (o *opener) operate(env *flow.Env, node physical.Node, in []flow.Stream) (f
 	switch n := node.(type) {
 	case *physical.Scan:
 		where := slices.Concat(n.Predicates, o.sieved[n])
-		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Where: where, Long: n == o.long, RowIDs: n.RowIDs})
+		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Shapes: n.Shapes, Where: where, Long: n == o.long, RowIDs: n.RowIDs})
 	case *physical.Fetch:
 		return fetch(env, n, in[0])
 	case *physical.Values:

@@ -42,7 +42,8 @@ func (s *Site) ApplyBody(t types.Type, fn Function, body *Expr, params ...*Expr)
 		}
 		// A part that is the same for every element is computed once, unless that could
 		// add an error, or hide a quotient from the rounding around it.
-		outer := e.Op == OpColumn || e.Op == OpCall && e.reads != noColumn && !e.fails && !e.volatile && !e.Type.IsFloat()
+		_, subquery := e.Placeholder() // which the planner must find among the arguments
+		outer := e.Op == OpColumn || subquery || e.Op == OpCall && e.reads != noColumn && !e.fails && !e.volatile && !e.Type.IsFloat()
 		e.Walk(func(part *Expr) bool {
 			outer = outer && position(part) < 0
 			return outer

@@ -19,6 +19,8 @@ type Column struct {
 	// Most, unless it is 0, bounds the size of an integer or decimal more tightly
 	// than its type does. It follows from the query alone, never from statistics.
 	Most float64
+	// Shape, in a scanned column, is its type without the fields that are not read, or the zero Type.
+	Shape types.Type
 }
 
 // Shorten bounds a label, since labels are built from other labels.

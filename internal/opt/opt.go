@@ -41,6 +41,7 @@ var passes = []pass{
 	{name: "eager", run: aggregateEagerly, joins: true},
 	{name: "sieve", run: placeSieves, joins: true},
 	{name: "fetch", run: fetchLate},
+	{name: "fields", run: narrowFields},
 }
 
 // Passes lists the names of the passes, in order.

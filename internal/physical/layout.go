@@ -6,6 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -202,6 +203,7 @@ func (v visit) index(id int) int { return v.Columns[id].Index }
 func (v visit) scan(n *logical.Scan) placed {
 	ids := seq.Keep(n.Columns, v.wanted)
 	scan := &Scan{Name: n.Name, Source: n.Source, Columns: seq.Map(ids, v.index), RowIDs: n.RowID != None}
+	scan.Shapes = seq.Map(ids, func(id int) types.Type { return v.Columns[id].Shape })
 	if scan.RowIDs {
 		ids = append(ids, n.RowID)
 	}

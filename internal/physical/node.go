@@ -47,8 +47,9 @@ type Scan struct {
 	output
 	Name    string
 	Source  format.Source
-	Columns []int // of the source's schema, ascending
-	RowIDs  bool  // a last column names each row
+	Columns []int        // of the source's schema, ascending
+	Shapes  []types.Type // what is read of each
+	RowIDs  bool         // a last column names each row
 	// Predicates are advisory: a Filter above still checks every row.
 	Predicates []format.Predicate
 	Complete   bool // Predicates say everything that the Filter does

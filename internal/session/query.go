@@ -134,8 +134,14 @@ func (q *query) noteScans() error {
 	return nil
 }
 
-// valueSize is about what a vec.Value takes, besides its text.
-const valueSize = 96
+// valueSize is about how many bytes v takes.
+func valueSize(v vec.Value) int {
+	size := 96 + len(v.Text)
+	for _, member := range v.List {
+		size += valueSize(member)
+	}
+	return size
+}
 
 // values reads a stream into memory, and closes it.
 func (s *statement) values(in flow.Stream) (rows [][]vec.Value, err error) {
@@ -146,7 +152,7 @@ func (s *statement) values(in flow.Stream) (rows [][]vec.Value, err error) {
 			row := make([]vec.Value, len(b.Cols))
 			for c, v := range b.Cols {
 				row[c] = v.Value(i)
-				size += valueSize*(1+len(row[c].List)) + len(row[c].Text)
+				size += valueSize(row[c])
 			}
 			rows = append(rows, row)
 		}

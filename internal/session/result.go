@@ -227,18 +227,7 @@ func (p *pager) Flush() error {
 // copiedSize is about what copyVector needs for v.
 func copiedSize(v *vec.Vector) (int, error) {
 	const overhead = 256
-	size := int64(overhead + len(v.Data))
-	if v.Phys == vec.Spans {
-		unit := int64(1)
-		if v.Type.Kind == types.List {
-			unit = valueSize
-		}
-		for i, s := range vec.Data[vec.Span](v) {
-			if v.Valid.Has(i) {
-				size += unit * int64(s.Len)
-			}
-		}
-	}
+	size := int64(overhead + len(v.Data) + v.TotalWeight(nil))
 	if size > math.MaxUint32 {
 		return 0, fault.New(fault.Limit, "%d rows of a %s column take over 4 GiB", v.Len, v.Type)
 	}
@@ -247,13 +236,6 @@ func copiedSize(v *vec.Vector) (int, error) {
 
 // copyVector returns a copy of the flat vector v that shares nothing with it.
 func copyVector(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
-	if v.Type.Kind == types.List {
-		values := make([]vec.Value, v.Len)
-		for i := range values {
-			values[i] = v.Value(i)
-		}
-		return buf.Values(v.Type, values)
-	}
 	out := buf.Reset(v.Type, v.Phys, v.Len)
 	if v.Valid != nil {
 		copy(buf.Validity(), v.Valid)
@@ -263,7 +245,12 @@ func copyVector(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
 		return out
 	}
 	for i, s := range vec.Data[vec.Span](v) {
-		if v.Valid.Has(i) {
+		switch {
+		case !v.Valid.Has(i):
+		case v.Child != nil:
+			buf.Builder().Append(v, i)
+			buf.SetBuilt(i)
+		default:
 			buf.SetBytes(i, v.Heap[s.Off:][:s.Len])
 		}
 	}

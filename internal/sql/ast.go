@@ -136,7 +136,7 @@ type Order struct {
 	NullsLast        bool // written out; it is also the default
 }
 
-// Body is *Select, *SetOp, *Values, *Pivot, *Describe, *ShowTables or a
+// Body is *Select, *SetOp, *Values, *Pivot, *Unpivot, *Describe, *ShowTables or a
 // parenthesised *Query.
 type Body interface{ body() }
 
@@ -223,7 +223,7 @@ func (*Pivot) body()      {}
 func (*Describe) body()   {}
 func (*ShowTables) body() {}
 
-// Table is an item of FROM: *TableName, *TableCall, *TableQuery or *Join.
+// Table is an item of FROM: *TableName, *TableCall, *TableQuery, *Join or *Sample.
 type Table interface{ table() }
 
 // TableName is a table or WITH query, or else a path.
@@ -235,9 +235,10 @@ type TableName struct {
 
 // TableCall is a table function. A list of paths alone has an empty name.
 type TableCall struct {
-	Name  Ident
-	Args  []*Expr
-	Alias Alias
+	Name       Ident
+	Args       []*Expr
+	Alias      Alias
+	Ordinality bool
 }
 
 // TableQuery is a subquery in FROM.
@@ -286,7 +287,7 @@ const (
 	Bool                 // Text: "true" or "false"
 	Null                 //
 	Param                // Number, or Text if it is named
-	Star                 // Path (the table, if any), Star
+	Star                 // Path (the table, if any) or Args (a struct), Star
 	Operator             // Text; one or two Args, or more for AND and OR
 	Between              // Args: value, low, high
 	In                   // Args: value, candidates
@@ -298,9 +299,14 @@ const (
 	Exists               // Query
 	List                 // Args
 	Struct               // Path: the keys; Args: the values
-	Named                // Text := Args[0]
-	Any                  // Args[0] Text ANY (Query); IN is =, and ALL is the NOT of the opposite
+	Named                // Text := Args[0]; Path has the name as written
+	Any                  // Args[0] Text ANY (Query or Args[1]); IN is =, and ALL is the NOT of the opposite
 	Row                  // Args
+	Lambda               // Path: the parameters; Args: the body
+	Index                // Args: value, subscript; or value, from, to and perhaps step
+	Open                 // an end of a slice that is left out
+	Field                // Args[0].Text
+	Columns              // Args: what picks them; Text: "*" if they are unpacked
 )
 
 // Expr is an expression.
@@ -325,15 +331,17 @@ type Expr struct {
 
 // TypeName is a type as written.
 type TypeName struct {
-	Name   string // upper case, words separated by one space
-	Args   []int
-	Offset int
+	Name    string // upper case, words separated by one space
+	Args    []int
+	Members []ColumnDef // of a LIST, a STRUCT, a TUPLE or a MAP
+	Offset  int
 }
 
 // StarOptions are the clauses after *.
 type StarOptions struct {
 	Exclude []*Expr // columns
 	Replace []Item
+	Rename  []Item
 }
 
 // Call holds the clauses of a function call. count(*) has no Args.

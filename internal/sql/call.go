@@ -8,8 +8,7 @@ func (p *parser) call() *Expr {
 	id := p.label()
 	name := strings.ToLower(id.Text)
 	if name == "columns" {
-		p.i--
-		p.unsupported("COLUMNS(...)")
+		return p.columns(id.Offset)
 	}
 	p.expect("(")
 	e := p.function(name, id.Offset)
@@ -79,12 +78,12 @@ func (p *parser) arguments(e *Expr) {
 	if p.at(")") {
 		return
 	}
-	if e.Text == "count" && p.at("*", ")") {
+	if e.Text == "count" && p.at("*", ")") && e.Args == nil {
 		p.next()
 		return
 	}
 	e.Call.Distinct = !p.accept("ALL") && p.accept("DISTINCT")
-	p.node(e, commas(p, p.argument)...)
+	p.node(e, p.callArguments(e)...)
 	if e.Text == "substring" && len(e.Args) == 1 {
 		if p.accept("FROM") {
 			p.node(e, p.expr())
@@ -108,7 +107,7 @@ func (p *parser) argument() *Expr {
 	}
 	name := p.label()
 	p.next()
-	return p.node(&Expr{Kind: Named, Text: strings.ToLower(name.Text), Offset: name.Offset}, p.expr())
+	return p.node(&Expr{Kind: Named, Text: strings.ToLower(name.Text), Path: []string{name.Text}, Offset: name.Offset}, p.expr())
 }
 
 func (p *parser) nullTreatment(c *Call) {

@@ -154,11 +154,11 @@ func (p *parser) comparison(left *Expr) *Expr {
 		return p.negated(all, p.anyOf(op, left, offset))
 	}
 	p.expect("(")
-	if !p.at("[") && !p.at("ARRAY", "[") {
-		p.unsupported("ANY or ALL over anything but a subquery or a list literal")
-	}
-	e := p.in(left, offset)
-	if op != "=" {
+	list := p.expr()
+	e := p.node(&Expr{Kind: In, Offset: offset}, append([]*Expr{left}, list.Args...)...)
+	if list.Kind != List || list.Args == nil {
+		e = p.node(&Expr{Kind: Any, Text: op, Offset: offset}, left, list)
+	} else if op != "=" {
 		tests := p.operator("OR", offset, &Expr{Kind: Bool, Text: "false", Offset: offset})
 		for _, member := range e.Args[1:] {
 			p.node(tests, p.operator(op, offset, left, member))
@@ -215,10 +215,14 @@ func (p *parser) in(left *Expr, offset int) *Expr {
 	defer p.restoreDepth(p.depth)
 	p.descend()
 	e := p.node(&Expr{Kind: In, Offset: offset}, left)
-	if p.at("[") || p.at("ARRAY", "[") {
-		return p.node(e, p.primary().Args...)
+	if p.at("(") {
+		return p.node(e, parenthesized(p, p.expr)...)
 	}
-	return p.node(e, parenthesized(p, p.expr)...)
+	list := p.binary(precOther)
+	if list.Kind == List && list.Args != nil {
+		return p.node(e, list.Args...)
+	}
+	return p.function("contains", offset, list, left)
 }
 
 func (p *parser) withQuery(e *Expr) *Expr {
@@ -246,14 +250,7 @@ func (p *parser) unary() *Expr {
 		}
 		return p.operator("-", offset, e)
 	}
-	e := p.primary()
-	for offset := p.offset(); p.accept("::"); offset = p.offset() {
-		e = p.cast("CAST", offset, e, p.typeName())
-	}
-	if p.at("[") {
-		p.unsupported("indexing with [ ]")
-	}
-	return e
+	return p.postfix(p.primary())
 }
 
 func (p *parser) cast(how string, offset int, e *Expr, to *TypeName) *Expr {
@@ -282,18 +279,19 @@ func (p *parser) primary() *Expr {
 		}
 		p.expect(")")
 	case p.accept("[") || p.accept("ARRAY", "["):
-		if e.Kind = List; !p.at("]") {
-			p.node(e, commas(p, p.expr)...)
-		}
-		p.expect("]")
+		return p.list(e)
+	case p.at("ARRAY") && p.opensQuery(1):
+		p.next()
+		return p.arrayOfQuery(e)
+	case p.accept("MAP", "{"):
+		return p.mapLiteral(e.Offset)
 	case p.accept("{"):
 		e.Kind = Struct
-		p.node(e, commas(p, func() *Expr {
-			e.Path = append(e.Path, p.label().Text)
-			p.expect(":")
-			return p.expr()
-		})...)
-		p.expect("}")
+		p.node(e, p.braces(func() { e.Path = append(e.Path, p.label().Text) })...)
+	case p.at("*", "COLUMNS", "("):
+		p.i += 2
+		e = p.columns(e.Offset)
+		e.Text = "*"
 	case p.accept("*"):
 		p.starOptions(e)
 	case p.accept("NULL"):
@@ -330,7 +328,7 @@ func (p *parser) named(e *Expr) *Expr {
 	case p.kind(0) == tokQuoted && p.is(1, "("):
 		return p.call()
 	case !p.isName(0):
-		p.refuse("", "DEFAULT", "ARRAY", "LAMBDA")
+		p.refuse("", "DEFAULT")
 		if p.kind(0) == tokWord && !p.is(0, "FROM", "SELECT") {
 			p.unexpected("an expression; a reserved word needs double quotes to be a name")
 		}
@@ -339,7 +337,7 @@ func (p *parser) named(e *Expr) *Expr {
 		return e
 	}
 	e.Kind, e.Path = Column, []string{p.label().Text}
-	for p.accept(".") {
+	for !p.is(2, "(") && p.accept(".") {
 		if p.accept("*") {
 			p.starOptions(e)
 			return e
@@ -347,9 +345,6 @@ func (p *parser) named(e *Expr) *Expr {
 		if e.Path = append(e.Path, p.label().Text); len(e.Path) > MaxDepth {
 			p.fail(TooDeep(e.Offset))
 		}
-	}
-	if len(e.Path) > 1 && p.at("(") {
-		p.unsupported("calling a function after a dot")
 	}
 	return e
 }
@@ -390,7 +385,15 @@ func (p *parser) starOptions(e *Expr) {
 			return Item{Expr: value, Alias: p.label()}
 		})
 	}
-	p.refuse("* ", "RENAME")
+	if p.accept("RENAME") {
+		e.Star.Rename = oneOrMore(p, func() Item {
+			c := p.unary()
+			if p.expect("AS"); c.Kind != Column {
+				p.syntax(c.Offset, "RENAME takes column names")
+			}
+			return Item{Expr: c, Alias: p.label()}
+		})
+	}
 }
 
 func (p *parser) caseExpr(e *Expr) {
@@ -451,8 +454,11 @@ func (p *parser) typeName() *TypeName {
 	if p.kind(0) != tokWord {
 		p.unexpected("a type")
 	}
-	p.refuse("the type ", "STRUCT", "MAP", "UNION", "ENUM", "ROW")
-	t.Name = p.keyword()
+	p.refuse("the type ", "UNION", "ENUM")
+	nested := p.is(0, "STRUCT", "ROW", "TUPLE", "MAP")
+	if t.Name = p.keyword(); nested {
+		p.members(t)
+	}
 	if t.Name == "DOUBLE" {
 		p.accept("PRECISION")
 	} else if (t.Name == "CHARACTER" || t.Name == "CHAR") && p.accept("VARYING") {
@@ -473,8 +479,5 @@ func (p *parser) typeName() *TypeName {
 	} else {
 		p.accept("WITHOUT", "TIME", "ZONE")
 	}
-	if p.is(0, "[", "ARRAY") {
-		p.unsupported("a list type")
-	}
-	return t
+	return p.listsOf(t)
 }

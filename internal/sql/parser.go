@@ -240,7 +240,7 @@ func commas[T any](p *parser, item func() T) []T {
 
 var listEnds = []string{
 	")", "]", "}", ";", "FROM", "WHERE", "GROUP", "HAVING", "WINDOW", "QUALIFY",
-	"ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT",
+	"ORDER", "LIMIT", "OFFSET", "UNION", "EXCEPT", "INTERSECT", "INTO",
 }
 
 // parenthesized reads (item, ...).

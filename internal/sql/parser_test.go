@@ -76,9 +76,7 @@ var refusals = []struct {
 	{"SELECT f() OVER (»ROWS 1 FOLLOWING)", fault.Syntax, "ends before"},
 	{"»UPDATE t SET x = 1", fault.Unsupported, "UPDATE"},
 	{"CREATE TABLE t (x INT »NOT NULL)", fault.Unsupported, "NOT NULL"},
-	{"FROM a »USING SAMPLE 10", fault.Unsupported, "SAMPLE"},
 	{"SELECT x »COLLATE nocase", fault.Unsupported, "COLLATE"},
-	{"SELECT x»[1]", fault.Unsupported, "indexing"},
 	{"SELECT f() OVER (»GROUPS 1 PRECEDING)", fault.Unsupported, "GROUPS"},
 	{"FROM t LIMIT »10%", fault.Unsupported, "percentage"},
 }

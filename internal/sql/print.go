@@ -54,7 +54,10 @@ func (p *printer) expr(e *Expr) {
 		p.list("(", e.Args[:1], "", " IN ")
 		p.list("(", e.Args[1:], ", ", "))")
 	case Any:
-		p.list("(", e.Args, "", " "+e.Text+" ANY"+e.source+")")
+		if p.list("(", e.Args[:1], "", " "+e.Text+" ANY"+e.source); e.Query == nil {
+			p.list("(", e.Args[1:], "", ")")
+		}
+		p.text(")")
 	case Row:
 		p.list("row(", e.Args, ", ", ")")
 	case Case:
@@ -71,8 +74,8 @@ func (p *printer) expr(e *Expr) {
 		p.text("EXISTS", e.source)
 	case List:
 		p.list("list_value(", e.Args, ", ", ")")
-	case Struct:
-		p.list("struct_pack(", e.Args, ", ", ")")
+	case Struct, Lambda, Index, Field, Columns:
+		p.nested(e)
 	case Named:
 		p.list(QuoteName(e.Text)+" := ", e.Args, "", "")
 	}
@@ -196,6 +199,9 @@ func (p *printer) bound(b Bound) {
 
 // String spells the type with its arguments.
 func (t *TypeName) String() string {
+	if t.Members != nil {
+		return t.nestedString()
+	}
 	if len(t.Args) == 0 {
 		return t.Name
 	}

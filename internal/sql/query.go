@@ -52,7 +52,7 @@ func (p *parser) query() *Query {
 		}
 	}
 	p.limits(q)
-	p.refuse("", "FOR UPDATE", "USING SAMPLE")
+	p.refuse("", "FOR UPDATE")
 	return q
 }
 
@@ -144,7 +144,6 @@ func (p *parser) setOps(operand func() Body, words ...string) Body {
 }
 
 func (p *parser) body() Body {
-	p.refuse("", "UNPIVOT")
 	switch offset := p.offset(); {
 	case p.at("("):
 		return p.subquery()
@@ -156,6 +155,8 @@ func (p *parser) body() Body {
 		return selectAll(offset, p.tablePrimary())
 	case p.accept("PIVOT"):
 		return p.pivot(offset)
+	case p.accept("UNPIVOT"):
+		return p.unpivot(offset)
 	case p.accept("SHOW", "TABLES"):
 		return &ShowTables{}
 	case p.is(0, "DESCRIBE", "DESC", "SHOW", "SUMMARIZE"):
@@ -192,7 +193,7 @@ func (p *parser) selectBody() *Select {
 			s.From = p.from()
 		}
 	}
-	if p.accept("WHERE") {
+	if s.From = p.sampled(s.From, "USING", "SAMPLE"); p.accept("WHERE") {
 		s.Where = p.expr()
 	}
 	if p.accept("GROUP") {
@@ -211,6 +212,7 @@ func (p *parser) selectBody() *Select {
 	if p.accept("QUALIFY") {
 		s.Qualify = p.expr()
 	}
+	s.From = p.sampled(s.From, "USING", "SAMPLE")
 	return s
 }
 
@@ -301,12 +303,9 @@ func (p *parser) from() Table {
 
 func (p *parser) joins() Table {
 	defer p.restoreDepth(p.depth)
-	left := p.tablePrimary()
+	left := p.sampledTable()
 	for {
-		p.refuse("", "TABLESAMPLE", "USING SAMPLE", "UNPIVOT")
-		if p.at("PIVOT", "(") {
-			p.instead("PIVOT after a table", "PIVOT table ON column USING aggregate")
-		}
+		left = p.reshaped(left)
 		if !p.is(0, "JOIN", "INNER", "LEFT", "RIGHT", "FULL", "CROSS", "NATURAL", "ASOF", "SEMI", "ANTI", "POSITIONAL") {
 			return left
 		}
@@ -321,7 +320,7 @@ func (p *parser) join(left Table) *Join {
 		j.Kind = Positional
 	}
 	if j.Kind == Positional || p.accept("CROSS", "JOIN") {
-		j.Right = p.tablePrimary()
+		j.Right = p.sampledTable()
 		return j
 	}
 	j.AsOf = p.accept("ASOF")
@@ -339,7 +338,7 @@ func (p *parser) join(left Table) *Join {
 		p.accept("INNER")
 	}
 	p.expect("JOIN")
-	j.Right = p.tablePrimary()
+	j.Right = p.sampledTable()
 	switch {
 	case j.Natural:
 	case p.accept("ON"):
@@ -351,6 +350,8 @@ func (p *parser) join(left Table) *Join {
 	}
 	return j
 }
+
+func (p *parser) sampledTable() Table { return p.sampled(p.tablePrimary(), "TABLESAMPLE") }
 
 func (p *parser) tablePrimary() Table {
 	p.accept("LATERAL") // a table may refer to those before it in any case
@@ -379,7 +380,7 @@ func (p *parser) tablePrimary() Table {
 		if !p.accept("(", ")") {
 			t.Args = parenthesized(p, p.argument)
 		}
-		p.refuse("", "WITH ORDINALITY")
+		t.Ordinality = p.accept("WITH", "ORDINALITY")
 		t.Alias = p.tableAlias()
 		return t
 	}

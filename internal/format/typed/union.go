@@ -77,7 +77,30 @@ func Unite(files []format.File, columns [][]Column) (*Union, error) {
 			u.widen(c, file.Name, columns[f][i])
 		}
 	}
+	u.addWholes(files, columns, index)
 	return u, nil
+}
+
+func (u *Union) addWholes(files []format.File, columns [][]Column, index map[string]int) {
+	first := len(u.fields)
+	for f, file := range files {
+		if f > 0 && slices.Equal(columns[f], columns[f-1]) {
+			u.places[f] = u.places[f-1]
+			continue
+		}
+		for i, col := range columns[f] {
+			c, ok := index[strings.ToLower(col.Name)]
+			if !col.Whole || ok && c < first || !ok && len(u.fields) == format.MaxColumns {
+				continue
+			}
+			if !ok {
+				c, index[strings.ToLower(col.Name)] = len(u.fields), len(u.fields)
+				u.fields, u.refusals, u.whyText = append(u.fields, col.Field), append(u.refusals, nil), append(u.whyText, "")
+			}
+			u.place(f, c, i)
+			u.widen(c, file.Name, col)
+		}
+	}
 }
 
 func (u *Union) place(file, column, own int) {
