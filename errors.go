@@ -35,6 +35,7 @@ const (
 	AccessError      = ErrorKind(fault.Denied)      // see [WithFileAccess]
 	ConstraintError  = ErrorKind(fault.Constraint)  // a row breaks a key or another rule of its table
 	ConflictError    = ErrorKind(fault.Conflict)    // another transaction changed the same rows first; try again
+	TransactionError = ErrorKind(fault.Transaction) // a statement that the state of the transaction does not allow
 )
 
 // Error is a failure and its place. A cancelled statement instead returns its

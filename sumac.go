@@ -53,29 +53,19 @@ func (db *DB) Close() error {
 // [database/sql.Named], of $name. Cancelling the context stops the query, also
 // while its rows are being read.
 func (db *DB) Query(ctx context.Context, query string, args ...any) (*Rows, error) {
-	s, err := parse(query, args)
-	if err != nil {
-		return nil, err
-	}
-	if len(s.statements) == 0 {
-		return nil, publicError(fault.New(fault.Syntax, "there is no statement to run"), "")
-	}
-	last := len(s.statements) - 1
-	if _, err := db.exec(ctx, s, s.statements[:last]); err != nil {
-		return nil, err
-	}
-	return db.run(ctx, s, s.statements[last])
+	c := db.briefConn()
+	defer c.conn.Close()
+	return c.Query(ctx, query, args...)
 }
 
 // Exec is like [DB.Query] but discards any rows. It returns how many rows the
-// statements stored, deleted or copied. Each statement takes effect whole or not
-// at all, and those before a failed one stay in effect.
+// statements stored, updated, deleted or copied. Each statement takes effect whole or
+// not at all, and those before a failed one stay in effect, unless they are in its
+// transaction. That must end within the call; see [DB.Conn].
 func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	s, err := parse(query, args)
-	if err != nil {
-		return 0, err
-	}
-	return db.exec(ctx, s, s.statements)
+	c := db.briefConn()
+	defer c.conn.Close()
+	return c.Exec(ctx, query, args...)
 }
 
 // Script runs one statement for each step of a loop, and yields its rows, which
@@ -84,25 +74,9 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error
 // is reported before anything runs.
 func (db *DB) Script(ctx context.Context, script string, args ...any) iter.Seq2[*Rows, error] {
 	return func(yield func(*Rows, error) bool) {
-		s, err := parse(script, args)
-		if err != nil {
-			yield(nil, err)
-			return
-		}
-		step := func(statement sql.Statement) bool {
-			rows, err := db.run(ctx, s, statement)
-			if err != nil {
-				yield(nil, err)
-				return false
-			}
-			defer rows.Close()
-			return yield(rows, nil)
-		}
-		for _, statement := range s.statements {
-			if !step(statement) {
-				return
-			}
-		}
+		c := db.briefConn()
+		defer c.conn.Close()
+		c.Script(ctx, script, args...)(yield)
 	}
 }
 
@@ -131,29 +105,14 @@ func parse(text string, args []any) (s *script, err error) {
 	return s, nil
 }
 
-func (db *DB) run(ctx context.Context, s *script, statement sql.Statement) (*Rows, error) {
-	result, err := db.session.Run(ctx, statement.Command, s.params)
-	if err != nil {
-		return nil, publicError(err, s.text)
-	}
-	return newRows(result, s.text), nil
+// Backup writes the stored tables, as they are at one moment, to a folder that is new or
+// empty, and that [WithFolder] can then open. Other statements go on meanwhile.
+func (db *DB) Backup(ctx context.Context, folder string) error {
+	return publicError(db.session.Backup(ctx, folder), "")
 }
 
-func (db *DB) exec(ctx context.Context, s *script, statements []sql.Statement) (affected int64, err error) {
-	for _, statement := range statements {
-		rows, err := db.run(ctx, s, statement)
-		if err == nil {
-			err = rows.discard()
-		}
-		if err != nil {
-			return affected, err
-		}
-		affected += rows.result.Affected()
-	}
-	return affected, nil
-}
-
-// Check reads every file in the database's folder and verifies its checksums.
+// Check reads every file in the database's folder, and verifies its checksums, keys and
+// materialized views.
 func (db *DB) Check(ctx context.Context) error { return publicError(db.session.Check(ctx), "") }
 
 // Names is the words that an editor may offer to complete, each list in order.

@@ -2,8 +2,8 @@
 //
 // The data source is the folder that holds the tables, or empty or ":memory:" to keep
 // them in memory. Options may follow, as in "dir?threads=2&memory=512MB&temp_dir=/var/tmp".
-// All connections of one sql.DB share one database. Each statement is
-// atomic by itself; there are no transactions.
+// All connections of one sql.DB share one database. Transactions have
+// snapshot isolation; a Commit that fails with a sumac.ConflictError can be tried again.
 //
 // Values arrive in the types of database/sql. Those that it has no exact type
 // for arrive as text: DECIMAL, a HUGEINT past 64 bits, TIME, INTERVAL and nested types.
@@ -39,7 +39,7 @@ func (d sumacDriver) Open(source string) (driver.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return conn{c}, nil
+	return conn{c, c.db.Conn()}, nil
 }
 
 func (d sumacDriver) OpenConnector(source string) (driver.Connector, error) {
@@ -74,7 +74,7 @@ type connector struct {
 
 func (c *connector) Connect(context.Context) (driver.Conn, error) {
 	c.users.Add(1)
-	return conn{c}, nil
+	return conn{c, c.db.Conn()}, nil
 }
 
 func (*connector) Driver() driver.Driver { return sumacDriver{} }
@@ -99,9 +99,15 @@ func (c *owningConnector) Close() error {
 	return c.leave()
 }
 
-type conn struct{ *connector }
+type conn struct {
+	*connector
+	session *sumac.Conn
+}
 
-func (c conn) Close() error { return c.leave() }
+func (c conn) Close() error { return errors.Join(c.session.Close(), c.leave()) }
+
+// IsValid keeps a connection on which a bare BEGIN was left open from going back to the pool.
+func (c conn) IsValid() bool { return !c.session.InTransaction() }
 
 // A finalError is one that must not pass for driver.ErrBadConn. A caller's reader or
 // Valuer may return that, and database/sql would run the statement again.
@@ -122,8 +128,38 @@ func final(err error) error {
 	return err
 }
 
-func (conn) Begin() (driver.Tx, error) {
-	return nil, errors.New("sumac has no transactions: each statement is atomic by itself")
+func (c conn) Begin() (driver.Tx, error) { return c.BeginTx(context.Background(), driver.TxOptions{}) }
+
+func (c conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx, error) {
+	if level := sql.IsolationLevel(options.Isolation); level > sql.LevelSnapshot {
+		return nil, errors.New("sumac has snapshot isolation, and not the level " + level.String())
+	}
+	begin := "BEGIN"
+	if options.ReadOnly {
+		begin += " READ ONLY"
+	}
+	if _, err := c.session.Exec(ctx, begin); err != nil {
+		return nil, err
+	}
+	return tx{ctx, c.session}, nil
+}
+
+type tx struct {
+	ctx     context.Context
+	session *sumac.Conn
+}
+
+func (t tx) Commit() error {
+	_, err := t.session.Exec(t.ctx, "COMMIT")
+	if err != nil && t.session.InTransaction() {
+		_ = t.Rollback() // the first error says why
+	}
+	return err
+}
+
+func (t tx) Rollback() error {
+	_, err := t.session.Exec(context.WithoutCancel(t.ctx), "ROLLBACK")
+	return err
 }
 
 // CheckNamedValue passes arguments on as they are, since Sumac takes more types
@@ -139,7 +175,7 @@ func arguments(values []driver.NamedValue) []any {
 }
 
 func (c conn) ExecContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Result, error) {
-	n, err := c.db.Exec(ctx, query, arguments(args)...)
+	n, err := c.session.Exec(ctx, query, arguments(args)...)
 	if err != nil {
 		return nil, final(err)
 	}
@@ -147,7 +183,7 @@ func (c conn) ExecContext(ctx context.Context, query string, args []driver.Named
 }
 
 func (c conn) QueryContext(ctx context.Context, query string, args []driver.NamedValue) (driver.Rows, error) {
-	result, err := c.db.Query(ctx, query, arguments(args)...)
+	result, err := c.session.Query(ctx, query, arguments(args)...)
 	if err != nil {
 		return nil, final(err)
 	}

@@ -138,8 +138,33 @@ func TestErrors(t *testing.T) {
 	if _, err := db.ExecContext(ctx, "FROM range(1000000000000000)"); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("a deadline gave %v", err)
 	}
-	if _, err := db.Begin(); err == nil {
-		t.Error("a transaction began")
+	if _, err := db.BeginTx(t.Context(), &sql.TxOptions{Isolation: sql.LevelSerializable}); err == nil {
+		t.Error("a serializable transaction began")
+	}
+}
+
+func TestTransactions(t *testing.T) {
+	db, err := sql.Open("sumac", t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func() { _ = db.Close() }()
+	_, err = db.ExecContext(t.Context(), "CREATE TABLE t AS SELECT 0 AS n")
+	txs := make([]*sql.Tx, 3)
+	for i := 0; i < len(txs) && err == nil; i++ {
+		if txs[i], err = db.BeginTx(t.Context(), nil); err == nil {
+			_, err = txs[i].ExecContext(t.Context(), "UPDATE t SET n = ?", i+1)
+		}
+	}
+	if err = errors.Join(err, txs[0].Rollback(), txs[1].Commit()); err != nil {
+		t.Fatal(err)
+	}
+	if e, ok := errors.AsType[*sumac.Error](txs[2].Commit()); !ok || e.Kind != sumac.ConflictError {
+		t.Errorf("the later commit gives %v", e)
+	}
+	var n int
+	if err := db.QueryRowContext(t.Context(), "FROM t").Scan(&n); err != nil || n != 2 {
+		t.Errorf("got %d, %v", n, err)
 	}
 }
 

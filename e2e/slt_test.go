@@ -99,6 +99,7 @@ func TestSLT(t *testing.T) {
 				}
 				run := sltRun{t: t, dir: filepath.ToSlash(t.TempDir())}
 				run.ctx, run.db = s.open(t, sumac.WithNotices(func(m string) { run.notices = append(run.notices, m) }))
+				run.conn = run.db.Conn()
 				run.records(records, []string{"${dir}", run.dir})
 			})
 		})
@@ -157,6 +158,7 @@ type sltRun struct {
 	t       *testing.T
 	ctx     context.Context
 	db      *sumac.DB
+	conn    *sumac.Conn
 	dir     string
 	notices []string // of the last statement
 }
@@ -216,10 +218,10 @@ func (s *sltRun) record(r record) error {
 		}
 		return os.WriteFile(path, []byte(r.body+"\n"), 0o600)
 	case "statement":
-		_, err := s.db.Exec(s.ctx, r.body)
+		_, err := s.conn.Exec(s.ctx, r.body)
 		return err
 	case "error":
-		_, err := s.db.Exec(s.ctx, r.body)
+		_, err := s.conn.Exec(s.ctx, r.body)
 		if err == nil {
 			return fmt.Errorf("no error; want %q", r.arg)
 		}
@@ -235,7 +237,7 @@ func (s *sltRun) record(r record) error {
 }
 
 func (s *sltRun) query(r record) error {
-	rows, err := s.db.Query(s.ctx, r.body)
+	rows, err := s.conn.Query(s.ctx, r.body)
 	if err != nil {
 		return err
 	}

@@ -317,7 +317,7 @@ func TestInsertKeepsAFilesValues(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "day.csv")
 	for _, c := range []struct{ first, next, selected, want string }{
 		{"10.5", "10.50", "x", "10.5\n10.5\n"},
-		{"10.5", "10.25", "x", "would round"},
+		{"10.5", "10.25", "x", "10.50\n10.25\n"},
 		{"10.5", "10.25", "round(x, 1)", "10.5\n10.3\n"},
 		{"10.5", "10.25", "x::DECIMAL(9, 1)", "10.5\n10.3\n"},
 		{"10.5", "0.30000000000000004", "x", "would round"},

@@ -17,6 +17,7 @@ import (
 type session struct {
 	*settings
 	db       *sumac.DB
+	conn     *sumac.Conn
 	status   *statusLine
 	finished int // statements
 }
@@ -33,7 +34,7 @@ func (s *settings) open(extra ...sumac.Option) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{settings: s, db: db, status: status}, nil
+	return &session{settings: s, db: db, conn: db.Conn(), status: status}, nil
 }
 
 // withSession opens the database, does one interruptible piece of work, and
@@ -44,7 +45,10 @@ func (s *settings) withSession(work func(context.Context, *session) error, extra
 		if err != nil {
 			return err
 		}
-		return errors.Join(work(ctx, x), x.db.Close())
+		if err = work(ctx, x); err == nil && x.conn.InTransaction() {
+			err = errors.New("the SQL ends inside a transaction, which was rolled back; end it with COMMIT")
+		}
+		return errors.Join(err, x.db.Close())
 	})
 }
 
@@ -87,7 +91,7 @@ func (x *session) script(ctx context.Context, sql string) error {
 func (x *session) statements(ctx context.Context, sql string, write func(*sumac.Rows) error) error {
 	start := x.status.begin()
 	defer x.status.end()
-	for rows, err := range x.db.Script(ctx, sql) {
+	for rows, err := range x.conn.Script(ctx, sql) {
 		if err != nil {
 			return err
 		}

@@ -44,6 +44,12 @@ func runShell(s *settings) (err error) {
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt)
 
 	sh, editor := &shell{session: x, paging: true}, newEditor(x.db)
+	editor.Prompt.Primary(func() string {
+		if x.conn.InTransaction() {
+			return "sumac*> "
+		}
+		return prompt
+	})
 	fmt.Printf("Sumac %s. End statements with ; and type .help for help.\n", buildVersion())
 	for {
 		line, err := editor.Readline()
@@ -121,7 +127,6 @@ func (sh *shell) show(rows *sumac.Rows) error {
 
 func newEditor(db *sumac.DB) *readline.Shell {
 	editor := readline.NewShell()
-	editor.Prompt.Primary(func() string { return prompt })
 	editor.AcceptMultiline = func(line []rune) bool {
 		text := string(line)
 		name, _ := splitCommand(text)

@@ -119,7 +119,10 @@ func (s *sums) encode(dst []byte, m int, group uint32) []byte {
 	if !s.measures[m].floats {
 		return dst
 	}
-	counts := s.specials(m, group)
+	return appendSpecials(dst, s.specials(m, group))
+}
+
+func appendSpecials(dst []byte, counts [specialLanes]int64) []byte {
 	if isZero(counts[:]) {
 		return append(dst, 0)
 	}

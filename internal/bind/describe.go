@@ -31,7 +31,8 @@ func (b *binder) describe(d *sql.Describe) (relation, error) {
 	b.useSources(r.node, r.ids())
 	null := vec.NullOf(varchar)
 	return b.constants(textFields("column_name", "column_type", "null", "key", "default", "extra"), seq.Map(r.fields, func(f field) []vec.Value {
-		return []vec.Value{vec.TextOf(f.name), vec.TextOf(b.Type(f.id).String()), vec.TextOf("YES"), null, null, null}
+		nullable, key, value := b.declared(r, f.id)
+		return []vec.Value{vec.TextOf(f.name), vec.TextOf(b.Type(f.id).String()), nullable, key, value, null}
 	})), nil
 }
 

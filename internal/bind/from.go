@@ -45,20 +45,30 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 			return r.as(name, t.Alias)
 		}
 	}
+	if t.Quote == 0 {
+		if r, ok, err := b.informationTable(t.Name); ok {
+			if err != nil {
+				return r, err
+			}
+			return r.as(name[len(InformationSchema)+1:], t.Alias)
+		}
+		name = b.outOfMain(name)
+	}
 	if v, ok := b.catalog.View(name); ok {
 		r, err := b.view(v, t.Name)
 		if err != nil {
 			return r, err
 		}
-		return r.as(name, t.Alias)
+		return r.as(b.withoutSchema(name), t.Alias)
 	}
 	source, err := b.catalog.Table(name)
+	if source != nil {
+		name = b.withoutSchema(name)
+	}
 	if err == nil && source == nil && (t.Quote == '\'' || strings.ContainsAny(name, "./")) {
 		source, err = b.catalog.Read(catalog.Read{Paths: []string{name}, Offset: t.Name.Offset})
-		if fault.Is(err, fault.IO) && t.Quote == 0 {
-			if known, _ := b.catalog.Table(name[strings.LastIndexByte(name, '.')+1:]); known != nil {
-				err = fault.New(fault.Unsupported, "schemas are not supported: write only the last part of %s", name)
-			}
+		if fault.Is(err, fault.IO) && t.Quote == 0 && (b.withoutSchema(name) != name || b.exists(name[strings.LastIndexByte(name, '.')+1:])) {
+			err = b.unknownTable(t.Name)
 		}
 		name, _, _ = strings.Cut(path.Base(strings.ReplaceAll(format.Display(name), `\`, "/")), ".")
 	}

@@ -274,6 +274,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return nil, fault.New(fault.Syntax, "%s is a window function and needs OVER", name).At(e.Offset)
 	case strings.HasPrefix(name, "percentile_"):
 		return nil, fault.New(fault.Syntax, "%s needs WITHIN GROUP (ORDER BY ...)", name).At(e.Offset)
+	case name == "nextval":
+		return k.nextValue(e, p)
 	case name == "like_escape", name == "ilike_escape":
 		name = strings.TrimSuffix(name, "_escape")
 	case name == "grouping_id":

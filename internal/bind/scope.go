@@ -101,7 +101,11 @@ func (s *scope) find(path []string, offset int) (f field, ok bool, err error) {
 			return f, ok, err
 		}
 	}
-	return s.match(path, offset, func(f field) bool { return f.role != qualified })
+	f, ok, err = s.match(path, offset, func(f field) bool { return f.role != qualified })
+	if !ok && err == nil && len(path) == 3 { // a schema, a table and a column
+		return s.match(path[2:], offset, func(f field) bool { return fold(f.table) == fold(path[1]) })
+	}
+	return f, ok, err
 }
 
 func (s *scope) match(path []string, offset int, eligible func(field) bool) (field, bool, error) {

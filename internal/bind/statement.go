@@ -22,6 +22,10 @@ type Catalog interface {
 	Table(name string) (format.Source, error)
 	// View returns the named view, matched likewise.
 	View(name string) (store.View, bool)
+	// Stored returns the definitions of the tables, or nil if there are none to see.
+	Stored() *store.Snapshot
+	// Sequence returns what takes the next numbers of a sequence.
+	Sequence(name string) (func(n int) ([]int64, error), error)
 	// TableNames lists the tables and views, for suggestions.
 	TableNames() []string
 	// Read opens files or calls a table function that the planner does not
@@ -62,57 +66,12 @@ type Explain struct {
 	Analyze bool
 }
 
-// CreateTable makes a table from a query. A bare column list is a query with
-// no rows. Column names are distinct in any letter case.
-type CreateTable struct {
-	Name                       Ident
-	Replace, Temp, IfNotExists bool
-	PartitionBy                []int // columns of Query
-	Query                      *Query
-}
-
-// Insert appends rows, which have exactly the table's columns and types.
-type Insert struct {
-	Table Ident
-	Rows  *logical.Plan
-}
-
-// Delete removes some rows of a table.
-type Delete struct {
-	Table Ident
-	Rows  *logical.Plan // their ids
-}
-
 // CreateView keeps a query under a name.
 type CreateView struct {
-	Name                 Ident
+	Name, Schema         Ident
+	Materialized         bool
 	View                 store.View
 	Replace, IfNotExists bool
-}
-
-// DropView removes a view.
-type DropView struct {
-	Name     Ident
-	IfExists bool
-}
-
-// DropTable removes a table.
-type DropTable struct {
-	Name     Ident
-	IfExists bool
-}
-
-// CreateIndex indexes one column of a table.
-type CreateIndex struct {
-	Name, Table Ident
-	Column      int
-	IfNotExists bool
-}
-
-// DropIndex removes an index.
-type DropIndex struct {
-	Name     Ident
-	IfExists bool
 }
 
 // Copy writes a query's result to a file.
@@ -125,14 +84,7 @@ type Copy struct {
 // Ident is a name and its offset in the SQL text.
 type Ident = sql.Ident
 
-func (*Query) statement()       {}
-func (*Explain) statement()     {}
-func (*CreateTable) statement() {}
-func (*Insert) statement()      {}
-func (*Delete) statement()      {}
-func (*DropTable) statement()   {}
-func (*CreateIndex) statement() {}
-func (*DropIndex) statement()   {}
-func (*Copy) statement()        {}
-func (*CreateView) statement()  {}
-func (*DropView) statement()    {}
+func (*Query) statement()      {}
+func (*Explain) statement()    {}
+func (*Copy) statement()       {}
+func (*CreateView) statement() {}

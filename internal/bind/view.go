@@ -20,7 +20,7 @@ func (b *binder) createView(c *sql.CreateView) (Statement, error) {
 		return nil, err
 	}
 	v := store.View{Temp: c.Temp, Name: c.Name.Text, Columns: seq.Map(c.Columns, func(id sql.Ident) string { return id.Text }), SQL: c.Text}
-	return &CreateView{Name: c.Name, View: v, Replace: c.Replace, IfNotExists: c.IfNotExists}, nil
+	return &CreateView{Name: c.Name, Schema: c.Schema, Materialized: c.Materialized, View: v, Replace: c.Replace, IfNotExists: c.IfNotExists}, nil
 }
 
 // view binds a use of a view, which sees nothing of the query around it. Whatever

@@ -171,3 +171,6 @@ func (s *Scope) Settle(typs bool) (changed bool, err error) {
 	}
 	return changed, nil
 }
+
+// Stored returns the snapshot, which is nil where no table can be named.
+func (s *Scope) Stored() *store.Snapshot { return s.Snapshot }

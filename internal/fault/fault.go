@@ -27,6 +27,7 @@ const (
 	Denied                  // file access is confined
 	Constraint              // a row breaks a rule of its table
 	Conflict                // another transaction changed the same thing first
+	Transaction             // a statement that the state of the transaction does not allow
 )
 
 // Error is a failure with its place.

@@ -35,6 +35,7 @@ var passes = []pass{
 	{name: "share", run: shareRepeats},
 	{name: "order", run: requireOrder(true), least: requireOrder(false)},
 	{name: "prune", run: pruneColumns(true), least: pruneColumns(false)},
+	{name: "views", run: useViews},
 	{name: "derive", run: deriveConditions, joins: true},
 	{name: "top", run: keepTopRows},
 	{name: "reorder", run: orderJoins(true), least: orderJoins(false), joins: true},
@@ -64,6 +65,8 @@ type Options struct {
 	// Split asks for a plan that can be cut at its first aggregation, and that gives
 	// the same answer from states that were made by a plan with fewer rewrites.
 	Split bool
+	// FromView, unless it is nil, rewrites an aggregation to read a materialized view if it can.
+	FromView func(*logical.Context, *logical.Aggregate) bool
 }
 
 // Optimize rewrites a plan in place. It returns the estimate of each node's rows.

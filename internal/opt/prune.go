@@ -74,6 +74,9 @@ func (p *pruner) prune(node logical.Node) logical.Node {
 			return p.prune(n.Input)
 		}
 	case *logical.Aggregate:
+		if n.Phase == logical.Partial {
+			break // its states have every call
+		}
 		if n.Calls = seq.Pick(n.Calls, p.used(&n.CallColumns)); n.Calls == nil && len(n.Keys) == 0 && n.Sets == nil {
 			return logical.OneRow()
 		}

@@ -1,95 +1,105 @@
 package session
 
 import (
+	"errors"
+	"slices"
+	"strings"
+	"time"
+
 	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/vec"
 )
 
-// begin starts the transaction of a command that changes tables. It takes the
-// folder's lock only if it has to: a process that works on TEMP tables may be
-// feeding a pipe to the one that holds it.
-func (s *statement) begin(command sql.Command) (*store.Tx, error) {
-	tx, err := s.engine.catalog.Store.BeginTemp(s.env.Ctx)
-	if err != nil || changesTemp(command, tx.Snapshot) {
-		return tx, err
-	}
-	tx.Close()
-	return s.engine.catalog.Store.Begin(s.env.Ctx)
-}
-
-func changesTemp(command sql.Command, tables *store.Snapshot) bool {
-	var target *store.Table
-	switch c := command.(type) {
-	case *sql.CreateTable:
-		return c.Temp
-	case *sql.CreateView:
-		return c.Temp
-	case *sql.Insert:
-		target = tables.Table(c.Table.Text)
-	case *sql.Delete:
-		target = tables.Table(c.Table.Text)
-	case *sql.CreateIndex:
-		target = tables.Table(c.Table.Text)
-	case *sql.Drop:
-		if view, _ := tables.View(c.Name.Text); c.View {
-			return view.Temp
-		}
-		if target = tables.Table(c.Name.Text); c.Index {
-			target = tables.Indexed(c.Name.Text)
+// change applies a command to the tables, within the attempt's transaction. If a column
+// must first be widened, nothing has changed by then, and it starts again.
+func (s *statement) change(command sql.Command, now time.Time) error {
+	if c, ok := command.(interface{ Changed() sql.Ident }); ok {
+		if err := s.refuseRegistered(c.Changed().Text); err != nil {
+			return locateName(err, c.Changed())
 		}
 	}
-	return target != nil && target.Temp
+	for {
+		bound, err := s.bind(command, now)
+		if err == nil {
+			err = s.changeAs(bound)
+		}
+		widen, ok := errors.AsType[*bind.Widen](err)
+		if !ok {
+			return err
+		}
+		if err := s.change(widen.Alter, now); err != nil {
+			return err
+		}
+		if s.before != nil && s.within == nil {
+			s.before.Close() // a RETURNING will read the wider table
+			s.before = nil
+		}
+	}
 }
 
-// change applies a statement to the tables, within the attempt's transaction.
-func (s *statement) change(bound bind.Statement) error {
+func (s *statement) changeAs(bound bind.Statement) (err error) {
 	switch b := bound.(type) {
+	case *bind.Write:
+		return s.write(b)
+	case *bind.Truncate:
+		s.affected, err = s.tx.Truncate(s.env, b.Table.Text)
+		return err
 	case *bind.CreateTable:
-		return s.onTable(b.Name, func() error { return s.create(b) })
-	case *bind.Insert:
-		return s.onTable(b.Table, func() error { return s.insert(b) })
-	case *bind.Delete:
-		return s.onTable(b.Table, func() error { return s.delete(b) })
-	case *bind.DropTable:
-		return s.onTable(b.Name, func() error {
-			if b.IfExists && !s.stored(b.Name.Text) {
-				return nil
-			}
-			return s.tx.Drop(b.Name.Text)
-		})
+		return s.naming(b.Name, b.Schema, func() error { return s.create(b) })
+	case *bind.Alter:
+		return locateName(s.alter(b), b.Table)
 	case *bind.CreateView:
-		return s.onTable(b.Name, func() error { return s.createView(b) })
-	case *bind.DropView:
-		return s.onTable(b.Name, func() error {
-			if _, exists := s.View(b.Name.Text); b.IfExists && !exists {
-				return nil
-			}
-			return s.tx.DropView(b.Name.Text)
-		})
+		return s.naming(b.Name, b.Schema, func() error { return s.createView(b) })
 	case *bind.CreateIndex:
-		if b.IfNotExists && s.Snapshot.Indexed(b.Name.Text) != nil {
+		if b.IfNotExists && s.tx.Indexed(b.Name.Text) != nil {
 			return nil
 		}
-		return s.onTable(b.Table, func() error {
-			return locateName(s.tx.CreateIndex(s.env, b.Name.Text, b.Table.Text, b.Column), b.Name)
-		})
-	case *bind.DropIndex:
-		if b.IfExists && s.Snapshot.Indexed(b.Name.Text) == nil {
-			return nil
-		}
-		return locateName(s.tx.DropIndex(b.Name.Text), b.Name)
+		return locateName(s.tx.AddIndex(s.env, b.Table.Text, b.Index), b.Name)
+	case *bind.Plain:
+		return s.plain(b.Command)
 	}
 	return fault.New(fault.Internal, "internal error: cannot run a %T", bound)
 }
 
-// onTable calls fn unless the name is that of registered data.
-func (s *statement) onTable(name bind.Ident, fn func() error) error {
-	if s.IsRegistered(name.Text) {
-		return fault.New(fault.Name, "%q is data that the program registered, which SQL cannot change", name.Text).At(name.Offset)
+func (s *statement) plain(command sql.Command) error {
+	switch c := command.(type) {
+	case *sql.Drop:
+		return locateName(s.drop(c), c.Name)
+	case *sql.CreateSequence:
+		return s.naming(sql.Ident{Offset: c.Name.Offset}, c.Schema, func() error { return s.createSequence(c) })
+	case *sql.CreateSchema:
+		return locateName(s.createSchema(c), c.Name)
+	case *sql.Vacuum:
+		return locateName(s.vacuum(c.Table.Text), c.Table)
+	}
+	return nil
+}
+
+// naming calls fn unless a new name is that of registered data, or is in no schema.
+func (s *statement) naming(name, schema sql.Ident, fn func() error) error {
+	if _, ok := s.tx.Object(store.SchemaObject, schema.Text); schema.Text != "" && !ok {
+		return fault.New(fault.Name, "there is no schema %q; make it with CREATE SCHEMA", schema.Text).At(schema.Offset)
+	}
+	if err := s.refuseRegistered(name.Text); err != nil {
+		return locateName(err, name)
 	}
 	return locateName(fn(), name)
+}
+
+func (s *statement) refuseRegistered(name string) error {
+	if s.IsRegistered(name) {
+		return fault.New(fault.Name, "%q is data that the program registered, which SQL cannot change", name)
+	}
+	return nil
+}
+
+func errNoTable(name sql.Ident) error {
+	return fault.New(fault.Name, "there is no table named %q", name.Text).At(name.Offset)
 }
 
 func locateName(err error, name bind.Ident) error {
@@ -99,50 +109,161 @@ func locateName(err error, name bind.Ident) error {
 	return err
 }
 
-func (s *statement) create(c *bind.CreateTable) error {
-	if c.IfNotExists && !c.Replace && s.stored(c.Name.Text) {
+func (s *statement) create(c *bind.CreateTable) (err error) {
+	old := s.tx.Table(c.Name.Text)
+	if c.IfNotExists && old != nil {
 		return nil
 	}
-	spec := store.Spec{Name: c.Name.Text, Fields: c.Query.Fields(), PartitionBy: c.PartitionBy, Temp: c.Temp}
-	if err := s.tx.MayCreate(spec, c.Replace); err != nil { // known before the query has run
+	if err := s.tx.MayCreate(c.Spec, c.Replace); err != nil { // known before the query has run
 		return err
 	}
-	rows, err := s.open(c.Query.Plan)
+	// The views of a table that is replaced go on with the new one.
+	if old != nil && len(old.Views) > 0 {
+		c.Spec.Views = old.Views
+	}
+	var rows flow.Stream
+	if c.Plan != nil {
+		if rows, err = s.openGuarded(c.Guarded); err != nil {
+			return err
+		}
+		rows = s.columnsOf(rows, seq.Ints(len(c.Spec.Fields)))
+	}
+	if s.affected, err = s.tx.Create(s.env, c.Spec, c.Replace, rows); err != nil {
+		return err
+	}
+	return s.rebuildViews(c.Name.Text, true)
+}
+
+func (s *statement) alter(a *bind.Alter) (err error) {
+	if s.tx.Table(a.Table.Text) == nil {
+		return errNoTable(a.Table)
+	}
+	if !strings.EqualFold(a.Spec.Name, a.Table.Text) {
+		if err := errors.Join(s.refuseRegistered(a.Spec.Name), refuseViewed(s.tx.Table(a.Table.Text), "renamed")); err != nil {
+			return err
+		}
+	}
+	var rows flow.Stream
+	if a.Plan != nil {
+		if rows, err = s.openGuarded(a.Guarded); err != nil {
+			return err
+		}
+	}
+	switch {
+	case a.Rewrites:
+		_, err = s.tx.Create(s.env, a.Spec, true, s.columnsOf(rows, seq.Ints(len(a.Spec.Fields))))
+	case rows != nil:
+		err = flow.Drain(s.env, rows, func(int, *vec.Batch) error { return nil })
+		rows.Close()
+	}
+	if err == nil && !a.Rewrites {
+		err = s.tx.Redefine(s.env, a.Table.Text, a.Spec)
+	}
 	if err != nil {
 		return err
 	}
-	s.affected, err = s.tx.Create(s.env, spec, c.Replace, rows)
-	return err
+	return s.rebuildViews(a.Spec.Name, a.Rewrites)
 }
 
-func (s *statement) insert(i *bind.Insert) error {
-	rows, err := s.open(i.Rows)
-	if err == nil {
-		s.affected, err = s.tx.Insert(s.env, i.Table.Text, rows)
-	}
-	return err
-}
-
-func (s *statement) delete(d *bind.Delete) error {
-	table := s.Snapshot.Table(d.Table.Text)
-	if table == nil {
-		return fault.New(fault.Name, "there is no table named %q", d.Table.Text)
-	}
-	ids, err := s.open(d.Rows)
-	if err != nil {
-		return err
-	}
-	s.affected, err = s.tx.DeleteRows(s.env, table, ids)
-	return err
-}
-
-func (s *statement) stored(name string) bool { return s.Snapshot.Table(name) != nil }
-
-func (s *statement) createView(c *bind.CreateView) error {
-	if _, exists := s.View(c.Name.Text); exists && c.IfNotExists {
+func refuseViewed(t *store.Table, done string) error {
+	if len(t.Views) == 0 {
 		return nil
-	} else if exists && !c.Replace {
-		return fault.New(fault.Name, "there is already a view named %q", c.Name.Text)
 	}
-	return s.tx.SetView(c.View)
+	return fault.New(fault.Constraint, "%q cannot be %s while it has the materialized view %q; drop that first", t.Name, done, t.Views[0])
+}
+
+var objectKinds = map[string]store.ObjectKind{"VIEW": store.ViewObject, "SCHEMA": store.SchemaObject, "SEQUENCE": store.SequenceObject}
+
+func (s *statement) drop(c *sql.Drop) error {
+	name := c.Name.Text
+	if c.What == "TABLE" || c.What == "VIEW" {
+		if err := s.refuseRegistered(name); err != nil {
+			return err
+		}
+	}
+	kind, isObject := objectKinds[c.What]
+	_, exists := s.tx.Object(kind, name)
+	switch {
+	case c.What == "INDEX" && (!c.IfExists || s.tx.Indexed(name) != nil):
+		return s.tx.DropIndex(name)
+	case c.What == "TABLE" && (!c.IfExists || s.tx.Table(name) != nil):
+		return s.dropTable(name, c.Cascade)
+	case !isObject || c.IfExists && !exists:
+		return nil
+	case exists && kind == store.ViewObject:
+		return s.dropView(name)
+	case exists && kind == store.SchemaObject:
+		if err := s.emptySchema(name, c.Cascade); err != nil {
+			return err
+		}
+	}
+	return s.tx.DropObject(kind, name)
+}
+
+func (s *statement) dropTable(name string, cascade bool) error {
+	if t := s.tx.Table(name); t != nil && !cascade && len(t.Views) > 0 {
+		return refuseViewed(t, "dropped without CASCADE")
+	} else if t != nil {
+		for _, view := range t.Views {
+			if err := s.dropView(view); err != nil {
+				return err
+			}
+		}
+	}
+	return s.tx.Drop(name)
+}
+
+func (s *statement) createSchema(c *sql.CreateSchema) error {
+	name := c.Name.Text
+	_, exists := s.tx.Object(store.SchemaObject, name)
+	switch exists = exists || strings.EqualFold(name, sql.MainSchema) || strings.EqualFold(name, bind.InformationSchema); {
+	case exists && c.IfNotExists:
+		return nil
+	case exists:
+		return fault.New(fault.Name, "there is already a schema named %q", name)
+	case strings.Contains(name, "."):
+		return fault.New(fault.Name, "the name of a schema cannot have a dot")
+	}
+	return s.tx.SetObject(store.Object{Kind: store.SchemaObject, Name: name})
+}
+
+// emptySchema drops what is in a schema, or fails unless there is nothing.
+func (s *statement) emptySchema(schema string, cascade bool) error {
+	inside := func(names []string) []string {
+		return seq.Keep(names, func(name string) bool { return strings.HasPrefix(strings.ToLower(name), strings.ToLower(schema)+".") })
+	}
+	views, tables, sequences := inside(s.tx.ViewNames()), inside(s.tx.Names()), inside(s.tx.ObjectNames(store.SequenceObject))
+	if all := slices.Concat(tables, views, sequences); len(all) > 0 && !cascade {
+		return fault.New(fault.Constraint, "the schema %q still has %q; write DROP SCHEMA ... CASCADE", schema, all[0])
+	}
+	var errs []error
+	for _, name := range views {
+		errs = append(errs, s.dropView(name))
+	}
+	for _, name := range tables {
+		errs = append(errs, s.dropTable(name, true))
+	}
+	for _, name := range sequences {
+		errs = append(errs, s.tx.DropObject(store.SequenceObject, name))
+	}
+	return errors.Join(errs...)
+}
+
+// vacuum works on every table if there is no name.
+func (s *statement) vacuum(name string) error {
+	names := []string{name}
+	if name == "" {
+		names = s.tx.Names()
+	}
+	for _, name := range names {
+		if err := s.tx.Vacuum(s.env, name); err != nil {
+			return err
+		}
+		for _, view := range s.tx.Table(name).Views {
+			if err := s.tx.Vacuum(s.env, store.StatesName(view)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }

@@ -58,8 +58,9 @@ type Engine struct {
 	crew    *pool.Crew
 	catalog *catalog.Catalog
 
-	callback sync.Mutex // the caller's functions run one at a time
-	closing  sync.Once
+	callback     sync.Mutex // the caller's functions run one at a time
+	closing      sync.Once
+	transactions sync.Map // has each *Conn with an open one as a key
 
 	mu   sync.Mutex
 	open map[*Result]struct{} // nil once closed
@@ -110,6 +111,9 @@ func (e *Engine) Close() {
 		}
 		for r := range open {
 			r.Close()
+		}
+		for c := range e.transactions.Range {
+			c.(*Conn).Close()
 		}
 		e.catalog.Close()
 		e.budget.Trim()

@@ -36,7 +36,7 @@ var errSubquery = errors.New("a subquery has failed")
 // optimize rewrites a plan, and notes the columns that it reads.
 func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
 	t := s.env.Tuning
-	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, Failed: s.failed, Split: split})
+	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, Failed: s.failed, Split: split, FromView: s.answerFromView})
 	if err != nil {
 		return nil, err
 	}

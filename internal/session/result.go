@@ -64,6 +64,9 @@ func (r *Result) do(fn func() error) error {
 		return err
 	}
 	if err := r.verify(pool.Guard(fn)); err != nil {
+		if r.within != nil && !errors.Is(r.Err(), ErrClosed) {
+			r.within.failed.Store(true)
+		}
 		return cmp.Or(r.Err(), err)
 	}
 	return nil

@@ -30,21 +30,9 @@ type Params struct {
 	Named    map[string]vec.Value // by name in lower case
 }
 
-// Run runs a statement up to its first row, or to its end if it has no rows.
+// Run runs a statement, other than BEGIN, as a transaction of its own.
 func (s *Session) Run(ctx context.Context, command sql.Command, params Params) (*Result, error) {
-	r, err := s.begin(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r.params = params
-	if err := r.do(func() error { return r.run(command) }); err != nil {
-		r.Close()
-		return nil, err
-	}
-	if len(r.schema) == 0 {
-		r.Close()
-	}
-	return r, nil
+	return s.Conn().Run(ctx, command, params)
 }
 
 // task runs fn as a statement.
@@ -64,9 +52,19 @@ func (s *Session) Check(ctx context.Context) error {
 		return fault.New(fault.Unsupported, "the database has no folder to check; name one with --db")
 	}
 	return s.task(ctx, func(s *statement) error {
-		_, err := store.Check(s.env, folder)
-		return err
+		if _, err := store.Check(s.env, folder); err != nil {
+			return err
+		}
+		return s.checkViews()
 	})
+}
+
+// Backup copies the stored tables to another folder.
+func (s *Session) Backup(ctx context.Context, folder string) error {
+	if s.engine.config.Folder == "" {
+		return fault.New(fault.Unsupported, "the database has no folder to back up; name one with --db")
+	}
+	return s.task(ctx, func(s *statement) error { return s.engine.catalog.Store.Backup(s.env, folder) })
 }
 
 // Names lists the tables and views, the columns of the tables as far as they can be

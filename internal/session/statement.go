@@ -30,10 +30,13 @@ type statement struct {
 	params  Params
 	onePass bool          // some source cannot be read again
 	failed  map[int]error // the subqueries that failed in earlier attempts
+	within  *transaction  // nil unless it is in one from BEGIN
+	numbers sequences     // outside one
 
 	// Of the current attempt:
-	tx       *store.Tx     // owns the scope's snapshot; nil unless the command changes tables
-	draft    *output.Draft // the file that COPY is writing
+	tx       *store.Tx       // owns the scope's snapshot; nil unless the command changes tables
+	before   *store.Snapshot // the tables as tx had them at first, if they may be needed again
+	draft    *output.Draft   // the file that COPY is writing
 	runners  []*exec.Runner
 	schema   []types.Field
 	rows     flow.Stream
@@ -121,18 +124,13 @@ func (s *statement) settleNow() error {
 }
 
 func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
-	switch command.(type) {
-	case *sql.Query, *sql.Explain, *sql.Copy:
-		err = s.read()
-	default:
-		if s.tx, err = s.begin(command); err == nil {
-			s.Snapshot = s.tx.Snapshot
-		}
-	}
-	if err != nil {
+	if err := s.start(command); err != nil {
 		return err
 	}
-	bound, err := bind.Bind(command, s, s.session.functions, now)
+	if s.tx != nil {
+		return s.change(command, now)
+	}
+	bound, err := s.bind(command, now)
 	if err != nil {
 		return err
 	}
@@ -149,13 +147,11 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 	case *bind.Copy:
 		return s.copyTo(b)
 	}
-	return s.change(bound)
+	return fault.New(fault.Internal, "internal error: cannot run a %T", bound)
 }
 
-// read takes a snapshot of the tables, for an attempt that changes none.
-func (s *statement) read() (err error) {
-	s.Snapshot, err = s.engine.catalog.Store.Snapshot()
-	return err
+func (s *statement) bind(command sql.Command, now time.Time) (bind.Statement, error) {
+	return bind.Bind(command, s, s.session.functions, now)
 }
 
 func textRows(env *flow.Env, lines []string) flow.Stream {
@@ -181,7 +177,7 @@ func (s *statement) commit() error {
 	case err != nil:
 		return err
 	case s.tx != nil:
-		return s.tx.Commit()
+		return s.finish()
 	case s.draft != nil:
 		return s.draft.Publish()
 	}
@@ -193,18 +189,23 @@ func (s *statement) abandon() {
 	if s.rows != nil {
 		s.rows.Close()
 	}
-	for _, r := range s.runners {
-		r.Close()
-	}
-	if s.runners = nil; s.draft != nil {
+	if s.closeRunners(); s.draft != nil {
 		s.draft.Discard()
 	}
 	if s.tx != nil {
-		s.tx.Close()
-	} else if s.Snapshot != nil {
+		s.leave()
+	}
+	if s.Snapshot != nil {
 		s.Snapshot.Close()
 	}
-	s.rows, s.draft, s.tx, s.Snapshot = nil, nil, nil, nil
+	s.rows, s.draft, s.Snapshot = nil, nil, nil
+}
+
+func (s *statement) closeRunners() {
+	for _, r := range s.runners {
+		r.Close()
+	}
+	s.runners = nil
 }
 
 func (s *statement) release() {

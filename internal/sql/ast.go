@@ -23,8 +23,7 @@ type Statement struct {
 	Params int
 }
 
-// Command is what a statement does: *Query, *Explain, *CreateTable, *CreateView, *Insert,
-// *Delete, *Drop, *CreateIndex or *Copy.
+// Command is what a statement does: a pointer to a type of this package.
 type Command interface{ command() }
 
 // Ident is a name or a path, unquoted, and where it was written.
@@ -39,56 +38,6 @@ type Explain struct {
 	Analyze bool
 }
 
-// CreateTable has either Columns or Query. With both, Columns only rename.
-type CreateTable struct {
-	Name                       Ident
-	Replace, Temp, IfNotExists bool
-	Columns                    []ColumnDef
-	PartitionBy                []Ident
-	Query                      *Query
-}
-
-// CreateView names a query.
-type CreateView struct {
-	Name                       Ident
-	Replace, Temp, IfNotExists bool
-	Columns                    []Ident
-	Query                      *Query
-	Text                       string // of Query
-}
-
-// ColumnDef declares a column.
-type ColumnDef struct {
-	Name Ident
-	Type *TypeName // nil before AS
-}
-
-// Insert is INSERT INTO table [(columns) | BY NAME] query.
-type Insert struct {
-	Table   Ident
-	Columns []Ident
-	ByName  bool
-	Query   *Query
-}
-
-// Delete is DELETE FROM table [WHERE condition].
-type Delete struct {
-	Table, Alias Ident
-	Where        *Expr
-}
-
-// Drop is DROP TABLE, DROP INDEX or DROP VIEW.
-type Drop struct {
-	Name                  Ident
-	Index, View, IfExists bool
-}
-
-// CreateIndex is CREATE INDEX name ON table (column).
-type CreateIndex struct {
-	Name, Table, Column Ident
-	IfNotExists         bool
-}
-
 // Copy is COPY query TO 'path' (options).
 type Copy struct {
 	Query   *Query
@@ -96,15 +45,9 @@ type Copy struct {
 	Options []*Expr // each of kind Named
 }
 
-func (*Query) command()       {}
-func (*Explain) command()     {}
-func (*CreateTable) command() {}
-func (*CreateView) command()  {}
-func (*Insert) command()      {}
-func (*Delete) command()      {}
-func (*Drop) command()        {}
-func (*CreateIndex) command() {}
-func (*Copy) command()        {}
+func (*Query) command()   {}
+func (*Explain) command() {}
+func (*Copy) command()    {}
 
 // Query is a body with the clauses that may surround any body.
 type Query struct {

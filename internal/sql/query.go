@@ -41,7 +41,7 @@ func (p *parser) query() *Query {
 	if p.accept("WITH") {
 		q.Recursive = !p.is(1, "AS", "(") && p.accept("RECURSIVE")
 		q.With = commas(p, p.cte)
-		p.refuse("WITH before ", "INSERT", "DELETE", "UPDATE")
+		p.refuse("inside a query, ", changeWords...)
 	}
 	q.Body = p.setOps(p.intersections, "UNION", "EXCEPT")
 	if p.accept("ORDER", "BY") {
@@ -150,7 +150,7 @@ func (p *parser) body() Body {
 	case p.is(0, "SELECT", "FROM"):
 		return p.selectBody()
 	case p.accept("VALUES"):
-		return &Values{Rows: commas(p, func() []*Expr { return parenthesized(p, p.expr) })}
+		return &Values{Rows: commas(p, func() []*Expr { return parenthesized(p, p.valueOrDefault) })}
 	case p.accept("TABLE"):
 		return selectAll(offset, p.tablePrimary())
 	case p.accept("PIVOT"):

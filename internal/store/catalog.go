@@ -246,7 +246,9 @@ func (s *Snapshot) items(kind ObjectKind) (list []item) {
 
 func (s *Snapshot) names(kind ObjectKind) (names []string) {
 	for _, x := range s.items(kind) {
-		names = append(names, x.text())
+		if x.table == nil || !x.table.isStates() {
+			names = append(names, x.text())
+		}
 	}
 	return slices.Compact(names)
 }
@@ -268,6 +270,9 @@ func (s *Snapshot) use(t *Table) *Table {
 	s.used[t] = struct{}{}
 	return t
 }
+
+// HasFolder reports whether the database stores its tables.
+func (s *Snapshot) HasFolder() bool { return s.db.folder != nil }
 
 // Names lists the tables in order.
 func (s *Snapshot) Names() []string { return s.names(tableKind) }

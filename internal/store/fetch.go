@@ -14,14 +14,23 @@ func (t *Table) Fetch(env *flow.Env, columns []int) (format.RowReader, []flow.Do
 	return (&Reading{Table: t}).Fetch(env, columns)
 }
 
+// FetchFew is Fetch for too few rows to be worth a dictionary that all the parts share.
+func (t *Table) FetchFew(env *flow.Env, columns []int) (format.RowReader, []flow.Domain, error) {
+	return (&Reading{Table: t}).fetch(env, columns, 0)
+}
+
 // Fetch returns one worker's reader of rows by their ids.
 func (v *Reading) Fetch(env *flow.Env, columns []int) (format.RowReader, []flow.Domain, error) {
+	return v.fetch(env, columns, v.Table.Rows())
+}
+
+func (v *Reading) fetch(env *flow.Env, columns []int, rows int64) (format.RowReader, []flow.Domain, error) {
 	order, err := v.order()
 	if err != nil {
 		return nil, nil, err
 	}
 	s := &scan{view: v, env: env, order: order, fetches: true, cols: make([][]scanColumn, len(v.parts))}
-	s.info.Rows = order.ids
+	s.info.Rows = rows
 	parts := make([]int, len(v.parts))
 	for i := range parts {
 		parts[i] = i

@@ -115,8 +115,9 @@ type tableKeys struct {
 	parts []*ordering // nil for a loose part
 	// strays is, by key, the rows that no lookup has in the right place: those whose
 	// key is patched and, unless there are few probes, those that are loose.
-	strays   []stray
-	hasLoose bool
+	strays     []stray
+	hasLoose   bool
+	nullsMatch bool
 }
 
 type stray struct {
@@ -215,7 +216,7 @@ func (p *prober) stands(at rowRef) bool {
 // find returns a row other than self that has a key, or noRowRef. It leaves out the
 // lookup of the part skip.
 func (p *prober) find(key []vec.Value, self rowRef, skip int) rowRef {
-	if slices.ContainsFunc(key, func(x vec.Value) bool { return x.Null }) {
+	if !p.nullsMatch && slices.ContainsFunc(key, func(x vec.Value) bool { return x.Null }) {
 		return noRowRef
 	}
 	from := sort.Search(len(p.strays), func(i int) bool { return compareKeys(p.strays[i].key, key) >= 0 })
@@ -251,7 +252,7 @@ func (p *prober) findLoose(part int, key []vec.Value, self rowRef) rowRef {
 	cols := p.table.parts[part].data.loose
 	first := cols[p.Columns[0]]
 	var raw []byte
-	byBytes := !first.Type.IsFloat() && first.Type.Kind != types.Interval
+	byBytes := !key[0].Null && !first.Type.IsFloat() && first.Type.Kind != types.Interval
 	if byBytes {
 		raw = rawBytes(p.wide.Convert(p.one.Values(first.Type, key[:1]), first.Phys), 0)
 	}
@@ -319,15 +320,17 @@ type Finder struct {
 // Absent is the id that Find gives for a key that no row has.
 const Absent = -1
 
-// Finder returns a Finder for one of the table's unique indexes, and about so many keys.
-func (t *Table) Finder(index int, keys int64) (*Finder, error) {
+// Finder returns a Finder for one of the table's unique indexes, and about so many keys. A
+// key with a NULL finds nothing, unless nullsMatch is set.
+func (t *Table) Finder(index int, keys int64, nullsMatch bool) (*Finder, error) {
 	if keys == flow.Unknown {
 		keys = maxSegmentRows
 	}
-	k, err := t.openKeys(index, int(keys))
+	k, err := t.openKeys(index, int(min(keys, maxSegmentRows)))
 	if err != nil {
 		return nil, err
 	}
+	k.nullsMatch = nullsMatch
 	return &Finder{prober: k.prober()}, nil
 }
 

@@ -65,12 +65,12 @@ func (tx *Tx) Prepare(env *flow.Env) error {
 		case alone:
 		case sameRules && (head.table == nil || head.table.defined != base.defined):
 			return conflict("table %q was altered or dropped", base.Name)
-		case sameRules && base.Derived != "":
+		case sameRules && base.isStates():
 			continue // Observe brings it up to date again
 		case sameRules:
 			edited = append(edited, s)
 			continue
-		case head == s.base:
+		case head == s.base, s.kind == SequenceObject && head.exists() && s.base.exists(): // which a drawing replaces
 		case base == nil || head.table == nil || head.table.content != base.content:
 			return conflict("%s %q was changed", s.kind, cmp.Or(s.base, mine).text())
 		case mine.table != nil:

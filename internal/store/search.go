@@ -70,6 +70,9 @@ func (t *Table) match(env *flow.Env, p *part, where []format.Predicate, limit in
 		mem.Free(env.Mem, rows)
 		return nil, err
 	}
+	if p.deleted.count > 0 {
+		rows = slices.DeleteFunc(rows, func(row uint32) bool { return p.deleted.has(int(row)) })
+	}
 	return rows, nil
 }
 

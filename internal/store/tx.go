@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"slices"
 
 	"github.com/gofrs/flock"
 
@@ -88,8 +87,31 @@ func (tx *Tx) exclude(ctx context.Context, stored bool) (*Snapshot, error) {
 		return nil, ctx.Err()
 	}
 	if tx.writing, tx.lockErr = true, errNotLocked; stored {
-		tx.lock, tx.lockErr = db.folder.lock(ctx, lockName, false)
+		return tx.lockFolder(ctx)
 	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	return db.Snapshot()
+}
+
+// LockFolder turns a transaction from BeginTemp, which has changed nothing, into one from Begin.
+func (tx *Tx) LockFolder(ctx context.Context) error {
+	if tx.db.folder == nil {
+		return nil
+	}
+	latest, err := tx.lockFolder(ctx)
+	if err == nil {
+		tx.Snapshot.Close()
+		tx.Snapshot = latest
+	}
+	return err
+}
+
+// lockFolder keeps other processes out too, if it can, and returns the latest tables.
+func (tx *Tx) lockFolder(ctx context.Context) (*Snapshot, error) {
+	db := tx.db
+	tx.lock, tx.lockErr = db.folder.lock(ctx, lockName, false)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -271,116 +293,4 @@ func (tx *Tx) put(v version) *Table {
 	t := tx.draft(v)
 	tx.set(t.name(), item{table: t})
 	return t
-}
-
-// Create makes a table of the rows of in, which it closes, and counts them. With
-// no stream the table is empty.
-func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (int64, error) {
-	spec.Temp = spec.Temp || tx.db.folder == nil
-	if err := tx.MayCreate(spec, replace); err != nil {
-		if in != nil {
-			in.Close()
-		}
-		return 0, err
-	}
-	v := newVersion(spec)
-	if in != nil {
-		p, _, err := tx.load(env, &spec, in, 0)
-		if err != nil {
-			return 0, err
-		}
-		if p.data != nil {
-			v.parts = []part{p}
-		}
-	}
-	tx.set(nameOf(tableKind, true, spec.Name), item{}) // a TEMP one would hide it
-	t := tx.put(v)
-	return t.Rows(), t.enforce(env, t.everyRow(), nil)
-}
-
-// MayCreate returns the error that Create would give before it read a row.
-func (tx *Tx) MayCreate(spec Spec, replace bool) error {
-	spec.Temp = spec.Temp || tx.db.folder == nil
-	if err := spec.checkNested(); err != nil {
-		return err
-	}
-	if v, ok := tx.View(spec.Name); ok {
-		return fault.New(fault.Name, "there is already a view named %q", v.Name)
-	}
-	switch old := tx.find(tableKind, spec.Name).table; {
-	case old == nil:
-	case spec.Temp && !old.Temp:
-		return fault.New(fault.Name, "%q is a stored table, which a TEMP table cannot replace; choose another name", old.Name)
-	case !replace:
-		return fault.New(fault.Name, "there is already a table named %q; use CREATE OR REPLACE TABLE", old.Name)
-	}
-	return tx.mayChange(spec.Temp)
-}
-
-// Drop removes a table and its indexes.
-func (tx *Tx) Drop(name string) error {
-	t, err := tx.change(name)
-	if err != nil {
-		return err
-	}
-	tx.set(t.name(), item{})
-	tx.mu.Lock()
-	defer tx.mu.Unlock()
-	delete(tx.used, t) // a damaged table can be dropped
-	return nil
-}
-
-// Redefine gives a table another Spec, with the same types and partitions. It builds
-// the indexes that are new, and holds the rows to the rules that are.
-func (tx *Tx) Redefine(env *flow.Env, name string, spec Spec) error {
-	t, err := tx.change(name)
-	if err == nil {
-		err = spec.checkNested()
-	}
-	if err != nil {
-		return err
-	}
-	parts := slices.Clone(t.parts)
-	if spec.name() != t.name() {
-		if err := tx.MayCreate(spec, false); err != nil {
-			return err
-		}
-		tx.set(t.name(), item{})
-		for i := range parts {
-			parts[i].id = newPartID() // a record knows only the parts of its own name
-		}
-	}
-	for i := range parts {
-		parts[i].lookups = nil
-	}
-	added := Spec{Name: spec.Name, Fields: spec.Fields, Rules: make([]Rule, len(spec.Fields))}
-	for column := range added.Rules {
-		added.Rules[column].NotNull = spec.Rule(column).NotNull && !t.Rule(column).NotNull
-	}
-	var fresh []int
-	for number, x := range spec.Indexes {
-		old := slices.IndexFunc(t.Indexes, func(y Index) bool { return x.Kind == y.Kind && slices.Equal(x.Columns, y.Columns) })
-		if old < 0 {
-			fresh = append(fresh, number)
-		}
-		for i := range parts {
-			var l lookup
-			if old >= 0 {
-				l = t.parts[i].lookups[old]
-			} else if l, err = tx.newLookup(env, &spec, parts[i].data, x); err != nil {
-				return err
-			}
-			parts[i].lookups = append(parts[i].lookups, l)
-		}
-	}
-	t = tx.put(t.redefined(spec, parts))
-	if err := t.requireValues(env, &added, t.everyRow(), nil); err != nil {
-		return err
-	}
-	for _, number := range fresh {
-		if err := t.requireUnique(env, number, t.everyRow()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/catalog"
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
@@ -89,4 +90,10 @@ func (c names) Run(p *logical.Plan) ([][]vec.Value, error) {
 		return [][]vec.Value{seq.Map(seq.Map(p.Output, p.Type), vec.NullOf)}, nil
 	}
 	return nil, nil
+}
+
+func (names) Stored() *store.Snapshot { return nil }
+
+func (names) Sequence(name string) (func(int) ([]int64, error), error) {
+	return nil, fault.New(fault.Name, "there is no sequence %q", name)
 }
