@@ -156,7 +156,7 @@ func (d *download) Read(p []byte) (n int, err error) {
 			}
 		}
 		n, err = d.body.Read(p)
-		if ended = err == io.EOF; err == nil || ended { //nolint:errorlint // only a bare EOF is a clean end
+		if ended = err == io.EOF; err == nil || ended { // only a bare EOF is a clean end
 			return nil
 		}
 		n, _ = 0, d.Close()

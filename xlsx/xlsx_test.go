@@ -95,7 +95,7 @@ func TestReadsWhatOpenpyxlWrites(t *testing.T) {
 		}
 	}
 	s.fails("SELECT sum(amount) FROM 'DIR/report.xlsx'", "report.xlsx", "Total", "skip_footer")
-	const sales = "shop,code,zip,amount,open\n" + `"The ""Corner"", Ltd",0012,00501,0.3,true` + "\n\" two\nlines\",12E3,99501,3.3,false\nplain,77,02134,1000000.0,"
+	const sales = "shop,code,zip,amount,open\n" + `"The ""Corner"", Ltd",0012,00501,0.3,true` + "\n\"two\nlines\",12E3,99501,3.3,false\nplain,77,02134,1000000.0,"
 	s.want("FROM read_xlsx('DIR/report.xlsx', skip_footer = 1)", sales, `the sheet "Sales", one of 4`)
 	s.want("FROM read_xlsx('DIR/report.xlsx', sheet = 'sales', range = 'B3:F7')", sales)
 	s.want("SELECT sum(column0) AS s FROM read_xlsx('DIR/report.xlsx', sheet = 2, range = 'E4:F5', header = false)", "s\n3.6")
@@ -105,6 +105,8 @@ func TestReadsWhatOpenpyxlWrites(t *testing.T) {
 	s.want("SELECT sum(lookup) AS a, sum(pending) AS b, typeof(min(id)) AS c"+broken+")", "a,b,c\n2,5,VARCHAR",
 		"Broken!B2 holds the error #N/A (2 such", "formula in Broken!C2 has no saved value")
 	s.want("SELECT sum(ratio) AS a, sum(id) AS b"+broken+", nullstr = '#DIV/0!', types = {'id': 'INTEGER'})", "a,b\n1.5,2003")
+	s.fails("SELECT sum(id)"+broken+")", "stored as text")
+	s.want("SELECT length(shop) AS n FROM read_xlsx('DIR/report.xlsx', range = 'B3:C5', trim = false)", "n\n17\n10")
 	s.fails("FROM read_xlsx('DIR/report.xlsx', sheet = 'Costs')", `no sheet "Costs"`, `"Sales"`)
 	s.fails("FROM read_xlsx('DIR/report.xlsx', sheet = 'Empty')", "no cells")
 	s.fails("FROM read_xlsx('DIR/report.xlsx', range = 'C3:A9')", "range")
@@ -133,7 +135,7 @@ Q1 & Q2 A2 True 0.00 25.0
 
 func TestRoundTrip(t *testing.T) {
 	s := start(t)
-	const odd = "SELECT chr(27) || '_x0041_' || chr(13) || chr(10) || 'é😀 ' AS s, range AS n, range::VARCHAR AS code FROM range(5000)"
+	const odd = "SELECT chr(27) || '_x0041_' || chr(13) || chr(10) || 'é😀' AS s, range AS n, range::VARCHAR AS code FROM range(5000)"
 	var first []byte
 	for i, query := range []string{typedRows, odd} {
 		want, err := s.run(query)

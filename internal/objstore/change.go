@@ -121,6 +121,7 @@ func Recover(dir string) { sweep(AsFolder(dir), changePrefix) }
 // Change implements Store.
 func (Local) Change(env *flow.Env, dir string, remove []string) (Change, error) {
 	c := &change{env: env, path: dir, dir: AsFolder(dir), remove: remove}
+	_ = os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o777) // if it matters, the next call fails
 	err := os.Mkdir(dir, 0o777)
 	if c.made = err == nil; c.made || errors.Is(err, fs.ErrExist) {
 		c.stage, err = newStage(c.dir, changePrefix)

@@ -55,7 +55,7 @@ var copyOptions = []copyOption{
 	{[]string{"overwrite"}, nil, flag(func(o *Options, on bool) { o.Overwrite = on })},
 	{[]string{"append"}, nil, flag(func(o *Options, on bool) { o.Append = on })},
 	{[]string{"row_group_size"}, grouped, setGroupRows},
-	{[]string{"header"}, []string{"csv", "tsv", files.Workbook}, flag(func(o *Options, on bool) { o.Dialect.NoHeader, o.WriteOptions.NoHeader = !on, !on })},
+	{[]string{"header"}, []string{"csv", "tsv", files.Workbook}, flag(func(o *Options, on bool) { o.Dialect.NoHeader, o.NoHeader = !on, !on })},
 	{[]string{"sheet"}, []string{files.Workbook}, text(func(o *Options) *string { return &o.Sheet }, nil)},
 	{[]string{"delimiter", "delim", "sep"}, delimited, text(func(o *Options) *string { return &o.Delimiter }, oneLine)},
 	{[]string{"quote"}, delimited, text(func(o *Options) *string { return &o.Quote }, oneByte)},

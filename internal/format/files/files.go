@@ -87,10 +87,11 @@ func (c Config) Open(env *flow.Env, function string, paths []string, options []f
 // stdinPath names standard input on every system.
 const stdinPath = "/dev/stdin"
 
-// Files returns the files at one path, for a reader other than SQL's. Release
+// Files returns the files at one path, for a reader other than SQL's, to which an
+// empty one is damage. Release
 // discards the copy of any that is a pipe.
 func (c Config) Files(env *flow.Env, path string) (files []format.File, release func(), err error) {
-	s := &source{config: c}
+	s := &source{config: c, keepEmpty: true}
 	if err := s.find(env, []string{path}); err != nil {
 		s.Close()
 		return nil, nil, err

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/klauspost/compress/gzip"
 
@@ -20,7 +21,10 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	ft "github.com/sumac/sumac/internal/format/formattest"
+	"github.com/sumac/sumac/internal/format/parquet"
 	"github.com/sumac/sumac/internal/objstore"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // What SQL can show of this package is tested in e2e/testdata/files.slt and folders.slt.
@@ -140,5 +144,27 @@ func TestPipeThatFailsIsNeverReadInPart(t *testing.T) {
 		if _, err := p.file(env); err == nil {
 			t.Error("the rest of a pipe passed for all of it")
 		}
+	}
+}
+
+func TestAFileThatChangesAfterItIsOpened(t *testing.T) {
+	env := ft.Env(t, 2, flow.Tuning{})
+	column := types.Of(types.BigInt)
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := io.WriteString(w, "x\n1\n")
+	check(t, err, w.Close())
+	for name, data := range map[string][]byte{
+		"f.csv": []byte("x\n1\n"), "f.csv.gz": packed.Bytes(), "f.jsonl": []byte(`{"x":1}`),
+		"f.parquet": new(ft.Table).Add("x", column, vec.IntOf(column, 1)).Bytes(t, parquet.NewSink),
+	} {
+		path, past := filepath.Join(t.TempDir(), name), time.Now().Add(-time.Hour)
+		check(t, os.WriteFile(path, data, 0o600), os.Chtimes(path, past, past))
+		src, err := Config{}.Open(env, "", []string{path}, nil)
+		check(t, err, os.WriteFile(path, data, 0o600))
+		if _, err := ft.Scan(env, src, format.Request{Columns: []int{0}}); !fault.Is(err, fault.IO) || !strings.HasPrefix(err.Error(), path+": the file changed") {
+			t.Errorf("%s: got %v", name, err)
+		}
+		src.Close()
 	}
 }

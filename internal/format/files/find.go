@@ -48,6 +48,7 @@ func (s *source) add(env *flow.Env, path string) error {
 		return err
 	}
 	w := newWalker(env, store, s.config.Access)
+	w.keepEmpty = s.keepEmpty
 	scheme := format.Scheme(path)
 	e, err := store.Stat(env.Ctx, path)
 	switch {

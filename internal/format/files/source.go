@@ -35,6 +35,7 @@ type source struct {
 	format     string // that the query asked for, or empty
 	options    []format.Option
 	nameColumn string // empty if not asked for
+	keepEmpty  bool   // an empty file is not passed over
 	files      []format.File
 	pipes      []*Pipe
 	keys       []pathColumn

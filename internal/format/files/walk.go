@@ -21,13 +21,14 @@ func isPattern(path string) bool { return strings.ContainsAny(path, wildcards) }
 // walker collects the regular files that a pattern matches. Paths are joined
 // and never cleaned, so they stay as the user wrote them.
 type walker struct {
-	env    *flow.Env
-	store  objstore.Store
-	access format.Access
-	listed map[string][]objstore.Entry // the folders whose every entry is known
-	seen   map[string]bool             // two ** steps can reach one file twice
-	files  []format.File
-	hidden []string // passed over, though they are not known to be a tool's own
+	env       *flow.Env
+	store     objstore.Store
+	access    format.Access
+	listed    map[string][]objstore.Entry // the folders whose every entry is known
+	seen      map[string]bool             // two ** steps can reach one file twice
+	files     []format.File
+	keepEmpty bool
+	hidden    []string // passed over, though they are not known to be a tool's own
 }
 
 func newWalker(env *flow.Env, store objstore.Store, access format.Access) *walker {
@@ -45,7 +46,7 @@ func (w *walker) walk(path, dir string, steps []string) error {
 	// Jobs leave empty files for the tasks that had no rows. One with the name of a
 	// format that is never empty may also be a write that failed.
 	isEmpty := func(f format.File) bool { return f.Size == 0 }
-	if slices.ContainsFunc(w.files, func(f format.File) bool { return !isEmpty(f) }) {
+	if !w.keepEmpty && slices.ContainsFunc(w.files, func(f format.File) bool { return !isEmpty(f) }) {
 		if i := slices.IndexFunc(w.files, func(f format.File) bool { return isEmpty(f) && IsBinary(byExtension(f.Name)) }); i >= 0 {
 			w.env.Notice(fmt.Sprintf("%s: passed over files of no bytes, such as %q", path, w.files[i].Name))
 		}

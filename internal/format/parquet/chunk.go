@@ -44,9 +44,10 @@ func (c *chunk) free() {
 // easy for every reader to use them safely.
 func (c *chunk) note(v *vec.Vector) {
 	s := &c.meta.Statistics
-	if v.Phys == vec.F32 {
+	switch v.Phys {
+	case vec.F32:
 		s.NaNs.V += countNaNs(vec.Data[float32](v))
-	} else if v.Phys == vec.F64 {
+	case vec.F64:
 		s.NaNs.V += countNaNs(vec.Data[float64](v))
 	}
 	if v.Len == 0 || c.unbounded {

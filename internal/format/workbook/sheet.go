@@ -26,7 +26,7 @@ type sheet struct {
 }
 
 // census counts the cells of a column whose type CSV could mistake.
-type census struct{ numbers, numerals, elapsed int }
+type census struct{ numbers, codes, elapsed int }
 
 // odd is cells that the user should know of.
 type odd struct {
@@ -38,7 +38,7 @@ type odd struct {
 // length and its field. Only at the end is it known how many fields a line has.
 type speller struct {
 	*book
-	area           area
+	choice
 	cells          *spool
 	row, column    int
 	left, right    int // of the cells so far
@@ -62,7 +62,7 @@ func readSheet(env *flow.Env, f format.File, c choice) (*sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &speller{book: b, area: c.area, left: maxColumns}
+	s := &speller{book: b, choice: c, left: maxColumns}
 	if s.cells, err = newSpool(env); err != nil {
 		return nil, err
 	}
@@ -87,7 +87,7 @@ func readSheet(env *flow.Env, f format.File, c choice) (*sheet, error) {
 	// A title or a header may be of any kind, so most cells decide.
 	for _, n := range s.census[s.left-1:] {
 		switch {
-		case n.numerals > n.numbers:
+		case n.codes > n.numbers:
 			out.kinds = append(out.kinds, types.Varchar)
 		case 2*n.elapsed > n.numbers:
 			out.kinds = append(out.kinds, types.Interval)
@@ -173,8 +173,13 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 		}
 		fallthrough
 	default:
-		if isNumeral(value) {
-			n.numerals++
+		if s.trim && len(value) > 0 {
+			if value = bytes.Trim(value, " "); len(value) == 0 {
+				return nil
+			}
+		}
+		if isCode(value) {
+			n.codes++
 		}
 		field = appendQuoted(field, value)
 	}
@@ -191,8 +196,9 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 	return err
 }
 
-func isNumeral(text []byte) bool {
-	if text = bytes.TrimSpace(text); len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-.eE")) > 0 {
+// isCode reports whether a text could pass for a number, and is no amount with a point.
+func isCode(text []byte) bool {
+	if text = bytes.TrimSpace(text); len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-eE")) > 0 {
 		return false
 	}
 	_, err := strconv.ParseFloat(string(text), 64)

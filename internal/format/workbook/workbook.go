@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/csv"
+	"github.com/sumac/sumac/internal/format/text"
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -39,6 +40,7 @@ var everywhere = area{1, 1, maxRows, maxColumns}
 type choice struct {
 	sheet vec.Value // a name, a number, or NULL for the first
 	area  area
+	trim  bool
 }
 
 var textOptions = []string{
@@ -48,14 +50,18 @@ var textOptions = []string{
 
 // Open returns a source of one sheet of each of some workbooks.
 func Open(env *flow.Env, files []format.File, options []format.Option) (format.Source, error) {
-	c := choice{sheet: vec.NullOf(types.Type{}), area: everywhere}
+	c := choice{sheet: vec.NullOf(types.Type{}), area: everywhere, trim: true}
 	passed := []format.Option{{Name: "delim", Value: vec.TextOf(",")}, {Name: "decimal_separator", Value: vec.TextOf(".")}}
 	for _, o := range options {
-		ok := true
+		var ok bool
 		switch o.Name {
 		case "sheet":
 			if c.sheet = o.Value; o.Value.Null || !o.Value.Type.IsBytes() && !o.Value.Type.IsInteger() {
 				return nil, fault.New(fault.Type, "the option sheet is a name or a number").At(o.Offset)
+			}
+		case "trim":
+			if c.trim = !o.Value.Int.IsZero(); o.Value.Type.Kind != types.Boolean {
+				return nil, fault.New(fault.Type, "the option trim is true or false").At(o.Offset)
 			}
 		case "range":
 			if c.area, ok = parseArea(o.Value.Text); !ok {
@@ -63,7 +69,7 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (format.S
 			}
 		default:
 			if passed = append(passed, o); !slices.Contains(textOptions, o.Name) {
-				return nil, fault.New(fault.Name, "read_xlsx has no option %q%s", o.Name, fault.Suggest(o.Name, append([]string{"sheet", "range"}, textOptions...))).At(o.Offset)
+				return nil, fault.New(fault.Name, "read_xlsx has no option %q%s", o.Name, fault.Suggest(o.Name, append([]string{"sheet", "range", "trim"}, textOptions...))).At(o.Offset)
 			}
 		}
 	}
@@ -88,11 +94,23 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (format.S
 			}
 		}
 	}
-	source, err := csv.Open(env, spelled, withTypes(passed, declared))
+	rows, err := csv.Open(env, spelled, withTypes(passed, declared))
 	if err != nil {
 		return nil, err
 	}
-	return source, nil
+	return source{rows, declared}, nil
+}
+
+type source struct {
+	*text.Source
+	declared []types.Field
+}
+
+func (s source) WhyText(column int) string {
+	if slices.Contains(s.declared, s.Schema()[column]) {
+		return "its cells hold digits stored as text; if they are numbers, give types to read_xlsx"
+	}
+	return s.Source.WhyText(column)
 }
 
 // withTypes adds the types of some columns to options, where those leave them open.
