@@ -28,6 +28,7 @@ func (r *Registry) addPlanned() {
 	r.add(Planned, "now,get_current_timestamp,current_timestamp,localtimestamp", "() TIMESTAMP", "the time at which the statement began")
 	r.add(Planned, "today,current_date", "() DATE", "the day on which the statement began")
 	r.add(Planned, "current_time,localtime", "() TIME", "the time of day at which the statement began")
+	r.add(Planned, "nextval", "(sequence VARCHAR) BIGINT", "the next number of a sequence")
 	r.add(Planned, "grouping", "(key ANY, ...) BIGINT", "a bit for each key, set where the grouping set lacks it")
 	r.add(Planned, "unnest", "(list T[]) T", "a row for each element")
 	r.add(Planned, "range", "([start T], stop T, [step T]) T[]", "the values from start up to, but without, stop")
