@@ -76,6 +76,18 @@ func TestPipeline(t *testing.T) {
 	}
 }
 
+func TestLargeStatesAreFetchedOnce(t *testing.T) {
+	s, _ := fakeS3(t)
+	db := open(t, keyed(s))
+	run(t, db, "COPY ("+numbers+") TO 's3://lake/f.parquet'")
+	states, err := db.Partial(t.Context(), "SELECT sum(n) FROM (SELECT DISTINCT n, s FROM 's3://lake/f.parquet')")
+	must(t, err, states.WriteFile("s3://lake/f.part"))
+	s.play(nil)
+	if got, err := answer(db.Merge(t.Context(), "s3://lake/f.part")); got != total || err != nil || s.count("GET") > 6 {
+		t.Errorf("got %q, %v after %d requests", got, err, s.count("GET"))
+	}
+}
+
 func TestRealServer(t *testing.T) {
 	settings := strings.Split(*realS3, ",")
 	if len(settings) != 3 {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"iter"
 	"regexp"
 	"strings"
@@ -83,7 +84,7 @@ func decorate(entry string, keywords map[string]bool) string {
 				body = style + body + plainStyle
 			}
 			if b.WriteString(body); ends {
-				b.WriteString("\n\r" + continuation)
+				fmt.Fprintf(&b, "\n\x1b[%dD%s", len(continuation), continuation) // back from the indent
 			}
 		}
 	}

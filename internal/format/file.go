@@ -25,6 +25,15 @@ type Handle interface {
 	io.Closer
 }
 
+// FileOf returns a File of bytes that someone else keeps open.
+func FileOf(name string, data io.ReaderAt, size int64) File {
+	return File{Name: name, Size: size, Open: func() (Handle, error) { return unclosed{data}, nil }}
+}
+
+type unclosed struct{ io.ReaderAt }
+
+func (unclosed) Close() error { return nil }
+
 // FileCursor is the cursor of a Source that reads a list of Files. No morsel
 // spans two of them.
 type FileCursor interface {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/mem"
 )
 
 // glance is how much a handle may read before it is taken to be going through the
@@ -63,4 +64,35 @@ func (s *sequential) Close() error {
 		s.ahead.Close()
 	}
 	return s.direct.Close()
+}
+
+// Download replaces the large remote files of a list by copies in spill files, which
+// last as long as the statement. It suits a reader that takes every byte, in small
+// steps or more than once.
+func Download(env *flow.Env, files []format.File) error {
+	return Each(env, files, len(files), func(i int) error {
+		f := &files[i]
+		if !f.Remote || f.Size <= glance {
+			return nil
+		}
+		h, err := Sequential(env, *f).Open()
+		if err != nil {
+			return err
+		}
+		defer h.Close() //nolint:errcheck // it was only read
+		copied, err := env.Mem.Spill()
+		if err != nil {
+			return err
+		}
+		buf, err := mem.Alloc[byte](env.Mem, glance)
+		defer mem.Free(env.Mem, buf)
+		for off := int64(0); off < f.Size && err == nil; off += glance {
+			part := buf[:min(glance, f.Size-off)]
+			if _, err = h.ReadAt(part, off); err == nil {
+				_, err = copied.Write(part)
+			}
+		}
+		*f = format.FileOf(f.Name, copied, f.Size)
+		return err
+	})
 }

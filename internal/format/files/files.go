@@ -92,7 +92,10 @@ const stdinPath = "/dev/stdin"
 // discards the copy of any that is a pipe.
 func (c Config) Files(env *flow.Env, path string) (files []format.File, release func(), err error) {
 	s := &source{config: c, keepEmpty: true}
-	if err := s.find(env, []string{path}); err != nil {
+	if err = s.find(env, []string{path}); err == nil {
+		err = fetch.Download(env, s.files)
+	}
+	if err != nil {
 		s.Close()
 		return nil, nil, err
 	}

@@ -62,13 +62,8 @@ func (p *Pipe) file(env *flow.Env) (format.File, error) {
 	if p.err != nil {
 		return format.File{}, p.err
 	}
-	h := shared{p.data}
-	return format.File{Name: p.name, Size: p.data.Size(), Open: func() (format.Handle, error) { return h, nil }}, nil
+	return format.FileOf(p.name, p.data, p.data.Size()), nil
 }
-
-type shared struct{ io.ReaderAt }
-
-func (shared) Close() error { return nil }
 
 // useInPlace reports whether the input is a regular file, which needs no copy.
 func (p *Pipe) useInPlace() bool {

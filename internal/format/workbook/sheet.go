@@ -83,7 +83,7 @@ func readSheet(env *flow.Env, f format.File, c choice) (*sheet, error) {
 	if err != nil {
 		return nil, err
 	}
-	out := &sheet{file: format.File{Name: f.Name, Size: text.size, Open: func() (format.Handle, error) { return unclosed{text.File}, nil }}}
+	out := &sheet{file: format.FileOf(f.Name, text.File, text.size)}
 	// A title or a header may be of any kind, so most cells decide.
 	for _, n := range s.census[s.left-1:] {
 		switch {
@@ -278,10 +278,6 @@ func (s *spool) Write(p []byte) (int, error) {
 	}
 	return len(p), nil
 }
-
-type unclosed struct{ io.ReaderAt }
-
-func (unclosed) Close() error { return nil }
 
 // blocks reads a file in large pieces for the ZIP reader, which asks for small ones.
 type blocks struct {
