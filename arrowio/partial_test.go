@@ -240,6 +240,27 @@ func TestQueriesThatCannotBeSplit(t *testing.T) {
 	}
 }
 
+func TestNestedKeysAndValues(t *testing.T) {
+	db := open(t, sumac.WithThreads(2))
+	run(t, db, `CREATE TABLE whole AS SELECT i, CASE WHEN i %% 7 > 0 THEN {n: i %% 3, l: [[0e0, -0e0][i // 30 + 1], NULL][:i %% 5]} END AS s,
+		MAP {'k': i %% 2} AS m FROM range(60) r(i); CREATE TABLE a AS FROM whole WHERE i < 30; CREATE TABLE b AS FROM whole WHERE i >= 30`)
+	const query = "SELECT s, m, count(*), max([i]), first({i: i}), count(DISTINCT [i %% 4]) FROM %s GROUP BY s, m"
+	want := answer(t, db, "csv", fmt.Sprintf(query, "whole"))
+	states, err := db.MergePartial(t.Context(), partial(t, db, fmt.Sprintf(query, "a")), partial(t, db, fmt.Sprintf(query, "b")))
+	sameLines(t, query, merged(t, db, save(t, states, err)), want)
+
+	dir, groups := t.TempDir(), 0
+	for _, table := range []string{"a", "b"} {
+		check(must(db.Partial(t.Context(), fmt.Sprintf(query, table))).WriteShards(filepath.Join(dir, table), 5))
+	}
+	for _, name := range must(os.ReadDir(filepath.Join(dir, "b"))) {
+		groups += strings.Count(merged(t, db, filepath.Join(dir, "*", name.Name())), "\n") - 1
+	}
+	if groups != strings.Count(want, "\n")-1 {
+		t.Errorf("the shards have %d groups, want those of\n%s", groups, want)
+	}
+}
+
 func TestShards(t *testing.T) {
 	db := open(t, sumac.WithThreads(2))
 	run(t, db, "%s; CREATE TABLE a AS SELECT i %% 100 AS key, x FROM t; CREATE TABLE b AS SELECT i %% 100 * 0.50 AS key, x FROM t", sample)

@@ -25,7 +25,7 @@ type suite struct {
 
 // suites is in the order of the report.
 var suites = slices.Concat(h2oSuites, []*suite{
-	keysSuite, tpchSuite, filesSuite, jsonSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, cancelSuite,
+	keysSuite, tpchSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, cancelSuite,
 	remoteSuite, outputSuite,
 })
 

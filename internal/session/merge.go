@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 )
@@ -56,7 +57,7 @@ func (s *Session) MergeStates(ctx context.Context, paths []string) (*States, err
 	m := new(merger)
 	r, err := s.start(ctx, func(s *statement) (err error) {
 		if s.rows, err = m.open(s, paths, true); err == nil {
-			s.schema = m.whole.fields()
+			s.rows, s.schema = portable.Pack(s.env, s.rows), m.whole.fields()
 		}
 		return err
 	})
@@ -199,7 +200,10 @@ func (m *merger) read(origins []agg.Origin) (flow.Stream, func(pos int64) *agg.O
 	}
 	owned.files = make([]int, owned.Info().Morsels)
 	in, err := stream.Project(m.env, owned, casts)
-	return in, origin, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return portable.Repack(m.env, in, m.whole.cut.Types()[:len(m.whole.cut.Keys)]), origin, nil
 }
 
 // An ownedStream notes which file each morsel is in, before any of it is read.

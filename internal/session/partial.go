@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/states"
+	"github.com/sumac/sumac/internal/portable"
 )
 
 // maxShards keeps the files that are open at once within any system's limit.
@@ -62,7 +63,9 @@ func (s *Session) Partial(ctx context.Context, text string) (st *States, err err
 				return err
 			}
 			s.schema = st.split.fields()
-			s.rows, err = aggregate.States(s.env, st.split.cut, in)
+			if s.rows, err = aggregate.States(s.env, st.split.cut, in); err == nil {
+				s.rows = portable.Pack(s.env, s.rows)
+			}
 			return err
 		})
 		if err == nil {

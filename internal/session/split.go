@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/format/states"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/physical"
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
@@ -151,7 +152,7 @@ func looksAcrossRows(node physical.Node) bool {
 // fields returns the columns of the split's stream of states.
 func (sp *split) fields() (fields []types.Field) {
 	for i, t := range sp.cut.Types()[:len(sp.cut.Keys)] {
-		fields = append(fields, types.Field{Name: "key_" + strconv.Itoa(i), Type: t})
+		fields = append(fields, types.Field{Name: "key_" + strconv.Itoa(i), Type: portable.Packed(t)})
 	}
 	fields = append(fields, types.Field{Name: "state", Type: types.Of(types.Blob)})
 	if sp.cut.Sets != nil {

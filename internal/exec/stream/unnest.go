@@ -20,6 +20,10 @@ func Unnest(env *flow.Env, in flow.Stream, typs []types.Type, lists []int) flow.
 	return &mapped{in, info, func(c flow.Cursor) flow.Cursor {
 		u := &unnestCursor{Cursor: c, batch: env.Tuning.Batch(), types: typs, bufs: make([]vec.Buffer, len(typs))}
 		u.out.Cols = make([]*vec.Vector, len(typs))
+		u.only = -1
+		if len(lists) == 1 {
+			u.only = lists[0]
+		}
 		u.lists = make([]*listColumn, len(typs))
 		for _, i := range lists {
 			u.lists[i] = new(listColumn)
@@ -33,6 +37,8 @@ type unnestCursor struct {
 	batch int
 	types []types.Type
 	lists []*listColumn // by column; nil for the others
+	only  int           // the column of the one list, if there are no more, or -1
+	walk  vec.Walk      // of that one
 
 	in        *vec.Batch
 	lengths   []uint32 // output rows for each row of in
@@ -58,18 +64,21 @@ func (c *unnestCursor) Claim() (int, error) {
 }
 
 func (c *unnestCursor) Next() (*vec.Batch, error) {
-	for c.expand(); len(c.rows) == 0; c.expand() {
+	for c.in == nil || !c.expand() {
 		b, err := c.Cursor.Next()
-		if b == nil || err != nil {
+		if c.in = b; b == nil || err != nil {
 			return nil, err
 		}
 		c.measure(b)
 	}
 	for i, v := range c.in.Cols {
-		if l := c.lists[i]; l != nil {
-			c.out.Cols[i] = l.elements(&c.bufs[i], c.types[i], c.rows, c.nth)
-		} else {
+		switch l := c.lists[i]; {
+		case l == nil:
 			c.out.Cols[i] = c.bufs[i].Gather(v, c.rows)
+		case i == c.only:
+			c.out.Cols[i] = c.walk.Take(&c.bufs[i], l.v.Child)
+		default:
+			c.out.Cols[i] = l.elements(&c.bufs[i], c.types[i], c.rows, c.nth)
 		}
 	}
 	c.out.Len, c.out.Pos = len(c.rows), c.pos.Advance(len(c.rows))
@@ -77,7 +86,13 @@ func (c *unnestCursor) Next() (*vec.Batch, error) {
 }
 
 func (c *unnestCursor) measure(b *vec.Batch) {
-	c.in, c.row, c.elem = b, 0, 0
+	if c.only >= 0 {
+		l := c.lists[c.only]
+		l.v = l.flat.Flatten(b.Cols[c.only])
+		c.walk.Start(l.v, b.Sel)
+		return
+	}
+	c.row, c.elem = 0, 0
 	c.lengths = vec.Resize(c.lengths, b.Len)
 	clear(c.lengths)
 	for i, l := range c.lists {
@@ -93,17 +108,23 @@ func (c *unnestCursor) measure(b *vec.Batch) {
 	}
 }
 
-// expand lists the output rows of the next batch.
-func (c *unnestCursor) expand() {
+// expand lists the output rows of the next batch, and reports whether there are any.
+func (c *unnestCursor) expand() bool {
+	if c.only >= 0 {
+		more := c.walk.Next(c.batch)
+		c.rows = c.walk.Owners
+		return more
+	}
 	c.rows, c.nth = c.rows[:0], c.nth[:0]
 	for ; c.row < len(c.lengths); c.row, c.elem = c.row+1, 0 {
 		for ; c.elem < c.lengths[c.row]; c.elem++ {
 			if len(c.rows) == c.batch {
-				return
+				return true
 			}
 			c.rows, c.nth = append(c.rows, uint32(c.row)), append(c.nth, c.elem)
 		}
 	}
+	return len(c.rows) > 0
 }
 
 func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32) *vec.Vector {
@@ -113,7 +134,6 @@ func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32)
 	for i, r := range rows {
 		l.elems[i] = spans[r].Off + nth[i]
 		if nth[i] >= spans[r].Len || !l.v.Valid.Has(int(r)) {
-			l.elems[i] = 0
 			l.valid.Clear(i)
 			missing++
 		}
@@ -121,11 +141,7 @@ func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32)
 	if missing == len(rows) { // there may be no element at all to stand under the NULLs
 		return Nulls(buf, t, len(rows))
 	}
-	v := buf.Gather(l.v.Child, l.elems)
-	if missing > 0 {
-		v.Valid = l.valid.And(l.valid, v.Valid, len(rows))
-	}
-	return v
+	return buf.Pick(l.v.Child, l.elems, l.valid)
 }
 
 // Nulls returns n NULLs of type t.
