@@ -23,6 +23,17 @@ func TestFrozenSales(t *testing.T) {
 	sameLines(t, query, merged(t, db, "testdata/sales-v1.part", today[0]), "shop,n,total,mean,opening\nnorth,3,0.60,0.2,0.10\nsouth,2,0.00,0,5.00\n")
 }
 
+// Exact rounding came after the format, and must not move the states.
+func TestFrozenRoundings(t *testing.T) {
+	// The states of: a 1.00 0.50, b 2.50 2.01.
+	const query = "SELECT k, round(avg(x) * 100 / 100, 2) AS cents, avg(x) AS mean, round(avg(x), 2) AS direct, round(avg(x), -1) AS tens, " +
+		"round(y / 2, 2) AS half, sum(round(x / 2 + 0, 2)) AS halves, max(x) AS most FROM $t GROUP BY k, y / 2"
+	db := open(t)
+	today, _ := textParts(t, db, query, "k,x,y\na,1.01,0.5\n", "k,x,y\nb,7.5,2.01\n")
+	sameLines(t, query, merged(t, db, "testdata/rounded-v1.part", today[0], today[1]),
+		"k,cents,mean,direct,tens,half,halves,most\na,1.01,1.005,1.01,0,0.25,1.01,1.01\nb,5,5,5.00,10,1.01,5,7.50\n")
+}
+
 // frozenCalls holds every aggregate, over the first 40 rows of sample.
 const frozenCalls = "testdata/calls-v1.part"
 

@@ -19,7 +19,8 @@ type Call struct {
 	Filter   int // a BOOLEAN column, or NoFilter
 	Distinct bool
 	Order    []Order
-	Offset   int // of the call in the SQL text, for errors
+	Offset   int  // of the call in the SQL text, for errors
+	Optional bool // encoded states may end before this call's
 }
 
 // Set is the calls of one aggregation, with what they have in common worked out.

@@ -115,6 +115,31 @@ func (f *Func) Rounded(t types.Type) (*Func, bool) {
 	return &g, true
 }
 
+// Exact is Rounded for a function that gives the mean as a fraction, in a BLOB.
+func (f *Func) Exact() (*Func, bool) {
+	g, ok := f.Rounded(types.Of(types.Blob))
+	if ok {
+		g.formula.finish = finishFractions
+	}
+	return g, ok
+}
+
+func finishFractions(t *totals, out *vec.Buffer) error {
+	v, unit := t.start(out, vec.Spans), wide.Pow10[t.f.Args[0].Scale]
+	for i, n := range t.counts {
+		sum := t.sum(0, i)
+		num, numFits := sum.Int()
+		if den, denFits := unit.MulCheck(wide.From64(n)); numFits && denFits {
+			out.SetTail(i, wide.AppendFraction(v.Heap, num, den))
+		} else {
+			mean := new(big.Rat).SetFrac(big.NewInt(1), new(big.Int).Mul(unit.Big(), big.NewInt(n)))
+			out.SetTail(i, wide.Real{Rat: mean.Mul(mean, sum.Rat())}.Append(v.Heap))
+		}
+		t.release()
+	}
+	return nil
+}
+
 func (t *totals) overflow() error {
 	hint := ""
 	if t.f.Type.IsNumber() {

@@ -238,9 +238,9 @@ func (t *Table) Decode(group uint32, src []byte, from *Origin) (err error) {
 		if from.Calls != nil {
 			own = from.Calls[i]
 		}
-		if own >= len(t.encoded) {
+		if own >= len(t.encoded) && !t.set.calls[i].Optional {
 			return errDamaged
-		} else if own >= 0 {
+		} else if own >= 0 && own < len(t.encoded) {
 			err = t.decodeCall(i, group, t.encoded[own], from)
 		}
 	}

@@ -247,26 +247,3 @@ func (k *block) addCall(c logical.Call) *expr.Expr {
 	k.calls, k.callIDs = append(k.calls, c), append(k.callIDs, id)
 	return at(k.Col(id), c.Offset)
 }
-
-// roundedMean returns the mean rounded once into the DECIMAL type t, if e is
-// directly an avg of integers or decimals. Otherwise it returns nil.
-func (k *block) roundedMean(e *expr.Expr, t types.Type) *expr.Expr {
-	if e.Op != expr.OpColumn || t.Kind != types.Decimal {
-		return nil
-	}
-	if i, ok := slices.BinarySearch(k.callIDs, e.Column); ok {
-		c := k.calls[i]
-		if c.Func, ok = c.Func.Rounded(t); ok {
-			return k.addCall(c)
-		}
-	}
-	for _, w := range k.windows {
-		if w.id == e.Column && w.kind == logical.WindowAggregate {
-			rounded, ok := w.clone(), false
-			if rounded.fn, ok = w.fn.Rounded(t); ok {
-				return k.addWindow(rounded, t)
-			}
-		}
-	}
-	return nil
-}

@@ -166,7 +166,9 @@ func (k *block) pickCell(result *expr.Expr, c logical.Call, cell *expr.Expr) (*e
 	if err := k.resolve(&a, "max", nil); err != nil {
 		return nil, err
 	}
-	picked := k.addCall(k.callOf(a))
+	pick := k.callOf(a)
+	pick.Picks = true
+	picked := k.addCall(pick)
 	if c.Func.Name == "count" || c.Func.Name == "count_if" {
 		return k.call("coalesce", c.Offset, picked, logical.Integer(0))
 	}

@@ -127,6 +127,7 @@ func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 	}
 	r := b.constants(schema, rows)
 	if constant {
+		b.keepFormulas(r, cells)
 		return r, nil
 	}
 	union := &logical.Union{Columns: r.ids()}

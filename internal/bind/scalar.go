@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/logical"
@@ -205,6 +204,9 @@ func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
 	if e.Text == "CAST" {
 		cast = expr.Cast
 	}
+	if t.Kind == types.Double && arg.Type.IsNumber() && !arg.Type.IsFloat() {
+		return expr.Approximate(arg, e.Offset)
+	}
 	if t.Kind == types.Decimal {
 		// Rounding at full precision leaves the cast to decide what fits.
 		if mean := k.roundedMean(arg, types.DecimalOf(maxDigits, int(t.Scale))); mean != nil {
@@ -317,67 +319,4 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.round(e.Offset, args)
 	}
 	return k.call(name, e.Offset, args...)
-}
-
-// quotientKey returns the key's column if e is a quotient that exists only as a
-// key. Rounding would otherwise fuse with the division, and hide the key.
-func (k *block) quotientKey(e *expr.Expr, p place) *expr.Expr {
-	i := k.keys.Find(e)
-	if !p.aggregates || i == logical.None || e.Name != "/" {
-		return e
-	}
-	for _, operand := range e.Args {
-		if _, err := k.overGroups(operand); err != nil {
-			return k.Col(k.keyIDs[i])
-		}
-	}
-	return e
-}
-
-// round rounds the exact mean, and not its DOUBLE, when applied to an avg.
-func (k *block) round(offset int, args []*expr.Expr) (*expr.Expr, error) {
-	digits := 0
-	if len(args) == 2 {
-		v := args[1].Value
-		if args[1].Op != expr.OpConst || v.Null || !v.Type.IsInteger() || !v.Int.IsInt64() {
-			return k.call("round", offset, args...)
-		}
-		digits = int(max(min(v.Int.Int64(), maxDigits+1), -1))
-	}
-	if digits > maxDigits {
-		return k.call("round", offset, args...)
-	}
-	if digits < 0 {
-		return k.roundToTens(offset, args)
-	}
-	if mean := k.roundedMean(args[0], types.DecimalOf(maxDigits, digits)); mean != nil {
-		return mean, nil
-	}
-	return k.call("round", offset, args...)
-}
-
-// roundToTens is round with negative digits, which no DECIMAL type can stand
-// for. An exact mean is restated as the quotient that it is.
-func (k *block) roundToTens(offset int, args []*expr.Expr) (*expr.Expr, error) {
-	i, isCall := slices.BinarySearch(k.callIDs, args[0].Column)
-	if args[0].Op != expr.OpColumn || !isCall {
-		return k.call("round", offset, args...)
-	}
-	c := k.calls[i]
-	if _, exact := c.Func.Rounded(types.DecimalOf(maxDigits, 0)); exact {
-		typs := c.Func.Args
-		parts, err := seq.MapErr([]string{"sum", "count"}, func(name string) (e *expr.Expr, err error) {
-			if c.Func, err = agg.Bind(name, typs, nil); err != nil {
-				return nil, err
-			}
-			return k.addCall(c), nil
-		})
-		if err == nil {
-			args[0], err = k.call("/", offset, parts...)
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return k.call("round", offset, args...)
 }

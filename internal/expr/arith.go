@@ -173,14 +173,6 @@ func bindDivide(s *Site) (*Expr, error) {
 	return s.Resolve(temporalOperators()[s.Name]...)
 }
 
-// exactQuotient returns the division of integers or decimals that e is, or nil.
-func (e *Expr) exactQuotient() *Expr {
-	if e.Name == "/" && isExact(e.Args[0].Type) {
-		return e
-	}
-	return e.quotient
-}
-
 func divideExactly(c *Invocation) {
 	a, b := &c.Args[0], &c.Args[1]
 	tens := int(b.Type.Scale) - int(a.Type.Scale)

@@ -20,7 +20,7 @@ func Cast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, 
 func TryCast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, true, offset) }
 
 func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
-	switch q := e.exactQuotient(); {
+	switch {
 	case e.Type == t:
 		return e, nil
 	case e.Type.Kind == types.Null && e.fails: // its errors must still be raised
@@ -33,8 +33,6 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return apply("cast", offset, t, new(FloorMicroseconds()), e)
 	case t.IsNested():
 		return castNested(e, t, lenient, offset)
-	case q != nil && t.Kind == types.Decimal:
-		return roundQuotient(q, t, int(t.Scale), lenient, offset)
 	}
 	fn := conversion(e.Type, t)
 	if fn.Run == nil {
@@ -43,6 +41,14 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 	name := "cast"
 	if lenient && fn.Fails {
 		name, fn.Lenient = "try_cast", true
+	}
+	if e.Type == double && isExact(t) {
+		fn.rounding = &rounding{name: name, lenient: lenient}
+		if t.IsInteger() {
+			fn.rounding.dir = HalfEven
+		} else if e.exactQuotient() != nil {
+			return fn.rounding.of(e, Const(vec.IntOf(bigint, int64(t.Scale))), t, offset, noFractions), nil
+		}
 	}
 	return apply(name, offset, t, &fn, e)
 }
@@ -173,7 +179,6 @@ func betweenExact(from, to types.Type) Function {
 }
 
 func exactToDouble(c *Invocation) {
-	const maxExactTens = 22 // the highest power of ten that a double holds
 	a := &c.Args[0]
 	scale := int(a.Type.Scale)
 	if x, ok := a.exactFloats(0, c.Live); ok && scale == 0 {

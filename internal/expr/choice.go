@@ -241,7 +241,9 @@ func (c *Invocation) mergeSpans(taken []vec.Mask) {
 }
 
 // extreme is least (sign -1) or greatest (sign 1), which skip NULLs.
-func extreme(sign int) *Function {
+func extreme(sign int) *Function { return extremeBy(sign, pickOrder) }
+
+func extremeBy(sign int, order func(a, b *vec.Vector, row int) int) *Function {
 	return &Function{SeesNulls: true, Open: func() Kernel {
 		var taken []vec.Mask
 		return func(c *Invocation) {
@@ -256,7 +258,7 @@ func extreme(sign int) *Function {
 				i, best := int(row), 0
 				for k := 1; k < len(c.Args); k++ {
 					a, b := c.Args[k].Vector, c.Args[best].Vector
-					if b.IsNull(i) || !a.IsNull(i) && pickOrder(a, b, i) == sign {
+					if b.IsNull(i) || !a.IsNull(i) && order(a, b, i) == sign {
 						best = k
 					}
 				}

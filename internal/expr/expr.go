@@ -42,9 +42,9 @@ type Expr struct {
 	Args   []*Expr
 	Offset int // 1-based place in the SQL text, for errors; 0 if none
 
-	fn       *Function
-	set      *Set  // of "in set"
-	quotient *Expr // the exact division that this constant was folded from
+	fn     *Function
+	set    *Set  // of "in set"
+	origin *Expr // the formula, or the comparison of formulas, that this constant was folded from
 
 	// These summarise the whole tree.
 	hash     uint64
@@ -53,6 +53,8 @@ type Expr struct {
 	fails    bool
 	costly   bool
 	volatile bool
+	formula  bool // see IsFormula
+	pending  bool // see RoundsFormula
 }
 
 const (
@@ -68,13 +70,13 @@ var seed = maphash.MakeSeed()
 
 // Col returns a reference to column i of the input.
 func Col(i int, t types.Type) *Expr {
-	return &Expr{Op: OpColumn, Type: t, Column: i, hash: maphash.Comparable(seed, i), size: 1, reads: i}
+	return &Expr{Op: OpColumn, Type: t, Column: i, hash: maphash.Comparable(seed, i), size: 1, reads: i, formula: t == double}
 }
 
 // Const returns a constant. A VARCHAR one is read as another type where its use asks for that.
 func Const(v vec.Value) *Expr {
 	hash := maphash.String(seed, v.Text) + v.Int.Lo + math.Float64bits(v.Float) + uint64(v.Period.Micros)
-	return &Expr{Op: OpConst, Type: v.Type, Value: v, hash: hash, size: 1, reads: noColumn}
+	return &Expr{Op: OpConst, Type: v.Type, Value: v, hash: hash, size: 1, reads: noColumn, formula: v.Null && v.Type == double}
 }
 
 // Fail returns an expression of type t that raises err for any row that reaches it.
@@ -110,6 +112,7 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 	if c.volatile = c.fn.Volatile; c.fn.Body != nil {
 		c.hash, c.size = c.hash+c.fn.Body.hash, c.size+c.fn.Body.size
 	}
+	c.formula, c.pending = c.isFormula(), c.isPending()
 	constant := c.set == nil && !c.volatile
 	for _, a := range args {
 		if a.Op == OpConst && a.Value.Null && !c.fn.SeesNulls {
@@ -119,7 +122,7 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 		c.hash = maphash.Comparable(seed, [2]uint64{c.hash, a.hash})
 		c.size = min(c.size+a.size, maxSize+1)
 		c.fails, c.costly = c.fails || a.fails, c.costly || a.costly
-		c.volatile = c.volatile || a.volatile
+		c.volatile, c.pending = c.volatile || a.volatile, c.pending || a.pending
 		if c.reads == noColumn {
 			c.reads = a.reads
 		} else if a.reads != noColumn && a.reads != c.reads {
@@ -132,12 +135,17 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 	if c.fails = c.fails && c.Name != "try"; !constant {
 		return &c
 	}
+	if c.isPending() {
+		return c.exactly(noFractions)
+	}
 	v, ok := c.fold()
 	if !ok {
 		return &c
 	}
 	folded := Const(v)
-	folded.Offset, folded.quotient = c.Offset, c.exactQuotient()
+	if folded.Offset = c.Offset; c.formula || c.Name == "=" && args[0].formula {
+		folded.origin, folded.formula = &c, c.formula
+	}
 	return folded
 }
 
@@ -212,7 +220,7 @@ func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
 // Equal reports whether a and b have the same structure, wherever they were written.
 func Equal(a, b *Expr) bool {
 	return a == b || a.hash == b.hash && a.Op == b.Op && a.Type == b.Type && a.Column == b.Column && a.Name == b.Name &&
-		a.set == b.set && sameBody(a, b) && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
+		a.set == b.set && a.pending == b.pending && sameBody(a, b) && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Hash is the same for expressions that are Equal. It differs between processes.

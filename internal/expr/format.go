@@ -48,10 +48,10 @@ func (e *Expr) isOperator() bool {
 func (e *Expr) spell(args []string) string {
 	word := strings.ToUpper(e.Name)
 	switch {
+	case e.fn != nil && e.fn.calculation != nil:
+		return e.fn.calculation.spell(e.Type, args)
 	case e.Name == "cast" || e.Name == "try_cast":
 		return word + "(" + args[0] + " AS " + e.Type.String() + ")"
-	case e.Name == "round_quotient" || e.Name == "try_round_quotient":
-		return "round(" + args[0] + " / " + args[1] + ", " + args[2] + ")"
 	case e.Name == "case":
 		var b strings.Builder
 		for ; len(args) > 1; args = args[2:] {

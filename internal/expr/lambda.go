@@ -36,7 +36,7 @@ func (s *Site) ApplyBody(t types.Type, fn Function, body *Expr, params ...*Expr)
 	position := func(e *Expr) int {
 		return slices.IndexFunc(params, func(p *Expr) bool { return p != nil && e.Op == OpColumn && p.Column == e.Column })
 	}
-	fn.Body = body.Rewrite(func(e *Expr) *Expr {
+	fn.Body = Exactly(body, noFractions).Rewrite(func(e *Expr) *Expr {
 		if k := position(e); k >= 0 {
 			return Col(k, e.Type)
 		}

@@ -37,13 +37,17 @@ func Rounding(dir Direction) func(*Site) (*Expr, error) {
 			places = int(min(max(s.Args[1].Value.Int.Int64(), -maxPlaces), maxPlaces))
 		}
 		t := x.Type
-		switch q := x.exactQuotient(); {
-		case q != nil && dir == HalfAway && constant && places <= wide.MaxDigits:
-			return roundQuotient(q, types.DecimalOf(wide.MaxDigits, max(places, 0)), places, false, s.Offset)
+		r := &rounding{name: s.Name, dir: dir}
+		switch {
+		case x.exactQuotient() != nil && dir == HalfAway && constant && places <= wide.MaxDigits:
+			return r.of(x, Const(vec.IntOf(bigint, int64(places))), types.DecimalOf(wide.MaxDigits, max(places, 0)), s.Offset, noFractions), nil
 		case t.Kind == types.Null:
 			return Const(vec.NullOf(bigint)), nil
 		case t.IsFloat():
-			return s.Apply(t, &Function{Run: roundFloats(dir)})
+			if dir > TowardZero || dir == TowardZero && len(s.Args) == 1 {
+				r = nil // cutting to a whole number is for buckets, not for cents
+			}
+			return s.Apply(t, &Function{Run: roundFloats(dir), rounding: r})
 		case !isExact(t):
 			return nil, s.Mismatch()
 		case constant && places >= int(t.Scale):
@@ -111,8 +115,7 @@ func DropDigits(x wide.Int128, n int, dir Direction) wide.Int128 {
 	half := r.Cmp(unit.Sub(r))
 	switch {
 	case r.IsZero():
-	case dir == HalfAway && half >= 0, dir == HalfEven && (half > 0 || half == 0 && q.Lo&1 != 0),
-		dir == Down && x.Hi < 0, dir == Up && x.Hi >= 0:
+	case dir.roundsAway(half, q.Lo&1 != 0), dir == Down && x.Hi < 0, dir == Up && x.Hi >= 0:
 		return q.Add(step)
 	}
 	return q
@@ -169,30 +172,4 @@ func roundExact(dir Direction) Kernel {
 			}
 		}
 	}
-}
-
-// roundQuotient rounds the exact value of division q once, half away from zero, into the decimal type t.
-func roundQuotient(q *Expr, t types.Type, places int, lenient bool, offset int) (*Expr, error) {
-	name := "round_quotient"
-	if lenient {
-		name = "try_" + name
-	}
-	tens := int(q.Args[1].Type.Scale) - int(q.Args[0].Type.Scale) + places
-	fn := &Function{Fails: true, Lenient: lenient, Run: func(c *Invocation) {
-		x, y, out := c.Args[0].Wides(), c.Args[1].Wides(), c.Wides()
-		for _, i := range c.Rows() {
-			if y.At(i).IsZero() {
-				c.Fail(i, byZero)
-				continue
-			}
-			r, ok := wide.Divide(x.At(i), y.At(i), tens, wide.AwayFromZero)
-			if ok {
-				r, ok = AddDigits(r, int(t.Scale)-places)
-			}
-			if out[i] = r; !ok || !r.FitsDigits(int(t.Precision)) {
-				c.Fail(i, overflows(t))
-			}
-		}
-	}}
-	return apply(name, offset, t, fn, q.Args[0], q.Args[1], Const(vec.IntOf(bigint, int64(places))))
 }

@@ -22,9 +22,13 @@ type Function struct {
 
 	err error // if set, what a failure raises
 
+	rounding     *rounding    // if set, the function rounds a float
+	calculation  *calculation // if set, what it computes
+	approximates bool         // see Approximate
+
 	SeesNulls bool // otherwise any NULL argument makes the result NULL
 	Fails     bool // the kernel may call Fail
-	Bare bool // a failure's reason is all of its message
+	Bare      bool // a failure's reason is all of its message
 	Lenient   bool // a failure gives NULL, not an error
 	Cheap     bool // no slower than looking the result up in a table
 	Volatile  bool // two calls with the same arguments may differ, as those of random() do

@@ -97,6 +97,8 @@ type Call struct {
 	Distinct bool
 	OrderBy  []SortKey
 	AnyOrder bool // the result is used only where the order of the rows cannot change it
+	Picks    bool // it sees at most one row of a group, and gives that row's value
+	Optional bool // files of states from before it was planned lack it
 	Offset   int  // in the SQL text, for errors
 }
 

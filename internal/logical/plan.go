@@ -14,6 +14,8 @@ import (
 type Context struct {
 	Columns    []Column    // by identity
 	Subqueries []*Subquery // by the number in their placeholders
+	// Written has the cells of each column of a Values that holds only formulas.
+	Written map[int][]*expr.Expr
 }
 
 // Plan is a tree and the columns of it that are wanted, in its row order.

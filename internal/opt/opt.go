@@ -30,6 +30,7 @@ type pass struct {
 }
 
 var passes = []pass{
+	{name: "exact", run: roundExactly, least: roundExactly},
 	{name: "unnest", run: unnestSubqueries(true), least: unnestSubqueries(false)},
 	{name: "pushdown", run: pushDown, least: pushDownGuards},
 	{name: "share", run: shareRepeats},
@@ -74,7 +75,7 @@ func Optimize(p *logical.Plan, options Options) (rows func(logical.Node) float64
 	o := &optimizer{Plan: p, Options: options}
 	o.estimate = newEstimator(o)
 	joins := false
-	for i, pass := range passes {
+	for _, pass := range passes {
 		run := pass.run
 		if slices.Contains(options.Without, pass.name) {
 			run = pass.least
@@ -85,7 +86,7 @@ func Optimize(p *logical.Plan, options Options) (rows func(logical.Node) float64
 		if o.err != nil {
 			return nil, o.err
 		}
-		if i == 0 { // only the first pass makes joins
+		if pass.name == "unnest" { // no later pass makes joins
 			o.eachTree(func(root *logical.Node) { joins = joins || logical.AnyNode(*root, isJoin) })
 		}
 	}

@@ -173,7 +173,7 @@ func (r *relation) reads(e *expr.Expr, in []lineage) (names []string) {
 	}
 	for _, a := range e.Args {
 		behind := r.reads(a, in)
-		if isExact(a.Type) && (e.Type.IsBytes() || e.Type.IsNested() || e.Name == "//") {
+		if isExact(a.Type) && (e.Type.IsBytes() && !e.IsCalculation() || e.Type.IsNested() || e.Name == "//") {
 			r.blame(behind, !onlyNull(a, in))
 		}
 		names = append(names, behind...)

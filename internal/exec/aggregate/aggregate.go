@@ -89,7 +89,7 @@ func groupsCheaply(finer *physical.Aggregate, in flow.Info) bool {
 
 // Call converts a planned call over columns of the given types.
 func Call(c logical.Call, typs []types.Type) agg.Call {
-	call := agg.Call{Func: c.Func, Args: c.Args, Filter: c.Filter, Distinct: c.Distinct, Offset: c.Offset}
+	call := agg.Call{Func: c.Func, Args: c.Args, Filter: c.Filter, Distinct: c.Distinct, Offset: c.Offset, Optional: c.Optional}
 	for _, o := range c.OrderBy {
 		call.Order = append(call.Order, agg.Order{Column: o.Column, Type: typs[o.Column], Desc: o.Desc, NullsFirst: o.NullsFirst})
 	}
