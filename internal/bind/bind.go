@@ -43,6 +43,12 @@ func Bind(command sql.Command, names Catalog, functions *function.Registry, now 
 		return b.merge(c)
 	case *sql.Alter:
 		return b.alter(c)
+	case *sql.CreateMacro:
+		return b.createMacro(c)
+	case *sql.SetVariable:
+		return b.valuesOf("the value of a variable", c.Value)
+	case *sql.Execute:
+		return b.valuesOf("an argument of EXECUTE", c.Args...)
 	case *sql.Drop, *sql.CreateSchema, *sql.CreateSequence, *sql.Vacuum:
 		return &Plain{c}, nil
 	}

@@ -154,9 +154,9 @@ func (b *binder) options(args []*sql.Expr) ([]format.Option, error) {
 		o = format.Option{Name: name.Text, Offset: name.Offset}
 		if value.Kind == sql.Struct {
 			o.Keys = value.Path
-			o.Value, err = b.newBlock(nil).list(seq.Map(value.Args, wordAsText))
+			o.Value, err = b.newBlock(nil).list(seq.Map(value.Args, b.wordAsText))
 		} else {
-			o.Value, err = b.constant(wordAsText(value), "an option")
+			o.Value, err = b.constant(b.wordAsText(value), "an option")
 		}
 		if err == nil && slices.Contains([]string{"types", "hive_types", "columns", "column_types", "dtypes"}, o.Name) {
 			o.Value, err = typesOption(o.Value, value.Offset)
@@ -166,8 +166,8 @@ func (b *binder) options(args []*sql.Expr) ([]format.Option, error) {
 }
 
 // wordAsText lets an option's value go unquoted, as in FORMAT parquet.
-func wordAsText(e *sql.Expr) *sql.Expr {
-	if isWord(e) {
+func (b *binder) wordAsText(e *sql.Expr) *sql.Expr {
+	if isWord(e) && b.parameters.find(e.Path[0]) == nil {
 		return &sql.Expr{Kind: sql.String, Text: e.Path[0], Offset: e.Offset}
 	}
 	return e

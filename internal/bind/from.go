@@ -146,8 +146,15 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 var tableFunctions = []string{"range", "generate_series", "unnest", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory"}
 
 func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
+	if forms, err := b.macro(t.Name, true); err != nil {
+		return r, err
+	} else if forms != nil {
+		return b.macroTable(t, forms)
+	}
 	name := fold(t.Name.Text)
 	switch name {
+	case "query_table":
+		return b.namedTable(t)
 	case "range", "generate_series":
 		r, err = b.seriesTable(name, t)
 	case "unnest":
@@ -186,9 +193,11 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 	if read.Options, err = b.options(args); err != nil {
 		return relation{}, err
 	}
-	var flatten bool
-	if read.Options, flatten, err = flattenOption(read.Options); err != nil {
-		return relation{}, err
+	flatten := true
+	if !strings.Contains(function, "json") { // that reader makes the structs itself
+		if read.Options, flatten, err = flattenOption(read.Options); err != nil {
+			return relation{}, err
+		}
 	}
 	source, err := b.catalog.Read(read)
 	if err != nil {
@@ -209,7 +218,7 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 }
 
 func (b *binder) paths(e *sql.Expr) ([]string, error) {
-	v, err := b.constant(wordAsText(e), "a path")
+	v, err := b.constant(b.wordAsText(e), "a path")
 	if err != nil {
 		return nil, err
 	}

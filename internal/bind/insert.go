@@ -164,7 +164,7 @@ func (t *target) copied(c *sql.Copy, targets []int) (*sql.Query, error) {
 	for _, o := range c.Options {
 		switch named := *o; o.Text {
 		case "format":
-			v, err := t.constantAs(wordAsText(o.Args[0]), varchar, "FORMAT")
+			v, err := t.constantAs(t.wordAsText(o.Args[0]), varchar, "FORMAT")
 			if err != nil {
 				return nil, err
 			}

@@ -28,16 +28,22 @@ func (b *binder) withParameters(list *parameter) (restore func()) {
 
 // parameter resolves a name that starts with a parameter, and returns nil for any other.
 func (k *block) parameter(e *sql.Expr, p place) (*expr.Expr, error) {
-	for param := k.parameters; param != nil; param = param.outer {
-		if param.name == fold(e.Path[0]) {
-			value, err := param.bind(k, e, p)
-			if value == nil {
-				return nil, err
-			}
-			return k.members(value, e.Path[1:], e.Offset)
-		}
+	param := k.parameters.find(e.Path[0])
+	if param == nil {
+		return nil, nil
 	}
-	return nil, nil
+	value, err := param.bind(k, e, p)
+	if value == nil {
+		return nil, err
+	}
+	return k.members(value, e.Path[1:], e.Offset)
+}
+
+func (p *parameter) find(name string) *parameter {
+	for p != nil && p.name != fold(name) {
+		p = p.outer
+	}
+	return p
 }
 
 // higherOrder binds a call whose second argument is a lambda.

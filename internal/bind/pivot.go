@@ -73,7 +73,7 @@ func (p *pivot) bindOn(k *block, input logical.Node) error {
 		if err != nil {
 			return err
 		}
-		values, err := seq.MapErr(c.In, func(it sql.Item) (vec.Value, error) { return k.constant(wordAsText(it.Expr), "PIVOT ... IN") })
+		values, err := seq.MapErr(c.In, func(it sql.Item) (vec.Value, error) { return k.constant(k.wordAsText(it.Expr), "PIVOT ... IN") })
 		if c.In == nil {
 			values, err = k.distinctValues(input, on, c.Expr.Offset)
 		}

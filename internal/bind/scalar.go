@@ -266,6 +266,9 @@ func (b *binder) clock(name string) (*expr.Expr, bool) {
 var planned = []string{"grouping", "unnest"}
 
 func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
+	if value, err := k.macroCall(e, p); value != nil || err != nil {
+		return value, err
+	}
 	name, c := e.Text, e.Call
 	switch {
 	case c.Over != nil:
@@ -276,6 +279,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return nil, fault.New(fault.Syntax, "%s is a window function and needs OVER", name).At(e.Offset)
 	case strings.HasPrefix(name, "percentile_"):
 		return nil, fault.New(fault.Syntax, "%s needs WITHIN GROUP (ORDER BY ...)", name).At(e.Offset)
+	case name == "getvariable":
+		return k.variable(e, p)
 	case name == "nextval":
 		return k.nextValue(e, p)
 	case name == "like_escape", name == "ilike_escape":

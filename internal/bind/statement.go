@@ -33,6 +33,10 @@ type Catalog interface {
 	Read(r catalog.Read) (format.Source, error)
 	// Param returns a parameter by name or, if name is empty, by 1-based number.
 	Param(number int, name string) (vec.Value, error)
+	// Variable returns a variable of the session, or NULL.
+	Variable(name string) (vec.Value, error)
+	// Macro returns the text of a macro's forms, or none.
+	Macro(name string) (string, error)
 	// Use says that the statement depends on the type of a source's column,
 	// even if binding fails or no Scan reads it.
 	Use(source format.Source, column int)

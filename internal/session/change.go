@@ -72,6 +72,8 @@ func (s *statement) plain(command sql.Command) error {
 		return locateName(s.drop(c), c.Name)
 	case *sql.CreateSequence:
 		return s.naming(sql.Ident{Offset: c.Name.Offset}, c.Schema, func() error { return s.createSequence(c) })
+	case *sql.CreateMacro:
+		return locateName(s.createMacro(c), c.Name)
 	case *sql.CreateSchema:
 		return locateName(s.createSchema(c), c.Name)
 	case *sql.Vacuum:
@@ -172,7 +174,9 @@ func refuseViewed(t *store.Table, done string) error {
 	return fault.New(fault.Constraint, "%q cannot be %s while it has the materialized view %q; drop that first", t.Name, done, t.Views[0])
 }
 
-var objectKinds = map[string]store.ObjectKind{"VIEW": store.ViewObject, "SCHEMA": store.SchemaObject, "SEQUENCE": store.SequenceObject}
+var objectKinds = map[string]store.ObjectKind{
+	"VIEW": store.ViewObject, "SCHEMA": store.SchemaObject, "SEQUENCE": store.SequenceObject, "MACRO": store.MacroObject, "TYPE": store.TypeObject,
+}
 
 func (s *statement) drop(c *sql.Drop) error {
 	name := c.Name.Text

@@ -207,6 +207,9 @@ func (s *statement) Param(number int, name string) (vec.Value, error) {
 		if v, ok := s.params.Named[strings.ToLower(name)]; ok {
 			return v, nil
 		}
+		if _, ok := s.session.variables.Load(strings.ToLower(name)); ok {
+			return s.Variable(name)
+		}
 		return vec.Value{}, fault.New(fault.Name, "no value was given for the parameter $%s", name)
 	}
 	if number < 1 || number > len(s.params.Numbered) {

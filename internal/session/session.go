@@ -19,6 +19,7 @@ import (
 type Session struct {
 	engine    *Engine
 	functions *function.Registry
+	remembered
 }
 
 // NewSession returns a session with the default settings.

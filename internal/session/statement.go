@@ -59,6 +59,10 @@ func newStatement(session *Session, env *flow.Env) *statement {
 }
 
 func (s *statement) run(command sql.Command) error {
+	command, err := s.recall(command)
+	if command == nil {
+		return err
+	}
 	return s.retry(func(now time.Time) error { return s.attempt(command, now) })
 }
 

@@ -4,8 +4,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/sumac/sumac/internal/fault"
 )
 
 // CreateTable has either Columns or Query. With both, Columns only rename.
@@ -74,7 +72,7 @@ type CreateSequence struct {
 
 // Drop removes something.
 type Drop struct {
-	What              string // "TABLE", "INDEX", "VIEW", "SCHEMA" or "SEQUENCE"
+	What              string // "TABLE", "INDEX", "VIEW", "SCHEMA", "SEQUENCE", "MACRO" or "TYPE"
 	Name              Ident
 	IfExists, Cascade bool
 }
@@ -132,7 +130,7 @@ func (c *Vacuum) Changed() Ident { return c.Table }
 // MainSchema is the schema of the names that have none.
 const MainSchema = "main"
 
-var otherObjects = []string{"DATABASE", "TYPE", "MACRO", "FUNCTION", "SECRET", "TRIGGER"}
+var otherObjects = []string{"DATABASE", "TYPE", "SECRET", "TRIGGER"}
 
 // qualifiedName reads a name that may have a schema, which stays part of it unless it is the main one.
 func (p *parser) qualifiedName() (name, schema Ident) {
@@ -168,7 +166,8 @@ func (p *parser) create() Command {
 	materialized := p.accept("MATERIALIZED", "VIEW")
 	view := materialized || p.accept("VIEW")
 	sequence := !view && p.accept("SEQUENCE")
-	if !view && !sequence {
+	macro := !view && !sequence && (p.accept("MACRO") || p.accept("FUNCTION"))
+	if !view && !sequence && !macro {
 		p.expect("TABLE")
 	}
 	offset := p.offset()
@@ -178,6 +177,10 @@ func (p *parser) create() Command {
 	switch c.Name, c.Schema = p.qualifiedName(); {
 	case view:
 		return p.createView(&CreateView{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists, Materialized: materialized})
+	case macro && c.Schema.Text != "":
+		p.unsupported("a macro in a schema")
+	case macro:
+		return p.createMacro(&CreateMacro{Name: c.Name, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
 	case sequence:
 		return p.createSequence(&CreateSequence{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
 	}
@@ -353,6 +356,8 @@ func (p *parser) drop() Command {
 	c := &Drop{What: "TABLE"}
 	if p.accept("MATERIALIZED", "VIEW") {
 		c.What = "VIEW"
+	} else if p.accept("MACRO", "TABLE") || p.accept("MACRO") || p.accept("FUNCTION") {
+		c.What = "MACRO"
 	} else if p.is(0, "INDEX", "VIEW", "SCHEMA", "SEQUENCE") {
 		c.What = p.keyword()
 	} else {
@@ -432,16 +437,7 @@ func (p *parser) alterColumn(c *Alter) {
 // ParseExpr parses an expression that was kept, and places all of it at one offset of
 // another text. With an offset of 0 its places are its own.
 func ParseExpr(text string, offset int) (*Expr, error) {
-	tokens, err := tokenize(text)
-	if err != nil {
-		return nil, fault.New(fault.Syntax, "%v", err).At(offset)
-	}
-	p := &parser{text: text, tokens: tokens, place: offset}
-	e := p.expr()
-	if p.kind(0) != tokEnd {
-		p.unexpected("the end of the expression")
-	}
-	return e, p.err
+	return parseKept(text, offset, (*parser).expr)
 }
 
 // columnsIn lists the names of columns in an expression that has no subquery.

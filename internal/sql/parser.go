@@ -52,16 +52,7 @@ func Parse(text string) ([]Statement, error) {
 
 // ParseQuery parses a query that was kept, and places all of it at one offset of another text.
 func ParseQuery(text string, offset int) (*Query, error) {
-	tokens, err := tokenize(text)
-	if err != nil {
-		return nil, fault.New(fault.Syntax, "%v", err).At(offset)
-	}
-	p := &parser{text: text, tokens: tokens, place: offset}
-	q := p.query()
-	if p.kind(0) != tokEnd {
-		p.unexpected("the end of the query")
-	}
-	return q, p.err
+	return parseKept(text, offset, (*parser).query)
 }
 
 // ParseType parses text that should be one type name.

@@ -13,8 +13,11 @@ var commandWords = []string{
 }
 
 func (p *parser) command() Command {
+	if c := p.remembered(); c != nil {
+		return c
+	}
 	p.refuse("", "SAVEPOINT", "RELEASE",
-		"SET", "RESET", "PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL", "PREPARE", "EXECUTE",
+		"SET", "RESET", "PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
 		"ANALYZE", "CHECKPOINT", "EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE")
 	switch {
 	case p.accept("EXPLAIN"):

@@ -1,0 +1,120 @@
+package session
+
+import (
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/sumac/sumac/internal/bind"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// remembered is a session's variables and prepared statements, by name in lower case.
+type remembered struct{ variables, prepared sync.Map }
+
+func (s *statement) Variable(name string) (vec.Value, error) {
+	if v, ok := s.session.variables.Load(strings.ToLower(name)); ok {
+		return v.(vec.Value), nil
+	}
+	return vec.Value{Null: true}, nil
+}
+
+func (s *statement) Macro(name string) (string, error) {
+	o, _ := s.Snapshot.Object(store.MacroObject, name)
+	return o.SQL, nil
+}
+
+func (t tablesOnly) Variable(string) (vec.Value, error) {
+	return vec.Value{}, fault.New(fault.Unsupported, "this view cannot be materialized: it reads a variable")
+}
+
+// Macro leaves a view its built-in functions, whatever macros hide them later.
+func (t tablesOnly) Macro(name string) (string, error) {
+	if text, _ := t.statement.Macro(name); text != "" && !slices.Contains(t.engine.catalog.Functions.Names(), name) {
+		return "", fault.New(fault.Unsupported, "this view cannot be materialized: it calls a macro, which could be replaced")
+	}
+	return "", nil
+}
+
+// recall carries out a command about what the session remembers. It returns the command
+// that is still to be run: any other as it is, or the one that EXECUTE names.
+func (s *statement) recall(command sql.Command) (sql.Command, error) {
+	switch c := command.(type) {
+	case *sql.SetVariable:
+		if c.Value == nil {
+			s.session.variables.Delete(c.Name.Text)
+			return nil, nil
+		}
+		values, err := s.evaluate(c)
+		if err == nil {
+			s.session.variables.Store(c.Name.Text, values[0])
+		}
+		return nil, err
+	case *sql.Prepare:
+		if c.Text == "" {
+			s.session.prepared.Delete(c.Name.Text)
+		} else {
+			s.session.prepared.Store(c.Name.Text, c.Text)
+		}
+		return nil, nil
+	case *sql.Execute:
+		return s.prepared(c)
+	}
+	return command, nil
+}
+
+func (s *statement) evaluate(command sql.Command) (values []vec.Value, err error) {
+	defer s.abandon()
+	err = s.retry(func(now time.Time) error {
+		if err := s.read(); err != nil {
+			return err
+		}
+		bound, err := s.bind(command, now)
+		if err == nil {
+			values = bound.(*bind.Values).List
+		}
+		return err
+	})
+	return values, err
+}
+
+// prepared returns the statement that c names, and makes c's arguments its parameters.
+func (s *statement) prepared(c *sql.Execute) (sql.Command, error) {
+	text, ok := s.session.prepared.Load(c.Name.Text)
+	if !ok {
+		return nil, fault.New(fault.Name, "there is no prepared statement %q", c.Name.Text).At(c.Name.Offset)
+	}
+	prepared, err := sql.ParsePrepared(text.(string), c.Name.Offset)
+	if err != nil {
+		return nil, err
+	}
+	values, err := s.evaluate(c)
+	if err != nil {
+		return nil, err
+	}
+	s.params = Params{Named: map[string]vec.Value{}}
+	for i, a := range c.Args {
+		if a.Kind == sql.Named {
+			s.params.Named[strings.ToLower(a.Text)] = values[i]
+		} else {
+			s.params.Numbered = append(s.params.Numbered, values[i])
+		}
+	}
+	if len(s.params.Numbered) != prepared.Params {
+		return nil, fault.New(fault.Type, "%q takes %d numbered parameters, not %d", c.Name.Text, prepared.Params, len(s.params.Numbered)).At(c.Name.Offset)
+	}
+	return s.recall(prepared.Command)
+}
+
+func (s *statement) createMacro(c *sql.CreateMacro) error {
+	if _, exists := s.tx.Object(store.MacroObject, c.Name.Text); exists && c.IfNotExists {
+		return nil
+	} else if exists && !c.Replace {
+		return fault.New(fault.Name, "there is already a macro named %q", c.Name.Text)
+	}
+	return s.tx.SetObject(store.Object{Kind: store.MacroObject, Name: c.Name.Text, SQL: c.Text, Temp: c.Temp})
+}
