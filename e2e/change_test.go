@@ -293,3 +293,14 @@ func TestAppendingUnderALimit(t *testing.T) {
 	must(t, db.Close())
 	wantLines(t, open(t, sumac.WithFolder(dir)), "SELECT count(*), (SELECT mappings < 20 FROM sumac_memory()) FROM t", "400000|true")
 }
+
+func TestAnOrOfKeysUsesTheIndex(t *testing.T) {
+	db := open(t)
+	run(t, db, "CREATE TABLE t (a INTEGER, b VARCHAR, x INTEGER, PRIMARY KEY (a, b)); INSERT INTO t SELECT i % 100, 'b' || i // 100, i FROM range(20000) r(i)")
+	const keys = "SELECT x FROM t WHERE a = 1 AND b = 'b7' OR a = 5 AND b = 'b9'"
+	wantLines(t, db, keys, "701", "905")
+	wantLines(t, db, "SELECT count(*) FROM t WHERE a = 1 OR a IN (2, 3) AND x < 100 OR b = 'b7'", "301")
+	if plan := strings.Join(lines(t, t.Context(), db, "EXPLAIN ANALYZE "+keys), "\n"); !strings.Contains(plan, "rows found by index: 4\n") {
+		t.Error(plan)
+	}
+}

@@ -39,12 +39,16 @@ func predicates(conds []*expr.Expr, index func(id int) int) (list []format.Predi
 	add := func(id int, op format.Op, values ...vec.Value) {
 		list = append(list, format.Predicate{Column: index(id), Op: op, Values: values})
 	}
+	implied := 0
 	for _, c := range conds {
 		test, known := predicateTests[c.Name]
 		onColumn := len(c.Args) > 0 && c.Args[0].Op == expr.OpColumn
 		switch op, id, v, compares := comparison(c); {
 		case compares:
 			add(id, predicateTests[op], v)
+		case c.Name == "or":
+			lists := listsIn(c.Args, index)
+			list, implied = append(list, lists...), implied+len(lists)
 		case c.Op == expr.OpColumn:
 			add(c.Column, format.Equal, vec.BoolOf(true))
 		case c.Name == "not" && onColumn:
@@ -53,5 +57,26 @@ func predicates(conds []*expr.Expr, index func(id int) int) (list []format.Predi
 			add(c.Args[0].Column, test, seq.Map(c.Args[1:], func(e *expr.Expr) vec.Value { return e.Value })...)
 		}
 	}
-	return list, len(list) == len(conds)
+	return list, len(list)-implied == len(conds)
+}
+
+// listsIn returns, for each column that every one of some alternatives holds to a few
+// values, the list of them all. So an OR of keys can use an index.
+func listsIn(alternatives []*expr.Expr, index func(id int) int) (lists []format.Predicate) {
+	for i, e := range alternatives {
+		own, _ := predicates(e.Conjuncts(), index)
+		if own = seq.Keep(own, func(p format.Predicate) bool { return p.Op == format.Equal }); i == 0 {
+			lists = own
+			continue
+		}
+		var kept []format.Predicate
+		for _, p := range lists {
+			if at := slices.IndexFunc(own, func(q format.Predicate) bool { return q.Column == p.Column }); at >= 0 {
+				p.Values = append(p.Values, own[at].Values...)
+				kept = append(kept, p)
+			}
+		}
+		lists = kept
+	}
+	return lists
 }

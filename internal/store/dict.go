@@ -233,17 +233,19 @@ type sharedDict struct {
 // of returns the dictionary for one column of every part. It returns nil if there
 // can be none, or if it would cost more to make than a scan of so many rows gains.
 func (s *sharedDicts) of(env *flow.Env, sources []*column, patches []*patch, rows int64) (*sharedDict, error) {
-	entries, key := 0, dictKey{sources[0], sources[len(sources)-1]}
+	entries, size, key := 0, 0, dictKey{sources[0], sources[len(sources)-1]}
 	for _, c := range sources {
 		if !c.entries.sorted {
 			return nil, nil
 		}
-		entries += c.dictLen()
+		entries, size = entries+c.dictLen(), size+c.entries.slots.size+c.entries.text.size
 	}
 	s.mu.Lock()
 	d, ok := s.dicts[key]
 	s.mu.Unlock()
-	if ok || int64(entries) > rows {
+	// It stays with the table, so it must leave statements their room.
+	const share = 16
+	if ok || int64(entries) > rows || s.acct.Used()+int64(size) > s.acct.Budget().Limit()/share {
 		return d, nil
 	}
 	// Scans that race each make their own, so that none waits on another's statement.

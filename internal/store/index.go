@@ -47,11 +47,6 @@ func (t *Table) indexOn(column int) int {
 	return slices.IndexFunc(t.Indexes, func(x Index) bool { return x.coded() && x.Columns[0] == column })
 }
 
-// CreateIndex indexes a column of a table.
-func (tx *Tx) CreateIndex(env *flow.Env, name, table string, column int) error {
-	return tx.AddIndex(env, table, Index{Name: name, Columns: []int{column}})
-}
-
 // AddIndex indexes a table.
 func (tx *Tx) AddIndex(env *flow.Env, table string, x Index) error {
 	if tx.Indexed(x.Name) != nil {

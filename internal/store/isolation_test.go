@@ -88,10 +88,8 @@ func (s *session) step(r *rand.Rand, env *flow.Env, serial *int) (broke bool, er
 	}
 	switch kind {
 	case 0:
-		req := accounts.allColumns()
-		req.Where = where
 		s.rows = slices.DeleteFunc(slices.Clone(s.rows), func(x row) bool { return passes(x, where) })
-		err = errOf(s.tx.Delete(env, "accounts", req, func(in flow.Stream) (flow.Stream, error) { return filtered{in, where}, nil }))
+		err = remove(env, s.tx, "accounts", where)
 	case 1, 2:
 		columns, code := [][]int{{3}, {2, 3}}[kind-1], r.IntN(3000)
 		*serial++
@@ -300,7 +298,9 @@ func TestDefinitionsConflict(t *testing.T) {
 		})
 	}
 	index := func(name string) func(*flow.Env, *Tx) error {
-		return func(env *flow.Env, tx *Tx) error { return tx.CreateIndex(env, name, "ledger", 0) }
+		return func(env *flow.Env, tx *Tx) error {
+			return tx.AddIndex(env, "ledger", Index{Name: name, Columns: []int{0}})
+		}
 	}
 	view := func(_ *flow.Env, tx *Tx) error { return tx.SetView(View{Name: "v"}) }
 	if err := race(index("a"), func() error { return errOf(h.merger.merge(ledger.name())) }); err != nil {

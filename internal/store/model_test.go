@@ -123,16 +123,24 @@ func (h *harness) insert(name string, rows []row) error {
 }
 
 func (h *harness) index(name, table string, column int) error {
-	return h.write(func(env *flow.Env, tx *Tx) error { return tx.CreateIndex(env, name, table, column) })
+	return h.write(func(env *flow.Env, tx *Tx) error {
+		return tx.AddIndex(env, table, Index{Name: name, Columns: []int{column}})
+	})
 }
 
 func (h *harness) delete(name string, where ...format.Predicate) error {
-	return h.write(func(env *flow.Env, tx *Tx) error {
-		req := tx.Table(name).allColumns()
-		req.Where = where
-		_, err := tx.Delete(env, name, req, func(in flow.Stream) (flow.Stream, error) { return filtered{in, where}, nil })
+	return h.write(func(env *flow.Env, tx *Tx) error { return remove(env, tx, name, where) })
+}
+
+func remove(env *flow.Env, tx *Tx, name string, where []format.Predicate) error {
+	t := tx.Table(name)
+	req := t.allColumns()
+	req.Where, req.RowIDs = where, true
+	in, err := t.Scan(env, req)
+	if err != nil {
 		return err
-	})
+	}
+	return errOf(tx.DeleteRows(env, t, filtered{in, where}))
 }
 
 func passes(r row, where []format.Predicate) bool {

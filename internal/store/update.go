@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -46,24 +45,6 @@ func (r partRows) selected(env *flow.Env, t *Table) (selection, error) {
 		}
 	}
 	return sel, nil
-}
-
-// Delete removes the rows that filter selects from a scan for req, and counts
-// them. The filter owns its input, and changes nothing in a batch but Sel.
-func (tx *Tx) Delete(env *flow.Env, name string, req format.Request, filter func(flow.Stream) (flow.Stream, error)) (int64, error) {
-	t, err := tx.change(name)
-	if err != nil {
-		return 0, err
-	}
-	req.RowIDs = true
-	in, err := t.Scan(env, req)
-	if err == nil {
-		in, err = filter(in)
-	}
-	if err != nil {
-		return 0, err
-	}
-	return tx.DeleteRows(env, t, in)
 }
 
 // DeleteRows removes the rows whose ids are the last column of in, which it closes,

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -23,10 +24,11 @@ func (db *DB) usage() []usage {
 	tables := map[string]*usage{}
 	counted, latest := map[*segment]bool{}, map[string]int64{}
 	for t := range db.versions {
-		u := tables[t.Name]
+		name := strings.TrimPrefix(t.Name, statesPrefix)
+		u := tables[name]
 		if u == nil {
-			u = &usage{table: t.Name}
-			tables[t.Name] = u
+			u = &usage{table: name}
+			tables[name] = u
 		}
 		u.heap += t.shared.acct.Used()
 		var edits int64
@@ -34,7 +36,7 @@ func (db *DB) usage() []usage {
 			_, size := t.parts[i].patches.weight()
 			edits += int64(size) + t.parts[i].deleted.size()
 		}
-		latest[t.Name] = max(latest[t.Name], edits) // versions share most of theirs
+		latest[name] = max(latest[name], edits) // versions share most of theirs
 		for s := range t.segments() {
 			if counted[s] {
 				continue

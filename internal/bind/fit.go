@@ -1,0 +1,127 @@
+package bind
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/sumac/sumac/internal/catalog"
+	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
+)
+
+// fit casts a value for one of the table's columns, and sees to it that nothing is
+// rounded in silence. If it is not a constant, it must be a column.
+//
+// A table often has the types of the first file put in it, by chance. So a DECIMAL
+// that was not declared widens, and what comes straight from a later file must not
+// be rounded or respelt on the way in.
+func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int) (*expr.Expr, error) {
+	name, from, to := t.spec.Fields[column].Name, value.Type, t.spec.Fields[column].Type
+	_, ofFile := origin.(format.Guesser)
+	switch {
+	case to.Kind == types.Null && from.Kind != types.Null:
+		return nil, fault.New(fault.Type, "the table's column %q has no type, as it was made from NULLs alone; give it one with ALTER TABLE, say %s",
+			name, from).At(offset)
+	case ofFile && to.Kind == types.Varchar && (from.Kind == types.Decimal || from.IsFloat()):
+		return nil, fault.New(fault.Type, "the table's column %q is VARCHAR but the file's is read as %s, which may respell its values; give the types option, or cast it",
+			name, from).At(offset)
+	}
+	e, err := expr.Cast(value, to, offset)
+	if err != nil || !mayRound(from, to) {
+		return e, fault.Locate(err, offset)
+	}
+	changed, err := rounded(value, e, offset)
+	if err != nil {
+		return nil, err
+	}
+	g, notice := Guard{Notice: true}, fmt.Sprintf("the table's column %q is %s, so %s values were rounded to fit it", name, to, from)
+	if t.spec.Rule(column).Widens && to.Kind == types.Decimal && from.Kind == types.Decimal {
+		g = Guard{Widen: t.widen(column, int(from.Scale))}
+	}
+	switch {
+	case g.Notice && ofFile && from.Kind != types.Varchar:
+		refusal := fault.New(fault.Value, "the table's column %q is %s, which would round the file's %s values; make the table with a wider type, or cast them",
+			name, to, from).At(offset)
+		return expr.Call("case", offset, changed, expr.Fail(to, refusal), e)
+	case g.Widen != nil && value.Op != expr.OpConst && logical.AnyNode(t.node, readsOnce):
+		return nil, g.Widen // there can be no second try
+	case changed.Op != expr.OpConst:
+		return e, t.guard(g, changed, text("%s", notice))
+	case changed.Value.Null || changed.Value.Int.IsZero():
+	case g.Widen != nil:
+		return nil, g.Widen
+	case !slices.Contains(t.Notices, notice):
+		t.Notices = append(t.Notices, notice)
+	}
+	return e, nil
+}
+
+func readsOnce(n logical.Node) (once bool) {
+	if scan, ok := n.(*logical.Scan); ok {
+		_, once = scan.Source.(catalog.OnePass)
+	}
+	return once
+}
+
+func (t *target) widen(column, scale int) *Widen {
+	f := t.spec.Fields[column]
+	precision := min(maxDigits, int(f.Type.Precision)+scale-int(f.Type.Scale))
+	wider := &sql.TypeName{Name: "DECIMAL", Args: []int{precision, scale}, Offset: t.name.Offset}
+	return &Widen{&sql.Alter{Table: t.name, Does: sql.WidenColumn, Column: sql.ColumnDef{Name: Ident{Text: f.Name, Offset: t.name.Offset}, Type: wider}}}
+}
+
+func mayRound(from, to types.Type) bool {
+	switch to.Kind {
+	case types.Date:
+		return from.Kind == types.Timestamp || from.Kind == types.TimestampNS
+	case types.Timestamp:
+		return from.Kind == types.TimestampNS
+	}
+	return to.IsNumber() && !to.IsFloat() && (from.IsFloat() || from.Scale > to.Scale || from.Kind == types.Varchar)
+}
+
+// rounded is the condition that a cast has changed a value.
+func rounded(value, cast *expr.Expr, offset int) (_ *expr.Expr, err error) {
+	if value.Type.Kind == types.Varchar {
+		if value, err = expr.TryCast(value, types.Of(types.Double), offset); err != nil {
+			return nil, err
+		}
+	}
+	return expr.Call("<>", offset, cast, value)
+}
+
+// fitAll fits a value to each column that has one. A value is computed only in the
+// rows where a condition holds, unless that is nil.
+func (t *target) fitAll(values []*expr.Expr, when *expr.Expr, offset int) (fitted []*expr.Expr, err error) {
+	origins, computed := make([]format.Source, len(values)), make([]*expr.Expr, len(values))
+	for i, e := range values {
+		if e == nil || e.Op == expr.OpConst {
+			continue
+		}
+		if computed[i] = e; e.Op == expr.OpColumn {
+			origins[i] = t.Columns[t.use(e.Column).Column].Source
+		}
+		if when != nil {
+			if computed[i], err = expr.Call("case", offset, when, e, expr.Const(vec.NullOf(e.Type))); err != nil {
+				return nil, err
+			}
+		}
+	}
+	fitted = slices.Clone(values)
+	for i, id := range t.columns(computed) {
+		if id != logical.None {
+			fitted[i] = t.Col(id)
+		}
+		if fitted[i] != nil {
+			if fitted[i], err = t.fit(fitted[i], origins[i], i, offset); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return fitted, nil
+}
