@@ -18,8 +18,10 @@ type table struct {
 	// sql selects the rows. It may use the macros below, and follow other statements
 	// in setup. The file's name holds a hash of both, so a change makes a new file.
 	sql, setup string
-	enums      []string       // text columns that peers hold as ENUM or Categorical
-	widths     map[string]int // bytes a value, at the narrowest whole width
+	enums      []string // text columns that peers hold as ENUM or Categorical
+	// sharedEnums selects the values of each of those that tables have in common.
+	sharedEnums map[string]string
+	widths      map[string]int // bytes a value, at the narrowest whole width
 }
 
 // macros give each row number i up to 32 independent streams s of random values.
@@ -40,13 +42,17 @@ func (b *bench) path(t table) string {
 func (b *bench) generate(tables ...table) error {
 	for _, t := range tables {
 		err := cached(b.path(t), func(draft string) error {
-			return b.duckOnce(macros + t.setup + fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet)", t.sql, quote(draft)))
+			return b.duckOnce(macros + t.setup + t.copyTo(draft))
 		})
 		if err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (t table) copyTo(path string) string {
+	return fmt.Sprintf("COPY (%s) TO %s (FORMAT parquet)", t.sql, quote(path))
 }
 
 // csv returns a file of t's header, and then its rows a number of times.

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 )
 
 // engine is a database under test.
@@ -18,9 +19,9 @@ type engine interface {
 	close()
 }
 
-// openEngines returns Sumac and then its rivals. The caller closes the engines
+// openEngines returns Sumac and then its rivals in some queries. The caller closes the engines
 // returned, even with an error.
-func (b *bench) openEngines(peers bool) ([]engine, error) {
+func (b *bench) openEngines(queries []query) ([]engine, error) {
 	if b.other != "" {
 		return b.openBuilds()
 	}
@@ -29,7 +30,7 @@ func (b *bench) openEngines(peers bool) ([]engine, error) {
 		return nil, err
 	}
 	engines := []engine{sumac}
-	if !peers || b.sumacOnly {
+	if b.sumacOnly || !slices.ContainsFunc(queries, func(q query) bool { return q.against == nil }) {
 		return engines, nil
 	}
 	duck, err := openDuck(b.ctx, b.threads)
@@ -42,6 +43,9 @@ func (b *bench) openEngines(peers bool) ([]engine, error) {
 		return engines, err
 	}
 
+	if !slices.ContainsFunc(queries, func(q query) bool { return !q.noPolars }) {
+		return engines, nil
+	}
 	polars, err := b.openPolars()
 	if errors.Is(err, errAbsent) {
 		fmt.Printf("  Polars is absent: %s cannot import it\n", b.python)

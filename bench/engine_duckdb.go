@@ -58,8 +58,12 @@ func duckLoad(t table, path string) string {
 	script, replace := "SET preserve_insertion_order = true;\n", ""
 	var casts []string
 	for _, column := range t.enums {
-		script += fmt.Sprintf("CREATE TYPE %[1]s_%[2]s AS ENUM (SELECT DISTINCT %[2]s FROM %[3]s WHERE %[2]s IS NOT NULL);\n", t.name, column, quote(path))
-		casts = append(casts, fmt.Sprintf("%[2]s::%[1]s_%[2]s AS %[2]s", t.name, column))
+		name, values := t.name+"_"+column, fmt.Sprintf("SELECT DISTINCT %[1]s FROM %[2]s WHERE %[1]s IS NOT NULL", column, quote(path))
+		if shared, ok := t.sharedEnums[column]; ok {
+			name, values = column, shared
+		}
+		script += fmt.Sprintf("CREATE TYPE IF NOT EXISTS %s AS ENUM (%s);\n", name, values)
+		casts = append(casts, fmt.Sprintf("%[1]s::%[2]s AS %[1]s", column, name))
 	}
 	if casts != nil {
 		replace = " REPLACE (" + strings.Join(casts, ", ") + ")"

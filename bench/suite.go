@@ -24,8 +24,8 @@ type suite struct {
 }
 
 // suites is in the order of the report.
-var suites = slices.Concat(h2oSuites, []*suite{
-	keysSuite, tpchSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, cancelSuite,
+var suites = slices.Concat(h2oSuites, tpcSuites, joinSuites, []*suite{
+	keysSuite, tpchSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, joinLimitSuite, cancelSuite,
 	remoteSuite, outputSuite,
 })
 
@@ -129,7 +129,7 @@ func (b *bench) race(tables []table, queries ...query) error {
 			return err
 		}
 	}
-	engines, err := b.openEngines(slices.ContainsFunc(queries, func(q query) bool { return q.against == nil }))
+	engines, err := b.openEngines(queries)
 	defer func() {
 		for _, e := range engines {
 			e.close()

@@ -125,18 +125,12 @@ func (b *bench) underCeiling(name, sql, groups string) {
 // holds it to the time targets.
 func (b *bench) underLimit(name, sql string) {
 	path := filepath.Join(b.scratch, "answer.parquet")
-	run := func(flags ...string) (c cost, sum string, err error) {
-		if c, err = b.sumacChild(nil, append(flags, "-o", path, sql)...); err == nil {
-			sum, err = checksum(path)
-		}
-		return c, sum, err
-	}
-	limited, got, err := run("--memory", limitFlag)
+	limited, got, err := b.writeAnswer(path, "--memory", limitFlag, sql)
 	var free cost
 	if err == nil {
 		var want string
-		if free, want, err = run(); err == nil && got != want {
-			err = errors.New("the limit changed the bytes of the answer")
+		if free, want, err = b.writeAnswer(path, sql); err == nil && got != want {
+			err = errLimitChanged
 		}
 	}
 	if b.recordPeak(name, limited, err); err != nil {
@@ -157,6 +151,16 @@ func (b *bench) underLimit(name, sql string) {
 		err = b.sameAnswer(path, theirs)
 	}
 	b.record(row{Name: name + ": same limit", Unit: seconds, Figures: []figure{ours, one(duckName, duck.wall)}}, err)
+}
+
+var errLimitChanged = errors.New("the limit changed the bytes of the answer")
+
+// writeAnswer runs the command into a file, and returns the file's checksum.
+func (b *bench) writeAnswer(path string, args ...string) (c cost, sum string, err error) {
+	if c, err = b.sumacChild(nil, append([]string{"-o", path}, args...)...); err == nil {
+		sum, err = checksum(path)
+	}
+	return c, sum, err
 }
 
 // sameAnswer compares two files of one key column.

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/vec/sample"
@@ -119,6 +120,25 @@ func (c joinCase) equal(i, j int) bool {
 	return true
 }
 
+// condition returns the keys with a random test besides, and its definition.
+func (c joinCase) condition(r *rand.Rand) (on string, match func(i, j int) bool) {
+	tests := []struct {
+		sql   string
+		holds func(i, j int) bool
+	}{
+		{"true", func(int, int) bool { return true }},
+		{"(l.n + r.n) % 7 = 0", func(i, j int) bool { return (i+j)%7 == 0 }},
+		{"l.v < r.v", func(i, j int) bool {
+			x, y := c.l.at(2, i), c.r.at(2, j)
+			return !x.Null && !y.Null && x.Compare(y) < 0
+		}},
+		{"l.n BETWEEN r.n % 50 AND r.n % 50 + r.n % 9", func(i, j int) bool { return j%50 <= i && i <= j%50+j%9 }},
+		{"r.n % 40 > l.n - 3 AND r.n % 40 <= l.n", func(i, j int) bool { return j%40 > i-3 && j%40 <= i }},
+	}
+	test := tests[r.IntN(len(tests))]
+	return c.on(test.sql), func(i, j int) bool { return c.equal(i, j) && test.holds(i, j) }
+}
+
 // pairs is the definition of a join: nested loops, then the unmatched right rows.
 func (c joinCase) pairs(kind string, match func(i, j int) bool) (pairs [][2]int) {
 	matched := make([]bool, c.r.Rows())
@@ -177,16 +197,25 @@ func TestJoinsMatchNestedLoops(t *testing.T) {
 				}
 			}
 			for _, kind := range []string{"INNER", "LEFT", "RIGHT", "FULL"} {
-				on, match := c.on("true"), c.equal
-				if r.IntN(2) == 0 {
-					on = c.on("(l.n + r.n) % 7 = 0")
-					match = func(i, j int) bool { return c.equal(i, j) && (i+j)%7 == 0 }
-				}
+				on, match := c.condition(r)
 				from, pairs := "l "+kind+" JOIN r ON "+on, c.pairs(kind, match)
 				check(joinColumns+from, c.lines(pairs))
 				check(joinColumns+from+" LIMIT 5 OFFSET 2", c.lines(pairs[min(2, len(pairs)):min(7, len(pairs))]))
 				check("SELECT count(*), sum(coalesce(l.n, -1)) FROM "+from+" GROUP BY r.v", c.groups(pairs))
 			}
+			on, match := c.condition(r)
+			var marks, semi, anti []string
+			for i := range int(c.l.Rows()) {
+				found := slices.ContainsFunc(seq.Ints(int(c.r.Rows())), func(j int) bool { return match(i, j) })
+				if marks = append(marks, fmt.Sprint(found)); found {
+					semi = append(semi, fmt.Sprint(i))
+				} else {
+					anti = append(anti, fmt.Sprint(i))
+				}
+			}
+			check("SELECT n FROM l SEMI JOIN r ON "+on, semi)
+			check("SELECT n FROM l ANTI JOIN r ON "+on, anti)
+			check("SELECT EXISTS (FROM r WHERE "+on+") FROM l", marks)
 			for _, op := range []string{">=", ">", "<=", "<"} {
 				kind := []string{"", "LEFT"}[r.IntN(2)]
 				check(joinColumns+"l ASOF "+kind+" JOIN r ON "+c.on("l.v "+op+" r.v"), c.lines(c.pairs(kind, c.nearest(op))))

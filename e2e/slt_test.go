@@ -14,6 +14,8 @@ import (
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/opt"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/session"
 )
 
@@ -22,8 +24,9 @@ type setting struct {
 	name    string
 	threads int
 	tuning  flow.Tuning
-	stored  bool // keep tables in a folder
-	tiny    bool // too slow for a file marked large
+	memory  int64 // the limit, unless it is 0
+	stored  bool  // keep tables in a folder
+	tiny    bool  // too slow for a file marked large
 }
 
 // settings starts with the two that run under -short.
@@ -37,11 +40,20 @@ var settings = []setting{
 	{name: "collide", threads: 2, tuning: flow.Tuning{BatchRows: 1, MorselRows: 2, Strategy: flow.Hash, Collide: true}, tiny: true},
 	{name: "sort", threads: 5, tuning: flow.Tuning{BatchRows: 67, MorselRows: 4000, Strategy: flow.Sort}},
 	{name: "spill", threads: 2, tuning: flow.Tuning{BatchRows: 512, MorselRows: 8192, Spill: true}},
+	{name: "misled", threads: 7, tuning: flow.Tuning{Mislead: 1}},
+	{name: "misled again", threads: 1, tuning: flow.Tuning{Mislead: 2, MorselRows: 4096, Spill: true}},
+	{name: "short of memory", threads: 7, memory: 16 << 20},
+	{name: "no passes", threads: 2, tuning: flow.Tuning{Without: strings.Join(opt.Passes(), " ")}},
 }
 
+// eachPassOff has a setting for each pass of the optimiser.
+var eachPassOff = seq.Map(opt.Passes(), func(pass string) setting {
+	return setting{name: "without " + pass, threads: 2, tuning: flow.Tuning{Without: pass}}
+})
+
 // eachSetting stops at the first setting that fails, as the rest would mostly repeat it.
-func eachSetting(t *testing.T, fn func(t *testing.T, s setting)) {
-	for i, s := range settings {
+func eachSetting(t *testing.T, fn func(t *testing.T, s setting), more ...setting) {
+	for i, s := range slices.Concat(settings, more) {
 		if (i < 2 || !testing.Short()) && !t.Failed() {
 			t.Run(s.name, func(t *testing.T) { fn(t, s) })
 		}
@@ -50,6 +62,9 @@ func eachSetting(t *testing.T, fn func(t *testing.T, s setting)) {
 
 func (s setting) open(t *testing.T, options ...sumac.Option) (context.Context, *sumac.DB) {
 	options = append(options, sumac.WithThreads(s.threads))
+	if s.memory > 0 {
+		options = append(options, sumac.WithMemory(s.memory))
+	}
 	if s.stored {
 		options = append(options, sumac.WithFolder(t.TempDir()))
 	}
@@ -101,7 +116,7 @@ func TestSLT(t *testing.T) {
 				run.ctx, run.db = s.open(t, sumac.WithNotices(func(m string) { run.notices = append(run.notices, m) }))
 				run.conn = run.db.Conn()
 				run.records(records, []string{"${dir}", run.dir})
-			})
+			}, eachPassOff...)
 		})
 	}
 }

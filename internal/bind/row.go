@@ -48,16 +48,22 @@ func (k *block) rowComparison(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	c := checker{binder: k.binder, offset: e.Offset}
 	for _, field := range rows[0] {
-		k.share(field, 2*len(rows))
+		k.share(field, 3*len(rows))
+	}
+	compare := func(op string, i int) *expr.Expr {
+		if e.Args[0].Kind != sql.Row || e.Args[i].Kind != sql.Row { // that row may itself be NULL
+			return c.compareRows(op, rows[0], rows[i], c.nullsUnknown)
+		}
+		return c.compareRows(op, rows[0], rows[i], c.nullsLast)
 	}
 	var result *expr.Expr
 	switch e.Kind {
 	case sql.In:
-		result = c.call("or", seq.Map(rows[1:], func(row []*expr.Expr) *expr.Expr { return c.compareRows("=", rows[0], row) })...)
+		result = c.call("or", seq.Map(seq.Ints(len(rows))[1:], func(i int) *expr.Expr { return compare("=", i) })...)
 	case sql.Between:
-		result = c.call("and", c.compareRows(">=", rows[0], rows[1]), c.compareRows("<=", rows[0], rows[2]))
+		result = c.call("and", compare(">=", 1), compare("<=", 2))
 	default:
-		result = c.compareRows(comparisonName(e.Text), rows[0], rows[1])
+		result = compare(comparisonName(e.Text), 1)
 	}
 	return result, c.err
 }
@@ -80,11 +86,29 @@ func (k *block) row(e *sql.Expr, p place, width int) (fields []*expr.Expr, err e
 	return k.exprs(e.Args, p)
 }
 
-// compareRows compares two rows as the standard does. They are equal if every field is,
-// and otherwise the first that differs decides. A NULL on the way makes that unknown.
-func (c *checker) compareRows(op string, a, b []*expr.Expr) *expr.Expr {
+// nullsUnknown compares two fields as any values are.
+func (c *checker) nullsUnknown(op string, a, b *expr.Expr) *expr.Expr { return c.call(op, a, b) }
+
+// nullsLast compares two fields as those of structs are: NULL equals NULL, and follows every value.
+func (c *checker) nullsLast(op string, a, b *expr.Expr) *expr.Expr {
+	switch op {
+	case "=", logical.NotDistinct:
+		return c.call(logical.NotDistinct, a, b)
+	case "<>", "is distinct from":
+		return c.call("is distinct from", a, b)
+	case ">", ">=":
+		op, a, b = logical.Mirrored[op], b, a
+	}
+	if op == "<" {
+		return c.call("coalesce", c.call(op, a, b), c.call("is not null", a))
+	}
+	return c.call("coalesce", c.call(op, a, b), c.call("is null", b))
+}
+
+// compareRows compares two rows. They are equal if every field is, and otherwise the first that differs decides.
+func (c *checker) compareRows(op string, a, b []*expr.Expr, field func(op string, a, b *expr.Expr) *expr.Expr) *expr.Expr {
 	each := func(op string) []*expr.Expr {
-		return seq.Map(seq.Ints(len(a)), func(i int) *expr.Expr { return c.call(op, a[i], b[i]) })
+		return seq.Map(seq.Ints(len(a)), func(i int) *expr.Expr { return field(op, a[i], b[i]) })
 	}
 	switch op {
 	case "=", logical.NotDistinct:
@@ -92,9 +116,9 @@ func (c *checker) compareRows(op string, a, b []*expr.Expr) *expr.Expr {
 	case "<>", "is distinct from":
 		return c.call("or", each(op)...)
 	}
-	result := c.call(op, a[len(a)-1], b[len(a)-1])
+	result := field(op, a[len(a)-1], b[len(a)-1])
 	for i := len(a) - 2; i >= 0; i-- {
-		result = c.call("or", c.call(op[:1], a[i], b[i]), c.call("and", c.call("=", a[i], b[i]), result))
+		result = c.call("or", field(op[:1], a[i], b[i]), c.call("and", field("=", a[i], b[i]), result))
 	}
 	return result
 }

@@ -214,7 +214,7 @@ func (k *block) anyByExtremes(op string, x *expr.Expr, rows logical.Node, member
 // anyRow decides (a, b) op ANY (rows), for an inequality, by comparing with each.
 func (k *block) anyRow(op string, values []*expr.Expr, rows logical.Node, members []*expr.Expr, offset int) (*expr.Expr, error) {
 	g, c := k.newBlock(nil), checker{binder: k.binder, offset: offset}
-	passes := c.compareRows(op, values, members)
+	passes := c.compareRows(op, values, members, c.nullsUnknown)
 	count := func(cond *expr.Expr) *expr.Expr {
 		return c.call(">", c.check(g.aggregateOf("count", offset, false, c.call("case", cond, logical.Integer(1)))), logical.Integer(0))
 	}

@@ -109,7 +109,7 @@ func (b *builder) predicate(e *Expr, exact bool) predicate {
 		return &negation{ev: b.ev, input: b.test(e.Args[0], true)}
 	case "is null", "is not null":
 		return &nullTest{ev: b.ev, input: b.share(e.Args[0]), want: e.Name == "is null"}
-	case "in", "in set":
+	case "in":
 		return b.membership(e, exact)
 	}
 	if rule, ok := comparisons[e.Name]; ok {

@@ -43,7 +43,6 @@ type Expr struct {
 	Offset int // 1-based place in the SQL text, for errors; 0 if none
 
 	fn     *Function
-	set    *Set  // of "in set"
 	origin *Expr // the formula, or the comparison of formulas, that this constant was folded from
 
 	// These summarise the whole tree.
@@ -113,7 +112,7 @@ func (e *Expr) WithArgs(args []*Expr) *Expr {
 		c.hash, c.size = c.hash+c.fn.Body.hash, c.size+c.fn.Body.size
 	}
 	c.formula, c.pending = c.isFormula(), c.isPending()
-	constant := c.set == nil && !c.volatile
+	constant := !c.volatile
 	for _, a := range args {
 		if a.Op == OpConst && a.Value.Null && !c.fn.SeesNulls {
 			return Const(vec.NullOf(c.Type))
@@ -220,7 +219,7 @@ func (e *Expr) Rewrite(replace func(*Expr) *Expr) *Expr {
 // Equal reports whether a and b have the same structure, wherever they were written.
 func Equal(a, b *Expr) bool {
 	return a == b || a.hash == b.hash && a.Op == b.Op && a.Type == b.Type && a.Column == b.Column && a.Name == b.Name &&
-		a.set == b.set && a.pending == b.pending && sameBody(a, b) && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
+		a.pending == b.pending && sameBody(a, b) && (!a.volatile || !a.fn.Volatile || a.fn == b.fn) && Identical(a.Value, b.Value) && slices.EqualFunc(a.Args, b.Args, Equal)
 }
 
 // Hash is the same for expressions that are Equal. It differs between processes.

@@ -60,8 +60,6 @@ func (e *Expr) spell(args []string) string {
 		return "CASE" + b.String() + " ELSE " + args[0] + " END"
 	case e.Name == "in":
 		return args[0] + " IN (" + strings.Join(args[1:], ", ") + ")"
-	case e.Name == "in set":
-		return args[0] + " IN (subquery)"
 	case e.Name == "is null" || e.Name == "is not null":
 		return args[0] + " " + word
 	case e.Name == "not":

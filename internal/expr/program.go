@@ -19,12 +19,12 @@ type Program struct {
 	tables   map[*Expr]*table   // results worked out for all that a column can hold
 	fillings map[*Expr]*filling // tables that wait until the rows show them to be worth it
 	labels   map[*Expr]*labels  // CASEs that choose among text constants
-	sets     map[*Expr]*Set     // long IN lists
+	sets     map[*Expr]*set     // long IN lists
 }
 
 // Compile prepares expressions over the columns of a stream.
 func Compile(env *flow.Env, in flow.Info, exprs ...*Expr) (*Program, error) {
-	p := &Program{env: env, exprs: exprs, tables: map[*Expr]*table{}, fillings: map[*Expr]*filling{}, labels: map[*Expr]*labels{}, sets: map[*Expr]*Set{}}
+	p := &Program{env: env, exprs: exprs, tables: map[*Expr]*table{}, fillings: map[*Expr]*filling{}, labels: map[*Expr]*labels{}, sets: map[*Expr]*set{}}
 	for _, e := range exprs {
 		if err := p.prepareLists(e); err != nil {
 			return nil, err

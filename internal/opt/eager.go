@@ -146,7 +146,7 @@ func (e *eagerPlan) search(slot *logical.Node, read logical.Set, total, joining 
 				padded, built = n.Kind.KeepsLeft(), !n.BuildLeft
 			}
 			visible := side == &n.Left || n.Kind.Pairs()
-			if has := logical.Defined(*side); visible && (!padded || e.skipsPadding()) && !slices.ContainsFunc(e.args.List(), has.Lacks) {
+			if has := logical.Defined(*side); visible && (!padded || e.moved == nil) && !slices.ContainsFunc(e.args.List(), has.Lacks) {
 				cost := joinCost(1, e.estimate.rows(n.Right), 1) - e.estimate.rows(n.Right)*buildCost
 				if built {
 					cost = buildCost
@@ -159,13 +159,6 @@ func (e *eagerPlan) search(slot *logical.Node, read logical.Set, total, joining 
 			e.path = nil
 		}
 	}
-}
-
-// skipsPadding reports whether a row of NULLs adds nothing to any call.
-func (e *eagerPlan) skipsPadding() bool {
-	return e.moved == nil && !slices.ContainsFunc(e.top.Calls, func(c logical.Call) bool {
-		return len(c.Args) == 0 || !c.Func.Equal(c.Func.IgnoreNulls())
-	})
 }
 
 func (e *eagerPlan) apply() {

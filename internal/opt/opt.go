@@ -35,7 +35,7 @@ var passes = []pass{
 	{name: "pushdown", run: pushDown, least: pushDownGuards},
 	{name: "share", run: shareRepeats},
 	{name: "order", run: requireOrder(true), least: requireOrder(false)},
-	{name: "prune", run: pruneColumns(true), least: pruneColumns(false)},
+	{name: "prune", run: pruneColumns, least: pruneColumns},
 	{name: "views", run: useViews},
 	{name: "derive", run: deriveConditions, joins: true},
 	{name: "top", run: keepTopRows},

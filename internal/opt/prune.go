@@ -9,36 +9,32 @@ import (
 )
 
 // pruneColumns drops the columns that nothing reads, and the nodes that are left with
-// nothing to do. A column that is not used raises no error, so unless all is set it
-// spares only the columns of a Values.
+// nothing to do. A column that is not used raises no error, so this is never switched off.
 //
 //	Project a + 1, b + 1, of which the first is used         Project a + 1
 //	  Scan (a, b, c)                                     →     Scan (a)
-func pruneColumns(all bool) func(*optimizer) {
-	return func(o *optimizer) {
-		p := &pruner{wanted: logical.SetOf(o.Output), all: all}
-		shared := o.shared()
-		o.Root = p.prune(o.Root)
-		for _, init := range o.Inits {
-			if init.Value {
-				p.wanted.Add(init.Rows.Columns...)
-			}
+func pruneColumns(o *optimizer) {
+	p := &pruner{wanted: logical.SetOf(o.Output)}
+	shared := o.shared()
+	o.Root = p.prune(o.Root)
+	for _, init := range o.Inits {
+		if init.Value {
+			p.wanted.Add(init.Rows.Columns...)
 		}
-		for _, s := range slices.Backward(shared) {
-			s.Columns = seq.Keep(s.Columns, p.wanted.Has)
-			s.Node = p.prune(s.Node)
-		}
-		if len(o.Inits) > 0 {
-			shared = o.shared()
-			o.Inits = seq.Keep(o.Inits, func(init logical.Init) bool { return slices.Contains(shared, init.Rows) })
-		}
+	}
+	for _, s := range slices.Backward(shared) {
+		s.Columns = seq.Keep(s.Columns, p.wanted.Has)
+		s.Node = p.prune(s.Node)
+	}
+	if len(o.Inits) > 0 {
+		shared = o.shared()
+		o.Inits = seq.Keep(o.Inits, func(init logical.Init) bool { return slices.Contains(shared, init.Rows) })
 	}
 }
 
 // A pruner goes from the top down, so it meets every reader of a column before its definition.
 type pruner struct {
 	wanted logical.Set
-	all    bool
 }
 
 // used returns the indexes of the wanted columns, and leaves only those.
@@ -59,10 +55,8 @@ func (p *pruner) prune(node logical.Node) logical.Node {
 	case *logical.Scan:
 		p.used(&n.Columns)
 	case *logical.Values:
-		if p.all {
-			at := p.used(&n.Columns)
-			n.Rows = seq.Map(n.Rows, func(row []vec.Value) []vec.Value { return seq.Pick(row, at) })
-		}
+		at := p.used(&n.Columns)
+		n.Rows = seq.Map(n.Rows, func(row []vec.Value) []vec.Value { return seq.Pick(row, at) })
 	case *logical.Ref:
 		n.Sources = seq.Pick(n.Sources, p.used(&n.Columns))
 		p.wanted.Add(n.Sources...)

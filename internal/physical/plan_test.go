@@ -78,7 +78,7 @@ Aggregate count(*)
   Join inner on j = j and (x = 1) OR (y = 2)
     Scan fact (j, x)
     Scan other (j, y)`},
-	{"exchanged sides are sorted back when the order shows", "SELECT x FROM dim LEFT JOIN fact USING (k)", `
+	{"exchanged sides are sorted back when the order shows", "SELECT x FROM dim LEFT JOIN fact ON dim.k = fact.k AND x + dim.k = 7", `
 Project x
   Sort row, row
     Join right on k = k

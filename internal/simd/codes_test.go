@@ -105,6 +105,20 @@ func TestLookUp(t *testing.T) {
 	checkLookUps[int32](t, 1, 70_000)
 }
 
+func TestInBits(t *testing.T) {
+	r := rand.New(rand.NewPCG(13, 14))
+	bitmap := random(r, 70, (*rand.Rand).Uint32)
+	for _, n := range turnLengths {
+		offsets, mask := random(r, n, func(r *rand.Rand) uint32 { return r.Uint32N(70 * 32) }), make([]uint64, (n+63)/64)
+		InBits(mask, bitmap, offsets)
+		for i, offset := range offsets {
+			if mask[i/64]>>(i%64)&1 != uint64(bitmap[offset/32]>>(offset%32)&1) {
+				t.Fatalf("row %d of %d is wrong", i, n)
+			}
+		}
+	}
+}
+
 func TestUnpackBytes(t *testing.T) {
 	r := rand.New(rand.NewPCG(11, 12))
 	for width := 1; width <= 8; width++ {

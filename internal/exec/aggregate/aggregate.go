@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/physical"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -30,6 +31,9 @@ type aggregation struct {
 	origin func(pos int64) *agg.Origin
 	// covered stands for further rows of the input.
 	covered []Summarized
+
+	// padding is the state of one row of NULLs. It stands in where an outer join has left none.
+	padding []byte
 
 	calls []agg.Call
 	// spelling has, for each key, the call that picks among its equal values, or physical.None.
@@ -165,6 +169,11 @@ func (a *aggregation) prepare(in flow.Info) error {
 	if a.origin == nil && !a.giveStates && len(a.covered) == 0 {
 		set.ResultsOnly()
 	}
+	if n.TakesStates {
+		if err := a.encodePadding(set); err != nil {
+			return err
+		}
+	}
 	sets := n.Sets
 	if sets == nil {
 		sets = [][]int{make([]int, len(n.Keys))}
@@ -176,6 +185,23 @@ func (a *aggregation) prepare(in flow.Info) error {
 		a.groupings = append(a.groupings, newGrouping(a, set, in, i, keys, len(sets)))
 	}
 	return nil
+}
+
+func (a *aggregation) encodePadding(set *agg.Set) error {
+	t := set.NewTable()
+	defer t.Free()
+	row := seq.Map(a.node.RowTypes, func(t types.Type) *vec.Vector { return vec.Constant(vec.NullOf(t), 1) })
+	err := t.Grow(1)
+	if err == nil {
+		err = t.Update(&vec.Batch{Cols: row, Len: 1}, nil, nil)
+	}
+	if err == nil {
+		err = t.Seal()
+	}
+	if err == nil {
+		a.padding, err = t.Encode(nil, 0)
+	}
+	return err
 }
 
 // absorbCovered gives the summaries to the first worker, before any other starts.

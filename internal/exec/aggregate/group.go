@@ -109,10 +109,15 @@ func (g *grouping) update(t *agg.Table, b *vec.Batch, ids []uint32, positions []
 	}
 	states, at := b.Cols[g.payload[0]], agg.Input{Pos: b.Pos, Positions: positions}
 	for i := range b.Len {
-		if b.Sel.Has(i) && !states.IsNull(i) {
-			if err := t.Decode(groupOf(ids, i), states.Bytes(i), g.origin(at.Position(i))); err != nil {
-				return err
-			}
+		if !b.Sel.Has(i) {
+			continue
+		}
+		state := g.padding
+		if !states.IsNull(i) {
+			state = states.Bytes(i)
+		}
+		if err := t.Decode(groupOf(ids, i), state, g.origin(at.Position(i))); err != nil {
+			return err
 		}
 	}
 	return nil
