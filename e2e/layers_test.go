@@ -10,6 +10,7 @@ import (
 // layer, or among its own kin. A name stands for its subfolders too, and * for all that are not named.
 var layers = [][]string{
 	{"session"},
+	{"matview"},
 	{"exec", "bind", "opt"},
 	{"window"},
 	{"physical", "catalog"},

@@ -74,6 +74,12 @@ func (t *Table) Free() {
 	t.slots = nil
 }
 
+// Reset empties the table, and keeps its storage.
+func (t *Table) Reset() {
+	t.Keys.Reset()
+	clear(t.slots)
+}
+
 // Insert returns the id of each of a batch of keys, valid until the next call.
 func (t *Table) Insert(keys key.Keys) (ids []uint32, err error) {
 	if err := t.reserve(t.Len() + keys.Len()); err != nil {

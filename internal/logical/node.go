@@ -121,7 +121,8 @@ type Aggregate struct {
 	Sets        [][]int // ascending indexes into Keys
 	Set         int     // meaningful only with Sets
 	Phase       Phase
-	State       int // the BLOB column that a Partial phase defines and a Final one reads
+	State       int  // the BLOB column that a Partial phase defines and a Final one reads
+	Unordered   bool // nothing above can observe the order of the groups
 }
 
 // Phase is the part that an Aggregate plays in one that is split around a join.

@@ -25,6 +25,8 @@ type Plan struct {
 	Output []int
 	// Inits run first, in order. The optimiser makes them.
 	Inits []Init
+	// Unsorted says that some groups may come in any order, and so may their errors.
+	Unsorted bool
 }
 
 // Init is a subquery that refers to nothing outside itself, and so is computed

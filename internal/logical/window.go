@@ -10,8 +10,8 @@ type Window struct {
 	OrderBy     []SortKey
 	Calls       []WindowCall
 	Columns     []int // one for each call
-	// Top, unless None, keeps only the first Top rows of each partition. Every
-	// call is then row_number.
+	// Top, unless None, lets go of the rows whose rank in their partition is greater.
+	// Every call is then row_number or rank.
 	Top       int64
 	Unordered bool // nothing above can observe the order of the output
 }

@@ -169,6 +169,9 @@ func (e *eagerPlan) apply() {
 		p.Columns, p.Exprs = seq.Pick(p.Columns, stay), seq.Pick(p.Exprs, stay)
 	}
 	partial := &logical.Aggregate{Input: input, Keys: e.keys, KeyColumns: seq.Map(e.keys, e.Twin), Calls: e.top.Calls}
+	if !slices.ContainsFunc(e.joins, func(j *logical.Join) bool { return j.Order != logical.Unordered }) {
+		e.unsort(partial)
+	}
 	if len(partial.Calls) > 0 {
 		partial.Phase, partial.State = logical.Partial, e.New("states", types.Of(types.Blob))
 		e.top.Phase, e.top.State = logical.Final, partial.State

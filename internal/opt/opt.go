@@ -63,6 +63,8 @@ type Options struct {
 	// Failed has the error of each subquery whose Init has proved to fail. The error
 	// then belongs to the first row that needs that subquery, if any does.
 	Failed map[int]error
+	// KeyOrder has every grouping give its groups in order, seen or not.
+	KeyOrder bool
 	// Split asks for a plan that can be cut at its first aggregation, and that gives
 	// the same answer from states that were made by a plan with fewer rewrites.
 	Split bool

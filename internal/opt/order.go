@@ -9,7 +9,7 @@ import (
 
 // requireOrder works out, from the top down, how much of each node's order can be
 // observed. It drops the sorts that nobody would see or an aggregate has done. If relax
-// is set it also tells joins and windows, which then need not keep the rest.
+// is set it also tells joins, groupings and windows, which then need not keep the rest.
 //
 //	Aggregate sum(x)              Aggregate sum(x)
 //	  Sort y                →       Join, in any order
@@ -62,6 +62,9 @@ func (r orderer) require(node logical.Node, order logical.Order) logical.Node {
 			below = logical.Unordered
 		}
 	case *logical.Aggregate:
+		if r.relax && order == logical.Unordered {
+			r.unsort(n)
+		}
 		if below = logical.Unordered; slices.ContainsFunc(n.Calls, logical.Call.FollowsPosition) {
 			below = logical.Ordered
 		}
@@ -88,6 +91,13 @@ func (r orderer) require(node logical.Node, order logical.Order) logical.Node {
 		return n
 	}
 	return logical.MapInputs(node, func(in logical.Node) logical.Node { return r.require(in, below) })
+}
+
+// unsort lets a grouping give its groups in any order, and reports whether it may.
+func (o *optimizer) unsort(n *logical.Aggregate) bool {
+	n.Unordered = len(n.Keys) > 0 && !o.KeyOrder && !o.Split
+	o.Unsorted = o.Unsorted || n.Unordered
+	return n.Unordered
 }
 
 // sorted reports whether an Aggregate's key order already is the order wanted.

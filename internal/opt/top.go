@@ -15,20 +15,21 @@ import (
 //
 //	Filter n <= 2                    Filter n <= 2
 //	  Window row_number() n     →      Window row_number() n top 2
-func keepTopRows(o *optimizer) { o.rewrite(top) }
+func keepTopRows(o *optimizer) { o.rewrite(o.top) }
 
-func top(node logical.Node) logical.Node {
-	switch n := logical.MapInputs(node, top).(type) {
+func (o *optimizer) top(node logical.Node) logical.Node {
+	switch n := logical.MapInputs(node, o.top).(type) {
 	case *logical.Limit:
 		if s, ok := n.Input.(*logical.Sort); ok && n.Count > 0 && s.Limit == logical.None && n.Count <= math.MaxInt64-n.Offset {
 			s.Limit, n.Count = n.Offset+n.Count, logical.None
+			o.breakTiesByKey(s, s.Input)
 		}
 		if n.Offset == 0 && n.Count == logical.None {
 			return n.Input
 		}
 	case *logical.Filter:
 		w, ok := n.Input.(*logical.Window)
-		if !ok || slices.ContainsFunc(w.Calls, func(c logical.WindowCall) bool { return c.Kind != logical.RowNumber }) {
+		if !ok || slices.ContainsFunc(w.Calls, func(c logical.WindowCall) bool { return c.Kind != logical.RowNumber && c.Kind != logical.Rank }) {
 			break
 		}
 		for _, c := range n.Conds {
@@ -38,6 +39,32 @@ func top(node logical.Node) logical.Node {
 		}
 	}
 	return node
+}
+
+// breakTiesByKey has a Sort over groups end with their keys, which spares the grouping its own sort.
+func (o *optimizer) breakTiesByKey(s *logical.Sort, node logical.Node) {
+	const mostRows = 1 << 15 // beyond these, the longer keys cost more than they save
+	volatile := false
+	logical.Visitor{Expr: func(e **expr.Expr) { volatile = volatile || (*e).Volatile() }}.Visit(node)
+	switch n := node.(type) {
+	case *logical.Filter, *logical.Project:
+		if !volatile {
+			o.breakTiesByKey(s, logical.Inputs(n)[0])
+		}
+	case *logical.Aggregate:
+		if s.Limit > mostRows || !o.unsort(n) {
+			return
+		}
+		ties := n.KeyColumns
+		if n.Sets != nil {
+			ties = append([]int{n.Set}, ties...)
+		}
+		for _, id := range ties {
+			if !slices.ContainsFunc(s.Keys, func(k logical.SortKey) bool { return k.Column == id }) {
+				s.Keys = append(s.Keys, logical.SortKey{Column: id})
+			}
+		}
+	}
 }
 
 // upperBound recognises a condition that keeps one of the columns at or below a positive number.

@@ -242,7 +242,7 @@ func (v visit) aggregate(n *logical.Aggregate) placed {
 	return v.done(&Aggregate{
 		Input: in.node, RowTypes: seq.Map(rows, v.Type), Keys: seq.Map(n.Keys, position), Sets: n.Sets,
 		Calls:       seq.Map(n.Calls, func(c logical.Call) logical.Call { return c.MapColumns(position) }),
-		TakesStates: n.Phase == logical.Final, GivesStates: n.Phase == logical.Partial,
+		TakesStates: n.Phase == logical.Final, GivesStates: n.Phase == logical.Partial, Unordered: n.Unordered,
 	}, ids)
 }
 

@@ -133,8 +133,9 @@ type Aggregate struct {
 	Calls    []logical.Call
 	Sets     [][]int
 	// TakesStates says that Input is a stream of states, with no index of a set, in which a NULL
-	// is the state of no rows. GivesStates says that the output is a stream of states.
+	// is the state of one row of NULLs. GivesStates says that the output is a stream of states.
 	TakesStates, GivesStates bool
+	Unordered                bool // the groups may come in any order
 }
 
 // Join holds Build in memory, or as much as fits, and streams Probe past it. Probe is

@@ -78,9 +78,9 @@ Aggregate count(*)
   Join inner on j = j and (x = 1) OR (y = 2)
     Scan fact (j, x)
     Scan other (j, y)`},
-	{"exchanged sides are sorted back when the order shows", "SELECT x FROM dim LEFT JOIN fact ON dim.k = fact.k AND x + dim.k = 7", `
+	{"exchanged sides are sorted back when the order shows", "SELECT x FROM dim LEFT JOIN fact USING (k) ORDER BY x", `
 Project x
-  Sort row, row
+  Sort x, row, row
     Join right on k = k
       Number rows
         Scan fact (k, x)

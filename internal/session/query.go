@@ -36,10 +36,11 @@ var errSubquery = errors.New("a subquery has failed")
 // optimize rewrites a plan, and notes the columns that it reads.
 func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
 	t := s.env.Tuning
-	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, Failed: s.failed, Split: split, FromView: s.answerFromView})
+	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, Failed: s.failed, KeyOrder: s.keyOrder, Split: split, FromView: s.answerFromView})
 	if err != nil {
 		return nil, err
 	}
+	s.unsorted = s.unsorted || plan.Unsorted
 	q := &query{statement: s, plan: plan, planner: physical.NewPlanner(plan.Context, rows), runner: exec.NewRunner(s.env)}
 	s.runners = append(s.runners, q.runner)
 	return q, nil
@@ -65,7 +66,7 @@ func (q *query) start() (physical.Node, error) {
 	}
 	for _, init := range q.plan.Inits {
 		err := q.compute(init)
-		if fault.Is(err, fault.Value) && !q.onePass {
+		if fault.Is(err, fault.Value) && !q.onePass && !q.unsorted {
 			q.failed[init.Subquery], err = err, errSubquery
 		}
 		if err != nil {

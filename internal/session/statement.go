@@ -28,10 +28,12 @@ type statement struct {
 	session *Session
 	env     *flow.Env
 	params  Params
-	onePass bool          // some source cannot be read again
-	failed  map[int]error // the subqueries that failed in earlier attempts
-	within  *transaction  // nil unless it is in one from BEGIN
-	numbers sequences     // outside one
+	onePass bool // some source cannot be read again
+	// unsorted says that a plan lets groups come in any order, and keyOrder that none may.
+	unsorted, keyOrder bool
+	failed             map[int]error // the subqueries that failed in earlier attempts
+	within             *transaction  // nil unless it is in one from BEGIN
+	numbers            sequences     // outside one
 
 	// Of the current attempt:
 	tx       *store.Tx       // owns the scope's snapshot; nil unless the command changes tables
@@ -82,7 +84,7 @@ func (s *statement) retry(attempt func(now time.Time) error) error {
 		}
 		// Once types are settled, a type error can say what made a column text.
 		explains := n == 0 && s.Inputs() > 0 && fault.Is(err, fault.Type)
-		if !changed && !explains && !errors.Is(err, format.ErrRetype) && !errors.Is(err, errSubquery) && !s.widenProducts(err) {
+		if !changed && !explains && !errors.Is(err, format.ErrRetype) && !errors.Is(err, errSubquery) && !s.widenProducts(err) && !s.sortGroups(err) {
 			if err != nil {
 				return err
 			}
@@ -106,6 +108,14 @@ func (s *statement) widenProducts(err error) bool {
 	}
 	*words = factor * max(*words, agg.ProductWords)
 	return true
+}
+
+// sortGroups reports whether err may be only the first of several among groups that came
+// in no order. The next attempt has them in order, and so always meets the same one.
+func (s *statement) sortGroups(err error) bool {
+	again := s.unsorted && !s.onePass && fault.Is(err, fault.Value)
+	s.keyOrder, s.unsorted = s.keyOrder || again, false
+	return again
 }
 
 // dependsOnTypes reports whether other column types could change an outcome.

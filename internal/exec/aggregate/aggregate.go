@@ -1,5 +1,6 @@
 // Package aggregate groups a stream. Each worker fills a table of its own, rows that find no
-// room there are sorted, and the result is merged by ranges of keys as it is read.
+// room there are sorted, and the result is merged by ranges of keys as it is read. Where the
+// order of the groups cannot be seen, partitions by hash take the place of both.
 package aggregate
 
 import (

@@ -1,6 +1,7 @@
 package aggregate
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -39,6 +40,7 @@ type grouped struct {
 	// byKey is set when tables are read through their sorted keys. Otherwise they
 	// all number their groups alike, in key order.
 	byKey   bool
+	cuts    []int // in a finish by hash, the first partition of each morsel, and the end
 	largest *groupWorker
 	step    int // the groups of the largest table in a morsel
 	next    flow.Counter
@@ -59,6 +61,9 @@ func (g *grouping) finish() (flow.Stream, error) {
 		if r.tables, held = append(r.tables, w), held+w.rows; w.table.Len() > r.largest.table.Len() {
 			r.largest = w
 		}
+	}
+	if g.scatters() {
+		return r.finishByHash()
 	}
 	groups := int64(r.largest.table.Len())
 	work := groups
@@ -85,6 +90,19 @@ func (g *grouping) finish() (flow.Stream, error) {
 		return nil, err
 	}
 	r.info.Workers = min(r.helpers(work), r.affordable())
+	r.describe()
+	return r, r.rehearse()
+}
+
+func (r *grouped) finishByHash() (flow.Stream, error) {
+	err := r.env.Pool.For(len(r.tables), r.helpers(int64(r.largest.table.Len())), func(_, i int) error {
+		return cmp.Or(r.tables[i].table.Seal(), r.tables[i].dealGroups())
+	})
+	if err != nil {
+		return nil, err
+	}
+	work := r.cutPartitions()
+	r.info = flow.Info{Rows: work, Morsels: len(r.cuts) - 1, Workers: r.helpers(work)}
 	r.describe()
 	return r, r.rehearse()
 }
@@ -124,6 +142,11 @@ func (r *grouped) seal(w *groupWorker) error {
 	if err := w.table.Seal(); err != nil || !r.byKey {
 		return err
 	}
+	if w.scatter != nil {
+		if err := w.startWriter(); err != nil {
+			return err
+		}
+	}
 	return w.sortGroups()
 }
 
@@ -152,6 +175,9 @@ func (r *grouped) describe() {
 	if r.rows != nil {
 		strategy += fmt.Sprintf("; sort, %d rows", r.rows.Rows())
 	}
+	if r.cuts != nil {
+		strategy += fmt.Sprintf("; partitions, %d rows and groups", r.info.Rows)
+	}
 	r.env.Report("strategy", strategy)
 	r.env.Report("workers", fmt.Sprintf("%d to group, %d to finish", len(r.tables), r.env.Workers(r.info)))
 }
@@ -166,9 +192,12 @@ func (r *grouped) Cursor() (flow.Cursor, error) {
 	if len(r.keys) > 0 {
 		c.table.Dense()
 	}
-	if r.byKey {
+	switch {
+	case r.cuts != nil:
+		c.chunks = newHashChunks(r, c.table)
+	case r.byKey:
 		c.chunks = newKeyChunks(r, c.table)
-	} else {
+	default:
 		c.chunks = &slotChunks{grouped: r, table: c.table}
 	}
 	return c, nil
@@ -177,7 +206,7 @@ func (r *grouped) Cursor() (flow.Cursor, error) {
 // A chunker merges one morsel into a table, some whole groups at a time.
 type chunker interface {
 	open(morsel int) error
-	// fill puts the next groups in the empty table, in key order, and reports
+	// fill puts the next groups in the empty table, and reports
 	// whether the morsel had any more.
 	fill() (bool, error)
 	// keyColumns returns the keys of groups lo to hi of the table.

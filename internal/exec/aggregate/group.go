@@ -2,6 +2,7 @@ package aggregate
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/flow"
@@ -46,6 +47,9 @@ type grouping struct {
 	direct  *group.Direct // nil if keys are hashed, or there are none
 	payload []int         // the input columns that the sorter carries
 	in      flow.Info
+	// unordered allows a finish by hash, until sorts says that some rows have gone to the sorter.
+	unordered bool
+	sorts     atomic.Bool
 
 	workers []*groupWorker // nil for one that got no batch
 	start   sync.Once
@@ -78,6 +82,7 @@ func newGrouping(a *aggregation, set *agg.Set, in flow.Info, number int, keys []
 	if s := env.Tuning.Strategy; len(keys) > 0 && (s == "" || s == flow.Direct) {
 		g.direct = group.NewDirect(g.types, domains, int(limit))
 	}
+	g.unordered = a.node.Unordered && len(keys) > 0 && g.direct == nil && !set.Positional() && !set.HoldsText()
 	return g
 }
 
@@ -147,6 +152,10 @@ type groupWorker struct {
 	onTrial     bool // it closed for not reducing, and opens again if it does after all
 	sorted      sortedGroups
 
+	scatter   *scatter
+	scattered int64  // rows
+	starts    bounds // of the partitions of sorted, in a finish by hash
+
 	compact   vec.Compactor
 	scratch   group.Scratch
 	keyBuf    key.Buffer
@@ -174,7 +183,7 @@ func (w *groupWorker) add(b *vec.Batch) error {
 		w.keyCols = append(w.keyCols, b.Cols[col])
 	}
 	if w.bypass {
-		return w.sort(b, b.Sel)
+		return w.setAside(b, b.Sel)
 	}
 	ids, err := w.assign(w.keyCols, b.Len)
 	if err != nil {
@@ -304,14 +313,11 @@ func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	for i := range mask {
 		mask[i] = ^mask[i]
 	}
-	return w.sort(b, mask)
+	return w.setAside(b, mask)
 }
 
-func (w *groupWorker) sort(b *vec.Batch, sel vec.Mask) error {
-	if w.writer == nil {
-		w.start.Do(w.startSorter)
-		w.writer = w.sorter.Writer()
-	}
+// setAside keeps the selected rows for the finish.
+func (w *groupWorker) setAside(b *vec.Batch, sel vec.Mask) error {
 	keys, err := w.codec.Encode(&w.keyBuf, w.keyCols, b.Len)
 	if err != nil {
 		return err
@@ -320,10 +326,35 @@ func (w *groupWorker) sort(b *vec.Batch, sel vec.Mask) error {
 	for _, col := range w.payload {
 		w.out.Cols = append(w.out.Cols, b.Cols[col])
 	}
+	if w.mayScatter() {
+		if w.scattered += int64(sel.Count(b.Len)); w.scatter == nil {
+			w.scatter = newScatter(w.grouping)
+		}
+		return w.scatter.add(w.env, keys, &w.out)
+	}
+	if err := w.startWriter(); err != nil {
+		return err
+	}
 	return w.writer.Add(keys, &w.out)
 }
 
+// startWriter gets the worker ready to sort, and gives the sorter what it has scattered.
+func (w *groupWorker) startWriter() error {
+	if w.writer != nil {
+		return nil
+	}
+	w.sorts.Store(true)
+	w.start.Do(w.startSorter)
+	if w.writer = w.sorter.Writer(); w.scatter == nil {
+		return nil
+	}
+	return w.scatter.drain(w.writer.Add)
+}
+
 func (w *groupWorker) free() {
+	if w.scatter != nil {
+		w.scatter.free()
+	}
 	w.table.Free()
 	w.sorted.free(w.env.Mem)
 	if w.hash != nil {

@@ -51,6 +51,8 @@ type Ordering struct {
 	in      flow.Stream
 	sorter  *sorter.Sorter
 	Result  *sorter.Result
+	// KeepsTies has Consume keep every row that ties with one of the first so many.
+	KeepsTies bool
 	// Presorted is set if the rows of a numbered ordering came in order.
 	Presorted bool
 }
@@ -132,12 +134,12 @@ func (o *Ordering) Close() {
 
 // A feeder passes one worker's rows to the sorter.
 type feeder struct {
-	o      *Ordering
-	writer *sorter.Writer
-	best   *topRows // nil if every row is passed on
-	keys   keyer
-	trend  trend
-	out    vec.Batch
+	o         *Ordering
+	writer    *sorter.Writer
+	best      *topRows // nil if every row is passed on
+	keys      keyer
+	trend     trend
+	part, out vec.Batch
 }
 
 // A keyer encodes some columns of batches.
@@ -156,8 +158,15 @@ func (k *keyer) encode(codec *key.Codec, keys []logical.SortKey, b *vec.Batch) (
 
 func (f *feeder) add(b *vec.Batch) error {
 	if f.best != nil {
-		if taken, err := f.best.add(b); taken || err != nil {
+		switch taken, err := f.best.add(b); {
+		case err != nil, taken && (!f.o.KeepsTies || len(f.best.rows) == 0):
 			return err
+		case taken: // the heaps only set the bar, since any number of rows may tie with it
+			f.part = vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: f.part.Sel.Fill(b.Len, false)}
+			for _, row := range f.best.rows {
+				f.part.Sel.Set(int(row))
+			}
+			return f.write(&f.part, nil)
 		}
 		// With more partitions than fit, too few rows are dropped to pay for looking.
 		if err := f.flush(); err != nil {
@@ -170,7 +179,7 @@ func (f *feeder) add(b *vec.Batch) error {
 }
 
 func (f *feeder) flush() error {
-	if f.best == nil {
+	if f.best == nil || f.o.KeepsTies {
 		return nil
 	}
 	return f.best.each(f.write)

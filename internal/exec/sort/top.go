@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"slices"
 
@@ -43,6 +44,15 @@ type topRows struct {
 	live   int
 	stored key.Keys
 
+	// With one partition and several keys, the first alone rules out most rows.
+	lead     *key.Codec
+	leadBar  uint64 // the word of the worst row's first key
+	leadKeys keyer
+	worst    vec.Buffer
+	passing  vec.Mask
+	compact  vec.Compactor
+	origins  []uint32 // where the rows in hand were in their batch, if some have been dropped
+
 	keys      keyer
 	words     []uint64
 	rows      []uint32
@@ -62,6 +72,9 @@ func newTopRows(o *Ordering, in flow.Info, n int64) *topRows {
 		return nil
 	}
 	t := &topRows{o: o, n: max(1, int(n)), codec: key.New(keyColumns(in, o.keys[o.leading:]))}
+	if o.leading == 0 && len(o.keys) > 1 && !o.KeepsTies {
+		t.lead, t.leadBar = key.New(keyColumns(in, o.keys[:1])), math.MaxUint64
+	}
 	t.parts = newPartitioner(o.Env, in, o.keys[:o.leading], min(maxDirectTop, t.fitting()/2))
 	typs := append(slices.Clone(in.Types), t.codec.Type(), types.Of(types.BigInt))
 	domains := make([]flow.Domain, len(typs))
@@ -72,6 +85,12 @@ func newTopRows(o *Ordering, in flow.Info, n int64) *topRows {
 
 // add takes in a batch, unless there is no room for it.
 func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
+	t.rows, t.origins = t.rows[:0], nil
+	if t.lead != nil && t.leadBar != math.MaxUint64 {
+		if b, err = t.byFirstKey(b); err != nil {
+			return false, err
+		}
+	}
 	if b.Sel.Count(b.Len) == 0 {
 		return true, nil
 	}
@@ -106,10 +125,38 @@ func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
 		}
 		t.push(ids[t.rows[j]], candidate{words[t.rows[j]], uint32(first + j)})
 	}
+	if t.lead != nil && t.live == t.n {
+		worst := int(t.heaps[0].row)
+		first := t.worst.Slice(t.table.Vectors()[t.o.keys[0].Column], worst, worst+1)
+		if keys, err = t.lead.Encode(&t.leadKeys.buf, []*vec.Vector{first}, 1); err != nil {
+			return false, err
+		}
+		t.leadBar = t.wordsOf(keys)[0]
+	}
 	if t.table.Len()-t.live > max(t.live, min(minSweep, t.o.Env.Tuning.Morsel())) {
 		err = t.sweep()
 	}
 	return true, err
+}
+
+// byFirstKey returns the rows of a batch whose first key is no worse than the worst row's.
+func (t *topRows) byFirstKey(b *vec.Batch) (*vec.Batch, error) {
+	keys, err := t.leadKeys.encode(t.lead, t.o.keys[:1], b)
+	if err != nil {
+		return nil, err
+	}
+	t.passing.Fill(b.Len, false)
+	for i, word := range t.wordsOf(keys) {
+		if word <= t.leadBar && b.Sel.Has(i) {
+			t.passing.Set(i)
+		}
+	}
+	if t.passing.Count(b.Len) == 0 {
+		return &vec.Batch{}, nil
+	}
+	b = t.compact.Compact(&vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: t.passing})
+	t.origins = t.compact.Rows
+	return b, nil
 }
 
 // partitionBytes is about what a partition's heap and its key take.
@@ -147,14 +194,18 @@ func (t *topRows) wordsOf(keys key.Keys) []uint64 {
 }
 
 // sift leaves in t.rows the selected rows that beat the worst of their partition.
-// A tie loses, since a worker's rows come in order.
+// A tie loses, since a worker's rows come in order, unless the ordering keeps ties.
 func (t *topRows) sift(b *vec.Batch, ids []uint32, words []uint64, keys key.Keys) {
 	t.rows = vec.Resize(t.rows, b.Len)
 	rows, kept := t.rows[:underBar(t.rows, ids, words, t.bars)], 0
+	limit := 0
+	if t.o.KeepsTies {
+		limit = 1
+	}
 	for _, i := range rows {
 		id := int(ids[i])
 		wins := words[i] != ^t.bars[id] || int(t.sizes[id]) < t.n ||
-			keys.Words == nil && bytes.Compare(keys.Bytes(int(i)), t.stored.Bytes(int(t.heaps[id*t.n].row))) < 0
+			keys.Words == nil && bytes.Compare(keys.Bytes(int(i)), t.stored.Bytes(int(t.heaps[id*t.n].row))) < limit || keys.Words != nil && t.o.KeepsTies
 		if wins && b.Sel.Has(int(i)) {
 			rows[kept] = i
 			kept++
@@ -182,6 +233,9 @@ func (t *topRows) store(b *vec.Batch, keys key.Keys) error {
 	}
 	t.positions = vec.Resize(t.positions, len(t.rows))
 	for j, i := range t.rows {
+		if t.origins != nil {
+			i = t.origins[i]
+		}
 		t.positions[j] = b.Pos + int64(i)
 	}
 	t.column = keys.Vector()

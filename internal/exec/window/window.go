@@ -36,6 +36,7 @@ func Rows(env *flow.Env, n *physical.Window, in flow.Stream) (flow.Stream, error
 	}
 	keys = append(keys, n.OrderBy...)
 	o := sort.New(env, in.Info(), keys, len(n.PartitionBy), sort.Numbered)
+	o.KeepsTies = slices.ContainsFunc(n.Calls, func(c logical.WindowCall) bool { return c.Kind == logical.Rank })
 	if err := o.Consume(in, n.Top); err != nil {
 		return nil, err
 	}
@@ -261,7 +262,11 @@ func (c *windowCursor) Next() (*vec.Batch, error) {
 		return nil, nil
 	}
 	n := min(c.end-c.at, c.w.o.Env.Tuning.Batch())
-	b, positions, err := c.eval.Compute(c.at, c.at+n, c.w.node.Top)
+	top := c.w.node.Top
+	if c.w.o.KeepsTies {
+		top = physical.None
+	}
+	b, positions, err := c.eval.Compute(c.at, c.at+n, top)
 	if err != nil {
 		return nil, err
 	}
