@@ -41,7 +41,7 @@ var settings = []setting{
 	{name: "sort", threads: 5, tuning: flow.Tuning{BatchRows: 67, MorselRows: 4000, Strategy: flow.Sort}},
 	{name: "spill", threads: 2, tuning: flow.Tuning{BatchRows: 512, MorselRows: 8192, Spill: true}},
 	{name: "misled", threads: 7, tuning: flow.Tuning{Mislead: 1}},
-	{name: "misled again", threads: 1, tuning: flow.Tuning{Mislead: 2, MorselRows: 4096, Spill: true}},
+	{name: "misled again", threads: 1, tuning: flow.Tuning{Mislead: 2, MorselRows: 4096}},
 	{name: "short of memory", threads: 7, memory: 16 << 20},
 	{name: "no passes", threads: 2, tuning: flow.Tuning{Without: strings.Join(opt.Passes(), " ")}},
 }

@@ -25,7 +25,7 @@ type Plan struct {
 	Output []int
 	// Inits run first, in order. The optimiser makes them.
 	Inits []Init
-	// Unsorted says that some groups may come in any order, and so may their errors.
+	// Unsorted says that a grouping may meet its errors in another order than as written.
 	Unsorted bool
 }
 

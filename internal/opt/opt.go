@@ -39,6 +39,7 @@ var passes = []pass{
 	{name: "views", run: useViews},
 	{name: "derive", run: deriveConditions, joins: true},
 	{name: "top", run: keepTopRows},
+	{name: "dependent", run: deriveFromGroups},
 	{name: "reorder", run: orderJoins(true), least: orderJoins(false), joins: true},
 	{name: "eager", run: aggregateEagerly, joins: true},
 	{name: "sieve", run: placeSieves, joins: true},
@@ -63,7 +64,7 @@ type Options struct {
 	// Failed has the error of each subquery whose Init has proved to fail. The error
 	// then belongs to the first row that needs that subquery, if any does.
 	Failed map[int]error
-	// KeyOrder has every grouping give its groups in order, seen or not.
+	// KeyOrder has every grouping work as written, and give its groups in order, seen or not.
 	KeyOrder bool
 	// Split asks for a plan that can be cut at its first aggregation, and that gives
 	// the same answer from states that were made by a plan with fewer rewrites.
