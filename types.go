@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 // Type is a SQL type. Types compare with ==.
@@ -106,9 +107,9 @@ func timeAt(v *vec.Vector, i int) time.Time {
 	case types.Date:
 		return time.Unix(n*(vec.MicrosPerDay/1e6), 0).UTC()
 	case types.Timestamp:
-		return time.UnixMicro(n).UTC()
+		return time.UnixMicro(n).In(zone.Of(v.Type.Zone()).Location)
 	default:
-		return time.Unix(0, n).UTC()
+		return time.Unix(0, n).In(zone.Of(v.Type.Zone()).Location)
 	}
 }
 

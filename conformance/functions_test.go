@@ -67,9 +67,13 @@ func parameterSets(entry *function.Entry) (sets [][]string) {
 
 // differs has the rows, by their arguments a0, a1 and so on, on which docs/duckdb.md says that the engines differ.
 var differs = map[string]string{
-	"reverse": "a0 = '🇫🇷ß'", "regexp_replace": `contains(a2, '\')`, "regexp_split_to_array": "a1 IS NULL", "epoch_ms": "a0::VARCHAR = '23:59:59.999999'",
+	"path_join": `contains(a0, '\')`, "reverse": "a0 = '🇫🇷ß'", "regexp_replace": `contains(a2, '\')`, "regexp_split_to_array": "a1 IS NULL", "epoch_ms": "a0::VARCHAR = '23:59:59.999999'",
 	"time_bucket": "a0 <> INTERVAL '63.5 seconds'",
 }
+
+// apart has the functions that other tests compare. These read the clock, or have errors
+// that DuckDB's try does not catch, or there take 30 February for a day in March.
+var apart = map[string]bool{"ago": true, "setseed": true, "epoch_ns": true, "make_timestamptz": true}
 
 // duckFunctions returns the names of DuckDB's functions.
 func duckFunctions(e *engines) (names []string) {
@@ -83,14 +87,13 @@ func duckFunctions(e *engines) (names []string) {
 }
 
 // TestEverySignature calls each function of flat types that both engines have, on
-// columns and on constants. An error counts as NULL; epoch_ns is left to TestEveryForm,
-// because DuckDB's try does not catch its overflow.
+// columns and on constants. An error counts as NULL.
 func TestEverySignature(t *testing.T) {
 	t.Parallel()
 	e, r := open(t), &random{Rand: rand.New(rand.NewPCG(*seed, 1))}
 	theirs, tables := duckFunctions(e), map[string][][]string{}
 	for name, entry := range function.Builtins().All() {
-		if entry.Kind != function.Scalar || name != entry.Names[0] || name == "epoch_ns" || !slices.Contains(theirs, name) {
+		if entry.Kind != function.Scalar || name != entry.Names[0] || apart[name] || !slices.Contains(theirs, name) {
 			continue
 		}
 		for _, params := range parameterSets(entry) {
@@ -122,7 +125,7 @@ func TestEverySignature(t *testing.T) {
 				t.Logf("DuckDB has no %s%v", name, params)
 				continue
 			}
-			if !e.agree(append(plain(columns...), call(columns)), "FROM "+table+" WHERE "+ordinary+" ORDER BY id") {
+			if !e.agree([]item{{sql: "id"}, call(columns)}, "FROM "+table+" WHERE "+ordinary+" ORDER BY id") {
 				t.Errorf("both engines refuse %s%v", name, params)
 			}
 			ids, err := e.queryDuck("SELECT id FROM " + table + " WHERE " + ordinary + " ORDER BY hash(id) LIMIT 4")
@@ -177,15 +180,16 @@ func TestCallsThatTakeConstants(t *testing.T) {
 		"format('{:,.2f} {:e} {:g} {:10.4f} {:f} {:.2f}', f * 1000, f, f, f, nullif(z, -1e300), d)", "format('{:{}} {:.{}f}', i, 5, f, k)", "format(c || ' {}', z)",
 		"printf('%d %5s|%-5s|%05d|%+d|% d|%,d|%.3d %%', w, c, c, i, i, i, w, i)", "printf('%x %X %#x %o %b', w, b, 1 + k, k, k)",
 		"printf('%f %.1f %10.3e %g %G %,.2f %.2f', f, f, f, f, f, f * 1e6, d)", "printf('%2$s %1$s %3$d', dt, p, p)", "printf('%*d %.*f %c %lld', k, i, k, f, 65 + k, b)",
-		"s GLOB '*a?'", "c GLOB '[a-n]*[!t]'", `s GLOB '*\%*'`,
+		"c GLOB '*o?t*'", "c GLOB '[a-n]*[!t]'", `s GLOB '*\%*'`, "s SIMILAR TO '.*a.'", "c NOT SIMILAR TO '[ns].*'", "s ^@ 'a'",
+		"overlay(s PLACING c FROM 2 FOR k)", "overlay(c PLACING s FROM k)", "c COLLATE NOCASE = 'NORTH'", "s COLLATE NOACCENT < 'e'", "s COLLATE NOCASE.NOACCENT LIKE '%e%'",
+		"c COLLATE NOCASE IN ('NORTH', 'East')", "c COLLATE NOCASE BETWEEN 'F' AND 'O'", "row_number() OVER (ORDER BY s COLLATE NOCASE, id)",
+		"uuid_extract_version(uuid())", "uuid_extract_timestamp('0191f1a2-3b4c-7d5e-8f60-718293a4b5c6')", "rank_dense() OVER (ORDER BY i)",
 		"regexp_extract(s, '(a+)(b)?', ['x', 'y'])::VARCHAR", "regexp_extract_all(s, '(a+)(b)?', ['x', 'y'])::VARCHAR", "regexp_extract(s, 'a', 'i')",
 		"regexp_split_to_array(s, 'A', 'i')", "date_part(['year', 'dow'], ts)::VARCHAR", "date_part('julian', dt)", "time_bucket(INTERVAL 25 MINUTE, tm)",
 		"try_strptime(n, ['%Y/%m/%d', '%Y-%m-%d'])", "fdiv(i, 4)", "pg_typeof(d)", "cast_to_type(k, e)", "CASE WHEN i > 99 THEN error(s) ELSE i END", "assert_true(id >= 0)",
-		"regexp_extract(s, '(a)(b)?', 2)", "hex(h)", "bin(h)", "gcd(h, w)", "lcm(w, i::HUGEINT)",
+		"regexp_extract(s, '(a)(b)?', 2)", "equi_width_bins(i, 100 + k, 7, false)", "equi_width_bins(13, 977, 10, true)", "equi_width_bins(0e0, 1e0, 4, false)", "equi_width_bins(0.1e0, 9.7e0, 7, true)",
+		"path_join('/a/b', '../' || c, 'd.csv')", "path_join('s3://x/y', c || 'z/')", "hex(h)", "bin(h)", "gcd(h, w)", "lcm(w, i::HUGEINT)",
 	} {
-		if strings.Contains(strings.ToLower(call), "glob") {
-			continue
-		}
 		if !e.agree(plain("id", call), "FROM t ORDER BY id") {
 			t.Errorf("both engines refuse %s", call)
 		}

@@ -12,7 +12,8 @@ import (
 // recipe matches a block of SQL and the table of results, if any, under it.
 var recipe = regexp.MustCompile("(?s)```sql\n(.*?)```\n(?:\n((?:\\|[^\n]*\n)+))?")
 
-// TestCookbook runs the page from top to bottom. Its tables were computed by DuckDB.
+// TestCookbook runs the page from top to bottom. Its tables were computed by DuckDB,
+// or where it lacks a function, in Python with fractions and mpmath.
 func TestCookbook(t *testing.T) {
 	page, err := os.ReadFile("../docs/cookbook.md")
 	if err != nil {

@@ -166,7 +166,7 @@ func withinGroup(e *sql.Expr) (name string, args []*sql.Expr, order []sql.Order,
 
 func (k *block) orderKeys(order []sql.Order, p place) ([]orderKey, error) {
 	return seq.MapErr(order, func(o sql.Order) (orderKey, error) {
-		e, err := k.expr(o.Expr, p)
+		e, err := collatedKey(o.Expr, p, k.expr)
 		if err != nil {
 			return orderKey{}, err
 		}
@@ -243,7 +243,6 @@ func (k *block) addCall(c logical.Call) *expr.Expr {
 	}
 	k.callsOn[on] = append(k.callsOn[on], len(k.calls))
 	id := k.Add(logical.Column{Label: logical.Shorten(logical.Labels(k.Label).Call(c)), Type: c.Func.Type, Most: k.CallBound(c)})
-	k.setWall(id, len(c.Args) > 0 && holdsMoments(c.Func.Type) && k.wall[c.Args[0]])
 	k.calls, k.callIDs = append(k.calls, c), append(k.callIDs, id)
 	return at(k.Col(id), c.Offset)
 }

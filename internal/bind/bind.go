@@ -1,17 +1,15 @@
 package bind
 
 import (
-	"time"
-
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/sql"
 )
 
-// Bind resolves and type-checks a statement. Now is the value of now() throughout it.
-func Bind(command sql.Command, names Catalog, functions *function.Registry, now time.Time) (Statement, error) {
-	b := &binder{Context: new(logical.Context), catalog: names, functions: functions, now: now, constantQueries: map[*sql.Expr]int{}}
+// Bind resolves and type-checks a statement. The functions hold its clock and its zone.
+func Bind(command sql.Command, names Catalog, functions *function.Registry) (Statement, error) {
+	b := &binder{Context: new(logical.Context), catalog: names, functions: functions, constantQueries: map[*sql.Expr]int{}}
 	switch c := command.(type) {
 	case *sql.Query:
 		r, err := b.query(c)
@@ -35,6 +33,8 @@ func Bind(command sql.Command, names Catalog, functions *function.Registry, now 
 		return b.delete(c)
 	case *sql.CreateIndex:
 		return b.createIndex(c)
+	case *sql.Setting:
+		return b.setting(c)
 	case *sql.Copy:
 		return b.copy(c)
 	case *sql.Update:
@@ -56,6 +56,7 @@ func Bind(command sql.Command, names Catalog, functions *function.Registry, now 
 }
 
 func (b *binder) result(r relation) *Query {
+	r = b.seenFrom(r, b.functions.Zone())
 	return &Query{Plan: b.plan(r.node, r.ids()), Names: r.names()}
 }
 

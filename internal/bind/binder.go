@@ -9,7 +9,6 @@ package bind
 import (
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -33,13 +32,11 @@ type binder struct {
 	*logical.Context
 	catalog    Catalog
 	functions  *function.Registry
-	now        time.Time
-	wall       map[int]bool // the columns that hold local times, from AT TIME ZONE
-	with       *cte         // the innermost WITH query in sight
-	outer      *enclosing   // the innermost query around the one being bound
-	parameters *parameter   // of the lambdas and the macro being bound
-	views      []string     // being expanded
-	queries    int          // WITH queries so far
+	with       *cte       // the innermost WITH query in sight
+	outer      *enclosing // the innermost query around the one being bound
+	parameters *parameter // of the lambdas and the macro being bound
+	views      []string   // being expanded
+	queries    int        // WITH queries so far
 
 	// constantQueries has each subquery that refers to nothing outside itself. It is computed
 	// once, however often it is bound.
@@ -94,11 +91,7 @@ func (b *binder) share(e *expr.Expr, copies int) {
 }
 
 // define returns a new column for the values of e.
-func (b *binder) define(e *expr.Expr) int {
-	id := b.Add(b.Describe(e))
-	b.setWall(id, b.isWall(e))
-	return id
-}
+func (b *binder) define(e *expr.Expr) int { return b.Add(b.Describe(e)) }
 
 // use returns a column whose type is about to matter. A guessed type may fold
 // the column out of the plan, and must be verified all the same.
@@ -106,7 +99,7 @@ func (b *binder) use(id int) *expr.Expr {
 	if c := b.Columns[id]; c.Source != nil {
 		b.catalog.Use(c.Source, c.Index)
 	}
-	return b.Col(id)
+	return b.seen(b.Col(id))
 }
 
 // explainText adds, to a type error, why a column among args was read as text.

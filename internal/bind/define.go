@@ -73,7 +73,8 @@ func (b *binder) createTable(c *sql.CreateTable) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	spec := &store.Spec{Name: c.Name.Text, Fields: b.result(r).Fields(), Temp: c.Temp, Rules: make([]store.Rule, len(r.fields))}
+	r = b.seenFrom(r, types.UnsetZone) // a table keeps no zone
+	spec := &store.Spec{Name: c.Name.Text, Fields: (&Query{Plan: b.plan(r.node, r.ids()), Names: r.names()}).Fields(), Temp: c.Temp, Rules: make([]store.Rule, len(r.fields))}
 	if spec.PartitionBy, err = positions(r, c.PartitionBy); err != nil {
 		return nil, err
 	}
@@ -127,7 +128,7 @@ func (t *target) setDefault(column int, value *sql.Kept) error {
 	t.name.Offset = value.Offset
 	e, err := t.defaultOf(column)
 	if err == nil {
-		e, err = expr.Cast(e, t.spec.Fields[column].Type, value.Offset)
+		e, err = t.castToStored(e, t.spec.Fields[column].Type, value.Offset)
 	}
 	if err == nil && isConstant(e) {
 		_, err = t.catalog.Eval(e)

@@ -31,11 +31,11 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 		return nil, fault.New(fault.Type, "the table's column %q is VARCHAR but the file's is read as %s, which may respell its values; give the types option, or cast it",
 			name, from).At(offset)
 	}
-	e, err := expr.Cast(value, to, offset)
+	e, err := t.castToStored(value, to, offset)
 	if err != nil || !mayRound(from, to) {
 		return e, fault.Locate(err, offset)
 	}
-	changed, err := rounded(value, e, offset)
+	changed, err := rounded(t.seen(value), t.seen(e), offset)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +104,8 @@ func (t *target) fitAll(values []*expr.Expr, when *expr.Expr, offset int) (fitte
 			continue
 		}
 		if computed[i] = e; e.Op == expr.OpColumn {
-			origins[i] = t.Columns[t.use(e.Column).Column].Source
+			t.use(e.Column)
+			origins[i] = t.Columns[e.Column].Source
 		}
 		if when != nil {
 			if computed[i], err = expr.Call("case", offset, when, e, expr.Const(vec.NullOf(e.Type))); err != nil {

@@ -143,7 +143,7 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 }
 
 // tableFunctions are offered when a name is unknown.
-var tableFunctions = []string{"range", "generate_series", "unnest", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory"}
+var tableFunctions = []string{"range", "generate_series", "unnest", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory", "sumac_functions"}
 
 func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	if forms, err := b.macro(t.Name, true); err != nil {
@@ -155,6 +155,8 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	switch name {
 	case "query_table":
 		return b.namedTable(t)
+	case "sumac_functions":
+		return b.functionList(t)
 	case "range", "generate_series":
 		r, err = b.seriesTable(name, t)
 	case "unnest":

@@ -15,13 +15,14 @@ const maxSets = 1 << 12
 
 // grouping is the part of a block that becomes an Aggregate.
 type grouping struct {
-	grouped bool
-	keys    logical.ExprList
-	keyIDs  []int
-	inKeys  map[int]bool // the input columns that the keys read
-	sets    [][]int      // nil unless there are several
-	setID   int
-	dedupes bool // this grouping is a SELECT DISTINCT
+	grouped   bool
+	keys      logical.ExprList
+	keyIDs    []int
+	inKeys    map[int]bool // the input columns that the keys read
+	sets      [][]int      // nil unless there are several
+	setID     int
+	spellings []spelling // of the keys that have a collation
+	dedupes   bool       // this grouping is a SELECT DISTINCT
 
 	inputs  *extension // what the keys and calls read
 	calls   []logical.Call
@@ -99,7 +100,9 @@ func (k *block) groupBy(elements []sql.Grouping) error {
 			return sql.TooWide(g.Offset)
 		}
 	}
-	if len(sets) > 1 {
+	if len(sets) > 1 && k.spellings != nil {
+		return fault.New(fault.Unsupported, "COLLATE is not supported with grouping sets").At(elements[0].Offset)
+	} else if len(sets) > 1 {
 		k.sets = seq.Map(sets, func(set []int) []int { return slices.Compact(slices.Sorted(slices.Values(set))) })
 		k.setID = k.New("set", bigint)
 	}
@@ -159,6 +162,9 @@ func (k *block) groupKey(e *sql.Expr) (int, error) {
 		it = &item{syntax: e, offset: e.Offset}
 	} else {
 		defer k.repeat()()
+	}
+	if isCollate(it.syntax) {
+		return k.groupCollated(it.syntax)
 	}
 	key, err := k.item(*it, place{name: clause})
 	if err != nil {
@@ -252,6 +258,9 @@ func (k *block) overGroups(root *expr.Expr) (*expr.Expr, error) {
 		// A constant inside an expression is not a mention of an equal key.
 		if i := k.keys.Find(e); i != logical.None && (e.Op != expr.OpConst || e == root) {
 			return k.Col(k.keyIDs[i])
+		}
+		if i := slices.IndexFunc(k.spellings, func(s spelling) bool { return expr.Equal(s.text, e) }); i >= 0 {
+			return k.spellings[i].least
 		}
 		switch {
 		case e.Op != expr.OpColumn || e.Column >= k.local || e.Column < k.first || err != nil:

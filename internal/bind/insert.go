@@ -103,7 +103,7 @@ func (t *target) listed(v *sql.Values, targets []int) (relation, error) {
 		if slices.ContainsFunc(cells, func(e *expr.Expr) bool { return mayRound(e.Type, schema[j].Type) && e.Type.Kind != types.Varchar }) {
 			cells, err = expr.Unify(v.Rows[0][j].Offset, cells...)
 		} else {
-			cells, err = seq.MapErr(cells, func(e *expr.Expr) (*expr.Expr, error) { return expr.Cast(e, schema[j].Type, v.Rows[0][j].Offset) })
+			cells, err = seq.MapErr(cells, func(e *expr.Expr) (*expr.Expr, error) { return t.castToStored(e, schema[j].Type, v.Rows[0][j].Offset) })
 		}
 		if err != nil {
 			return relation{}, fault.Locate(err, v.Rows[0][j].Offset)

@@ -114,7 +114,7 @@ func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 		}
 		for i, e := range column {
 			if typs != nil {
-				column[i], err = expr.Cast(e, typs[c], written[i].Offset)
+				column[i], err = b.castToStored(e, typs[c], written[i].Offset)
 			}
 			if constant = constant && isConstant(e); constant && err == nil {
 				rows[i][c], err = b.catalog.Eval(column[i])

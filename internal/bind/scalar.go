@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
@@ -79,7 +80,7 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	if comparesRows(e) {
 		return k.rowComparison(e, p)
 	}
-	args, err := k.exprs(e.Args, p)
+	args, err := k.operands(e, p)
 	if err != nil {
 		return nil, err
 	}
@@ -123,8 +124,8 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 	case err != nil:
 		return nil, err
 	}
-	if v, ok := k.clock(key); ok && len(e.Path) == 1 && clockKinds[key].bare {
-		return v, nil
+	if len(e.Path) == 1 && function.IsBareClock(key) {
+		return k.call(key, e.Offset)
 	}
 	if outer := k.outer.knowing(e); outer != nil {
 		return outer.bind(e)
@@ -213,7 +214,7 @@ func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
 			arg = mean
 		}
 	}
-	result, err := cast(arg, t, e.Offset)
+	result, err := cast(arg, t.SeenFrom(k.functions.Zone()), e.Offset)
 	return result, fault.Locate(err, e.Offset)
 }
 
@@ -240,28 +241,6 @@ func (k *block) interval(e *sql.Expr, count *expr.Expr) (*expr.Expr, error) {
 	return k.call("to_"+e.Text+"s", e.Offset, count)
 }
 
-// clockKinds are the spellings of the statement's time, which is in UTC.
-var clockKinds = map[string]struct {
-	kind types.Kind
-	bare bool // needs no parentheses
-}{
-	"now": {types.Timestamp, false}, "get_current_timestamp": {types.Timestamp, false}, "today": {types.Date, false},
-	"current_timestamp": {types.Timestamp, true}, "localtimestamp": {types.Timestamp, true},
-	"current_date": {types.Date, true}, "current_time": {types.Time, true}, "localtime": {types.Time, true},
-}
-
-func (b *binder) clock(name string) (*expr.Expr, bool) {
-	c, ok := clockKinds[name]
-	t := b.now.UnixMicro()
-	switch c.kind {
-	case types.Date:
-		t /= vec.MicrosPerDay
-	case types.Time:
-		t %= vec.MicrosPerDay
-	}
-	return expr.Const(vec.IntOf(types.Of(c.kind), t)), ok
-}
-
 // planned are the functions that binding itself carries out.
 var planned = []string{"grouping", "unnest"}
 
@@ -283,21 +262,14 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.variable(e, p)
 	case name == "nextval":
 		return k.nextValue(e, p)
-	case name == "like_escape", name == "ilike_escape":
-		name = strings.TrimSuffix(name, "_escape")
 	case name == "grouping_id":
 		name = "grouping"
 	}
-	now, isClock := k.clock(name)
 	switch {
-	case !isClock && !slices.Contains(planned, name) && !k.functions.IsScalar(name):
+	case !slices.Contains(planned, name) && !k.functions.IsScalar(name):
 		return nil, k.functions.Unknown(e.Text, e.Offset)
 	case c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil:
 		return nil, fault.New(fault.Syntax, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or IGNORE NULLS", name).At(e.Offset)
-	case isClock && len(e.Args) > 0:
-		return nil, fault.New(fault.Type, "%s takes no arguments", name).At(e.Offset)
-	case isClock:
-		return now, nil
 	case name == "grouping":
 		return k.groupingBits(e, p)
 	case name == "unnest":
@@ -306,8 +278,6 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.higherOrder(e, p)
 	case k.functions.TakesFields(name):
 		return k.withFields(e, p)
-	case name == "timezone":
-		return k.timezone(e, p)
 	}
 	args, err := k.exprs(e.Args, p)
 	if err != nil {

@@ -27,8 +27,6 @@ type block struct {
 	noFrom       bool
 	missing      string // the name that could not be resolved, if binding failed so
 
-	wallTimes int // conversions out of UTC bound so far
-
 	aliases   map[string]*sql.Expr
 	expanding map[string]bool // aliases being bound, which cannot refer to themselves
 
@@ -56,7 +54,8 @@ type item struct {
 	column *item     // that the COLUMNS(...) in syntax stands for
 	expr   *expr.Expr
 	offset int
-	wall   bool // it is a constant local time
+	// collation is the COLLATE around syntax, if that is a key of GROUP BY.
+	collation *sql.Expr
 }
 
 type orderKey struct {
@@ -265,11 +264,10 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 		if err := k.spreadItem(i); err != nil {
 			return err
 		}
-		it, before := &k.items[i], k.wallTimes
+		it := &k.items[i]
 		if it.expr, err = k.item(*it, selectList); err != nil {
 			return err
 		}
-		it.wall = k.wallTimes > before && it.expr.Op == expr.OpConst && holdsMoments(it.expr.Type)
 	}
 	if s.GroupAll {
 		if err := k.groupByAll(); err != nil {
@@ -356,7 +354,9 @@ func (k *block) resultKey(e *sql.Expr, p place) (*expr.Expr, error) {
 			it = &k.items[i]
 		}
 	}
-	if it != nil {
+	if it != nil && it.collation != nil {
+		return folded(it.expr, it.collation)
+	} else if it != nil {
 		return it.expr, nil
 	}
 	if e.Kind == sql.String {
@@ -374,7 +374,7 @@ func (k *block) orderBy(order []sql.Order, p place) ([]orderKey, error) {
 		exprs, err := k.eachColumn(o.Expr, p)
 		if exprs == nil && err == nil {
 			exprs = make([]*expr.Expr, 1)
-			exprs[0], err = k.resultKey(o.Expr, p)
+			exprs[0], err = collatedKey(o.Expr, p, k.resultKey)
 		}
 		if err != nil {
 			return nil, err
@@ -448,7 +448,6 @@ func (k *block) sortAndProject(node logical.Node) relation {
 	r := relation{node: node}
 	for i, it := range k.items {
 		r.fields = append(r.fields, field{name: it.name, id: ids[i]})
-		k.setWall(ids[i], it.wall)
 	}
 	return r
 }

@@ -37,7 +37,6 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 	fields := slices.Clone(parts[0].fields)
 	for i, t := range typs {
 		fields[i].id = b.New(fields[i].name, t)
-		b.setWall(fields[i].id, slices.ContainsFunc(parts, func(part relation) bool { return b.wall[part.fields[i].id] }))
 		union.Columns = append(union.Columns, fields[i].id)
 	}
 	// EXCEPT and INTERSECT ask which parts each distinct row came from. The

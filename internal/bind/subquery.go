@@ -76,9 +76,7 @@ func (b *binder) addSubquery(kind logical.SubqueryKind, node logical.Node, colum
 func (k *block) placeholder(number int, values ...*expr.Expr) *expr.Expr {
 	s, t := k.Subqueries[number], boolean
 	if s.Kind == logical.Scalar {
-		if t = k.Type(s.Columns[0]); k.wall[s.Columns[0]] {
-			k.wallTimes++
-		}
+		t = k.Type(s.Columns[0])
 	}
 	fails := (len(s.Params) > 0 || logical.Iterates(s.Node)) && (k.TreeCanFail(s.Node) || s.Kind == logical.Scalar && !logical.AtMostOneRow(s.Node))
 	args := seq.Map(s.Params, func(id int) *expr.Expr { return at(k.Col(id), s.Offset) })
@@ -102,7 +100,7 @@ func (k *block) subqueryValue(e *sql.Expr, p place) (*expr.Expr, error) {
 	if kind == logical.Scalar {
 		columns = r.ids()
 		k.use(columns[0])
-		if value := onlyConstant(r.node, columns[0]); value != nil && !k.wall[columns[0]] {
+		if value := onlyConstant(r.node, columns[0]); value != nil {
 			return value, nil
 		}
 	}

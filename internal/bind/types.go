@@ -13,7 +13,7 @@ import (
 )
 
 // typeKinds holds every spelling of a type. An unsigned type is the next signed
-// one, and a timestamp with a zone is its time in UTC.
+// one.
 var typeKinds = func() map[string]types.Kind {
 	kinds := map[string]types.Kind{"TIMESTAMP WITH TIME ZONE": types.Timestamp}
 	for kind, names := range map[types.Kind]string{
@@ -32,7 +32,7 @@ var typeKinds = func() map[string]types.Kind {
 		types.Date:        "DATE",
 		types.Time:        "TIME",
 		types.Timestamp:   "TIMESTAMP DATETIME TIMESTAMP_US TIMESTAMPTZ",
-		types.TimestampNS: "TIMESTAMP_NS",
+		types.TimestampNS: "TIMESTAMP_NS TIMESTAMPTZ_NS",
 		types.Interval:    "INTERVAL",
 	} {
 		for name := range strings.FieldsSeq(names) {
@@ -59,6 +59,9 @@ func resolveType(t *sql.TypeName) (types.Type, error) {
 			return types.Type{}, fault.New(fault.Type, "DECIMAL takes 1 to %d digits, and a scale of at most that many", maxDigits).At(t.Offset)
 		}
 		return types.DecimalOf(precision, scale), nil
+	case isZoned(t.Name):
+		plain, err := resolveType(&sql.TypeName{Name: types.Of(kind).String(), Args: args, Offset: t.Offset})
+		return plain.WithZone(types.UnsetZone), err
 	case len(args) == 0, len(args) == 1 && kind == types.Varchar, len(args) == 1 && kind == types.Timestamp && args[0] == 6:
 		return types.Of(kind), nil
 	case len(args) == 1 && kind == types.Timestamp && args[0] == 9:
@@ -80,4 +83,8 @@ func typesOption(v vec.Value, offset int) (_ vec.Value, err error) {
 		return vec.NullOf(t), err
 	})
 	return v, err
+}
+
+func isZoned(name string) bool {
+	return strings.HasPrefix(name, "TIMESTAMPTZ") || name == "TIMESTAMP WITH TIME ZONE"
 }

@@ -119,7 +119,6 @@ func (k *block) unnestValue(e *sql.Expr, p place) (*expr.Expr, unnesting, error)
 	i := k.unnests.Add(list)
 	if u.depth = left; i == len(k.unnested) {
 		k.unnested = append(k.unnested, k.New("unnest("+list.Format(k.Label)+")", list.Type.ElemType()))
-		k.setWall(len(k.Columns)-1, k.isWall(list))
 	}
 	return at(k.Col(k.unnested[i]), e.Offset), u, nil
 }

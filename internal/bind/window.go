@@ -24,6 +24,7 @@ var windowFunctions = []windowFunction{
 	logical.PercentRank: {0, 0, types.Double},
 	logical.CumeDist:    {0, 0, types.Double},
 	logical.Ntile:       {1, 1, types.BigInt},
+	logical.Allocate:    {2, 2, types.Null},
 	logical.Lag:         {1, 3, types.Null},
 	logical.Lead:        {1, 3, types.Null},
 	logical.FirstValue:  {1, 1, types.Null},
@@ -40,7 +41,7 @@ type windowCall struct {
 	partition   []*expr.Expr
 	sort        []orderKey
 	frame       logical.Frame
-	limits      [2]*expr.Expr // under RANGE, the ordering value at the frame's start and end
+	limits      [2]*expr.Expr // under RANGE, the ordering value at the frame's start and end; else distances that vary
 }
 
 func (w *windowCall) clone() *windowCall {
@@ -163,7 +164,6 @@ func (k *block) addWindow(w *windowCall, t types.Type) *expr.Expr {
 		name = w.fn.Name
 	}
 	w.id = k.New(name+"("+seq.Join(w.args, logical.Labels(k.Label).Expr)+") OVER", t)
-	k.setWall(w.id, len(w.args) > 0 && holdsMoments(t) && k.isWall(w.args[0]))
 	if w.kind >= logical.RowNumber && w.kind <= logical.DenseRank {
 		k.Columns[w.id].Most = logical.MostRows
 	}
@@ -188,6 +188,10 @@ func (k *block) windowArguments(w *windowCall, e *sql.Expr, p place) (t types.Ty
 	switch w.kind {
 	case logical.Ntile:
 		count = 0
+	case logical.Allocate:
+		if total, weight := w.args[0].Type, w.args[1].Type; !total.IsNumber() || total.IsFloat() || !weight.IsNumber() {
+			return t, fault.New(fault.Type, "allocate takes a DECIMAL or an integer, and a number, not %s and %s; cast the total to the scale that the parts should have", total, weight).At(e.Offset)
+		}
 	case logical.NthValue:
 		count = 1
 	case logical.Lag, logical.Lead:
@@ -232,67 +236,7 @@ func (k *block) over(w *windowCall, e *sql.Expr, p place) error {
 	if w.sort, err = k.orderKeys(spec.OrderBy, p); err != nil || spec.Frame == nil || !w.kind.UsesFrame() {
 		return err
 	}
-	w.frame.Range = spec.Frame.Range
-	for i, written := range []sql.Bound{spec.Frame.Start, spec.Frame.End} {
-		bound := []*logical.Bound{&w.frame.Start, &w.frame.End}[i]
-		if bound.Kind = logical.BoundKind(written.Kind); written.Distance == nil {
-			continue
-		}
-		distance, err := k.frameDistance(written.Distance, p, w.frame.Range)
-		if err != nil {
-			return err
-		}
-		if !w.frame.Range {
-			bound.Rows = distance.Int.Int64()
-		} else if w.limits[i], err = k.rangeLimit(w, bound.Kind, distance, written.Distance.Offset); err != nil {
-			return err
-		}
-	}
-	return w.unifyLimits(spec.Frame.Offset)
-}
-
-func (k *block) frameDistance(e *sql.Expr, p place, isRange bool) (vec.Value, error) {
-	v, err := k.constantIn(e, p, "the distance of a frame")
-	if err == nil && !isRange {
-		v, err = expr.Convert(v, bigint)
-	} else if err == nil && v.Type == varchar {
-		v, err = expr.Convert(v, types.Of(types.Interval))
-	}
-	switch {
-	case err != nil:
-	case !v.Type.IsNumber() && v.Type.Kind != types.Interval:
-		err = fault.New(fault.Type, "the distance of a frame is a number or an INTERVAL, not %s", v.Type)
-	case v.Null || v.Compare(vec.Value{Type: v.Type}) < 0 || v.Float != v.Float:
-		err = fault.New(fault.Value, "the distance of a frame cannot be negative, NULL or NaN")
-	}
-	return v, fault.Locate(err, e.Offset)
-}
-
-// rangeLimit is the ordering value moved to one end of the frame.
-func (k *block) rangeLimit(w *windowCall, kind logical.BoundKind, distance vec.Value, offset int) (*expr.Expr, error) {
-	if len(w.sort) != 1 {
-		return nil, fault.New(fault.Syntax, "a RANGE frame with a distance needs exactly one ORDER BY key").At(offset)
-	}
-	op := "+"
-	if (kind == logical.Preceding) != w.sort[0].desc {
-		op = "-"
-	}
-	return k.call(op, offset, w.sort[0].expr, expr.Const(distance))
-}
-
-// unifyLimits gives the ordering and its limits one type: a DATE less an
-// INTERVAL is a TIMESTAMP.
-func (w *windowCall) unifyLimits(offset int) error {
-	inUse := seq.Keep([]**expr.Expr{&w.limits[0], &w.limits[1]}, func(e **expr.Expr) bool { return *e != nil })
-	if inUse == nil {
-		return nil
-	}
-	inUse = append(inUse, &w.sort[0].expr)
-	unified, err := expr.Unify(offset, seq.Map(inUse, func(e **expr.Expr) *expr.Expr { return *e })...)
-	for i, e := range unified {
-		*inUse[i] = e
-	}
-	return fault.Locate(err, offset)
+	return k.frame(w, spec.Frame, p)
 }
 
 // buildWindows stacks one node for each way of partitioning and ordering.

@@ -48,7 +48,7 @@ func arithmetic(op simd.Operator) func(*Site) (*Expr, error) {
 		case len(s.Args) == 1 && op == simd.Plus && (t.IsNumber() || t.Kind == types.Interval):
 			return s.Args[0], nil
 		case !t.IsNumber():
-			return s.Resolve(temporalOperators()[s.Name]...)
+			return s.temporalArithmetic()
 		case len(s.Args) == 1 && t.IsFloat():
 			return s.ApplyAs(t, t, &negateFloat)
 		case len(s.Args) == 1:
@@ -170,7 +170,7 @@ func bindDivide(s *Site) (*Expr, error) {
 	case t.IsFloat():
 		return s.ApplyAs(double, double, &floatDivide)
 	}
-	return s.Resolve(temporalOperators()[s.Name]...)
+	return s.temporalArithmetic()
 }
 
 func divideExactly(c *Invocation) {

@@ -23,8 +23,8 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 	switch {
 	case e.Type == t:
 		return e, nil
-	case e.Type.Kind == types.Null && e.fails: // its errors must still be raised
-		return apply("cast", offset, t, &Function{Run: func(c *Invocation) { c.Out = c.Buf.Flatten(c.Buf.Inner().Nulls(t, c.N)) }}, e)
+	case e.Type.Kind == types.Null && (e.fails || e.volatile): // it must still be computed
+		return apply("cast", offset, t, &Function{Run: (*Invocation).Nulls}, e)
 	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
 	case e.Type.IsJSON() || t.IsJSON():
@@ -33,6 +33,8 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return apply("cast", offset, t, new(FloorMicroseconds()), e)
 	case t.IsNested():
 		return castNested(e, t, lenient, offset)
+	case e.Type.IsZoned() != t.IsZoned() && (hasRules(e.Type) || hasRules(t)) && e.Type.IsTemporal() && t.IsTemporal():
+		return castThroughWall(e, t, lenient, offset)
 	}
 	fn := conversion(e.Type, t)
 	if fn.Run == nil {
@@ -253,6 +255,8 @@ func floatToExact(c *Invocation) {
 func betweenTimes(from, to types.Kind) Function {
 	source, target := calendar.TicksPerDay[from], calendar.TicksPerDay[to]
 	switch {
+	case from == to: // only the zone differs
+		return Function{Cheap: true, Run: (*Invocation).Pass, Bounds: func(r []vec.Bounds) vec.Bounds { return r[0] }}
 	case from == types.TimestampNS && to == types.Time:
 		return MapInts(func(x int64) int64 { return calendar.FloorMod(calendar.FloorDiv(x, 1000), calendar.MicrosPerDay) })
 	case from == types.Timestamp && to == types.Time:

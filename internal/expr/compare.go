@@ -48,7 +48,10 @@ func (s *Site) makeComparable() (err error) {
 	if err != nil {
 		return err
 	}
-	if s.Args = args; s.constantsAdopt() {
+	if s.Args = args; hasRules(t) {
+		return s.compareInstants(t)
+	}
+	if s.constantsAdopt() {
 		return nil
 	}
 	for i, a := range args {

@@ -124,6 +124,7 @@ func (c *Invocation) finish() *vec.Vector {
 	return &c.result
 }
 
+
 // Type is that of the result.
 func (c *Invocation) Type() types.Type { return c.e.Type }
 
@@ -153,6 +154,9 @@ func (c *Invocation) Periods() []vec.Period { return Start[vec.Period](c, vec.Pe
 
 // Bools starts a result of booleans.
 func (c *Invocation) Bools() []bool { return vec.Cast[bool](Start[int8](c, vec.I8)) }
+
+// Nulls starts a result for a kernel that makes every row NULL.
+func (c *Invocation) Nulls() { c.Out = c.Buf.Flatten(c.Buf.Inner().Nulls(c.e.Type, c.N)) }
 
 // Pass makes the first argument the result.
 func (c *Invocation) Pass() { c.Out = c.Args[0].Vector }

@@ -58,6 +58,7 @@ func (s *Site) ApplyBody(t types.Type, fn Function, body *Expr, params ...*Expr)
 		return Col(firstCaptured+k, e.Type)
 	})
 	fn.SeesNulls, fn.Fails, fn.Volatile = true, fn.Fails || body.fails, body.volatile
+	fn.Counts = (&Program{exprs: []*Expr{body}}).Counts()
 	return s.Apply(t, &fn)
 }
 

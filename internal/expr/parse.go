@@ -15,6 +15,9 @@ import (
 // fromText returns the cast from VARCHAR, which ignores surrounding space.
 func fromText(to types.Type) Function {
 	reason := "the text is not a valid " + to.String() + "; try_cast gives NULL instead"
+	if to.IsZoned() {
+		return Parser((*Invocation).Ints, reason, func(s string) (int64, bool) { return parseInstant(s, to) })
+	}
 	switch to.Kind {
 	case types.Boolean:
 		return Parser((*Invocation).Bools, reason, parseBoolean)

@@ -38,6 +38,18 @@ func Compile(env *flow.Env, in flow.Info, exprs ...*Expr) (*Program, error) {
 	return p, nil
 }
 
+// Counts reports whether the results depend on the rows before. The program must
+// then be given each row once, in order, by one worker at a time.
+func (p *Program) Counts() (counts bool) {
+	for _, e := range p.exprs {
+		e.Walk(func(e *Expr) bool {
+			counts = counts || e.volatile && e.fn.Counts
+			return e.volatile
+		})
+	}
+	return counts
+}
+
 // Domains returns what is guaranteed of each expression's results.
 func (p *Program) Domains() []flow.Domain { return p.domains }
 
@@ -121,6 +133,9 @@ var ErrTooWide = errors.New("a batch makes too much text")
 
 // Splitting is Evaluator for a caller that heeds ErrTooWide.
 func (p *Program) Splitting() *Evaluator {
+	if p.Counts() {
+		return p.Evaluator()
+	}
 	const least, most, perShare = 256 << 10, 16 << 20, 32
 	room := p.env.Mem.Share() / int64(perShare*p.env.Pool.Threads())
 	return &Evaluator{prog: p, textLimit: int(max(least, min(room, most)))}

@@ -32,6 +32,7 @@ type Function struct {
 	Lenient   bool // a failure gives NULL, not an error
 	Cheap     bool // no slower than looking the result up in a table
 	Volatile  bool // two calls with the same arguments may differ, as those of random() do
+	Counts bool // it is Volatile, and its results follow from how many rows it has seen
 }
 
 type kinds = []types.Kind
@@ -101,7 +102,9 @@ func (sig Signature) convert(args []*Expr, offset int) (out []*Expr, err error) 
 	for i, k := range sig.Params {
 		if out[i].Type.Kind == types.TimestampNS && k == types.Timestamp {
 			// A cast rounds, which could move the instant into the next day.
-			out[i], err = apply("floor_microseconds", offset, types.Of(k), new(FloorMicroseconds()), out[i])
+			if out[i], err = coerce(out[i], types.Of(types.TimestampNS), offset); err == nil {
+				out[i], err = apply("floor_microseconds", offset, types.Of(k), new(FloorMicroseconds()), out[i])
+			}
 		} else {
 			out[i], err = coerce(out[i], types.Of(k), offset)
 		}

@@ -51,7 +51,7 @@ func Common(a, b types.Type) (types.Type, bool) {
 	case b.IsNumber():
 		return b, true
 	case b.Kind == types.Timestamp || b.Kind == types.TimestampNS:
-		return b, a.Kind == types.Date || a.Kind == types.Timestamp
+		return b.WithZone(max(a.Zone(), b.Zone())), a.Kind == types.Date || a.Kind == types.Timestamp || a.Kind == b.Kind
 	}
 	return types.Type{}, false
 }

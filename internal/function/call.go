@@ -45,7 +45,7 @@ func (s *site) call(name string, args ...*expr.Expr) (*expr.Expr, error) {
 	for base.under != nil {
 		base = base.under
 	}
-	return base.Call(name, s.Offset, args...)
+	return base.In(s.registry.settings).Call(name, s.Offset, args...)
 }
 
 // Call applies a scalar function, or an operator as expr.Call spells it.

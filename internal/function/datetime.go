@@ -36,7 +36,7 @@ func (r *Registry) addDates() {
 }
 
 // otherParts are those that date_part takes beside the units.
-var otherParts = []string{"epoch", "julian", "nanosecond"}
+var otherParts = []string{"epoch", "julian", "nanosecond", "timezone", "timezone_hour", "timezone_minute"}
 
 func bindDatePart(s *site) (*expr.Expr, error) {
 	if name := strings.ToLower(s.Args[0].Value.Text); s.Args[0].IsText() && slices.Contains(otherParts, name) {

@@ -24,8 +24,6 @@ func (r *Registry) addEpochs() {
 	r.fixed("make_timestamp_ms,epoch_ms", "(n BIGINT) TIMESTAMP", "the time n milliseconds into 1970", times(1000))
 	r.fixed("make_timestamp", "(n BIGINT) TIMESTAMP", "the time n microseconds into 1970", same)
 	r.fixed("make_timestamp_ns", "(n BIGINT) TIMESTAMP_NS", "the time n nanoseconds into 1970", same)
-	r.fixed("to_timestamp", "(seconds BIGINT) TIMESTAMP", "the time that many seconds into 1970", times(calendar.MicrosPerSecond))
-	r.fixed("to_timestamp", "(seconds DOUBLE) TIMESTAMP", "the time that many seconds into 1970", expr.Unary(readFloats, (*call).Ints, expr.OutOfRange, secondsToMicros))
 	r.fixed("make_date", "(year BIGINT, month BIGINT, day BIGINT) DATE", "the date with those parts", maker(true, false))
 	r.fixed("make_date", "(n BIGINT) DATE", "the date n days into 1970", expr.Unary(readInts, (*call).Ints, expr.OutOfRange, daysToDate))
 	r.fixed("make_time", "(hour BIGINT, minute BIGINT, second DOUBLE) TIME", "the time with those parts", maker(false, true))

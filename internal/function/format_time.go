@@ -7,6 +7,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 func (r *Registry) addTimeFormats() {
@@ -26,7 +27,21 @@ func bindStrftime(s *site) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Resolve(formatting(l, types.Varchar)...)
+	t := s.Args[0].Type
+	if t.Zone() <= types.UnsetZone {
+		return s.Resolve(formatting(l, types.Varchar)...)
+	}
+	return s.Apply(varchar, expr.Clocked(t.Zone(), func(clock *zone.Clock) expr.Function {
+		return expr.Function{Run: func(c *call) {
+			x, heap, perSecond := c.Args[0].Ints(), c.Texts(), expr.PerSecond(t)
+			for _, i := range c.Rows() {
+				second := calendar.FloorDiv(x.At(i), perSecond)
+				offset := clock.Offset(second)
+				nanos := calendar.FloorMod(second+offset, textconv.SecondsPerDay)*1e9 + calendar.FloorMod(x.At(i), perSecond)*(1e9/perSecond)
+				heap = c.Put(i, l.FormatIn(heap, calendar.FloorDiv(second+offset, textconv.SecondsPerDay), nanos, clock.Location.String(), offset))
+			}
+		}}
+	}))
 }
 
 func (s *site) layout() (textconv.Layout, error) {
@@ -77,9 +92,12 @@ func bindStrptime(lenient bool) binder {
 		if slices.Contains(slices.Concat(layouts...), textconv.Directive{Verb: 'n'}) {
 			result, unit = types.Of(types.TimestampNS), 1
 		}
+		if slices.ContainsFunc(slices.Concat(layouts...), givesZone) {
+			result = result.WithZone(s.registry.Zone())
+		}
 		fn := expr.Parser((*call).Ints, "the text does not fit the format; try_strptime gives NULL instead", func(text string) (int64, bool) {
 			for _, l := range layouts {
-				if t, ok := l.Parse(text, unit); ok {
+				if t, ok := parseIn(l, text, unit, result.Zone()); ok {
 					return t, true
 				}
 			}
@@ -89,3 +107,26 @@ func bindStrptime(lenient bool) binder {
 		return s.Apply(result, &fn)
 	}
 }
+
+// parseIn reads a time by the clock of zone z, unless the layout gives an offset, or ends with a zone's name.
+func parseIn(l textconv.Layout, text string, unit int64, z types.Zone) (int64, bool) {
+	t, ok := l.Parse(text, unit)
+	if z == types.NoZone {
+		return t, ok
+	}
+	clock := zone.Clock{Zone: zone.Of(z)}
+	if n := len(l); !ok && n > 0 && l[n-1].Verb == 'Z' {
+		var named bool
+		if text, clock, named = expr.CutZone(text); named {
+			t, ok = l[:n-1].Parse(text, unit)
+		}
+	} else if slices.ContainsFunc(l, givesZone) {
+		return t, ok
+	}
+	if !ok {
+		return 0, false
+	}
+	return clock.Instant(t, 1e9/unit)
+}
+
+func givesZone(d textconv.Directive) bool { return d.Verb == 'z' || d.Verb == 'Z' }

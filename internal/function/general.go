@@ -30,7 +30,7 @@ func bindError(s *site) (*expr.Expr, error) {
 	}
 	return s.Apply(types.Of(types.Null), &expr.Function{Fails: true, Bare: true, Run: func(c *call) {
 		messages := c.Args[0].Texts()
-		c.Out = c.Buf.Flatten(c.Buf.Inner().Nulls(c.Type(), c.N))
+		c.Nulls()
 		for _, i := range c.Rows() {
 			c.Fail(i, messages.At(i))
 		}

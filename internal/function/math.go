@@ -24,6 +24,7 @@ func (r *Registry) addMath() {
 	r.bound("floor", "(x NUMBER) NUMBER", "the whole number at or below x", rounding(expr.Down))
 	r.bound("ceil,ceiling", "(x NUMBER) NUMBER", "the whole number at or above x", rounding(expr.Up))
 	r.bound("width_bucket", "(x NUMBER, low NUMBER, high NUMBER, n BIGINT) BIGINT", "which of n equal buckets holds x: 0 below low, n + 1 from high on", bindWidthBucket)
+	r.bound("equi_width_bins", "(low NUMBER, high NUMBER, n BIGINT, round BOOLEAN) NUMBER[]", "the upper ends of n equal bins, for histogram; or of about n at round numbers", bindBins)
 	r.fixed("sqrt", "(x DOUBLE) DOUBLE", "the square root", ofDouble(math.Sqrt))
 	r.fixed("cbrt", "(x DOUBLE) DOUBLE", "the cube root", ofDouble(dmath.Cbrt))
 	r.fixed("exp", "(x DOUBLE) DOUBLE", "e to the power x", ofDouble(dmath.Exp))

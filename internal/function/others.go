@@ -13,10 +13,11 @@ func (r *Registry) addAggregates() {
 func (r *Registry) addWindows() {
 	r.add(Window, "row_number", "() BIGINT", "the row's place in its partition, from 1")
 	r.add(Window, "rank", "() BIGINT", "the place of the first row that ties with this one")
-	r.add(Window, "dense_rank", "() BIGINT", "the rank, without gaps after ties")
+	r.add(Window, "dense_rank,rank_dense", "() BIGINT", "the rank, without gaps after ties")
 	r.add(Window, "percent_rank", "() DOUBLE", "(rank - 1) / (rows - 1)")
 	r.add(Window, "cume_dist", "() DOUBLE", "the share of the rows that come before this one or tie with it")
 	r.add(Window, "ntile", "(n BIGINT) BIGINT", "which of n nearly equal parts of the partition holds the row")
+	r.add(Window, "allocate", "(total DECIMAL, weight NUMBER) DECIMAL", "the row's part of the partition's total, by weight; the parts add up to it exactly")
 	r.add(Window, "lag", "(x T, [n BIGINT], [default T]) T", "x in the row n before")
 	r.add(Window, "lead", "(x T, [n BIGINT], [default T]) T", "x in the row n after")
 	r.add(Window, "first_value", "(x T) T", "x in the frame's first row")
@@ -25,14 +26,12 @@ func (r *Registry) addWindows() {
 }
 
 func (r *Registry) addPlanned() {
-	r.add(Planned, "now,get_current_timestamp,current_timestamp,localtimestamp", "() TIMESTAMP", "the time at which the statement began")
-	r.add(Planned, "today,current_date", "() DATE", "the day on which the statement began")
-	r.add(Planned, "current_time,localtime", "() TIME", "the time of day at which the statement began")
 	r.add(Planned, "nextval", "(sequence VARCHAR) BIGINT", "the next number of a sequence")
 	r.add(Planned, "grouping", "(key ANY, ...) BIGINT", "a bit for each key, set where the grouping set lacks it")
 	r.add(Planned, "unnest", "(list T[]) T", "a row for each element")
 	r.add(Planned, "range", "([start T], stop T, [step T]) T[]", "the values from start up to, but without, stop")
 	r.add(Planned, "generate_series", "([start T], stop T, [step T]) T[]", "the values from start up to and with stop")
+	r.add(Planned, "regexp_split_to_table", "(s VARCHAR, pattern VARCHAR) VARCHAR", "a row for each part of s between matches")
 	r.add(Planned, "percentile_cont", "(fraction DOUBLE) DOUBLE", "quantile_cont, of the key in WITHIN GROUP (ORDER BY key)")
 	r.add(Planned, "percentile_disc", "(fraction DOUBLE) T", "quantile_disc, of the key in WITHIN GROUP (ORDER BY key)")
 }

@@ -52,10 +52,11 @@ type Entry struct {
 
 // Registry finds functions by their lower-case names. It is immutable.
 type Registry struct {
-	under   *Registry // has the names that this one does not
-	entries []*Entry
-	byName  map[string][]*Entry
-	family  string // of the entries being added
+	under    *Registry // has the names that this one does not
+	entries  []*Entry
+	byName   map[string][]*Entry
+	settings Settings
+	family   string // of the entries being added
 }
 
 // Builtins returns the built-in functions.
@@ -82,11 +83,13 @@ func build() *Registry {
 		{"formatting", r.addReadable},
 		{"encoding", r.addEncodings},
 		{"regular expression", r.addRegexps},
+		{"time zone", r.addZones},
 		{"time", r.addDates},
 		{"time", r.addEpochs},
 		{"time", r.addIntervals},
 		{"time", r.addTimeFormats},
-		{"time", r.addZones},
+		{"time", r.addClocks},
+		{"random", r.addRandom},
 		{"aggregate", r.addAggregates},
 		{"list", r.addLists},
 		{"list", r.addListOrders},
@@ -105,7 +108,7 @@ func build() *Registry {
 
 // With returns r with more functions laid over it. They hide all of r's of the same names.
 func (r *Registry) With(entries ...*Entry) *Registry {
-	over := &Registry{under: r, byName: map[string][]*Entry{}}
+	over := &Registry{under: r, settings: r.settings, byName: map[string][]*Entry{}}
 	for _, e := range entries {
 		over.insert(e)
 	}

@@ -1,6 +1,8 @@
 package function
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/sumac/sumac/internal/expr"
@@ -11,6 +13,7 @@ import (
 func (r *Registry) addSplits() {
 	r.bound("string_split,str_split,string_to_array,split", "(s VARCHAR, separator VARCHAR) VARCHAR[]", "the parts of s between separators, or its characters if the separator is empty", bindSplit)
 	r.bound("parse_path", "(path VARCHAR, [separator VARCHAR]) VARCHAR[]", "the names in a path, after its root if it has one", bindParsePath)
+	r.bound("path_join", "(path VARCHAR, ...) VARCHAR", "the parts joined by /, with . and .. resolved", bindPathJoin)
 	r.fixed("parse_dirname", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path's top folder", expr.Cuts(topFolder))
 	r.fixed("parse_dirpath", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path without its last name", expr.Cuts(folderOf))
 	r.fixed("parse_filename", "(path VARCHAR, [separator VARCHAR]) VARCHAR", "the path's last name", expr.Cuts(func(a *row) string { return fileOf(a.S[0], slashes(a, 1), false) }))
@@ -158,4 +161,30 @@ func fileOf(path, separators string, bare bool) string {
 		return name[:dot]
 	}
 	return name
+}
+
+func bindPathJoin(s *site) (*expr.Expr, error) {
+	if err := s.texts(); err != nil {
+		return nil, err
+	}
+	return s.Apply(varchar, &expr.Function{Fails: true, Run: func(c *call) {
+		heap, parts := c.Texts(), make([]string, len(c.Args))
+		for _, i := range c.Rows() {
+			for k := range parts {
+				parts[k] = c.Args[k].Texts().At(i)
+			}
+			if slices.ContainsFunc(parts[1:], func(p string) bool { return path.IsAbs(p) || strings.Contains(p, "://") }) {
+				c.Fail(i, "only the first part may be absolute")
+				continue
+			}
+			if scheme, rest, isURL := strings.Cut(parts[0], "://"); isURL {
+				heap, parts[0] = append(append(heap, scheme...), "://"...), rest
+			}
+			heap = append(heap, path.Clean(path.Join(parts...))...)
+			if strings.HasSuffix(parts[len(parts)-1], "/") && heap[len(heap)-1] != '/' {
+				heap = append(heap, '/')
+			}
+			heap = c.Put(i, heap)
+		}
+	}})
 }

@@ -52,8 +52,11 @@ func (l Labels) WindowCall(c WindowCall) string {
 	unit := "ROWS"
 	if c.Frame.Range {
 		unit = "RANGE"
+	} else if c.Frame.Groups {
+		unit = "GROUPS"
 	}
-	return fmt.Sprintf("%s %s %s TO %s", s, unit, l.bound(c.Frame.Start), l.bound(c.Frame.End))
+	excluded := [...]string{ExcludeRow: "CURRENT", ExcludeGroup: "GROUP", ExcludeTies: "TIES"}[c.Frame.Exclude]
+	return fmt.Sprintf("%s %s %s TO %s%s", s, unit, l.bound(c.Frame.Start), l.bound(c.Frame.End), Clause(" EXCLUDE ", excluded))
 }
 
 func (l Labels) bound(b Bound) string {

@@ -28,6 +28,7 @@ const (
 	PercentRank
 	CumeDist
 	Ntile      // buckets
+	Allocate   // total, weight
 	Lag        // value, offset, default of the value's type
 	Lead       // as Lag
 	FirstValue // value
@@ -48,8 +49,22 @@ type WindowCall struct {
 // RANGE from UnboundedPreceding to CurrentRow.
 type Frame struct {
 	Range      bool // bounds count in values of the ordering rather than in rows
+	Groups     bool // or in sets of equal rows
+	Varies     bool // a distance is not a constant
 	Start, End Bound
+	Exclude    Exclusion
 }
+
+// Exclusion is what a frame leaves out.
+type Exclusion uint8
+
+// The exclusions.
+const (
+	ExcludeNone  Exclusion = iota
+	ExcludeRow             // the current one
+	ExcludeGroup           // that and the rows equal to it
+	ExcludeTies            // only those
+)
 
 // BoundKind says where a frame starts or ends.
 type BoundKind uint8
@@ -66,10 +81,11 @@ const (
 // Bound is one end of a frame. Only Preceding and Following use its numbers.
 type Bound struct {
 	Kind BoundKind
-	Rows int64 // ROWS: the distance, not negative
+	Rows int64 // ROWS and GROUPS: the distance, not negative
 	// Column, under RANGE, is the input column holding each row's ordering
 	// value already moved by the distance, with direction applied. It has the
-	// type of the single OrderBy column. Otherwise it is None.
+	// type of the single OrderBy column. Under ROWS and GROUPS it holds a distance that
+	// varies, as a BIGINT that is neither negative nor NULL. Otherwise it is None.
 	Column int
 }
 
@@ -77,12 +93,15 @@ type Bound struct {
 var DefaultFrame = Frame{Range: true, Start: Bound{Kind: UnboundedPreceding, Column: None}, End: Bound{Kind: CurrentRow, Column: None}}
 
 var windowNames = [...]string{
-	RowNumber: "row_number", Rank: "rank", DenseRank: "dense_rank", PercentRank: "percent_rank", CumeDist: "cume_dist", Ntile: "ntile",
+	RowNumber: "row_number", Rank: "rank", DenseRank: "dense_rank", PercentRank: "percent_rank", CumeDist: "cume_dist", Ntile: "ntile", Allocate: "allocate",
 	Lag: "lag", Lead: "lead", FirstValue: "first_value", LastValue: "last_value", NthValue: "nth_value",
 }
 
 // WindowNamed returns WindowAggregate for any name that is not that of a window function.
 func WindowNamed(name string) WindowKind {
+	if name == "rank_dense" {
+		return DenseRank
+	}
 	return WindowKind(max(0, slices.Index(windowNames[:], name)))
 }
 
@@ -97,7 +116,7 @@ func (c WindowCall) SeesTies() bool {
 	case Rank, DenseRank, PercentRank, CumeDist:
 		return false
 	case WindowAggregate:
-		return !c.Frame.Range || c.FollowsPosition()
+		return !c.Frame.Range && !c.Frame.Groups || c.FollowsPosition()
 	}
 	return true
 }

@@ -155,7 +155,7 @@ func (s *statement) enter(tx *store.Tx) {
 // start gives an attempt at a command its snapshot and, if it changes anything, its transaction.
 func (s *statement) start(command sql.Command) error {
 	switch command.(type) {
-	case *sql.Query, *sql.Explain, *sql.Copy:
+	case *sql.Query, *sql.Explain, *sql.Copy, *sql.Setting:
 		return s.read()
 	case *sql.Vacuum:
 		if s.within != nil {

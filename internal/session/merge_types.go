@@ -22,6 +22,13 @@ const setTypes = "make the parts again with one type for it, through the types o
 
 func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decimal }
 
+// alike reports whether two types have the same states. States are made in UTC, where an
+// instant is its wall time, and the first release called both TIMESTAMP.
+func alike(a, b types.Type) bool {
+	plain := func(t types.Type) types.Type { return t.WithZone(types.NoZone) }
+	return a.WithLeaves(plain) == b.WithLeaves(plain)
+}
+
 // widenColumns returns the first part's columns, with those that the query uses
 // widened to hold the values of every part. Only widening that changes no value
 // is allowed: from all NULL, and among integers and decimals.
@@ -47,7 +54,7 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 			}
 			whole := &columns[i]
 			a, b := whole.Type.Type, c.Type.Type
-			if a != b && a.Kind != types.Null && b.Kind != types.Null && (!isExact(a) || !isExact(b)) {
+			if !alike(a, b) && a.Kind != types.Null && b.Kind != types.Null && (!isExact(a) || !isExact(b)) {
 				return nil, refuse("it is %s here, but %s in the parts before; %s", b, a, setTypes)
 			}
 			whole.Type.Type, whole.Used = typed.Common(a, b), true
@@ -103,7 +110,7 @@ func relate(own, whole *split) (agg.Origin, error) {
 		}
 	}
 	for c, f := range own.source.Schema() {
-		if name := strings.ToLower(f.Name); own.used[c] && typs[name] != f.Type {
+		if name := strings.ToLower(f.Name); own.used[c] && !alike(typs[name], f.Type) {
 			r.changed[name] = f
 		}
 	}
@@ -194,7 +201,7 @@ func (r *relation) fits(a, b int) bool {
 		r.origin.Tens[b] = int(to.Scale - from.Scale)
 		return true
 	}
-	return from == to
+	return alike(from, to)
 }
 
 // match pairs keys and calls, and reports whether it could.

@@ -20,6 +20,7 @@ type Session struct {
 	engine    *Engine
 	functions *function.Registry
 	remembered
+	settings settings
 }
 
 // NewSession returns a session with the default settings.

@@ -97,7 +97,11 @@ func (c splitCatalog) Run(*logical.Plan) ([][]vec.Value, error) {
 // split plans q, over standIn unless that is nil.
 func (s *statement) split(q *sql.Query, standIn format.Source, now time.Time) (*split, error) {
 	sp := &split{used: map[int]bool{}}
-	bound, err := bind.Bind(q, splitCatalog{s, sp, standIn}, s.session.functions, now)
+	functions := s.functionsAt(now)
+	if functions.Zone() != types.UnsetZone {
+		return nil, fault.New(fault.Unsupported, "partial states do not record a session's zone; RESET TimeZone, and write AT TIME ZONE in the query")
+	}
+	bound, err := bind.Bind(q, splitCatalog{s, sp, standIn}, functions)
 	if err != nil {
 		return nil, err
 	}

@@ -158,6 +158,8 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 		s.schema = []types.Field{{Name: "plan", Type: types.Of(types.Varchar)}}
 		s.rows = textRows(s.env, lines)
 		return err
+	case *bind.Setting:
+		return s.set(b)
 	case *bind.Copy:
 		return s.copyTo(b)
 	}
@@ -165,7 +167,7 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 }
 
 func (s *statement) bind(command sql.Command, now time.Time) (bind.Statement, error) {
-	return bind.Bind(command, s, s.session.functions, now)
+	return bind.Bind(command, s, s.functionsAt(now))
 }
 
 func textRows(env *flow.Env, lines []string) flow.Stream {

@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/matview"
 	"github.com/sumac/sumac/internal/seq"
@@ -108,7 +109,7 @@ func (s *statement) define(query string, now time.Time) (*matview.Definition, er
 	if err != nil {
 		return nil, err
 	}
-	bound, err := bind.Bind(q, tablesOnly{s}, s.engine.catalog.Functions, now)
+	bound, err := bind.Bind(q, tablesOnly{s}, s.engine.catalog.Functions.In(function.Settings{Now: now}))
 	if e, ok := errors.AsType[*fault.Error](err); ok {
 		unplaced := *e // its place is in another text
 		unplaced.Offset = 0

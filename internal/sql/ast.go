@@ -310,11 +310,12 @@ type Window struct {
 	Frame       *Frame
 }
 
-// Frame is a ROWS or RANGE clause.
+// Frame is a ROWS, RANGE or GROUPS clause.
 type Frame struct {
-	Range      bool
-	Offset     int
-	Start, End Bound
+	Range, Groups bool
+	Exclude       int // a place in exclusions
+	Offset        int
+	Start, End    Bound
 }
 
 // BoundKind says where a frame starts or ends.

@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // call reads name(...) with all its clauses. The standard's special forms,
 // such as EXTRACT(x FROM y), become plain calls.
@@ -29,7 +32,10 @@ func (p *parser) call() *Expr {
 		p.arguments(e)
 	}
 	p.expect(")")
-	p.callClauses(e.Call)
+	if p.callClauses(e.Call); name == "regexp_split_to_table" {
+		e.Text = "regexp_split_to_array"
+		return p.function("unnest", id.Offset, e)
+	}
 	return e
 }
 
@@ -84,6 +90,13 @@ func (p *parser) arguments(e *Expr) {
 	}
 	e.Call.Distinct = !p.accept("ALL") && p.accept("DISTINCT")
 	p.node(e, p.callArguments(e)...)
+	if e.Text == "overlay" && len(e.Args) == 1 && p.accept("PLACING") {
+		p.node(e, p.expr())
+		p.expect("FROM")
+		if p.node(e, p.expr()); p.accept("FOR") {
+			p.node(e, p.expr())
+		}
+	}
 	if e.Text == "substring" && len(e.Args) == 1 {
 		if p.accept("FROM") {
 			p.node(e, p.expr())
@@ -162,8 +175,7 @@ func (p *parser) window() *Window {
 	if p.accept("ORDER", "BY") {
 		w.OrderBy = commas(p, p.order)
 	}
-	p.refuse("a frame of ", "GROUPS")
-	if p.is(0, "ROWS", "RANGE") {
+	if p.is(0, "ROWS", "RANGE", "GROUPS") {
 		w.Frame = p.frame()
 	}
 	p.expect(")")
@@ -172,7 +184,8 @@ func (p *parser) window() *Window {
 
 func (p *parser) frame() *Frame {
 	f := &Frame{Offset: p.offset(), End: Bound{Kind: CurrentRow}}
-	f.Range = p.keyword() == "RANGE"
+	unit := p.keyword()
+	f.Range, f.Groups = unit == "RANGE", unit == "GROUPS"
 	between := p.accept("BETWEEN")
 	f.Start = p.bound()
 	if between {
@@ -182,8 +195,10 @@ func (p *parser) frame() *Frame {
 	if f.Start.Kind == UnboundedFollowing || f.End.Kind == UnboundedPreceding || f.Start.Kind > f.End.Kind {
 		p.syntax(f.Offset, "this frame ends before it starts")
 	}
-	if !p.accept("EXCLUDE", "NO", "OTHERS") {
-		p.refuse("a frame with ", "EXCLUDE")
+	if p.accept("EXCLUDE") {
+		if f.Exclude = slices.IndexFunc(exclusions, func(words string) bool { return p.accept(strings.Fields(words)...) }); f.Exclude < 0 {
+			p.unexpected("CURRENT ROW, GROUP, TIES or NO OTHERS")
+		}
 	}
 	return f
 }
@@ -205,3 +220,5 @@ func (p *parser) bound() Bound {
 	}
 	return b
 }
+
+var exclusions = []string{"NO OTHERS", "CURRENT ROW", "GROUP", "TIES"}

@@ -19,6 +19,7 @@ const (
 	precMultiply
 	precPower
 	precZone
+	precCollate
 )
 
 var precedences = map[string]int{
@@ -29,12 +30,12 @@ var precedences = map[string]int{
 	"NOT": precMatch, "BETWEEN": precMatch, "IN": precMatch, "LIKE": precMatch, "ILIKE": precMatch,
 	"SIMILAR": precMatch, "GLOB": precMatch,
 	"||": precOther, "&": precOther, "|": precOther, "<<": precOther, ">>": precOther, "->": precOther, "->>": precOther,
-	"~~": precOther, "!~~": precOther, "~~*": precOther, "!~~*": precOther,
+	"~~~": precOther, "^@": precOther, "~~": precOther, "!~~": precOther, "~~*": precOther, "!~~*": precOther,
 	"~": precOther, "!~": precOther, "~*": precOther, "!~*": precOther,
 	"+": precAdd, "-": precAdd,
 	"*": precMultiply, "/": precMultiply, "//": precMultiply, "%": precMultiply,
 	"^": precPower, "**": precPower,
-	"AT": precZone, "COLLATE": precZone,
+	"AT": precZone, "COLLATE": precCollate,
 }
 
 // keyword reads one token, in upper case.
@@ -77,10 +78,10 @@ func (p *parser) binary(least int) *Expr {
 		op, offset := strings.ToUpper(p.spelling(0)), p.offset()
 		prec := precedences[op]
 		if prec < least || op == "AT" && !p.is(1, "TIME") ||
-			op == "NOT" && !p.is(1, "BETWEEN", "IN", "LIKE", "ILIKE", "SIMILAR", "NULL") {
+			op == "NOT" && !p.is(1, "BETWEEN", "IN", "LIKE", "ILIKE", "SIMILAR", "GLOB", "NULL") {
 			return left
 		}
-		p.refuse("the operator ", "COLLATE", "GLOB", "SIMILAR TO", "NOT SIMILAR TO", "->", "->>")
+		p.refuse("the operator ", "->", "->>")
 		switch prec {
 		case precOr, precAnd:
 			p.next()
@@ -97,6 +98,9 @@ func (p *parser) binary(least int) *Expr {
 			left = p.comparison(left)
 		case precMatch:
 			left = p.match(left)
+		case precCollate:
+			p.next()
+			left = p.collate(left, offset)
 		case precZone:
 			p.expect("AT", "TIME", "ZONE")
 			left = p.function("timezone", offset, p.unary(), left)
@@ -185,6 +189,13 @@ func (p *parser) match(left *Expr) *Expr {
 		return p.operator("IS NOT NULL", offset, left)
 	case p.accept("IN"):
 		return p.negated(not, p.in(left, offset))
+	case p.accept("GLOB"):
+		return p.negated(not, p.operator("~~~", offset, left, p.binary(precOther)))
+	case p.accept("SIMILAR"):
+		p.expect("TO")
+		e := p.function("regexp_full_match", offset, left, p.binary(precOther))
+		p.refuse("SIMILAR TO with ", "ESCAPE")
+		return p.negated(not, e)
 	case p.accept("BETWEEN"):
 		p.refuse("BETWEEN ", "SYMMETRIC")
 		low := p.binary(precOther)

@@ -181,11 +181,15 @@ func (p *printer) window(w *Window) {
 		unit := "ROWS"
 		if f.Range {
 			unit = "RANGE"
+		} else if f.Groups {
+			unit = "GROUPS"
 		}
 		p.text(space(), unit, " BETWEEN ")
 		p.bound(f.Start)
 		p.text(" AND ")
-		p.bound(f.End)
+		if p.bound(f.End); f.Exclude > 0 {
+			p.text(" EXCLUDE ", exclusions[f.Exclude])
+		}
 	}
 	p.text(")")
 }

@@ -17,7 +17,7 @@ func (p *parser) command() Command {
 		return c
 	}
 	p.refuse("", "SAVEPOINT", "RELEASE",
-		"SET", "RESET", "PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
+		"PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
 		"ANALYZE", "CHECKPOINT", "EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE")
 	switch {
 	case p.accept("EXPLAIN"):
@@ -42,6 +42,8 @@ func (p *parser) command() Command {
 		return &Vacuum{}
 	case p.accept("DROP"):
 		return p.drop()
+	case p.is(0, "SET", "RESET"):
+		return p.setting(p.keyword() == "RESET")
 	case p.accept("COPY"):
 		return p.copy()
 	case !p.at("(") && !p.is(0, queryWords...):

@@ -36,12 +36,13 @@ const (
 	Spaced
 	// Reversible is a date with a short year that could also have that first.
 	Reversible
+	// Zoned is a time with an offset from UTC.
+	Zoned
 
 	slashed
 	letterT
 	noSeconds
 	halfDay
-	zoned
 	paddedPart // a day or month has a leading zero
 	shortPart  // or has one digit
 	paddedHour
@@ -53,7 +54,7 @@ const (
 // whose traits have the given union and intersection. Offsets from UTC aside,
 // it never says so wrongly.
 func OneSpelling(some, all Traits) bool {
-	const uniform = Timed | Dotted | ShortYear | YearLast | slashed | letterT | noSeconds | halfDay | zoned
+	const uniform = Timed | Dotted | ShortYear | YearLast | slashed | letterT | noSeconds | halfDay | Zoned
 	both := func(t Traits) bool { return some&t == t }
 	return (some^all)&uniform == 0 && some&(NamedMonth|Spaced|freehand) == 0 && !both(paddedPart|shortPart) && !both(paddedHour|shortHour)
 }
@@ -108,7 +109,7 @@ func (m *Moment) Parse(text string, order Order) bool {
 			m.Traits |= freehand
 		}
 		m.Seconds -= s.Offset()
-		m.Traits |= zoned
+		m.Traits |= Zoned
 	}
 	return s.Done()
 }
@@ -144,7 +145,7 @@ func (m *Moment) parseStandard(text string) bool {
 		rest, ok = s.Rest, ok && !s.Bad
 	}
 	if rest == "Z" {
-		rest, m.Traits = "", m.Traits|zoned
+		rest, m.Traits = "", m.Traits|Zoned
 	}
 	return ok && rest == "" && hour < 24 && minute < 60 && second < 60
 }

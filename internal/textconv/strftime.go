@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 // Directive is one step of a format: a % specifier, or else literal text.
@@ -68,6 +69,11 @@ func appendDigits(dst []byte, x int64, width int) []byte {
 
 // Format appends the time that is nanos into the given day.
 func (l Layout) Format(dst []byte, days, nanos int64) []byte {
+	return l.FormatIn(dst, days, nanos, "", 0)
+}
+
+// FormatIn is Format for a wall time in the named zone, which is offset seconds ahead of UTC.
+func (l Layout) FormatIn(dst []byte, days, nanos int64, name string, offset int64) []byte {
 	year, month, day := calendar.Civil(days)
 	seconds := nanos / 1e9
 	for _, d := range l {
@@ -85,8 +91,10 @@ func (l Layout) Format(dst []byte, days, nanos int64) []byte {
 		case 'p':
 			text = [...]string{"AM", "PM"}[seconds/(12*3600)%2]
 		case 'z':
-			text = "+00"
+			dst = zone.AppendOffset(dst, offset)
+			continue
 		case 'Z':
+			dst = append(dst, name...)
 			continue
 		case 'Y':
 			x, width = year, 4

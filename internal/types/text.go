@@ -80,6 +80,12 @@ func (p *parser) parse(depth int) (t Type) {
 				t = JSONOf(content[0].Type)
 			}
 		}
+	case zonedNames[TimestampNS]:
+		t = Type{Kind: TimestampNS, zone: UnsetZone}
+	case "TIMESTAMP":
+		if t = Of(Timestamp); p.accept(strings.TrimPrefix(zonedNames[Timestamp], word)) {
+			t = TimestampTZ()
+		}
 	case "TUPLE":
 		t = StructOf(p.members(depth, false))
 	case "MAP":

@@ -46,6 +46,7 @@ type Type struct {
 	Kind             Kind
 	Precision, Scale uint8 // of a Decimal
 	json             bool  // of a Varchar
+	zone             Zone  // of a Timestamp or a TimestampNS
 	// The types inside a nested type are interned, which is what keeps == exact.
 	inner *nested
 }
@@ -77,6 +78,9 @@ func (t Type) IsTemporal() bool { return Date <= t.Kind && t.Kind <= Interval }
 func (t Type) String() string {
 	if t.json {
 		return t.jsonString()
+	}
+	if t.IsZoned() {
+		return zonedNames[t.Kind]
 	}
 	switch t.Kind {
 	case Decimal:

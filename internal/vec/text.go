@@ -10,6 +10,7 @@ import (
 
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/wide"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 // AppendText appends the text form of row i, with no quoting; NULL is "NULL".
@@ -35,9 +36,9 @@ func AppendText(dst []byte, v *Vector, i int) []byte {
 	case types.Time:
 		return appendClock(dst, uint64(v.Int64(i)), 1e6)
 	case types.Timestamp:
-		return appendTimestamp(dst, v.Int64(i), 1e6)
+		return appendTimestamp(dst, v.Int64(i), 1e6, v.Type.Zone())
 	case types.TimestampNS:
-		return appendTimestamp(dst, v.Int64(i), 1e9)
+		return appendTimestamp(dst, v.Int64(i), 1e9, v.Type.Zone())
 	case types.Interval:
 		return appendPeriod(dst, v.Period(i))
 	case types.List:
@@ -139,13 +140,17 @@ func appendClock(dst []byte, ticks, perSecond uint64) []byte {
 	return dst
 }
 
-func appendTimestamp(dst []byte, ticks, perSecond int64) []byte {
-	perDay := 86400 * perSecond
-	days, rest := ticks/perDay, ticks%perDay
-	if rest < 0 {
-		days, rest = days-1, rest+perDay
+func appendTimestamp(dst []byte, ticks, perSecond int64, z types.Zone) []byte {
+	perDay, offset := 86400*perSecond, int64(0)
+	if z > types.UnsetZone {
+		offset = (&zone.Clock{Zone: zone.Of(z)}).Offset(ticks/perSecond + ticks%perSecond>>63)
 	}
-	return appendClock(append(appendDate(dst, days), ' '), uint64(rest), uint64(perSecond))
+	rest := ticks%perDay + offset*perSecond + 2*perDay // which is not negative
+	dst = appendDate(dst, ticks/perDay+rest/perDay-2)
+	if dst = appendClock(append(dst, ' '), uint64(rest%perDay), uint64(perSecond)); z > types.UnsetZone {
+		dst = zone.AppendOffset(dst, offset)
+	}
+	return dst
 }
 
 func appendPeriod(dst []byte, p Period) []byte {

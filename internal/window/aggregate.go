@@ -28,16 +28,18 @@ type aggregate struct {
 func newAggregate(env *flow.Env, n *physical.Window, call *logical.WindowCall) *aggregate {
 	f := &aggregate{framer: framer{call: call, order: n.OrderBy}}
 	in := newIntake(env, n.Input.Types(), call, false)
-	subtracts := in.set.Subtracts() && (!call.Distinct || tallies(call)) && !f.whole()
+	// The methods that slide take each frame to be one stretch, near the one before.
+	slides := !f.whole() && call.Frame.Exclude == logical.ExcludeNone
+	subtracts := in.set.Subtracts() && (!call.Distinct || tallies(call)) && slides && (!call.Frame.Varies || call.Distinct)
 	if call.Distinct && !subtracts {
 		in = newIntake(env, n.Input.Types(), call, true)
 	}
 	name := call.Func.Name
 	switch {
-	case f.whole():
+	case !slides:
 	case subtracts:
 		f.method = newSliding(in)
-	case (name == "min" || name == "max") && len(call.Func.Params) == 0:
+	case (name == "min" || name == "max") && len(call.Func.Params) == 0 && !call.Frame.Varies:
 		f.method = &extreme{call: call}
 	case !call.Distinct:
 		f.method = newQuantiles(env, call)
@@ -61,6 +63,9 @@ func (f *aggregate) compute(r *stretch) (*vec.Vector, error) {
 	frames, err := f.find(r)
 	if err != nil {
 		return nil, err
+	}
+	if cuts := f.exclude(r, frames); cuts != nil {
+		return f.method.(*general).overCuts(cuts)
 	}
 	f.which = vec.Resize(f.which, len(frames))
 	last, previous := uint32(0), frames[0]

@@ -76,6 +76,8 @@ func NewEvaluator(env *flow.Env, n *physical.Window) *Evaluator {
 			f = newAggregate(env, n, call)
 		case logical.Lag, logical.Lead, logical.FirstValue, logical.LastValue, logical.NthValue:
 			f = newOffset(env, n, call)
+		case logical.Allocate:
+			f = &allocation{call: call}
 		default:
 			f = &ranking{call: call}
 		}

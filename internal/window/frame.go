@@ -11,25 +11,27 @@ import (
 
 // A frame is the rows of a sheet from lo up to hi. Neither end usually moves back
 // from one row to the next, but a month before March 31 can precede a month
-// before March 30.
+// before March 30, and a distance may vary.
 type frame struct{ lo, hi uint32 }
 
 // framer finds the frames of one call.
 type framer struct {
-	call   *logical.WindowCall
-	order  []logical.SortKey
-	codec  *key.Codec // of the ordering, for bounds by value
-	keys   key.Keys
-	enc    encoder
-	edge   []uint32
-	frames []frame
+	call     *logical.WindowCall
+	order    []logical.SortKey
+	codec    *key.Codec // of the ordering, for bounds by value
+	keys     key.Keys
+	enc      encoder
+	edge     []uint32
+	frames   []frame
+	cuts     []cut
+	distance [2]vec.Buffer
 }
 
 // whole reports whether every frame is all of its partition.
 func (f *framer) whole() bool {
 	fr := f.call.Frame
 	allPeers := fr.Range && len(f.order) == 0
-	return allPeers || fr.Start.Kind == logical.UnboundedPreceding && fr.End.Kind == logical.UnboundedFollowing
+	return fr.Exclude == logical.ExcludeNone && (allPeers || fr.Start.Kind == logical.UnboundedPreceding && fr.End.Kind == logical.UnboundedFollowing)
 }
 
 func byValue(fr logical.Frame, b logical.Bound) bool {
@@ -95,6 +97,8 @@ func (f *framer) findEdge(r *stretch, b logical.Bound, past uint32) error {
 		for i, q := range r.peerSets() {
 			edge[i] = r.peers[q+past]
 		}
+	case f.call.Frame.Groups || b.Column != logical.None:
+		f.count(r, b, int64(past))
 	default:
 		at := int64(r.lo) + int64(past)
 		if distance := min(b.Rows, int64(r.Len())); b.Kind == logical.Preceding {
@@ -107,6 +111,49 @@ func (f *framer) findEdge(r *stretch, b logical.Bound, past uint32) error {
 		}
 	}
 	return nil
+}
+
+// count is findEdge for a distance in sets of peers, or one that varies.
+func (f *framer) count(r *stretch, b logical.Bound, past int64) {
+	distances, direction := []int64{b.Rows}, int64(b.Kind)-int64(logical.CurrentRow)
+	if b.Column != logical.None {
+		distances = vec.Data[int64](f.distance[1].Convert(f.distance[0].Slice(r.cols[b.Column], r.lo, r.hi), vec.I64))
+	}
+	for i, p := range r.partitions() {
+		step, at := direction*min(distances[min(i, len(distances)-1)], int64(r.Len()))+past, int64(r.lo+i)
+		if f.call.Frame.Groups {
+			at = int64(r.peers[min(max(int64(r.peerSets()[i])+step, 0), int64(len(r.peers)-1))])
+		} else {
+			at += step
+		}
+		f.edge[i] = uint32(min(max(at, int64(r.parts[p])), int64(r.parts[p+1])))
+	}
+}
+
+// A cut is what an exclusion leaves of a frame: the rows before those left out,
+// the current row if it stays among them, and the rows after. Any may be empty.
+type cut [3]frame
+
+// exclude returns what is left of each row's frame, or nil if the call excludes nothing.
+func (f *framer) exclude(r *stretch, frames []frame) []cut {
+	how := f.call.Frame.Exclude
+	if how == logical.ExcludeNone {
+		return nil
+	}
+	f.cuts = vec.Resize(f.cuts, len(frames))
+	for i, fr := range frames {
+		row := uint32(r.lo + i)
+		hole, kept := frame{row, row + 1}, frame{}
+		if how != logical.ExcludeRow {
+			hole = frame{r.peers[r.peerSets()[i]], r.peers[r.peerSets()[i]+1]}
+		}
+		if how == logical.ExcludeTies && fr.lo <= row && row < fr.hi {
+			kept = frame{row, row + 1}
+		}
+		within := func(at uint32) uint32 { return min(max(at, fr.lo), fr.hi) }
+		f.cuts[i] = cut{{fr.lo, within(hole.lo)}, kept, {within(hole.hi), fr.hi}}
+	}
+	return f.cuts
 }
 
 // search finds the first row of each partition whose key compares to the row's

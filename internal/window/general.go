@@ -29,6 +29,7 @@ type general struct {
 	results *vec.Column
 	spare   *vec.Column
 	last    frame // of the last of the results, if there are any
+	cuts    []cut
 	slice   vec.Buffer
 	ids     [2]uint32
 }
@@ -65,37 +66,56 @@ func (m *general) over(frames []frame) (*vec.Vector, error) {
 		rest = frames[1:]
 	}
 	m.last = frames[len(frames)-1]
-	for len(rest) > 0 {
+	m.cuts = m.cuts[:0]
+	for _, fr := range rest {
+		m.cuts = append(m.cuts, cut{fr})
+	}
+	return m.extend(m.cuts)
+}
+
+// overCuts is over for frames with rows left out.
+func (m *general) overCuts(cuts []cut) (*vec.Vector, error) {
+	m.results.Reset()
+	return m.extend(cuts)
+}
+
+// extend appends the values of cuts to the results, and returns those.
+func (m *general) extend(cuts []cut) (*vec.Vector, error) {
+	for len(cuts) > 0 {
 		n := 0
-		for rows := 0; n < len(rest) && (rows < heldRows || !m.holds); n++ {
-			rows += int(rest[n].hi - rest[n].lo)
+		for rows := 0; n < len(cuts) && (rows < heldRows || !m.holds); n++ {
+			for _, fr := range cuts[n] {
+				rows += int(fr.hi - fr.lo)
+			}
 		}
-		if err := m.aggregate(rest[:n]); err != nil {
+		if err := m.aggregate(cuts[:n]); err != nil {
 			return nil, err
 		}
-		rest = rest[n:]
+		cuts = cuts[n:]
 	}
 	return m.results.Vector(), nil
 }
 
-// aggregate appends the values of frames to the results.
-func (m *general) aggregate(frames []frame) error {
+// aggregate is extend for as many as one table takes at once.
+func (m *general) aggregate(cuts []cut) error {
 	t := m.table
 	t.Reset()
-	if err := t.Grow(len(frames)); err != nil {
+	if err := t.Grow(len(cuts)); err != nil {
 		return err
 	}
-	for i, fr := range frames {
-		if m.holds || !m.slides || fr.hi-fr.lo < treeFrom {
-			m.in.add(fr.lo, fr.hi, uint32(i))
-		} else if err := m.climb(fr, uint32(i)); err != nil {
-			return err
+	for i := range cuts {
+		for _, fr := range cuts[i] {
+			if m.holds || !m.slides || fr.hi-fr.lo < treeFrom {
+				m.in.add(fr.lo, fr.hi, uint32(i))
+			} else if err := m.climb(fr, uint32(i)); err != nil {
+				return err
+			}
 		}
 	}
 	if err := cmp.Or(m.in.flush(), t.Seal()); err != nil {
 		return err
 	}
-	values, err := t.Finish(0, len(frames))
+	values, err := t.Finish(0, len(cuts))
 	if err != nil {
 		return err
 	}

@@ -121,12 +121,14 @@ func (f *offset) compute(r *stretch) (*vec.Vector, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch f.call.Kind {
-	case logical.FirstValue:
+	switch cuts := f.exclude(r, frames); {
+	case cuts != nil:
+		f.pickFromCuts(r, cuts)
+	case f.call.Kind == logical.FirstValue:
 		for i, fr := range frames {
 			f.rows[i] = f.step(fr.lo, 1, fr, noRow)
 		}
-	case logical.LastValue:
+	case f.call.Kind == logical.LastValue:
 		for i, fr := range frames {
 			f.rows[i] = f.step(fr.hi, -1, fr, noRow)
 		}
@@ -139,6 +141,37 @@ func (f *offset) compute(r *stretch) (*vec.Vector, error) {
 		}
 	}
 	return f.picker.pick(r.cols[f.call.Args[0]], f.rows), nil
+}
+
+// size is how many counted rows a frame has.
+func (f *offset) size(fr frame) int64 {
+	if !f.skips {
+		return int64(fr.hi - fr.lo)
+	}
+	lo, _ := slices.BinarySearch(f.counted, fr.lo)
+	hi, _ := slices.BinarySearch(f.counted, fr.hi)
+	return int64(hi - lo)
+}
+
+func (f *offset) pickFromCuts(r *stretch, cuts []cut) {
+	var counts []int64
+	var valid vec.Mask
+	if f.call.Kind == logical.NthValue {
+		counts, valid = f.counts(r)
+	}
+	for i, c := range cuts {
+		n := int64(1)
+		if f.call.Kind == logical.LastValue {
+			n = f.size(c[0]) + f.size(c[1]) + f.size(c[2])
+		} else if counts != nil {
+			n = counts[i]
+		}
+		f.rows[i] = noRow
+		for k := 0; k < len(c) && n > 0 && valid.Has(i); k++ {
+			f.rows[i] = f.step(c[k].lo, n, c[k], noRow)
+			n -= f.size(c[k])
+		}
+	}
 }
 
 func (f *offset) shift(r *stretch) (*vec.Vector, error) {

@@ -12,6 +12,8 @@
 //	quantiles and mad  a counted set of the ranks of the frame's values
 //	other small states a tree of states over blocks of rows
 //	the rest           each distinct frame is aggregated afresh
+//
+// With an exclusion only the last two apply, and with a distance that varies, the last three.
 package window
 
 import (

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/sumac/sumac/internal/types"
 )
 
 // data is the IANA time zone database, which is in the public domain, as the Go
@@ -21,11 +23,10 @@ import (
 //go:embed zoneinfo.zip
 var data string
 
-// ID stands for a zone within one run of the program. None is below FirstID.
-type ID = uint16
+// ID stands for a zone within one run of the program.
+type ID = types.Zone
 
-// FirstID leaves the lower numbers to package types.
-const FirstID ID = 2
+const firstID = types.UnsetZone + 1
 
 type directory struct {
 	names []string
@@ -38,7 +39,7 @@ var zones = sync.OnceValue(func() *directory {
 	mustRead(err)
 	d := &directory{ids: map[string]ID{}}
 	for i, f := range archive.File {
-		d.names, d.ids[strings.ToLower(f.Name)] = append(d.names, f.Name), FirstID+ID(i)
+		d.names, d.ids[strings.ToLower(f.Name)] = append(d.names, f.Name), firstID+ID(i)
 		d.rules = append(d.rules, sync.OnceValue(func() *Zone {
 			file, err := fs.ReadFile(archive, f.Name)
 			mustRead(err)
@@ -68,12 +69,12 @@ func Find(name string) (ID, bool) {
 	return id, ok
 }
 
-// Of returns a zone's rules: UTC's for a number below FirstID.
+// Of returns a zone's rules: UTC's if there is no zone, or none has been chosen.
 func Of(id ID) *Zone {
-	if id < FirstID {
+	if id < firstID {
 		return utc
 	}
-	return zones().rules[id-FirstID]()
+	return zones().rules[id-firstID]()
 }
 
 var utc = &Zone{Location: time.UTC, starts: []int64{math.MinInt64, math.MaxInt64}, offsets: []int32{0}}
@@ -146,4 +147,31 @@ func (c *Clock) WallOffset(second int64) int64 {
 		return before
 	}
 	return after
+}
+
+// Wall returns the wall time at an instant, both in units of which a second has
+// perSecond, and whether it is in range.
+func (c *Clock) Wall(t, perSecond int64) (int64, bool) {
+	return moved(t, perSecond*c.Offset(seconds(t, perSecond)))
+}
+
+// Instant is the reverse of Wall, by the rule of WallOffset.
+func (c *Clock) Instant(wall, perSecond int64) (int64, bool) {
+	return moved(wall, -perSecond*c.WallOffset(seconds(wall, perSecond)))
+}
+
+func seconds(t, perSecond int64) int64 { return t/perSecond + t%perSecond>>63 }
+
+func moved(t, by int64) (int64, bool) { return t + by, t+by < t == (by < 0) }
+
+// AppendOffset writes an offset in seconds as +02, -03:30 or -04:56:02.
+func AppendOffset(dst []byte, offset int64) []byte {
+	sign := byte('+')
+	if offset < 0 {
+		sign, offset = '-', -offset
+	}
+	for unit := int64(3600); unit == 3600 || offset > 0; unit, offset, sign = max(1, unit/60), offset%unit, ':' {
+		dst = append(dst, sign, byte('0'+offset/unit/10), byte('0'+offset/unit%10))
+	}
+	return dst
 }

@@ -64,7 +64,7 @@ func (c *Catalog) Bind(text string) (bind.Statement, error) {
 	if err != nil || len(script) == 0 {
 		return nil, err
 	}
-	return bind.Bind(script[0].Command, names{c}, function.Builtins(), time.Unix(0, 0))
+	return bind.Bind(script[0].Command, names{c}, function.Builtins().In(function.Settings{Now: time.Unix(0, 0)}))
 }
 
 type names struct{ *Catalog }

@@ -138,6 +138,7 @@ func Project(env *flow.Env, in flow.Stream, exprs []*expr.Expr) (flow.Stream, er
 	if err != nil {
 		return nil, err
 	}
+	in = inTurn(in, program)
 	info := in.Info()
 	info.Types, info.Domains = seq.Map(exprs, func(e *expr.Expr) types.Type { return e.Type }), program.Domains()
 	return Map(env, in, info, func() (Step, func()) {
@@ -152,6 +153,7 @@ func Filter(env *flow.Env, in flow.Stream, cond *expr.Expr) (flow.Stream, error)
 	if err != nil {
 		return nil, err
 	}
+	in = inTurn(in, program)
 	return Map(env, in, in.Info(), func() (Step, func()) {
 		ev := program.Splitting()
 		var s Selector

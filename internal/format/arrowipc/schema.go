@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 const (
@@ -111,6 +112,9 @@ func (l *leaf) setType(t arrow.DataType, extension string) bool {
 		if l.unit = toMicros[t.TimeUnit()]; kind == types.Timestamp && t.TimeUnit() == arrow.Nanosecond {
 			l.Type.Kind, l.unit = types.TimestampNS, typed.Unit{}
 		}
+		if stamp, ok := t.(*arrow.TimestampType); ok && stamp.TimeZone != "" {
+			l.Type = l.Type.WithZone(types.UnsetZone)
+		}
 	}
 	return ok
 }
@@ -150,6 +154,10 @@ func arrowField(name string, t types.Type) arrow.Field {
 		f.Type = arrow.MapOfFields(key, arrowField("value", t.ValueType()))
 	case types.Struct:
 		f.Type = arrow.StructOf(Schema(typed.Named(t.Fields()), nil).Fields()...)
+	case types.Timestamp, types.TimestampNS:
+		if t.IsZoned() {
+			f.Type = &arrow.TimestampType{Unit: f.Type.(*arrow.TimestampType).Unit, TimeZone: zone.Of(t.Zone()).Location.String()}
+		}
 	case types.UUID:
 		f.Metadata = arrow.NewMetadata([]string{ipc.ExtensionTypeKeyName, ipc.ExtensionMetadataKeyName}, []string{uuidName, ""})
 	}

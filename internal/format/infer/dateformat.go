@@ -57,6 +57,9 @@ func NewDateFormat(format string) (*DateFormat, error) {
 	if find("n") >= 0 {
 		traits |= textconv.Precise
 	}
+	if find("zZ") >= 0 {
+		traits |= textconv.Zoned
+	}
 	return &DateFormat{
 		format: parsed, traits: traits, shortYear: find("y") >= 0,
 		ordered: min(day, month) >= 0 && year > max(day, month), monthFirst: month < day,

@@ -213,11 +213,15 @@ func Text() Reading { return Reading{Type: types.Of(types.Varchar)} }
 
 // dateType returns the type of a column of dates, or what makes it text.
 func (e *Evidence) dateType() (types.Type, Witness) {
+	zone := types.NoZone
+	if e.traits&textconv.Zoned != 0 {
+		zone = types.UnsetZone
+	}
 	switch {
 	case e.traits&textconv.Precise != 0:
-		return types.Of(types.TimestampNS), e.distant
+		return types.Of(types.TimestampNS).WithZone(zone), e.distant
 	case e.traits&textconv.Timed != 0:
-		return types.Of(types.Timestamp), Witness{}
+		return types.Of(types.Timestamp).WithZone(zone), Witness{}
 	}
 	return types.Of(types.Date), Witness{}
 }

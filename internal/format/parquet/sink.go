@@ -190,6 +190,9 @@ func element(name string, t types.Type) pq.SchemaElement {
 			w.physical, w.length = pq.Int64, 0
 		}
 	}
+	if t.IsZoned() {
+		w.logical = &pq.TimestampType{Unit: w.logical.(*pq.TimestampType).Unit, IsAdjustedToUTC: true}
+	}
 	e.Type, e.LogicalType.Value = thrift.New(w.physical), w.logical
 	e.TypeLength = thrift.Null[int32]{V: w.length, Valid: w.length > 0}
 	return e

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 // formulaSigns make a spreadsheet evaluate the cell that they start. Some
@@ -64,6 +65,9 @@ func (q *quoting) appendValue(dst []byte, cell *[]byte, v *vec.Vector, i int) []
 			perDay, nanos = 1000*perDay, 1
 		}
 		x := v.Int128(i).Int64()
+		if z := v.Type.Zone(); z > types.UnsetZone {
+			x, _ = (&zone.Clock{Zone: zone.Of(z)}).Wall(x, 1e9/nanos)
+		}
 		days := calendar.FloorDiv(x, perDay)
 		text = d.Timestamp(text, days, (x-days*perDay)*nanos)
 	default:

@@ -192,8 +192,10 @@ func Common(a, b types.Type) types.Type {
 		return t.Kind == types.Date || t.Kind == types.Timestamp || t.Kind == types.TimestampNS
 	}
 	switch {
-	case a == b, a.Kind == types.Null, a.IsInteger() && b.IsInteger(), isMoment(a) && isMoment(b):
+	case a == b, a.Kind == types.Null, a.IsInteger() && b.IsInteger():
 		return b
+	case isMoment(a) && isMoment(b):
+		return b.WithZone(max(a.Zone(), b.Zone()))
 	case a.IsNested() && a.Kind == b.Kind:
 		return commonNested(a, b)
 	case a.Kind == types.Blob || b.Kind == types.Blob:

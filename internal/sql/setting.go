@@ -1,0 +1,44 @@
+package sql
+
+import "strings"
+
+// Setting is SET name = value, or with no value, RESET name.
+type Setting struct {
+	Name  Ident // in lower case
+	Value *Expr
+}
+
+func (*Setting) command() {}
+
+// setting reads what follows SET or RESET.
+func (p *parser) setting(reset bool) *Setting {
+	p.refuse("SET ", "GLOBAL", "LOCAL")
+	p.accept("SESSION")
+	s := &Setting{Name: Ident{Text: "timezone", Offset: p.offset()}}
+	spaced := p.accept("TIME", "ZONE")
+	if !spaced {
+		s.Name.Text = strings.ToLower(p.label().Text)
+	}
+	if reset {
+		return s
+	}
+	if !spaced && !p.accept("TO") {
+		p.expect("=")
+	}
+	if !p.accept("DEFAULT") {
+		s.Value = p.expr()
+	}
+	return s
+}
+
+// Collate is the Text of the Operator whose operands are text and the name of a collation, as a String in lower case.
+const Collate = "COLLATE"
+
+func (p *parser) collate(text *Expr, offset int) *Expr {
+	name := &Expr{Kind: String, Offset: p.offset(), Text: p.label().Text}
+	for p.accept(".") {
+		name.Text += "." + p.label().Text
+	}
+	name.Text = strings.ToLower(name.Text)
+	return p.operator(Collate, offset, text, name)
+}
