@@ -226,6 +226,6 @@ func (s *statement) closeRunners() {
 
 func (s *statement) release() {
 	s.abandon()
-	s.Scope.Close()
+	s.Close()
 	s.env.Mem.Close()
 }

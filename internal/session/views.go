@@ -251,14 +251,13 @@ func (u *upkeep) combine(rows format.Source, groups [][]vec.Value, how combinati
 	edits.Does[sql.DoUpdate], edits.Does[sql.DoInsert], edits.Does[sql.DoDelete] = true, how == adding, how == subtracting
 	info, set := in.Info(), u.view.Set(u.env)
 	info.Types, info.Domains = append(slices.Clip(info.Types), bigint, bigint), nil
-	in = stream.Map(u.env, in, info, func() (stream.Step, func()) {
-		c := &combiner{upkeep: u, how: how, set: set, sums: set.NewTable()}
-		c.matcher = matcher{table: states, env: u.env, indexes: []int{0}, keys: info.Rows, columns: []int{keys}}
-		return c.step, func() {
-			c.matcher.close()
-			c.sums.Free()
-		}
+	in, err = u.withPartners(in, info, &partners{table: states, columns: []int{keys}}, []int{0}, func(m *matcher) (stream.Step, func()) {
+		c := &combiner{upkeep: u, how: how, matcher: m, set: set, sums: set.NewTable()}
+		return c.step, c.sums.Free
 	})
+	if err != nil {
+		return err
+	}
 	_, _, err = u.apply(states, edits, in, false)
 	return err
 }
@@ -267,11 +266,10 @@ func (u *upkeep) combine(rows format.Source, groups [][]vec.Value, how combinati
 type combiner struct {
 	*upkeep
 	how     combination
-	matcher matcher
+	matcher *matcher
 	set     *agg.Set
 	sums    *agg.Table
 
-	compactor       vec.Compactor
 	states, actions vec.Buffer
 	sel             vec.Mask
 	out             vec.Batch
@@ -280,10 +278,7 @@ type combiner struct {
 var errViewDamaged = fault.New(fault.Input, "its states do not match its table; make it again with CREATE OR REPLACE MATERIALIZED VIEW")
 
 func (c *combiner) step(b *vec.Batch) (*vec.Batch, error) {
-	if b = c.compactor.Compact(b); b.Len == 0 {
-		return nil, nil
-	}
-	partners, err := c.matcher.match(b, true)
+	partners, err := c.matcher.match(b)
 	if err != nil {
 		return nil, err
 	}
@@ -374,21 +369,21 @@ func (s *statement) checkView(v matview.View) error {
 		return err
 	}
 	var groups atomic.Int64
-	in = stream.Map(s.env, in, in.Info(), func() (stream.Step, func()) {
-		m := &matcher{table: v.States, env: s.env, indexes: []int{0}, keys: flow.Unknown, columns: []int{v.Keys()}}
-		var compactor vec.Compactor
+	in, err = s.withPartners(in, in.Info(), &partners{table: v.States, columns: []int{v.Keys()}}, []int{0}, func(m *matcher) (stream.Step, func()) {
 		return func(b *vec.Batch) (*vec.Batch, error) {
-			b = compactor.Compact(b)
 			groups.Add(int64(b.Len))
-			partners, err := m.match(b, true)
+			partners, err := m.match(b)
 			for i := 0; i < b.Len && err == nil; i++ {
 				if held := &partners[1]; held.IsNull(i) || !bytes.Equal(held.Bytes(i), b.Cols[v.Keys()].Bytes(i)) {
 					err = errViewDamaged
 				}
 			}
 			return nil, err
-		}, m.close
+		}, func() {}
 	})
+	if err != nil {
+		return err
+	}
 	defer in.Close()
 	if err := flow.Drain(s.env, in, func(int, *vec.Batch) error { return nil }); err != nil || groups.Load() == v.States.Rows() {
 		return err

@@ -9,12 +9,10 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
-	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -161,114 +159,4 @@ func (s *statement) act(table *store.Table, e bind.Edits, action sql.Action, in 
 		return s.tx.Update(s.env, table, e.Updated, s.columnsOf(in, append(seq.Pick(e.Values, e.Updated), e.ID)), e.Repeated)
 	}
 	return s.tx.Insert(s.env, table.Name, s.columnsOf(in, e.Values))
-}
-
-// A matcher finds the rows of a table that have the keys of a batch. It belongs to one worker.
-type matcher struct {
-	table   *store.Table
-	env     *flow.Env
-	indexes []int
-	keys    int64 // about how many will be looked for
-	columns []int // to fetch
-
-	finders []*store.Finder
-	reader  format.RowReader
-	ids     []int64
-	other   []int64
-	found   vec.Mask
-	out     []vec.Vector
-}
-
-// match takes a batch without a selection, whose first columns are the table's. It returns
-// the id of each row's partner and then that row's columns, all NULL where there is none.
-func (m *matcher) match(b *vec.Batch, nullsMatch bool) ([]vec.Vector, error) {
-	m.ids, m.other, m.out = vec.Resize(m.ids, b.Len), vec.Resize(m.other, b.Len), m.out[:0]
-	found, some := m.found.Fill(b.Len, false), int64(store.Absent)
-	for i, index := range m.indexes {
-		if i == len(m.finders) {
-			finder, err := m.table.Finder(index, m.keys, nullsMatch)
-			if err != nil {
-				return nil, err
-			}
-			m.finders = append(m.finders, finder)
-		}
-		if err := m.finders[i].Find(seq.Pick(b.Cols, m.table.Indexes[index].Columns), m.other); err != nil {
-			return nil, err
-		}
-		for row, id := range m.other {
-			if id != store.Absent && !found.Has(row) {
-				m.ids[row], some = id, id
-				found.Set(row)
-			}
-		}
-	}
-	for row := range m.ids {
-		if !found.Has(row) {
-			m.ids[row] = max(0, some)
-		}
-	}
-	ids := vec.Flat(types.Of(types.BigInt), vec.I64, m.ids)
-	ids.Valid = found
-	if m.out = append(m.out, ids); some == store.Absent || len(m.columns) == 0 {
-		for _, column := range m.columns {
-			m.out = append(m.out, *vec.Constant(vec.NullOf(m.table.Fields[column].Type), b.Len))
-		}
-		return m.out, nil
-	}
-	var err error
-	if m.reader == nil {
-		if m.reader, _, err = m.table.FetchFew(m.env, m.columns); err != nil {
-			return nil, err
-		}
-	}
-	cols, err := m.reader.Read(m.ids)
-	for _, v := range cols {
-		partner := *v
-		partner.Valid = new(vec.Mask).And(v.Valid, found, b.Len)
-		m.out = append(m.out, partner)
-	}
-	return m.out, err
-}
-
-func (m *matcher) close() {
-	if m.reader != nil {
-		m.reader.Close()
-	}
-}
-
-// lookUp gives some columns of a bind.Keyed, from its rows.
-func (s *statement) lookUp(k *bind.Keyed, in flow.Stream, columns []int) (flow.Stream, error) {
-	if in == nil {
-		return nil, fault.New(fault.Internal, "internal error: the rows of an upsert are read twice")
-	}
-	n, info := len(k.Table.Fields), in.Info()
-	info.Types = seq.Map(seq.Pick(k.Schema(), columns), func(f types.Field) types.Type { return f.Type })
-	info.Domains = nil
-	fetched := seq.Map(seq.Keep(columns, func(column int) bool { return column > n }), func(column int) int { return column - n - 1 })
-	return stream.Map(s.env, in, info, func() (stream.Step, func()) {
-		m := &matcher{table: k.Table, env: s.env, indexes: k.Indexes, keys: info.Rows, columns: fetched}
-		var compactor vec.Compactor
-		var out vec.Batch
-		return func(b *vec.Batch) (*vec.Batch, error) {
-			if b = compactor.Compact(b); b.Len == 0 {
-				return nil, nil
-			}
-			partners, err := m.match(b, false)
-			if err != nil {
-				return nil, err
-			}
-			out = vec.Batch{Cols: out.Cols[:0], Len: b.Len, Pos: b.Pos}
-			for next, i := 1, 0; i < len(columns); i++ {
-				switch column := columns[i]; {
-				case column < n:
-					out.Cols = append(out.Cols, b.Cols[column])
-				case column == n:
-					out.Cols = append(out.Cols, &partners[0])
-				default:
-					out.Cols, next = append(out.Cols, &partners[next]), next+1
-				}
-			}
-			return &out, nil
-		}, m.close
-	}), nil
 }

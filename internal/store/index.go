@@ -134,7 +134,7 @@ func (o *ordering) verify(env *flow.Env, data *segment) error {
 				return errUnordered
 			}
 			for i, r := range o.keys {
-				key[i] = c.value(r, row)
+				c.read(&key[i], r, row)
 			}
 			if place > first && c.err == nil && compareKeys(last, key) > 0 {
 				return errUnordered

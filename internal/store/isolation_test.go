@@ -11,8 +11,10 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/vec/sample"
 )
 
 // In accounts, id names a row for good, and code is a second key, which can change.
@@ -321,4 +323,39 @@ func TestDefinitionsConflict(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	requireTidy(t, h, dir)
+}
+
+// TestFindKeys looks up keys of every type, singly and by fences, in parts of every sort.
+func TestFindKeys(t *testing.T) {
+	for seed, typ := range sample.Types {
+		if typ.IsNested() {
+			continue
+		}
+		r, h := rand.New(rand.NewPCG(uint64(seed), 8)), newHarness(t, []string{"", t.TempDir()}[seed%2], 0)
+		spec := Spec{Name: "t", Fields: []types.Field{{Name: "a", Type: typ}, {Name: "b", Type: bigint}}}
+		spec.Indexes, h.looseRows = []Index{{Name: "k", Columns: []int{0, 1}, Kind: UniqueKey}}, 20
+		rows := randomRows(r, spec.Fields, 600)
+		for i, x := range rows {
+			x[1] = vec.IntOf(bigint, int64(i))
+		}
+		check(h.create(spec, rows[:390]))
+		check(h.insert("t", rows[390:400]))
+		check(h.write(func(env *flow.Env, tx *Tx) error {
+			cols := make([]*vec.Vector, 2)
+			for c, f := range spec.Fields {
+				cols[c] = vec.FromValues(f.Type, seq.Map(rows, func(x row) vec.Value { return x[c] }))
+			}
+			for _, lookups := range []int64{1, 600} {
+				keys, ids := must(tx.Table("t").Keys(env, 0, lookups, true)), make([]int64, len(rows))
+				check(keys.Finder().Find(cols, ids))
+				keys.Close()
+				for i, id := range ids {
+					if i < 400 && id != int64(i) || i >= 400 && id != Absent {
+						t.Errorf("%v, for %d: row %d is found at %d", typ, lookups, i, id)
+					}
+				}
+			}
+			return nil
+		}))
+	}
 }

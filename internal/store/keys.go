@@ -2,7 +2,6 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -159,6 +158,15 @@ func (t *Table) openKeys(index, probes int) (_ *tableKeys, err error) {
 	return k, reader.err
 }
 
+func hasNull(key []vec.Value) bool {
+	for i := range key {
+		if key[i].Null {
+			return true
+		}
+	}
+	return false
+}
+
 func compareKeys(a, b []vec.Value) int {
 	for i := range a {
 		if c := compareValues(&a[i], &b[i]); c != 0 {
@@ -198,7 +206,8 @@ func (p *prober) keyOf(key []vec.Value, at rowRef) []vec.Value {
 		case part.data.loose != nil:
 			key = append(key, peek(part.data.loose[column], at.row))
 		default:
-			key = append(key, p.value(p.parts[at.part].keys[i], at.row))
+			key = slices.Grow(key, 1)[:len(key)+1]
+			p.read(&key[len(key)-1], p.parts[at.part].keys[i], at.row)
 		}
 	}
 	return key
@@ -216,7 +225,7 @@ func (p *prober) stands(at rowRef) bool {
 // find returns a row other than self that has a key, or noRowRef. It leaves out the
 // lookup of the part skip.
 func (p *prober) find(key []vec.Value, self rowRef, skip int) rowRef {
-	if !p.nullsMatch && slices.ContainsFunc(key, func(x vec.Value) bool { return x.Null }) {
+	if !p.nullsMatch && hasNull(key) {
 		return noRowRef
 	}
 	from := sort.Search(len(p.strays), func(i int) bool { return compareKeys(p.strays[i].key, key) >= 0 })
@@ -293,7 +302,7 @@ func (p *prober) requireUnique(part int, rows *chosen, places interval) error {
 			continue
 		}
 		key = p.keyOf(key[:0], at)
-		repeats := skip >= 0 && place > 0 && p.compareAt(o, place-1, key) == 0 && !slices.ContainsFunc(key, func(x vec.Value) bool { return x.Null })
+		repeats := skip >= 0 && place > 0 && p.compareAt(o, place-1, key) == 0 && !hasNull(key)
 		if (repeats || p.find(key, at, skip) != noRowRef) && p.err == nil {
 			return p.table.errDuplicate(p.Index, key)
 		}
@@ -309,46 +318,4 @@ func (s *Spec) errDuplicate(x Index, key []vec.Value) error {
 	kind := [...]string{UniqueIndex: "unique index", UniqueKey: "UNIQUE constraint", PrimaryKey: "PRIMARY KEY"}[x.Kind]
 	return fault.New(fault.Constraint, "the %s %q of %q allows only one row with (%s) = (%s)",
 		kind, x.Name, s.Name, strings.Join(names, ", "), strings.Join(values, ", "))
-}
-
-// Finder looks rows up by a unique key. It is for one worker, under pool.Guard.
-type Finder struct {
-	*prober
-	key []vec.Value
-}
-
-// Absent is the id that Find gives for a key that no row has.
-const Absent = -1
-
-// Finder returns a Finder for one of the table's unique indexes, and about so many keys. A
-// key with a NULL finds nothing, unless nullsMatch is set.
-func (t *Table) Finder(index int, keys int64, nullsMatch bool) (*Finder, error) {
-	if keys == flow.Unknown {
-		keys = maxSegmentRows
-	}
-	k, err := t.openKeys(index, int(min(keys, maxSegmentRows)))
-	if err != nil {
-		return nil, err
-	}
-	k.nullsMatch = nullsMatch
-	return &Finder{prober: k.prober()}, nil
-}
-
-// Find sets each of ids to that of the row whose key is the same row of cols.
-func (f *Finder) Find(cols []*vec.Vector, ids []int64) error {
-	for i := range ids {
-		f.key = f.key[:0]
-		for _, v := range cols {
-			f.key = append(f.key, peek(v, i))
-		}
-		ids[i] = Absent
-		if at := f.find(f.key, noRowRef, -1); at != noRowRef {
-			order, err := f.table.order()
-			if err != nil {
-				return cmp.Or(f.err, err)
-			}
-			ids[i] = order.idOf(at.part, at.row)
-		}
-	}
-	return f.err
 }

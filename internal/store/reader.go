@@ -152,3 +152,34 @@ func (r *reader) value(row int) (vec.Value, error) {
 	}
 	return peek(r.whole.Dict.Values, code), nil
 }
+
+// integral reports whether the column's slots are its values, of at most 64 bits.
+func (r *reader) integral() bool { return r.phys <= vec.I64 && r.whole.Dict == nil }
+
+// integer is value for an integral column.
+func (r *reader) integer(row int) (x int64, valid bool, err error) {
+	if r.inFrames || r.nulls > 0 || r.unverified.Load() > 0 {
+		chunk := r.seg.chunkOf(row)
+		state, err := r.state(chunk)
+		if err != nil {
+			return 0, false, err
+		}
+		at := row - r.seg.starts[chunk]
+		if state.nulls > 0 && !vec.Mask(vec.Cast[uint64](state.valid.in(r.payload))).Has(at) {
+			return 0, false, nil
+		}
+		if r.inFrames {
+			return frames(state.slots.in(r.payload)).at(at), true, nil
+		}
+	}
+	switch data := r.whole.Data; r.phys {
+	case vec.I8:
+		return int64(int8(data[row])), true, nil
+	case vec.I16:
+		return int64(int16(le.Uint16(data[2*row:]))), true, nil
+	case vec.I32:
+		return int64(int32(le.Uint32(data[4*row:]))), true, nil
+	default:
+		return int64(le.Uint64(data[8*row:])), true, nil
+	}
+}

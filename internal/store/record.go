@@ -44,7 +44,7 @@ func encodeTable(e *encoder, before, after *version) {
 	redefined := before.defined != after.defined || before.Fields == nil
 	if e.flag(redefined); redefined {
 		e.word(after.defined)
-		after.Spec.encode(e)
+		after.encode(e)
 	}
 	e.word(after.content)
 	e.word(after.stamp)

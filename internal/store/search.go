@@ -147,8 +147,8 @@ func (s *search) narrow(dst []interval, column *reader, x interval, p format.Pre
 	// from returns the first place whose value compares with bound as at least least.
 	from := func(bound vec.Value, least int) int {
 		return x.lo + sort.Search(x.hi-x.lo, func(i int) bool {
-			have := s.value(column, s.rowAt(s.ordering, x.lo+i))
-			return compareValues(&have, &bound) >= least
+			s.read(&s.cell, column, s.rowAt(s.ordering, x.lo+i))
+			return compareValues(&s.cell, &bound) >= least
 		})
 	}
 	null := vec.NullOf(column.typ)
