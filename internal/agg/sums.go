@@ -360,6 +360,13 @@ func (s *sums) occupied(dst []uint32, lo, hi int) []uint32 {
 		w = &s.windows[s.witness]
 	}
 	dst = vec.Resize(dst, n+hi-lo)
+	if w.digits == 1 && !s.uncounted && w.outliers.size(s.groups) == 0 { // the usual count, in a tighter loop
+		for g, at := lo, lo*s.stride+w.at; g < min(hi, s.groups); g, at = g+1, at+s.stride {
+			dst[n] = uint32(g)
+			n += int(uint64(s.rows[at]|-s.rows[at]) >> 63)
+		}
+		return dst[:n]
+	}
 	for g := lo; g < min(hi, s.groups); g++ {
 		var rows uint64
 		if s.uncounted {

@@ -124,7 +124,6 @@ func (c *Invocation) finish() *vec.Vector {
 	return &c.result
 }
 
-
 // Type is that of the result.
 func (c *Invocation) Type() types.Type { return c.e.Type }
 

@@ -33,12 +33,12 @@ type lookup struct {
 	seen    int // rows that came with it, or -1 if there is no memory for a memo
 	run     run // where a comparison holds in it, if it is sorted
 
-	entries, rows []uint32
-	results       vec.Dict
-	input         Operand
-	flat, buf     vec.Buffer
-	live          vec.Mask
-	truth         truthTest
+	entries, rows, places []uint32
+	results               vec.Dict
+	input                 Operand
+	flat, buf             vec.Buffer
+	live                  vec.Mask
+	truth                 truthTest
 }
 
 func (b *builder) looksUp(e *Expr) bool {
@@ -119,11 +119,12 @@ func (l *lookup) remember(v *vec.Vector, sel vec.Mask) (err error) {
 
 // recall is gather from the memo.
 func (l *lookup) recall(v *vec.Vector, sel vec.Mask) *vec.Vector {
-	for i, code := range l.entries {
-		if l.entries[i] = 0; v.Valid.Has(i) {
-			l.entries[i] = l.memo.places[code]
-		}
+	l.places = vec.Resize(l.places, v.Len)
+	clear(l.places)
+	for _, i := range l.rows {
+		l.places[i] = l.memo.places[l.entries[i]]
 	}
+	l.entries, l.places = l.places, l.entries
 	if l.memo.failed != nil {
 		l.raise(l.memo.failed, sel)
 	}
@@ -186,10 +187,10 @@ func (r run) test(yes *vec.Mask, v *vec.Vector) (_, known vec.Mask) {
 	return yes.And(*yes, v.Valid, v.Len), v.Valid
 }
 
-// searchSorted finds the run of a comparison of text with a constant, without reading the whole dictionary.
+// searchSorted finds the run of a comparison of text or integers with a constant, without reading the whole dictionary.
 func searchSorted(e *Expr, dict *vec.Dict) run {
 	r, ok := comparisons[e.Name]
-	if !ok || r.nullIsValue || !dict.Sorted || !e.Args[0].Type.IsBytes() {
+	if !ok || r.nullIsValue || !dict.Sorted || !e.Args[0].Type.IsBytes() && (!e.Args[0].Type.IsInteger() || !e.Args[1].Type.IsInteger()) {
 		return run{}
 	}
 	column, constant := e.Args[0], e.Args[1]
@@ -200,7 +201,12 @@ func searchSorted(e *Expr, dict *vec.Dict) run {
 		return run{}
 	}
 	n := dict.Values.Len
-	below, found := sort.Find(n, func(i int) int { return strings.Compare(constant.Value.Text, Borrow(dict.Values.Bytes(i))) })
+	below, found := sort.Find(n, func(i int) int {
+		if column.Type.IsInteger() {
+			return constant.Value.Int.Cmp(dict.Values.Int128(i))
+		}
+		return strings.Compare(constant.Value.Text, Borrow(dict.Values.Bytes(i)))
+	})
 	above := below
 	if found {
 		above++

@@ -32,7 +32,7 @@ type Function struct {
 	Lenient   bool // a failure gives NULL, not an error
 	Cheap     bool // no slower than looking the result up in a table
 	Volatile  bool // two calls with the same arguments may differ, as those of random() do
-	Counts bool // it is Volatile, and its results follow from how many rows it has seen
+	Counts    bool // it is Volatile, and its results follow from how many rows it has seen
 }
 
 type kinds = []types.Kind

@@ -87,25 +87,65 @@ func (t *Table) Insert(keys key.Keys) (ids []uint32, err error) {
 	}
 	p := &t.own
 	tags := t.glance(p, keys)
+	if t.Closed {
+		return t.findMisses(p, keys, tags), nil
+	}
+	if err := t.Keys.makeRoom(keys, p.misses); err != nil {
+		return nil, err
+	}
+	if keys.Words != nil {
+		t.insertWords(p, tags)
+		return p.ids, nil
+	}
 	for _, i := range p.misses {
 		s := t.search(keys, int(i), tags[i])
-		if s.ID == 0 && !t.Closed {
-			*s = simd.Slot{Tag: tags[i], ID: uint32(t.Len() + 1), Extra: uint32(len(t.Keys.Heap))}
-			if err := t.Keys.Add(keys, int(i)); err != nil {
-				return nil, err
-			}
+		if s.ID == 0 {
+			*s = simd.Slot{Tag: tags[i], ID: uint32(len(t.Keys.Spans) + 1), Extra: uint32(len(t.Keys.Heap))}
+			t.Keys.addBytes(keys.Bytes(int(i)))
 		}
 		p.ids[i] = s.ID - 1
 	}
 	return p.ids, nil
 }
 
+func (t *Table) insertWords(p *Probe, words []uint64) {
+	slots, held, seed, bits := t.slots, t.Keys.Words, seed, t.bits
+	for _, i := range p.misses {
+		word := words[i]
+		at := simd.Home(word, seed, bits)
+		for slots[at].ID != 0 && slots[at].Tag != word {
+			at = (at + 1) & uint32(len(slots)-1)
+		}
+		s := &slots[at]
+		if s.ID == 0 {
+			held = append(held, word)
+			s.Tag, s.ID = word, uint32(len(held))
+		}
+		p.ids[i] = s.ID - 1
+	}
+	t.Keys.Words = held
+}
+
 // Find returns the id of each of a batch of keys, or Absent, valid until the Probe is next
 // used. It changes nothing in the table, which has had an Insert or a Load.
 func (t *Table) Find(p *Probe, keys key.Keys) []uint32 {
-	tags := t.glance(p, keys)
+	return t.findMisses(p, keys, t.glance(p, keys))
+}
+
+func (t *Table) findMisses(p *Probe, keys key.Keys, tags []uint64) []uint32 {
+	if keys.Words == nil {
+		for _, i := range p.misses {
+			p.ids[i] = t.search(keys, int(i), tags[i]).ID - 1
+		}
+		return p.ids
+	}
+	slots, seed, bits := t.slots, seed, t.bits
 	for _, i := range p.misses {
-		p.ids[i] = t.search(keys, int(i), tags[i]).ID - 1
+		at := simd.Home(tags[i], seed, bits)
+		for slots[at].ID != 0 && slots[at].Tag != tags[i] {
+			at = (at + 1) & uint32(len(slots)-1)
+		}
+		p.ids[i] = slots[at].ID - 1
 	}
 	return p.ids
 }
@@ -203,9 +243,9 @@ func (t *Table) verify(p *Probe, keys key.Keys, tags []uint64) {
 	}
 }
 
-// search returns the slot that has key i, or the empty one where it would go.
+// search returns the slot that has key i, which is bytes, or the empty one where it would go.
 func (t *Table) search(keys key.Keys, i int, tag uint64) *simd.Slot {
-	exact := keys.Words != nil || tag&hashedTag == 0
+	exact := tag&hashedTag == 0
 	for at := simd.Home(tag, seed, t.bits); ; at = (at + 1) & uint32(len(t.slots)-1) {
 		if s := &t.slots[at]; s.ID == 0 || s.Tag == tag && (exact || string(keys.Bytes(i)) == string(t.Keys.Bytes(int(s.ID-1)))) {
 			return s

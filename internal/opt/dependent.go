@@ -108,7 +108,8 @@ func (o *optimizer) shiftSums(n *logical.Aggregate, define func(int) *expr.Expr,
 	}
 	var derived logical.Set
 	for _, sums := range families {
-		if len(sums) < 4 {
+		typeOf := func(s shiftedSum) types.Type { return o.Type(n.Calls[s.call].Args[0]) }
+		if len(sums) < 4 || slices.ContainsFunc(sums, func(s shiftedSum) bool { return typeOf(s) != typeOf(sums[0]) }) {
 			continue
 		}
 		slices.SortFunc(sums, func(a, b shiftedSum) int { return int(a.by - b.by) })
@@ -135,7 +136,7 @@ func shifted(e *expr.Expr) (term *expr.Expr, by int64, ok bool) {
 	if e.Name == "+" && term.Op == expr.OpConst {
 		term, constant = constant, term
 	}
-	if constant.Op != expr.OpConst || constant.Value.Null || term.Type != e.Type {
+	if constant.Op != expr.OpConst || constant.Value.Null || !term.Type.IsInteger() {
 		return nil, 0, false
 	}
 	if by = constant.Value.Int.Int64(); e.Name == "-" {

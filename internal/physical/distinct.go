@@ -20,6 +20,7 @@ func (a *Aggregate) DistinctFirst() *Aggregate {
 		return nil
 	}
 	finer := &Aggregate{Input: a.Input, RowTypes: typs, Unordered: true, Keys: append(slices.Clone(a.Keys), a.Calls[0].Args[0])}
+	finer.rows = a.Input.Estimate
 	finer.types = seq.Map(finer.Keys, func(col int) types.Type { return typs[col] })
 	outer := &Aggregate{output: a.output, Input: finer, RowTypes: finer.types, Unordered: a.Unordered}
 	for i := range a.Keys {

@@ -21,6 +21,10 @@ const smallDictionary = 1 << 16
 // rows then take a byte each, and a condition on it is worked out once an entry.
 const fewDoubles = 1 << 7
 
+// A BIGINT column is coded if it looks like ids that recur: neighbouring values lie over
+// scatteredBits apart, and of the first idTrial rows at least one in idRepeats is a repeat.
+const scatteredBits, idTrial, idRepeats = 40, 1 << 16, 128
+
 // loader makes one segment from a stream that is in partition order.
 //
 // Widths and dictionaries depend on every row, so there are two passes, both
@@ -93,7 +97,7 @@ func (l *loader) stage(in flow.Stream) error {
 	l.codings = make([]*coding, len(l.types))
 	mayBeLong := info.Rows == flow.Unknown || info.Rows > int64(l.chunkRows)
 	for i, t := range l.types {
-		if !t.IsBytes() && (t.Kind != types.Double || !mayBeLong) && l.cuts == nil {
+		if !t.IsBytes() && (t.Kind != types.Double && t.Kind != types.BigInt || !mayBeLong) && l.cuts == nil {
 			continue
 		}
 		l.codings[i] = &coding{required: l.cuts != nil, union: union{entries: entryList{acct: l.env.Mem, typ: t}}}
@@ -160,8 +164,8 @@ func (l *loader) settle(column int, c *coding) error {
 	if limit := l.mostEntries(); !c.required && !c.dropped.Load() && entries > limit && estimateDistinct(interners) > limit {
 		c.dropped.Store(true)
 	}
-	doubles := !c.required && !c.entries.typ.IsBytes()
-	if doubles && l.rows.Load() <= int64(l.chunkRows) {
+	numbers := !c.required && !c.entries.typ.IsBytes()
+	if numbers && l.rows.Load() <= int64(l.chunkRows) {
 		c.dropped.Store(true) // too little is saved to pay for decoding
 	}
 	for _, n := range interners {
@@ -174,7 +178,8 @@ func (l *loader) settle(column int, c *coding) error {
 		return err
 	}
 	// Sorting gives every NaN the same bits, and a table keeps those that it was given.
-	if n := c.entries.n; doubles && (n > fewDoubles || !c.sorted || n > 0 && math.IsNaN(c.entries.vector().Float64(n-1))) {
+	if n := c.entries.n; numbers && c.entries.typ.IsFloat() && (n > fewDoubles || !c.sorted || n > 0 && math.IsNaN(c.entries.vector().Float64(n-1))) ||
+		numbers && c.entries.typ.IsInteger() && (n == 0 || 2*int64(n) > l.rows.Load()) {
 		c.dropped.Store(true)
 		return nil
 	}

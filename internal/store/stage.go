@@ -81,6 +81,7 @@ type coder struct {
 	interner
 	rows   int
 	gaveUp bool
+	near   bool    // the first integers were close together
 	seen   *sketch // of every value, while they are left plain because none has repeated
 	used   []bool  // of the entries of the stream's own dictionary, if that is kept
 }
@@ -206,6 +207,9 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 		bounds = s.ranger.bounds(v)
 		s.bounds[column] = s.bounds[column].Union(bounds)
 		s.bits[column] += int64(v.Len * frameWidth(bounds))
+		if c := &s.coders[column]; c.entries.n == 0 && uint64(bounds.Max-bounds.Min)>>scatteredBits == 0 {
+			c.near = true
+		}
 	}
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:
@@ -315,7 +319,7 @@ func (s *stager) markUsed(c *coder, v *vec.Vector) (err error) {
 // but never repeated, counting them is far cheaper than coding them in vain.
 func (s *stager) paused(column int) bool {
 	c := &s.coders[column]
-	if c.seen == nil && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/32 && !s.codings[column].required {
+	if c.seen == nil && c.entries.typ.IsBytes() && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/32 && !s.codings[column].required {
 		c.seen = new(sketch)
 		c.seen.add(c.entries.vector())
 	}
@@ -363,7 +367,8 @@ func (s *stager) stillCoding(column int) bool {
 	if coding.required {
 		return true
 	}
-	varied := !c.entries.typ.IsBytes() && c.entries.n > fewDoubles
+	varied := c.entries.typ.IsFloat() && c.entries.n > fewDoubles ||
+		c.entries.typ.IsInteger() && (c.near || c.rows >= idTrial && c.rows-c.entries.n < c.rows/idRepeats)
 	// A large dictionary gives way before a small one.
 	crowded := s.internBytes.Load() > s.env.Mem.Share()/4 && c.size() > s.env.Mem.Share()/int64(8*len(s.stagers)*len(s.types))
 	if !c.gaveUp && (varied || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {

@@ -129,10 +129,22 @@ func (c *Column) appendSpans(dst []Span, v *Vector) (err error) {
 	if c.v.Heap, err = mem.Extend(c.acct, c.v.Heap, end); err != nil {
 		return err
 	}
-	for i, s := range spans {
-		copy(c.v.Heap[dst[i].Off:][:dst[i].Len], v.Heap[s.Off:])
-	}
+	copySpans(c.v.Heap, dst, v.Heap, spans)
 	return nil
+}
+
+// copySpans moves texts to places that follow one another, and end with the heap.
+func copySpans(heap []byte, to []Span, src []byte, from []Span) {
+	const short = 16 // bytes that are moved as one, with whatever follows the text
+	to = to[:len(from)]
+	for i, s := range from {
+		d := to[i]
+		if d.Len <= short && int(d.Off)+short <= len(heap) && int(s.Off)+short <= len(src) {
+			*(*[short]byte)(heap[d.Off:]) = *(*[short]byte)(src[s.Off:])
+		} else if d.Len > 0 {
+			copy(heap[d.Off:][:d.Len], src[s.Off:])
+		}
+	}
 }
 
 // appendChildren copies the rows of v's children that its spans select, about a

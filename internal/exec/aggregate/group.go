@@ -27,6 +27,8 @@ const (
 	// A hash table takes no more keys once it has TrialGroups and nearly every row
 	// brought one, or once it has MaxGroups. Sorting then costs less.
 	TrialGroups, MaxGroups = 1 << 16, 1 << 18
+	// Where far more are expected, and the rest can be scattered, it keeps to hotGroups, which stay in the cache.
+	hotGroups = 1 << 14
 	// A closed table is still tried for each row while one in hitsWanted is in it.
 	hitsWanted = 4
 	// A direct table takes batches whole unless under one row in directSparse is selected.
@@ -48,8 +50,9 @@ type grouping struct {
 	payload []int         // the input columns that the sorter carries
 	in      flow.Info
 	// unordered allows a finish by hash, until sorts says that some rows have gone to the sorter.
-	unordered bool
-	sorts     atomic.Bool
+	unordered  bool
+	sorts      atomic.Bool
+	manyGroups bool // are expected
 
 	workers []*groupWorker // nil for one that got no batch
 	start   sync.Once
@@ -83,6 +86,7 @@ func newGrouping(a *aggregation, set *agg.Set, in flow.Info, number int, keys []
 		g.direct = group.NewDirect(g.types, domains, int(limit))
 	}
 	g.unordered = a.node.Unordered && len(keys) > 0 && g.direct == nil && !set.Positional() && !set.HoldsText()
+	g.manyGroups = g.unordered && a.node.Estimate() > 2*MaxGroups
 	return g
 }
 
@@ -246,7 +250,7 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 		w.hash.Closed, w.onTrial = true, false
 	case env.Tuning.Strategy != flow.Hash:
 		w.onTrial = w.tried == 0 && groups >= TrialGroups && 20*groups > 19*w.rows
-		w.hash.Closed = w.onTrial || groups >= MaxGroups
+		w.hash.Closed = w.onTrial || groups >= MaxGroups || groups >= hotGroups && w.manyGroups && w.mayScatter() && w.tried == 0
 	}
 }
 

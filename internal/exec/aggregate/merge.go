@@ -20,6 +20,7 @@ type slotChunks struct {
 	slots   []uint32   // those of any worker
 	rank    []uint32   // by slot of the chunk: its place in slots
 	to      []uint32
+	used    vec.Mask
 	scratch group.Scratch
 }
 
@@ -34,23 +35,19 @@ func (c *slotChunks) fill() (bool, error) {
 	if c.at = hi; lo == hi {
 		return false, nil
 	}
-	c.from, c.rank, c.slots = vec.Resize(c.from, len(c.tables)), vec.Resize(c.rank, hi-lo), vec.Resize(c.slots, hi-lo+1)
-	clear(c.rank)
+	c.from, c.rank = vec.Resize(c.from, len(c.tables)), vec.Resize(c.rank, hi-lo)
+	used := c.used.Fill(hi-lo, c.direct == nil)
 	for i, w := range c.tables {
 		c.from[i] = w.table.Occupied(c.from[i][:0], lo, hi)
 		for _, slot := range c.from[i] {
-			c.rank[int(slot)-lo] = 1
+			used.Set(int(slot) - lo)
 		}
 	}
-	if c.direct == nil {
-		c.rank[0] = 1
+	c.slots = used.Rows(c.slots, hi-lo)
+	for n, i := range c.slots {
+		c.slots[n], c.rank[i] = uint32(lo)+i, uint32(n)
 	}
-	n := uint32(0)
-	for i, used := range c.rank {
-		c.slots[n], c.rank[i] = uint32(lo+i), n
-		n += used
-	}
-	if err := c.table.Grow(int(n)); err != nil {
+	if err := c.table.Grow(len(c.slots)); err != nil {
 		return false, err
 	}
 	for i, w := range c.tables {
