@@ -42,18 +42,20 @@ func (o *optimizer) top(node logical.Node) logical.Node {
 }
 
 // breakTiesByKey has a Sort over groups end with their keys, which spares the grouping its own sort.
-func (o *optimizer) breakTiesByKey(s *logical.Sort, node logical.Node) {
+// It reports whether it did.
+func (o *optimizer) breakTiesByKey(s *logical.Sort, node logical.Node) bool {
 	const mostRows = 1 << 15 // beyond these, the longer keys cost more than they save
 	volatile := false
 	logical.Visitor{Expr: func(e **expr.Expr) { volatile = volatile || (*e).Volatile() }}.Visit(node)
 	switch n := node.(type) {
 	case *logical.Filter, *logical.Project:
-		if !volatile {
-			o.breakTiesByKey(s, logical.Inputs(n)[0])
-		}
+		return !volatile && o.breakTiesByKey(s, logical.Inputs(n)[0])
+	case *logical.Window:
+		n.Unordered = !slices.ContainsFunc(n.Calls, logical.WindowCall.SeesTies) && o.breakTiesByKey(s, n.Input)
+		return n.Unordered
 	case *logical.Aggregate:
 		if s.Limit > mostRows || !o.unsort(n) {
-			return
+			return false
 		}
 		ties := n.KeyColumns
 		if n.Sets != nil {
@@ -64,7 +66,9 @@ func (o *optimizer) breakTiesByKey(s *logical.Sort, node logical.Node) {
 				s.Keys = append(s.Keys, logical.SortKey{Column: id})
 			}
 		}
+		return true
 	}
+	return false
 }
 
 // upperBound recognises a condition that keeps one of the columns at or below a positive number.

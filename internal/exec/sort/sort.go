@@ -159,13 +159,10 @@ func (k *keyer) encode(codec *key.Codec, keys []logical.SortKey, b *vec.Batch) (
 func (f *feeder) add(b *vec.Batch) error {
 	if f.best != nil {
 		switch taken, err := f.best.add(b); {
-		case err != nil, taken && (!f.o.KeepsTies || len(f.best.rows) == 0):
+		case err != nil, taken && (!f.o.KeepsTies || f.best.passing.Count(b.Len) == 0):
 			return err
 		case taken: // the heaps only set the bar, since any number of rows may tie with it
-			f.part = vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: f.part.Sel.Fill(b.Len, false)}
-			for _, row := range f.best.rows {
-				f.part.Sel.Set(int(row))
-			}
+			f.part = vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: f.best.passing}
 			return f.write(&f.part, nil)
 		}
 		// With more partitions than fit, too few rows are dropped to pay for looking.

@@ -49,7 +49,7 @@ type topRows struct {
 	leadBar  uint64 // the word of the worst row's first key
 	leadKeys keyer
 	worst    vec.Buffer
-	passing  vec.Mask
+	passing  vec.Mask // the rows that pass that test or, where ties are kept, that may be among the first
 	compact  vec.Compactor
 	origins  []uint32 // where the rows in hand were in their batch, if some have been dropped
 
@@ -85,7 +85,8 @@ func newTopRows(o *Ordering, in flow.Info, n int64) *topRows {
 
 // add takes in a batch, unless there is no room for it.
 func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
-	t.rows, t.origins = t.rows[:0], nil
+	t.origins = nil
+	t.passing.Fill(b.Len, false)
 	if t.lead != nil && t.leadBar != math.MaxUint64 {
 		if b, err = t.byFirstKey(b); err != nil {
 			return false, err
@@ -111,6 +112,9 @@ func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
 	words := t.wordsOf(keys)
 	if t.sift(b, ids, words, keys); len(t.rows) == 0 {
 		return true, nil
+	}
+	for i := 0; t.o.KeepsTies && i < len(t.rows); i++ {
+		t.passing.Set(int(t.rows[i]))
 	}
 	first := t.table.Len()
 	if err := t.store(b, keys); err != nil {
@@ -145,7 +149,6 @@ func (t *topRows) byFirstKey(b *vec.Batch) (*vec.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	t.passing.Fill(b.Len, false)
 	for i, word := range t.wordsOf(keys) {
 		if word <= t.leadBar && b.Sel.Has(i) {
 			t.passing.Set(i)
