@@ -33,7 +33,7 @@ func commands() []command {
 		{[]string{".rows", ".maxrows"}, "N", "show at most N rows of a table or chart; 0 shows all", (*shell).rows},
 		{[]string{".timer", `\timing`}, "on|off", "print each statement's time", toggle(func(sh *shell) *bool { return &sh.timer })},
 		{[]string{".pager"}, "on|off", "page a result that is taller than the terminal", toggle(func(sh *shell) *bool { return &sh.paging })},
-		{[]string{".help", `\?`, `\h`}, "", "show this", (*shell).help},
+		{[]string{".help", `\?`, `\h`}, "[NAME]", "show this, or describe a function", (*shell).help},
 		{[]string{".quit", ".exit", `\q`}, "", "leave; so does Ctrl-D", func(*shell, context.Context, string) error { return errQuit }},
 	}
 }
@@ -218,11 +218,35 @@ Tab completes names and, inside quotes, paths. Up and Ctrl-R recall history.
 Ctrl-C cancels the running query, or clears the line.
 `
 
-func (sh *shell) help(context.Context, string) error {
+func (sh *shell) help(ctx context.Context, name string) error {
+	if name != "" {
+		return sh.describe(ctx, strings.ToLower(strings.TrimRight(name, "()")))
+	}
 	fmt.Print(helpStart)
 	for _, c := range commands() {
 		fmt.Printf("  %-17s%s\n", c.names[0]+" "+c.argument, c.about)
 	}
 	fmt.Print(helpEnd)
 	return nil
+}
+
+// describe prints each form of a function.
+func (sh *shell) describe(ctx context.Context, name string) error {
+	rows, err := sh.db.Query(ctx, "SELECT signature || ' → ' || result, description FROM sumac_functions() WHERE name = ?", name)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	found := false
+	for ; rows.Next(); found = true {
+		var signature, description string
+		if err := rows.Scan(&signature, &description); err != nil {
+			return err
+		}
+		fmt.Printf("%s\n    %s\n", printable(signature), printable(description))
+	}
+	if found || rows.Err() != nil {
+		return rows.Err()
+	}
+	return fmt.Errorf("there is no function %q%s", name, fault.Suggest(name, sh.db.Names().Functions))
 }

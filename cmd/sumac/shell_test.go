@@ -164,6 +164,8 @@ func TestCommands(t *testing.T) {
 	s.shows(".tables", "Zoo")
 	s.shows(".schema", "Zoo\n", "BIGINT")
 	s.shows(".help", ".schema [NAME]")
+	s.shows(".help Median()", "median(", "middle")
+	s.shows(".help medain", `did you mean "median"`)
 	s.shows(".tabels", `did you mean ".tables"`)
 	s.enter(".timer on")
 	s.shows("SELECT 1;", "time: ")
