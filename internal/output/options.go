@@ -61,8 +61,8 @@ var copyOptions = []copyOption{
 	{[]string{"quote"}, delimited, text(func(o *Options) *string { return &o.Quote }, oneByte)},
 	{[]string{"escape"}, delimited, text(func(o *Options) *string { return &o.Escape }, oneByte)},
 	{[]string{"nullstr", "null"}, delimited, text(func(o *Options) *string { return &o.Null }, nil)},
-	{[]string{"dateformat", "date_format"}, delimited, moment(func(o *Options, l textconv.Layout) { o.Date = l.Format })},
-	{[]string{"timestampformat", "timestamp_format"}, delimited, moment(func(o *Options, l textconv.Layout) { o.Timestamp = l.Format })},
+	{[]string{"dateformat", "date_format"}, delimited, moment(func(o *Options, l textconv.Layout) { o.Date = l })},
+	{[]string{"timestampformat", "timestamp_format"}, delimited, moment(func(o *Options, l textconv.Layout) { o.Timestamp = l })},
 	{[]string{"decimal_separator"}, delimited, setDecimalSeparator},
 	{[]string{"escape_formulas"}, nil, flag(func(o *Options, on bool) { o.EscapeFormulas = on })},
 }

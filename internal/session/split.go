@@ -96,6 +96,11 @@ func (c splitCatalog) Run(*logical.Plan) ([][]vec.Value, error) {
 
 // split plans q, over standIn unless that is nil.
 func (s *statement) split(q *sql.Query, standIn format.Source, now time.Time) (*split, error) {
+	if s.Snapshot == nil { // a merge reads no table, but binding looks for macros
+		if err := s.read(); err != nil {
+			return nil, err
+		}
+	}
 	sp := &split{used: map[int]bool{}}
 	functions := s.functionsAt(now)
 	if functions.Zone() != types.UnsetZone {

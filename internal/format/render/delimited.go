@@ -58,18 +58,20 @@ func (q *quoting) appendValue(dst []byte, cell *[]byte, v *vec.Vector, i int) []
 	text, d := (*cell)[:0], &q.dialect
 	switch k := v.Type.Kind; {
 	case k == types.Date && d.Date != nil:
-		text = d.Date(text, v.Int128(i).Int64(), 0)
+		text = d.Date.Format(text, v.Int128(i).Int64(), 0)
 	case (k == types.Timestamp || k == types.TimestampNS) && d.Timestamp != nil:
 		perDay, nanos := int64(vec.MicrosPerDay), int64(1000)
 		if k == types.TimestampNS {
 			perDay, nanos = 1000*perDay, 1
 		}
-		x := v.Int128(i).Int64()
+		x, name, offset := v.Int128(i).Int64(), "", int64(0)
 		if z := v.Type.Zone(); z > types.UnsetZone {
-			x, _ = (&zone.Clock{Zone: zone.Of(z)}).Wall(x, 1e9/nanos)
+			clock := zone.Clock{Zone: zone.Of(z)}
+			name, offset = clock.Location.String(), clock.Offset(calendar.FloorDiv(x, 1e9/nanos))
+			x += offset * (1e9 / nanos)
 		}
 		days := calendar.FloorDiv(x, perDay)
-		text = d.Timestamp(text, days, (x-days*perDay)*nanos)
+		text = d.Timestamp.FormatIn(text, days, (x-days*perDay)*nanos, name, offset)
 	default:
 		text = vec.AppendText(text, v, i)
 		if point := bytes.IndexByte(text, '.'); point >= 0 && d.DecimalComma && v.Type.IsNumber() {

@@ -14,6 +14,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -36,8 +37,7 @@ type Dialect struct {
 	Null             string
 	NoHeader         bool
 	DecimalComma     bool
-	// Date and Timestamp, unless nil, append the moment that is nanos into a day.
-	Date, Timestamp func(dst []byte, days, nanos int64) []byte
+	Date, Timestamp  textconv.Layout // nil for the usual form
 }
 
 // New returns a sink that writes rows of the schema to w in the named format.

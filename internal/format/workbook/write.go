@@ -23,6 +23,7 @@ import (
 	"github.com/sumac/sumac/internal/format/typed"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/zone"
 )
 
 // blockSize is also how many rows decide the widths of the columns.
@@ -256,6 +257,9 @@ func serial(v *vec.Vector, i int) (days float64, style int, fits bool) {
 				return 0, 0, false
 			}
 			micros /= 1000
+		}
+		if z := v.Type.Zone(); z > types.UnsetZone { // a cell has no zone
+			micros, _ = (&zone.Clock{Zone: zone.Of(z)}).Wall(micros, 1e6)
 		}
 		if day := calendar.FloorDiv(micros, vec.MicrosPerDay) + unixDay1900; day <= falseLeapDay || day > lastDay {
 			return 0, 0, false
