@@ -209,6 +209,18 @@ func TestQueriesAreAnsweredFromViews(t *testing.T) {
 			t.Errorf("%s: got %q, and a scan gives %q", sql, got, want)
 		}
 	}
+	// Rounding a formula of aggregates asks for more of them, and for other arguments.
+	for _, sql := range []string{
+		"SELECT shop, round(avg(n) * 1.1, 2), sum(round(n * 1.5 / 7, 2)) FROM sales GROUP BY shop HAVING shop > 1",
+		"SELECT round(k, 1), c FROM (SELECT shop / 4 AS k, count(*) AS c FROM sales GROUP BY k)",
+		"SELECT DISTINCT shop, shop + 1, year(day) FROM sales",
+	} {
+		run(t, db, "CREATE OR REPLACE MATERIALIZED VIEW other AS "+sql+"; DELETE FROM sales WHERE n = (SELECT min(n) FROM sales)")
+		plan := strings.Join(lines(t, t.Context(), db, "EXPLAIN FROM other"), "\n")
+		if got, want := lines(t, t.Context(), db, "FROM other"), lines(t, scanning, db, sql); !slices.Equal(got, want) || !strings.Contains(plan, "materialized view") {
+			t.Errorf("%s: got %q, and a scan gives %q:\n%s", sql, got, want, plan)
+		}
+	}
 	// More groups lose their greatest row than are computed again one by one.
 	run(t, db, "DELETE FROM sales WHERE n > 2500")
 	if got, want := lines(t, t.Context(), db, "FROM daily"), lines(t, scanning, db, "FROM daily"); !slices.Equal(got, want) {

@@ -134,7 +134,7 @@ func TestEveryPathGivesTheSameBytes(t *testing.T) {
 				{sql: "SELECT " + all + " FROM %s"},
 				{sql: "SELECT p, " + all + " FROM %s GROUP BY p"},
 				{"SELECT k, " + all + " FROM %s GROUP BY k", "indexed", "keys from index: by_k"},
-				{"SELECT " + all + " FROM %s WHERE k = 5000000000000", "indexed", "rows found by index: 20"},
+				{"SELECT " + all + " FROM %s WHERE k = 5000000000000", "indexed", "rows found by index: 56"}, // 16, and all 40 of the small insert
 				{"SELECT x, count(*), sum(i) FROM %s GROUP BY x", "indexed", "keys from index: by_x"},
 				{sql: "SELECT i FROM %s WHERE x = (SELECT max(x) FROM plain)"},
 				{"SELECT " + some + " FROM %s", "mapped", "chunks read: 0 of"},

@@ -7,6 +7,7 @@
 package matview
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,6 +19,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/opt"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
@@ -51,7 +53,8 @@ func refuse(format string, args ...any) error {
 
 var errNotOneTable = refuse("it must aggregate the rows of one table of the database, with no join, set operation or subquery")
 
-// Define returns what is stored for a view's query, or the reason that it cannot be kept current.
+// Define returns what is stored for a view's query, or the reason that it cannot be kept
+// current. It uses the plan up.
 func Define(plan *logical.Plan) (*Definition, error) {
 	var lowest *logical.Aggregate
 	for node := plan.Root; ; {
@@ -77,6 +80,16 @@ func Define(plan *logical.Plan) (*Definition, error) {
 	if err != nil {
 		return nil, err
 	}
+	// What is stored is what the optimiser will ask for, once it has rewritten the query.
+	var unfit error
+	if _, err := opt.Optimize(plan, opt.Options{FromView: func(ctx *logical.Context, a *logical.Aggregate) bool {
+		if !logical.AnyNode(a.Input, isAggregate) && logical.AnyNode(a.Input, isScan) {
+			d, unfit = describe(ctx, a)
+		}
+		return false
+	}}); err != nil || unfit != nil {
+		return nil, cmp.Or(err, unfit)
+	}
 	var calls []call
 	for _, c := range d.calls {
 		if !c.countsRows() && !slices.ContainsFunc(calls, c.same) {
@@ -93,6 +106,16 @@ func Define(plan *logical.Plan) (*Definition, error) {
 		}
 	}
 	return d, nil
+}
+
+func isAggregate(n logical.Node) bool {
+	_, ok := n.(*logical.Aggregate)
+	return ok
+}
+
+func isScan(n logical.Node) bool {
+	_, ok := n.(*logical.Scan)
+	return ok
 }
 
 // describe restates an aggregation in terms of its table.

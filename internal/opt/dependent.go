@@ -23,7 +23,7 @@ func deriveFromGroups(o *optimizer) {
 	var visit func(logical.Node) logical.Node
 	visit = func(node logical.Node) logical.Node {
 		n, ok := logical.MapInputs(node, visit).(*logical.Aggregate)
-		if !ok || n.Sets != nil {
+		if !ok || n.Sets != nil || n.Phase != logical.Whole {
 			return node
 		}
 		below, ok := n.Input.(*logical.Project)
