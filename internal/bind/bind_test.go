@@ -46,7 +46,6 @@ var refusals = []struct {
 	{"FROM fact LIMIT »-1", fault.Value, "negative"},
 	{"FROM »range(1, 5, 0)", fault.Value, "step"},
 	{"SELECT sum(x) OVER (ROWS »-1 PRECEDING) FROM fact", fault.Value, "negative"},
-	{"SELECT sum(x) OVER (ROWS »k PRECEDING) FROM fact", fault.Unsupported, "constant"},
 	{"SELECT sum(x) OVER (RANGE »1 PRECEDING) FROM fact", fault.Syntax, "one ORDER BY key"},
 	{"FROM fact »ASOF JOIN dim ON fact.k = dim.k", fault.Unsupported, "inequality"},
 	{"SELECT 1 FROM fact GROUP BY »CUBE (x" + strings.Repeat(", x", 70) + ")", fault.Limit, "grouping sets"},

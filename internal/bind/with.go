@@ -137,7 +137,8 @@ func (b *binder) iterate(c *cte, union *sql.SetOp, anchor, step relation) (relat
 	}
 	r := relation{fields: slices.Clone(anchor.fields)}
 	for i, f := range r.fields {
-		r.fields[i].id = b.New(f.name, b.use(f.id).Type)
+		b.use(f.id)
+		r.fields[i].id = b.New(f.name, b.Type(f.id))
 	}
 	r.node = &logical.Recursive{
 		Name: c.Alias.Name.Text, Query: c.number, Distinct: union.Op == "UNION", Columns: r.ids(),

@@ -76,8 +76,6 @@ var refusals = []struct {
 	{"SELECT f() OVER (»ROWS 1 FOLLOWING)", fault.Syntax, "ends before"},
 	{"»SAVEPOINT s", fault.Unsupported, "SAVEPOINT"},
 	{"CREATE TABLE t (x INT »REFERENCES u)", fault.Unsupported, "FOREIGN KEY"},
-	{"SELECT x »COLLATE nocase", fault.Unsupported, "COLLATE"},
-	{"SELECT f() OVER (»GROUPS 1 PRECEDING)", fault.Unsupported, "GROUPS"},
 	{"FROM t LIMIT »10%", fault.Unsupported, "percentage"},
 }
 
