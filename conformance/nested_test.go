@@ -114,7 +114,7 @@ const nestedTables = `CREATE TABLE ev AS SELECT * FROM (VALUES
 CREATE TABLE wide AS SELECT * FROM (VALUES (1, 'a', 10, 20, NULL, 1), (2, 'b', NULL, NULL, NULL, 2), (3, 'a', 5, NULL, 7, 3)) t(id, k, jan, feb, mar, n_1)`
 
 // Each row of these is compared as the text of a struct, which has the columns' names too.
-var nestedQueries = strings.Split(`SELECT id, unnest(l) AS x FROM ev
+var queriesOfNestedValues = strings.Split(`SELECT id, unnest(l) AS x FROM ev
 SELECT id, unnest(l) + 1 AS x, unnest(items) AS y, unnest(l) AS z FROM ev
 SELECT id, unnest(items, recursive := true) FROM ev
 SELECT id, unnest(ll, recursive := true) AS x FROM ev
@@ -177,7 +177,7 @@ func TestNestedQueries(t *testing.T) {
 		e.execDuck(statement)
 		e.execSumac(statement)
 	}
-	for _, query := range nestedQueries {
+	for _, query := range queriesOfNestedValues {
 		if !e.agree(plain("whole::VARCHAR"), "FROM ("+query+") whole ORDER BY 1") {
 			t.Errorf("both engines refuse %s", query)
 		}
