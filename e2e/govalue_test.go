@@ -119,4 +119,6 @@ func TestGoTimesAreCutAndNeverRounded(t *testing.T) {
 	if want := "true|false|true|true|true|2025-03-04 23:59:59.999999|2025-03-04 23:59:59.999999999"; got[0] != want {
 		t.Errorf("got %s", got[0])
 	}
+	lines(t, t.Context(), db, "INSERT INTO t VALUES ($1); UPDATE t SET ts = $1 WHERE ts = $1", last)
+	wantLines(t, db, "SELECT ts, count(*) FROM t GROUP BY ts", "2025-03-04 23:59:59.999999|2")
 }

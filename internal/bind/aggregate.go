@@ -179,6 +179,11 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 	if name == "count" && len(a.args) == 1 && !a.distinct && a.args[0].Op == expr.OpConst && !a.args[0].Value.Null {
 		a.args = nil // count(1) is count(*)
 	}
+	if slices.ContainsFunc(a.args, isEnum) {
+		if name, err = a.overEnums(name, params); err != nil {
+			return err
+		}
+	}
 	typs := seq.Map(a.args, func(e *expr.Expr) types.Type { return e.Type })
 	if a.fn, err = agg.Bind(name, typs, params); err != nil {
 		return k.explainText(fault.Locate(err, a.offset), a.args...)

@@ -43,6 +43,8 @@ func Bind(command sql.Command, names Catalog, functions *function.Registry) (Sta
 		return b.merge(c)
 	case *sql.Alter:
 		return b.alter(c)
+	case *sql.CreateType:
+		return b.createType(c)
 	case *sql.CreateMacro:
 		return b.createMacro(c)
 	case *sql.SetVariable:

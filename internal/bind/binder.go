@@ -126,6 +126,9 @@ func (b *binder) explainText(err error, args ...*expr.Expr) error {
 
 // call applies a scalar function or operator.
 func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
+	if slices.ContainsFunc(args, isEnum) && !slices.Contains(keepsEnums, name) {
+		return b.callOfEnums(name, offset, args)
+	}
 	e, err := b.functions.Call(name, offset, args...)
 	if err != nil && slices.ContainsFunc(args, b.awaitsSubquery) {
 		// A constant may pass where a column does not, as text does for a date.

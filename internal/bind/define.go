@@ -107,7 +107,7 @@ func (b *binder) newTableRows(c *sql.CreateTable) (relation, error) {
 		return b.derived(c.Query, sql.Alias{Name: c.Name, Columns: declared})
 	}
 	schema, err := seq.MapErr(c.Columns, func(d sql.ColumnDef) (types.Field, error) {
-		t, err := resolveType(d.Type)
+		t, err := b.typeOf(d.Type)
 		return types.Field{Name: d.Name.Text, Type: t}, err
 	})
 	return b.constants(schema, nil), err
@@ -300,7 +300,7 @@ func (t *target) setColumn(column int, value *expr.Expr, offset int) error {
 }
 
 func (t *target) addColumn(c *sql.Alter) error {
-	typ, err := resolveType(c.Column.Type)
+	typ, err := t.typeOf(c.Column.Type)
 	if err != nil {
 		return err
 	}
@@ -368,7 +368,7 @@ func (t *target) dropColumn(column int, name Ident) error {
 }
 
 func (t *target) retypeColumn(column int, c *sql.Alter) error {
-	typ, err := resolveType(c.Column.Type)
+	typ, err := t.typeOf(c.Column.Type)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 			name, from).At(offset)
 	}
 	e, err := t.castToStored(value, to, offset)
-	if err != nil || !mayRound(from, to) {
+	if err != nil || !mayRound(from, to) || value.Value.Cuts && to.Kind == types.Timestamp {
 		return e, fault.Locate(err, offset)
 	}
 	changed, err := rounded(t.seen(value), t.seen(e), offset)

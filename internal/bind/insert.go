@@ -184,6 +184,8 @@ func (t *target) copied(c *sql.Copy, targets []int) (*sql.Query, error) {
 	case kind == "csv" && !typed:
 		list := &sql.Expr{Kind: sql.List, Offset: offset, Args: seq.Map(fields, func(f types.Field) *sql.Expr { return word(unrounded(f.Type).String()) })}
 		args = append(args, &sql.Expr{Kind: sql.Named, Text: "types", Offset: offset, Args: []*sql.Expr{list}})
+	case (kind == "parquet" || kind == "arrow") && slices.ContainsFunc(fields, func(f types.Field) bool { return f.Type.Kind == types.Struct }):
+		args = append(args, &sql.Expr{Kind: sql.Named, Text: "flatten", Offset: offset, Args: []*sql.Expr{{Kind: sql.Bool, Text: "false", Offset: offset}}})
 	case kind == "json":
 		s.Items = seq.Map(fields, func(f types.Field) sql.Item {
 			return sql.Item{Expr: &sql.Expr{Kind: sql.Column, Path: []string{f.Name}, Offset: offset}}
@@ -205,7 +207,7 @@ func unrounded(t types.Type) types.Type {
 	case t.Kind == types.Decimal && t.Precision < maxDigits:
 		extra := min(more, maxDigits-int(t.Precision))
 		return types.DecimalOf(int(t.Precision)+extra, int(t.Scale)+extra)
-	case t.Kind == types.Null || t.IsNested():
+	case t.Kind == types.Null || t.IsNested() || t.IsEnum():
 		return varchar
 	}
 	return t

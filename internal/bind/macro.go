@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -37,7 +38,7 @@ func macroKey(name string) string { return fold(name) + "\x00" }
 // macro returns the forms of a macro that give a table, or those that do not. Inside its
 // own body, its name is that of the built-in function that it hides.
 func (b *binder) macro(name sql.Ident, table bool) ([]sql.Macro, error) {
-	text, err := b.catalog.Macro(name.Text)
+	text, err := b.catalog.Definition(store.MacroObject, name.Text)
 	if text == "" || slices.Contains(b.views, macroKey(name.Text)) {
 		return nil, fault.Locate(err, name.Offset)
 	}

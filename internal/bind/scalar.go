@@ -197,7 +197,7 @@ func (k *block) caseExpr(e *sql.Expr, args []*expr.Expr, p place) (*expr.Expr, e
 }
 
 func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
-	t, err := resolveType(e.Type)
+	t, err := k.typeOf(e.Type)
 	if err != nil {
 		return nil, err
 	}

@@ -454,6 +454,6 @@ func (k *block) sortAndProject(node logical.Node) relation {
 
 func (x *extension) sortKeys(order []orderKey) []logical.SortKey {
 	return seq.Map(order, func(o orderKey) logical.SortKey {
-		return logical.SortKey{Column: x.Column(o.expr), Desc: o.desc, NullsFirst: o.nullsFirst}
+		return logical.SortKey{Column: x.Column(expr.Ordinal(o.expr)), Desc: o.desc, NullsFirst: o.nullsFirst}
 	})
 }

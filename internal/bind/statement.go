@@ -35,8 +35,8 @@ type Catalog interface {
 	Param(number int, name string) (vec.Value, error)
 	// Variable returns a variable of the session, or NULL.
 	Variable(name string) (vec.Value, error)
-	// Macro returns the text of a macro's forms, or none.
-	Macro(name string) (string, error)
+	// Definition returns the text of a macro or a type, or none.
+	Definition(kind store.ObjectKind, name string) (string, error)
 	// Use says that the statement depends on the type of a source's column,
 	// even if binding fails or no Scan reads it.
 	Use(source format.Source, column int)

@@ -27,6 +27,10 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return apply("cast", offset, t, &Function{Run: (*Invocation).Nulls}, e)
 	case e.Type.Kind == types.Null:
 		return Const(vec.NullOf(t)), nil
+	case t.IsEnum() || e.Type.IsEnum() && !t.IsJSON():
+		return castEnum(e, t, lenient, offset)
+	case e.Type.IsEnum():
+		return apply("cast", offset, t, &Function{Fails: true, Run: WriteJSON}, e)
 	case e.Type.IsJSON() || t.IsJSON():
 		return castJSON(e, t, lenient, offset)
 	case e.Value.Cuts && t.Kind == types.Timestamp:

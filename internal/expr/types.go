@@ -1,6 +1,8 @@
 package expr
 
 import (
+	"slices"
+
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -19,7 +21,7 @@ func isExact(t types.Type) bool { return t.IsInteger() || t.Kind == types.Decima
 
 // IsText reports whether e is a text constant, which may stand for another type.
 func (e *Expr) IsText() bool {
-	return e.Op == OpConst && e.Type.Kind == types.Varchar && !e.Value.Null
+	return e.Op == OpConst && e.Type.Kind == types.Varchar && !e.Value.Null && !e.Type.IsEnum()
 }
 
 // wholeDigits is the most digits that a BOOLEAN or an exact number has before its point.
@@ -39,6 +41,8 @@ func Common(a, b types.Type) (types.Type, bool) {
 	switch {
 	case a == b || a.Kind == types.Null:
 		return b, true
+	case a.IsEnum() || b.IsEnum():
+		return varchar, a.Kind == b.Kind
 	case a.IsJSON() || b.IsJSON():
 		return commonJSON(a, b)
 	case b.IsNested() && a.Kind == b.Kind:
@@ -102,7 +106,7 @@ func meet(exprs []*Expr, offset int) (out []*Expr, t types.Type, err error) {
 
 // readAs reads a text constant that meets type t. A number keeps all its digits.
 func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
-	if t.Kind == types.Null || e.Type.IsJSON() || t.IsJSON() && !spellsJSON(e.Value.Text, t) {
+	if t.Kind == types.Null || t.IsEnum() && !slices.Contains(t.Labels(), e.Value.Text) || e.Type.IsJSON() || t.IsJSON() && !spellsJSON(e.Value.Text, t) {
 		return e, nil
 	}
 	if e.Type.IsNested() {

@@ -27,10 +27,9 @@ func (r *Registry) addWindows() {
 
 func (r *Registry) addPlanned() {
 	r.add(Planned, "nextval", "(sequence VARCHAR) BIGINT", "the next number of a sequence")
+	r.add(Planned, "getvariable", "(name VARCHAR) T", "the value that SET VARIABLE gave, or NULL")
 	r.add(Planned, "grouping", "(key ANY, ...) BIGINT", "a bit for each key, set where the grouping set lacks it")
 	r.add(Planned, "unnest", "(list T[]) T", "a row for each element")
-	r.add(Planned, "range", "([start T], stop T, [step T]) T[]", "the values from start up to, but without, stop")
-	r.add(Planned, "generate_series", "([start T], stop T, [step T]) T[]", "the values from start up to and with stop")
 	r.add(Planned, "regexp_split_to_table", "(s VARCHAR, pattern VARCHAR) VARCHAR", "a row for each part of s between matches")
 	r.add(Planned, "percentile_cont", "(fraction DOUBLE) DOUBLE", "quantile_cont, of the key in WITHIN GROUP (ORDER BY key)")
 	r.add(Planned, "percentile_disc", "(fraction DOUBLE) T", "quantile_disc, of the key in WITHIN GROUP (ORDER BY key)")

@@ -72,6 +72,7 @@ func build() *Registry {
 		add    func()
 	}{
 		{"general", r.addGeneral},
+		{"general", r.addEnums},
 		{"JSON", r.addJSON},
 		{"number", r.addMath},
 		{"number", r.addIntegers},

@@ -60,6 +60,8 @@ func (s *statement) changeAs(bound bind.Statement) (err error) {
 			return nil
 		}
 		return locateName(s.tx.AddIndex(s.env, b.Table.Text, b.Index), b.Name)
+	case *bind.CreateType:
+		return s.createObject(b.Creation, store.TypeObject, b.Spelling)
 	case *bind.Plain:
 		return s.plain(b.Command)
 	}
@@ -73,7 +75,7 @@ func (s *statement) plain(command sql.Command) error {
 	case *sql.CreateSequence:
 		return s.naming(sql.Ident{Offset: c.Name.Offset}, c.Schema, func() error { return s.createSequence(c) })
 	case *sql.CreateMacro:
-		return locateName(s.createMacro(c), c.Name)
+		return s.createObject(c.Creation, store.MacroObject, c.Text)
 	case *sql.CreateSchema:
 		return locateName(s.createSchema(c), c.Name)
 	case *sql.Vacuum:

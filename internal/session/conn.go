@@ -209,6 +209,8 @@ func changesTemp(command sql.Command, tables *store.Snapshot) bool {
 		return c.Temp
 	case *sql.CreateView:
 		return c.Temp
+	case *sql.CreateType:
+		return c.Temp
 	case *sql.CreateMacro:
 		return c.Temp
 	case *sql.CreateSequence:

@@ -23,8 +23,8 @@ func (s *statement) Variable(name string) (vec.Value, error) {
 	return vec.Value{Null: true}, nil
 }
 
-func (s *statement) Macro(name string) (string, error) {
-	o, _ := s.Snapshot.Object(store.MacroObject, name)
+func (s *statement) Definition(kind store.ObjectKind, name string) (string, error) {
+	o, _ := s.Snapshot.Object(kind, name)
 	return o.SQL, nil
 }
 
@@ -32,10 +32,10 @@ func (t tablesOnly) Variable(string) (vec.Value, error) {
 	return vec.Value{}, fault.New(fault.Unsupported, "this view cannot be materialized: it reads a variable")
 }
 
-// Macro leaves a view its built-in functions, whatever macros hide them later.
-func (t tablesOnly) Macro(name string) (string, error) {
-	if text, _ := t.statement.Macro(name); text != "" && !slices.Contains(t.engine.catalog.Functions.Names(), name) {
-		return "", fault.New(fault.Unsupported, "this view cannot be materialized: it calls a macro, which could be replaced")
+// Definition leaves a view its built-in functions, whatever macros hide them later.
+func (t tablesOnly) Definition(kind store.ObjectKind, name string) (string, error) {
+	if text, _ := t.statement.Definition(kind, name); text != "" && !slices.Contains(t.engine.catalog.Functions.Names(), name) {
+		return "", fault.New(fault.Unsupported, "this view cannot be materialized: it uses a %s, which could be replaced", kind)
 	}
 	return "", nil
 }
@@ -110,11 +110,11 @@ func (s *statement) prepared(c *sql.Execute) (sql.Command, error) {
 	return s.recall(prepared.Command)
 }
 
-func (s *statement) createMacro(c *sql.CreateMacro) error {
-	if _, exists := s.tx.Object(store.MacroObject, c.Name.Text); exists && c.IfNotExists {
+func (s *statement) createObject(c sql.Creation, kind store.ObjectKind, text string) error {
+	if _, exists := s.tx.Object(kind, c.Name.Text); exists && c.IfNotExists {
 		return nil
 	} else if exists && !c.Replace {
-		return fault.New(fault.Name, "there is already a macro named %q", c.Name.Text)
+		return fault.New(fault.Name, "there is already a %s named %q", kind, c.Name.Text).At(c.Name.Offset)
 	}
-	return s.tx.SetObject(store.Object{Kind: store.MacroObject, Name: c.Name.Text, SQL: c.Text, Temp: c.Temp})
+	return locateName(s.tx.SetObject(store.Object{Kind: kind, Name: c.Name.Text, SQL: text, Temp: c.Temp}), c.Name)
 }

@@ -277,6 +277,7 @@ type TypeName struct {
 	Name    string // upper case, words separated by one space
 	Args    []int
 	Members []ColumnDef // of a LIST, a STRUCT, a TUPLE or a MAP
+	Labels  []string    // of an ENUM
 	Offset  int
 }
 

@@ -130,7 +130,7 @@ func (c *Vacuum) Changed() Ident { return c.Table }
 // MainSchema is the schema of the names that have none.
 const MainSchema = "main"
 
-var otherObjects = []string{"DATABASE", "TYPE", "SECRET", "TRIGGER"}
+var otherObjects = []string{"DATABASE", "SECRET", "TRIGGER"}
 
 // qualifiedName reads a name that may have a schema, which stays part of it unless it is the main one.
 func (p *parser) qualifiedName() (name, schema Ident) {
@@ -167,7 +167,8 @@ func (p *parser) create() Command {
 	view := materialized || p.accept("VIEW")
 	sequence := !view && p.accept("SEQUENCE")
 	macro := !view && !sequence && (p.accept("MACRO") || p.accept("FUNCTION"))
-	if !view && !sequence && !macro {
+	named := macro || !view && !sequence && p.accept("TYPE")
+	if !view && !sequence && !named {
 		p.expect("TABLE")
 	}
 	offset := p.offset()
@@ -177,10 +178,12 @@ func (p *parser) create() Command {
 	switch c.Name, c.Schema = p.qualifiedName(); {
 	case view:
 		return p.createView(&CreateView{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists, Materialized: materialized})
-	case macro && c.Schema.Text != "":
-		p.unsupported("a macro in a schema")
+	case named && c.Schema.Text != "":
+		p.unsupported("a macro or a type in a schema")
 	case macro:
-		return p.createMacro(&CreateMacro{Name: c.Name, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
+		return p.createMacro(&CreateMacro{Creation: Creation{c.Name, c.Replace, c.Temp, c.IfNotExists}})
+	case named:
+		return p.createType(&CreateType{Creation: Creation{c.Name, c.Replace, c.Temp, c.IfNotExists}})
 	case sequence:
 		return p.createSequence(&CreateSequence{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
 	}
@@ -358,7 +361,7 @@ func (p *parser) drop() Command {
 		c.What = "VIEW"
 	} else if p.accept("MACRO", "TABLE") || p.accept("MACRO") || p.accept("FUNCTION") {
 		c.What = "MACRO"
-	} else if p.is(0, "INDEX", "VIEW", "SCHEMA", "SEQUENCE") {
+	} else if p.is(0, "INDEX", "VIEW", "SCHEMA", "SEQUENCE", "TYPE") {
 		c.What = p.keyword()
 	} else {
 		p.expect("TABLE")

@@ -465,10 +465,12 @@ func (p *parser) typeName() *TypeName {
 	if p.kind(0) != tokWord {
 		p.unexpected("a type")
 	}
-	p.refuse("the type ", "UNION", "ENUM")
+	p.refuse("the type ", "UNION")
 	nested := p.is(0, "STRUCT", "ROW", "TUPLE", "MAP")
 	if t.Name = p.keyword(); nested {
 		p.members(t)
+	} else if t.Name == "ENUM" {
+		t.Labels = parenthesized(p, p.enumLabel)
 	}
 	if t.Name == "DOUBLE" {
 		p.accept("PRECISION")

@@ -6,12 +6,24 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 )
 
-// CreateMacro names an expression or a query that has parameters.
-type CreateMacro struct {
+// Creation is how a macro or a type is to be made.
+type Creation struct {
 	Name                       Ident
 	Replace, Temp, IfNotExists bool
-	Forms                      []Macro
-	Text                       string // of Forms
+}
+
+// CreateMacro names an expression or a query that has parameters.
+type CreateMacro struct {
+	Creation
+	Forms []Macro
+	Text  string // of Forms
+}
+
+// CreateType names a Type, or an ENUM of the values of a Query.
+type CreateType struct {
+	Creation
+	Type  *TypeName
+	Query *Query
 }
 
 // Macro is one form of a macro. It has Expr or Query.
@@ -40,9 +52,27 @@ type Execute struct {
 }
 
 func (*CreateMacro) command() {}
+func (*CreateType) command()  {}
 func (*SetVariable) command() {}
 func (*Prepare) command()     {}
 func (*Execute) command()     {}
+
+func (p *parser) createType(c *CreateType) Command {
+	if p.expect("AS"); p.at("ENUM", "(") && p.opensQuery(1) {
+		p.next()
+		c.Query = p.query()
+	} else {
+		c.Type = p.typeName()
+	}
+	return c
+}
+
+func (p *parser) enumLabel() string {
+	if p.kind(0) != tokString {
+		p.unexpected("a label in single quotes")
+	}
+	return p.label().Text
+}
 
 func (p *parser) createMacro(c *CreateMacro) Command {
 	start := p.i

@@ -3,6 +3,8 @@ package sql
 import (
 	"strconv"
 	"strings"
+
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // String spells the expression as DuckDB does when it names a result column.
@@ -205,6 +207,9 @@ func (p *printer) bound(b Bound) {
 func (t *TypeName) String() string {
 	if t.Members != nil {
 		return t.nestedString()
+	}
+	if t.Labels != nil {
+		return "ENUM(" + seq.Join(t.Labels, quoteString) + ")"
 	}
 	if len(t.Args) == 0 {
 		return t.Name

@@ -89,7 +89,7 @@ func (e *encoder) ascending(list []uint32) {
 const spelledType = int(types.Interval) + 1
 
 func (e *encoder) typ(t types.Type) {
-	if t.Kind > types.Interval || t.IsJSON() || t.IsZoned() {
+	if t.Kind > types.Interval || t != (types.Type{Kind: t.Kind, Precision: t.Precision, Scale: t.Scale}) {
 		e.count(spelledType)
 		e.text(t.String())
 		return

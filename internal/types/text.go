@@ -86,6 +86,8 @@ func (p *parser) parse(depth int) (t Type) {
 		if t = Of(Timestamp); p.accept(strings.TrimPrefix(zonedNames[Timestamp], word)) {
 			t = TimestampTZ()
 		}
+	case "ENUM":
+		t = p.enum()
 	case "TUPLE":
 		t = StructOf(p.members(depth, false))
 	case "MAP":

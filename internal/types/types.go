@@ -82,6 +82,9 @@ func (t Type) String() string {
 	if t.IsZoned() {
 		return zonedNames[t.Kind]
 	}
+	if t.IsEnum() {
+		return t.enumString()
+	}
 	switch t.Kind {
 	case Decimal:
 		return fmt.Sprintf("DECIMAL(%d,%d)", t.Precision, t.Scale)

@@ -12,6 +12,7 @@ func TestSpellingsParseBackToEqualTypes(t *testing.T) {
 		"NULL[]":                       func() Type { return ListOf(Type{}) },
 		"DECIMAL(9,2)[][]":             func() Type { return ListOf(ListOf(money)) },
 		"JSON(JSON[])[]":               func() Type { return ListOf(JSONOf(ListOf(JSON()))) },
+		"ENUM('it''s', '', 'a, b')":    func() Type { return EnumOf([]string{"it's", "", "a, b"}) },
 		"STRUCT":                       func() Type { return StructOf(nil) },
 		"TUPLE(VARCHAR, STRUCT[])":     func() Type { return TupleOf(text, ListOf(StructOf(nil))) },
 		"MAP(VARCHAR, DECIMAL(9,2)[])": func() Type { return MapOf(text, ListOf(money)) },

@@ -76,11 +76,11 @@ func (c names) Table(name string) (format.Source, error) {
 	return nil, nil
 }
 
-func (c names) Variable(string) (vec.Value, error)       { return vec.Value{Null: true}, nil }
-func (c names) Macro(string) (string, error)             { return "", nil }
-func (c names) View(string) (store.View, bool)           { return store.View{}, false }
-func (c names) TableNames() []string                     { return slices.Sorted(maps.Keys(c.tables)) }
-func (c names) Read(catalog.Read) (format.Source, error) { return nil, nil }
+func (c names) Variable(string) (vec.Value, error)                  { return vec.Value{Null: true}, nil }
+func (c names) Definition(store.ObjectKind, string) (string, error) { return "", nil }
+func (c names) View(string) (store.View, bool)                      { return store.View{}, false }
+func (c names) TableNames() []string                                { return slices.Sorted(maps.Keys(c.tables)) }
+func (c names) Read(catalog.Read) (format.Source, error)            { return nil, nil }
 func (c names) Param(int, string) (vec.Value, error) {
 	return vec.IntOf(types.Of(types.BigInt), 7), nil
 }

@@ -216,6 +216,9 @@ func Stored(t types.Type) types.Type {
 	if t.Kind == types.HugeInt {
 		return types.DecimalOf(wide.MaxDigits, 0)
 	}
+	if t.IsEnum() {
+		return types.Of(types.Varchar)
+	}
 	return t
 }
 
