@@ -7,7 +7,7 @@ import (
 
 var keysSuite = &suite{
 	name: "keys", title: "Keys with no small range: random 64-bit ids, 36-character strings, Zipf skew",
-	meanTarget: 2.5, target: 1.2, run: runKeys,
+	meanTarget: 3, target: 1.5, run: runKeys,
 }
 
 func runKeys(b *bench) error {
@@ -29,7 +29,22 @@ func runKeys(b *bench) error {
 			return err
 		}
 	}
-	return nil
+	return b.race([]table{ordersTable(b.rows)},
+		query{name: "skewed users", keys: 1, sql: "SELECT who, sum(price) AS s, count(*) AS n FROM x GROUP BY who"},
+		query{name: "top user and URL", keys: 2, sql: "SELECT who, url, sum(units) AS s FROM x GROUP BY who, url ORDER BY s DESC, who, url LIMIT 10"},
+		query{name: "top user and phrase", keys: 2, sql: "SELECT who, phrase, count(*) AS n FROM x GROUP BY who, phrase ORDER BY n DESC, who, phrase LIMIT 10"},
+		query{name: "filtered products", keys: 1, sql: "SELECT shop, sum(price * rate) AS s FROM x WHERE units > 2 GROUP BY shop"},
+		query{name: "users by shop", keys: 1, sql: "SELECT shop, count(DISTINCT who) AS n FROM x GROUP BY shop"},
+		query{name: "p99 by shop", keys: 1, sql: "SELECT shop, quantile_cont(price, 0.99) AS p FROM x GROUP BY shop"})
+}
+
+// ordersTable has skew in every key, and heavy tails and NULLs in its doubles.
+func ordersTable(rows int) table {
+	return table{name: "x", rows: rows, sql: fmt.Sprintf(`SELECT scatter(floor(pow(%[1]d, unit(i, 0)))) AS who, floor(pow(3000, unit(i, 1)))::INTEGER AS shop,
+		'https://shop.example/item/' || md5(floor(pow(%[2]d, unit(i, 2)))::VARCHAR) AS url,
+		CASE WHEN pick(i, 3, 8) = 1 THEN 'find ' || floor(pow(%[1]d, unit(i, 4))) ELSE '' END AS phrase, pick(i, 5, 9) AS units,
+		CASE WHEN pick(i, 6, 20) > 1 THEN exp(2 * gauss(i, 7)) END AS price, CASE WHEN pick(i, 9, 20) > 1 THEN exp(gauss(i, 10)) END AS rate
+		FROM range(%[3]d) t(i)`, rows/100*7, rows/50, rows)}
 }
 
 // keysTable gives every id and label at least one row. A rank whose logarithm
