@@ -10,7 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/opt"
 )
 
-// A nesting writes queries inside queries. Its expressions cannot fail, since DuckDB may
+// A nesting writes queries inside queries. None of its expressions fails, since DuckDB may
 // raise an error for a row that the query excludes.
 type nesting struct {
 	*random
@@ -41,6 +41,7 @@ func (n *nesting) link(inner string, scope []string) string {
 		inner+".c = "+outer+".c",
 		inner+".k IS NOT DISTINCT FROM "+outer+".k",
 		inner+".i BETWEEN "+outer+".i - 2 AND "+outer+".k",
+		inner+".b BETWEEN "+outer+".b - 9000 AND "+outer+".b + "+outer+".i * 500",
 		"("+inner+".k = "+outer+".k OR "+inner+".i = "+outer+".i)",
 		"("+inner+".k, "+inner+".p) = ("+outer+".k, "+outer+".p)",
 		outer+".k > 1",

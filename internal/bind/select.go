@@ -45,6 +45,7 @@ type block struct {
 	windows      []*windowCall
 	unnests      logical.ExprList
 	unnested     []int
+	subqueries   map[subqueryText]int
 }
 
 // item is a column of the result.

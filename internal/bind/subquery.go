@@ -2,6 +2,8 @@ package bind
 
 import (
 	"cmp"
+	"fmt"
+	"strings"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -71,6 +73,32 @@ func (b *binder) addSubquery(kind logical.SubqueryKind, node logical.Node, colum
 	return len(b.Subqueries) - 1
 }
 
+// A subqueryText is all that settles what a subquery in one block means.
+type subqueryText struct {
+	text, params string
+	positional   *sql.Expr // itself, if the text may have a ? in it
+	parameters   *parameter
+	column       *item
+}
+
+// subqueryFor is addSubquery for all of e. One that the block has already keeps its number, so
+// that an item with a subquery in it can be recognised as a grouping key.
+func (k *block) subqueryFor(e *sql.Expr, kind logical.SubqueryKind, node logical.Node, columns []int) int {
+	number := k.addSubquery(kind, node, columns, e.Offset)
+	s := subqueryText{text: e.String(), params: fmt.Sprint(k.Subqueries[number].Params), parameters: k.parameters, column: k.column}
+	if strings.Contains(s.text, "?") || logical.AnyExpr(node, (*expr.Expr).Volatile) {
+		s.positional = e
+	}
+	if earlier, ok := k.subqueries[s]; ok {
+		return earlier
+	}
+	if k.subqueries == nil {
+		k.subqueries = map[subqueryText]int{}
+	}
+	k.subqueries[s] = number
+	return number
+}
+
 // placeholder returns the expression that stands for a subquery. One that refers to nothing
 // outside itself is computed ahead, so it is then known whether it fails.
 func (k *block) placeholder(number int, values ...*expr.Expr) *expr.Expr {
@@ -104,7 +132,7 @@ func (k *block) subqueryValue(e *sql.Expr, p place) (*expr.Expr, error) {
 			return value, nil
 		}
 	}
-	number := k.addSubquery(kind, r.node, columns, e.Offset)
+	number := k.subqueryFor(e, kind, r.node, columns)
 	if len(k.Subqueries[number].Params) == 0 && !logical.Iterates(r.node) {
 		k.constantQueries[e] = number
 	}
@@ -166,11 +194,11 @@ func (k *block) quantified(e *sql.Expr, p place) (*expr.Expr, error) {
 	node, columns := k.compute(r.node, members)
 	switch op := comparisonName(e.Text); {
 	case op == "=":
-		return k.placeholder(k.addSubquery(logical.In, node, columns, e.Offset), values...), nil
+		return k.placeholder(k.subqueryFor(e, logical.In, node, columns), values...), nil
 	case len(values) == 1:
-		return k.anyByExtremes(op, values[0], node, k.Col(columns[0]), e.Offset)
+		return k.anyByExtremes(op, values[0], node, k.Col(columns[0]), e)
 	default:
-		return k.anyRow(op, values, node, seq.Map(columns, k.Col), e.Offset)
+		return k.anyRow(op, values, node, seq.Map(columns, k.Col), e)
 	}
 }
 
@@ -192,7 +220,8 @@ func (b *binder) comparable(value, member *expr.Expr, offset int) (_, _ *expr.Ex
 }
 
 // anyByExtremes decides x op ANY (rows), for an inequality, from their least and greatest.
-func (k *block) anyByExtremes(op string, x *expr.Expr, rows logical.Node, member *expr.Expr, offset int) (*expr.Expr, error) {
+func (k *block) anyByExtremes(op string, x *expr.Expr, rows logical.Node, member *expr.Expr, e *sql.Expr) (*expr.Expr, error) {
+	offset := e.Offset
 	g, c := k.newBlock(nil), checker{binder: k.binder, offset: offset}
 	of := func(name string, arg *expr.Expr) *expr.Expr { return c.check(g.aggregateOf(name, offset, false, arg)) }
 	var tests []*expr.Expr
@@ -206,22 +235,26 @@ func (k *block) anyByExtremes(op string, x *expr.Expr, rows logical.Node, member
 	all := of("count", nil)
 	tests = append(tests, c.call("case", c.call("=", all, of("count", member)), expr.Const(vec.BoolOf(false))))
 	result := c.call("case", c.call("=", all, logical.Integer(0)), expr.Const(vec.BoolOf(false)), c.call("or", tests...))
-	return k.aggregated(g, rows, result, c)
+	return k.aggregated(e, g, rows, result, c)
 }
 
 // anyRow decides (a, b) op ANY (rows), for an inequality, by comparing with each.
-func (k *block) anyRow(op string, values []*expr.Expr, rows logical.Node, members []*expr.Expr, offset int) (*expr.Expr, error) {
+func (k *block) anyRow(op string, values []*expr.Expr, rows logical.Node, members []*expr.Expr, e *sql.Expr) (*expr.Expr, error) {
+	offset := e.Offset
 	g, c := k.newBlock(nil), checker{binder: k.binder, offset: offset}
-	passes := c.compareRows(op, values, members, c.nullsUnknown)
+	passes := c.compareRows(op, values, members, c.nullsLast)
+	if op == "<>" { // the complement of IN, whose NULLs it has
+		passes = c.compareRows(op, values, members, c.nullsUnknown)
+	}
 	count := func(cond *expr.Expr) *expr.Expr {
 		return c.call(">", c.check(g.aggregateOf("count", offset, false, c.call("case", cond, logical.Integer(1)))), logical.Integer(0))
 	}
 	result := c.call("case", count(passes), expr.Const(vec.BoolOf(true)), c.call("not", count(c.call("is null", passes))), expr.Const(vec.BoolOf(false)))
-	return k.aggregated(g, rows, result, c)
+	return k.aggregated(e, g, rows, result, c)
 }
 
 // aggregated returns a scalar subquery that computes a result from g's aggregates of some rows.
-func (k *block) aggregated(g *block, rows logical.Node, result *expr.Expr, c checker) (*expr.Expr, error) {
+func (k *block) aggregated(e *sql.Expr, g *block, rows logical.Node, result *expr.Expr, c checker) (*expr.Expr, error) {
 	if c.err != nil {
 		return nil, c.err
 	}
@@ -231,7 +264,7 @@ func (k *block) aggregated(g *block, rows logical.Node, result *expr.Expr, c che
 		return nil, err
 	}
 	node, columns := k.compute(node, []*expr.Expr{result})
-	return k.placeholder(k.addSubquery(logical.Scalar, node, columns, c.offset)), nil
+	return k.placeholder(k.subqueryFor(e, logical.Scalar, node, columns)), nil
 }
 
 // A checker builds an expression in several steps, and keeps the first error.

@@ -16,7 +16,7 @@ const MostRows = 1e12
 // e.CanFail, since it knows arithmetic that the sizes of its operands keep
 // from overflowing.
 func (c *Context) CanFail(e *expr.Expr) bool {
-	if e.Volatile() {
+	if e.Volatile() || len(c.Failed) > 0 && Contains(e, c.hasFailed) {
 		return true
 	}
 	if !e.CanFail() {
@@ -24,6 +24,11 @@ func (c *Context) CanFail(e *expr.Expr) bool {
 	}
 	_, fails := c.bound(e)
 	return fails
+}
+
+func (c *Context) hasFailed(e *expr.Expr) bool {
+	number, ok := e.Placeholder()
+	return ok && c.Failed[number] != nil
 }
 
 // largest is the greatest size that values of a type can have, or 0 if it is not an exact number.

@@ -14,6 +14,9 @@ import (
 type Context struct {
 	Columns    []Column    // by identity
 	Subqueries []*Subquery // by the number in their placeholders
+	// Failed has the error of each subquery whose Init has proved to fail. The error
+	// then belongs to the first row that needs that subquery, if any does.
+	Failed map[int]error
 	// Written has the cells of each column of a Values that holds only formulas.
 	Written map[int][]*expr.Expr
 }

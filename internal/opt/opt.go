@@ -61,9 +61,6 @@ type Options struct {
 	Without []string
 	// Mislead, unless it is 0, seeds wild errors in every estimate.
 	Mislead uint64
-	// Failed has the error of each subquery whose Init has proved to fail. The error
-	// then belongs to the first row that needs that subquery, if any does.
-	Failed map[int]error
 	// KeyOrder has every grouping work as written, and give its groups in order, seen or not.
 	KeyOrder bool
 	// Split asks for a plan that can be cut at its first aggregation, and that gives

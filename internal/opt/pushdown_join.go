@@ -43,6 +43,11 @@ func (p pusher) join(n *logical.Join, conds []*expr.Expr) logical.Node {
 		keys, rest := seq.Partition(n.Conds, isKey)
 		n.Conds = append(p.computeKeys(&n.Left, &n.Right, left.Has, right.Has, keys), rest...)
 	}
+	if n.AsOf == nil {
+		n.Conds = p.withBands(n.Conds, func(a, b *expr.Expr) bool {
+			return logical.Across(p.call("<", a, b), left.Has, right.Has).Op != ""
+		})
+	}
 	return logical.NewFilter(n, conds...)
 }
 
@@ -118,7 +123,11 @@ func (p pusher) innerJoins(n *logical.Join, above []*expr.Expr) logical.Node {
 	own, at := make([][]*expr.Expr, len(tables)), make([][]*expr.Expr, len(tables))
 	var failing []*expr.Expr
 	tied := newUnionFind(len(tables))
-	for _, c := range p.conjuncts(append(conds, above...)...) {
+	across := func(a, b *expr.Expr) bool {
+		left, right := owners(a), owners(b)
+		return len(left) > 0 && len(right) > 0 && !slices.ContainsFunc(left, func(t int) bool { return slices.Contains(right, t) })
+	}
+	for _, c := range p.withBands(p.conjuncts(append(conds, above...)...), across) {
 		switch reads := owners(c); {
 		case p.CanFail(c):
 			failing = append(failing, c)

@@ -101,6 +101,8 @@ func (u *unnester) join(n *logical.Join) logical.Node {
 			later, n.Conds = seq.Partition(n.Conds, func(c *expr.Expr) bool { return hasSubquery(c) || u.CanFail(c) })
 		case !n.Kind.KeepsRight() && n.AsOf == nil && (n.Lateral || slices.ContainsFunc(n.Conds, spansSides)):
 			n.Right, n.Conds, n.Lateral = logical.NewFilter(n.Right, n.Conds...), nil, true
+		case n.AsOf == nil && !n.Lateral && slices.ContainsFunc(n.Conds, spansSides):
+			return u.byPairs(n)
 		default:
 			u.hoistToSides(n, right)
 		}
@@ -112,6 +114,25 @@ func (u *unnester) join(n *logical.Join) logical.Node {
 	}
 	n.Right = u.unnest(n.Right)
 	return u.filter(n, later)
+}
+
+// byPairs runs a RIGHT or FULL join whose subqueries need both sides. It finds the numbers of
+// the pairs that pass by an inner join, and then joins each side to those.
+func (u *unnester) byPairs(n *logical.Join) logical.Node {
+	leftRow, rightRow := u.New("row", bigint), u.New("row", bigint)
+	left, leftAgain := u.reuse("left rows", logical.NewRowNumber(n.Left, leftRow, nil, nil))
+	right, rightAgain := u.reuse("right rows", logical.NewRowNumber(u.unnest(n.Right), rightRow, nil, nil))
+	l, toLeft := leftAgain()
+	r, toRight := rightAgain()
+	pairs := u.query(&logical.Join{Left: l, Right: r, Conds: seq.Map(n.Conds, func(c *expr.Expr) *expr.Expr {
+		return logical.Renumber(logical.Renumber(c, toLeft), toRight)
+	})})
+	same := func(a, b int) []*expr.Expr { return []*expr.Expr{u.call("=", u.Col(a), u.Col(b))} }
+	matched := &logical.Join{Left: left, Right: pairs, Conds: same(leftRow, toLeft(leftRow))}
+	if n.Kind == logical.Full {
+		matched.Kind = logical.Left
+	}
+	return &logical.Join{Kind: n.Kind, Left: matched, Right: right, Conds: same(toRight(rightRow), rightRow)}
 }
 
 // hoistToSides has each subquery of a join's conditions computed by the side that it refers to.
@@ -131,7 +152,7 @@ func (u *unnester) hoistToSides(n *logical.Join, inRight logical.Set) {
 				return u.Col(right.Column(e))
 			}
 			u.check(nil, fault.New(fault.Unsupported,
-				"in a RIGHT or FULL join, a subquery that refers to both sides is not supported").At(e.Offset))
+				"in an ASOF join, a subquery that refers to both sides is not supported").At(e.Offset))
 			return e
 		})
 	}

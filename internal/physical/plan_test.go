@@ -95,6 +95,13 @@ Project x
         Scan fact (k, j, x) may skip by k > 3
       Filter y > 1
         Scan other (j, y) may skip by y > 1`},
+	{"a band that can overflow has a twin that can be indexed", "SELECT count(*) FROM fact, other WHERE x < y + 1", `
+Aggregate count(*)
+  Filter x < (y + 1)
+    Join inner on x <= coalesce(try(y + 1), CASE WHEN y IS NOT NULL THEN 9223372036854775807 ELSE NULL ...
+      Scan fact (x)
+      Project y, coalesce(try(y + 1), CASE WHEN y IS NOT NULL THEN 9223372036854775807 ELSE NULL END)
+        Scan other (y)`},
 	{"a bound on row_number is a top-n", "SELECT k FROM (SELECT k, row_number() OVER (PARTITION BY k ORDER BY x) n FROM fact) WHERE n < 3", `
 Project k
   Filter row_number() OVER < 3

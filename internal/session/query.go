@@ -36,7 +36,8 @@ var errSubquery = errors.New("a subquery has failed")
 // optimize rewrites a plan, and notes the columns that it reads.
 func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
 	t := s.env.Tuning
-	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, Failed: s.failed, KeyOrder: s.keyOrder, Split: split, FromView: s.answerFromView})
+	plan.Failed = s.failed
+	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, KeyOrder: s.keyOrder, Split: split, FromView: s.answerFromView})
 	if err != nil {
 		return nil, err
 	}
