@@ -78,6 +78,7 @@ type opener struct {
 	grouped   map[physical.Node]map[int]bool        // the output columns that will be grouped by
 	uncovered map[*physical.Scan]*store.Reading     // the chunks that zones have not answered for
 	sieved    map[*physical.Scan][]format.Predicate // what the builds above have to say
+	cutoffs   map[*physical.Scan]*format.Cutoff     // and the top-Ns
 	long      *physical.Scan                        // the one under the aggregate being opened, if it may give long batches
 	builds    map[*physical.Join]*join.Build        // of the joins whose probe side is being opened
 
@@ -125,6 +126,13 @@ func (o *opener) openNode(env *flow.Env, node physical.Node) (s flow.Stream, err
 		return o.join(env, n)
 	case *physical.Sieve:
 		return o.sieve(env, n)
+	case *physical.Sort:
+		cutoff := o.placeCutoff(n)
+		in, err := o.open(n.Input)
+		if err != nil {
+			return nil, err
+		}
+		return sort.Rows(env, in, n.Keys, n.Limit, cutoff)
 	case *physical.Recursive:
 		return o.recursive(env, n)
 	}
@@ -151,7 +159,7 @@ func (o *opener) operate(env *flow.Env, node physical.Node, in []flow.Stream) (f
 	switch n := node.(type) {
 	case *physical.Scan:
 		where := slices.Concat(n.Predicates, o.sieved[n])
-		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Shapes: n.Shapes, Where: where, Long: n == o.long, RowIDs: n.RowIDs})
+		return o.source(n).Scan(env, format.Request{Columns: n.Columns, Shapes: n.Shapes, Where: where, Cutoff: o.cutoffs[n], Long: n == o.long, RowIDs: n.RowIDs})
 	case *physical.Fetch:
 		return fetch(env, n, in[0])
 	case *physical.Values:
@@ -168,8 +176,6 @@ func (o *opener) operate(env *flow.Env, node physical.Node, in []flow.Stream) (f
 		return stream.Unnest(env, in[0], n.Types(), n.Lists), nil
 	case *physical.Limit:
 		return stream.Limit(env, in[0], n.Offset, n.Count), nil
-	case *physical.Sort:
-		return sort.Rows(env, in[0], n.Keys, n.Limit)
 	case *physical.Window:
 		return window.Rows(env, n, in[0])
 	case *physical.Union:

@@ -34,6 +34,8 @@ type Request struct {
 	// Where holds conditions that the engine will apply to every row. The
 	// source may leave out rows that fail one, and need not.
 	Where []Predicate
+	// Cutoff, unless nil, is one more such condition.
+	Cutoff *Cutoff
 	// Long allows batches of up to vec.LongRows.
 	Long bool
 	// RowIDs, asked only of a Fetcher, adds a last BIGINT column that names each

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"fmt"
 	"slices"
 	"strconv"
 	"time"
@@ -74,6 +75,18 @@ func (c splitCatalog) Table(name string) (format.Source, error) {
 		return nil, cannotSplit("it reads a view, which the states would not record; write the view's query in its place")
 	}
 	return c.take(func() (format.Source, error) { return c.statement.Table(name) })
+}
+
+// Definition refuses a macro or a type, which could mean something else where the states are merged.
+func (c splitCatalog) Definition(kind store.ObjectKind, name string) (string, error) {
+	if c.standIn != nil {
+		return "", nil
+	}
+	text, err := c.statement.Definition(kind, name)
+	if text != "" {
+		return "", cannotSplit(fmt.Sprintf("it uses the %s %q, which the states would not record; write it out", kind, name))
+	}
+	return "", err
 }
 
 // View finds none, since a merge could not look into one.

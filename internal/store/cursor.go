@@ -34,6 +34,10 @@ func (c *cursor) Claim() (int, error) {
 		c.m, c.at, c.pos = &s.morsels[number], 0, flow.Start(number)
 		c.seg = s.view.parts[c.m.part].data
 		s.env.Progress.Done.Add(int64(c.m.len()))
+		if skip, err := s.isCutOff(c.m); skip || err != nil {
+			c.at = c.m.len()
+			return number, err
+		}
 	}
 	return number, nil
 }

@@ -54,6 +54,7 @@ type scan struct {
 	batch   int
 	order   *rowOrder
 	rowIDs  bool
+	cutoff  *format.Cutoff
 	fetches bool // it serves a fetcher, and has no morsels
 	morsels []morsel
 	next    flow.Counter
@@ -82,7 +83,7 @@ func (v *Reading) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 }
 
 func (v *Reading) scan(env *flow.Env, req format.Request) (*scan, error) {
-	s := &scan{view: v, env: env, batch: req.Batch(env.Tuning), cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
+	s := &scan{view: v, env: env, cutoff: req.Cutoff, batch: req.Batch(env.Tuning), cols: make([][]scanColumn, len(v.parts)), matches: make([][]uint32, len(v.parts))}
 	err := s.chooseRows(sortValues(v.flatOnly(req.Where)))
 	if err == nil {
 		err = s.openColumns(s.partsRead(), req.Columns)
@@ -161,6 +162,19 @@ func (s *scan) chooseRows(where []format.Predicate) error {
 		s.env.Report("rows found by index", fmt.Sprint(s.info.Rows))
 	}
 	return nil
+}
+
+// isCutOff reports whether a morsel's zone shows that a top-N can no longer want any of its rows.
+func (s *scan) isCutOff(m *morsel) (bool, error) {
+	test, p := s.cutoff.Predicate(), &s.view.parts[m.part]
+	if test == nil || m.rows != nil || s.env.Tuning.NoIndex {
+		return false, nil
+	}
+	if patched := p.patches[test.Column]; patched != nil && patched.touches(p.data.starts[m.chunk], p.data.starts[m.chunk+1]) {
+		return false, nil
+	}
+	z, err := p.data.cols[test.Column].zones()
+	return err == nil && z.test(m.chunk, test) == noRow, err
 }
 
 // addMatches adds one chunk's matches to the last morsel if they follow on from it.

@@ -114,7 +114,7 @@ func (b *Build) probeSpilled(in flow.Stream) (flow.Stream, error) {
 	var rows flow.Stream = s
 	if n.Ordered {
 		keys := []logical.SortKey{{Column: width}, {Column: width + 1}}
-		if rows, err = sort.Rows(env, s, keys, physical.None); err != nil {
+		if rows, err = sort.Rows(env, s, keys, physical.None, nil); err != nil {
 			return nil, err
 		}
 	}

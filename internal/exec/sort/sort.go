@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/sumac/sumac/internal/format"
+
 	"github.com/sumac/sumac/internal/exec/stream"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
@@ -14,9 +16,11 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// Rows orders in stably, and keeps so many rows unless that is None. It takes over in.
-func Rows(env *flow.Env, in flow.Stream, keys []logical.SortKey, limit int64) (flow.Stream, error) {
+// Rows orders in stably, and keeps so many rows unless that is None. It takes over in. A
+// cutoff, unless nil, is told how far the first key of the rows that are kept can reach.
+func Rows(env *flow.Env, in flow.Stream, keys []logical.SortKey, limit int64, cutoff *format.Cutoff) (flow.Stream, error) {
 	o := New(env, in.Info(), keys, 0, Stable)
+	o.cutoff = cutoff
 	if err := o.Consume(in, limit); err != nil {
 		return nil, err
 	}
@@ -48,6 +52,7 @@ type Ordering struct {
 	payload []int // the columns that are not decoded from keys
 	decoded []int // for each column, the key that gives it, or None
 	ties    Ties
+	cutoff  *format.Cutoff
 	in      flow.Stream
 	sorter  *sorter.Sorter
 	Result  *sorter.Result

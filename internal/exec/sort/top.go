@@ -129,6 +129,9 @@ func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
 		}
 		t.push(ids[t.rows[j]], candidate{words[t.rows[j]], uint32(first + j)})
 	}
+	if t.o.cutoff != nil && t.live == t.n {
+		t.o.cutoff.Tighten(t.table.Vectors()[t.o.keys[0].Column].Value(int(t.heaps[0].row)))
+	}
 	if t.lead != nil && t.live == t.n {
 		worst := int(t.heaps[0].row)
 		first := t.worst.Slice(t.table.Vectors()[t.o.keys[0].Column], worst, worst+1)
