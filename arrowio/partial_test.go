@@ -132,6 +132,24 @@ func textParts(t *testing.T, db *sumac.DB, query string, texts ...string) (parts
 	return parts, "'" + filepath.Join(dir, "*.csv") + "'"
 }
 
+func TestArraysOfJSONMergeAsText(t *testing.T) {
+	db, dir := open(t), t.TempDir()
+	parts := func(query string, lines ...string) (parts []string) {
+		for i, line := range lines {
+			path := filepath.Join(dir, fmt.Sprint(i, ".jsonl"))
+			check(os.WriteFile(path, []byte(line), 0o600))
+			parts = append(parts, partial(t, db, strings.ReplaceAll(query, "$t", "'"+path+"'")))
+		}
+		return parts
+	}
+	const empty, whole, cents, word = `{"a":[]}`, `{"a":[1]}`, `{"a":[0.25]}`, `{"a":"x"}`
+	sameLines(t, "text", merged(t, db, parts("SELECT a, count(*) AS n FROM $t GROUP BY a", empty, whole, word)...), "a,n\n[1],1\n[],1\nx,1\n")
+	sameLines(t, "lengths", merged(t, db, parts("SELECT sum(len(a)) AS n FROM $t", empty, whole, cents)...), "n\n2\n")
+	sameLines(t, "sums", merged(t, db, parts("SELECT sum(list_sum(a)) AS n FROM $t", whole, cents)...), "n\n1.25\n")
+	_, err := db.Merge(t.Context(), parts("SELECT sum(len(a)) FROM $t", whole, word)...)
+	refused(t, err, `"a"`, "types", "states.part")
+}
+
 func TestTypesWiden(t *testing.T) {
 	db := open(t)
 	texts := []string{
@@ -187,7 +205,7 @@ func TestPartsThatDisagree(t *testing.T) {
 		{"SELECT sum(v) FROM $t", "v\n1\n", "v\n1e300\n", `"v"`, "types"},
 		{"SELECT k, count(*) FROM $t GROUP BY k", "k\n7\n", "k\n007\n", `"k"`, "types"},
 		{"SELECT max(t) FROM $t", "t\n2025-01-01\n", "t\n2025-01-01 10:00:00\n", `"t"`, "types"},
-		{"SELECT sum(v) FROM $t", "k;v\na;1.250\n", "k;v\na;1,5\n", `"v"`, "decimal_separator"},
+		{"SELECT sum(v) FROM $t", "k,v\na,1.250\n", "k;v\na;1,5\n", `"v"`, "decimal_separator"},
 		{"SELECT min(d) FROM $t", "d\n25/03/2025\n", "d\n03/25/2025\n", `"d"`, "dateformat"},
 		{"SELECT string_agg(v) FROM $t", "v\n1\n", "v\n1.5\n", `"v"`, "types"},
 		{"SELECT count(*) FROM $t WHERE length(v || '') = 3", "v\n1.5\n", "v\n1.25\n", `"v"`, "types"},

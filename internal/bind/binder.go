@@ -42,6 +42,8 @@ type binder struct {
 	// once, however often it is bound.
 	constantQueries map[*sql.Expr]int
 
+	guesses guesses
+
 	depth     int
 	repeating int // how many aliases or reused WITH queries are being expanded
 	spent     int
@@ -129,7 +131,7 @@ func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, 
 	if slices.ContainsFunc(args, isEnum) && !slices.Contains(keepsEnums, name) {
 		return b.callOfEnums(name, offset, args)
 	}
-	e, err := b.functions.Call(name, offset, args...)
+	e, err := b.withSpelling(args, func(args ...*expr.Expr) (*expr.Expr, error) { return b.functions.Call(name, offset, args...) })
 	if err != nil && slices.ContainsFunc(args, b.awaitsSubquery) {
 		// A constant may pass where a column does not, as text does for a date.
 		if args, err = seq.MapErr(args, b.resolveSubqueries); err == nil {
@@ -158,6 +160,7 @@ func (b *binder) compute(input logical.Node, exprs []*expr.Expr) (logical.Node, 
 }
 
 func (b *binder) plan(root logical.Node, ids []int) *logical.Plan {
+	b.adviseSources(root)
 	return &logical.Plan{Context: b.Context, Root: root, Output: ids}
 }
 

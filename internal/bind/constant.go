@@ -2,10 +2,7 @@ package bind
 
 import (
 	"math"
-	"math/big"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
@@ -13,9 +10,9 @@ import (
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
-	"github.com/sumac/sumac/internal/wide"
 )
 
 const (
@@ -40,19 +37,17 @@ func (k *block) literal(e *sql.Expr) (vec.Value, error) {
 // number gives a literal the narrowest of INTEGER, BIGINT, HUGEINT and DECIMAL
 // that keeps its digits, or else DOUBLE.
 func number(text string) (vec.Value, error) {
-	whole, fraction, point := strings.Cut(text, ".")
-	significant := strings.TrimLeft(whole, "-0")
-	digits := len(significant) + len(fraction)
-	if !strings.ContainsAny(text, "eE") && len(fraction) <= maxLiteralScale && digits <= maxDigits+1 {
-		n, _ := new(big.Int).SetString("0"+significant+fraction, 10)
-		if text[0] == '-' {
-			n.Neg(n)
-		}
-		x, fits := wide.FromBig(n)
+	var n textconv.Number
+	if !n.Parse(text, textconv.SQL) {
+		return vec.Value{}, fault.New(fault.Syntax, "%s is not a number", logical.Shorten(text))
+	}
+	if n.Ornaments&textconv.Exponent == 0 && n.Frac <= maxLiteralScale {
+		x, _, fits := n.Scaled(n.Frac)
+		point, digits := !n.Integer, n.WholeDigits()+n.Frac
 		switch {
 		case point && digits <= maxDigits:
-			precision := min(digits+1-min(len(significant), 1), maxDigits) // 0.5 has two digits
-			return vec.Value{Type: types.DecimalOf(precision, len(fraction)), Int: x}, nil
+			precision := min(max(n.WholeDigits(), 1)+n.Frac, maxDigits) // 0.5 has two digits
+			return vec.Value{Type: types.DecimalOf(precision, n.Frac), Int: x}, nil
 		case point || !fits:
 		case !x.IsInt64():
 			return vec.Value{Type: types.Of(types.HugeInt), Int: x}, nil
@@ -62,8 +57,8 @@ func number(text string) (vec.Value, error) {
 			return vec.Value{Type: types.Of(types.Integer), Int: x}, nil
 		}
 	}
-	x, err := strconv.ParseFloat(text, 64)
-	if err != nil {
+	x, finite := n.Float(64)
+	if !finite {
 		return vec.Value{}, fault.New(fault.Value, "%s is too large for a DOUBLE", logical.Shorten(text))
 	}
 	return vec.DoubleOf(x), nil

@@ -139,11 +139,11 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 	if _, stored := source.(*store.Table); !stored {
 		r.fields = b.hideWholes(r.fields)
 	}
-	return r, nil
+	return b.withDates(r, source, name.Offset)
 }
 
 // tableFunctions are offered when a name is unknown.
-var tableFunctions = []string{"range", "generate_series", "unnest", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory", "sumac_functions"}
+var tableFunctions = []string{"range", "generate_series", "unnest", "json_each", "json_tree", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory", "sumac_functions"}
 
 func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	if forms, err := b.macro(t.Name, true); err != nil {
@@ -159,6 +159,8 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 		return b.functionList(t)
 	case "range", "generate_series":
 		r, err = b.seriesTable(name, t)
+	case "json_each", "json_tree":
+		return b.jsonTable(name, t)
 	case "unnest":
 		r, err = b.listTable(t)
 	default:
@@ -200,6 +202,10 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 		if read.Options, flatten, err = flattenOption(read.Options); err != nil {
 			return relation{}, err
 		}
+	}
+	if !flatten && strings.Contains(function, "json") {
+		// Only that reader can tell a missing object from one of NULLs.
+		read.Options = append(read.Options, format.Option{Name: "flatten", Value: vec.BoolOf(false)})
 	}
 	source, err := b.catalog.Read(read)
 	if err != nil {

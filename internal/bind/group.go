@@ -267,6 +267,7 @@ func (k *block) overGroups(root *expr.Expr) (*expr.Expr, error) {
 		case k.dedupes:
 			err = fault.New(fault.Name, "with DISTINCT, ORDER BY can use only the selected columns, not %q", k.Label(e.Column)).At(e.Offset)
 		default:
+			k.ungrouped(e.Column)
 			err = fault.New(fault.Name, "column %q must be in GROUP BY or inside an aggregate such as any_value", k.Label(e.Column)).At(e.Offset)
 		}
 		return nil

@@ -92,7 +92,7 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	case sql.Case:
 		return k.caseExpr(e, args, p)
 	case sql.Cast:
-		return k.castExpr(e, k.quotientKey(args[0], p))
+		return k.withSpelling(args, func(args ...*expr.Expr) (*expr.Expr, error) { return k.castExpr(e, k.quotientKey(args[0], p)) })
 	case sql.Interval:
 		return k.interval(e, args[0])
 	}
@@ -250,6 +250,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	name, c := e.Text, e.Call
 	switch {
+	case k.isJSONAggregate(name):
+		return k.jsonAggregate(e, p)
 	case c.Over != nil:
 		return k.window(e, p)
 	case k.isAggregate(e):
@@ -280,6 +282,9 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.withFields(e, p)
 	}
 	args, err := k.exprs(e.Args, p)
+	if err == nil {
+		err = k.withStructure(name, args, e.Offset)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -46,6 +46,9 @@ func resolveType(t *sql.TypeName) (types.Type, error) {
 	if t.Members != nil {
 		return nestedType(t, resolveType)
 	}
+	if t.Name == "JSON" && t.Args == nil {
+		return types.JSON(), nil
+	}
 	kind, ok := typeKinds[t.Name]
 	switch args := t.Args; {
 	case !ok:

@@ -106,6 +106,9 @@ func Content(e *Expr, offset int) (*Expr, error) {
 	return e, nil
 }
 
+// IsContent reports whether e takes such an array apart.
+func IsContent(e *Expr) bool { return strings.HasPrefix(e.Name, "json_content") }
+
 // commonJSON is Common where one of two types that differ is JSON, and neither is NULL.
 func commonJSON(a, b types.Type) (types.Type, bool) {
 	if !a.IsJSON() {

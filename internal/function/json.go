@@ -190,8 +190,12 @@ func atPath(result types.Type, add adder) binder {
 			return nil, err
 		}
 		if paths.path.Wild() {
-			return s.listOfJSON(result, func(_ *call, b *vec.Builder, v jsontext.Value, _ uint32) string {
-				paths.path.Each(v, func(found jsontext.Value) { add(b, found) })
+			return s.listOfJSON(result, func(c *call, b *vec.Builder, v jsontext.Value, _ uint32) string {
+				paths.path.Each(v, func(found jsontext.Value) {
+					if c.Afford(b.Size() + len(found)) { // values may lie inside one another
+						add(b, found)
+					}
+				})
 				return ""
 			})
 		}

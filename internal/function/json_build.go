@@ -17,6 +17,9 @@ func (r *Registry) addJSONBuilders() {
 	})
 	r.bound("json_object", "([key VARCHAR], [x ANY], ...) JSON", "an object of keys and values in turn", bindJSONObject)
 	r.bound("json_from_entries", "(entries TUPLE[]) JSON", "an object of a list of pairs", bindJSONFromEntries)
+	r.add(Planned, "json_group_array", "(x ANY) JSON", "the aggregate that gives an array of the values")
+	r.add(Planned, "json_group_object", "(key ANY, x ANY) JSON", "the aggregate that gives an object of the keys and values")
+	r.add(Planned, "json_group_structure", "(j JSON) JSON", "the aggregate that gives the structure that fits all the values")
 }
 
 func bindJSONObject(s *site) (*expr.Expr, error) {
@@ -85,9 +88,7 @@ func bindJSONFromEntries(s *site) (*expr.Expr, error) {
 }
 
 func (r *Registry) addJSONEditors() {
-	r.bound("json_pretty", "(j JSON) VARCHAR", "the value on indented lines", rewriting(varchar, func(dst []byte, v jsontext.Value) []byte {
-		return v.AppendPretty(dst, len(dst)+expr.MaxText)
-	}))
+	r.bound("json_pretty", "(j JSON) VARCHAR", "the value on indented lines", ofJSON(varchar, expr.Builds(true, appendPretty)))
 	r.bound("json_normalize", "(j JSON) VARCHAR", "the value with no white space, and its keys in order", rewriting(varchar, jsontext.AppendSorted))
 	r.bound("json_strip_nulls", "(j JSON) JSON", "the value without the members that are null", rewriting(jsonType, jsontext.AppendWithoutNulls))
 	r.bound("json_set", "(j JSON, path VARCHAR, x JSON) JSON", "j with x at a path", changing(jsontext.Change{Add: true, Replace: true}))
@@ -101,6 +102,19 @@ func (r *Registry) addJSONEditors() {
 		return jsontext.AppendPatched(dst, v, patch, true)
 	}))
 	r.bound("json_merge_patch_diff", "(from JSON, to JSON) JSON", "the patch that turns one into the other", folding(jsontext.AppendDifference))
+}
+
+// appendPretty takes more room until it has enough, as indents can far outgrow the text.
+func appendPretty(dst []byte, a *row) ([]byte, string) {
+	for room := 2*len(a.S[0]) + 64; ; room *= 2 {
+		grown, reason, ok := a.Grow(dst, int64(room))
+		if dst = grown; !ok {
+			return dst, reason
+		}
+		if text := jsontext.Trust(a.S[0]).AppendPretty(dst, len(dst)+room); len(text) <= len(dst)+room {
+			return text, ""
+		}
+	}
 }
 
 func rewriting(result types.Type, f func(dst []byte, v jsontext.Value) []byte) binder {

@@ -15,7 +15,7 @@ import (
 func (r *Registry) addJSONConversions() {
 	r.bound("from_json,json_transform", "(j JSON, structure VARCHAR) ANY", "the value in the type that a structure gives; what does not fit is NULL", fromJSON(jsontext.Lenient))
 	r.bound("from_json_strict,json_transform_strict", "(j JSON, structure VARCHAR) ANY", "the value in the type that a structure gives; what does not fit is an error", fromJSON(jsontext.Complete))
-	r.bound("json_structure", "(j JSON) JSON", "the structure of the value, as from_json takes it", rewriting(jsonType, appendStructure))
+	r.bound("json_structure", "(j JSON) JSON", "the structure of the value, as from_json takes it", ofJSON(jsonType, expr.Function{Fails: true, Run: writeStructures}))
 	r.bound("json_each", "(j JSON, [path VARCHAR]) STRUCT[]", "in FROM, a row for each member or element", listing(false))
 	r.bound("json_tree", "(j JSON, [path VARCHAR]) STRUCT[]", "in FROM, a row for the value and for each inside it", listing(true))
 }
@@ -81,15 +81,20 @@ func fromJSON(strictness jsontext.Strictness) binder {
 // numberKinds is which of UBIGINT, BIGINT and DOUBLE some numbers have been.
 type numberKinds struct{ unsigned, negative, float bool }
 
-func appendStructure(dst []byte, v jsontext.Value) []byte {
-	learner := jsontext.Learner[numberKinds]{MaxKeys: math.MaxInt, MaxDepth: jsontext.MaxDepth, Scalar: func(n *numberKinds, v jsontext.Value) bool {
-		name := v.TypeName()
-		*n = numberKinds{n.unsigned || name == "UBIGINT", n.negative || name == "BIGINT", n.float || name == "DOUBLE"}
-		return false
-	}}
-	var shape jsontext.Shape[numberKinds]
-	learner.Add(&shape, v)
-	return appendShape(dst, &shape)
+func (n *numberKinds) add(v jsontext.Value) bool {
+	name := v.TypeName()
+	*n = numberKinds{n.unsigned || name == "UBIGINT", n.negative || name == "BIGINT", n.float || name == "DOUBLE"}
+	return false
+}
+
+func writeStructures(c *call) {
+	heap := c.Texts()
+	for _, i := range c.Rows() {
+		learner := jsontext.Learner[numberKinds]{Scalar: (*numberKinds).add, MaxKeys: math.MaxInt, MaxDepth: jsontext.MaxDepth, Afford: c.Afford, Size: len(heap)}
+		var shape jsontext.Shape[numberKinds]
+		learner.Add(&shape, jsonAt(c, 0, i))
+		heap = c.Put(i, appendShape(heap, &shape))
+	}
 }
 
 func appendShape(dst []byte, s *jsontext.Shape[numberKinds]) []byte {

@@ -78,6 +78,9 @@ func (p Path) appendNew(dst []byte, kind Kind, v Value) []byte {
 	return append(p[1:].appendNew(append(dst, '{'), Object, v), '}')
 }
 
+// short is the most bytes of a value that is searched without an index.
+const short = 256
+
 // members is an object that is searched by key, in time that does not grow with it.
 type members struct {
 	object Value
@@ -85,7 +88,6 @@ type members struct {
 }
 
 func membersOf(v Value) members {
-	const short = 256
 	if v.Kind() != Object {
 		return members{}
 	}
@@ -214,9 +216,17 @@ func (v Value) covers(part Value) bool {
 		return v == part
 	}
 	own := membersOf(v)
+	// Elements that are spelt alike need no search, which would be quadratic.
+	var spelt map[Value]bool
+	if v.Kind() == Array && min(len(v), len(part)) > short {
+		spelt = map[Value]bool{}
+		for _, child := range v.Children {
+			spelt[child] = true
+		}
+	}
 	for key, wanted := range part.Children {
-		found := key != "" && own.get(key).covers(wanted)
-		if key == "" {
+		found := spelt[wanted] || key != "" && own.get(key).covers(wanted)
+		if key == "" && !found {
 			for _, child := range v.Children {
 				if found = child.covers(wanted); found {
 					break

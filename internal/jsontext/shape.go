@@ -18,7 +18,8 @@ type Shape[L any] struct {
 	Crowded bool
 
 	members map[string]*Shape[L]
-	first   Position // of the member that this is the shape of
+	name    string // of the member that this is the shape of
+	first   Position
 }
 
 // Kinds is a set of kinds, without Null.
@@ -36,6 +37,8 @@ type Learner[L any] struct {
 	Scalar func(leaf *L, v Value) bool
 	// MaxKeys and MaxDepth bound a shape. Nothing is kept of what lies deeper.
 	MaxKeys, MaxDepth int
+	// Afford, if not nil, is asked for each new Size. A refusal makes the objects Crowded.
+	Afford func(size int) bool
 
 	At   Position // of the value being added
 	News bool     // some shape has changed
@@ -71,6 +74,10 @@ func (l *Learner[L]) add(s *Shape[L], v Value, depth int) {
 			m := s.members[key.Text()]
 			if m == nil {
 				l.News, l.Size = true, l.Size+shapeBytes+len(key)
+				if l.Afford != nil && !l.Afford(l.Size) {
+					s.Crowded = true
+					return
+				}
 				if m = s.addMember(strings.Clone(key.Text()), l.At, l.MaxKeys); m == nil {
 					return
 				}
@@ -89,7 +96,7 @@ func (s *Shape[L]) addMember(name string, at Position, most int) *Shape[L] {
 	if s.members == nil {
 		s.members = map[string]*Shape[L]{}
 	}
-	s.members[name] = &Shape[L]{first: at}
+	s.members[name] = &Shape[L]{name: name, first: at}
 	return s.members[name]
 }
 
@@ -121,9 +128,9 @@ func (l *Learner[L]) Merge(s, other *Shape[L], leaves func(leaf, other *L)) {
 
 // Members yields the keys of the objects in order of appearance, each with its shape.
 func (s *Shape[L]) Members(yield func(string, *Shape[L]) bool) {
-	order := func(a, b string) int { return slices.Compare(s.members[a].first[:], s.members[b].first[:]) }
-	for _, name := range slices.SortedFunc(maps.Keys(s.members), order) {
-		if !yield(name, s.members[name]) {
+	order := func(a, b *Shape[L]) int { return slices.Compare(a.first[:], b.first[:]) }
+	for _, m := range slices.SortedFunc(maps.Values(s.members), order) {
+		if !yield(m.name, m) {
 			return
 		}
 	}

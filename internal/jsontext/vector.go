@@ -137,6 +137,8 @@ func (s *Splitter) Split(b *vec.Builder, v Value, t types.Type) (reason string) 
 	case !t.IsNested():
 		b.Tail(appendScalar(b.Vector().Heap, v, t))
 		return ""
+	case v.Kind() != want && s.Strictness == Lenient && t.Kind == types.Struct:
+		reason = s.splitStruct(b, "", t) // it has none of the members
 	case v.Kind() != want && s.Strictness == Lenient:
 		b.Null()
 		return ""

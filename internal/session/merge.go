@@ -165,7 +165,7 @@ func (m *merger) origins() ([]agg.Origin, error) {
 		} else if origins[i], err = relate(own, m.whole); err != nil {
 			return nil, typed.Place(err, "", p.Name, "")
 		}
-		if !slices.EqualFunc(p.Fields, own.fields(), func(a, b types.Field) bool { return a.Name == b.Name && a.Type == typed.Stored(b.Type) }) {
+		if !slices.EqualFunc(p.Fields, own.fields(), func(a, b types.Field) bool { return a.Name == b.Name && a.Type == typed.Stored(b.Type).WithoutJSON() }) {
 			return nil, fault.New(fault.Input, "its columns are not those of its query").In(p.Name, 0, "")
 		}
 		origins[i].Foreign, origins[i].Pos = true, int64(i)

@@ -54,6 +54,10 @@ func widenColumns(parts []states.Part) ([]states.Column, error) {
 			}
 			whole := &columns[i]
 			a, b := whole.Type.Type, c.Type.Type
+			if a.Kind == types.Varchar && b.Kind == types.Varchar {
+				a, _ = expr.Common(a, b) // the arrays of JSON files are text, whatever is in them
+				b = a
+			}
 			if !alike(a, b) && a.Kind != types.Null && b.Kind != types.Null && (!isExact(a) || !isExact(b)) {
 				return nil, refuse("it is %s here, but %s in the parts before; %s", b, a, setTypes)
 			}
@@ -95,16 +99,18 @@ type relation struct {
 	own, whole *split
 	// changed has the part's type of each column in use that the whole has widened.
 	changed  map[string]types.Field
-	from, to []lineage // of the input of own's cut, and of whole's
+	arrays   map[string]bool // the columns of the whole that are JSON arrays
+	from, to []lineage       // of the input of own's cut, and of whole's
 	origin   agg.Origin
 	err      error
 }
 
 func relate(own, whole *split) (agg.Origin, error) {
-	r := &relation{own: own, whole: whole, changed: map[string]types.Field{}}
+	r := &relation{own: own, whole: whole, changed: map[string]types.Field{}, arrays: map[string]bool{}}
 	typs := map[string]types.Type{}
 	for c, f := range whole.source.Schema() {
 		name := strings.ToLower(f.Name)
+		_, r.arrays[name] = f.Type.Content()
 		if typs[name] = f.Type; whole.used[c] && len(own.source.Schema()) == 0 {
 			r.changed[name] = types.Field{Name: f.Name, Type: types.Of(types.Null)}
 		}
@@ -173,7 +179,8 @@ func onlyNull(e *expr.Expr, in []lineage) bool {
 }
 
 // reads returns the input's columns behind e. On the way it refuses what could
-// tell 1 from 1.00: its text, and whole division.
+// tell 1 from 1.00: its text, and whole division. So too the list in what
+// is only text in the whole.
 func (r *relation) reads(e *expr.Expr, in []lineage) (names []string) {
 	if e.Op == expr.OpColumn {
 		return in[e.Column].reads
@@ -182,6 +189,9 @@ func (r *relation) reads(e *expr.Expr, in []lineage) (names []string) {
 		behind := r.reads(a, in)
 		if isExact(a.Type) && (e.Type.IsBytes() && !e.IsCalculation() || e.Type.IsNested() || e.Name == "//") {
 			r.blame(behind, !onlyNull(a, in))
+		}
+		if expr.IsContent(e) {
+			r.blame(slices.DeleteFunc(slices.Clone(behind), func(name string) bool { return r.arrays[name] }), false)
 		}
 		names = append(names, behind...)
 	}
@@ -201,7 +211,7 @@ func (r *relation) fits(a, b int) bool {
 		r.origin.Tens[b] = int(to.Scale - from.Scale)
 		return true
 	}
-	return alike(from, to)
+	return alike(from, to) || from.Kind == types.Varchar && to.Kind == types.Varchar
 }
 
 // match pairs keys and calls, and reports whether it could.

@@ -81,7 +81,6 @@ func (p *parser) binary(least int) *Expr {
 			op == "NOT" && !p.is(1, "BETWEEN", "IN", "LIKE", "ILIKE", "SIMILAR", "GLOB", "NULL") {
 			return left
 		}
-		p.refuse("the operator ", "->", "->>")
 		switch prec {
 		case precOr, precAnd:
 			p.next()

@@ -23,6 +23,16 @@ func (t Type) Content() (Type, bool) {
 	return t.inner.children[0].Type, true
 }
 
+// WithoutJSON returns t with VARCHAR wherever it has JSON, as files hold it.
+func (t Type) WithoutJSON() Type {
+	return t.WithLeaves(func(leaf Type) Type {
+		if leaf.json {
+			return Of(Varchar)
+		}
+		return leaf
+	})
+}
+
 func (t Type) jsonString() string {
 	if content, known := t.Content(); known {
 		return "JSON(" + content.String() + ")"

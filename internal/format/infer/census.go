@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
@@ -77,10 +78,12 @@ const monthPattern = `(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|ju
 
 // unsortedDate matches text that is most likely a date, in a spelling whose
 // order as text is not that of time.
-var unsortedDate = regexp.MustCompile(`(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?(?:` +
-	`\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\s?\d\d?\.\s?\d{4}|\d\d\.\d\d\.\d\d|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d|` +
-	`\d{4}[-/ ]` + monthPattern + `(?:[-/ ]\d\d?)?|(?:\d\d?(?:st|nd|rd|th|\.)?[-/ ]?)?` + monthPattern + `[-/ .,]*\d+(?:st|nd|rd|th)?(?:[-/]\d+)?` +
-	`)(?:$|[ ,T:])`)
+var unsortedDate = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)^\s*(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+)?(?:` +
+		`\d\d?[-/]\d\d?[-/]\d\d(?:\d\d)?|\d\d?\.\s?\d\d?\.\s?\d{4}|\d\d\.\d\d\.\d\d|(?:0?[1-9]|1[0-2])/(?:19|20)\d\d|` +
+		`\d{4}[-/ ]` + monthPattern + `(?:[-/ ]\d\d?)?|(?:\d\d?(?:st|nd|rd|th|\.)?[-/ ]?)?` + monthPattern + `[-/ .,]*\d+(?:st|nd|rd|th)?(?:[-/]\d+)?` +
+		`)(?:$|[ ,T:])`)
+})
 
 // Census counts the values of a column by class, to find the column that is
 // text only because of a few strays.
@@ -140,7 +143,7 @@ func Approximate(value []byte, mark byte) (x, unit float64, ok bool) {
 // UnsortedDate returns the first value with a digit in a column of text, if that
 // is most likely a date and does not sort as one.
 func (e *Evidence) UnsortedDate() Witness {
-	if !unsortedDate.MatchString(e.numeral.Value) {
+	if !e.numeral.Found || !unsortedDate().MatchString(e.numeral.Value) {
 		return Witness{}
 	}
 	return e.numeral

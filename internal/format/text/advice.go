@@ -86,7 +86,11 @@ func (t *teller) heed(c *column) error {
 		return nil
 	}
 	uses := c.uses &^ c.heeded
-	if date := c.evidence.UnsortedDate(); date.Found && c.reading.Type.Kind == types.Varchar {
+	var date infer.Witness
+	if uses&(format.AsDate|format.InOrder) != 0 && c.reading.Type.Kind == types.Varchar {
+		date = c.evidence.UnsortedDate()
+	}
+	if date.Found {
 		advice := "give dateformat, such as '%d/%m/%y', to read it as dates, or types to say that it is VARCHAR"
 		if c.uses&format.OnlyAsText != 0 {
 			advice = "it is text because the query also uses it as text; give dateformat and use strftime for that, or use strptime for this"

@@ -140,7 +140,9 @@ func (c *cursor) advance() (n int, err error) {
 	}
 	switch {
 	case err != nil:
-		c.holding = false
+		if c.holding = false; fault.Is(err, fault.Memory) {
+			err = c.src.halt(err)
+		}
 	case n > 0:
 	case c.held.whole && !c.held.chain.ended.Load():
 		c.held.ticket++

@@ -148,7 +148,7 @@ func (t *tally) add(s *slot) {
 // leave takes in a cursor's counts. If it was the last one of a pass that
 // missed nothing, the evidence of the columns read is now complete.
 func (sc *scan) leave(c *cursor) {
-	if sc.src.tooWide.Load() {
+	if sc.src.halted.Load() != nil {
 		return
 	}
 	read := c.report()

@@ -33,7 +33,7 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 	before, used := s.Schema(), s.pick(indexes)
 	// A second round is needed only if a column first fits two readings after
 	// the sample, when no scan has been watching the others.
-	for !s.tooWide.Load() {
+	for s.halted.Load() == nil {
 		needed := slices.DeleteFunc(append(s.advisers(used), used...), func(c *column) bool { return c.complete })
 		if len(needed) == 0 && (s.scanned || !s.headless && !s.options.IgnoreErrors) {
 			break
@@ -42,7 +42,7 @@ func (s *Source) Settle(env *flow.Env, indexes []int) (changed bool, err error) 
 			return false, err
 		}
 	}
-	if !s.tooWide.Load() && s.revise() {
+	if s.halted.Load() == nil && s.revise() {
 		return true, s.guess()
 	}
 	if err := s.checkWidth(); err != nil {

@@ -131,8 +131,8 @@ type Source struct {
 	rowBytes     int    // of an average record in the sample
 	decoderBytes int    // the most that reading one file as a stream takes
 
-	tooWide atomic.Bool
-	held    mem.Scratch
+	halted atomic.Pointer[error]
+	held   mem.Scratch
 
 	mu      sync.Mutex
 	columns map[string]*column
@@ -336,19 +336,26 @@ func (s *Source) Knows(key string) bool {
 	return c != nil && c.listed
 }
 
-// TooWide returns the error for more columns than the limit. No other types
-// could avoid it, so nothing more is learnt of the source.
+// TooWide returns the error for more columns than the limit.
 func (s *Source) TooWide(at infer.Place) error {
-	s.tooWide.Store(true)
-	return s.Locate(fault.New(fault.Limit, "there are more columns than the limit of 20,000"), at, "")
+	return s.halt(s.Locate(fault.New(fault.Limit, "there are more columns than the limit of 20,000"), at, ""))
+}
+
+// halt notes an error that no other types could avoid, so that no more is learnt of the source.
+func (s *Source) halt(err error) error {
+	s.halted.CompareAndSwap(nil, &err)
+	return err
 }
 
 // checkWidth holds the columns to their limit, and to that of memory.
 func (s *Source) checkWidth() error {
-	if len(s.columns) <= format.MaxColumns && !s.tooWide.Load() {
-		return s.held.Cover(s.env.Mem, len(s.columns)*columnBytes)
+	if err := s.halted.Load(); err != nil {
+		return *err
 	}
-	return fault.New(fault.Limit, "there are more columns than the limit of 20,000").In(s.files[0].Name, 0, "")
+	if len(s.columns) > format.MaxColumns {
+		return fault.New(fault.Limit, "the files together have more columns than the limit of 20,000").In(s.files[0].Name, 0, "")
+	}
+	return s.held.Cover(s.env.Mem, len(s.columns)*columnBytes)
 }
 
 // arrange makes the schema the visible columns, in order of appearance.
