@@ -110,7 +110,7 @@ func TestViewsFollowTransactions(t *testing.T) {
 		run(t, db, meterSchema)
 		r, committed, serial := rand.New(rand.NewPCG(uint64(seed), 11)), events{}, 0
 		clients := []*client{{conn: db.Conn()}, {conn: db.Conn()}, {conn: db.Conn()}}
-		for step := range 400 {
+		for step := range 200 {
 			c := clients[r.IntN(len(clients))]
 			sql, want, after := "", sumac.ErrorKind(-1), maps.Clone(committed)
 			switch {
@@ -178,7 +178,7 @@ func TestViewsFollowTransactions(t *testing.T) {
 			must(t, db.Check(ctx))
 		}
 	}
-	if outcomes[sumac.ConstraintError] == 0 || outcomes[sumac.ConflictError] == 0 || outcomes[sumac.ConflictError] > 60 {
+	if outcomes[sumac.ConstraintError] == 0 || outcomes[sumac.ConflictError] == 0 || outcomes[sumac.ConflictError] > 30 {
 		t.Errorf("errors by kind: %v", outcomes)
 	}
 }

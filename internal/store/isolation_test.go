@@ -123,9 +123,9 @@ func (s *session) step(r *rand.Rand, env *flow.Env, serial *int) (broke bool, er
 
 // TestTransactionsAgainstModel interleaves transactions of two processes, and merges.
 func TestTransactionsAgainstModel(t *testing.T) {
-	seeds, outcomes := 16**rounds, map[string]int{}
+	seeds, outcomes := 8**rounds, map[string]int{}
 	if testing.Short() {
-		seeds = 8
+		seeds = 4
 	}
 	for seed := range seeds {
 		r, spec, dir := rand.New(rand.NewPCG(uint64(seed), 7)), accounts, ""

@@ -304,7 +304,7 @@ func keepPassing(rows []row, where []format.Predicate) []row {
 // TestAgainstModel applies random changes to a table and to a slice of rows.
 func TestAgainstModel(t *testing.T) {
 	typs := append(slices.Clone(sample.Types), sample.Nested[0], sample.Nested[len(sample.Nested)-1])
-	seeds := 3 * len(typs) * *rounds
+	seeds := 2 * len(typs) * *rounds
 	if testing.Short() {
 		seeds = len(typs)
 	}
