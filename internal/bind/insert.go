@@ -99,14 +99,19 @@ func (t *target) listed(v *sql.Values, targets []int) (relation, error) {
 	schema := seq.Pick(t.spec.Fields, targets)
 	for j := range schema {
 		cells := seq.Map(rows, func(row []*expr.Expr) *expr.Expr { return row[j] })
+		offset, to := v.Rows[0][j].Offset, schema[j].Type
+		rounds := seq.Keep(cells, func(e *expr.Expr) bool { return mayRound(e.Type, to) })
+		if slices.ContainsFunc(rounds, func(e *expr.Expr) bool { return e.Type == varchar }) {
+			to, rounds = varchar, nil
+		}
 		var err error
-		if slices.ContainsFunc(cells, func(e *expr.Expr) bool { return mayRound(e.Type, schema[j].Type) && e.Type.Kind != types.Varchar }) {
-			cells, err = expr.Unify(v.Rows[0][j].Offset, cells...)
+		if rounds != nil {
+			cells, err = expr.Unify(offset, cells...)
 		} else {
-			cells, err = seq.MapErr(cells, func(e *expr.Expr) (*expr.Expr, error) { return t.castToStored(e, schema[j].Type, v.Rows[0][j].Offset) })
+			cells, err = seq.MapErr(cells, func(e *expr.Expr) (*expr.Expr, error) { return t.castToStored(e, to, offset) })
 		}
 		if err != nil {
-			return relation{}, fault.Locate(err, v.Rows[0][j].Offset)
+			return relation{}, fault.Locate(err, offset)
 		}
 		for i, e := range cells {
 			rows[i][j], schema[j].Type = e, e.Type

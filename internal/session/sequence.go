@@ -33,6 +33,9 @@ func (s *statement) Sequence(name string) (func(n int) ([]int64, error), error) 
 		if q, tx = &within.numbers, within.tx; within.readOnly {
 			return nil, fault.New(fault.Transaction, "the transaction is READ ONLY")
 		}
+		if s.tx == nil && !tx.Made(store.SequenceObject, name) {
+			tx = nil // a query's rows may still be read while it commits
+		}
 	}
 	key := strings.ToLower(name)
 	return func(n int) (numbers []int64, err error) {

@@ -62,7 +62,7 @@ func (q *Sequence) take(dst []int64, n int) []int64 {
 // at once, unless the transaction keeps other writers out or made the sequence: then with
 // its commit. The transaction may be nil. Calls must not overlap.
 func (db *DB) Draw(ctx context.Context, tx *Tx, name string, n int) ([]int64, error) {
-	if tx == nil || !tx.writing && !tx.owns(SequenceObject, name) {
+	if tx == nil || !tx.writing && !tx.Made(SequenceObject, name) {
 		own, err := db.BeginTemp(ctx)
 		if err != nil {
 			return nil, err
@@ -96,7 +96,8 @@ func (db *DB) Draw(ctx context.Context, tx *Tx, name string, n int) ([]int64, er
 	return numbers, tx.mayChange(o.Temp)
 }
 
-func (tx *Tx) owns(kind ObjectKind, text string) bool {
+// Made reports whether the transaction has set an object itself.
+func (tx *Tx) Made(kind ObjectKind, text string) bool {
 	tx.db.mu.Lock()
 	defer tx.db.mu.Unlock()
 	return tx.own[nameOf(kind, true, text)].exists() || tx.own[nameOf(kind, false, text)].exists()
