@@ -1,6 +1,7 @@
 package main
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -24,21 +25,23 @@ func limitHeap(limit int64) {
 	if os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
-	slack := int64(mostSlack)
+	slack, most := int64(mostSlack), int64(math.MaxInt64)
 	if limit > 0 {
-		slack = min(max(limit/16, leastSlack), mostSlack)
+		slack, most = min(max(limit/16, leastSlack), mostSlack), limit/8
 	}
 	// Below the ceiling there is no need to collect early, and a short query
 	// then never collects at all.
 	debug.SetGCPercent(400)
-	followHeap(0, slack)
+	followHeap(0, slack, most)
 }
 
-func followHeap(live, slack int64) {
-	debug.SetMemoryLimit(live + max(live/8, slack) + runtimeBytes)
+// followHeap allows more garbage, up to most, as the live heap grows. Collecting a large
+// plan after every few megabytes would take quadratic time.
+func followHeap(live, slack, most int64) {
+	debug.SetMemoryLimit(live + max(live/8, slack, min(live/2, most)) + runtimeBytes)
 	runtime.AddCleanup(new(*byte), func(slack int64) {
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(sample)
-		followHeap(int64(sample[0].Value.Uint64()), slack)
+		followHeap(int64(sample[0].Value.Uint64()), slack, most)
 	}, slack)
 }

@@ -33,7 +33,7 @@ type bag struct {
 }
 
 func newBag(cfg Config) bag {
-	return bag{cfg: cfg, types: slices.Clone(cfg.Func.Args), words: shelf{env: cfg.Env}, records: shelf{env: cfg.Env}, view: view{env: cfg.Env}}
+	return bag{cfg: cfg, types: slices.Clone(cfg.Func.Args), words: shelf{env: cfg.Env}, records: shelf{env: cfg.Env}, view: view{env: cfg.Env, crowded: cfg.Crowded}}
 }
 
 // holder is a State that is built on a bag.
@@ -203,6 +203,7 @@ func (b *bag) Seal() error { return b.words.seal() }
 
 // Encode writes the records in ascending order, one after another.
 func (b *bag) Encode(dst []byte, group uint32) ([]byte, error) {
+	defer b.view.close()
 	if err := b.open(group); err != nil {
 		return nil, err
 	}
@@ -248,7 +249,8 @@ func (b *bag) finishEach(out *vec.Buffer, lo, hi int, fn func(row int) error) (*
 
 func (b *bag) Reset() {
 	if b.groups = 0; b.recent != nil {
-		*b.recent = recentRows{}
+		clear(b.recent.words)
+		clear(b.recent.records)
 	}
 	b.words.reset()
 	b.records.reset()

@@ -23,13 +23,16 @@ type distinctState struct {
 
 	last, value []byte
 	lastWord    uint64
-	ranks       [vec.BatchRows]int64 // by row: the words that wait
-	stored      int                  // the rows before this one are in the columns
+	ranks       *[vec.BatchRows]int64 // by row: the words that wait
+	stored      int                   // the rows before this one are in the columns
 }
 
 func newDistinct(cfg Config) State {
 	s := &distinctState{bag: newBag(cfg)}
-	s.recent = new(recentRows)
+	s.recent = &recentRows{bits: recentBits}
+	if cfg.Crowded {
+		s.recent.bits = crowdedBits
+	}
 	plain := *cfg.Func
 	plain.distinct = false
 	call := Call{Func: &plain, Filter: NoFilter}
@@ -47,6 +50,12 @@ func newDistinct(cfg Config) State {
 
 func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	defer s.view.close()
+	if s.ranks == nil {
+		s.ranks = new([vec.BatchRows]int64)
+	}
+	if s.cfg.Crowded {
+		defer s.rest()
+	}
 	s.inner.Reset()
 	if err := s.inner.Grow(hi - lo); err != nil {
 		return nil, err
@@ -72,6 +81,16 @@ func (s *distinctState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error)
 		return nil, err
 	}
 	return out.Slice(results[0], 0, hi-lo), nil
+}
+
+// rest drops the scratch space of Finish.
+func (s *distinctState) rest() {
+	s.ranks, s.groupIDs = nil, nil
+	clear(s.columns)
+	clear(s.pending.Cols)
+	clear(s.inner.cols)
+	s.inner.input = Input{}
+	s.inner.Rest()
 }
 
 func (s *distinctState) takeGroup(group uint32) error {
@@ -187,7 +206,7 @@ func (s *distinctState) Free() {
 }
 
 const (
-	recentBits = 10
+	recentBits, crowdedBits = 10, 6
 	// recentBytes is the longest record that is remembered.
 	recentBytes = 51
 )
@@ -197,28 +216,37 @@ var recentSeed = maphash.MakeSeed()
 // recentRows remembers some of the rows that a bag was given, so that most
 // repeats of a frequent one take no room. A slot's group is stored plus one.
 type recentRows struct {
-	words [1 << recentBits]struct {
-		word  uint64
-		group uint32
-	}
-	records [1 << recentBits]struct {
-		group uint32
-		size  uint8
-		bytes [recentBytes]byte
-	}
+	bits    uint // of the number of slots; each list is made when it is first used
+	words   []recentWord
+	records []recentRecord
 }
 
-func recentSlot(hash uint64, group uint32) uint64 {
+type recentWord struct {
+	word  uint64
+	group uint32
+}
+
+type recentRecord struct {
+	group uint32
+	size  uint8
+	bytes [recentBytes]byte
+}
+
+func recentSlot(hash uint64, group uint32, bits uint) uint64 {
 	const odd = 0x9e3779b97f4a7c15
-	return (hash ^ hash>>32 + uint64(group)<<20) * odd >> (64 - recentBits)
+	return (hash ^ hash>>32 + uint64(group)<<20) * odd >> ((64 - bits) & 63)
 }
 
 // dropWords copies to the front of words and of ids those that are not known to
 // be repeats, with their groups, and counts them. Groups may be ids.
 func (r *recentRows) dropWords(words []uint64, ids, groups []uint32) (n int) {
+	if r.words == nil {
+		r.words = make([]recentWord, 1<<r.bits)
+	}
+	slots, bits := r.words, r.bits
 	for i, word := range words {
 		group := groups[i]
-		slot := &r.words[recentSlot(word, group)]
+		slot := &slots[recentSlot(word, group, bits)]
 		words[n], ids[n] = word, group
 		if (slot.word^word)|uint64(slot.group^(group+1)) != 0 {
 			n++
@@ -233,7 +261,10 @@ func (r *recentRows) hasRecord(group uint32, record []byte) bool {
 	if len(record) > recentBytes {
 		return false
 	}
-	slot := &r.records[recentSlot(maphash.Bytes(recentSeed, record), group)]
+	if r.records == nil {
+		r.records = make([]recentRecord, 1<<r.bits)
+	}
+	slot := &r.records[recentSlot(maphash.Bytes(recentSeed, record), group, r.bits)]
 	if slot.group == group+1 && bytes.Equal(slot.bytes[:slot.size], record) {
 		return true
 	}

@@ -14,6 +14,7 @@ package agg
 import (
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
@@ -38,10 +39,12 @@ type Func struct {
 	newState   func(Config) State
 }
 
+var builtins = sync.OnceValue(Builtins)
+
 // Bind types a call that the engine makes of a built-in aggregate, by its
 // canonical name. A name from a query goes through package function.
 func Bind(name string, args []types.Type, params []vec.Value) (*Func, error) {
-	for _, d := range Builtins() {
+	for _, d := range builtins() {
 		if d.Name() == name {
 			return d.Bind(args, params)
 		}

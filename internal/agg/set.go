@@ -179,6 +179,21 @@ func (s *Set) Columns() []int {
 	return slices.Compact(cols)
 }
 
+// TableBytes estimates what a table with no groups takes on the Go heap.
+func (s *Set) TableBytes() int {
+	const perTable, perColumn, perCall, perMeasure, perBag = 4 << 10, 450, 550, 750, 4 << 10
+	size := perTable + perColumn*len(s.in.Types) + perCall*len(s.calls) + perMeasure*len(s.measures)
+	for _, c := range s.calls {
+		if c.Distinct {
+			size += 2 * perTable
+		}
+		if c.Distinct || !c.Func.bounded {
+			size += perBag
+		}
+	}
+	return size
+}
+
 // GroupBytes estimates what one group costs, apart from values that it holds.
 func (s *Set) GroupBytes() int {
 	const perDigit, perState = 8, 32

@@ -45,6 +45,8 @@ type Config struct {
 	Order []Order
 	// Bounds holds for the first argument, if that is integer-like.
 	Bounds vec.Bounds
+	// Crowded says that the call is one of very many, and should keep little scratch space.
+	Crowded bool
 }
 
 // Order is one key of an ORDER BY inside a call.

@@ -101,9 +101,10 @@ type sums struct {
 	allSeen   int
 	dense     bool // every group is made for a row, and so starts as seen
 
-	work   *workspace // for updates
-	ends   knownEnds  // of the batch
-	totals totals     // for finishing
+	work   *workspace  // for updates
+	charge mem.Scratch // of its lanes, if they are many
+	ends   knownEnds   // of the batch
+	totals totals      // for finishing
 	a, b   wide.Num
 	c      wide.Num
 }
@@ -391,7 +392,13 @@ func (s *sums) reset() {
 	}
 }
 
+func (s *sums) rest() {
+	s.work = nil
+	s.charge.Release(s.acct)
+}
+
 func (s *sums) free() {
+	s.charge.Release(s.acct)
 	mem.Free(s.acct, s.rows)
 	mem.Free(s.acct, s.seen)
 	s.groups, s.rows, s.seen, s.allSeen = 0, nil, nil, 0

@@ -244,7 +244,11 @@ func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
 			}
 		}
 	}
-	s.touched = true
+	if s.touched = true; s.stride > crowd {
+		if err := s.charge.Cover(s.acct, s.stride*8*len(zeroLane)); err != nil {
+			return err
+		}
+	}
 	k.lanes, k.terms = vec.Resize(k.lanes, s.stride), vec.Resize(k.terms, s.stride)
 	for i := range k.terms {
 		k.terms[i] = zeroLane[:n]

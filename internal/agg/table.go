@@ -40,9 +40,12 @@ func (s *Set) NewTable() *Table {
 	return t
 }
 
+// crowd is the number of calls above which their scratch space is worth saving.
+const crowd = 64
+
 func (s *Set) newState(call int) State {
 	c := &s.calls[call]
-	config := Config{Env: s.env, Func: c.Func, Order: c.Order}
+	config := Config{Env: s.env, Func: c.Func, Order: c.Order, Crowded: len(s.calls) > crowd}
 	if len(c.Args) > 0 {
 		config.Bounds = s.in.Domain(c.Args[0]).Bounds
 	}
@@ -190,6 +193,9 @@ func (t *Table) Seal() error {
 	}
 	return t.each(func(_ int, s State) error { return s.Seal() })
 }
+
+// Rest drops the scratch space of updates, for a table that will have no more.
+func (t *Table) Rest() { t.sums.rest() }
 
 // Occupied appends those of groups lo to hi that have received a row.
 func (t *Table) Occupied(dst []uint32, lo, hi int) []uint32 { return t.sums.occupied(dst, lo, hi) }

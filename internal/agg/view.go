@@ -3,6 +3,7 @@ package agg
 import (
 	"encoding/binary"
 	"slices"
+	"sync"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
@@ -31,16 +32,17 @@ var (
 // view is one group of a bag in ascending order: as words if it has no records,
 // and otherwise all as records. It sorts only when it has to.
 type view struct {
-	env    *flow.Env
-	n      int
-	loaded key.Keys // every value, unless they are in the external sorter
-	sorted bool
-	ranked Ranked // if set, the values are there instead
+	env     *flow.Env
+	crowded bool // as in Config
+	n       int
+	loaded  key.Keys // every value, unless they are in the external sorter
+	sorted  bool
+	ranked  Ranked // if set, the values are there instead
 
 	words    []uint64
 	spans    []vec.Span
 	heap     []byte
-	sorter   key.Sorter
+	sorter   *key.Sorter // borrowed until close
 	reserved int64
 
 	external *sorter.Sorter
@@ -57,7 +59,7 @@ func (v *view) room() int64 {
 }
 
 func (v *view) open(words, records *shelf, group uint32) (err error) {
-	if v.close(); v.ranked != nil {
+	if v.forget(); v.ranked != nil {
 		v.loaded = key.Keys{}
 		v.n, err = v.ranked.Open(int(group))
 		return err
@@ -199,6 +201,9 @@ func (v *view) order() error {
 		}
 		v.reserved += more
 	}
+	if v.sorter == nil {
+		v.sorter = sorters.Get().(*key.Sorter)
+	}
 	v.loaded, _ = v.sorter.Sort(v.loaded, nil)
 	v.sorted = true
 	return nil
@@ -289,7 +294,23 @@ func (v *view) wordPair(rank int, next bool) (a, b int64, err error) {
 }
 
 // close lets go of the open group.
+// sorters are lent to views, since each is large and a query may have thousands of calls.
+var sorters = sync.Pool{New: func() any { return new(key.Sorter) }}
+
+// close ends a run of groups.
 func (v *view) close() {
+	if v.forget(); v.sorter != nil {
+		sorters.Put(v.sorter)
+		v.sorter, v.loaded = nil, key.Keys{}
+	}
+	if v.crowded {
+		mem.Free(v.env.Mem, v.words)
+		v.env.Mem.Release(v.reserved)
+		*v = view{env: v.env, crowded: true, ranked: v.ranked}
+	}
+}
+
+func (v *view) forget() {
 	if v.n, v.sorted = 0, false; v.external == nil && 8*cap(v.words) <= viewBytes {
 		return
 	}
@@ -311,5 +332,5 @@ func (v *view) free() {
 	v.close()
 	mem.Free(v.env.Mem, v.words)
 	v.env.Mem.Release(v.reserved)
-	*v = view{env: v.env}
+	*v = view{env: v.env, crowded: v.crowded}
 }

@@ -88,7 +88,7 @@ func (p *pivot) bindOn(k *block, input logical.Node) error {
 		if err != nil {
 			return err
 		}
-		test, err := k.call("or", p.Offset, append(tests, expr.Const(vec.BoolOf(false)))...)
+		test, err := k.anyOf(tests, p.Offset)
 		if err == nil && c.In == nil {
 			test, err = k.call("not", p.Offset, test)
 		}
@@ -101,6 +101,28 @@ func (p *pivot) bindOn(k *block, input logical.Node) error {
 		k.guard = expr.And(inCell...)
 	}
 	return nil
+}
+
+// anyOf joins the tests for an ON column's values. Equalities of one operand become an IN, which is looked up.
+func (b *binder) anyOf(tests []*expr.Expr, offset int) (_ *expr.Expr, err error) {
+	var in, rest []*expr.Expr
+	for _, test := range tests {
+		if test.Name == "=" && in == nil {
+			in = test.Args[:1:1]
+		}
+		if test.Name == "=" && expr.Equal(test.Args[0], in[0]) {
+			in = append(in, test.Args[1])
+		} else {
+			rest = append(rest, test)
+		}
+	}
+	listed := expr.Const(vec.BoolOf(false))
+	if in != nil {
+		if listed, err = b.call("in", offset, in...); err != nil {
+			return nil, err
+		}
+	}
+	return b.call("or", offset, append(rest, listed)...)
 }
 
 // has is the test for one value of an ON column.

@@ -22,6 +22,7 @@ type builder struct {
 	ev     *Evaluator
 	shared map[uint64]*shared
 	added  []uint64
+	nodes  int // built so far
 
 	direct  bool  // inside a lookup, where only the program's tables are of use
 	current *Expr // the innermost lookup
@@ -29,6 +30,15 @@ type builder struct {
 
 func newBuilder(ev *Evaluator) *builder {
 	return &builder{ev: ev, shared: map[uint64]*shared{}}
+}
+
+// charge counts the nodes against the memory limit, if they are very many.
+func (b *builder) charge() error {
+	const free, nodeBytes = 512, 1200
+	if b.nodes <= free || b.ev.prog.env == nil {
+		return nil
+	}
+	return b.ev.reserve(b.nodes * nodeBytes)
 }
 
 // scope returns a function that forgets the nodes built since.
@@ -47,6 +57,7 @@ func (b *builder) share(e *Expr) *shared {
 	if s != nil && Equal(s.e, e) {
 		return s
 	}
+	b.nodes++
 	fresh := &shared{ev: b.ev, e: e, inner: b.build(e)}
 	if s == nil {
 		b.shared[e.hash], b.added = fresh, append(b.added, e.hash)

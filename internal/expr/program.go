@@ -50,6 +50,14 @@ func (p *Program) Counts() (counts bool) {
 	return counts
 }
 
+// Width is about how many vectors an evaluator keeps.
+func (p *Program) Width() (calls int) {
+	for _, e := range p.exprs {
+		calls += e.size / 2
+	}
+	return calls
+}
+
 // Domains returns what is guaranteed of each expression's results.
 func (p *Program) Domains() []flow.Domain { return p.domains }
 
@@ -143,13 +151,18 @@ func (p *Program) Splitting() *Evaluator {
 
 // Project returns a batch with a column for each expression, and b's selection.
 func (ev *Evaluator) Project(b *vec.Batch) (*vec.Batch, error) {
+	var tooLarge error
 	if ev.values == nil {
 		builder := newBuilder(ev)
 		for _, e := range ev.prog.exprs {
 			ev.values = append(ev.values, builder.output(e))
 		}
+		tooLarge = builder.charge()
 	}
-	ev.start(b)
+	if ev.start(b); tooLarge != nil {
+		ev.abort(tooLarge)
+		b = &vec.Batch{Cols: b.Cols, Len: b.Len, Sel: make(vec.Mask, vec.Words(b.Len)), Pos: b.Pos}
+	}
 	ev.out = vec.Batch{Cols: ev.out.Cols[:0], Len: b.Len, Sel: b.Sel, Pos: b.Pos}
 	for _, n := range ev.values {
 		ev.out.Cols = append(ev.out.Cols, n.eval(b.Sel))

@@ -92,6 +92,17 @@ func WithTuning(ctx context.Context, t Tuning) context.Context {
 // Tight reports whether whatever can spill should.
 func (e *Env) Tight() bool { return e.Tuning.Spill || e.Mem.Tight() }
 
+// BatchFor is the number of rows in a batch for a step that keeps width values for each.
+// Those are not counted, so a very wide step takes fewer rows.
+func (e *Env) BatchFor(width int) int {
+	const narrow, valueBytes, stepsPerShare, least = 64, 16, 32, 64
+	if width <= narrow {
+		return vec.BatchRows
+	}
+	rows := e.Mem.Share() / int64(stepsPerShare*valueBytes*width*e.Pool.Threads())
+	return int(max(least, min(rows&^(least-1), vec.BatchRows)))
+}
+
 // Batches calls fn with the rows below n, a batch at a time, until the statement
 // is cancelled. It is how one worker passes over rows that are held in memory.
 func (e *Env) Batches(n int, fn func(lo, hi int)) error {

@@ -34,6 +34,8 @@ var passes = []pass{
 	{name: "unnest", run: unnestSubqueries(true), least: unnestSubqueries(false)},
 	{name: "pushdown", run: pushDown, least: pushDownGuards},
 	{name: "share", run: shareRepeats},
+	{name: "gather", run: gatherCells},
+	{name: "windows", run: spreadWindows},
 	{name: "order", run: requireOrder(true), least: requireOrder(false)},
 	{name: "prune", run: pruneColumns, least: pruneColumns},
 	{name: "views", run: useViews},
@@ -86,7 +88,7 @@ func Optimize(p *logical.Plan, options Options) (rows func(logical.Node) float64
 		if o.err != nil {
 			return nil, o.err
 		}
-		if pass.name == "unnest" { // no later pass makes joins
+		if pass.name == "windows" { // no later pass makes the first join
 			o.eachTree(func(root *logical.Node) { joins = joins || logical.AnyNode(*root, isJoin) })
 		}
 	}

@@ -8,6 +8,13 @@ import (
 	"github.com/sumac/sumac/internal/types"
 )
 
+// Finest returns the grouping of a's input by all the keys of its sets.
+func (a *Aggregate) Finest() *Aggregate {
+	finest := &Aggregate{Input: a.Input, RowTypes: a.RowTypes, Keys: a.Keys, Calls: a.Calls, GivesStates: true}
+	finest.types = append(slices.Clone(a.types[:len(a.Keys)]), types.Of(types.Blob))
+	return finest
+}
+
 // DistinctFirst returns another way to run calls that are all DISTINCT over one
 // argument: plain calls over a finer grouping, which is its Input, and whose last
 // key is the argument. It returns nil for any other node.

@@ -35,6 +35,9 @@ var errSubquery = errors.New("a subquery has failed")
 
 // optimize rewrites a plan, and notes the columns that it reads.
 func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
+	if err := s.chargePlan(plan); err != nil {
+		return nil, err
+	}
 	t := s.env.Tuning
 	plan.Failed = s.failed
 	rows, err := opt.Optimize(plan, opt.Options{Without: strings.Fields(t.Without), Mislead: t.Mislead, KeyOrder: s.keyOrder, Split: split, FromView: s.answerFromView})
@@ -45,6 +48,16 @@ func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
 	q := &query{statement: s, plan: plan, planner: physical.NewPlanner(plan.Context, rows), runner: exec.NewRunner(s.env)}
 	s.runners = append(s.runners, q.runner)
 	return q, nil
+}
+
+// chargePlan counts a very large plan against the memory limit. Its syntax, its nodes and
+// their streams all grow with its number of columns.
+func (s *statement) chargePlan(plan *logical.Plan) error {
+	const free, columnBytes = 512, 1200
+	if len(plan.Columns) <= free {
+		return nil
+	}
+	return s.planned.Cover(s.env.Mem, len(plan.Columns)*columnBytes)
 }
 
 // open runs a plan as far as its rows.

@@ -13,6 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/output"
 	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/sql"
@@ -34,6 +35,7 @@ type statement struct {
 	failed             map[int]error // the subqueries that failed in earlier attempts
 	within             *transaction  // nil unless it is in one from BEGIN
 	numbers            sequences     // outside one
+	planned            mem.Scratch   // the charge for its plans
 
 	// Of the current attempt:
 	tx       *store.Tx       // owns the scope's snapshot; nil unless the command changes tables

@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/logical"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/physical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
@@ -32,6 +33,10 @@ type aggregation struct {
 	origin func(pos int64) *agg.Origin
 	// covered stands for further rows of the input.
 	covered []Summarized
+	// turn, if not nil, is the only set to group.
+	turn *int
+	// charge is for what the tables of very many calls keep on the Go heap.
+	charge mem.Scratch
 
 	// padding is the state of one row of NULLs. It stands in where an outer join has left none.
 	padding []byte
@@ -102,7 +107,12 @@ func Call(c logical.Call, typs []types.Type) agg.Call {
 }
 
 func (a *aggregation) run(in flow.Stream) (out flow.Stream, err error) {
+	if a.takesTurns() {
+		return a.inTurns(in)
+	}
+	in = stream.Narrow(a.env, in, len(a.node.Calls))
 	release := func() {
+		a.charge.Release(a.env.Mem)
 		for _, g := range a.groupings {
 			g.free()
 		}
@@ -182,10 +192,14 @@ func (a *aggregation) prepare(in flow.Info) error {
 			sets[0][i] = i
 		}
 	}
-	for i, keys := range sets {
-		a.groupings = append(a.groupings, newGrouping(a, set, in, i, keys, len(sets)))
+	if a.turn != nil {
+		a.groupings = []*grouping{newGrouping(a, set, in, *a.turn, sets[*a.turn], a.env.Pool.Threads())}
 	}
-	return nil
+	for i := 0; i < len(sets) && a.turn == nil; i++ {
+		a.groupings = append(a.groupings, newGrouping(a, set, in, i, sets[i], len(sets)))
+	}
+	// Each worker has a table to fill for each set, and one to finish in.
+	return a.charge.Cover(a.env.Mem, set.TableBytes()*(len(a.groupings)+1)*a.env.Workers(in))
 }
 
 func (a *aggregation) encodePadding(set *agg.Set) error {

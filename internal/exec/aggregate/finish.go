@@ -75,6 +75,9 @@ func (g *grouping) finish() (flow.Stream, error) {
 		room := g.env.Mem.Share() / int64(stepsPerShare*g.env.Pool.Threads())
 		r.step = int(max(1, min(int64(r.step), groups*room/(1+g.env.Mem.Used()))))
 	}
+	if rows := g.env.BatchFor(len(g.calls)); rows < vec.BatchRows {
+		r.step = min(r.step, rows)
+	}
 	if g.env.Tuning.MorselRows > 0 {
 		r.step = g.env.Tuning.MorselRows
 	}
@@ -139,6 +142,7 @@ func (r *grouped) affordable() int {
 }
 
 func (r *grouped) seal(w *groupWorker) error {
+	defer w.table.Rest()
 	if err := w.table.Seal(); err != nil || !r.byKey {
 		return err
 	}
@@ -150,12 +154,17 @@ func (r *grouped) seal(w *groupWorker) error {
 	return w.sortGroups()
 }
 
+func (a *aggregation) resultTypes() []types.Type {
+	typs, nkeys := a.node.Types(), len(a.node.Keys)
+	if a.giveStates && !a.node.GivesStates {
+		return slices.Replace(slices.Clone(typs), nkeys, nkeys+len(a.node.Calls), types.Of(types.Blob))
+	}
+	return typs
+}
+
 // describe fills in the columns of the result, and reports the strategy.
 func (r *grouped) describe() {
-	typs, nkeys := r.node.Types(), len(r.node.Keys)
-	if r.giveStates && !r.node.GivesStates {
-		typs = slices.Replace(slices.Clone(typs), nkeys, nkeys+len(r.node.Calls), types.Of(types.Blob))
-	}
+	typs := r.resultTypes()
 	r.info.Types, r.info.Domains = typs, make([]flow.Domain, len(typs))
 	for i, k := range r.keys {
 		switch {
@@ -246,7 +255,7 @@ func (c *groupCursor) Next() (*vec.Batch, error) {
 			return nil, err
 		}
 	}
-	lo, hi := c.at, min(c.table.Len(), c.at+c.env.Tuning.Batch())
+	lo, hi := c.at, min(c.table.Len(), c.at+min(c.env.Tuning.Batch(), c.env.BatchFor(len(c.calls))))
 	var results []*vec.Vector
 	if !c.giveStates {
 		var err error

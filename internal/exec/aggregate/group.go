@@ -246,7 +246,7 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 		w.bypass = true // even groups that it has may grow, as the empty slots of a direct table do
 	case w.hash == nil:
 	// Keys count fourfold: their heap doubles as it grows, and is briefly held twice.
-	case env.Tuning.Spill || wide || tight && groups > smallTable || 4*int64(len(w.hash.Keys.Heap)) > max(smallText, w.room()):
+	case env.Tuning.Spill || wide || tight && (groups > smallTable || groups*int64(w.set.GroupBytes()) > smallText) || 4*int64(len(w.hash.Keys.Heap)) > max(smallText, w.room()):
 		w.hash.Closed, w.onTrial = true, false
 	case env.Tuning.Strategy != flow.Hash:
 		w.onTrial = w.tried == 0 && groups >= TrialGroups && 20*groups > 19*w.rows

@@ -1,6 +1,8 @@
 package stream
 
 import (
+	"cmp"
+
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -10,6 +12,7 @@ type splitter struct {
 	whole *vec.Batch // the batch that is being cut, or nil
 	at    int
 	rows  int // in a piece; 0 until a batch has been too large
+	most  int // in a piece; 0 for a whole batch
 
 	bufs []vec.Buffer
 	sel  vec.Mask
@@ -23,7 +26,7 @@ func (s *splitter) next(in flow.Cursor) (*vec.Batch, error) {
 	if s.whole == nil || s.at == s.whole.Len {
 		b, err := in.Next()
 		// Rows may have become narrower, so pieces grow back.
-		if s.whole, s.rows = nil, min(s.rows+(s.rows+7)/8, vec.BatchRows); b == nil || err != nil || b.Len <= s.rows {
+		if s.whole, s.rows = nil, min(s.rows+(s.rows+7)/8, cmp.Or(s.most, vec.BatchRows)); b == nil || err != nil || b.Len <= s.rows {
 			return b, err
 		}
 		s.whole, s.at = b, 0

@@ -138,7 +138,7 @@ func Project(env *flow.Env, in flow.Stream, exprs []*expr.Expr) (flow.Stream, er
 	if err != nil {
 		return nil, err
 	}
-	in = inTurn(in, program)
+	in = inTurn(Narrow(env, in, program.Width()), program)
 	info := in.Info()
 	info.Types, info.Domains = seq.Map(exprs, func(e *expr.Expr) types.Type { return e.Type }), program.Domains()
 	return Map(env, in, info, func() (Step, func()) {
@@ -153,7 +153,7 @@ func Filter(env *flow.Env, in flow.Stream, cond *expr.Expr) (flow.Stream, error)
 	if err != nil {
 		return nil, err
 	}
-	in = inTurn(in, program)
+	in = inTurn(Narrow(env, in, program.Width()), program)
 	return Map(env, in, in.Info(), func() (Step, func()) {
 		ev := program.Splitting()
 		var s Selector
