@@ -103,6 +103,9 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 		}
 	}
 	d := k.functions.Aggregate(name)
+	if d == nil && logical.WindowNamed(name) != logical.WindowAggregate {
+		return a, fault.New(fault.Unsupported, "%s WITHIN GROUP is not supported", name).At(e.Offset)
+	}
 	if d == nil {
 		return a, fault.New(fault.Name, "unknown aggregate %q", name).At(e.Offset)
 	}

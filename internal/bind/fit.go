@@ -36,6 +36,9 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 		return e, fault.Locate(err, offset)
 	}
 	changed, err := rounded(t.seen(value), t.seen(e), offset)
+	if err != nil && from.IsNested() { // of other fields, so there is nothing to compare
+		return e, nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -76,6 +79,12 @@ func (t *target) widen(column, scale int) *Widen {
 }
 
 func mayRound(from, to types.Type) bool {
+	if from.IsNested() && from.Kind == to.Kind {
+		// Fields may go by name, so any may meet any.
+		return from.Holds(func(from types.Type) bool {
+			return !from.IsNested() && from.Kind != types.Varchar && to.Holds(func(to types.Type) bool { return mayRound(from, to) })
+		})
+	}
 	switch to.Kind {
 	case types.Date:
 		return from.Kind == types.Timestamp || from.Kind == types.TimestampNS

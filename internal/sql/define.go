@@ -130,7 +130,7 @@ func (c *Vacuum) Changed() Ident { return c.Table }
 // MainSchema is the schema of the names that have none.
 const MainSchema = "main"
 
-var otherObjects = []string{"DATABASE", "SECRET", "TRIGGER"}
+var otherObjects = []string{"DATABASE", "SECRET", "TRIGGER", "ROLE", "USER", "EXTENSION", "PROCEDURE", "DOMAIN", "RULE", "POLICY"}
 
 // qualifiedName reads a name that may have a schema, which stays part of it unless it is the main one.
 func (p *parser) qualifiedName() (name, schema Ident) {

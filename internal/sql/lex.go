@@ -237,6 +237,8 @@ func badToken(kind tokenKind, s string) *fault.Error {
 		return fault.New(fault.Syntax, "this string is never closed")
 	case isDigit(s[0]) || s[0] == '.':
 		return fault.New(fault.Syntax, "%s is not a number; a name that starts with a digit needs double quotes, and a path single quotes", excerpt(s))
+	case s == "#" || s == "@":
+		return fault.New(fault.Unsupported, "%s is not supported, in an operator, a comment or a name", s)
 	case strings.ContainsAny(s, "`‘’“”"):
 		return fault.New(fault.Syntax, `unexpected character %q; write names in "double" and text in 'single' straight quotes`, s)
 	}

@@ -146,7 +146,7 @@ func (p *parser) syntax(offset int, format string, args ...any) {
 
 // unexpected fails at the next token.
 func (p *parser) unexpected(want string) {
-	if p.kind(0) == tokEnd {
+	if p.refuseForeign(); p.kind(0) == tokEnd {
 		p.syntax(p.offset(), "syntax error at the end of the text: expected %s", want)
 		return
 	}

@@ -18,7 +18,9 @@ func (p *parser) command() Command {
 	}
 	p.refuse("", "SAVEPOINT", "RELEASE",
 		"PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
-		"ANALYZE", "CHECKPOINT", "EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE")
+		"ANALYZE", "CHECKPOINT", "EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE",
+		"DECLARE", "FETCH", "CLOSE", "LISTEN", "NOTIFY", "DO", "LOCK", "REINDEX", "CLUSTER", "DISCARD", "REFRESH",
+		"FORCE INSTALL", "FORCE CHECKPOINT", "REPLACE INTO", "RENAME TABLE", "OPTIMIZE")
 	switch {
 	case p.accept("EXPLAIN"):
 		analyze := p.accept("ANALYZE") || p.accept("ANALYSE")
