@@ -267,6 +267,12 @@ func TestNestedKeysAndValues(t *testing.T) {
 	states, err := db.MergePartial(t.Context(), partial(t, db, fmt.Sprintf(query, "a")), partial(t, db, fmt.Sprintf(query, "b")))
 	sameLines(t, query, merged(t, db, save(t, states, err)), want)
 
+	run(t, db, "CREATE MACRO abs(x) AS x; SET VARIABLE v = 1")
+	for _, value := range []string{"abs(i)", "getvariable('v')", "$v"} {
+		_, err := db.Partial(t.Context(), "SELECT sum("+value+") FROM a")
+		refused(t, err, "the states would not record")
+	}
+
 	dir, groups := t.TempDir(), 0
 	for _, table := range []string{"a", "b"} {
 		check(must(db.Partial(t.Context(), fmt.Sprintf(query, table))).WriteShards(filepath.Join(dir, table), 5))

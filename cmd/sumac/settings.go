@@ -12,6 +12,7 @@ import (
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/arrowio"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/remote"
 	"github.com/sumac/sumac/xlsx"
 )
@@ -148,22 +149,11 @@ func (n *workerCount) Set(text string) error {
 // byteSize is the value of --memory; zero when not given.
 type byteSize int64
 
-var sizeUnits = map[string]float64{
-	"b": 1, "kb": 1e3, "mb": 1e6, "gb": 1e9, "tb": 1e12, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12,
-	"kib": 1 << 10, "mib": 1 << 20, "gib": 1 << 30, "tib": 1 << 40,
-}
-
 func (b *byteSize) Type() string   { return "SIZE" }
 func (b *byteSize) String() string { return strconv.FormatInt(int64(*b), 10) }
 
-// Set insists on a unit: "--memory 512" is far likelier a slip than 512 bytes.
 func (b *byteSize) Set(text string) error {
-	unit := strings.TrimLeft(text, "0123456789.")
-	number, err := strconv.ParseFloat(text[:len(text)-len(unit)], 64)
-	bytes := number * sizeUnits[strings.ToLower(strings.TrimSpace(unit))]
-	if err != nil || bytes < 1 || bytes > 1<<60 {
-		return errors.New("want a size with its unit, such as 512MB or 1.5GiB")
-	}
+	bytes, err := mem.ParseSize(text)
 	*b = byteSize(bytes)
-	return nil
+	return err
 }

@@ -55,7 +55,7 @@ func (k *block) aggregateOwner(e *sql.Expr) (owner *enclosing) {
 	collect = func(e *sql.Expr) {
 		if local = local || e.Query != nil; e.Kind == sql.Column {
 			_, found, err := k.scope.find(e.Path, e.Offset)
-			names, local = append(names, e), local || found || err != nil
+			names, local = append(names, e), local || found || err != nil || k.parameters.find(e.Path[0]) != nil
 		}
 		for _, a := range e.Args {
 			collect(a)

@@ -89,6 +89,12 @@ func (c splitCatalog) Definition(kind store.ObjectKind, name string) (string, er
 	return "", err
 }
 
+func (c splitCatalog) Variable(string) (vec.Value, error) {
+	return vec.Value{}, cannotSplit("it reads a variable or a parameter, which the states would not record")
+}
+
+func (c splitCatalog) Param(_ int, name string) (vec.Value, error) { return c.Variable(name) }
+
 // View finds none, since a merge could not look into one.
 func (c splitCatalog) View(string) (store.View, bool) { return store.View{}, false }
 
@@ -109,11 +115,6 @@ func (c splitCatalog) Run(*logical.Plan) ([][]vec.Value, error) {
 
 // split plans q, over standIn unless that is nil.
 func (s *statement) split(q *sql.Query, standIn format.Source, now time.Time) (*split, error) {
-	if s.Snapshot == nil { // a merge reads no table, but binding looks for macros
-		if err := s.read(); err != nil {
-			return nil, err
-		}
-	}
 	sp := &split{used: map[int]bool{}}
 	functions := s.functionsAt(now)
 	if functions.Zone() != types.UnsetZone {
