@@ -71,7 +71,7 @@ func ParsePath(room Path, text string) (Path, error) {
 		}
 		// Each search at any depth multiplies the work by the size of the value.
 		if !ok || len(p) > MaxDepth || p[len(p)-1].kind == anyDepth && slices.ContainsFunc(p[:len(p)-1], func(s step) bool { return s.kind == anyDepth }) {
-			return nil, fmt.Errorf(`the JSON path cannot go on with %.40q; a path is like $.a[0]."b c" or $.a[*].b, with at most one ..`, before)
+			return nil, fmt.Errorf(`the JSON path cannot go on with %.40q; a path is like $.a[0]."b c" or $.a[*].b, and has ".." at most once`, before)
 		}
 	}
 	return p, nil
