@@ -209,6 +209,7 @@ func (b *binder) isFileDate(e *expr.Expr) bool {
 // and would take their text, it gets the file's own where that is at hand.
 func (b *binder) withSpelling(args []*expr.Expr, apply func(args ...*expr.Expr) (*expr.Expr, error)) (*expr.Expr, error) {
 	e, err := apply(args...)
+	b.adviseOfDigits(args, e, err)
 	isDates := func(a *expr.Expr) bool {
 		return a.Op != expr.OpConst && a.Type.IsTemporal() && a.Type.Kind != types.Interval
 	}
@@ -248,6 +249,19 @@ func (b *binder) withSpelling(args []*expr.Expr, apply func(args ...*expr.Expr) 
 		return e, err
 	}
 	return apply(spelt...)
+}
+
+// adviseOfDigits tells of the columns of integers that a call refuses, or writes as text.
+func (b *binder) adviseOfDigits(args []*expr.Expr, e *expr.Expr, err error) {
+	for _, a := range args {
+		if !b.guesses.any || a.Op != expr.OpColumn || !a.Type.IsInteger() {
+			continue
+		}
+		writes := func(e *expr.Expr) bool { return e.Name == "cast" && e.Type == varchar && e.Args[0] == a }
+		if err != nil || writes(e) || slices.ContainsFunc(e.Args, writes) {
+			b.advise(a.Column, format.DigitsAsText)
+		}
+	}
 }
 
 // hasSpelling reports whether a column comes from one whose dates and text a scan both has.

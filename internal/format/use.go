@@ -19,6 +19,9 @@ const (
 	AsText
 	// OnlyAsText is that, where the query cannot have both the text and the dates.
 	OnlyAsText
+	// DigitsAsText is giving integers to something that takes text. A folder's key such
+	// as month=09 is then left as text.
+	DigitsAsText
 )
 
 // Advised is a Guesser that is told how its columns are used. It heeds that in

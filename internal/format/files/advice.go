@@ -20,7 +20,7 @@ func (s *source) Advise(column int, use format.Use) {
 func (s *source) adviseReader() {
 	if r, ok := s.reader.(format.Advised); ok && len(s.uses) > 0 {
 		for i, c := range s.inReader() {
-			if use := s.uses[strings.ToLower(s.fields[i].Name)]; use != 0 && c >= 0 {
+			if use := s.uses[strings.ToLower(s.fields[i].Name)] &^ format.DigitsAsText; use != 0 && c >= 0 {
 				r.Advise(c, use)
 			}
 		}

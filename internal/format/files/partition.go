@@ -137,7 +137,7 @@ func (k *pathColumn) guess() {
 // which must see 09 rather than 9.
 func (s *source) respell() {
 	for i := range s.keys {
-		if k := &s.keys[i]; k.padded && s.uses[strings.ToLower(k.Name)]&(format.AsText|format.OnlyAsText) != 0 {
+		if k := &s.keys[i]; k.padded && s.uses[strings.ToLower(k.Name)]&format.DigitsAsText != 0 {
 			k.Type, k.values, k.whyText = types.Of(types.Varchar), k.spelled, "it is a folder's key that the query also uses as text"
 		}
 	}
