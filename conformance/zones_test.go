@@ -37,7 +37,8 @@ func TestTimeZones(t *testing.T) {
 			"(ts || ' Europe/Paris')::TIMESTAMPTZ", "a::VARCHAR::TIMESTAMPTZ", "a < ts", "a >= '2024-03-10 03:00'", "a = b", "a > DATE '2024-11-03'", "greatest(a, ts)", "coalesce(NULL, a)",
 			"a + iv", "iv + a", "a - iv", "date_add(a, iv)", "a - b", "hour(a)", "day(a)", "dayname(a)", "extract(minute FROM a)", "last_day(a)", "week(a)", "epoch(a)", "epoch_ms(a)", "epoch_us(a)", "date_part('epoch', a)",
 			"date_trunc('day', a)", "date_trunc('week', a)", "date_trunc('month', a)", "date_trunc('minute', a)",
-			"date_diff('day', a, b)", "date_diff('month', a, b)", "date_diff('minute', a, b)", "date_sub('hour', a, b)", "date_sub('day', a, b)",
+			"date_diff('day', a‹¦::DATE›, b‹¦::DATE›)", // DuckDB's is one short from a day with no midnight
+			"date_diff('month', a, b)", "date_diff('minute', a, b)", "date_sub('hour', a, b)", "date_sub('day', a, b)",
 			"time_bucket(INTERVAL 1 DAY, a)", "time_bucket(INTERVAL 5 HOUR, a, b)", "time_bucket(INTERVAL 1 DAY, a, INTERVAL 1 HOUR)",
 			"time_bucket(INTERVAL 1 DAY, a, 'America/New_York')", "time_bucket(INTERVAL 1 MONTH, a, 'Europe/Paris')", "time_bucket(INTERVAL 6 HOUR, a, 'America/New_York')",
 			"a AT TIME ZONE 'Asia/Tokyo'", "timezone(a)", "timezone_hour(a)", "timezone_minute(a)", "extract(timezone FROM a)",

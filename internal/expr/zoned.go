@@ -143,9 +143,14 @@ func shiftInstant(c *zone.Clock, t, perSecond int64, p vec.Period, sign int64) (
 		x, elapsed = x.Add(elapsed), wide.Int128{}
 	}
 	if p.Micros = 0; p != (vec.Period{}) {
-		wall, ok := c.Wall(calendar.FloorDiv(x.Int64(), perMicro), calendar.MicrosPerSecond)
-		wall, shifted := calendar.Shift(wall, p, sign)
-		moved, back := c.Instant(wall, calendar.MicrosPerSecond)
+		from := calendar.FloorDiv(x.Int64(), perMicro)
+		start, ok := c.Wall(from, calendar.MicrosPerSecond)
+		wall, shifted := calendar.Shift(start, p, sign)
+		// Of two instants with that wall time, it is the one with the same offset.
+		moved, back := calendar.Subtract(wall, start-from)
+		if shown, _ := c.Wall(moved, calendar.MicrosPerSecond); shown != wall {
+			moved, back = c.Instant(wall, calendar.MicrosPerSecond)
+		}
 		if !x.IsInt64() || !ok || !shifted || !back {
 			return 0, false
 		}
