@@ -169,7 +169,7 @@ func (o *opener) operate(env *flow.Env, node physical.Node, in []flow.Stream) (f
 	case *physical.Filter:
 		return stream.Filter(env, in[0], n.Cond)
 	case *physical.Project:
-		return stream.Project(env, in[0], n.Exprs)
+		return stream.ProjectExpecting(env, in[0], n.Exprs, n.Estimate)
 	case *physical.Number:
 		return stream.Number(env, in[0], n.Types()), nil
 	case *physical.Unnest:

@@ -4,6 +4,8 @@ package stream
 
 import (
 	"errors"
+	"math"
+	"slices"
 	"sync"
 
 	"github.com/sumac/sumac/internal/expr"
@@ -134,7 +136,18 @@ func reshaped(in flow.Info, typs []types.Type) flow.Info {
 
 // Project computes one column for each expression.
 func Project(env *flow.Env, in flow.Stream, exprs []*expr.Expr) (flow.Stream, error) {
-	program, err := expr.Compile(env, in.Info(), exprs...)
+	return ProjectExpecting(env, in, exprs, func() float64 { return math.Inf(1) })
+}
+
+// ProjectExpecting is Project for rows that a filter may have left far fewer than in says.
+// Their estimate, which may take work, decides whether a large dictionary is computed ahead.
+func ProjectExpecting(env *flow.Env, in flow.Stream, exprs []*expr.Expr, rows func() float64) (flow.Stream, error) {
+	expected := in.Info()
+	if slices.ContainsFunc(exprs, func(e *expr.Expr) bool { return e.Op == expr.OpCall && e.Type.IsBytes() }) &&
+		slices.ContainsFunc(expected.Domains, func(d flow.Domain) bool { return d.Dict != nil && d.Dict.Values.Len > vec.BatchRows }) {
+		expected.Rows = int64(min(float64(expected.Rows), rows()))
+	}
+	program, err := expr.Compile(env, expected, exprs...)
 	if err != nil {
 		return nil, err
 	}
