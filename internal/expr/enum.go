@@ -25,7 +25,7 @@ func castEnum(e *Expr, t types.Type, lenient bool, offset int) (_ *Expr, err err
 	return apply(name, offset, t, &Function{Fails: true, Lenient: lenient, Run: func(c *Invocation) {
 		x, heap := c.Args[0].Texts(), c.Texts()
 		for _, i := range c.Rows() {
-			if _, ok := index[string(x.At(i))]; ok {
+			if _, ok := index[x.At(i)]; ok {
 				heap = c.Put(i, append(heap, x.At(i)...))
 			} else {
 				c.Fail(i, "it is not one of the labels")

@@ -151,7 +151,7 @@ func bindLength(s *site) (*expr.Expr, error) {
 	switch kind := s.Args[0].Type.Kind; {
 	case kind != types.List && kind != types.Map && (s.Name == "length" || !s.isList(0)):
 		return nil, nil
-	case len(s.Args) == 2 && !(s.wholes(1, 2) && expr.Equal(s.Args[1], wholeConstant(1))):
+	case len(s.Args) == 2 && (!s.wholes(1, 2) || !expr.Equal(s.Args[1], wholeConstant(1))):
 		return nil, fault.New(fault.Unsupported, "%s measures only dimension 1", s.Name)
 	}
 	s.Name, s.Args = "length", s.Args[:1]

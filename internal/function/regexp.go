@@ -328,7 +328,8 @@ func (m *matcher) replace(dst []byte, a *row) (_ []byte, reason string) {
 	if !m.use(a.S[1]) {
 		return nil, m.reason
 	}
-	s, count, done, ok := a.S[0], 1, 0, true
+	var ok bool
+	s, count, done := a.S[0], 1, 0
 	if m.global {
 		count = -1
 	}

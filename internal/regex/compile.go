@@ -211,7 +211,7 @@ func (c *compiler) finish() []instruction {
 		if in := &c.program[pc]; in.op == opRun {
 			in.final = true
 			for b, goesOn := range c.program[pc+1].starts[:endOfText] {
-				in.final = in.final && !(goesOn && in.class.startsWith(b))
+				in.final = in.final && (!goesOn || !in.class.startsWith(b))
 			}
 		}
 	}
