@@ -207,3 +207,17 @@ func TestFrozenVersion2(t *testing.T) {
 		t.Errorf("the view is %+v", v)
 	}
 }
+
+func TestVacuumLeavesNothingOutdated(t *testing.T) {
+	dir := copyFolder(t, filepath.Join("testdata", "v1"))
+	h := newHarness(t, dir, 0)
+	_, rows := fixtureTable()
+	for _, x := range rows[44:] { // the second part, so that only the first one's age calls for a rewrite
+		check(h.delete("frozen", format.Predicate{Column: int(types.TinyInt), Values: x[types.TinyInt:][:1]}))
+	}
+	check(h.write(func(env *flow.Env, tx *Tx) error { return tx.Vacuum(env, "frozen") }))
+	if got := must(h.read("frozen", nil)); !sameRows(got, rows[:44]) || h.table("frozen").parts[0].data.outdated() {
+		t.Errorf("the file is still old, or: %s", difference(got, rows[:44]))
+	}
+	requireTidy(t, h, dir)
+}

@@ -70,7 +70,8 @@ func (tx *Tx) mergeOwn(env *flow.Env, t *Table) error {
 	return err
 }
 
-// Vacuum writes a table anew as one part, so that no file keeps a deleted value.
+// Vacuum writes a table anew as one part, so that no file keeps a deleted value, and
+// none is of an older version.
 func (tx *Tx) Vacuum(env *flow.Env, name string) error {
 	t, err := tx.change(name)
 	if err != nil {
@@ -82,7 +83,7 @@ func (tx *Tx) Vacuum(env *flow.Env, name string) error {
 		for rows := t.parts[at].live(); x.hi < len(t.parts) && rows+t.parts[x.hi].live() <= maxSegmentRows; x.hi++ {
 			rows += t.parts[x.hi].live()
 		}
-		if p := &t.parts[at]; x.hi == at+1 && p.deleted.count == 0 && len(p.patches) == 0 && p.data.loose == nil {
+		if p := &t.parts[at]; x.hi == at+1 && p.deleted.count == 0 && len(p.patches) == 0 && p.data.loose == nil && !p.data.outdated() {
 			continue
 		}
 		merged, err := tx.rewrite(env, t, t.parts[x.lo:x.hi])

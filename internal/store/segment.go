@@ -124,6 +124,11 @@ func (s *segment) release() {
 
 func (s *segment) stored() bool { return s.name != "" }
 
+// outdated reports whether the segment's file is of an older version of the format. It may fault.
+func (s *segment) outdated() bool {
+	return len(s.file) >= headerSize && le.Uint16(s.file[len(segmentMagic):]) < majorVersion
+}
+
 // fileName is empty if there is no segment.
 func (s *segment) fileName() string {
 	if s == nil {
