@@ -97,3 +97,18 @@ func TestScanningTextMakesNoGarbage(t *testing.T) {
 		t.Errorf("%v allocations became %v", short, long)
 	}
 }
+
+func TestLargeConstantsAreCounted(t *testing.T) {
+	text := "SELECT " + listed(20, ", ", func(int) string { return "repeat('a', 60000000)" })
+	rows, err := open(t, sumac.WithMemory(32<<20)).Query(t.Context(), text)
+	if err == nil {
+		_, err = textLines(rows)
+	}
+	wantError(t, err, sumac.MemoryError, "memory")
+}
+
+func TestManyThreadsAndLargeSetsKeepToTheLimit(t *testing.T) {
+	db := open(t, sumac.WithMemory(16<<20), sumac.WithThreads(64))
+	wantLines(t, db, "SELECT count(*), sum(n) FROM (SELECT md5(range::VARCHAR), count(*) AS n FROM range(200000) GROUP BY 1)", "200000|200000")
+	wantLines(t, db, "SELECT count(*) FROM range(1000) WHERE range * 1000003 IN (SELECT range * 2000006 FROM range(2000000))", "500")
+}
