@@ -231,7 +231,7 @@ func (c *calculation) add(e *Expr, of Fractions) bool {
 				return false
 			}
 		}
-		op := step(e.Name[0])
+		op := e.Name[0]
 		if op == minus && len(e.Args) == 1 {
 			op = negate
 		}
