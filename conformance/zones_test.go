@@ -2,7 +2,9 @@ package conformance
 
 import (
 	"fmt"
+	"maps"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,13 +14,15 @@ import (
 func TestTimeZones(t *testing.T) {
 	t.Parallel()
 	e, r := open(t), &random{Rand: rand.New(rand.NewPCG(*seed, 2))}
-	for name, changes := range map[string][]string{
+	zones := map[string][]string{
 		"America/New_York":    {"2024-03-10 07:00", "2024-11-03 06:00"},
 		"Australia/Lord_Howe": {"2024-04-06 15:00", "2024-10-05 15:30"},
 		"America/Sao_Paulo":   {"2017-10-15 03:00", "2018-02-18 02:00"},
 		"Asia/Kathmandu":      {"2024-01-31 18:15"},
 		"UTC":                 {"1970-01-01 00:00"},
-	} {
+	}
+	for _, name := range slices.Sorted(maps.Keys(zones)) {
+		changes := zones[name]
 		near := func() string {
 			at, _ := time.Parse("2006-01-02 15:04", pick(r, changes...))
 			return at.AddDate(0, 0, pick(r, 0, 0, 0, -1, 1, -31, 200)).Add(time.Duration(r.between(-12, 12)) * 1003 * time.Second).Format(time.DateTime)
@@ -38,7 +42,7 @@ func TestTimeZones(t *testing.T) {
 			"a + iv", "iv + a", "a - iv", "date_add(a, iv)", "a - b", "hour(a)", "day(a)", "dayname(a)", "extract(minute FROM a)", "last_day(a)", "week(a)", "epoch(a)", "epoch_ms(a)", "epoch_us(a)", "date_part('epoch', a)",
 			"date_trunc('day', a)", "date_trunc('week', a)", "date_trunc('month', a)", "date_trunc('minute', a)",
 			"date_diff('day', a‹¦::DATE›, b‹¦::DATE›)", // DuckDB's is one short from a day with no midnight
-			"date_diff('month', a, b)", "date_diff('minute', a, b)", "date_sub('hour', a, b)", "date_sub('day', a, b)",
+			"date_diff('month', a, b)", "date_diff('minute', a, b)", "date_sub('hour', a, b)", "date_sub('day', a‹¦::TIMESTAMP›, b‹¦::TIMESTAMP›)",
 			"time_bucket(INTERVAL 1 DAY, a)", "time_bucket(INTERVAL 5 HOUR, a, b)", "time_bucket(INTERVAL 1 DAY, a, INTERVAL 1 HOUR)",
 			"time_bucket(INTERVAL 1 DAY, a, 'America/New_York')", "time_bucket(INTERVAL 1 MONTH, a, 'Europe/Paris')", "time_bucket(INTERVAL 6 HOUR, a, 'America/New_York')",
 			"a AT TIME ZONE 'Asia/Tokyo'", "timezone(a)", "timezone_hour(a)", "timezone_minute(a)", "extract(timezone FROM a)",
