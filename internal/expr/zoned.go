@@ -146,9 +146,9 @@ func shiftInstant(c *zone.Clock, t, perSecond int64, p vec.Period, sign int64) (
 		from := calendar.FloorDiv(x.Int64(), perMicro)
 		start, ok := c.Wall(from, calendar.MicrosPerSecond)
 		wall, shifted := calendar.Shift(start, p, sign)
-		// Of two instants with that wall time, it is the one with the same offset.
+		// Of two instants with that wall time, days lead to the one with the same offset, and months to the later.
 		moved, back := calendar.Subtract(wall, start-from)
-		if shown, _ := c.Wall(moved, calendar.MicrosPerSecond); shown != wall {
+		if shown, _ := c.Wall(moved, calendar.MicrosPerSecond); shown != wall || p.Days == 0 {
 			moved, back = c.Instant(wall, calendar.MicrosPerSecond)
 		}
 		if !x.IsInt64() || !ok || !shifted || !back {
