@@ -98,6 +98,16 @@ func TestReportShowsLosses(t *testing.T) {
 	}
 }
 
+func TestLongReportKeepsEveryMiss(t *testing.T) {
+	r := &result{}
+	for i := range 40 {
+		r.Rows = append(r.Rows, row{Name: fmt.Sprint(i), Target: 12, Figures: []figure{one(sumacName, 1), one(duckName, float64(40-i))}})
+	}
+	if shown := r.weakest(); len(shown) != 11 || shown[0].Name != "39" {
+		t.Errorf("shown: %v", shown)
+	}
+}
+
 func TestFloors(t *testing.T) {
 	f, r := floors{}, sample()
 	if err := f.check(r); err == nil || !strings.Contains(err.Error(), "h2o/q1 has no entry") {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -71,13 +72,32 @@ func markdown(s *suite, r *result) string {
 	}
 	head := slices.Concat([]string{"", sumacName}, peers, when(others, "beside"), []string{"ratio", "target"}, when(scans, "memory passes"))
 	text += tableLine(head) + "| --- |" + strings.Repeat(" --: |", len(head)-1) + "\n"
-	for _, row := range r.Rows {
+	shown := r.weakest()
+	for _, row := range shown {
 		text += tableLine(row.cells(peers, others, scans))
+	}
+	if len(shown) < len(r.Rows) {
+		text += fmt.Sprintf("\nThose are the weakest %d of %d; [the results](../bench/results/%s.json) have all.\n", len(shown), len(r.Rows), s.name)
 	}
 	if mean := r.mean(); mean > 0 && s.meanTarget > 0 {
 		text += fmt.Sprintf("\nGeometric mean: **%.2fx** (target %s).\n", mean, outcome(mean, s.meanTarget))
 	}
 	return text + "\n"
+}
+
+// weakest returns all the rows of a short suite. Of a long one it returns those with the least
+// ratios, and every miss.
+func (r *result) weakest() []row {
+	const longSuite, fewest = 30, 8
+	if len(r.Rows) <= longSuite {
+		return r.Rows
+	}
+	rows := slices.SortedStableFunc(slices.Values(r.Rows), func(a, b row) int { return cmp.Compare(a.ratio(), b.ratio()) })
+	n := fewest
+	for n < len(rows) && rows[n].ratio() < rows[n].Target {
+		n++
+	}
+	return rows[:n]
 }
 
 func (r *result) versions() (text string) {
