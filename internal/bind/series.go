@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
@@ -12,11 +13,11 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// maxListed bounds a series that has to be listed: because months differ in length. It is every month of 10,000 years.
+// maxListed bounds a series that has to be listed: because months, or days in a zone, differ in length. It is every month of 10,000 years.
 const maxListed = 120_000
 
 func tooLongToList() error {
-	return fault.New(fault.Limit, "a series that steps by months is limited to %d values", maxListed)
+	return fault.New(fault.Limit, "a series that steps by months, or by days in a time zone, is limited to %d values", maxListed)
 }
 
 // series binds range, which stops before its end, and generate_series, which
@@ -48,8 +49,8 @@ func (b *binder) series(name string, written []*sql.Expr) (relation, error) {
 		return relation{}, fault.New(fault.Value, "%s cannot step by %s", name, step)
 	}
 	inclusive := name == "generate_series"
-	if step.Period.Months != 0 {
-		rows, err := monthSteps(start, stop, step, stride.Sign(), inclusive)
+	if step.Period.Months != 0 || step.Period.Days != 0 && start.Type.IsZoned() && start.Type.Zone() != types.UnsetZone {
+		rows, err := b.calendarSteps(start, stop, step, stride.Sign(), inclusive)
 		b.spent += len(rows)
 		return b.constants(schema, rows), err
 	}
@@ -83,7 +84,7 @@ func convertSeries(name string, args []vec.Value) (err error) {
 		if temporal && i == 2 {
 			t = types.Of(types.Interval)
 		} else if temporal {
-			t = types.Of(types.Timestamp)
+			t = function.SeriesType(args[0].Type, args[1].Type)
 		}
 		fits := temporal && (v.Type.IsTemporal() || v.Type == varchar) || !temporal && v.Type.IsInteger()
 		if !fits && v.Type.Kind != types.Null {
@@ -96,14 +97,14 @@ func convertSeries(name string, args []vec.Value) (err error) {
 	return nil
 }
 
-// monthSteps adds the step over and over, so a series from 31 January stays on
+// calendarSteps adds the step over and over, so a series from 31 January stays on
 // the 28th or 29th once it has passed February.
-func monthSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [][]vec.Value, err error) {
+func (b *binder) calendarSteps(at, stop, step vec.Value, direction int, inclusive bool) (rows [][]vec.Value, err error) {
 	for order := at.Compare(stop); order == -direction || order == 0 && inclusive; order = at.Compare(stop) {
 		if rows = append(rows, []vec.Value{at}); len(rows) > maxListed {
 			return nil, tooLongToList()
 		}
-		next, err := expr.Call("+", 0, expr.Const(at), expr.Const(step))
+		next, err := b.call("+", 0, expr.Const(at), expr.Const(step))
 		if err == nil {
 			at, err = expr.Eval(next)
 		}

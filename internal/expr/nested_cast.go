@@ -176,7 +176,9 @@ func commonNested(a, b types.Type) (types.Type, bool) {
 	}
 	sources, ok := []int{0}, true
 	if a.Kind == types.Struct {
-		if sources, ok = matchFields(b, a); !ok {
+		// Named fields need not overlap: each side matches the struct that has them all.
+		var matched bool
+		if sources, matched = matchFields(b, a); !matched && b.IsTuple() {
 			return types.Type{}, false
 		}
 	}

@@ -53,8 +53,18 @@ func evenSteps(c *call, b *vec.Builder, i uint32, step int64, inclusive bool) bo
 	return true
 }
 
+// SeriesType is the type of a series between two moments.
+func SeriesType(start, stop types.Type) types.Type {
+	for _, t := range []types.Type{start, stop} {
+		if t.IsZoned() {
+			return types.Of(types.Timestamp).WithZone(t.Zone())
+		}
+	}
+	return types.Of(types.Timestamp)
+}
+
 func bindTimeSeries(s *site, inclusive bool) (*expr.Expr, error) {
-	stamp := types.Of(types.Timestamp)
+	stamp := SeriesType(s.Args[0].Type, s.Args[1].Type)
 	for k, t := range []types.Type{stamp, stamp, types.Of(types.Interval)} {
 		if !expr.Passes(s.Args[k].Type, t.Kind) && !s.Args[k].IsText() {
 			return nil, nil
@@ -69,6 +79,9 @@ func bindTimeSeries(s *site, inclusive bool) (*expr.Expr, error) {
 		switch {
 		case min(int64(step.Months), int64(step.Days), step.Micros) < 0 && max(int64(step.Months), int64(step.Days), step.Micros) > 0:
 			c.Fail(i, "the parts of the step must all have one sign")
+			return false
+		case stamp.IsZoned() && stamp.Zone() != types.UnsetZone && (step.Months != 0 || step.Days != 0):
+			c.Fail(i, "in a time zone, steps of days or months are supported only in FROM, with constant arguments")
 			return false
 		case step.Months == 0 && step.Length().IsInt64():
 			return evenSteps(c, b, i, step.Length().Int64(), inclusive)
