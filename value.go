@@ -145,6 +145,9 @@ func parameters(args []any) (p session.Params, err error) {
 }
 
 func parameter(arg any) (vec.Value, error) {
+	if v, ok := arg.(vec.Value); ok { // from this module's packages, for types that have no Go form
+		return v, nil
+	}
 	if x := reflect.ValueOf(arg); reflect.Indirect(x).IsValid() {
 		return new(converter).convert(x)
 	}

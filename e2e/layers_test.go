@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"*"},
 	{"flow"},
 	{"vec"},
-	{"mem", "pool", "simd", "zone"},
+	{"mem", "mmap", "pool", "simd", "zone"},
 	{"types", "wide", "fault", "seq"},
 }
 

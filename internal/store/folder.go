@@ -14,6 +14,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/mmap"
 )
 
 const (
@@ -115,7 +116,7 @@ func (f *folder) mapFile(name string) (data []byte, err error) {
 		defer func() { _ = file.Close() }() // only read, and the mapping outlives it
 		info, err := file.Stat()
 		if err == nil && info.Size() > 0 {
-			data, err = mapFile(file, int(info.Size()))
+			data, err = mmap.Map(file, int(info.Size()))
 		}
 		return err
 	})

@@ -9,14 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func mapFile(f *os.File, size int) ([]byte, error) {
-	return unix.Mmap(int(f.Fd()), 0, size, unix.PROT_READ, unix.MAP_SHARED)
-}
-
-func unmapFile(data []byte) {
-	_ = unix.Munmap(data) // fails only for a range that Mmap did not return
-}
-
 func syncDir(path string) error {
 	dir, err := os.Open(path)
 	if err != nil {

@@ -4,28 +4,9 @@ import (
 	"errors"
 	"os"
 	"time"
-	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
-
-func mapFile(f *os.File, size int) ([]byte, error) {
-	h, err := windows.CreateFileMapping(windows.Handle(f.Fd()), nil, windows.PAGE_READONLY, 0, 0, nil)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = windows.CloseHandle(h) }() // the view outlives it
-	addr, err := windows.MapViewOfFile(h, windows.FILE_MAP_READ, 0, 0, uintptr(size))
-	if err != nil {
-		return nil, err
-	}
-	return unsafe.Slice(*(**byte)(unsafe.Pointer(&addr)), size), nil
-}
-
-func unmapFile(data []byte) {
-	// This fails only for an address that MapViewOfFile did not return.
-	_ = windows.UnmapViewOfFile(uintptr(unsafe.Pointer(&data[0])))
-}
 
 // syncDir does nothing: a folder cannot be flushed here, so rename writes through.
 func syncDir(string) error { return nil }

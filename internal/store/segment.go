@@ -11,6 +11,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/mmap"
 	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -114,7 +115,7 @@ func (s *segment) release() {
 		s.cols[i].copy.Load().free(s.db)
 	}
 	if s.file != nil {
-		unmapFile(s.file)
+		mmap.Unmap(s.file)
 	}
 	if s.db.mapped[s.name] == s {
 		delete(s.db.mapped, s.name)
