@@ -14,7 +14,7 @@ import (
 	"github.com/sumac/sumac/internal/session"
 )
 
-// ErrClosed is the error of using a [DB] or [Rows] after, or during, its Close.
+// ErrClosed is the error of using a [DB], a [Session] or [Rows] after, or during, its Close.
 var ErrClosed = session.ErrClosed
 
 // ErrorKind classifies an [Error].
@@ -32,11 +32,26 @@ const (
 	IOError          = ErrorKind(fault.IO)          // the operating system refused
 	MemoryError      = ErrorKind(fault.Memory)      // the memory limit was reached
 	LimitError       = ErrorKind(fault.Limit)       // another stated limit was passed
-	AccessError      = ErrorKind(fault.Denied)      // see [WithFileAccess]
+	AccessError      = ErrorKind(fault.Denied)      // see [WithFileAccess], [WithReadOnly] and [WithTables]
 	ConstraintError  = ErrorKind(fault.Constraint)  // a row breaks a key or another rule of its table
 	ConflictError    = ErrorKind(fault.Conflict)    // another transaction changed the same rows first; try again
 	TransactionError = ErrorKind(fault.Transaction) // a statement that the state of the transaction does not allow
 )
+
+var kindNames = map[ErrorKind]string{
+	InternalError: "InternalError", SyntaxError: "SyntaxError", NameError: "NameError", TypeError: "TypeError",
+	UnsupportedError: "UnsupportedError", ValueError: "ValueError", InputError: "InputError", IOError: "IOError",
+	MemoryError: "MemoryError", LimitError: "LimitError", AccessError: "AccessError", ConstraintError: "ConstraintError",
+	ConflictError: "ConflictError", TransactionError: "TransactionError",
+}
+
+// String returns the name of the kind's constant.
+func (k ErrorKind) String() string {
+	if name, ok := kindNames[k]; ok {
+		return name
+	}
+	return fmt.Sprintf("ErrorKind(%d)", int(k))
+}
 
 // Error is a failure and its place. A cancelled statement instead returns its
 // context's error as it is.
@@ -74,7 +89,7 @@ func publicError(err error, query string) error {
 		Kind: ErrorKind(f.Kind), Message: f.Msg, File: f.File, FileLine: f.Line, FileColumn: f.Column,
 		text: printable(err.Error()), cause: f.Err,
 	}
-	if f.Offset < 1 || f.Offset > len(query)+1 {
+	if query == "" || f.Offset < 1 || f.Offset > len(query)+1 {
 		return e
 	}
 	query = format.Redact(query)

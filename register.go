@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/session"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -35,7 +36,9 @@ type Series struct {
 //
 // The data is not copied. It must not change while a statement that reads it is
 // open, but may between statements.
-func (db *DB) Register(name string, data any) error {
+func (db *DB) Register(name string, data any) error { return register(db.session, name, data) }
+
+func register(s *session.Session, name string, data any) error {
 	var source format.Source
 	var err error
 	if open, ok := data.(func() (format.Source, error)); ok { // from package arrowio
@@ -44,7 +47,7 @@ func (db *DB) Register(name string, data any) error {
 		source, err = newGoTable(data)
 	}
 	if err == nil {
-		err = db.session.Register(name, source)
+		err = s.Register(name, source)
 	}
 	return publicError(err, "")
 }
@@ -58,9 +61,13 @@ func (db *DB) Register(name string, data any) error {
 // The table can be read once, by one statement, which runs the iterator on a
 // goroutine of its own. A batch may be reused once yield returns.
 func (db *DB) RegisterStream(name string, like Table, batches iter.Seq2[Table, error]) error {
+	return registerStream(db.session, name, like, batches)
+}
+
+func registerStream(s *session.Session, name string, like Table, batches iter.Seq2[Table, error]) error {
 	t, err := newGoTable(like)
 	if err == nil {
-		err = db.session.Register(name, &goStream{name: name, like: t, batches: batches})
+		err = s.Register(name, &goStream{name: name, like: t, batches: batches})
 	}
 	return publicError(err, "")
 }
@@ -169,6 +176,7 @@ func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 				}
 			}
 			env.Progress.Done.Add(int64(n))
+			env.Progress.Read.Add(flow.Size(cols))
 			return cols, nil
 		}
 	}), nil

@@ -10,6 +10,7 @@ import (
 	"github.com/sumac/sumac/internal/format/render"
 	"github.com/sumac/sumac/internal/output"
 	"github.com/sumac/sumac/internal/session"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -45,9 +46,11 @@ type Column struct {
 }
 
 // Columns describes the result. It is empty for a statement that has none.
-func (r *Rows) Columns() []Column {
-	columns := make([]Column, len(r.result.Schema()))
-	for i, f := range r.result.Schema() {
+func (r *Rows) Columns() []Column { return columnsOf(r.result.Schema()) }
+
+func columnsOf(fields []types.Field) []Column {
+	columns := make([]Column, len(fields))
+	for i, f := range fields {
 		columns[i] = Column{f.Name, Type{f.Type}}
 	}
 	return columns

@@ -13,7 +13,6 @@ import (
 	"context"
 	"iter"
 
-	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/session"
 	"github.com/sumac/sumac/internal/sql"
 )
@@ -28,15 +27,11 @@ type DB struct {
 // Open returns a database. With no options its tables are in memory, it may read
 // and write any file, and it uses every core and up to 80% of the memory.
 func Open(options ...Option) (*DB, error) {
-	var config session.Config
-	for _, option := range options {
-		option(&config)
-	}
-	engine, err := session.Open(config)
+	engine, err := session.Open(configOf(options))
 	if err != nil {
 		return nil, publicError(err, "")
 	}
-	return &DB{engine, engine.NewSession()}, nil
+	return &DB{engine, engine.Root()}, nil
 }
 
 // Close stops the statements that are running, which fail with [ErrClosed], and
@@ -53,19 +48,15 @@ func (db *DB) Close() error {
 // [database/sql.Named], of $name. Cancelling the context stops the query, also
 // while its rows are being read.
 func (db *DB) Query(ctx context.Context, query string, args ...any) (*Rows, error) {
-	c := db.briefConn()
-	defer c.conn.Close()
-	return c.Query(ctx, query, args...)
+	return db.runner().Query(ctx, query, args...)
 }
 
 // Exec is like [DB.Query] but discards any rows. It returns how many rows the
 // statements stored, updated, deleted or copied. Each statement takes effect whole or
 // not at all, and those before a failed one stay in effect, unless they are in its
-// transaction. That must end within the call; see [DB.Conn].
+// transaction. That must end within the call; see [DB.Begin] and [DB.Session].
 func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error) {
-	c := db.briefConn()
-	defer c.conn.Close()
-	return c.Exec(ctx, query, args...)
+	return db.runner().Exec(ctx, query, args...)
 }
 
 // Script runs one statement for each step of a loop, and yields its rows, which
@@ -73,37 +64,10 @@ func (db *DB) Exec(ctx context.Context, query string, args ...any) (int64, error
 // no columns. An error ends the sequence; a syntax error anywhere in the script
 // is reported before anything runs.
 func (db *DB) Script(ctx context.Context, script string, args ...any) iter.Seq2[*Rows, error] {
-	return func(yield func(*Rows, error) bool) {
-		c := db.briefConn()
-		defer c.conn.Close()
-		c.Script(ctx, script, args...)(yield)
-	}
+	return db.runner().Script(ctx, script, args...)
 }
 
-// A script is parsed SQL and the values of its parameters.
-type script struct {
-	text       string
-	statements []sql.Statement
-	params     session.Params
-}
-
-func parse(text string, args []any) (s *script, err error) {
-	s = &script{text: text}
-	if s.statements, err = sql.Parse(text); err != nil {
-		return nil, publicError(err, text)
-	}
-	if s.params, err = parameters(args); err != nil {
-		return nil, publicError(err, text)
-	}
-	wanted := 0
-	for _, statement := range s.statements {
-		wanted = max(wanted, statement.Params)
-	}
-	if given := len(s.params.Numbered); given != wanted {
-		return nil, publicError(fault.New(fault.Name, "the number of parameters is %d, but the number of values given is %d", wanted, given), text)
-	}
-	return s, nil
-}
+func (db *DB) runner() runner { return runner{session: db.session} }
 
 // Backup writes the stored tables, as they are at one moment, to a folder that is new or
 // empty, and that [WithFolder] can then open. Other statements go on meanwhile.

@@ -226,3 +226,48 @@ func TestCallersErrorIsNoReasonToRunAgain(t *testing.T) {
 		t.Errorf("%d calls for two statements: %v, %v", calls, execErr, queryErr)
 	}
 }
+
+func TestAConnectionIsASession(t *testing.T) {
+	db := open(t, t.TempDir())
+	db.SetMaxIdleConns(0)
+	var conns []*sql.Conn
+	for i := range 2 {
+		c, err := db.Conn(t.Context())
+		check(err)
+		_, err = c.ExecContext(t.Context(), fmt.Sprintf("SET threads = 1; SET VARIABLE v = %d; CREATE TEMP TABLE t AS SELECT getvariable('v') AS x", i))
+		check(err)
+		conns = append(conns, c)
+	}
+	var x, v int
+	if err := db.QueryRow("FROM t").Scan(&x); err == nil {
+		t.Error("a third connection sees their tables")
+	}
+	for i, c := range conns {
+		if check(c.QueryRowContext(t.Context(), "SELECT x, getvariable('v') FROM t").Scan(&x, &v)); x != i || v != i {
+			t.Errorf("connection %d has %d and %d", i, x, v)
+		}
+		check(c.Close())
+	}
+	// Each of these is on a new connection.
+	result, err := db.Exec("CREATE TEMP TABLE u AS FROM t; INSERT INTO u VALUES (5), (6)")
+	check(err)
+	n, err := result.RowsAffected()
+	if check(errors.Join(err, db.QueryRow("SELECT sum(x) FROM u").Scan(&x), db.Ping())); x != 12 || n != 3 {
+		t.Errorf("%d rows add up to %d", n, x)
+	}
+}
+
+func TestReadOnlyDataSource(t *testing.T) {
+	dir := t.TempDir()
+	_, err := open(t, dir).Exec("CREATE TABLE t (x INT)")
+	check(err)
+	db := open(t, dir+"?read_only=true&timeout=1m")
+	_, err = db.Exec("INSERT INTO t VALUES (1)")
+	if e, ok := errors.AsType[*sumac.Error](err); !ok || e.Kind != sumac.AccessError {
+		t.Errorf("got %v", err)
+	}
+	if s, err := db.Prepare("SELECT nope FROM t"); err == nil {
+		check(s.Close())
+		t.Error("an unknown column was prepared")
+	}
+}

@@ -9,9 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/session"
 )
 
 // options reads a data source name. The name of a folder that exists is only that, however it looks.
@@ -52,8 +54,17 @@ func optionNamed(name, value string) (sumac.Option, error) {
 	case "memory":
 		bytes, err := mem.ParseSize(value)
 		return sumac.WithMemory(bytes), err
+	case "read_only":
+		yes, err := strconv.ParseBool(value)
+		if err != nil {
+			return nil, fmt.Errorf("%q is neither true nor false", value)
+		}
+		return func(c *session.Config) { c.ReadOnly = yes }, nil
+	case "timeout":
+		d, err := time.ParseDuration(value)
+		return sumac.WithTimeout(d), err
 	case "temp_dir":
 		return sumac.WithTempDir(value), nil
 	}
-	return nil, errors.New("the options are threads, memory and temp_dir")
+	return nil, errors.New("the options are threads, memory, read_only, timeout and temp_dir")
 }

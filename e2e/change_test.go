@@ -100,7 +100,7 @@ func kindOf(err error) sumac.ErrorKind {
 // TestViewsFollowTransactions interleaves transactions, and holds a view to a model.
 func TestViewsFollowTransactions(t *testing.T) {
 	type client struct {
-		conn       *sumac.Conn
+		conn       *sumac.Session
 		base, sees events // nil outside a transaction
 		written    []int
 	}
@@ -109,7 +109,7 @@ func TestViewsFollowTransactions(t *testing.T) {
 		ctx, db := s.open(t)
 		run(t, db, meterSchema)
 		r, committed, serial := rand.New(rand.NewPCG(uint64(seed), 11)), events{}, 0
-		clients := []*client{{conn: db.Conn()}, {conn: db.Conn()}, {conn: db.Conn()}}
+		clients := []*client{{conn: connect(t, db)}, {conn: connect(t, db)}, {conn: connect(t, db)}}
 		for step := range 200 {
 			c := clients[r.IntN(len(clients))]
 			sql, want, after := "", sumac.ErrorKind(-1), maps.Clone(committed)
@@ -264,7 +264,7 @@ func TestTransactionOnADatabaseMustEndInItsCall(t *testing.T) {
 	run(t, db, "CREATE TABLE t (n INTEGER UNIQUE)")
 	wantError(t, failure(t, db, "INSERT INTO t VALUES (1); BEGIN"), sumac.TransactionError, "DB.Conn")
 	wantError(t, failure(t, db, "BEGIN; INSERT INTO t VALUES (2); INSERT INTO t VALUES (2); COMMIT"), sumac.ConstraintError)
-	conn := db.Conn()
+	conn := connect(t, db)
 	_, err := conn.Exec(t.Context(), "BEGIN; INSERT INTO t VALUES (3)")
 	must(t, err)
 	rows, err := conn.Query(t.Context(), "INSERT INTO t VALUES (4) RETURNING n")

@@ -114,7 +114,7 @@ func TestSLT(t *testing.T) {
 				}
 				run := sltRun{t: t, dir: filepath.ToSlash(t.TempDir())}
 				run.ctx, run.db = s.open(t, sumac.WithNotices(func(m string) { run.notices = append(run.notices, m) }))
-				run.conn = run.db.Conn()
+				run.conn = connect(t, run.db)
 				run.records(records, []string{"${dir}", run.dir})
 			}, eachPassOff...)
 		})
@@ -173,7 +173,7 @@ type sltRun struct {
 	t       *testing.T
 	ctx     context.Context
 	db      *sumac.DB
-	conn    *sumac.Conn
+	conn    *sumac.Session
 	dir     string
 	notices []string // of the last statement
 }

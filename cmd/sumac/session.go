@@ -11,13 +11,14 @@ import (
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/objstore"
+	engine "github.com/sumac/sumac/internal/session"
 )
 
 // session is an open database and the way its results are shown.
 type session struct {
 	*settings
 	db       *sumac.DB
-	conn     *sumac.Conn
+	conn     *sumac.Session
 	status   *statusLine
 	finished int // statements
 }
@@ -34,7 +35,11 @@ func (s *settings) open(extra ...sumac.Option) (*session, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &session{settings: s, db: db, conn: db.Conn(), status: status}, nil
+	conn, err := db.Session(func(c *engine.Config) { c.Root = true })
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return &session{settings: s, db: db, conn: conn, status: status}, nil
 }
 
 // withSession opens the database, does one interruptible piece of work, and
@@ -45,11 +50,16 @@ func (s *settings) withSession(work func(context.Context, *session) error, extra
 		if err != nil {
 			return err
 		}
-		if err = work(ctx, x); err == nil && x.conn.InTransaction() {
+		if err = work(ctx, x); err == nil && x.inTransaction() {
 			err = errors.New("the SQL ends inside a transaction, which was rolled back; end it with COMMIT")
 		}
 		return errors.Join(err, x.db.Close())
 	})
+}
+
+func (x *session) inTransaction() bool {
+	open, _ := x.conn.Transaction()
+	return open
 }
 
 // script runs the statements of sql and writes their results.

@@ -28,11 +28,12 @@ func isBinary(format string) bool {
 
 // settings holds the flags that the commands share.
 type settings struct {
-	threads workerCount
-	memory  byteSize
-	tempDir string
-	folder  string
-	remote  remote.Config
+	threads  workerCount
+	memory   byteSize
+	tempDir  string
+	folder   string
+	readOnly bool
+	remote   remote.Config
 
 	format         string
 	output         string
@@ -51,6 +52,7 @@ func (s *settings) addEngineFlags(cmd *cobra.Command) {
 	f.Var(&s.memory, "memory", "keep within `SIZE`, such as 512MB (default 80% of the machine or cgroup)")
 	f.StringVar(&s.tempDir, "temp-dir", "", "spill to `DIR` (default the system's temporary folder)")
 	f.StringVar(&s.folder, "db", "", "keep tables in `DIR` (default in memory)")
+	f.BoolVar(&s.readOnly, "read-only", false, "change no table but TEMP ones, and write nothing to the --db folder")
 	f.BoolVar(&s.remote.Anonymous, "anonymous", false, "sign no request to S3, even if there are credentials")
 	f.BoolVar(&s.remote.InstanceCredentials, "instance-credentials", false, "ask the machine's metadata service for S3 credentials")
 	f.StringArrayVar(&s.remote.RedirectHosts, "redirect-host", nil, "let a web server redirect to `HOST`; may be repeated")
@@ -108,6 +110,9 @@ func (s *settings) options() []sumac.Option {
 	}
 	if s.folder != "" {
 		opts = append(opts, sumac.WithFolder(s.folder))
+	}
+	if s.readOnly {
+		opts = append(opts, sumac.WithReadOnly())
 	}
 	return opts
 }

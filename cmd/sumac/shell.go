@@ -45,7 +45,7 @@ func runShell(s *settings) (err error) {
 
 	sh, editor := &shell{session: x, paging: true}, newEditor(x.db)
 	editor.Prompt.Primary(func() string {
-		if x.conn.InTransaction() {
+		if x.inTransaction() {
 			return "sumac*> "
 		}
 		return prompt

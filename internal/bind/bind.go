@@ -9,7 +9,14 @@ import (
 
 // Bind resolves and type-checks a statement. The functions hold its clock and its zone.
 func Bind(command sql.Command, names Catalog, functions *function.Registry) (Statement, error) {
-	b := &binder{Context: new(logical.Context), catalog: names, functions: functions, constantQueries: map[*sql.Expr]int{}}
+	return newBinder(names, functions).statement(command)
+}
+
+func newBinder(names Catalog, functions *function.Registry) *binder {
+	return &binder{Context: new(logical.Context), catalog: names, functions: functions, constantQueries: map[*sql.Expr]int{}}
+}
+
+func (b *binder) statement(command sql.Command) (Statement, error) {
 	switch c := command.(type) {
 	case *sql.Query:
 		r, err := b.query(c)

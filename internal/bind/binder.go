@@ -43,6 +43,7 @@ type binder struct {
 	constantQueries map[*sql.Expr]int
 
 	guesses guesses
+	unknown *unknowns // nil unless the values of the statement's parameters are yet to come
 
 	depth     int
 	repeating int // how many aliases or reused WITH queries are being expanded
@@ -128,6 +129,13 @@ func (b *binder) explainText(err error, args ...*expr.Expr) error {
 
 // call applies a scalar function or operator.
 func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
+	if b.unknown != nil && slices.ContainsFunc(args, b.unknown.has) {
+		return b.callOfUnknowns(name, offset, args)
+	}
+	return b.callKnown(name, offset, args...)
+}
+
+func (b *binder) callKnown(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
 	if slices.ContainsFunc(args, isEnum) && !slices.Contains(keepsEnums, name) {
 		return b.callOfEnums(name, offset, args)
 	}

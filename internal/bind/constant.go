@@ -96,6 +96,7 @@ func unify(offset int, exprs []*expr.Expr) ([]vec.Value, error) {
 
 // constantIn evaluates an expression that must read none of the block's columns.
 func (k *block) constantIn(e *sql.Expr, p place, what string) (vec.Value, error) {
+	defer k.unknown.asConstant()()
 	bound, err := k.expr(e, p)
 	if err == nil {
 		bound, err = k.resolveSubqueries(bound)
@@ -115,6 +116,9 @@ func (b *binder) constant(e *sql.Expr, clause string) (vec.Value, error) {
 }
 
 func (b *binder) constantAs(e *sql.Expr, t types.Type, clause string) (vec.Value, error) {
+	if e.Kind == sql.Param && b.unknown != nil {
+		return b.unknown.constantAs(e, t), nil
+	}
 	v, err := b.constant(e, clause)
 	if err == nil {
 		v, err = expr.Convert(v, t)

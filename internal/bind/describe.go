@@ -20,6 +20,11 @@ func (b *binder) showTables() relation {
 }
 
 func (b *binder) describe(d *sql.Describe) (relation, error) {
+	if d.Setting != "" {
+		if r, ok := b.shownSetting(d.Setting); ok {
+			return r, nil
+		}
+	}
 	r, err := b.query(d.Query)
 	if err != nil {
 		return r, err

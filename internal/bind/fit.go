@@ -21,6 +21,7 @@ import (
 // that was not declared widens, and what comes straight from a later file must not
 // be rounded or respelt on the way in.
 func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int) (*expr.Expr, error) {
+	value = t.unknown.usedAs(value, t.spec.Fields[column].Type)
 	name, from, to := t.spec.Fields[column].Name, value.Type, t.spec.Fields[column].Type
 	_, ofFile := origin.(format.Guesser)
 	switch {

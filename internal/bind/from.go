@@ -183,7 +183,7 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 }
 
 func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
-	read, args := catalog.Read{Function: function, Offset: t.Name.Offset}, t.Args
+	read, args, used := catalog.Read{Function: function, Offset: t.Name.Offset}, t.Args, b.unknown.count()
 	if len(args) > 0 {
 		if _, _, named := namedArgument(args[0]); !named {
 			var err error
@@ -206,6 +206,9 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 	if !flatten && strings.Contains(function, "json") {
 		// Only that reader can tell a missing object from one of NULLs.
 		read.Options = append(read.Options, format.Option{Name: "flatten", Value: vec.BoolOf(false)})
+	}
+	if b.unknown.count() > used {
+		return relation{}, errUnknownFile
 	}
 	source, err := b.catalog.Read(read)
 	if err != nil {

@@ -282,6 +282,7 @@ func (k *block) anyElement(e *sql.Expr, p place) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	k.unknown.memberOf(args)
 	x, list, op := args[0], args[1], comparisonName(e.Text)
 	c, no := checker{binder: k.binder, offset: e.Offset}, expr.Const(vec.BoolOf(false))
 	if list.Type.IsJSON() {

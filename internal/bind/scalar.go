@@ -40,7 +40,7 @@ func (k *block) exprs(list []*sql.Expr, p place) ([]*expr.Expr, error) {
 func (k *block) condition(e *sql.Expr, p place) (*expr.Expr, error) {
 	cond, err := k.expr(e, p)
 	if err == nil {
-		cond, err = expr.Condition(cond)
+		cond, err = expr.Condition(k.unknown.usedAs(cond, boolean))
 	}
 	return cond, fault.Locate(err, e.Offset)
 }
@@ -54,6 +54,9 @@ func (k *block) expr(e *sql.Expr, p place) (*expr.Expr, error) {
 	case sql.Column:
 		return k.name(e, p)
 	case sql.Number, sql.String, sql.Bool, sql.Null, sql.Param:
+		if e.Kind == sql.Param && k.unknown != nil {
+			return k.unknown.param(e), nil
+		}
 		v, err := k.literal(e)
 		return expr.Const(v), fault.Locate(err, e.Offset)
 	case sql.Function:
@@ -201,6 +204,7 @@ func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
+	arg = k.unknown.usedAs(arg, t)
 	cast := expr.TryCast
 	if e.Text == "CAST" {
 		cast = expr.Cast
@@ -225,7 +229,7 @@ func (k *block) interval(e *sql.Expr, count *expr.Expr) (*expr.Expr, error) {
 		t = types.Of(types.Double)
 	}
 	var err error
-	if count.Type == varchar {
+	if count = k.unknown.usedAs(count, t); count.Type == varchar {
 		if count, err = expr.Cast(count, types.Of(types.Double), e.Offset); err != nil {
 			return nil, err
 		}
@@ -262,6 +266,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return nil, fault.New(fault.Syntax, "%s needs WITHIN GROUP (ORDER BY ...)", name).At(e.Offset)
 	case name == "getvariable":
 		return k.variable(e, p)
+	case name == "current_setting":
+		return k.currentSetting(e, p)
 	case name == "nextval":
 		return k.nextValue(e, p)
 	case name == "grouping_id":
@@ -290,7 +296,7 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	if len(args) == 2 && slices.Contains([]string{"round", "round_even", "roundbankers", "trunc"}, name) && !args[0].Type.IsFloat() {
 		// The number of places is part of the result's type.
-		if args[1], err = k.resolveSubqueries(args[1]); err != nil {
+		if args[1], err = k.resolveSubqueries(k.unknown.usedAs(args[1], bigint)); err != nil {
 			return nil, err
 		}
 	}

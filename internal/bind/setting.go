@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
@@ -25,6 +26,28 @@ func (b *binder) setting(c *sql.Setting) (_ Statement, err error) {
 		s.Value, err = b.constant(b.wordAsText(c.Value), "a setting")
 	}
 	return s, err
+}
+
+// currentSetting binds current_setting(name).
+func (k *block) currentSetting(e *sql.Expr, p place) (*expr.Expr, error) {
+	if len(e.Args) != 1 {
+		return nil, fault.New(fault.Type, "current_setting takes the name of a setting").At(e.Offset)
+	}
+	name, err := k.constantIn(e.Args[0], p, "the name of a setting")
+	if err != nil {
+		return nil, err
+	}
+	v, err := k.catalog.Setting(fold(name.String()))
+	return expr.Const(v), fault.Locate(err, e.Offset)
+}
+
+// shownSetting reports false unless SHOW names a setting, and no table.
+func (b *binder) shownSetting(name string) (relation, bool) {
+	v, err := b.catalog.Setting(fold(name))
+	if err != nil || b.exists(name) {
+		return relation{}, false
+	}
+	return b.constants(textFields(fold(name)), [][]vec.Value{{vec.TextOf(v.String())}}), true
 }
 
 // inZone returns e with any instants in it seen from z.

@@ -22,6 +22,10 @@ type Catalog interface {
 	Table(name string) (format.Source, error)
 	// View returns the named view, matched likewise.
 	View(name string) (store.View, bool)
+	// EnterView gives the names that a view's query sees, until the returned function is called.
+	EnterView(store.View) (leave func())
+	// Setting returns the value of a setting, named in lower case.
+	Setting(name string) (vec.Value, error)
 	// Stored returns the definitions of the tables, or nil if there are none to see.
 	Stored() *store.Snapshot
 	// Sequence returns what takes the next numbers of a sequence.

@@ -31,6 +31,7 @@ func (b *binder) view(v store.View, name sql.Ident) (relation, error) {
 	}
 	defer func(with *cte, outer *enclosing, views []string) { b.with, b.outer, b.views = with, outer, views }(b.with, b.outer, b.views)
 	defer b.withParameters(nil)()
+	defer b.catalog.EnterView(v)()
 	if b.with, b.outer, b.views = nil, nil, append(b.views, fold(v.Name)); len(b.views) > 1 {
 		b.spent += queryCost + len(v.SQL)/8
 		defer b.repeat()()

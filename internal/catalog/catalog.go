@@ -7,9 +7,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/sumac/sumac/internal/format"
-
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/store"
@@ -23,6 +22,9 @@ type Catalog struct {
 	Store     *store.DB
 	Files     files.Config
 	Functions *function.Registry
+	// Shared and User are set in the catalog of a session, which adds its own names and files to those of the database.
+	Shared *Catalog
+	User   *store.User
 
 	mu sync.Mutex
 	// registered goes by name in lower case. It is replaced and never changed, so scopes share it.
@@ -42,6 +44,7 @@ func (c *Catalog) Register(name string, source format.Source) error {
 		return err
 	}
 	defer snapshot.Close()
+	snapshot.As(c.User)
 	if _, isView := snapshot.View(name); source != nil && (isView || snapshot.Table(name) != nil) {
 		return fault.New(fault.Name, "there is already a table named %q", name)
 	}
@@ -56,13 +59,14 @@ func (c *Catalog) Register(name string, source format.Source) error {
 	return nil
 }
 
-// Close releases everything, after the last scope is closed.
+func (c *Catalog) names() map[string]registration {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.registered
+}
+
+// Close lets go of registered data, after the last scope is closed.
 func (c *Catalog) Close() {
-	if c.Files.Stdin != nil {
-		c.Files.Stdin.Close()
-	}
-	c.Files.Close()
-	c.Store.Close()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.registered = nil

@@ -24,12 +24,14 @@ type Scope struct {
 	catalog    *Catalog
 	env        *flow.Env
 	registered map[string]registration
+	shared     map[string]registration // of the catalog's Shared
 	inputs     []*input
 }
 
 // An input is files that a statement has opened, with the columns that it uses.
 type input struct {
 	read    Read
+	opener  *Catalog
 	source  format.Guesser
 	columns map[int]bool
 }
@@ -50,9 +52,36 @@ type OnePass interface {
 
 // Scope returns the scope of a new statement, which the caller closes.
 func (c *Catalog) Scope(env *flow.Env) *Scope {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return &Scope{catalog: c, env: env, registered: c.registered}
+	s := &Scope{catalog: c, env: env, registered: c.names()}
+	if c.Shared != nil {
+		s.shared = c.Shared.names()
+	}
+	return s
+}
+
+// EnterView gives the names that a view's query sees, until the returned function is called.
+// For a limited user, a shared view sees all that is shared and nothing of the user's own:
+// it may read what the user cannot, and the user cannot change what it means.
+func (s *Scope) EnterView(v store.View) (leave func()) {
+	c, registered, shared := s.catalog, s.registered, s.shared
+	if !c.User.Limited() || v.Owner != nil {
+		return func() {}
+	}
+	restore := s.Snapshot.As(nil)
+	s.catalog, s.registered, s.shared = c.Shared, shared, nil
+	return func() {
+		s.catalog, s.registered, s.shared = c, registered, shared
+		restore()
+	}
+}
+
+func (s *Scope) registration(name string) (registration, bool) {
+	key := strings.ToLower(name)
+	if r, ok := s.registered[key]; ok {
+		return r, true
+	}
+	r, ok := s.shared[key]
+	return r, ok && s.catalog.User.Sees(name)
 }
 
 // Close closes the files that the statement has opened.
@@ -65,13 +94,13 @@ func (s *Scope) Close() {
 
 // IsRegistered reports whether a name is that of data which the program registered.
 func (s *Scope) IsRegistered(name string) bool {
-	_, ok := s.registered[strings.ToLower(name)]
+	_, ok := s.registration(name)
 	return ok
 }
 
 // Table returns the named table, matched in any letter case, or nil.
 func (s *Scope) Table(name string) (format.Source, error) {
-	if r, ok := s.registered[strings.ToLower(name)]; ok {
+	if r, ok := s.registration(name); ok {
 		return r.source, nil
 	}
 	if table := s.Snapshot.Table(name); table != nil {
@@ -97,6 +126,11 @@ func (s *Scope) TableNames() []string {
 	for _, r := range s.registered {
 		names = append(names, r.name)
 	}
+	for _, r := range s.shared {
+		if s.catalog.User.Sees(r.name) {
+			names = append(names, r.name)
+		}
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }
@@ -108,6 +142,8 @@ func (s *Scope) Read(r Read) (format.Source, error) {
 		return s.input(r, func() (format.Guesser, error) { return s.catalog.Files.Open(s.env, r.Function, r.Paths, r.Options) })
 	case r.Function != memoryFunction:
 		return nil, nil
+	case s.catalog.User.Limited():
+		return nil, fault.New(fault.Denied, "%s is not open to a session that is limited to some tables", memoryFunction)
 	case len(r.Paths)+len(r.Options) > 0:
 		return nil, fault.New(fault.Type, "%s takes no arguments", memoryFunction)
 	}
@@ -117,7 +153,7 @@ func (s *Scope) Read(r Read) (format.Source, error) {
 // input opens the files named at one place in the SQL, once for all attempts.
 func (s *Scope) input(r Read, open func() (format.Guesser, error)) (format.Source, error) {
 	for _, in := range s.inputs {
-		if in.read.Offset == r.Offset && reflect.DeepEqual(in.read, r) { // all that is in a view has one place
+		if in.read.Offset == r.Offset && in.opener == s.catalog && reflect.DeepEqual(in.read, r) { // all that is in a view has one place
 			return in.source, nil
 		}
 	}
@@ -125,7 +161,7 @@ func (s *Scope) input(r Read, open func() (format.Guesser, error)) (format.Sourc
 	if err != nil {
 		return nil, err
 	}
-	s.inputs = append(s.inputs, &input{r, source, map[int]bool{}})
+	s.inputs = append(s.inputs, &input{r, s.catalog, source, map[int]bool{}})
 	return source, nil
 }
 

@@ -81,11 +81,29 @@ func (r *Runner) profileOf(n physical.Node) *profile {
 	return r.profiles[n]
 }
 
-// Explain returns the lines that describe a tree, then the rows that are computed before it or shared.
-// After Profile, they say what each node did.
+// outline visits a tree, then the rows that are computed before it or shared, each after its name.
+func outline(root physical.Node, shared []*physical.Shared, named func(string), visit func(n physical.Node, depth int)) {
+	var walk func(n physical.Node, depth int)
+	walk = func(n physical.Node, depth int) {
+		visit(n, depth)
+		if ref, ok := n.(*physical.Ref); ok && !slices.Contains(shared, ref.Shared) {
+			shared = append(slices.Clip(shared), ref.Shared)
+		}
+		for _, in := range n.Inputs() {
+			walk(in, depth+1)
+		}
+	}
+	walk(root, 0)
+	for i := 0; i < len(shared); i++ {
+		named("Shared " + shared[i].Name)
+		walk(shared[i].Root, 1)
+	}
+}
+
+// Explain returns the lines that describe a plan. After Profile, they say what each node did.
 func (r *Runner) Explain(root physical.Node, shared []*physical.Shared) (lines []string) {
-	var describe func(n physical.Node, indent string)
-	describe = func(n physical.Node, indent string) {
+	outline(root, shared, func(name string) { lines = append(lines, name) }, func(n physical.Node, depth int) {
+		indent := strings.Repeat("  ", depth)
 		lines = append(lines, fmt.Sprintf("%s%s ~%s", indent, n, rowCount(n.Estimate())))
 		if p := r.profiles[n]; p != nil {
 			lines = append(lines, indent+"  - "+p.summary(n, r.profiles))
@@ -95,19 +113,29 @@ func (r *Runner) Explain(root physical.Node, shared []*physical.Shared) (lines [
 		} else if r.profiles != nil {
 			lines = append(lines, indent+"  - not run")
 		}
-		if ref, ok := n.(*physical.Ref); ok && !slices.Contains(shared, ref.Shared) {
-			shared = append(shared, ref.Shared)
-		}
-		for _, in := range n.Inputs() {
-			describe(in, indent+"  ")
-		}
-	}
-	describe(root, "")
-	for i := 0; i < len(shared); i++ {
-		lines = append(lines, "Shared "+shared[i].Name)
-		describe(shared[i].Root, "  ")
-	}
+	})
 	return lines
+}
+
+// Operator is one line of a plan, and what it did.
+type Operator struct {
+	Name         string
+	Depth        int
+	Rows         int64
+	Open, Stream time.Duration
+}
+
+// Operators is Explain after Profile, as figures.
+func (r *Runner) Operators(root physical.Node, shared []*physical.Shared) (list []Operator) {
+	outline(root, shared, func(name string) { list = append(list, Operator{Name: name}) }, func(n physical.Node, depth int) {
+		o := Operator{Name: n.String(), Depth: depth}
+		if p := r.profiles[n]; p != nil {
+			o.Rows = p.rows.Load()
+			o.Open, o.Stream, _ = p.own(n, r.profiles)
+		}
+		list = append(list, o)
+	})
+	return list
 }
 
 func rowCount(rows float64) string {
@@ -117,28 +145,36 @@ func rowCount(rows float64) string {
 	return strconv.FormatFloat(rows, 'g', 2, 64) + " rows"
 }
 
-// summary gives n's own part of the figures. Reading an input counts towards
-// opening where n needs all of that input first.
-func (p *profile) summary(n physical.Node, profiles map[physical.Node]*profile) string {
-	opening, reading, memory := p.opening, time.Duration(p.reading.Load()), p.memory
-	streamed := n.Inputs()
+// streamed is how many of a node's inputs it reads as it goes. It needs all of the others first.
+func streamed(n physical.Node) int {
 	switch n.(type) {
 	case *physical.Aggregate, *physical.Sort, *physical.Window:
-		streamed = nil
+		return 0
 	case *physical.Join:
-		streamed = streamed[:1]
+		return 1
 	}
+	return len(n.Inputs())
+}
+
+// own gives n's own part of the figures. Reading an input that is not streamed counts towards opening.
+func (p *profile) own(n physical.Node, profiles map[physical.Node]*profile) (opening, reading time.Duration, memory int64) {
+	opening, reading, memory = p.opening, time.Duration(p.reading.Load()), p.memory
 	for i, in := range n.Inputs() {
 		if q := profiles[in]; q != nil {
 			opening -= q.opening
-			if i < len(streamed) {
+			if i < streamed(n) {
 				reading -= time.Duration(q.reading.Load())
 				memory -= q.memory
 			}
 		}
 	}
+	return max(0, opening), max(0, reading), memory
+}
+
+func (p *profile) summary(n physical.Node, profiles map[physical.Node]*profile) string {
+	opening, reading, memory := p.own(n, profiles)
 	parts := []string{fmt.Sprint("rows: ", p.rows.Load())}
-	if _, scans := n.(*physical.Scan); scans || len(streamed) < len(n.Inputs()) {
+	if _, scans := n.(*physical.Scan); scans || streamed(n) < len(n.Inputs()) {
 		parts = append(parts, "open: "+Brief(opening))
 	}
 	parts = append(parts, "stream: "+Brief(reading))

@@ -24,8 +24,19 @@ type Env struct {
 }
 
 // Progress is how far scans have come, in bytes or a like measure. A scan adds
-// to Total when it opens and to Done as it goes.
-type Progress struct{ Done, Total atomic.Int64 }
+// to Total when it opens and to Done as it goes. Read is always in bytes: those
+// of files, and of the values that tables give.
+type Progress struct{ Done, Total, Read atomic.Int64 }
+
+// Size is the bytes of some columns' values. A dictionary counts only by its codes.
+func Size(cols []*vec.Vector) (size int64) {
+	for _, v := range cols {
+		if size += int64(len(v.Data)); v.IsFlat() {
+			size += int64(v.TotalWeight(nil))
+		}
+	}
+	return size
+}
 
 // NewEnv returns an environment that drops notices and reports.
 func NewEnv(ctx context.Context, threads int, acct *mem.Account) *Env {

@@ -37,6 +37,15 @@ func (a Access) Pinned() (Access, error) {
 	return pinned, nil
 }
 
+// Within returns a, pinned, or an error if it allows what outer does not.
+func (a Access) Within(outer Access) (Access, error) {
+	a, err := a.Pinned()
+	for i := 0; i < len(a.Folders) && err == nil; i++ {
+		err = outer.Check(a.Folders[i])
+	}
+	return a, err
+}
+
 // Check returns an error unless path, which need not exist, is allowed. Links
 // are followed first, so none leads out of an allowed folder.
 func (a Access) Check(path string) error {

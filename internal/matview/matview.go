@@ -197,7 +197,7 @@ func (d *Definition) Signature() string {
 
 // Spec describes the table of a view's states: its keys, and then a column of states.
 func (d *Definition) Spec(view, query string) store.Spec {
-	spec := store.Spec{Name: store.StatesName(view), Temp: d.Table.Temp, Derived: query}
+	spec := store.Spec{Name: store.StatesName(view), Temp: d.Table.Temp, Owner: d.Table.Owner, Derived: query}
 	for i, key := range d.keys {
 		spec.Fields = append(spec.Fields, types.Field{Name: "key " + strconv.Itoa(i+1), Type: key.Type})
 	}

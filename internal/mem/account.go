@@ -32,7 +32,9 @@ func (b *Budget) Open() *Account {
 func (b *Budget) Begin() *Account {
 	a := b.Open()
 	a.statement = true
-	b.statements.Add(1)
+	for ; b != nil; b = b.parent {
+		b.statements.Add(1)
+	}
 	return a
 }
 
@@ -58,9 +60,12 @@ func (a *Account) Spilled() int64 { return a.spilled.Load() }
 // Share is a statement's fair part of the budget, or as much of that as the others
 // have left. It may take more while that is free.
 func (a *Account) Share() int64 {
-	b := a.budget
-	free := b.limit - b.used.Load()
-	return min((free+b.working.Load())/max(1, b.statements.Load()), free+a.Used())
+	share := a.budget.limit
+	for b := a.budget; b != nil; b = b.parent {
+		free := b.limit - b.used.Load()
+		share = min(share, (free+b.working.Load())/max(1, b.statements.Load()), free+a.Used())
+	}
+	return share
 }
 
 // Tight reports whether whatever can spill should. It comes at half the share,
@@ -71,8 +76,8 @@ func (a *Account) Tight() bool { return a.Used() > a.Share()/2 }
 func (a *Account) Critical() bool { return a.Used() > a.Share()/8*5 }
 
 func (a *Account) count(n int64) {
-	if a.statement {
-		a.budget.working.Add(n)
+	for b := a.budget; a.statement && b != nil; b = b.parent {
+		b.working.Add(n)
 	}
 	used := a.used.Add(n)
 	for peak := a.peak.Load(); used > peak && !a.peak.CompareAndSwap(peak, used); {
@@ -143,8 +148,8 @@ func (a *Account) Close() {
 		a.drop(blk)
 	}
 	a.Release(a.Used())
-	if a.statement {
-		a.budget.statements.Add(-1)
+	for b := a.budget; a.statement && b != nil; b = b.parent {
+		b.statements.Add(-1)
 	}
 	a.budget.trimLater()
 }

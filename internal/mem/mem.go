@@ -35,7 +35,8 @@ const (
 type Budget struct {
 	limit   int64
 	tempDir string
-	used    atomic.Int64 // changed under mu
+	parent  *Budget      // unless nil, it is charged too, and keeps the spare blocks
+	used    atomic.Int64 // raised under mu
 
 	mu         sync.Mutex
 	spare      map[int][]block // by size
@@ -95,8 +96,17 @@ func (b *Budget) charge(n int64, wantSpare bool) (spare block, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if n > b.limit-b.used.Load() {
-		return block{}, fault.New(fault.Memory, "out of memory: %s more is needed with %s of the %s limit in use; raise --memory",
-			Size(n), Size(b.used.Load()), Size(b.limit))
+		format := "out of memory: %s more is needed with %s of the %s limit in use; raise --memory"
+		if b.parent != nil {
+			format = "out of memory: %s more is needed with %s of the session's %s limit in use"
+		}
+		return block{}, fault.New(fault.Memory, format, Size(n), Size(b.used.Load()), Size(b.limit))
+	}
+	if b.parent != nil {
+		if spare, err = b.parent.charge(n, wantSpare); err == nil {
+			b.used.Add(n)
+		}
+		return spare, err
 	}
 	b.used.Add(n)
 	if list := b.spare[int(n)]; wantSpare && len(list) > 0 {
@@ -109,6 +119,11 @@ func (b *Budget) charge(n int64, wantSpare bool) (spare block, err error) {
 
 // refund gives back n bytes, and the block that held them if there is one.
 func (b *Budget) refund(n int64, blk block) {
+	if b.parent != nil {
+		b.used.Add(-n)
+		b.parent.refund(n, blk)
+		return
+	}
 	b.mu.Lock()
 	b.used.Add(-n)
 	keep := blk.mapping != nil && b.spareBytes+n <= b.spareRoom()
@@ -123,6 +138,9 @@ func (b *Budget) refund(n int64, blk block) {
 }
 
 func (b *Budget) trimLater() {
+	for b.parent != nil {
+		b = b.parent
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	switch {

@@ -13,3 +13,17 @@ func (b *Budget) Part(limit int64) (part *Budget, release func(), err error) {
 		hold.Close()
 	}, nil
 }
+
+// Within returns a budget of at most limit bytes, which takes from b only what it uses.
+func (b *Budget) Within(limit int64) *Budget {
+	return &Budget{limit: min(limit, b.limit), tempDir: b.tempDir, parent: b}
+}
+
+// Free is how much more can be charged.
+func (b *Budget) Free() int64 {
+	free := b.limit - b.used.Load()
+	if b.parent != nil {
+		free = min(free, b.parent.Free())
+	}
+	return free
+}

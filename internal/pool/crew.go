@@ -22,10 +22,23 @@ type Crew struct {
 // NewCrew returns a crew of the given number of threads, at least one.
 func NewCrew(threads int) *Crew { return &Crew{threads: max(1, threads)} }
 
-// Pool returns a pool that draws on the crew. It holds nothing between calls.
-func (c *Crew) Pool(ctx context.Context) *Pool {
-	p := &Pool{ctx: ctx, crew: c, threads: c.threads}
-	p.changed.L = &c.mu
+// Team is the pools of one session. Together they get helpers up to its share of the threads.
+type Team struct {
+	crew    *Crew
+	threads int
+	dealt   int // guarded by the crew's lock
+}
+
+// Team returns a team with a share of the given number of threads.
+func (c *Crew) Team(threads int) *Team { return &Team{crew: c, threads: min(threads, c.threads)} }
+
+// Pool returns a pool that has the whole crew as its team.
+func (c *Crew) Pool(ctx context.Context) *Pool { return c.Team(c.threads).Pool(ctx, c.threads) }
+
+// Pool returns a pool of at most the given number of threads. It holds nothing between calls.
+func (t *Team) Pool(ctx context.Context, threads int) *Pool {
+	p := &Pool{ctx: ctx, crew: t.crew, team: t, threads: min(threads, t.threads)}
+	p.changed.L = &t.crew.mu
 	return p
 }
 
@@ -65,13 +78,17 @@ func (p *Pool) adjust(workers, idlers int) {
 
 func (c *Crew) deal() {
 	for _, p := range c.working {
+		p.team.dealt = 0
+	}
+	for _, p := range c.working {
 		p.dealt = 1
+		p.team.dealt++
 	}
 	for left, given := c.threads-len(c.working), true; given; {
 		given = false
 		for _, p := range c.working {
-			if left > 0 && p.dealt < p.wants() {
-				p.dealt, left, given = p.dealt+1, left-1, true
+			if left > 0 && p.dealt < p.wants() && p.team.dealt < p.team.threads {
+				p.dealt, p.team.dealt, left, given = p.dealt+1, p.team.dealt+1, left-1, true
 			}
 		}
 	}

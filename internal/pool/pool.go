@@ -19,6 +19,7 @@ import (
 type Pool struct {
 	ctx     context.Context
 	crew    *Crew
+	team    *Team
 	threads int
 	helpers atomic.Int64
 	allowed atomic.Int64 // in each call, the workers below this number have a thread

@@ -79,16 +79,16 @@ func (w way) query(t *testing.T, source format.Source, text string) (rows [][]ve
 	engine, err := Open(Config{Threads: w.threads, Memory: w.memory, TempDir: t.TempDir()})
 	must(err)
 	defer engine.Close()
-	e := engine.NewSession()
+	e := engine.Root()
 	must(e.Register("t", source))
 	parsed, err := sql.Parse(text)
 	must(err)
 	for ; len(parsed) > 1; parsed = parsed[1:] {
-		r, err := e.Run(t.Context(), parsed[0].Command, Params{})
+		r, err := e.Run(t.Context(), parsed[0], Params{})
 		must(err)
 		r.Close()
 	}
-	r, err := e.Run(flow.WithTuning(t.Context(), w.tuning), parsed[0].Command, Params{})
+	r, err := e.Run(flow.WithTuning(t.Context(), w.tuning), parsed[0], Params{})
 	must(err)
 	defer r.Close()
 	for {

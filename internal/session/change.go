@@ -118,6 +118,9 @@ func (s *statement) create(c *bind.CreateTable) (err error) {
 	if c.IfNotExists && old != nil {
 		return nil
 	}
+	if c.Spec.Owner = s.owner(c.Spec.Temp); old != nil && old.Owner != c.Spec.Owner && c.Spec.Owner != nil {
+		old = nil // it is hidden, not replaced
+	}
 	if err := s.tx.MayCreate(c.Spec, c.Replace); err != nil { // known before the query has run
 		return err
 	}

@@ -32,11 +32,31 @@ type transaction struct {
 // Conn returns a connection with no transaction. The caller closes it.
 func (s *Session) Conn() *Conn { return &Conn{session: s} }
 
-// InTransaction reports whether a transaction is open.
-func (c *Conn) InTransaction() bool {
+// Transaction reports whether one is open, and whether it has failed.
+func (c *Conn) Transaction() (open, failed bool) {
+	t, _ := c.current()
+	return t != nil, t != nil && t.failed.Load()
+}
+
+func (c *Conn) current() (*transaction, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.open != nil
+	if c.closed {
+		return nil, ErrClosed
+	}
+	return c.open, nil
+}
+
+// Refuse counts a text that cannot be run as a failed statement, of which the open
+// transaction would otherwise lack a part.
+func (c *Conn) Refuse(ctx context.Context, text string, err error) {
+	if c.Fail(); c.session.engine.config.Hook == nil {
+		return
+	}
+	if r, closed := c.session.begin(ctx, text); closed == nil {
+		_ = r.do(func() error { return err }) // the caller has it
+		r.Close()
+	}
 }
 
 // Fail leaves the open transaction, if there is one, fit only to be rolled back.
@@ -75,21 +95,19 @@ func (c *Conn) end() *transaction {
 var errFailed = fault.New(fault.Transaction, "the transaction has failed, and only ROLLBACK can follow")
 
 // Run runs a statement up to its first row, or to its end if it has no rows.
-func (c *Conn) Run(ctx context.Context, command sql.Command, params Params) (*Result, error) {
+func (c *Conn) Run(ctx context.Context, statement sql.Statement, params Params) (*Result, error) {
 	c.running.Lock()
 	defer c.running.Unlock()
-	c.mu.Lock()
-	t, closed := c.open, c.closed
-	failed := t != nil && t.failed.Load()
-	c.mu.Unlock()
-	if closed {
-		return nil, ErrClosed
+	t, err := c.current()
+	if err != nil {
+		return nil, err
 	}
+	command, failed := statement.Command, t != nil && t.failed.Load()
 	control, controls := command.(*sql.Control)
 	if controls && control.Word == "ROLLBACK" {
 		ctx = context.WithoutCancel(ctx)
 	}
-	r, err := c.session.begin(ctx)
+	r, err := c.session.begin(ctx, statement.Text)
 	if err != nil {
 		return nil, err
 	}
@@ -120,6 +138,7 @@ func (c *Conn) control(s *statement, control *sql.Control) error {
 		if err != nil {
 			return err
 		}
+		tx.As(s.session.names.User)
 		s.engine.transactions.Store(c, nil)
 		c.mu.Lock()
 		defer c.mu.Unlock()
@@ -172,6 +191,9 @@ func (s *statement) start(command sql.Command) error {
 	if s.within.readOnly {
 		return fault.New(fault.Transaction, "the transaction is READ ONLY")
 	}
+	if err := s.session.allow(s.session.subjectOf(command, s.within.tx.Snapshot)); err != nil {
+		return err
+	}
 	s.enter(s.within.tx)
 	s.before = s.tx.Fork()
 	return nil
@@ -183,7 +205,9 @@ func (s *statement) read() (err error) {
 		s.Snapshot = s.within.tx.Fork()
 		return nil
 	}
-	s.Snapshot, err = s.engine.catalog.Store.Snapshot()
+	if s.Snapshot, err = s.engine.catalog.Store.Snapshot(); err == nil {
+		s.Snapshot.As(s.session.names.User)
+	}
 	return err
 }
 
@@ -191,42 +215,39 @@ func (s *statement) read() (err error) {
 // folder's lock only if it has to: a process that works on TEMP tables may be
 // feeding a pipe to the one that holds it.
 func (s *statement) begin(command sql.Command) (*store.Tx, error) {
-	tx, err := s.engine.catalog.Store.BeginTemp(s.env.Ctx)
-	if err != nil || changesTemp(command, tx.Snapshot) {
-		return tx, err
+	tables, user, limits := s.engine.catalog.Store, s.session.names.User, &s.session.limits
+	// Work on what is private holds up no one, and meets no other writer. Nor does a refusal wait for one.
+	if user != nil && (s.session.owns.Load() || makesTemp(command)) || limits.ReadOnly || limits.Tables != nil {
+		tx, err := tables.BeginOptimistic()
+		if err != nil {
+			return nil, err
+		}
+		tx.As(user)
+		x := s.session.subjectOf(command, tx.Snapshot)
+		if s.private = x.own && user != nil; s.private {
+			return tx, nil
+		}
+		if tx.Close(); s.session.allow(x) != nil {
+			return nil, s.session.allow(x)
+		}
 	}
-	if err := tx.LockFolder(s.env.Ctx); err != nil {
+	tx, err := tables.BeginTemp(s.env.Ctx)
+	if err != nil {
+		return nil, err
+	}
+	tx.As(user)
+	x := s.session.subjectOf(command, tx.Snapshot)
+	if err = s.session.allow(x); err == nil && !x.temp {
+		err = tx.LockFolder(s.env.Ctx)
+	}
+	if err == nil && !x.temp { // the tables may have changed during the wait
+		err = s.session.allow(s.session.subjectOf(command, tx.Snapshot))
+	}
+	if err != nil {
 		tx.Close()
 		return nil, err
 	}
 	return tx, nil
-}
-
-func changesTemp(command sql.Command, tables *store.Snapshot) bool {
-	var target *store.Table
-	switch c := command.(type) {
-	case *sql.CreateTable:
-		return c.Temp
-	case *sql.CreateView:
-		return c.Temp
-	case *sql.CreateType:
-		return c.Temp
-	case *sql.CreateMacro:
-		return c.Temp
-	case *sql.CreateSequence:
-		return c.Temp
-	case interface{ Changed() sql.Ident }:
-		target = tables.Table(c.Changed().Text)
-	case *sql.Drop:
-		if kind, ok := objectKinds[c.What]; ok {
-			o, _ := tables.Object(kind, c.Name.Text)
-			return o.Temp
-		}
-		if target = tables.Table(c.Name.Text); c.What == "INDEX" {
-			target = tables.Indexed(c.Name.Text)
-		}
-	}
-	return target != nil && target.Temp
 }
 
 // finish ends the attempt's part in its transaction, and keeps its changes. The rows
@@ -234,6 +255,11 @@ func changesTemp(command sql.Command, tables *store.Snapshot) bool {
 func (s *statement) finish() error {
 	tx := s.tx
 	if s.within == nil {
+		if s.private {
+			if err := tx.Prepare(s.env); err != nil {
+				return err
+			}
+		}
 		if err := tx.Commit(); err != nil {
 			return err
 		}

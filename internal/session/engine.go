@@ -10,10 +10,12 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"io"
+	"maps"
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 
@@ -35,18 +37,15 @@ var ErrClosed = errors.New("the database or the result is closed")
 
 // Config is how an Engine runs. The zero Config has every default.
 type Config struct {
-	Threads  int
-	Memory   int64
-	TempDir  string
-	Folder   string
-	Access   format.Access
-	Stdin    io.Reader
-	Notice   func(message string)
-	Progress func(fraction float64)
-	Plugins  []files.Plugin
-	States   *states.Codec
+	Limits
+	TempDir string
+	Folder  string
+	Plugins []files.Plugin
+	States  *states.Codec
 	// Schemes, unless nil, returns the stores of URLs.
 	Schemes func(format.Access) map[string]objstore.Store
+	// Hook is told of each statement as it starts, and returns what to tell of its end, or nil.
+	Hook func(context.Context, Running) func(Stats, error)
 	// Opened is given the engine once it is open, which is how tests look inside.
 	Opened func(*Engine)
 }
@@ -57,10 +56,11 @@ type Engine struct {
 	budget  *mem.Budget
 	crew    *pool.Crew
 	catalog *catalog.Catalog
+	root    *Session // the database's own
 
-	callback     sync.Mutex // the caller's functions run one at a time
 	closing      sync.Once
 	transactions sync.Map // has each *Conn with an open one as a key
+	holders      sync.Map // and each *Session with files of its own to close
 
 	mu   sync.Mutex
 	open map[*Result]struct{} // nil once closed
@@ -68,76 +68,107 @@ type Engine struct {
 
 // Open returns an engine, having opened or made the database folder, if any.
 func Open(c Config) (*Engine, error) {
-	switch {
-	case c.Threads < 0 || c.Threads > maxThreads:
-		return nil, fault.New(fault.Limit, "the number of threads must be from 1 to %d, not %d", maxThreads, c.Threads)
-	case c.Memory < 0:
-		return nil, fault.New(fault.Limit, "the memory limit must be positive, not %d", c.Memory)
-	case c.Threads == 0:
-		c.Threads = runtime.GOMAXPROCS(0)
+	if err := c.check(); err != nil {
+		return nil, err
 	}
+	if c.Tables != nil {
+		return nil, fault.New(fault.Unsupported, "only a session can be limited to some tables")
+	}
+	c.Threads = cmp.Or(c.Threads, runtime.GOMAXPROCS(0))
 	var err error
 	if c.Access, err = c.Access.Pinned(); err != nil {
 		return nil, err
 	}
 	e := &Engine{config: c, budget: mem.NewBudget(c.Memory, c.TempDir), crew: pool.NewCrew(c.Threads), open: map[*Result]struct{}{}}
-	e.catalog = &catalog.Catalog{Files: files.Config{Plugins: c.Plugins}, Functions: function.Builtins()}
-	if e.catalog.Files.Access = c.Access; c.Schemes != nil {
-		e.catalog.Files.Schemes = c.Schemes(c.Access)
+	open := store.Open
+	if c.ReadOnly && c.Folder != "" {
+		open = store.OpenToRead
 	}
-	if e.catalog.Store, err = store.Open(c.Folder, e.budget); err != nil {
+	tables, err := open(c.Folder, e.budget)
+	if err != nil {
 		return nil, err
 	}
+	e.catalog = &catalog.Catalog{Store: tables, Files: files.Config{Plugins: c.Plugins}, Functions: function.Builtins()}
+	e.confine(&e.catalog.Files, c.Access)
 	if c.Stdin != nil {
 		e.catalog.Files.Stdin = files.NewPipe(catalog.StdinTable, c.Stdin)
 	}
+	e.root = e.newSession(c.Limits, e.catalog, e.budget)
 	if c.Opened != nil {
 		c.Opened(e)
 	}
 	return e, nil
 }
 
-const maxThreads = 4096
+// confine gives f stores of its own, which reach what access allows.
+func (e *Engine) confine(f *files.Config, access format.Access) {
+	if f.Stores = (objstore.Stores{Access: access}); e.config.Schemes != nil {
+		f.Schemes = e.config.Schemes(access)
+	}
+}
+
+// Root returns the database's own session, whose TEMP tables and registered data all others see.
+func (e *Engine) Root() *Session { return e.root }
 
 // Close stops every statement, waits for them, and releases everything.
 func (e *Engine) Close() {
 	e.closing.Do(func() {
 		e.mu.Lock()
-		open := e.open
+		open := slices.Collect(maps.Keys(e.open))
 		e.open = nil
 		e.mu.Unlock()
-		for r := range open {
-			r.cancel(ErrClosed)
-		}
-		for r := range open {
-			r.Close()
-		}
+		stop(open)
 		for c := range e.transactions.Range {
 			c.(*Conn).Close()
 		}
+		for s := range e.holders.Range {
+			s.(*Session).closeFiles()
+		}
+		e.root.closeFiles()
+		e.catalog.Store.Close()
 		e.catalog.Close()
 		e.budget.Trim()
 	})
 }
 
+func stop(results []*Result) {
+	for _, r := range results {
+		r.cancel(ErrClosed)
+	}
+	for _, r := range results {
+		r.Close()
+	}
+}
+
 // MemoryUsed is what tables and statements hold of the memory limit.
 func (e *Engine) MemoryUsed() int64 { return e.budget.Used() }
 
-// begin starts a statement.
-func (s *Session) begin(ctx context.Context) (*Result, error) {
-	e := s.engine
+// begin starts a statement. Work that has no SQL text is not observed.
+func (s *Session) begin(ctx context.Context, text string) (*Result, error) {
+	r, err := s.admit(ctx, text)
+	if hook := s.engine.config.Hook; err == nil && hook != nil && text != "" {
+		r.observe(hook)
+	}
+	return r, err
+}
+
+func (s *Session) admit(ctx context.Context, text string) (*Result, error) {
+	e, set := s.engine, s.settings.Load()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.open == nil {
+	if e.open == nil || s.closed {
 		return nil, ErrClosed
 	}
-	r := &Result{parent: ctx}
+	r := &Result{parent: ctx, text: text, started: time.Now()}
 	ctx, r.cancel = context.WithCancelCause(ctx)
-	env := flow.NewEnv(ctx, 1, e.budget.Begin())
-	env.Pool = e.crew.Pool(ctx).Afford(env.Mem.Share())
+	if set.timeout > 0 {
+		ctx, r.stopTimer = context.WithTimeout(ctx, set.timeout)
+	}
+	env := flow.NewEnv(ctx, 1, set.budget.Begin())
+	env.Pool = s.team.Pool(ctx, set.threads).Afford(env.Mem.Share())
 	r.statement = newStatement(s, env)
-	if e.config.Progress != nil {
-		r.helpers.Go(func() { e.watch(ctx, r.env.Progress) })
+	if s.limits.Progress != nil {
+		r.helpers.Go(func() { s.watch(ctx, r.env.Progress) })
 	}
 	e.open[r] = struct{}{}
 	return r, nil
@@ -145,7 +176,7 @@ func (s *Session) begin(ctx context.Context) (*Result, error) {
 
 const progressPeriod = 100 * time.Millisecond
 
-func (e *Engine) watch(ctx context.Context, p *flow.Progress) {
+func (s *Session) watch(ctx context.Context, p *flow.Progress) {
 	tick := time.NewTicker(progressPeriod)
 	defer tick.Stop()
 	for {
@@ -153,9 +184,9 @@ func (e *Engine) watch(ctx context.Context, p *flow.Progress) {
 		case <-ctx.Done():
 			return
 		case <-tick.C:
-			e.callback.Lock()
-			e.config.Progress(min(1, float64(p.Done.Load())/float64(max(1, p.Total.Load()))))
-			e.callback.Unlock()
+			s.callback.Lock()
+			s.limits.Progress(min(1, float64(p.Done.Load())/float64(max(1, p.Total.Load()))))
+			s.callback.Unlock()
 		}
 	}
 }

@@ -36,7 +36,7 @@ type merger struct {
 // also with an error.
 func (s *Session) Merge(ctx context.Context, paths []string) (r *Result, query string, err error) {
 	m := new(merger)
-	r, err = s.start(ctx, func(s *statement) error {
+	r, err = s.start(ctx, "", func(s *statement) error {
 		merged, err := m.open(s, paths, false)
 		if err != nil {
 			return err
@@ -55,7 +55,7 @@ func (s *Session) Merge(ctx context.Context, paths []string) (r *Result, query s
 // MergeStates merges files of states, and leaves their query unfinished.
 func (s *Session) MergeStates(ctx context.Context, paths []string) (*States, error) {
 	m := new(merger)
-	r, err := s.start(ctx, func(s *statement) (err error) {
+	r, err := s.start(ctx, "", func(s *statement) (err error) {
 		if s.rows, err = m.open(s, paths, true); err == nil {
 			s.rows, s.schema = portable.Pack(s.env, s.rows), m.whole.fields()
 		}

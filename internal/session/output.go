@@ -10,7 +10,7 @@ import (
 )
 
 func (s *statement) writer() output.Writer {
-	return output.Writer{Env: s.env, Files: s.engine.catalog.Files, Verify: s.verify}
+	return output.Writer{Env: s.env, Files: s.session.names.Files, Verify: s.verify}
 }
 
 // Write writes the rows to w, as CSV if no format is named.
@@ -55,7 +55,7 @@ func (s *statement) copyTo(c *bind.Copy) error {
 	if err != nil {
 		return err
 	}
-	if err := s.engine.config.Access.Check(c.Path.Text); err != nil {
+	if err := s.session.names.Files.Access.Check(c.Path.Text); err != nil {
 		return err
 	}
 	if s.draft, err = s.writer().Create(c.Path.Text, out, c.Query.Fields()); err != nil {

@@ -25,11 +25,11 @@ type States struct {
 }
 
 // start begins a statement that needs the codec of state files, and runs fn in it.
-func (s *Session) start(ctx context.Context, fn func(*statement) error) (*Result, error) {
+func (s *Session) start(ctx context.Context, text string, fn func(*statement) error) (*Result, error) {
 	if s.engine.config.States == nil {
 		return nil, fault.New(fault.Unsupported, "partial states need the database to be opened with arrowio.WithArrow()")
 	}
-	r, err := s.begin(ctx)
+	r, err := s.begin(ctx, text)
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (s *Session) Partial(ctx context.Context, text string) (st *States, err err
 		return nil, err
 	}
 	st = &States{header: states.Header{Query: text}}
-	st.result, err = s.start(ctx, func(s *statement) error {
+	st.result, err = s.start(ctx, text, func(s *statement) error {
 		err := s.retry(func(now time.Time) (err error) {
 			if err = s.read(); err != nil {
 				return err

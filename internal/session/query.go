@@ -27,6 +27,7 @@ type query struct {
 	planner *physical.Planner
 	runner  *exec.Runner
 	inits   []*physical.Shared
+	root    physical.Node // once it has started
 }
 
 // errSubquery ends an attempt in which a subquery failed that was computed ahead. The
@@ -46,7 +47,9 @@ func (s *statement) optimize(plan *logical.Plan, split bool) (*query, error) {
 	}
 	s.unsorted = s.unsorted || plan.Unsorted
 	q := &query{statement: s, plan: plan, planner: physical.NewPlanner(plan.Context, rows), runner: exec.NewRunner(s.env)}
-	s.runners = append(s.runners, q.runner)
+	if s.queries = append(s.queries, q); s.session.limits.Profile {
+		q.runner.Profile()
+	}
 	return q, nil
 }
 
@@ -87,7 +90,8 @@ func (q *query) start() (physical.Node, error) {
 			return nil, err
 		}
 	}
-	return q.planner.Tree(q.plan.Root, q.plan.Output), nil
+	q.root = q.planner.Tree(q.plan.Root, q.plan.Output)
+	return q.root, nil
 }
 
 func (q *query) compute(init logical.Init) error {
@@ -186,7 +190,7 @@ func (s *statement) explain(e *bind.Explain) ([]string, error) {
 	}
 	if !e.Analyze {
 		inits := seq.Map(q.plan.Inits, func(init logical.Init) *physical.Shared { return q.planner.Shared(init.Rows) })
-		return q.runner.Explain(q.planner.Tree(q.plan.Root, q.plan.Output), inits), nil
+		return exec.NewRunner(s.env).Explain(q.planner.Tree(q.plan.Root, q.plan.Output), inits), nil
 	}
 	planning := time.Since(start)
 	q.runner.Profile()

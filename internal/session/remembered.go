@@ -82,13 +82,18 @@ func (s *statement) evaluate(command sql.Command) (values []vec.Value, err error
 	return values, err
 }
 
-// prepared returns the statement that c names, and makes c's arguments its parameters.
-func (s *statement) prepared(c *sql.Execute) (sql.Command, error) {
+// recallText parses the statement that c names.
+func (s *statement) recallText(c *sql.Execute) (sql.Statement, error) {
 	text, ok := s.session.prepared.Load(c.Name.Text)
 	if !ok {
-		return nil, fault.New(fault.Name, "there is no prepared statement %q", c.Name.Text).At(c.Name.Offset)
+		return sql.Statement{}, fault.New(fault.Name, "there is no prepared statement %q", c.Name.Text).At(c.Name.Offset)
 	}
-	prepared, err := sql.ParsePrepared(text.(string), c.Name.Offset)
+	return sql.ParsePrepared(text.(string), c.Name.Offset)
+}
+
+// prepared returns the statement that c names, and makes c's arguments its parameters.
+func (s *statement) prepared(c *sql.Execute) (sql.Command, error) {
+	prepared, err := s.recallText(c)
 	if err != nil {
 		return nil, err
 	}
@@ -116,5 +121,5 @@ func (s *statement) createObject(c sql.Creation, kind store.ObjectKind, text str
 	} else if exists && !c.Replace {
 		return fault.New(fault.Name, "there is already a %s named %q", kind, c.Name.Text).At(c.Name.Offset)
 	}
-	return locateName(s.tx.SetObject(store.Object{Kind: kind, Name: c.Name.Text, SQL: text, Temp: c.Temp}), c.Name)
+	return locateName(s.tx.SetObject(store.Object{Kind: kind, Name: c.Name.Text, SQL: text, Temp: c.Temp, Owner: s.owner(c.Temp)}), c.Name)
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"math"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
@@ -20,12 +22,20 @@ import (
 // concurrently with other methods.
 type Result struct {
 	*statement
-	parent  context.Context
-	cancel  context.CancelCauseFunc
-	helpers sync.WaitGroup
+	parent    context.Context
+	cancel    context.CancelCauseFunc
+	stopTimer context.CancelFunc // nil if there is no timeout
+	helpers   sync.WaitGroup
 
-	mu     sync.Mutex // held by do
-	closed bool
+	text    string
+	started time.Time
+	given   atomic.Int64 // rows
+	final   atomic.Pointer[Stats]
+
+	mu      sync.Mutex // held by do
+	closed  bool
+	outcome error
+	ended   func(Stats, error) // from the hook
 
 	// Between Next and the goroutine that feeds it:
 	batches chan *vec.Batch
@@ -60,16 +70,21 @@ func (r *Result) Affected() int64 { return r.affected }
 func (r *Result) do(fn func() error) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if err := r.Err(); err != nil {
-		return err
-	}
-	if err := r.verify(pool.Guard(fn)); err != nil {
-		if r.within != nil && !errors.Is(r.Err(), ErrClosed) {
-			r.within.failed.Store(true)
+	err := r.Err()
+	if err == nil {
+		if err = r.verify(pool.Guard(fn)); err == nil {
+			return nil
 		}
-		return cmp.Or(r.Err(), err)
+		err = cmp.Or(r.Err(), err)
 	}
-	return nil
+	// A reader that closes the rows early has not failed.
+	if !errors.Is(err, ErrClosed) || r.schema == nil {
+		r.outcome = cmp.Or(r.outcome, err)
+	}
+	if r.within != nil && !errors.Is(err, ErrClosed) {
+		r.within.failed.Store(true)
+	}
+	return err
 }
 
 // consume hands the rows to fn, and closes them.
@@ -82,7 +97,7 @@ func (r *Result) consume(fn func(rows flow.Stream) error) error {
 			r.rows.Close()
 			r.rows = nil
 		}()
-		return fn(r.rows)
+		return fn(counted(r.rows, &r.given))
 	})
 }
 
@@ -153,22 +168,35 @@ func (r *Result) Err() error {
 	if r.env.Ctx.Err() == nil {
 		return nil
 	}
+	if err := r.env.Ctx.Err(); errors.Is(err, context.DeadlineExceeded) {
+		return err
+	}
 	return cmp.Or(r.parent.Err(), ErrClosed)
 }
 
 // Close stops the statement and releases what it holds. Closing again does nothing.
 func (r *Result) Close() {
 	r.cancel(ErrClosed)
+	var ended func(Stats, error)
 	r.mu.Lock()
 	if !r.closed {
-		r.closed = true
+		r.closed, ended = true, r.ended
 		r.release()
+		final := r.Stats()
+		final.Operators = r.operators
+		r.final.Store(&final)
 	}
+	outcome := r.outcome
 	r.mu.Unlock()
-	r.helpers.Wait()
+	if r.helpers.Wait(); r.stopTimer != nil {
+		r.stopTimer()
+	}
 	r.engine.mu.Lock()
-	defer r.engine.mu.Unlock()
 	delete(r.engine.open, r)
+	r.engine.mu.Unlock()
+	if ended != nil {
+		ended(r.Stats(), outcome)
+	}
 }
 
 // pageSize is how many bytes a worker copies ahead of its turn.

@@ -25,8 +25,12 @@ func (s *statement) Sequence(name string) (func(n int) ([]int64, error), error) 
 	if s.Snapshot == nil {
 		return nil, fault.New(fault.Unsupported, "a sequence cannot be used here")
 	}
-	if _, ok := s.Snapshot.Object(store.SequenceObject, name); !ok {
+	o, ok := s.Snapshot.Object(store.SequenceObject, name)
+	if !ok {
 		return nil, fault.New(fault.Name, "there is no sequence %q%s", name, fault.Suggest(name, s.Snapshot.ObjectNames(store.SequenceObject)))
+	}
+	if err := s.session.allow(subject{own: o.Temp && o.Owner == s.session.names.User, rows: true}); err != nil {
+		return nil, err
 	}
 	q, tx, within := &s.numbers, s.tx, s.within
 	if within != nil {
@@ -49,7 +53,7 @@ func (s *statement) Sequence(name string) (func(n int) ([]int64, error), error) 
 			if q.drawn++; within != nil && q.drawn > patientDraws {
 				want = max(want, min(mostAhead, 4*q.drawn))
 			}
-			if numbers, err = s.engine.catalog.Store.Draw(s.env.Ctx, tx, name, want); err != nil {
+			if numbers, err = s.engine.catalog.Store.Draw(s.env.Ctx, o.Owner, tx, name, want); err != nil {
 				return nil, err
 			}
 			q.spare[key] = append(q.spare[key], numbers...)
@@ -87,5 +91,7 @@ func (s *statement) createSequence(c *sql.CreateSequence) error {
 		delete(s.within.numbers.spare, strings.ToLower(c.Name.Text))
 		s.within.numbers.mu.Unlock()
 	}
-	return s.tx.SetObject(q.Object(c.Name.Text, c.Temp))
+	o := q.Object(c.Name.Text, c.Temp)
+	o.Owner = s.owner(c.Temp)
+	return s.tx.SetObject(o)
 }

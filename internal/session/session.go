@@ -2,11 +2,18 @@ package session
 
 import (
 	"context"
+	"maps"
 	"slices"
+	"sync"
+	"sync/atomic"
 
+	"github.com/sumac/sumac/internal/catalog"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/function"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/pool"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -14,17 +21,115 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// Session is one user of an Engine, with the settings that its statements run with. It is
-// safe for concurrent use.
+// Session is one user of an Engine: limits, settings and names of its own. It is safe for
+// concurrent use.
 type Session struct {
-	engine    *Engine
-	functions *function.Registry
+	engine   *Engine
+	limits   Limits
+	names    *catalog.Catalog
+	budget   *mem.Budget
+	team     *pool.Team
+	callback *sync.Mutex // the caller's functions run one at a time
+	random   function.Random
+	settings atomic.Pointer[settings]
 	remembered
-	settings settings
+
+	owns   atomic.Bool // it may have TEMP things
+	closed bool        // guarded by the engine's lock
 }
 
-// NewSession returns a session with the default settings.
-func (e *Engine) NewSession() *Session { return &Session{engine: e, functions: e.catalog.Functions} }
+func (e *Engine) newSession(l Limits, names *catalog.Catalog, budget *mem.Budget) *Session {
+	s := &Session{engine: e, limits: l, names: names, budget: budget, team: e.crew.Team(l.Threads), callback: new(sync.Mutex)}
+	s.settings.Store(s.defaults())
+	return s
+}
+
+// NewSession returns a session that is allowed no more than the database is. The caller closes it.
+func (e *Engine) NewSession(c Config) (*Session, error) {
+	if c.TempDir != "" || c.Folder != "" || c.Plugins != nil || c.States != nil || c.Schemes != nil || c.Hook != nil {
+		return nil, fault.New(fault.Unsupported, "folders, formats, URLs and the hook are options of a database, not of a session")
+	}
+	l, err := c.within(e.root.limits)
+	if err != nil {
+		return nil, err
+	}
+	names, budget := e.catalog, e.budget
+	if l.Memory > 0 {
+		budget = budget.Within(l.Memory)
+	}
+	if !l.Root {
+		names = &catalog.Catalog{Store: names.Store, Files: names.Files, Functions: names.Functions, Shared: names, User: store.NewUser(budget, l.Tables)}
+		if l.Access.Confined {
+			e.confine(&names.Files, l.Access)
+		}
+		if l.Stdin != nil {
+			names.Files.Stdin = files.NewPipe(catalog.StdinTable, l.Stdin)
+		} else if l.Tables != nil {
+			names.Files.Stdin = nil
+		}
+	}
+	s := e.newSession(l, names, budget)
+	if c.Notice == nil && l.Notice != nil || c.Progress == nil && l.Progress != nil {
+		s.callback = e.root.callback
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.open == nil {
+		return nil, ErrClosed
+	}
+	if l.Access.Confined || l.Stdin != nil {
+		e.holders.Store(s, nil)
+	}
+	return s, nil
+}
+
+// Interrupt stops the session's statements, and lets no more begin.
+func (s *Session) Interrupt() {
+	e := s.engine
+	e.mu.Lock()
+	s.closed = true
+	open := seq.Keep(slices.Collect(maps.Keys(e.open)), func(r *Result) bool { return r.session == s })
+	e.mu.Unlock()
+	stop(open)
+}
+
+// Close drops all that is the session's own, once it is interrupted and its connections are closed.
+func (s *Session) Close() {
+	if _, holds := s.engine.holders.LoadAndDelete(s); holds {
+		s.closeFiles()
+	}
+	if s.owns.Swap(false) {
+		_ = s.names.Store.Disown(s.names.User, false) // it fails only if the database has closed
+	}
+	if s.names.Shared != nil {
+		s.names.Close()
+	}
+}
+
+// Sharer lets a public type carry a Session that only this module can reach.
+type Sharer struct{ session *Session }
+
+// NewSharer wraps s.
+func NewSharer(s *Session) Sharer { return Sharer{s} }
+
+func (h Sharer) unwrapSession() *Session { return h.session }
+
+// Share makes the TEMP things of a session the database's. It has no open transaction.
+func Share(h interface{ unwrapSession() *Session }) error {
+	if s := h.unwrapSession(); s.owns.Swap(false) {
+		return s.names.Store.Disown(s.names.User, true)
+	}
+	return nil
+}
+
+func (s *Session) closeFiles() {
+	if s.limits.Stdin != nil {
+		s.names.Files.Stdin.Close()
+	}
+	if s.limits.Access.Confined || s == s.engine.root {
+		s.names.Files.Close()
+	}
+}
 
 // Params are the values of a script's parameters.
 type Params struct {
@@ -33,13 +138,13 @@ type Params struct {
 }
 
 // Run runs a statement, other than BEGIN, as a transaction of its own.
-func (s *Session) Run(ctx context.Context, command sql.Command, params Params) (*Result, error) {
-	return s.Conn().Run(ctx, command, params)
+func (s *Session) Run(ctx context.Context, statement sql.Statement, params Params) (*Result, error) {
+	return s.Conn().Run(ctx, statement, params)
 }
 
 // task runs fn as a statement.
 func (s *Session) task(ctx context.Context, fn func(*statement) error) error {
-	r, err := s.begin(ctx)
+	r, err := s.begin(ctx, "")
 	if err != nil {
 		return err
 	}
@@ -85,10 +190,10 @@ func (s *Session) Names() (tables, columns, functions []string) {
 		return nil
 	})
 	slices.Sort(columns)
-	return tables, slices.Compact(columns), s.functions.Names()
+	return tables, slices.Compact(columns), s.names.Functions.Names()
 }
 
 // Register gives a name to a source, in place of any registered before. A nil source removes the name.
 func (s *Session) Register(name string, source format.Source) error {
-	return s.task(context.Background(), func(s *statement) error { return s.engine.catalog.Register(name, source) })
+	return s.task(context.Background(), func(s *statement) error { return s.session.names.Register(name, source) })
 }

@@ -32,34 +32,35 @@ type statement struct {
 	onePass bool // some source cannot be read again
 	// unsorted says that a plan lets groups come in any order, and keyOrder that none may.
 	unsorted, keyOrder bool
-	failed             map[int]error // the subqueries that failed in earlier attempts
-	within             *transaction  // nil unless it is in one from BEGIN
-	numbers            sequences     // outside one
-	planned            mem.Scratch   // the charge for its plans
+	failed             map[int]error   // the subqueries that failed in earlier attempts
+	within             *transaction    // nil unless it is in one from BEGIN
+	numbers            sequences       // outside one
+	planned            mem.Scratch     // the charge for its plans
+	operators          []exec.Operator // of the plans that have ended, if the session profiles
 
 	// Of the current attempt:
 	tx       *store.Tx       // owns the scope's snapshot; nil unless the command changes tables
+	private  bool            // tx is optimistic, since it changes only what is the session's own
 	before   *store.Snapshot // the tables as tx had them at first, if they may be needed again
 	draft    *output.Draft   // the file that COPY is writing
-	runners  []*exec.Runner
+	queries  []*query
 	schema   []types.Field
 	rows     flow.Stream
 	affected int64
 }
 
 func newStatement(session *Session, env *flow.Env) *statement {
-	e := session.engine
-	if e.config.Notice != nil {
+	if notice := session.limits.Notice; notice != nil {
 		var given sync.Map // an attempt may repeat the notices of the one before
 		env.Notice = func(message string) {
 			if _, repeated := given.LoadOrStore(message, true); !repeated {
-				e.callback.Lock()
-				defer e.callback.Unlock()
-				e.config.Notice(message)
+				session.callback.Lock()
+				defer session.callback.Unlock()
+				notice(message)
 			}
 		}
 	}
-	return &statement{Scope: e.catalog.Scope(env), engine: e, session: session, env: env, failed: map[int]error{}}
+	return &statement{Scope: session.names.Scope(env), engine: session.engine, session: session, env: env, failed: map[int]error{}}
 }
 
 func (s *statement) run(command sql.Command) error {
@@ -93,6 +94,7 @@ func (s *statement) retry(attempt func(now time.Time) error) error {
 			return s.commit()
 		}
 		s.abandon()
+		s.operators = nil
 		if s.ForgetUses(); changed || !errors.Is(err, errSubquery) {
 			clear(s.failed)
 		}
@@ -156,8 +158,11 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 		s.rows, err = s.open(b.Plan)
 		return err
 	case *bind.Explain:
+		if s.session.limits.Tables != nil {
+			return fault.New(fault.Denied, "EXPLAIN is not open to a session that is limited to some tables, as it tells of rows that views hide")
+		}
 		lines, err := s.explain(b)
-		s.schema = []types.Field{{Name: "plan", Type: types.Of(types.Varchar)}}
+		s.schema = planColumns
 		s.rows = textRows(s.env, lines)
 		return err
 	case *bind.Setting:
@@ -171,6 +176,8 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 func (s *statement) bind(command sql.Command, now time.Time) (bind.Statement, error) {
 	return bind.Bind(command, s, s.functionsAt(now))
 }
+
+var planColumns = []types.Field{{Name: "plan", Type: types.Of(types.Varchar)}}
 
 func textRows(env *flow.Env, lines []string) flow.Stream {
 	rows := make([][]vec.Value, len(lines))
@@ -220,10 +227,13 @@ func (s *statement) abandon() {
 }
 
 func (s *statement) closeRunners() {
-	for _, r := range s.runners {
-		r.Close()
+	for _, q := range s.queries {
+		if q.root != nil && s.session.limits.Profile {
+			s.operators = append(s.operators, q.runner.Operators(q.root, q.inits)...)
+		}
+		q.runner.Close()
 	}
-	s.runners = nil
+	s.queries = nil
 }
 
 func (s *statement) release() {

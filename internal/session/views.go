@@ -27,12 +27,13 @@ import (
 
 func (s *statement) createView(c *bind.CreateView) error {
 	old, exists := s.tx.View(c.Name.Text)
+	c.View.Owner = s.owner(c.View.Temp)
 	switch {
 	case exists && c.IfNotExists:
 		return nil
 	case exists && !c.Replace:
 		return fault.New(fault.Name, "there is already a view named %q", old.Name)
-	case exists:
+	case exists && (c.View.Owner == nil || old.Owner != nil): // otherwise it is hidden, not replaced
 		if err := s.dropStates(old.Name); err != nil {
 			return err
 		}
@@ -52,7 +53,10 @@ func (s *statement) createView(c *bind.CreateView) error {
 	if c.View.Temp && !d.Table.Temp {
 		return fault.New(fault.Unsupported, "a materialized view of a stored table cannot be TEMP, since other processes change the table").At(c.Name.Offset)
 	}
-	c.View.Temp = d.Table.Temp
+	if c.View.Owner != nil && d.Table.Owner == nil {
+		return fault.New(fault.Unsupported, "a materialized view of a shared table cannot be TEMP, since other sessions change the table").At(c.Name.Offset)
+	}
+	c.View.Temp, c.View.Owner = d.Table.Temp, d.Table.Owner
 	spec := d.Table.Clone()
 	spec.Views = append(spec.Views, c.View.Name)
 	if err := s.tx.SetView(c.View); err != nil {
@@ -141,6 +145,7 @@ func inView(err error, name string) error {
 // answerFromView is the optimiser's way to the views.
 func (s *statement) answerFromView(ctx *logical.Context, a *logical.Aggregate) bool {
 	return matview.Answer(ctx, a, func(t *store.Table) (views []matview.View) {
+		defer s.Snapshot.As(t.Owner)()
 		for _, name := range t.Views {
 			if v, err := s.view(name); err == nil && v.Table == t && v.Fits(v.States) {
 				views = append(views, v)
@@ -156,7 +161,7 @@ func (s *statement) rebuildViews(table string, newRows bool) error {
 	t := s.tx.Table(table)
 	for _, name := range t.Views {
 		v, err := s.view(name)
-		if err == nil && t.Temp != v.States.Temp {
+		if err == nil && (t.Temp != v.States.Temp || t.Owner != v.States.Owner) {
 			err = refuseViewed(t, "replaced")
 		}
 		if err == nil && (newRows || !v.Fits(v.States)) {
@@ -192,6 +197,7 @@ const mostStale = 512
 // maintain brings the views of a table up to date with a change to its rows.
 func (s *statement) maintain(_ *flow.Env, c store.Change) error {
 	s.Snapshot = s.tx.Snapshot // which a commit replaces
+	defer s.Snapshot.As(c.Table.Owner)()
 	for _, name := range c.Table.Views {
 		v, err := s.view(name)
 		if err != nil {

@@ -153,6 +153,7 @@ type PivotColumn struct {
 type Describe struct {
 	Query     *Query
 	Summarize bool
+	Setting   string // the word after SHOW, which may be the name of one
 }
 
 // ShowTables is SHOW TABLES.

@@ -161,7 +161,11 @@ func (p *parser) body() Body {
 		return &ShowTables{}
 	case p.is(0, "DESCRIBE", "DESC", "SHOW", "SUMMARIZE"):
 		p.refuse("", "SHOW ALL", "SHOW DATABASES")
-		d := &Describe{Summarize: p.keyword() == "SUMMARIZE"}
+		word := p.keyword()
+		d := &Describe{Summarize: word == "SUMMARIZE"}
+		if word == "SHOW" && p.kind(0) == tokWord && !p.is(1, ".", "(") && !p.startsQuery(0) {
+			d.Setting = p.spelling(0)
+		}
 		if p.at("(") || p.startsQuery(0) {
 			d.Query = p.query()
 		} else {

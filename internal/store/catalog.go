@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"unicode"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -18,6 +19,7 @@ type name struct {
 	kind   ObjectKind
 	temp   bool
 	folded string
+	owner  *User
 }
 
 // nameOf gives the same name for texts that strings.EqualFold finds equal.
@@ -28,10 +30,17 @@ func nameOf(kind ObjectKind, temp bool, text string) name {
 			least = min(least, other)
 		}
 		return least
-	}, text)}
+	}, text), nil}
 }
 
-func (s *Spec) name() name { return nameOf(tableKind, s.Temp, s.Name) }
+func (n name) of(owner *User) name {
+	n.owner = owner
+	return n
+}
+
+func (s *Spec) name() name { return nameOf(tableKind, s.Temp, s.Name).of(s.Owner) }
+
+func (o *Object) name() name { return nameOf(o.Kind, o.Temp, o.Name).of(o.Owner) }
 
 // item is what has a name: a table, an object or, if it was dropped, neither.
 type item struct {
@@ -145,7 +154,8 @@ func (c *catalog) allAt(p *pin) map[name]item {
 // Snapshot is the tables as they were at one moment. Whatever a scan of them
 // returns is valid until Close.
 type Snapshot struct {
-	db *DB
+	db   *DB
+	user atomic.Pointer[User]
 
 	// These are guarded by db.mu.
 	pin *pin          // nil once closed
@@ -175,7 +185,7 @@ func (s *Snapshot) Fork() *Snapshot {
 	s.db.mu.Lock()
 	defer s.db.mu.Unlock()
 	s.pin.count++
-	return &Snapshot{db: s.db, pin: s.pin, own: retainAll(s.own)}
+	return (&Snapshot{db: s.db, pin: s.pin, own: retainAll(s.own)}).inherit(s)
 }
 
 // retainAll returns a copy of items with counts of its own. The caller holds db.mu.
@@ -218,10 +228,15 @@ func (s *Snapshot) get(n name) item {
 	return s.db.at(s.pin, n)
 }
 
-// find looks in memory first, so a TEMP item hides a stored namesake that another
-// process has made.
+// find looks first among the user's own, then in memory. So a TEMP item hides a namesake
+// that another user or process has made.
 func (s *Snapshot) find(kind ObjectKind, text string) item {
-	n := nameOf(kind, true, text)
+	n, u := nameOf(kind, true, text), s.user.Load()
+	if u != nil {
+		if x := s.get(n.of(u)); x.exists() || !u.sees(n) {
+			return x
+		}
+	}
 	if x := s.get(n); x.exists() || s.db.folder == nil {
 		return x
 	}
@@ -236,7 +251,7 @@ func (s *Snapshot) items(kind ObjectKind) (list []item) {
 	maps.Copy(all, s.own)
 	s.db.mu.Unlock()
 	for n, x := range all {
-		if n.kind == kind && x.exists() {
+		if n.kind == kind && x.exists() && s.user.Load().sees(n) {
 			list = append(list, x)
 		}
 	}

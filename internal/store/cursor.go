@@ -14,6 +14,7 @@ type cursor struct {
 	seg  *segment
 	at   int // rows of the morsel already given
 	pos  int64
+	read int64 // bytes
 	bufs []cursorColumn
 	sel  vec.Mask
 	out  vec.Batch
@@ -59,6 +60,7 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 			return nil, err
 		}
 	}
+	c.read += flow.Size(c.out.Cols[:len(c.scan.cols[m.part])])
 	if c.scan.rowIDs {
 		c.out.Cols[len(c.out.Cols)-1] = c.rowIDs(n)
 	}
@@ -68,7 +70,7 @@ func (c *cursor) Next() (b *vec.Batch, err error) {
 	return &c.out, nil
 }
 
-func (c *cursor) Close() {}
+func (c *cursor) Close() { c.scan.env.Progress.Read.Add(c.read) }
 
 // slice returns the next n rows of a morsel's range, of which the first has that number.
 func (c *cursor) slice(col *scanColumn, buf *cursorColumn, first, n int) (v *vec.Vector, err error) {

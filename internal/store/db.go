@@ -61,6 +61,35 @@ func Open(dir string, budget *mem.Budget) (*DB, error) {
 	return openFolder(f, budget)
 }
 
+// OpenToRead opens a folder that exists, and changes nothing in it unless a transaction does.
+func OpenToRead(dir string, budget *mem.Budget) (*DB, error) {
+	f, err := newFolder(dir)
+	if err == nil {
+		_, err = f.list()
+	}
+	if err != nil {
+		return nil, err
+	}
+	db := newDB(f, budget)
+	if err := db.refresh(); err != nil {
+		db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+// Backlog returns the bytes of the commits since the last checkpoint, and the number of
+// tables that wait for a merge or are in one.
+func (db *DB) Backlog() (logBytes int64, merges int) {
+	log, m := db.position(), &db.merger
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if merges = len(m.queue); m.busy {
+		merges++
+	}
+	return int64(log.end - log.start), merges
+}
+
 func newDB(f *folder, budget *mem.Budget) *DB {
 	db := &DB{
 		budget: budget, scratch: mem.NewBudget(math.MaxInt64/2, ""), folder: f, looseRows: looseRows,

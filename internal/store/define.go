@@ -47,7 +47,7 @@ func (tx *Tx) Create(env *flow.Env, spec Spec, replace bool, in flow.Stream) (in
 			v.parts = []part{p}
 		}
 	}
-	tx.set(nameOf(tableKind, true, spec.Name), item{}) // a TEMP one would hide it
+	tx.unhide(spec.name())
 	t := tx.put(v)
 	return t.Rows(), t.enforce(env, t.everyRow(), nil)
 }

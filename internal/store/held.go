@@ -17,8 +17,8 @@ type heldDict struct {
 }
 
 // holdDict copies entries, and returns them with a count of one.
-func (db *DB) holdDict(entries *vec.Vector, sorted bool, bounds vec.Bounds) (*heldDict, error) {
-	acct := db.budget.Open()
+func (db *DB) holdDict(budget *mem.Budget, entries *vec.Vector, sorted bool, bounds vec.Bounds) (*heldDict, error) {
+	acct := budget.Open()
 	room, err := mem.Extend(acct, []byte(nil), len(entries.Data)+len(entries.Heap))
 	if err != nil {
 		acct.Close()

@@ -260,9 +260,9 @@ func (m *image) endBlock(e *encoder, column, kind, off int) {
 
 // toMemory writes the segment to memory of its own.
 func (m *image) toMemory(s *segment) (err error) {
-	budget := s.db.budget
+	budget := s.acct.Budget()
 	// A block is rounded up by at most a quarter.
-	if int64(m.size+m.size/4) > budget.Limit()-budget.Used()-int64(min(m.size, maxChunkBytes)*len(m.writers)) {
+	if int64(m.size+m.size/4) > budget.Free()-int64(min(m.size, maxChunkBytes)*len(m.writers)) {
 		if err := m.spillAll(); err != nil {
 			return err
 		}
@@ -285,7 +285,7 @@ func (m *image) toMemory(s *segment) (err error) {
 		case m.shares(c):
 			s.dicts[i] = s.db.borrow(c.given)
 		default:
-			if s.dicts[i], err = s.db.holdDict(c.entries.vector(), c.sorted, m.cols[i].bounds); err != nil {
+			if s.dicts[i], err = s.db.holdDict(budget, c.entries.vector(), c.sorted, m.cols[i].bounds); err != nil {
 				return err
 			}
 		}

@@ -116,7 +116,7 @@ func (tx *Tx) newSegment(spec *Spec, l *loader, in flow.Stream) (*segment, error
 	defer m.freeWriters()
 	rows := int(l.rows.Load())
 	if spec.Temp {
-		s := &segment{shape: l.shape, db: db, rows: rows, acct: db.budget.Open(), load: func() error { return nil }}
+		s := &segment{shape: l.shape, db: db, rows: rows, acct: db.budgetOf(spec.Owner).Open(), load: func() error { return nil }}
 		tx.hold(func() *segment { return s })
 		if err := m.toMemory(s); err != nil {
 			return nil, err

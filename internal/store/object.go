@@ -24,7 +24,8 @@ type Object struct {
 	Name    string
 	Columns []string // the names of a view's columns, or of a macro's parameters
 	SQL     string
-	Temp    bool // kept in memory even though the database has a folder
+	Temp    bool  // kept in memory even though the database has a folder
+	Owner   *User // to whom a TEMP object is private, if anyone
 }
 
 // View is a named query.
@@ -33,6 +34,7 @@ type View struct {
 	Columns []string // may be fewer than the query has
 	SQL     string
 	Temp    bool
+	Owner   *User
 }
 
 // Object returns the named object, matched in any letter case.
@@ -58,8 +60,8 @@ func (tx *Tx) SetObject(o Object) error {
 	if err := tx.mayChange(o.Temp); err != nil {
 		return err
 	}
-	tx.set(nameOf(o.Kind, true, o.Name), item{}) // a TEMP one would hide it
-	tx.set(nameOf(o.Kind, o.Temp, o.Name), item{object: &o})
+	tx.unhide(o.name())
+	tx.set(o.name(), item{object: &o})
 	return nil
 }
 
@@ -72,7 +74,7 @@ func (tx *Tx) DropObject(kind ObjectKind, name string) error {
 	if err := tx.mayChange(o.Temp); err != nil {
 		return err
 	}
-	tx.set(nameOf(kind, o.Temp, name), item{})
+	tx.set(o.name(), item{})
 	return nil
 }
 
@@ -83,7 +85,7 @@ func (k ObjectKind) String() string {
 // View returns the named view, matched in any letter case.
 func (s *Snapshot) View(name string) (View, bool) {
 	o, ok := s.Object(ViewObject, name)
-	return View{o.Name, o.Columns, o.SQL, o.Temp}, ok
+	return View{o.Name, o.Columns, o.SQL, o.Temp, o.Owner}, ok
 }
 
 // ViewNames lists the views in order.
@@ -91,7 +93,7 @@ func (s *Snapshot) ViewNames() []string { return s.ObjectNames(ViewObject) }
 
 // SetView adds a view, in place of any of its name.
 func (tx *Tx) SetView(v View) error {
-	return tx.SetObject(Object{ViewObject, v.Name, v.Columns, v.SQL, v.Temp})
+	return tx.SetObject(Object{ViewObject, v.Name, v.Columns, v.SQL, v.Temp, v.Owner})
 }
 
 // DropView removes a view.

@@ -25,7 +25,7 @@ func (tx *Tx) catchUp(ctx context.Context, stored bool) error {
 		return err
 	}
 	latest.used = maps.Clone(tx.used)
-	tx.earlier, tx.Snapshot = tx.Snapshot, latest
+	tx.earlier, tx.Snapshot = tx.Snapshot, latest.inherit(tx.Snapshot)
 	return tx.mayChange(!stored)
 }
 
@@ -82,7 +82,9 @@ func (tx *Tx) Prepare(env *flow.Env) error {
 		tx.set(s.name, mine)
 	}
 	for _, s := range edited {
-		if err := tx.reapply(env, s.base.table, s.mine.table); err != nil {
+		restore := tx.As(s.owner)
+		err := tx.reapply(env, s.base.table, s.mine.table)
+		if restore(); err != nil {
 			return err
 		}
 	}

@@ -61,14 +61,15 @@ func (q *Sequence) take(dst []int64, n int) []int64 {
 // Draw takes up to n numbers from a sequence, and at least one. They are taken for good
 // at once, unless the transaction keeps other writers out or made the sequence: then with
 // its commit. The transaction may be nil. Calls must not overlap.
-func (db *DB) Draw(ctx context.Context, tx *Tx, name string, n int) ([]int64, error) {
+func (db *DB) Draw(ctx context.Context, u *User, tx *Tx, name string, n int) ([]int64, error) {
 	if tx == nil || !tx.writing && !tx.Made(SequenceObject, name) {
 		own, err := db.BeginTemp(ctx)
 		if err != nil {
 			return nil, err
 		}
 		defer own.Close()
-		numbers, err := db.Draw(ctx, own, name, n)
+		own.As(u)
+		numbers, err := db.Draw(ctx, u, own, name, n)
 		if err != nil {
 			return nil, err
 		}
@@ -92,7 +93,9 @@ func (db *DB) Draw(ctx context.Context, tx *Tx, name string, n int) ([]int64, er
 	if len(numbers) == 0 {
 		return nil, fault.New(fault.Value, "the sequence %q has given its last number, %d", o.Name, q.Next)
 	}
-	tx.set(nameOf(SequenceObject, o.Temp, name), item{object: new(q.Object(o.Name, o.Temp))})
+	drawn := q.Object(o.Name, o.Temp)
+	drawn.Owner = o.Owner
+	tx.set(o.name(), item{object: &drawn})
 	return numbers, tx.mayChange(o.Temp)
 }
 
@@ -100,5 +103,6 @@ func (db *DB) Draw(ctx context.Context, tx *Tx, name string, n int) ([]int64, er
 func (tx *Tx) Made(kind ObjectKind, text string) bool {
 	tx.db.mu.Lock()
 	defer tx.db.mu.Unlock()
-	return tx.own[nameOf(kind, true, text)].exists() || tx.own[nameOf(kind, false, text)].exists()
+	n := nameOf(kind, true, text)
+	return tx.own[n].exists() || tx.own[n.of(tx.user.Load())].exists() || tx.own[nameOf(kind, false, text)].exists()
 }

@@ -15,6 +15,7 @@ type Spec struct {
 	Fields      []types.Field
 	PartitionBy []int
 	Temp        bool   // kept in memory even though the database has a folder
+	Owner       *User  // to whom a TEMP table is private, if anyone
 	Rules       []Rule // one for each column, or nil
 	Checks      []Constraint
 	Indexes     []Index

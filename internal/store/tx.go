@@ -103,7 +103,7 @@ func (tx *Tx) LockFolder(ctx context.Context) error {
 	latest, err := tx.lockFolder(ctx)
 	if err == nil {
 		tx.Snapshot.Close()
-		tx.Snapshot = latest
+		tx.Snapshot = latest.inherit(tx.Snapshot)
 	}
 	return err
 }

@@ -81,6 +81,12 @@ func (c names) Definition(store.ObjectKind, string) (string, error) { return "",
 func (c names) View(string) (store.View, bool)                      { return store.View{}, false }
 func (c names) TableNames() []string                                { return slices.Sorted(maps.Keys(c.tables)) }
 func (c names) Read(catalog.Read) (format.Source, error)            { return nil, nil }
+func (names) EnterView(store.View) func()                           { return func() {} }
+
+func (names) Setting(name string) (vec.Value, error) {
+	return vec.Value{}, fault.New(fault.Name, "there is no setting %q", name)
+}
+
 func (c names) Param(int, string) (vec.Value, error) {
 	return vec.IntOf(types.Of(types.BigInt), 7), nil
 }

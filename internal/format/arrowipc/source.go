@@ -176,6 +176,7 @@ func (c *cursor) Next() (*vec.Batch, error) {
 	}
 	c.lo, c.out.Pos, c.out.Len = c.lo+n, c.out.Pos+int64(c.out.Len), n
 	c.s.env.Progress.Done.Add(int64(n))
+	c.s.env.Progress.Read.Add(flow.Size(c.out.Cols))
 	return &c.out, nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
@@ -141,6 +142,17 @@ type cursor struct {
 	out      vec.Batch
 }
 
+type countedHandle struct {
+	format.Handle
+	read *atomic.Int64
+}
+
+func (h countedHandle) ReadAt(p []byte, offset int64) (int, error) {
+	n, err := h.Handle.ReadAt(p, offset)
+	h.read.Add(int64(n))
+	return n, err
+}
+
 func (c *cursor) File() int { return c.file }
 
 func (c *cursor) Claim() (int, error) {
@@ -155,6 +167,7 @@ func (c *cursor) Claim() (int, error) {
 		if c.handle, err = c.s.ahead.Open(m.file); err != nil {
 			return number, err
 		}
+		c.handle = countedHandle{c.handle, &c.s.env.Progress.Read}
 	}
 	c.file, c.rows = m.file, m.group.Rows
 	c.out.Pos, c.out.Len = flow.Start(number), 0

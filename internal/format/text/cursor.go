@@ -78,6 +78,7 @@ func (c *cursor) Claim() (int, error) {
 
 func (c *cursor) load() (err error) {
 	if c.chunk, err = c.held.chain.next(c.held.ticket, &c.buf); err == nil && len(c.chunk.Data) > 0 {
+		c.env.Progress.Read.Add(int64(len(c.chunk.Data)))
 		if f := &c.src.files[c.chunk.File]; !f.serial {
 			c.env.Progress.Done.Add(int64(len(c.chunk.Data)))
 		} else if c.chunk.Last {
