@@ -156,7 +156,7 @@ func nestedValue(t types.Type, members []vec.Value, err error) (vec.Value, error
 	if err == nil && t.Depth() > types.MaxDepth {
 		err = fault.New(fault.Value, "a value nests over %d deep", types.MaxDepth)
 	}
-	return vec.Value{Type: t, List: members}, err
+	return vec.Value{Type: t, List: members, FromGo: t.Holds(isInstant)}, err
 }
 
 // ask returns a Valuer's value.
@@ -299,9 +299,9 @@ func refine(v vec.Value, t types.Type, cuts bool) (_ vec.Value, err error) {
 		for k := 0; err == nil && k < len(v.List); k++ {
 			v.List[k], err = refine(v.List[k], t.Children()[k%len(t.Children())].Type, cuts)
 		}
-		return vec.Value{Type: t, List: v.List}, err
+		return vec.Value{Type: t, List: v.List, FromGo: v.FromGo}, err
 	case cuts && v.Type.Kind == types.TimestampNS && t.Kind == types.Timestamp:
-		return vec.IntOf(t, timeOf(v).UnixMicro()), nil
+		return vec.Value{Type: t, Int: wide.From64(timeOf(v).UnixMicro()), FromGo: true}, nil
 	case !ok || t.Kind == types.Null:
 		return v, fault.New(fault.Value, "%.60s is not a %s, the type that the values gave when they were registered", v, t)
 	case met != t:
@@ -315,7 +315,7 @@ func refine(v vec.Value, t types.Type, cuts bool) (_ vec.Value, err error) {
 	if !ok || t.Kind == types.Decimal && !n.FitsDigits(wide.MaxDigits) || t.Kind == types.TimestampNS && !n.IsInt64() {
 		return v, fault.New(fault.Value, "%s does not fit %s, which other values of the column need", v, t)
 	}
-	return vec.Value{Type: t, Int: n, Float: v.Float, Cuts: t.Kind == types.TimestampNS}, nil
+	return vec.Value{Type: t, Int: n, Float: v.Float, FromGo: v.FromGo}, nil
 }
 
 func timeOf(v vec.Value) time.Time { return time.Unix(0, v.Int.Int64()) }

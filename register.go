@@ -161,6 +161,8 @@ func (t *goTable) Rows() int64 { return int64(t.rows) }
 
 func (t *goTable) Close() {}
 
+func (t *goTable) FromGo() {}
+
 func (t *goTable) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	info := flow.Info{Types: typesOf(t.schema, req.Columns), Rows: t.Rows()}
 	for _, i := range req.Columns {

@@ -42,7 +42,13 @@ func scanValue(dest any, v *vec.Vector, i int) error {
 	}
 	to := p.Elem()
 	if scanner, ok := dest.(sql.Scanner); ok && to.Type() != decimalType {
-		return scanner.Scan(driverValue(v, i))
+		err := scanner.Scan(driverValue(v, i))
+		// A sql.Null cannot itself make an Interval, a slice or a struct of text.
+		if err != nil && isNullable(to.Type()) && scanValue(to.Field(0).Addr().Interface(), v, i) == nil {
+			to.Field(1).SetBool(true)
+			return nil
+		}
+		return err
 	}
 	if v.IsNull(i) {
 		if k := to.Kind(); k != reflect.Pointer && k != reflect.Interface && k != reflect.Slice && k != reflect.Map {

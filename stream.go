@@ -30,25 +30,73 @@ func (s *goStream) Close() {}
 
 func (s *goStream) OnePass() {}
 
+func (s *goStream) FromGo() {}
+
 func (s *goStream) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	if s.used.Swap(true) {
 		return nil, fault.New(fault.Unsupported, "%q is a stream, which has been read already; register it again, or copy it with CREATE TABLE", s.name)
 	}
-	return &pull{goStream: s, env: env, wanted: req.Columns, types: typesOf(s.like.schema, req.Columns), feed: newFeed(s.batches)}, nil
+	return newPull(env, s.like.schema, req.Columns, func(yield func(chunk, error) bool) {
+		c := &streamChunk{types: s.like.types}
+		for batch, err := range s.batches {
+			if err == nil {
+				c.columns, err = s.columnsOf(batch)
+			}
+			if !yield(c, err) {
+				return
+			}
+		}
+	}), nil
+}
+
+func (s *goStream) columnsOf(batch Table) ([]*goColumn, error) {
+	columns, err := goColumns(batch)
+	if err != nil {
+		return nil, err
+	}
+	if len(columns) != len(s.like.schema) {
+		return nil, fault.New(fault.Type, "%q has %d columns, but a batch has %d", s.name, len(s.like.schema), len(columns))
+	}
+	for i, c := range columns {
+		f := s.like.schema[i]
+		if met, ok := meet(c.typ, f.Type); !strings.EqualFold(c.name, f.Name) || !ok || met != f.Type || c.plain() && c.typ != f.Type {
+			return nil, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, s.name, f.Name, f.Type, c.name, c.typ)
+		}
+	}
+	return columns, nil
+}
+
+// A chunk is the rows of one step of an iterator.
+type chunk interface {
+	len() int
+	// load returns n rows of a column, valid until the next call.
+	load(column, row, n int) (*vec.Vector, error)
+}
+
+type streamChunk struct {
+	columns []*goColumn
+	types   []goType
+	loader  loader
+}
+
+func (c *streamChunk) len() int { return c.columns[0].rows }
+
+func (c *streamChunk) load(column, row, n int) (*vec.Vector, error) {
+	return c.loader.load(c.columns[column], c.types[column], row, n)
 }
 
 // A feed runs an iterator one step at a time, on a goroutine of its own. Unlike
 // iter.Pull, it lets any worker ask though the caller is locked to a thread.
 type feed struct {
 	asks    chan struct{}
-	batches chan Table
+	batches chan chunk
 	err     error // set before batches is closed
 	ended   bool
 	stop    func() // waits for the iterator to return
 }
 
-func newFeed(batches iter.Seq2[Table, error]) *feed {
-	f := &feed{asks: make(chan struct{}), batches: make(chan Table)}
+func newFeed(batches iter.Seq2[chunk, error]) *feed {
+	f := &feed{asks: make(chan struct{}), batches: make(chan chunk)}
 	f.stop = sync.OnceFunc(func() {
 		close(f.asks)
 		<-f.batches
@@ -76,7 +124,7 @@ func newFeed(batches iter.Seq2[Table, error]) *feed {
 }
 
 // next returns the next batch, if there is one. The one before is then invalid.
-func (f *feed) next() (batch Table, ok bool, err error) {
+func (f *feed) next() (batch chunk, ok bool, err error) {
 	if !f.ended {
 		f.asks <- struct{}{}
 		if batch, ok = <-f.batches; ok {
@@ -87,21 +135,23 @@ func (f *feed) next() (batch Table, ok bool, err error) {
 	return nil, false, f.err
 }
 
-// A pull is the scan of a goStream. Claiming a morsel copies rows out of the
+// A pull is the scan of an iterator. Claiming a morsel copies rows out of the
 // caller's batches, which other workers then no longer wait for.
 type pull struct {
-	*goStream
 	env    *flow.Env
 	wanted []int
 	types  []types.Type
 
 	mu      sync.Mutex
 	feed    *feed
-	columns []*goColumn // of the current batch
-	at      int         // its next row
+	batch   chunk
+	at      int // its next row
 	morsel  int
 	failure error // ends the morsel after the one with the last good rows
-	loader  loader
+}
+
+func newPull(env *flow.Env, schema []types.Field, wanted []int, batches iter.Seq2[chunk, error]) *pull {
+	return &pull{env: env, wanted: wanted, types: typesOf(schema, wanted), feed: newFeed(batches)}
 }
 
 func (p *pull) Info() flow.Info {
@@ -120,23 +170,9 @@ func (p *pull) Cursor() (flow.Cursor, error) {
 
 // advance moves to the caller's next batch, and reports whether there is one.
 func (p *pull) advance() (ok bool, err error) {
-	var batch Table
-	p.env.Pool.Idle(func() { batch, ok, err = p.feed.next() })
-	if !ok {
+	p.env.Pool.Idle(func() { p.batch, ok, err = p.feed.next() })
+	if p.at = 0; !ok {
 		return false, err
-	}
-	if p.columns, err = goColumns(batch); err != nil {
-		return false, err
-	}
-	p.at = 0
-	if len(p.columns) != len(p.like.schema) {
-		return false, fault.New(fault.Type, "%q has %d columns, but a batch has %d", p.name, len(p.like.schema), len(p.columns))
-	}
-	for i, c := range p.columns {
-		f := p.like.schema[i]
-		if met, ok := meet(c.typ, f.Type); !strings.EqualFold(c.name, f.Name) || !ok || met != f.Type || c.plain() && c.typ != f.Type {
-			return false, fault.New(fault.Type, "column %d of %q is %s %s, but in a batch it is %s %s", i+1, p.name, f.Name, f.Type, c.name, c.typ)
-		}
 	}
 	return true, p.env.Ctx.Err()
 }
@@ -144,15 +180,15 @@ func (p *pull) advance() (ok bool, err error) {
 // take copies the next rows to held, and returns how many.
 func (p *pull) take(held []*vec.Column) (rows int, err error) {
 	for want := min(p.env.Tuning.Morsel(), 4*vec.BatchRows); rows < want; {
-		if p.columns == nil || p.at == p.columns[0].rows {
+		if p.batch == nil || p.at == p.batch.len() {
 			if ok, err := p.advance(); !ok || err != nil {
 				return rows, err
 			}
 			continue
 		}
-		n := min(want-rows, vec.BatchRows, p.columns[0].rows-p.at)
+		n := min(want-rows, vec.BatchRows, p.batch.len()-p.at)
 		for i, column := range p.wanted {
-			v, err := p.loader.load(p.columns[column], p.like.types[column], p.at, n)
+			v, err := p.batch.load(column, p.at, n)
 			if err == nil {
 				err = held[i].Append(v)
 			}

@@ -78,7 +78,7 @@ func scalarValue(x reflect.Value, base types.Type) (vec.Value, error) {
 		}
 		v.Text = string(bytes)
 	case x.Kind() == reflect.Slice:
-		v.Text = string(x.Bytes())
+		v.Text, v.FromGo = string(x.Bytes()), x.Type() == rawJSON
 	default:
 		v.Text = x.String()
 	}
@@ -108,12 +108,17 @@ func setComposite(v *vec.Value, value any) error {
 			return fault.New(fault.Value, "an integer of %d bits does not fit HUGEINT", x.BitLen())
 		}
 	case time.Time:
-		v.Int = wide.From64(x.UnixMicro())
-		if x.Nanosecond()%1000 != 0 && time.Unix(0, x.UnixNano()).Equal(x) {
-			v.Type.Kind, v.Int, v.Cuts = types.TimestampNS, wide.From64(x.UnixNano()), true
-		} else if !time.UnixMicro(x.UnixMicro()).Equal(x.Truncate(time.Microsecond)) {
-			return fault.New(fault.Value, "%v does not fit %s", x, v.Type)
-		}
+		return setTime(v, x)
+	}
+	return nil
+}
+
+func setTime(v *vec.Value, x time.Time) error {
+	v.Int, v.FromGo = wide.From64(x.UnixMicro()), true
+	if x.Nanosecond()%1000 != 0 && time.Unix(0, x.UnixNano()).Equal(x) {
+		v.Type.Kind, v.Int = types.TimestampNS, wide.From64(x.UnixNano())
+	} else if !time.UnixMicro(x.UnixMicro()).Equal(x.Truncate(time.Microsecond)) {
+		return fault.New(fault.Value, "%v does not fit %s", x, v.Type)
 	}
 	return nil
 }

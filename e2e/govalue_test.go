@@ -122,3 +122,63 @@ func TestGoTimesAreCutAndNeverRounded(t *testing.T) {
 	lines(t, t.Context(), db, "INSERT INTO t VALUES ($1); UPDATE t SET ts = $1 WHERE ts = $1", last)
 	wantLines(t, db, "SELECT ts, count(*) FROM t GROUP BY ts", "2025-03-04 23:59:59.999999|2")
 }
+
+func TestGoTimesAreCutByWhateverWayTheyAreStored(t *testing.T) {
+	const cut = "2025-03-04 23:59:59.999999"
+	last := time.Date(2025, 3, 4, 23, 59, 59, 999_999_999, time.UTC)
+	db := open(t)
+	must(t, db.Register("r", []struct{ X time.Time }{{last}}))
+	run(t, db, `CREATE TABLE t (ts TIMESTAMP); INSERT INTO t FROM r; INSERT INTO t FROM (VALUES ($1), ($1)); INSERT INTO t SELECT unnest($2);
+		CREATE TABLE n (l TIMESTAMP[], s STRUCT(x INT, at TIMESTAMP)); INSERT INTO n VALUES ($2, $3)`, last, []time.Time{last}, struct{ At time.Time }{last})
+	wantLines(t, db, "SELECT ts, count(*) FROM t GROUP BY ts", cut+"|4")
+	if got := lines(t, t.Context(), db, "SELECT l[1], s.at, l = $1, l[1] = ANY($1) FROM n", []time.Time{last}); got[0] != cut+"|"+cut+"|true|true" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGoTimeIsAnInstantInAnyZone(t *testing.T) {
+	db := open(t)
+	run(t, db, "SET TimeZone = 'Asia/Tokyo'; CREATE TABLE t (at TIMESTAMPTZ, wall TIMESTAMP, l TIMESTAMPTZ[])")
+	for _, nanos := range []int64{0, 999} {
+		at := time.Unix(1741089600, nanos).In(time.FixedZone("", -3600))
+		got := lines(t, t.Context(), db, `DELETE FROM t; INSERT INTO t VALUES ($1, $1, $2);
+			SELECT epoch(at), epoch(l[1]), wall, at = $1, at = ANY($2), at < $3, at > $3 - INTERVAL 2 SECOND FROM t`, at, []time.Time{at}, at.Add(time.Second))
+		if want := "1741089600|1741089600|2025-03-04 12:00:00|true|true|true|true"; got[0] != want {
+			t.Errorf("got %s, want %s", got[0], want)
+		}
+	}
+}
+
+func TestRawJSONIsStoredAsItIs(t *testing.T) {
+	const text = `{"é": "\n"}`
+	rows := query(t, open(t), "CREATE TABLE t (j JSON, v VARCHAR, b BLOB); INSERT INTO t VALUES ($1, $1, $1) RETURNING *", json.RawMessage(text))
+	var back [3]json.RawMessage
+	rows.Next()
+	must(t, rows.Scan(&back[0], &back[1], &back[2]))
+	for _, got := range back {
+		if string(got) != text {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestASliceIsAListParameter(t *testing.T) {
+	db := open(t)
+	run(t, db, "CREATE TABLE t AS SELECT i AS id, DATE '2020-01-01' + i::INT AS day FROM range(10) r(i)")
+	for _, c := range []struct {
+		cond string
+		list any
+		want string // how many rows make it true, and how many false
+	}{
+		{"id = ANY(?)", []int{1, 3, 30}, "2|8"}, {"id IN ?", [2]int32{1, 2}, "2|8"}, {"id <> ALL(?)", []uint64{1, 1 << 63}, "9|1"},
+		{"id = ANY(?)", []int{}, "0|10"}, {"id = ANY(?)", []int(nil), "0|10"}, {"id = ANY(?)", []any{1, nil}, "1|0"},
+		{"day = ANY(?)", []string{"2020-01-02"}, "1|9"},
+		{"id > ALL(?)", []int{3, 6, 1, 5}, "3|7"}, {"id <= ANY(?)", []float64{3, 6.5, 1, 5}, "7|3"},
+		{"id >= ANY(?)", []any{4, nil, 2, 9, nil}, "8|0"}, {"id < ALL(?)", []any{4, nil, 2, 9}, "0|8"},
+	} {
+		got := lines(t, t.Context(), db, "SELECT count(*) FILTER (c), count(*) FILTER (NOT c) FROM (SELECT "+c.cond+" AS c FROM t)", c.list)
+		if got[0] != c.want {
+			t.Errorf("%s with %v: got %s, want %s", c.cond, c.list, got[0], c.want)
+		}
+	}
+}

@@ -36,6 +36,7 @@ type Func struct {
 	distinct   bool // it sees each value once, with or without DISTINCT
 	bounded    bool // a group's state does not grow with its rows
 	formula    *formula
+	external   *External
 	newState   func(Config) State
 }
 
@@ -55,6 +56,13 @@ func Bind(name string, args []types.Type, params []vec.Value) (*Func, error) {
 // Bind types a call. count(*) is count with no arguments.
 func (d *Definition) Bind(args []types.Type, params []vec.Value) (*Func, error) {
 	name := d.Name()
+	if d.IsExternal() {
+		f := &Func{Name: name, Args: slices.Clone(args)}
+		for _, p := range params { // there are too many, which bind will say
+			f.Args = append(f.Args, p.Type)
+		}
+		return f, d.bind(f)
+	}
 	countsRows := name == "count" && len(args) == 0
 	if len(args) != d.Columns && !countsRows || len(params) > d.Constants {
 		want := []string{1: "one argument", 2: "two arguments"}[d.Columns]
@@ -85,8 +93,8 @@ func (f *Func) IgnoreNulls() *Func {
 	return &g
 }
 
-// Bounded reports whether a group's state stays small however many rows it has.
-func (f *Func) Bounded() bool { return f.bounded || f.formula != nil }
+// Bounded reports whether a group's state encodes to few bytes however many rows it has.
+func (f *Func) Bounded() bool { return f.bounded && f.external == nil || f.formula != nil }
 
 // Equal reports whether f and g give the same result from the same rows.
 func (f *Func) Equal(g *Func) bool {

@@ -207,6 +207,9 @@ func (s *Set) GroupBytes() int {
 		if c.measures == nil {
 			size += perState
 		}
+		if x := c.Func.external; x != nil {
+			size += x.GroupBytes
+		}
 	}
 	return size
 }

@@ -111,6 +111,11 @@ func (k *block) application(e *sql.Expr, inside place) (a application, err error
 	}
 	name = d.Name()
 	columns := min(d.Columns, len(args))
+	if d.IsExternal() {
+		if columns = len(args); order != nil {
+			return a, fault.New(fault.Unsupported, "%s takes no ORDER BY, as an aggregate from Go sees its rows in no order", name).At(e.Offset)
+		}
+	}
 	a = application{distinct: e.Call.Distinct, offset: e.Offset, filter: k.cell}
 	if a.args, err = k.exprs(args[:columns], inside); err != nil {
 		return a, err
@@ -182,13 +187,18 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 	if name == "count" && len(a.args) == 1 && !a.distinct && a.args[0].Op == expr.OpConst && !a.args[0].Value.Null {
 		a.args = nil // count(1) is count(*)
 	}
+	bind := agg.Bind
+	if d := k.functions.Aggregate(name); d != nil && d.IsExternal() {
+		a.args = seq.Map(a.args, expr.Decay)
+		bind = func(_ string, args []types.Type, params []vec.Value) (*agg.Func, error) { return d.Bind(args, params) }
+	}
 	if slices.ContainsFunc(a.args, isEnum) {
 		if name, err = a.overEnums(name, params); err != nil {
 			return err
 		}
 	}
 	typs := seq.Map(a.args, func(e *expr.Expr) types.Type { return e.Type })
-	if a.fn, err = agg.Bind(name, typs, params); err != nil {
+	if a.fn, err = bind(name, typs, params); err != nil {
 		return k.explainText(fault.Locate(err, a.offset), a.args...)
 	}
 	if !a.fn.Ordered {

@@ -44,6 +44,7 @@ type binder struct {
 
 	guesses guesses
 	unknown *unknowns // nil unless the values of the statement's parameters are yet to come
+	goTimes bool      // the statement reads times from Go that have nanoseconds
 
 	depth     int
 	repeating int // how many aliases or reused WITH queries are being expanded

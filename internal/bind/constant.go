@@ -29,7 +29,9 @@ func (k *block) literal(e *sql.Expr) (vec.Value, error) {
 	case sql.Bool:
 		return vec.BoolOf(e.Text == "true"), nil
 	case sql.Param:
-		return k.catalog.Param(e.Number, e.Text)
+		v, err := k.catalog.Param(e.Number, e.Text)
+		k.goTimes = k.goTimes || v.FromGo && v.Type.Holds(hasNanos)
+		return v, err
 	}
 	return vec.NullOf(types.Of(types.Null)), nil
 }

@@ -22,6 +22,10 @@ import (
 // be rounded or respelt on the way in.
 func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int) (*expr.Expr, error) {
 	value = t.unknown.usedAs(value, t.spec.Fields[column].Type)
+	value, err := t.fromGo(value, t.spec.Fields[column].Type, offset)
+	if err != nil {
+		return nil, err
+	}
 	name, from, to := t.spec.Fields[column].Name, value.Type, t.spec.Fields[column].Type
 	_, ofFile := origin.(format.Guesser)
 	switch {
@@ -33,7 +37,7 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 			name, from).At(offset)
 	}
 	e, err := t.castToStored(value, to, offset)
-	if err != nil || !mayRound(from, to) || value.Value.Cuts && to.Kind == types.Timestamp {
+	if err != nil || !mayRound(from, to) {
 		return e, fault.Locate(err, offset)
 	}
 	changed, err := rounded(t.seen(value), t.seen(e), offset)

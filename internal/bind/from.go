@@ -23,6 +23,8 @@ func (b *binder) table(t sql.Table) (relation, error) {
 		return b.tableName(t)
 	case *sql.TableCall:
 		return b.tableCall(t)
+	case *Given:
+		return b.scan(t.Name, t.Source)
 	case *sql.TableQuery:
 		return b.derived(t.Query, t.Alias)
 	case *sql.Sample:
@@ -132,7 +134,9 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 		return relation{}, sql.TooWide(name.Offset)
 	}
 	r := relation{fields: make([]field, len(schema))}
+	_, ofGo := source.(interface{ FromGo() })
 	for i, f := range schema {
+		b.goTimes = b.goTimes || ofGo && f.Type.Holds(hasNanos)
 		r.fields[i] = field{name: f.Name, id: b.Add(logical.Column{Label: logical.Shorten(f.Name), Type: f.Type, Source: source, Index: i})}
 	}
 	r.node = &logical.Scan{Columns: r.ids(), RowID: logical.None, Name: name.Text, Source: source}
@@ -152,6 +156,11 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 		return b.macroTable(t, forms)
 	}
 	name := fold(t.Name.Text)
+	if f, err := b.functions.Table(name); err != nil {
+		return r, fault.Locate(err, t.Name.Offset)
+	} else if f != nil {
+		return b.userTable(f, t)
+	}
 	switch name {
 	case "query_table":
 		return b.namedTable(t)

@@ -19,7 +19,7 @@ func (b *binder) functionList(t *sql.TableCall) (relation, error) {
 	}
 	var rows [][]vec.Value
 	for name, e := range b.functions.All() {
-		kind := [...]string{function.Scalar: "scalar", function.Aggregate: "aggregate", function.Window: "window", function.Planned: "special"}[e.Kind]
+		kind := [...]string{function.Scalar: "scalar", function.Aggregate: "aggregate", function.Window: "window", function.Planned: "special", function.Table: "table"}[e.Kind]
 		params, result := e.Parts()
 		row := seq.Map([]string{name, kind, e.Family, name + "(" + strings.Join(params, ", ") + ")", result, e.Description, e.Names[0]}, vec.TextOf)
 		if name == e.Names[0] {

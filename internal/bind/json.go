@@ -13,10 +13,10 @@ import (
 // its DISTINCT, ORDER BY, FILTER and OVER.
 func (k *block) jsonAggregate(e *sql.Expr, p place) (*expr.Expr, error) {
 	call := func(name string, args ...*sql.Expr) *sql.Expr {
-		return &sql.Expr{Kind: sql.Function, Text: name, Args: args, Call: new(sql.Call), Offset: e.Offset}
+		return &sql.Expr{Kind: sql.Function, Text: standardPrefix + name, Args: args, Call: new(sql.Call), Offset: e.Offset}
 	}
 	list := *e
-	switch list.Text = "list"; {
+	switch list.Text = standardPrefix + "list"; {
 	case e.Text == "json_group_object" && len(e.Args) == 2:
 		list.Args = []*sql.Expr{call("row", e.Args...)}
 		return k.expr(call("json_from_entries", &list), p)

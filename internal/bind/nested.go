@@ -295,6 +295,8 @@ func (k *block) anyElement(e *sql.Expr, p place) (*expr.Expr, error) {
 		return no, nil
 	case list.Op == expr.OpConst && op == "=":
 		return k.call("in", e.Offset, append(args[:1], seq.Map(list.Value.List, expr.Const)...)...)
+	case list.Op == expr.OpConst && strings.ContainsAny(op, "<>") && op != "<>":
+		list = expr.Const(deciding(list.Value))
 	}
 	tests := c.check(k.functions.CallLambda("list_transform", e.Offset, function.Lambda{Params: 1, Bind: func(element []*expr.Expr) (*expr.Expr, error) {
 		return k.functions.Call(op, e.Offset, x, element[0])
@@ -303,6 +305,16 @@ func (k *block) anyElement(e *sql.Expr, p place) (*expr.Expr, error) {
 	unknown := c.call("is not null", c.call("list_position", tests, expr.Const(vec.NullOf(boolean))))
 	result := c.call("case", c.call("list_bool_or", tests), expr.Const(vec.BoolOf(true)), c.call("not", unknown), no)
 	return result, c.err
+}
+
+// deciding returns the few of a constant list's elements that settle whether a comparison by
+// order holds for any: the least, the greatest, and a NULL if there is one.
+func deciding(list vec.Value) vec.Value {
+	nulls, others := seq.Partition(list.List, func(v vec.Value) bool { return v.Null })
+	if t := list.Type.ElemType(); len(others) > 2 && (t.IsNumber() || t.IsTemporal()) {
+		list.List = append(nulls[:min(1, len(nulls))], slices.MinFunc(others, vec.Value.Compare), slices.MaxFunc(others, vec.Value.Compare))
+	}
+	return list
 }
 
 // nestedType resolves a type that has members.

@@ -252,7 +252,15 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	if value, err := k.macroCall(e, p); value != nil || err != nil {
 		return value, err
 	}
-	name, c := e.Text, e.Call
+	name, err := k.functions.Written(e.Text)
+	if err != nil {
+		return nil, fault.Locate(err, e.Offset)
+	}
+	if name = strings.TrimPrefix(name, standardPrefix); name != e.Text {
+		e = new(*e)
+		e.Text = name
+	}
+	c := e.Call
 	switch {
 	case k.isJSONAggregate(name):
 		return k.jsonAggregate(e, p)

@@ -137,6 +137,9 @@ func (k *block) spreadItem(i int) error {
 	if e := it.syntax; e == nil || e.Kind != sql.Function || e.Text != "unnest" || it.column != nil || !reflect.DeepEqual(e.Call, new(sql.Call)) {
 		return nil
 	}
+	if name, _ := k.functions.Written("unnest"); name != "unnest" { // any error comes when the call is bound
+		return nil
+	}
 	value, u, err := k.unnestValue(it.syntax, selectList)
 	if err != nil {
 		return err

@@ -15,6 +15,9 @@ func (b *binder) createView(c *sql.CreateView) (Statement, error) {
 	if err := refuseRepeats(c.Columns); err != nil {
 		return nil, err
 	}
+	if c.Materialized {
+		b.functions = b.functions.Portable("a materialized view")
+	}
 	b.views = append(b.views, fold(c.Name.Text))
 	if _, err := b.derived(c.Query, sql.Alias{Name: c.Name, Columns: c.Columns}); err != nil {
 		return nil, err

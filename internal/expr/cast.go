@@ -20,7 +20,7 @@ func Cast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, 
 func TryCast(e *Expr, t types.Type, offset int) (*Expr, error) { return cast(e, t, true, offset) }
 
 func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
-	switch {
+	switch e = Adopt(e, t); {
 	case e.Type == t:
 		return e, nil
 	case e.Type.Kind == types.Null && (e.fails || e.volatile): // it must still be computed
@@ -33,8 +33,6 @@ func cast(e *Expr, t types.Type, lenient bool, offset int) (*Expr, error) {
 		return apply("cast", offset, t, &Function{Fails: true, Run: WriteJSON}, e)
 	case e.Type.IsJSON() || t.IsJSON():
 		return castJSON(e, t, lenient, offset)
-	case e.Value.Cuts && t.Kind == types.Timestamp:
-		return apply("cast", offset, t, new(FloorMicroseconds()), e)
 	case t.IsNested():
 		return castNested(e, t, lenient, offset)
 	case e.Type.IsZoned() != t.IsZoned() && (hasRules(e.Type) || hasRules(t)) && e.Type.IsTemporal() && t.IsTemporal():

@@ -36,12 +36,9 @@ func bindComparison(s *Site) (*Expr, error) {
 
 // makeComparable gives the arguments one type, without overflow.
 func (s *Site) makeComparable() (err error) {
-	stamps := !comparisons[s.Name].less && slices.ContainsFunc(s.Args, func(a *Expr) bool { return a.Type.Kind == types.Timestamp && a.Op != OpConst })
-	for i := 0; stamps && i < len(s.Args); i++ {
-		if s.Args[i].Value.Cuts {
-			if err := s.Coerce(i, types.Of(types.Timestamp)); err != nil {
-				return err
-			}
+	if at := slices.IndexFunc(s.Args, func(a *Expr) bool { return a.Op != OpConst }); at >= 0 && !comparisons[s.Name].less {
+		for i, a := range s.Args { // so that a time from Go equals what storing it gave
+			s.Args[i] = Adopt(a, s.Args[at].Type)
 		}
 	}
 	args, t, err := meet(s.Args, s.Offset)

@@ -232,20 +232,38 @@ func (c *Invocation) charge(used, capacity int) bool {
 func (c *Invocation) Null(i uint32) { c.nulls = append(c.nulls, i) }
 
 // Fail says why row i has no result.
-func (c *Invocation) Fail(i uint32, reason string) {
+func (c *Invocation) Fail(i uint32, reason string) { c.fail(i, reason, nil) }
+
+// FailWith is Fail for a reason that errors.Is should find.
+func (c *Invocation) FailWith(i uint32, cause error) { c.fail(i, cause.Error(), cause) }
+
+// Catching reports whether the rows after one that fails still need their results.
+func (c *Invocation) Catching() bool { return c.ev.failed != nil }
+
+// Cancelled reports whether the statement is. If so the call has stopped, and must only return a harmless result.
+func (c *Invocation) Cancelled() bool {
+	env := c.ev.prog.env
+	if env == nil || env.Ctx.Err() == nil {
+		return false
+	}
+	c.ev.abort(env.Ctx.Err())
+	return true
+}
+
+func (c *Invocation) fail(i uint32, reason string, cause error) {
 	c.Null(i)
 	switch {
 	case c.e.fn.Lenient:
 	case c.constant:
 		for _, row := range c.Sel.Rows(nil, c.ev.batch.Len) {
-			c.report(int(row), reason)
+			c.report(int(row), reason, cause)
 		}
 	default:
-		c.report(int(i), reason)
+		c.report(int(i), reason, cause)
 	}
 }
 
-func (c *Invocation) report(row int, reason string) {
+func (c *Invocation) report(row int, reason string, cause error) {
 	ev := c.ev
 	if ev.failed != nil {
 		ev.failed.Set(row)
@@ -258,7 +276,7 @@ func (c *Invocation) report(row int, reason string) {
 			if !c.e.fn.Bare {
 				reason = c.e.spell(args) + ": " + reason
 			}
-			ev.err = fault.New(fault.Value, "%s", reason).At(c.e.Offset)
+			ev.err = &fault.Error{Kind: fault.Value, Msg: reason, Offset: c.e.Offset, Err: cause}
 		}
 	}
 }

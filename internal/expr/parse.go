@@ -24,7 +24,7 @@ func fromText(to types.Type) Function {
 	case types.Float, types.Double:
 		return Parser((*Invocation).Floats, reason, func(s string) (float64, bool) { return parseFloat(s, 8*vec.PhysOf(to).Size()) })
 	case types.UUID:
-		return Parser((*Invocation).Wides, reason, parseUUID)
+		return Parser((*Invocation).Wides, reason, ParseUUID)
 	case types.Date:
 		return Parser((*Invocation).Ints, reason, parseDate)
 	case types.Time:
@@ -123,8 +123,8 @@ func parseFloat(s string, bits int) (float64, bool) {
 	return x, true
 }
 
-// parseUUID reads 32 hex digits, with any hyphens and perhaps in braces, as a UUID is stored.
-func parseUUID(s string) (wide.Int128, bool) {
+// ParseUUID reads 32 hex digits, with any hyphens and perhaps in braces, as a UUID is stored.
+func ParseUUID(s string) (wide.Int128, bool) {
 	if len(s) > 2 && s[0] == '{' && s[len(s)-1] == '}' {
 		s = s[1 : len(s)-1]
 	}

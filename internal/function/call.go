@@ -41,11 +41,7 @@ type site struct {
 
 // call applies a built-in function or an operator, in the place of the one being typed.
 func (s *site) call(name string, args ...*expr.Expr) (*expr.Expr, error) {
-	base := s.registry
-	for base.under != nil {
-		base = base.under
-	}
-	return base.In(s.registry.settings).Call(name, s.Offset, args...)
+	return s.registry.Call(name, s.Offset, args...)
 }
 
 // Call applies a scalar function, or an operator as expr.Call spells it.
@@ -66,6 +62,9 @@ func (r *Registry) Call(name string, offset int, args ...*expr.Expr) (*expr.Expr
 
 // resolve offers the call to each binder in turn, and then to the fixed signatures together.
 func (r *Registry) resolve(name string, offset int, args []*expr.Expr) (*expr.Expr, error) {
+	if entry := r.user(name); entry != nil {
+		return entry.bind(&site{expr.Site{Name: name, Offset: offset, Args: args}, r})
+	}
 	var signatures []expr.Signature
 	shown := name
 	for _, entry := range r.lookup(name) {

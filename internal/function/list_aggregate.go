@@ -21,7 +21,7 @@ func (r *Registry) addListAggregates() {
 		"var_samp var_pop stddev_samp stddev_pop sem skewness kurtosis kurtosis_pop entropy histogram approx_count_distinct") {
 		if r.Aggregate(name) != nil {
 			r.bound("list_"+name, "(list T[]) U", name+" of the elements", func(s *site) (*expr.Expr, error) {
-				return s.call("list_aggregate", s.Args[0], expr.Const(vec.TextOf(name)))
+				return s.registry.Standard().Call("list_aggregate", s.Offset, s.Args[0], expr.Const(vec.TextOf(name)))
 			})
 		}
 	}
@@ -41,7 +41,11 @@ func bindListAggregate(s *site) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := s.registry.Aggregate(strings.ToLower(name))
+	written, err := s.registry.Written(strings.ToLower(name))
+	if err != nil {
+		return nil, err
+	}
+	d := s.registry.Aggregate(written)
 	if d == nil {
 		return nil, fault.New(fault.Name, "there is no aggregate %q", name)
 	}

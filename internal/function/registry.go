@@ -12,6 +12,7 @@ package function
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -32,6 +33,7 @@ const (
 	Aggregate
 	Window
 	Planned // the binder carries it out itself, as it does grouping and unnest
+	Table   // only the program's; the binder knows the others
 )
 
 // Entry is one line of the registry: one form of a function.
@@ -48,11 +50,13 @@ type Entry struct {
 	bind binder         // of any other Scalar
 
 	lambda func(*site, Lambda) (*expr.Expr, error) // of a Scalar that takes one
+
+	params []Param // of a function of the program's
+	open   Opener  // of a Table
 }
 
 // Registry finds functions by their lower-case names. It is immutable.
 type Registry struct {
-	under    *Registry // has the names that this one does not
 	entries  []*Entry
 	byName   map[string][]*Entry
 	settings Settings
@@ -107,32 +111,12 @@ func build() *Registry {
 	return r
 }
 
-// With returns r with more functions laid over it. They hide all of r's of the same names.
-func (r *Registry) With(entries ...*Entry) *Registry {
-	over := &Registry{under: r, settings: r.settings, byName: map[string][]*Entry{}}
-	for _, e := range entries {
-		over.insert(e)
-	}
-	return over
-}
-
-// NewScalar returns a user's function, for With. A call is typed by bind, once
-// the signature has allowed its number of arguments.
-func NewScalar(name, signature, description string, bind func(*expr.Site) (*expr.Expr, error)) *Entry {
-	return &Entry{Names: []string{name}, Family: "user", Signature: signature, Description: description,
-		bind: func(s *site) (*expr.Expr, error) { return bind(&s.Site) }}
-}
-
-func (r *Registry) insert(e *Entry) {
+func (r *Registry) add(kind Kind, names, signature, description string) *Entry {
+	e := &Entry{Names: strings.Split(names, ","), Kind: kind, Family: r.family, Signature: signature, Description: description}
 	r.entries = append(r.entries, e)
 	for _, name := range e.Names {
 		r.byName[name] = append(r.byName[name], e)
 	}
-}
-
-func (r *Registry) add(kind Kind, names, signature, description string) *Entry {
-	e := &Entry{Names: strings.Split(names, ","), Kind: kind, Family: r.family, Signature: signature, Description: description}
-	r.insert(e)
 	return e
 }
 
@@ -147,12 +131,10 @@ func (r *Registry) bound(names, signature, description string, bind binder) {
 }
 
 func (r *Registry) lookup(name string) []*Entry {
-	for ; r != nil; r = r.under {
-		if entries := r.byName[name]; entries != nil {
-			return entries
-		}
+	if e := r.user(name); e != nil {
+		return []*Entry{e}
 	}
-	return nil
+	return r.byName[name]
 }
 
 // Find returns the first entry of the given kind for a name, or nil.
@@ -181,15 +163,19 @@ func (r *Registry) Aggregate(name string) *agg.Definition {
 // All yields each name that is not an operator's, with each of its entries, in the order that they were added.
 func (r *Registry) All() iter.Seq2[string, *Entry] {
 	return func(yield func(string, *Entry) bool) {
-		for layer := r; layer != nil; layer = layer.under {
-			for _, e := range layer.entries {
-				for _, name := range e.Names {
-					first, _ := utf8.DecodeRuneInString(name)
-					symbol := unicode.IsSymbol(first) || unicode.IsPunct(first) && first != '_'
-					if !symbol && slices.Contains(r.lookup(name), e) && !yield(name, e) {
-						return
-					}
+		for _, e := range r.entries {
+			for _, name := range e.Names {
+				first, _ := utf8.DecodeRuneInString(name)
+				symbol := unicode.IsSymbol(first) || unicode.IsPunct(first) && first != '_'
+				user := r.settings.User[name]
+				if !symbol && (user == nil || user.Kind == Table) && !yield(name, e) {
+					return
 				}
+			}
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.settings.User)) {
+			if !yield(name, r.settings.User[name]) {
+				return
 			}
 		}
 	}

@@ -5,10 +5,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-
-	"github.com/sumac/sumac/internal/expr"
-	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 var update = flag.Bool("update", false, "rewrite the reference page")
@@ -50,30 +46,6 @@ func TestReferencePageIsCurrent(t *testing.T) {
 	}
 	if have, err := os.ReadFile(path); err != nil || string(have) != page {
 		t.Errorf("docs/reference.md is out of date (%v): run go test ./internal/function -update", err)
-	}
-}
-
-func TestUserFunctionsHideBuiltins(t *testing.T) {
-	seven := func(*expr.Site) (*expr.Expr, error) { return expr.Const(vec.IntOf(bigint, 7)), nil }
-	mine := Builtins().With(NewScalar("year", "(x ANY) BIGINT", "seven", seven), NewScalar("sum", "(x ANY) BIGINT", "seven", seven))
-	day := expr.Const(vec.IntOf(types.Of(types.Date), 0))
-	for _, c := range []struct {
-		r    *Registry
-		name string
-		args []*expr.Expr
-		want string
-	}{
-		{mine, "year", []*expr.Expr{day}, "7"},
-		{mine, "month", []*expr.Expr{day}, "1"},
-		{mine, "date_part", []*expr.Expr{expr.Const(vec.TextOf("year")), day}, "1970"},
-		{Builtins(), "year", []*expr.Expr{day}, "1970"},
-	} {
-		if e, err := c.r.Call(c.name, 0, c.args...); err != nil || e.String() != c.want {
-			t.Errorf("%s gives %v and error %v, want %s", c.name, e, err, c.want)
-		}
-	}
-	if mine.Aggregate("sum") != nil || mine.Aggregate("fsum") == nil {
-		t.Error("only the name sum should be hidden")
 	}
 }
 

@@ -15,8 +15,10 @@ type Settings struct {
 	Zone   types.Zone // that instants are seen from
 	Random *Random    // of the session
 	Notice func(message string)
+	User   User
 
-	draws *draws
+	portable string // see Portable
+	draws    *draws
 }
 
 // In returns r for one statement.

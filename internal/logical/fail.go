@@ -87,7 +87,7 @@ var infallible = []string{
 // CallCanFail reports whether some input could make an aggregate raise an error.
 func (c *Context) CallCanFail(call Call) bool {
 	f := call.Func
-	return !f.Type.IsFloat() && !slices.Contains(infallible, f.Name) && c.CallBound(call) == 0
+	return f.IsExternal() || !f.Type.IsFloat() && !slices.Contains(infallible, f.Name) && c.CallBound(call) == 0
 }
 
 // CallBound is what Column.Most may be for the result of an aggregate.

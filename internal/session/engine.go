@@ -17,6 +17,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/sumac/sumac/internal/catalog"
@@ -57,6 +58,7 @@ type Engine struct {
 	crew    *pool.Crew
 	catalog *catalog.Catalog
 	root    *Session // the database's own
+	user    atomic.Pointer[function.User]
 
 	closing      sync.Once
 	transactions sync.Map // has each *Conn with an open one as a key

@@ -142,6 +142,9 @@ func (s *Session) Run(ctx context.Context, statement sql.Statement, params Param
 	return s.Conn().Run(ctx, statement, params)
 }
 
+// Account returns one for memory that the session holds between statements. The caller closes it.
+func (s *Session) Account() *mem.Account { return s.budget.Open() }
+
 // task runs fn as a statement.
 func (s *Session) task(ctx context.Context, fn func(*statement) error) error {
 	r, err := s.begin(ctx, "")
@@ -190,7 +193,7 @@ func (s *Session) Names() (tables, columns, functions []string) {
 		return nil
 	})
 	slices.Sort(columns)
-	return tables, slices.Compact(columns), s.names.Functions.Names()
+	return tables, slices.Compact(columns), s.names.Functions.In(function.Settings{User: s.engine.userFunctions()}).Names()
 }
 
 // Register gives a name to a source, in place of any registered before. A nil source removes the name.

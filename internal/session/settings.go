@@ -120,7 +120,7 @@ func (tablesOnly) Setting(string) (vec.Value, error) {
 
 // functionsAt returns the functions of an attempt at a statement that began at now.
 func (s *statement) functionsAt(now time.Time) *function.Registry {
-	return s.engine.catalog.Functions.In(function.Settings{Now: now, Zone: s.session.settings.Load().zone, Random: &s.session.random, Notice: s.env.Notice})
+	return s.engine.catalog.Functions.In(function.Settings{Now: now, Zone: s.session.settings.Load().zone, Random: &s.session.random, Notice: s.env.Notice, User: s.engine.userFunctions()})
 }
 
 // set carries out SET and RESET. A value past the session's limit gives that limit.

@@ -116,7 +116,10 @@ func (c splitCatalog) Run(*logical.Plan) ([][]vec.Value, error) {
 // split plans q, over standIn unless that is nil.
 func (s *statement) split(q *sql.Query, standIn format.Source, now time.Time) (*split, error) {
 	sp := &split{used: map[int]bool{}}
-	functions := s.functionsAt(now)
+	functions := s.functionsAt(now).Portable("a query for partial states")
+	if standIn != nil {
+		functions = functions.Standard() // as where the states were made
+	}
 	if functions.Zone() != types.UnsetZone {
 		return nil, fault.New(fault.Unsupported, "partial states do not record a session's zone; RESET TimeZone, and write AT TIME ZONE in the query")
 	}
