@@ -6,6 +6,8 @@
 package arrowio
 
 import (
+	"context"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/apache/arrow-go/v18/arrow"
@@ -37,6 +39,31 @@ func WithArrow() sumac.Option {
 // is unregistered and the statements that read it are closed.
 func Register(db *sumac.DB, name string, schema *arrow.Schema, batches ...arrow.RecordBatch) error {
 	return db.Register(name, func() (format.Source, error) { return arrowipc.FromBatches(name, schema, batches) })
+}
+
+// Lazy returns data to register: a table of the given schema and number of rows, of
+// which nothing is fetched until a statement scans it. Errors call it name. Unlike in
+// [Register], a struct is one column.
+//
+// Each scan calls open, perhaps concurrently, with the indexes of the fields that it needs,
+// and releases the reader that it gets. That must give those columns in that order, and
+// heed ctx if it can block. Its batches are read in place, and retained meanwhile.
+func Lazy(name string, schema *arrow.Schema, rows int64, open func(ctx context.Context, columns []int) (array.RecordReader, error)) any {
+	return func() (format.Source, error) { return arrowipc.Lazy(name, schema, rows, open) }
+}
+
+// Arguments returns one row of a batch as the arguments of a query, a column each. They
+// keep their types, such as DATE and UUID, which no Go value has.
+func Arguments(batch arrow.RecordBatch, row int) ([]any, error) {
+	if row < 0 || int64(row) >= batch.NumRows() {
+		return nil, fmt.Errorf("a batch of %d rows has no row %d", batch.NumRows(), row)
+	}
+	values, err := arrowipc.Row(batch, row)
+	args := make([]any, len(values))
+	for i, v := range values {
+		args[i] = v
+	}
+	return args, err
 }
 
 // NewReader returns rows, none of which has been read, as record batches. A batch

@@ -163,6 +163,10 @@ func byOffsets[T int32 | int64](v *vec.Vector, offsets []T, heap []byte) (*vec.V
 func (c *converter) views(data arrow.ArrayData, lo int) (*vec.Vector, error) {
 	v := c.fresh()
 	views := slots[arrow.ViewHeader](data, lo, v.Len)
+	if inPlace(v, views) {
+		return v, nil
+	}
+	v = c.fresh()
 	for i := range views {
 		var b []byte
 		switch view := &views[i]; {
@@ -178,6 +182,24 @@ func (c *converter) views(data arrow.ArrayData, lo int) (*vec.Vector, error) {
 		c.buf.SetBytes(i, b)
 	}
 	return v, nil
+}
+
+// inPlace makes the views themselves the heap of v, and reports whether all their text is in them.
+func inPlace(v *vec.Vector, views []arrow.ViewHeader) bool {
+	const size, lengthSize = 16, 4
+	spans := vec.Data[vec.Span](v)
+	if len(views) > math.MaxUint32/size {
+		return false
+	}
+	for i := range views {
+		n := uint32(views[i].Len())
+		if n > size-lengthSize {
+			return false
+		}
+		spans[i] = vec.Span{Off: uint32(i*size + lengthSize), Len: n}
+	}
+	v.Heap = vec.Cast[byte](views)
+	return true
 }
 
 func (c *converter) fixed(width int) (*vec.Vector, error) {

@@ -164,13 +164,15 @@ func (c *cursor) Claim() (number int, err error) {
 	return number, err
 }
 
+const shortArray = "an array has fewer bytes than its length or its offsets say"
+
 func (c *cursor) Next() (*vec.Batch, error) {
 	n := min(c.hi-c.lo, c.s.size.Batch)
 	if n == 0 {
 		return nil, nil
 	}
 	for i, column := range c.s.columns {
-		if err := guard("an array has fewer bytes than its length or its offsets say", func() (err error) { c.out.Cols[i], err = c.read(i, n); return err }); err != nil {
+		if err := guard(shortArray, func() (err error) { c.out.Cols[i], err = c.read(i, n); return err }); err != nil {
 			return nil, typed.Place(err, title, c.s.parts[c.part].name, c.s.Schema()[column].Name)
 		}
 	}
