@@ -34,7 +34,8 @@ func TestREADME(t *testing.T) {
 		}
 	}
 	commands, programs := readmeCommand.FindAllStringSubmatch(page, -1), readmeProgram.FindAllStringSubmatch(page, -1)
-	if blocks := strings.Count(page, "```") / 2; blocks == 0 || blocks != len(commands)+len(programs) {
+	// The Python is run from a wheel, by .ci/run.
+	if blocks := strings.Count(page, "```")/2 - strings.Count(page, "```python"); blocks == 0 || blocks != len(commands)+len(programs) {
 		t.Fatalf("found %d commands and %d programs in %d blocks", len(commands), len(programs), blocks)
 	}
 	for _, c := range commands {

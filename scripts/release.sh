@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
-# Builds static archives of the command, and their checksums, in dist/.
+# Builds static archives of the command, wheels of the Python package that carry
+# the same programs, and their checksums, in dist/.
 #
 #   scripts/release.sh [VERSION [OS/ARCH ...]]
 #
 # VERSION defaults to what git describes, and the targets to Linux, macOS and
-# Windows on amd64 and arm64. DIST names another folder. Needs go, tar and zip.
+# Windows on amd64 and arm64. DIST names another folder. Needs go, tar and zip,
+# and a python3 with pip and setuptools 77 or later.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -59,6 +61,15 @@ for target in "${targets[@]}"; do
 	fi
 	archives+=("$archive")
 	echo "$archive: the program is $bytes bytes"
+
+	package=$stage/$name-python
+	mkdir -p "$package/src/sumac/bin"
+	cp python/{pyproject.toml,setup.py} "$stage/$name"/{LICENSE,NOTICES} "$package"
+	cp python/src/sumac/{*.py,py.typed} "$package/src/sumac"
+	cp "$program" "$package/src/sumac/bin"
+	SUMAC_VERSION=$version python3 -m pip wheel -q --no-index --no-deps --no-build-isolation -w "$package/wheel" "$package"
+	archives+=("$(basename "$package"/wheel/*.whl)")
+	mv "$package"/wheel/*.whl "$dist"
 done
 
 cd "$dist"

@@ -4,6 +4,7 @@ import ast
 import importlib
 import math
 import os
+import shutil
 import struct
 import subprocess
 from pathlib import Path
@@ -132,6 +133,14 @@ def test_the_engines_error_reaches_spark(spark):
 def test_missing_binary(spark):
     with pytest.raises(SumacError, match="cannot find"):
         aggregate(table(spark, 1), QUERY, binary=os.devnull)
+
+
+def test_binary_of_the_package(spark, monkeypatch):
+    want = aggregate(table(spark, 1), QUERY).schema
+    monkeypatch.syspath_prepend(os.path.join(os.path.dirname(__file__), "../../python/src"))
+    monkeypatch.setenv("SUMAC_BINARY", shutil.which("sumac"))
+    monkeypatch.setenv("PATH", "")
+    assert aggregate(table(spark, 1), QUERY).schema == want
 
 
 def test_types_are_those_that_spark_sends(spark):

@@ -20,7 +20,7 @@ from pyspark import SparkFiles, TaskContext
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from ._engine import Engine, SumacError, used_columns
+from ._engine import Engine, SumacError, packaged_binary, used_columns
 from ._types import arrow_schema, spark_schema
 
 __all__ = ["SumacError", "aggregate"]
@@ -37,16 +37,19 @@ def aggregate(
 ) -> DataFrame:
     """Returns the answer to a Sumac query that reads df as the table t.
 
-    binary is the path of a sumac that runs on the driver and on the executors; by default it is the one on PATH.
+    binary is the path of a sumac that runs on the driver and on the executors; by default it is the one in the
+    package sumac if that is installed, and otherwise the one on PATH.
     shards is the number of merging tasks; by default, Spark's default parallelism.
     memory is the limit of each task's sumac process, which lives outside the JVM's heap.
 
     Raises SumacError, before any job starts, if the query is wrong or cannot be split.
     """
     spark = df.sparkSession
-    path = shutil.which(binary or "sumac")
+    path = shutil.which(binary or packaged_binary() or "sumac")
     if path is None:
-        raise SumacError(f"cannot find the program {binary or 'sumac'!r}; put it on PATH or pass binary=")
+        raise SumacError(
+            f"cannot find the program {binary or 'sumac'!r}; pip install it, put it on PATH or pass binary="
+        )
     threads = spark.conf.get("spark.task.cpus", None) or "1"
     engine = Engine(os.path.abspath(path), ["--threads", threads, "--memory", memory])
     # The query keeps lines of its own, so that a comment ends and an error's place is easy to find.

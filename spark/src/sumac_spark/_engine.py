@@ -16,6 +16,18 @@ class SumacError(Exception):
     """The engine refused a query or failed. The text is the engine's own."""
 
 
+def packaged_binary() -> str | None:
+    """Returns the binary that the package sumac carries, if that is installed."""
+    try:
+        from sumac import InterfaceError, binary
+    except ImportError:
+        return None
+    try:
+        return binary()
+    except InterfaceError:  # it is a checkout, which has not been built
+        return None
+
+
 @dataclass(frozen=True)
 class Engine:
     """The binary, and the flags that every run of it gets."""

@@ -1,0 +1,12 @@
+"""The tests run on the installed package, or from the checkout as docs/python.md says."""
+
+import pytest
+
+import sumac
+
+
+@pytest.fixture
+def con():
+    connection = sumac.connect()
+    yield connection
+    connection.close()
