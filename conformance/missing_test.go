@@ -21,10 +21,10 @@ var lacking = map[string]string{
 	"there are no TIMETZ, UNION, VARIANT, GEOMETRY or fixed-size ARRAY types":     `timetz_\w+ union_\w+ variant_\w+ st_\w+ vertex_extract array_cross_product`,
 	"the only collations are NOCASE and NOACCENT":                                 `(icu_)?collate_\w+ icu_sort_key`,
 	"round(a / b, n) and round(avg(x), n) are exact":                              `decimal_division decimal_average`,
-	"CASE says the same":                             `switch`,
-	"not built: interpolating and thinning a series": `fill lttb`,
-	"not built: these of sequences and of ENUM":      `currval setval enum_range_boundary`,
-	"not built: others":                              `generate_subscripts`,
+	"CASE says the same": `switch`,
+	"it thins a series for a chart, which is the chart's job": `lttb`,
+	"not built: these of sequences":                           `currval setval`,
+	"not built: others":                                       `generate_subscripts`,
 }
 
 func TestEveryFunctionOfDuckDBIsBuiltOrListed(t *testing.T) {

@@ -1,6 +1,11 @@
 package agg
 
-import "strings"
+import (
+	"slices"
+	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
+)
 
 // Definition is an aggregate function whose types are still open.
 type Definition struct {
@@ -79,4 +84,13 @@ func Builtins() []*Definition {
 		{"bit_or", "(x INTEGER) INTEGER", "the bits that are set in any", 1, 0, bindBitwise},
 		{"bit_xor", "(x INTEGER) INTEGER", "the bits that are set in an odd number", 1, 0, bindBitwise},
 	}
+}
+
+// KeepsEnums reports whether an aggregate can take an ENUM as it is, rather than as text. States
+// know nothing of its order, so one that needs that is refused, unless its caller has restated it.
+func KeepsEnums(name string) (bool, error) {
+	if name == "min" || name == "max" || name == "median" || strings.Contains(name, "quantile") {
+		return false, fault.New(fault.Unsupported, "%s of an ENUM is not supported; take that of its enum_code", name)
+	}
+	return strings.HasPrefix(name, "arg_") || slices.Contains([]string{"first", "last", "any_value", "mode", "count", "list"}, name), nil
 }

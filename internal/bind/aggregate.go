@@ -192,7 +192,7 @@ func (k *block) resolve(a *application, name string, params []vec.Value) (err er
 		a.args = seq.Map(a.args, expr.Decay)
 		bind = func(_ string, args []types.Type, params []vec.Value) (*agg.Func, error) { return d.Bind(args, params) }
 	}
-	if slices.ContainsFunc(a.args, isEnum) {
+	if slices.ContainsFunc(a.args, holdsEnum) {
 		if name, err = a.overEnums(name, params); err != nil {
 			return err
 		}

@@ -137,8 +137,12 @@ func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, 
 }
 
 func (b *binder) callKnown(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
-	if slices.ContainsFunc(args, isEnum) && !slices.Contains(keepsEnums, name) {
-		return b.callOfEnums(name, offset, args)
+	if slices.ContainsFunc(args, holdsEnum) {
+		if slices.Contains(ordersValues, name) {
+			return b.orderEnums(name, offset, args)
+		} else if !b.keepsEnums(name, args) {
+			args = seq.Map(args, expr.Decay)
+		}
 	}
 	e, err := b.withSpelling(args, func(args ...*expr.Expr) (*expr.Expr, error) { return b.functions.Call(name, offset, args...) })
 	if err != nil && slices.ContainsFunc(args, b.awaitsSubquery) {

@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -16,51 +18,65 @@ import (
 // An ENUM is held as its text. This file gives it the order of its labels, and makes it
 // VARCHAR for everything that could not keep to them.
 
-func isEnum(e *expr.Expr) bool { return e != nil && e.Type.IsEnum() }
+func holdsEnum(e *expr.Expr) bool { return e != nil && e.Type.HoldsEnum() }
 
-// keepsEnums has the functions that take an ENUM as it is.
-var keepsEnums = []string{
-	"case", "coalesce", "nullif", "if", "ifnull", "try", "typeof", "pg_typeof", "cast_to_type", "enum_code", "enum_first", "enum_last", "enum_range",
-	"=", "<>", "in", "is null", "is not null", "is distinct from", "is not distinct from",
+var (
+	ordersValues = []string{"<", "<=", ">", ">=", "least", "greatest"}
+	passesEnums  = []string{
+		"case", "coalesce", "nullif", "if", "ifnull", "try", "typeof", "pg_typeof", "cast_to_type", "list_value", "row",
+		"enum_code", "enum_first", "enum_last", "enum_range", "enum_range_boundary",
+		"=", "<>", "in", "is null", "is not null", "is distinct from", "is not distinct from",
+	}
+)
+
+// keepsEnums reports whether a function takes ENUMs as they are. One of nested values moves them about whole.
+func (b *binder) keepsEnums(name string, args []*expr.Expr) bool {
+	if e := b.functions.Find(function.Scalar, name); e != nil && slices.Contains(passesEnums, e.Names[0]) {
+		return true
+	}
+	return slices.Contains(passesEnums, name) || slices.ContainsFunc(args, func(e *expr.Expr) bool { return e.Type.IsNested() && e.Type.HoldsEnum() })
 }
 
-// callOfEnums is call with an ENUM among the arguments.
-func (b *binder) callOfEnums(name string, offset int, args []*expr.Expr) (*expr.Expr, error) {
-	t := args[slices.IndexFunc(args, isEnum)].Type
-	picks := name == "least" || name == "greatest"
-	foreign := func(e *expr.Expr) bool { return e.Type != t && e.Type.Kind != types.Null && !e.IsText() }
-	if !picks && !slices.Contains([]string{"<", "<=", ">", ">="}, name) || slices.ContainsFunc(args, foreign) {
-		return b.call(name, offset, seq.Map(args, expr.Decay)...)
+// orderEnums is a call that orders its arguments, of which one holds an ENUM.
+func (b *binder) orderEnums(name string, offset int, args []*expr.Expr) (_ *expr.Expr, err error) {
+	t := args[slices.IndexFunc(args, holdsEnum)].Type
+	switch foreign := func(e *expr.Expr) bool { return e.Type != t && e.Type.Kind != types.Null && !e.IsText() }; {
+	case t.IsNested():
+		args, err = expr.Unify(offset, args...)
+	case slices.ContainsFunc(args, foreign):
+		args = seq.Map(args, expr.Decay)
+	default:
+		args, err = seq.MapErr(args, func(e *expr.Expr) (*expr.Expr, error) { return expr.Cast(e, t, offset) })
 	}
-	labels, err := seq.MapErr(args, func(e *expr.Expr) (*expr.Expr, error) { return expr.Cast(e, t, offset) })
 	if err != nil {
-		return nil, err
+		return nil, fault.Locate(err, offset)
 	}
-	result, err := b.call(name, offset, seq.Map(labels, expr.Ordinal)...)
-	if err != nil || !picks {
-		return result, err
+	c := checker{binder: b, offset: offset}
+	if at := slices.Index([]string{"least", "greatest"}, name); at >= 0 && args[0].Type.IsEnum() {
+		label := c.check(expr.Label(c.call(name, seq.Map(args, expr.Ordinal)...), t))
+		return label, c.err
+	} else if at >= 0 && holdsEnum(args[0]) {
+		best := c.call([]string{"list_min", "list_max"}[at], c.call("list_value", args...))
+		return best, c.err
 	}
-	return expr.Label(result, t)
+	result, err := b.functions.Call(name, offset, seq.Map(args, expr.Ordinal)...)
+	return result, fault.Locate(err, offset)
 }
 
-// overEnums restates an aggregate that has an ENUM among its arguments, and returns its name.
+// overEnums restates an aggregate that has an ENUM in its arguments, and returns its name.
 func (a *application) overEnums(name string, params []vec.Value) (string, error) {
 	if name == "min" || name == "max" {
 		name, a.args, a.distinct = "arg_"+name, []*expr.Expr{a.args[0], a.args[0]}, a.distinct && len(params) > 0
 	}
-	ranks := strings.HasPrefix(name, "arg_")
-	if name == "median" || strings.Contains(name, "quantile") {
-		return "", fault.New(fault.Unsupported, "%s of an ENUM is not supported; take that of its enum_code", name).At(a.offset)
-	}
-	keeps := len(params) == 0 && (ranks || slices.Contains([]string{"first", "last", "any_value", "mode", "count"}, name))
+	keeps, err := agg.KeepsEnums(name)
 	for i, arg := range a.args {
-		if ranks && i == 1 {
+		if strings.HasPrefix(name, "arg_") && i == 1 {
 			a.args[i] = expr.Ordinal(arg)
 		} else if !keeps {
 			a.args[i] = expr.Decay(arg)
 		}
 	}
-	return name, nil
+	return name, fault.Locate(err, a.offset)
 }
 
 func enumType(labels []string, offset int) (types.Type, error) {

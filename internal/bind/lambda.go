@@ -96,7 +96,7 @@ func (k *block) lambda(e *sql.Expr, values []*expr.Expr, p place) (*expr.Expr, e
 	}) {
 		return nil, fault.New(fault.Unsupported, "a lambda's parameter cannot be compared with a subquery").At(e.Offset)
 	}
-	return logical.Substitute(expr.Decay(body), func(id int) *expr.Expr {
+	return logical.Substitute(body, func(id int) *expr.Expr {
 		if isParam(id) {
 			return values[id-first]
 		}

@@ -321,9 +321,6 @@ func deciding(list vec.Value) vec.Value {
 func nestedType(written *sql.TypeName, resolve func(*sql.TypeName) (types.Type, error)) (t types.Type, err error) {
 	fields, err := seq.MapErr(written.Members, func(m sql.ColumnDef) (types.Field, error) {
 		t, err := resolve(m.Type)
-		if t.IsEnum() {
-			err = fault.New(fault.Unsupported, "a list, struct or map cannot hold an ENUM; use VARCHAR").At(m.Type.Offset)
-		}
 		return types.Field{Name: m.Name.Text, Type: t}, err
 	})
 	switch {

@@ -25,6 +25,9 @@ func (b *binder) query(q *sql.Query) (relation, error) {
 	if err != nil || q.Limit == nil && q.Skip == nil {
 		return r, err
 	}
+	if q.Percent {
+		return b.percentOf(r, q)
+	}
 	limit := &logical.Limit{Input: r.node}
 	if limit.Count, err = b.rowCount(q.Limit, "LIMIT"); err != nil {
 		return r, err
@@ -32,6 +35,27 @@ func (b *binder) query(q *sql.Query) (relation, error) {
 	limit.Offset, err = b.rowCount(q.Skip, "OFFSET")
 	limit.Offset = max(limit.Offset, 0)
 	return relation{limit, r.fields}, err
+}
+
+// percentOf keeps, after the OFFSET, the whole number of rows that is at most a share of them all.
+func (b *binder) percentOf(r relation, q *sql.Query) (relation, error) {
+	percent, err := b.constantAs(q.Limit, types.DecimalOf(18, 12), "LIMIT")
+	if err != nil {
+		return r, err
+	} else if percent.Null || percent.Int.Sign() < 0 || percent.Int.Int64() > 100e12 {
+		return r, fault.New(fault.Value, "a LIMIT by percentage must be from 0 to 100").At(q.Limit.Offset)
+	}
+	skip, err := b.rowCount(q.Skip, "OFFSET")
+	if err != nil {
+		return r, err
+	}
+	k, c := b.newBlock(r.fields), checker{binder: b, offset: q.Limit.Offset}
+	over := func(name string) *expr.Expr {
+		return c.check(k.window(&sql.Expr{Kind: sql.Function, Text: name, Offset: c.offset, Call: &sql.Call{Over: new(sql.Window)}}, selectList))
+	}
+	place := c.call("-", over("row_number"), expr.Const(vec.IntOf(bigint, max(skip, 0))))
+	within := c.call("<=", c.call("*", place, logical.Integer(100)), c.call("*", over("count_star"), expr.Const(percent)))
+	return relation{logical.NewFilter(k.buildWindows(r.node), c.call(">", place, logical.Integer(0)), within), r.fields}, c.err
 }
 
 // ordered binds a body and its ORDER BY, which only in a SELECT can see more

@@ -148,6 +148,11 @@ var operatorNames = map[string]string{
 	"!~": "!regexp_matches", "~*": "regexp_matches", "!~*": "!regexp_matches",
 }
 
+// onlyOfLists has what MySQL means by these operators.
+var onlyOfLists = map[string]string{"<=>": "IS NOT DISTINCT FROM", "&&": "AND"}
+
+func mayBeList(e *expr.Expr) bool { return e.Type.Kind == types.List || e.Type.IsJSON() }
+
 func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
 	name, ok := operatorNames[e.Text]
 	if !ok {
@@ -158,6 +163,9 @@ func (k *block) operator(e *sql.Expr, args []*expr.Expr) (*expr.Expr, error) {
 	}
 	if e.Text == "~*" || e.Text == "!~*" {
 		args = append(args, expr.Const(vec.TextOf("i")))
+	}
+	if meant := onlyOfLists[name]; meant != "" && !slices.ContainsFunc(args, mayBeList) {
+		return nil, fault.New(fault.Unsupported, "the operator %s is for lists; for other values write %s", name, meant).At(e.Offset)
 	}
 	name, negate := strings.CutPrefix(name, "!")
 	if !k.functions.IsScalar(name) {
@@ -268,7 +276,7 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.window(e, p)
 	case k.isAggregate(e):
 		return k.aggregate(e, p)
-	case logical.WindowNamed(name) != logical.WindowAggregate:
+	case logical.WindowNamed(name) != logical.WindowAggregate, name == "fill" && !k.functions.IsScalar(name):
 		return nil, fault.New(fault.Syntax, "%s is a window function and needs OVER", name).At(e.Offset)
 	case strings.HasPrefix(name, "percentile_"):
 		return nil, fault.New(fault.Syntax, "%s needs WITHIN GROUP (ORDER BY ...)", name).At(e.Offset)

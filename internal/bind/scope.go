@@ -142,7 +142,9 @@ func (s *scope) unknown(path []string, offset int, others ...string) error {
 		}
 	}
 	hint := fault.Suggest(name, candidates)
-	if hint == "" && len(s.fields) > 0 {
+	if hint == "" && fold(path[len(path)-1]) == "rowid" {
+		hint = "; a table has no rowid: number its rows by row_number() OVER (), and drop repeats by SELECT DISTINCT ON"
+	} else if hint == "" && len(s.fields) > 0 {
 		const shown = 8
 		some := s.fields[:min(shown, len(s.fields))]
 		hint = "; the columns are " + seq.Join(some, func(f field) string { return strconv.Quote(logical.Shorten(f.name)) }) +

@@ -124,6 +124,9 @@ func (k *block) window(e *sql.Expr, p place) (*expr.Expr, error) {
 		return nil, notHere("a window function", p, e.Offset)
 	}
 	inside := place{name: "another window function", aggregates: p.aggregates}
+	if e.Text == "fill" && !k.isAggregate(e) {
+		return k.fill(e, inside)
+	}
 	w := &windowCall{kind: logical.WindowNamed(e.Text), frame: logical.DefaultFrame}
 	var t types.Type
 	var err error

@@ -1,6 +1,9 @@
 package expr
 
-import "github.com/sumac/sumac/internal/types"
+import (
+	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/types"
+)
 
 func positions(t types.Type) map[string]int64 {
 	labels := t.Labels()
@@ -34,23 +37,46 @@ func castEnum(e *Expr, t types.Type, lenient bool, offset int) (_ *Expr, err err
 	}}, e)
 }
 
-// Decay returns an ENUM as VARCHAR, and anything else as it is.
+// Decay returns e with each ENUM in it as VARCHAR.
 func Decay(e *Expr) *Expr {
-	if e == nil || !e.Type.IsEnum() {
-		return e
-	}
-	text, _ := apply("cast", e.Offset, varchar, &Function{Cheap: true, Run: (*Invocation).Pass}, e)
-	return text
+	return eachEnum(e, "cast", func(e *Expr) (*Expr, error) {
+		return apply("cast", e.Offset, varchar, &Function{Cheap: true, Run: (*Invocation).Pass}, e)
+	})
 }
 
-// Ordinal returns an ENUM's position among its labels, from 0, and anything else as it is.
+// Ordinal returns e with each ENUM in it as its position among its labels, from 0.
 func Ordinal(e *Expr) *Expr {
-	if !e.Type.IsEnum() {
+	return eachEnum(e, "enum_code", func(e *Expr) (*Expr, error) {
+		index := positions(e.Type)
+		return apply("enum_code", e.Offset, bigint, new(Measures((*Invocation).Ints, func(a *Row) int64 { return index[a.S[0]] })), e)
+	})
+}
+
+// eachEnum replaces the ENUMs in e, which may be nil.
+func eachEnum(e *Expr, name string, f func(*Expr) (*Expr, error)) *Expr {
+	if e == nil || !e.Type.HoldsEnum() {
 		return e
 	}
-	index := positions(e.Type)
-	code, _ := apply("enum_code", e.Offset, bigint, new(Measures((*Invocation).Ints, func(a *Row) int64 { return index[a.S[0]] })), e)
-	return code
+	var result *Expr
+	var err error
+	switch {
+	case e.Type.IsEnum():
+		result, err = f(e)
+	case e.Type.Kind == types.Struct:
+		var fields []*Expr
+		if fields, err = Fields(e, e.Offset); err == nil {
+			fields = seq.Map(fields, func(field *Expr) *Expr { return eachEnum(field, name, f) })
+			result, err = Repack(e, e.Type.WithChildren(func(k int, _ types.Type) types.Type { return fields[k].Type }), e.Offset, fields...)
+		}
+	default:
+		x := Parameter(e.Type.ElemType())
+		body := eachEnum(x, name, f)
+		result, err = (&Site{name, e.Offset, []*Expr{e}}).Transform(e.Type.WithChildren(func(int, types.Type) types.Type { return body.Type }), body, x)
+	}
+	if err != nil {
+		return e // it is at the limit of an expression's size
+	}
+	return result
 }
 
 // Label is the inverse of Ordinal.

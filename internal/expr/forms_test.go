@@ -47,6 +47,8 @@ func samples() []*vec.Vector {
 		nested("TUPLE(VARCHAR, BIGINT)[]", "[(a, 1), (b, NULL)]", "[(a, 1), (a, 2)]", "[NULL]"),
 		nested("TUPLE(BIGINT, INTEGER)", "(7, 0)", "(NULL, 7)"),
 		nested("STRUCT(a VARCHAR, b BIGINT[])", "{a: 12, b: [1]}", "{a: x}", "{b: []}"),
+		nested("ENUM('b', 'a', '12')", "a", "b", "12"),
+		nested("ENUM('b', 'a', '12')[]", "[a, NULL, b]", "[12]", "[]"),
 		nested("STRUCT(c DATE)", "{c: 2024-02-29}", "{}"),
 		nested("MAP(VARCHAR, BIGINT)", "{a=7, 12=NULL}", "{}", "{1=0, 01=1}"),
 	}

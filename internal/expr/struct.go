@@ -2,14 +2,13 @@ package expr
 
 import (
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // Pack returns a struct of the given fields. With no names it is a tuple.
 func Pack(names []string, offset int, fields ...*Expr) (*Expr, error) {
-	members, fields := make([]types.Field, len(fields)), seq.Map(fields, Decay)
+	members := make([]types.Field, len(fields))
 	for k, e := range fields {
 		if members[k].Type = e.Type; names != nil {
 			members[k].Name = names[k]

@@ -56,6 +56,11 @@ func bindListAggregate(s *site) (*expr.Expr, error) {
 		}
 		params = append(params, a.Value)
 	}
+	if s.Args[0].Type.HoldsEnum() {
+		if e, err := s.aggregateEnums(d.Name(), params); e != nil || err != nil {
+			return e, err
+		}
+	}
 	f, err := d.Bind([]types.Type{s.Args[0].Type.ElemType()}, params)
 	if err == nil {
 		err = s.Coerce(0, types.ListOf(f.Args[0]))
@@ -63,7 +68,15 @@ func bindListAggregate(s *site) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return s.Apply(f.Type, aggregating(f))
+	exact, ok := f.Exact()
+	if !ok {
+		return s.Apply(f.Type, aggregating(f))
+	}
+	mean, err := s.Apply(expr.Fraction, aggregating(exact))
+	if err != nil {
+		return nil, err
+	}
+	return expr.NearestDouble(mean), nil // so that a rounding sees the mean itself
 }
 
 // aggregating applies f to each list. If f has two arguments, the elements are pairs.

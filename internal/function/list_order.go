@@ -150,6 +150,9 @@ func bindListSort(s *site) (*expr.Expr, error) {
 		return nil, err
 	}
 	t, grades := s.Args[0].Type, s.Name == "list_grade_up"
+	if t.HoldsEnum() {
+		return s.sortEnums(grades)
+	}
 	if grades {
 		t = types.ListOf(bigint)
 	}

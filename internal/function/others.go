@@ -18,6 +18,7 @@ func (r *Registry) addWindows() {
 	r.add(Window, "cume_dist", "() DOUBLE", "the share of the rows that come before this one or tie with it")
 	r.add(Window, "ntile", "(n BIGINT) BIGINT", "which of n nearly equal parts of the partition holds the row")
 	r.add(Window, "allocate", "(total DECIMAL, weight NUMBER) DECIMAL", "the row's part of the partition's total, by weight; the parts add up to it exactly")
+	r.add(Window, "fill", "(x NUMBER) T", "x, or where that is NULL, its value on the line through the nearest two rows that have one")
 	r.add(Window, "lag", "(x T, [n BIGINT], [default T]) T", "x in the row n before")
 	r.add(Window, "lead", "(x T, [n BIGINT], [default T]) T", "x in the row n after")
 	r.add(Window, "first_value", "(x T) T", "x in the frame's first row")

@@ -6,7 +6,6 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/logical"
-	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -43,13 +42,13 @@ func (o *optimizer) withBands(conds []*expr.Expr, across func(a, b *expr.Expr) b
 	return append(bands, conds...)
 }
 
-// saturated is e, or where that fails, the given value. A NULL column still makes it NULL.
+// saturated is e, or where that fails, the given value.
 func (o *optimizer) saturated(e *expr.Expr, to wide.Int128) *expr.Expr {
 	if !o.CanFail(e) {
 		return e
 	}
-	known := seq.Map(logical.SetOf(logical.References(e)).List(), func(id int) *expr.Expr { return o.call("is not null", o.Col(id)) })
-	return o.call("coalesce", o.call("try", e), o.call("case", expr.And(known...), expr.Const(vec.Value{Type: e.Type, Int: to})))
+	failed := o.call("is null", o.call("try", o.call("is null", e)))
+	return o.call("coalesce", o.call("try", e), o.call("case", failed, expr.Const(vec.Value{Type: e.Type, Int: to})))
 }
 
 func greatestOf(t types.Type) (wide.Int128, bool) {

@@ -33,7 +33,7 @@ var passes = []pass{
 	{name: "exact", run: roundExactly, least: roundExactly},
 	{name: "unnest", run: unnestSubqueries(true), least: unnestSubqueries(false)},
 	{name: "pushdown", run: pushDown, least: pushDownGuards},
-	{name: "share", run: shareRepeats},
+	{name: "share", run: shareRepeats, least: shareFences},
 	{name: "gather", run: gatherCells},
 	{name: "windows", run: spreadWindows},
 	{name: "order", run: requireOrder(true), least: requireOrder(false)},

@@ -21,10 +21,17 @@ import (
 //	  Aggregate n by k (…)       →       Ref s                    Aggregate n by k (…)
 //	  Filter n > 9                       Filter n > 9
 //	    Aggregate n by k (…)               Ref s
-func shareRepeats(o *optimizer) {
+func shareRepeats(o *optimizer) { o.shareAmong(func(logical.Node) bool { return true }) }
+
+// shareFences is the part that a query's meaning needs: the uses of a volatile WITH query have the same rows.
+func shareFences(o *optimizer) {
+	o.shareAmong(func(n logical.Node) bool { _, is := n.(*logical.Fence); return is })
+}
+
+func (o *optimizer) shareAmong(wanted func(logical.Node) bool) {
 	s := &sharer{optimizer: o}
 	o.eachTree(func(root *logical.Node) { s.index(root, false) })
-	if len(s.places) < 2 {
+	if s.places = seq.Keep(s.places, func(p place) bool { return wanted(p.node) }); len(s.places) < 2 {
 		return
 	}
 	slices.SortStableFunc(s.places, func(a, b place) int { return b.nodes - a.nodes })

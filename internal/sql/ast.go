@@ -57,6 +57,7 @@ type Query struct {
 	Body        Body
 	OrderBy     []Order
 	Limit, Skip *Expr
+	Percent     bool // Limit is a percentage of the rows
 }
 
 // CTE is one query named by WITH.

@@ -32,6 +32,7 @@ var precedences = map[string]int{
 	"||": precOther, "&": precOther, "|": precOther, "<<": precOther, ">>": precOther, "->": precOther, "->>": precOther,
 	"~~~": precOther, "^@": precOther, "~~": precOther, "!~~": precOther, "~~*": precOther, "!~~*": precOther,
 	"~": precOther, "!~": precOther, "~*": precOther, "!~*": precOther,
+	"@>": precOther, "<@": precOther, "&&": precOther, "<->": precOther, "<=>": precOther,
 	"+": precAdd, "-": precAdd,
 	"*": precMultiply, "/": precMultiply, "//": precMultiply, "%": precMultiply,
 	"^": precPower, "**": precPower,

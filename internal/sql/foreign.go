@@ -44,7 +44,6 @@ var foreignForms = []foreignForm{
 	{spellings: "RLIKE >, REGEXP >, > NOT RLIKE, > NOT REGEXP", advice: "regexp_matches(text, pattern)"},
 	{spellings: "* DIV >", name: "DIV", advice: "//"},
 	{spellings: "* MOD >", name: "MOD as an operator", advice: "%"},
-	{spellings: "<= > GREATER", name: "the operator <=>", advice: "IS NOT DISTINCT FROM"},
 	{spellings: "> | GREATER", name: "the operator |>", advice: "a subquery"},
 	{spellings: "> SEPARATOR", advice: "string_agg(text, separator)"},
 	{spellings: "json_object ( * > VALUE, json_object ( * > :", name: "json_object with VALUE or a colon", advice: "json_object(key, value)"},

@@ -21,7 +21,6 @@ func TestForeignFormsAreRefusedByName(t *testing.T) {
 		"SELECT (1, 2) OVERLAPS (2, 3)":                        "OVERLAPS",
 		"SELECT a IS NOT JSON":                                 "IS NOT JSON",
 		"SELECT a RLIKE 'b'":                                   "regexp_matches",
-		"SELECT a <=> b":                                       "IS NOT DISTINCT FROM",
 		"SELECT a #> b":                                        "#",
 		"SELECT 5 DIV 2":                                       "DIV",
 		"WITH x AS (DELETE FROM t RETURNING a) FROM x":         "a change inside",

@@ -76,7 +76,6 @@ var refusals = []struct {
 	{"SELECT f() OVER (»ROWS 1 FOLLOWING)", fault.Syntax, "ends before"},
 	{"»SAVEPOINT s", fault.Unsupported, "SAVEPOINT"},
 	{"CREATE TABLE t (x INT »REFERENCES u)", fault.Unsupported, "FOREIGN KEY"},
-	{"FROM t LIMIT »10%", fault.Unsupported, "percentage"},
 }
 
 func TestRefusals(t *testing.T) {

@@ -81,8 +81,9 @@ func (p *parser) limits(q *Query) {
 		switch offset := p.offset(); {
 		case q.Limit == nil && p.accept("LIMIT"):
 			q.Limit = &Expr{Kind: Null, Offset: offset}
-			if p.is(1, "%") && p.kind(2) != tokNumber || p.is(1, "PERCENT") {
-				p.unsupported("LIMIT by percentage")
+			if q.Percent = p.is(1, "%") && p.kind(2) != tokNumber || p.is(1, "PERCENT"); q.Percent {
+				q.Limit = p.primary()
+				p.next()
 			} else if !p.accept("ALL") {
 				q.Limit = p.expr()
 			}

@@ -204,7 +204,7 @@ func (m *isolationModel) step(env *flow.Env) error {
 			m.rows = want
 			m.outcomes["commit"]++
 			check(s.tx.Commit())
-		case fault.Is(err, fault.Conflict) && (!ok || names(err, "another process")):
+		case fault.Is(err, fault.Conflict) && !ok:
 			m.outcomes["conflict"]++
 			s.tx.Close()
 		default:
@@ -323,6 +323,49 @@ func TestDefinitionsConflict(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 	requireTidy(t, h, dir)
+}
+
+// TestRowsAreFollowedPastACheckpoint has another process fill the log while a transaction is open.
+func TestRowsAreFollowedPastACheckpoint(t *testing.T) {
+	keyless := accounts
+	keyless.Indexes = nil
+	for _, c := range []struct {
+		spec          Spec
+		loose         int
+		other         int // the row that the other process deletes
+		merge, passes bool
+	}{
+		{accounts, looseRows, 0, true, true}, {accounts, 0, 0, true, true}, {accounts, looseRows, 2, false, false},
+		{keyless, 0, 0, false, true}, {keyless, 0, 2, false, false}, {keyless, looseRows, 0, false, false},
+	} {
+		dir := t.TempDir()
+		mine, other := newHarness(t, dir, 0), newHarness(t, dir, 0)
+		mine.looseRows, mine.merger.paused, other.merger.paused = c.loose, true, true
+		rows := seq.Map(seq.Ints(5), func(i int) row { return account(i, 0, i, 0) })
+		check(mine.create(c.spec, nil))
+		check(mine.insert("accounts", rows))
+		err := mine.statement(func(env *flow.Env) error {
+			tx := must(mine.BeginOptimistic())
+			defer tx.Close()
+			check(remove(env, tx, "accounts", []format.Predicate{idIs(format.Equal, 3)}))
+			check(update(env, tx, "accounts", []int{3}, []format.Predicate{idIs(format.Equal, 2)}, func(row) row { return account(2, 0, 2, 99) }))
+			check(other.delete("accounts", idIs(format.Equal, c.other)))
+			check(other.write(func(env *flow.Env, tx *Tx) error {
+				if check(other.rewriteManifest()); c.merge {
+					return tx.Vacuum(env, "accounts")
+				}
+				return nil
+			}))
+			if err := tx.Prepare(env); err != nil {
+				return err
+			}
+			return tx.Commit()
+		})
+		got := must(other.read("accounts", nil))
+		if c.passes && (err != nil || !sameRows(got, []row{rows[1], account(2, 0, 2, 99), rows[4]})) || !c.passes && !fault.Is(err, fault.Conflict) {
+			t.Errorf("%+v gives %v, and the rows %v", c, err, got)
+		}
+	}
 }
 
 // TestFindKeys looks up keys of every type, singly and by fences, in parts of every sort.

@@ -47,12 +47,14 @@ func (tx *Tx) Prepare(env *flow.Env) error {
 		tx.Restore(new(Snapshot))
 		return nil
 	}
-	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.folded, b.folded) })
+	// The states of views sort first and so come last: a conflict is to name their table.
+	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(b.folded, a.folded) })
 	if err := tx.catchUp(env.Ctx, stored); err != nil {
 		return err
 	}
 	alone := !slices.ContainsFunc(steps, func(s step) bool { return tx.committed(s.name) != s.base })
 	var edited []step
+	observed := map[name]bool{} // the states that reapplying brings up to date again
 	for _, s := range steps {
 		head, mine := tx.committed(s.name), s.mine
 		if !s.base.exists() {
@@ -63,12 +65,17 @@ func (tx *Tx) Prepare(env *flow.Env) error {
 		base := s.base.table
 		switch sameRules := base != nil && mine.table != nil && mine.table.defined == base.defined; {
 		case alone:
+		case observed[s.name]:
+			continue
 		case sameRules && (head.table == nil || head.table.defined != base.defined):
 			return conflict("table %q was altered or dropped", base.Name)
-		case sameRules && base.isStates():
-			continue // Observe brings it up to date again
-		case sameRules:
+		case sameRules && !base.isStates():
 			edited = append(edited, s)
+			for _, view := range base.Views {
+				states := s.name
+				states.folded = nameOf(tableKind, false, StatesName(view)).folded
+				observed[states] = true
+			}
 			continue
 		case head == s.base, s.kind == SequenceObject && head.exists() && s.base.exists(): // which a drawing replaces
 		case base == nil || head.table == nil || head.table.content != base.content:
@@ -175,9 +182,8 @@ func (r *rebaser) locate(u *updates) error {
 		u = new(updates)
 	}
 	r.columns = u.columns
-	route, known := r.base.routeTo(r.head)
-	marks := make([]rowMarks, len(r.head.parts))
 	var orders [3]*rowOrder
+	marks := make([]rowMarks, len(r.head.parts))
 	for i := range r.base.parts {
 		p, kept := &r.base.parts[i], r.mine.partWith(r.base.parts[i].id)
 		var rows []uint32
@@ -191,29 +197,32 @@ func (r *rebaser) locate(u *updates) error {
 			return err
 		}
 		r.reserved += int64(len(rows)) * bytesPerRow
+		rows = slices.DeleteFunc(rows, func(row uint32) bool { return int(row) >= p.data.rows || p.deleted.has(int(row)) })
+		if len(rows) == 0 {
+			continue
+		}
+		for k, t := range [...]*Table{r.base, r.head, r.mine} {
+			var err error
+			if orders[k], err = t.order(); err != nil {
+				return err
+			}
+		}
+		first := len(r.inBase)
 		for _, row := range rows {
-			if int(row) >= p.data.rows || p.deleted.has(int(row)) {
-				continue
-			}
-			if !known {
-				return conflict("table %q was changed and rewritten by another process", r.base.Name)
-			}
-			id, now, ok := route.follow(p.id, int(row))
-			at := r.head.partWith(id)
-			if !ok || at < 0 || r.head.parts[at].deleted.has(now) {
-				return r.lost()
-			}
-			for k, t := range [...]*Table{r.base, r.head, r.mine} {
-				var err error
-				if orders[k], err = t.order(); err != nil {
-					return err
-				}
-			}
-			r.inBase, r.inHead = append(r.inBase, orders[0].idOf(i, int(row))), append(r.inHead, orders[1].idOf(at, now))
+			r.inBase = append(r.inBase, orders[0].idOf(i, int(row)))
+		}
+		r.inHead = append(r.inHead, make([]int64, len(rows))...)
+		if err := r.follow(p, rows, orders[1], r.inBase[first:], r.inHead[first:]); err != nil {
+			return err
+		}
+		for k, row := range rows {
+			id := r.inHead[first+k]
 			if kept >= 0 && !r.mine.parts[kept].deleted.has(int(row)) {
-				r.updated, r.patched = append(r.updated, orders[1].idOf(at, now)), append(r.patched, orders[2].idOf(kept, int(row)))
+				r.updated, r.patched = append(r.updated, id), append(r.patched, orders[2].idOf(kept, int(row)))
 				continue
 			}
+			s := orders[1].stretchOf(id)
+			at, now := s.part, s.row+int(id-s.id)
 			if marks[at] == nil {
 				marks[at] = newMarks(r.head.parts[at].data.rows)
 			}
@@ -222,6 +231,68 @@ func (r *rebaser) locate(u *updates) error {
 	}
 	for at, m := range marks {
 		r.doomed[r.head.parts[at].id] = m.set()
+	}
+	return nil
+}
+
+// follow sets inHead to the ids in head of some rows of a part of base, whose ids there are inBase.
+// A checkpoint by another process breaks the route. Then a file still tells its rows, and a key any.
+func (r *rebaser) follow(p *part, rows []uint32, head *rowOrder, inBase, inHead []int64) error {
+	route, known := r.base.routeTo(r.head)
+	start := p.id
+	if !known {
+		at := slices.IndexFunc(r.head.parts, func(q part) bool { return p.data.stored() && q.data.name == p.data.name })
+		if at < 0 {
+			return r.followKeys(inBase, inHead)
+		}
+		start = r.head.parts[at].id
+	}
+	for k, row := range rows {
+		id, now, ok := route.follow(start, int(row))
+		at := r.head.partWith(id)
+		if !ok || at < 0 || r.head.parts[at].deleted.has(now) {
+			return r.lost()
+		}
+		inHead[k] = head.idOf(at, now)
+	}
+	return nil
+}
+
+func (r *rebaser) followKeys(inBase, inHead []int64) error {
+	index := slices.IndexFunc(r.base.Indexes, func(x Index) bool { return x.Kind == PrimaryKey })
+	if index < 0 {
+		index = slices.IndexFunc(r.base.Indexes, Index.Unique)
+	}
+	if index < 0 {
+		return conflict("table %q was changed and rewritten by another process, and has no key to tell its rows by", r.base.Name)
+	}
+	keys, err := r.head.Keys(r.env, index, int64(len(inBase)), false)
+	if err != nil {
+		return err
+	}
+	defer keys.Close()
+	columns := r.base.Indexes[index].Columns
+	reader, _, err := r.base.FetchFew(r.env, columns)
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	finder, cols := keys.Finder(), make([]*vec.Vector, len(r.base.Fields))
+	for lo := 0; lo < len(inBase); lo += vec.BatchRows {
+		hi := min(len(inBase), lo+vec.BatchRows)
+		values, err := reader.Read(inBase[lo:hi])
+		if err != nil {
+			return err
+		}
+		for i, column := range columns {
+			cols[column] = values[i]
+		}
+		if err := finder.Find(cols, inHead[lo:hi]); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(inHead, Absent) {
+		return r.lost()
 	}
 	return nil
 }

@@ -7,7 +7,7 @@ import (
 
 // An ENUM is VARCHAR that is known to be one of some labels, so whatever stores, matches
 // or prints text takes it as it is. Its order is that of the labels: the binder puts a
-// value's position in its place wherever that matters, and keeps it out of nested types.
+// value's position in its place wherever that matters, also inside nested types.
 
 // EnumOf returns the type of some distinct labels, of which there is at least one.
 func EnumOf(labels []string) Type {
@@ -20,6 +20,9 @@ func EnumOf(labels []string) Type {
 
 // IsEnum reports whether t is an ENUM.
 func (t Type) IsEnum() bool { return t.Kind == Varchar && !t.json && t.inner != nil }
+
+// HoldsEnum reports whether t is an ENUM, or has one inside it.
+func (t Type) HoldsEnum() bool { return t.inner != nil && t.Holds(Type.IsEnum) }
 
 // Labels returns the values of an ENUM, in order.
 func (t Type) Labels() []string {
