@@ -16,8 +16,9 @@ func TestViewsFollowRacingTransactions(t *testing.T) {
 	} {
 		db := open(t, sumac.WithFolder(t.TempDir()))
 		run(t, db, "CREATE TABLE t (x INTEGER); CREATE TABLE u (x INTEGER); INSERT INTO t VALUES (1), (2); CREATE MATERIALIZED VIEW v AS SELECT count(*), sum(x) FROM t")
-		conn := db.Conn()
-		_, err := conn.Exec(t.Context(), "BEGIN; "+c.mine)
+		conn, err := db.Session()
+		must(t, err)
+		_, err = conn.Exec(t.Context(), "BEGIN; "+c.mine)
 		must(t, err)
 		run(t, db, c.other)
 		if _, err := conn.Exec(t.Context(), "COMMIT"); err != nil {

@@ -299,7 +299,7 @@ func (k *block) anyElement(e *sql.Expr, p place) (*expr.Expr, error) {
 		list = expr.Const(deciding(list.Value))
 	}
 	tests := c.check(k.functions.CallLambda("list_transform", e.Offset, function.Lambda{Params: 1, Bind: func(element []*expr.Expr) (*expr.Expr, error) {
-		return k.functions.Call(op, e.Offset, x, element[0])
+		return k.call(op, e.Offset, x, element[0])
 	}}, list))
 	k.share(tests, 1)
 	unknown := c.call("is not null", c.call("list_position", tests, expr.Const(vec.NullOf(boolean))))

@@ -110,7 +110,10 @@ func readAs(e *Expr, t types.Type, offset int) (*Expr, error) {
 		return e, nil
 	}
 	if e.Type.IsNested() {
-		return readMembersAs(e, t, offset)
+		if read, err := readMembersAs(e, t, offset); err == nil || !t.HoldsEnum() {
+			return read, err
+		}
+		return e, nil // some text is no label, so both sides are text
 	}
 	if n, ok := scanNumber(e.Value.Text); ok && isExact(t) {
 		if scale := n.Scale(); scale > 0 || t.Kind == types.Decimal {

@@ -117,7 +117,16 @@ func (f *Finder) match(s string, n int) (found Value, ok bool) {
 			if c = s[end]; c != ',' && c != '}' {
 				end = SkipScalar(s, start)
 			}
+		case c == 't' || c == 'f':
+			// Which of the two it is cannot be predicted, so no branch depends on that.
+			short := uint64(c >> 4 & 1)
+			if end = start + 5 - int(short); textconv.Word(s[start:])<<(24+8*short) != truths[short] {
+				return "", false
+			}
 		case c == '[' || c == '{' && fr.wanted:
+			if end = skipPlainStrings(s, start, n); end > 0 && fr.depth < MaxDepth {
+				break
+			}
 			var want Want
 			if end, want = Skip(s, start, fr.depth); want != 0 {
 				return "", false
@@ -139,6 +148,33 @@ func (f *Finder) match(s string, n int) (found Value, ok bool) {
 		pos, fr = end, fr.next
 	}
 	return "", false
+}
+
+// truths has false and true, each at the top of a word.
+var truths = [2]uint64{textconv.Word("\x00\x00\x00false"), textconv.Word("\x00\x00\x00\x00true")}
+
+// skipPlainStrings returns the end of the commonest array, one of strings with no escape
+// and no space between them, or 0 for any other value. Slack bytes follow the first n.
+func skipPlainStrings(s string, pos, n int) int {
+	if s[pos] != '[' {
+		return 0
+	} else if s[pos+1] == ']' {
+		return pos + 2
+	}
+	for pos < n && s[pos+1] == '"' {
+		hits := specials(textconv.Word(s[pos+2:]))
+		for ; hits == 0 && pos < n; hits = specials(textconv.Word(s[pos+2:])) {
+			pos += 8
+		}
+		if pos += 3 + bits.TrailingZeros64(hits)>>3; s[pos-1] != '"' {
+			break
+		} else if s[pos] == ']' {
+			return pos + 1
+		} else if s[pos] != ',' {
+			break
+		}
+	}
+	return 0
 }
 
 // learn adds the frames of a text, and reports whether it could.

@@ -108,7 +108,8 @@ func TestFinderAgreesWithPath(t *testing.T) {
 		for range 100 {
 			text := outlines[random.IntN(len(outlines))]
 			for strings.Contains(text, "@") {
-				values := []string{"1", "12345678901.25", "1.5e3", "-0", "true", `"x"`, `"12345678"`, `"long enough \" to loop"`, "[1, {}]", `{"b":2}`, " 7"}
+				values := []string{"1", "12345678901.25", "1.5e3", "-0", "true", "false", `"x"`, `"12345678"`, `"long enough \" to loop"`, "[1, {}]", `{"b":2}`, " 7",
+					"[]", `["","long enough to loop"]`, `["a\"]",1]`}
 				text = strings.Replace(text, "@", values[random.IntN(len(values))], 1)
 			}
 			if at := random.IntN(len(text)); !finder.trusted && random.IntN(3) == 0 {
