@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/sumac/sumac"
@@ -28,4 +29,18 @@ func TestViewsFollowRacingTransactions(t *testing.T) {
 		wantLines(t, db, "FROM v", c.want)
 		must(t, db.Check(t.Context()))
 	}
+}
+
+func TestNothingStoredRestsOnWhatIsTemporary(t *testing.T) {
+	folder, notices := t.TempDir(), ""
+	db := open(t, sumac.WithFolder(folder), sumac.WithNotices(func(message string) { notices += message }))
+	run(t, db, `CREATE TEMP VIEW brief AS SELECT 1 AS x; CREATE TEMP TABLE scratch (x INTEGER); CREATE TEMP MACRO one() AS 1; CREATE TEMP SEQUENCE s;
+		CREATE VIEW a AS FROM brief; CREATE VIEW b AS FROM scratch; CREATE VIEW c AS SELECT one(); CREATE VIEW lasting AS SELECT 1`)
+	if wantLines(t, db, "FROM a", "1"); strings.Count(notices, "is TEMP") != 3 {
+		t.Errorf("the notices are %q", notices)
+	}
+	if _, err := db.Exec(t.Context(), "CREATE TABLE t (n INTEGER DEFAULT nextval('s'))"); kindOf(err) != sumac.UnsupportedError {
+		t.Errorf("a TEMP sequence in a stored default gives %v", err)
+	}
+	wantLines(t, open(t, sumac.WithFolder(folder)), "SHOW TABLES", "lasting")
 }

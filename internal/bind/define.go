@@ -126,7 +126,12 @@ func (t *target) setDefault(column int, value *sql.Kept) error {
 	t.spec.Rules[column].Default = value.Source
 	defer func(offset int) { t.name.Offset = offset }(t.name.Offset)
 	t.name.Offset = value.Offset
+	names := &watched{Catalog: t.catalog}
+	defer t.among(names, t.functions)()
 	e, err := t.defaultOf(column)
+	if err == nil && names.temp != "" && !t.spec.Temp {
+		err = fault.New(fault.Unsupported, "the DEFAULT of a table that is not TEMP cannot use %q, which is", names.temp)
+	}
 	if err == nil {
 		e, err = t.castToStored(e, t.spec.Fields[column].Type, value.Offset)
 	}

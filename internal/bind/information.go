@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
@@ -224,30 +223,4 @@ func scansOnly(n logical.Node) bool {
 func isGrouping(n logical.Node) bool {
 	_, ok := n.(*logical.Aggregate)
 	return ok
-}
-
-// nextValue binds nextval.
-func (k *block) nextValue(e *sql.Expr, p place) (*expr.Expr, error) {
-	if len(e.Args) != 1 {
-		return nil, fault.New(fault.Type, "nextval takes the name of a sequence").At(e.Offset)
-	}
-	name, err := k.constantIn(e.Args[0], p, "the name of a sequence")
-	if err != nil {
-		return nil, err
-	}
-	draw, err := k.catalog.Sequence(strings.TrimPrefix(name.Text, sql.MainSchema+"."))
-	if err != nil {
-		return nil, fault.Locate(err, e.Args[0].Offset)
-	}
-	site := &expr.Site{Name: "nextval", Offset: e.Offset}
-	return site.Apply(bigint, &expr.Function{Volatile: true, Fails: true, Bare: true, Run: func(c *expr.Invocation) {
-		rows, out := c.Rows(), expr.Start[int64](c, vec.I64)
-		numbers, err := draw(len(rows))
-		if err != nil {
-			c.Fail(rows[0], err.Error())
-		}
-		for i, n := range numbers {
-			out[rows[i]] = n
-		}
-	}})
 }

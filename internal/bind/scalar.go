@@ -284,8 +284,8 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 		return k.variable(e, p)
 	case name == "current_setting":
 		return k.currentSetting(e, p)
-	case name == "nextval":
-		return k.nextValue(e, p)
+	case name == "nextval", name == "currval", name == "setval":
+		return k.ofSequence(e, p)
 	case name == "grouping_id":
 		name = "grouping"
 	}

@@ -28,8 +28,8 @@ type Catalog interface {
 	Setting(name string) (vec.Value, error)
 	// Stored returns the definitions of the tables, or nil if there are none to see.
 	Stored() *store.Snapshot
-	// Sequence returns what takes the next numbers of a sequence.
-	Sequence(name string) (func(n int) ([]int64, error), error)
+	// Sequence opens one, to be changed or only for its Current number.
+	Sequence(name string, changes bool) (Counter, error)
 	// TableNames lists the tables and views, for suggestions.
 	TableNames() []string
 	// Read opens files or calls a table function that the planner does not

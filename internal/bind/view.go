@@ -2,6 +2,7 @@ package bind
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 
@@ -15,14 +16,19 @@ func (b *binder) createView(c *sql.CreateView) (Statement, error) {
 	if err := refuseRepeats(c.Columns); err != nil {
 		return nil, err
 	}
-	if c.Materialized {
+	names := &watched{Catalog: b.catalog}
+	if b.catalog, b.views = names, append(b.views, fold(c.Name.Text)); c.Materialized {
+		b.catalog = builtinsFirst{names.Catalog} // it lasts as long as its one table
 		b.functions = b.functions.Portable("a materialized view")
 	}
-	b.views = append(b.views, fold(c.Name.Text))
 	if _, err := b.derived(c.Query, sql.Alias{Name: c.Name, Columns: c.Columns}); err != nil {
 		return nil, err
 	}
 	v := store.View{Temp: c.Temp, Name: c.Name.Text, Columns: seq.Map(c.Columns, func(id sql.Ident) string { return id.Text }), SQL: c.Text}
+	if names.temp != "" && !v.Temp {
+		v.Temp = true
+		b.functions.Notice(fmt.Sprintf("the view %q is TEMP, since it uses %q, which is", v.Name, names.temp))
+	}
 	return &CreateView{Name: c.Name, Schema: c.Schema, Materialized: c.Materialized, View: v, Replace: c.Replace, IfNotExists: c.IfNotExists}, nil
 }
 
@@ -35,6 +41,9 @@ func (b *binder) view(v store.View, name sql.Ident) (relation, error) {
 	defer func(with *cte, outer *enclosing, views []string) { b.with, b.outer, b.views = with, outer, views }(b.with, b.outer, b.views)
 	defer b.withParameters(nil)()
 	defer b.catalog.EnterView(v)()
+	if stored := b.catalog.Stored(); stored != nil && stored.Table(store.StatesName(v.Name)) != nil {
+		defer b.among(builtinsFirst{b.catalog}, b.functions.Standard())()
+	}
 	if b.with, b.outer, b.views = nil, nil, append(b.views, fold(v.Name)); len(b.views) > 1 {
 		b.spent += queryCost + len(v.SQL)/8
 		defer b.repeat()()

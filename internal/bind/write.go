@@ -170,20 +170,6 @@ func (t *target) defaultOf(column int) (*expr.Expr, error) {
 	return t.kept(source, nil, "DEFAULT")
 }
 
-// kept binds a default or a check, which sees only some fields.
-func (t *target) kept(source string, fields []field, clause string) (*expr.Expr, error) {
-	e, err := sql.ParseExpr(source, t.name.Offset)
-	if err != nil {
-		return nil, err
-	}
-	before := len(t.Subqueries)
-	bound, err := t.newBlock(fields).expr(e, place{name: clause})
-	if err == nil && len(t.Subqueries) > before {
-		return nil, fault.New(fault.Unsupported, "a subquery in a %s is not supported", clause).At(t.name.Offset)
-	}
-	return bound, err
-}
-
 // branch is what is done with the rows that pass its condition and none before it.
 type branch struct {
 	when   *expr.Expr // nil for every row

@@ -29,6 +29,8 @@ func (r *Registry) addWindows() {
 func (r *Registry) addPlanned() {
 	r.add(Planned, "nextval", "(sequence VARCHAR) BIGINT", "the next number of a sequence")
 	r.add(Planned, "current_setting", "(name VARCHAR) T", "the value of a setting of the session")
+	r.add(Planned, "currval", "(sequence VARCHAR) BIGINT", "the last number that the session took from a sequence")
+	r.add(Planned, "setval", "(sequence VARCHAR, n BIGINT, [taken BOOLEAN]) BIGINT", "n; the sequence goes on after it, or from it if it is not taken")
 	r.add(Planned, "getvariable", "(name VARCHAR) T", "the value that SET VARIABLE gave, or NULL")
 	r.add(Planned, "grouping", "(key ANY, ...) BIGINT", "a bit for each key, set where the grouping set lacks it")
 	r.add(Planned, "unnest", "(list T[]) T", "a row for each element")

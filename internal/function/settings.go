@@ -31,6 +31,20 @@ func (r *Registry) In(s Settings) *Registry {
 	return &in
 }
 
+// InUTC returns r as a session that has set no zone has it.
+func (r *Registry) InUTC() *Registry {
+	in := *r
+	in.settings.Zone = types.UnsetZone
+	return &in
+}
+
+// Notice tells the statement's user something.
+func (r *Registry) Notice(message string) {
+	if r.settings.Notice != nil {
+		r.settings.Notice(message)
+	}
+}
+
 // Zone returns the one that the statement sees instants from.
 func (r *Registry) Zone() types.Zone { return r.settings.zone() }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -192,7 +193,12 @@ func (s *statement) drop(c *sql.Drop) error {
 	}
 	kind, isObject := objectKinds[c.What]
 	_, exists := s.tx.Object(kind, name)
+	_, isView := s.tx.View(name)
 	switch {
+	case c.What == "TABLE" && isView && s.tx.Table(name) == nil:
+		return fault.New(fault.Name, "%q is a view; write DROP VIEW", name)
+	case c.What == "VIEW" && !isView && s.tx.Table(name) != nil:
+		return fault.New(fault.Name, "%q is a table; write DROP TABLE", name)
 	case c.What == "INDEX" && (!c.IfExists || s.tx.Indexed(name) != nil):
 		return s.tx.DropIndex(name)
 	case c.What == "TABLE" && (!c.IfExists || s.tx.Table(name) != nil):
@@ -204,6 +210,41 @@ func (s *statement) drop(c *sql.Drop) error {
 	case exists && kind == store.SchemaObject:
 		if err := s.emptySchema(name, c.Cascade); err != nil {
 			return err
+		}
+	case exists && (kind == store.SequenceObject || kind == store.MacroObject):
+		return s.dropUsed(kind, name, c.Cascade)
+	}
+	return s.tx.DropObject(kind, name)
+}
+
+// dropUsed drops a sequence or a macro. The defaults that use it go too, or else forbid that.
+func (s *statement) dropUsed(kind store.ObjectKind, name string, cascade bool) error {
+	o, _ := s.tx.Object(kind, name)
+	builtin := kind == store.MacroObject && slices.Contains(function.Builtins().Names(), strings.ToLower(name))
+	uses := func(call *sql.Expr) bool {
+		if kind == store.MacroObject {
+			return !builtin && strings.EqualFold(call.Text, name)
+		}
+		return (call.Text == "nextval" || call.Text == "currval") && len(call.Args) == 1 && strings.EqualFold(strings.TrimPrefix(call.Args[0].Text, sql.MainSchema+"."), name)
+	}
+	for _, table := range s.tx.Names() {
+		t := s.tx.Table(table)
+		if o.Temp && !t.Temp || o.Owner != nil && t.Owner == nil { // it means a namesake that this one hides
+			continue
+		}
+		spec, used := t.Clone(), false
+		for i, rule := range spec.Rules {
+			if rule.Default == "" || !sql.Calls(rule.Default, uses) {
+				continue
+			} else if !cascade {
+				return fault.New(fault.Constraint, "the %s %q is in the DEFAULT of column %q of %q; drop that first, or add CASCADE", kind, o.Name, spec.Fields[i].Name, t.Name)
+			}
+			spec.Rules[i].Default, used = "", true
+		}
+		if used {
+			if err := s.tx.Redefine(s.env, table, spec); err != nil {
+				return err
+			}
 		}
 	}
 	return s.tx.DropObject(kind, name)
@@ -253,7 +294,7 @@ func (s *statement) emptySchema(schema string, cascade bool) error {
 		errs = append(errs, s.dropTable(name, true))
 	}
 	for _, name := range sequences {
-		errs = append(errs, s.tx.DropObject(store.SequenceObject, name))
+		errs = append(errs, s.dropUsed(store.SequenceObject, name, true))
 	}
 	return errors.Join(errs...)
 }

@@ -66,7 +66,7 @@ func (c *Conn) Describe(ctx context.Context, statement sql.Statement, like Param
 
 func (s *statement) describe(command sql.Command, declared map[bind.ParamName]types.Type) (columns []types.Field, params map[bind.ParamName]types.Type, err error) {
 	switch c := command.(type) {
-	case *sql.Control, *sql.Prepare:
+	case *sql.Control, *sql.Prepare, *sql.Nothing:
 		return nil, nil, nil
 	case *sql.SetVariable:
 		if c.Value == nil {

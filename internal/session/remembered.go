@@ -1,7 +1,6 @@
 package session
 
 import (
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -13,8 +12,8 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// remembered is a session's variables and prepared statements, by name in lower case.
-type remembered struct{ variables, prepared sync.Map }
+// remembered is a session's variables, prepared statements and latest numbers of sequences, by name in lower case.
+type remembered struct{ variables, prepared, latest sync.Map }
 
 func (s *statement) Variable(name string) (vec.Value, error) {
 	if v, ok := s.session.variables.Load(strings.ToLower(name)); ok {
@@ -26,18 +25,6 @@ func (s *statement) Variable(name string) (vec.Value, error) {
 func (s *statement) Definition(kind store.ObjectKind, name string) (string, error) {
 	o, _ := s.Snapshot.Object(kind, name)
 	return o.SQL, nil
-}
-
-func (t tablesOnly) Variable(string) (vec.Value, error) {
-	return vec.Value{}, fault.New(fault.Unsupported, "this view cannot be materialized: it reads a variable")
-}
-
-// Definition leaves a view its built-in functions, whatever macros hide them later.
-func (t tablesOnly) Definition(kind store.ObjectKind, name string) (string, error) {
-	if text, _ := t.statement.Definition(kind, name); text != "" && !slices.Contains(t.engine.catalog.Functions.Names(), name) {
-		return "", fault.New(fault.Unsupported, "this view cannot be materialized: it uses a %s, which could be replaced", kind)
-	}
-	return "", nil
 }
 
 // recall carries out a command about what the session remembers. It returns the command
@@ -63,6 +50,8 @@ func (s *statement) recall(command sql.Command) (sql.Command, error) {
 		return nil, nil
 	case *sql.Execute:
 		return s.prepared(c)
+	case *sql.Nothing:
+		return nil, nil
 	}
 	return command, nil
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -20,8 +21,17 @@ type sequences struct {
 
 const patientDraws, mostAhead = 32, 1024
 
+// counter is a bind.Counter.
+type counter struct {
+	*sequences
+	statement *statement
+	tx        *store.Tx // may be nil
+	object    store.Object
+	key       string
+}
+
 // Sequence completes the statement's scope to a bind.Catalog.
-func (s *statement) Sequence(name string) (func(n int) ([]int64, error), error) {
+func (s *statement) Sequence(name string, changes bool) (bind.Counter, error) {
 	if s.Snapshot == nil {
 		return nil, fault.New(fault.Unsupported, "a sequence cannot be used here")
 	}
@@ -29,38 +39,78 @@ func (s *statement) Sequence(name string) (func(n int) ([]int64, error), error) 
 	if !ok {
 		return nil, fault.New(fault.Name, "there is no sequence %q%s", name, fault.Suggest(name, s.Snapshot.ObjectNames(store.SequenceObject)))
 	}
+	c := &counter{sequences: &s.numbers, statement: s, tx: s.tx, object: o, key: strings.ToLower(name)}
+	if !changes {
+		return c, nil
+	}
 	if err := s.session.allow(subject{own: o.Temp && o.Owner == s.session.names.User, rows: true}); err != nil {
 		return nil, err
 	}
-	q, tx, within := &s.numbers, s.tx, s.within
-	if within != nil {
-		if q, tx = &within.numbers, within.tx; within.readOnly {
+	if within := s.within; within != nil {
+		if c.sequences, c.tx = &within.numbers, within.tx; within.readOnly {
 			return nil, fault.New(fault.Transaction, "the transaction is READ ONLY")
 		}
-		if s.tx == nil && !tx.Made(store.SequenceObject, name) {
-			tx = nil // a query's rows may still be read while it commits
+		if s.tx == nil && !c.tx.Made(store.SequenceObject, name) {
+			c.tx = nil // a query's rows may still be read while it commits
 		}
 	}
-	key := strings.ToLower(name)
-	return func(n int) (numbers []int64, err error) {
-		q.mu.Lock()
-		defer q.mu.Unlock()
-		if q.spare == nil {
-			q.spare = map[string][]int64{}
+	return c, nil
+}
+
+func (c *counter) advance(step func(*store.Sequence) error) error {
+	s := c.statement
+	return s.engine.catalog.Store.Advance(s.env.Ctx, c.object.Owner, c.tx, c.object.Name, step)
+}
+
+func (c *counter) Next(n int) (numbers []int64, err error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.spare == nil {
+		c.spare = map[string][]int64{}
+	}
+	for len(c.spare[c.key]) < n {
+		want := n - len(c.spare[c.key])
+		if c.drawn++; c.sequences != &c.statement.numbers && c.drawn > patientDraws {
+			want = max(want, min(mostAhead, 4*c.drawn))
 		}
-		for len(q.spare[key]) < n {
-			want := n - len(q.spare[key])
-			if q.drawn++; within != nil && q.drawn > patientDraws {
-				want = max(want, min(mostAhead, 4*q.drawn))
-			}
-			if numbers, err = s.engine.catalog.Store.Draw(s.env.Ctx, o.Owner, tx, name, want); err != nil {
-				return nil, err
-			}
-			q.spare[key] = append(q.spare[key], numbers...)
+		if err := c.advance(func(q *store.Sequence) error {
+			numbers, err = q.Take(c.object.Name, want)
+			return err
+		}); err != nil {
+			return nil, err
 		}
-		numbers, q.spare[key] = q.spare[key][:n:n], q.spare[key][n:]
-		return numbers, nil
-	}, nil
+		c.spare[c.key] = append(c.spare[c.key], numbers...)
+	}
+	if numbers, c.spare[c.key] = c.spare[c.key][:n:n], c.spare[c.key][n:]; n > 0 {
+		c.statement.session.latest.Store(c.key, numbers[n-1])
+	}
+	return numbers, nil
+}
+
+func (c *counter) Current() (int64, error) {
+	if number, ok := c.statement.session.latest.Load(c.key); ok {
+		return number.(int64), nil
+	}
+	return 0, fault.New(fault.Value, "this session has taken no number from the sequence %q", c.object.Name)
+}
+
+func (c *counter) Set(number int64, taken bool) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.spare, c.key)
+	err := c.advance(func(q *store.Sequence) (err error) {
+		if number < q.Min || number > q.Max {
+			return fault.New(fault.Value, "%d is outside the range of the sequence %q, which is %d to %d", number, c.object.Name, q.Min, q.Max)
+		}
+		if q.Next, q.Spent = number, false; taken {
+			_, err = q.Take(c.object.Name, 1)
+		}
+		return err
+	})
+	if err == nil && taken {
+		c.statement.session.latest.Store(c.key, number)
+	}
+	return err
 }
 
 func (s *statement) createSequence(c *sql.CreateSequence) error {
@@ -91,6 +141,7 @@ func (s *statement) createSequence(c *sql.CreateSequence) error {
 		delete(s.within.numbers.spare, strings.ToLower(c.Name.Text))
 		s.within.numbers.mu.Unlock()
 	}
+	s.session.latest.Delete(strings.ToLower(c.Name.Text))
 	o := q.Object(c.Name.Text, c.Temp)
 	o.Owner = s.owner(c.Temp)
 	return s.tx.SetObject(o)

@@ -80,8 +80,19 @@ var knownSettings = map[string]setting{
 		},
 		reset: func(to, defaults *settings) { to.timeout = defaults.timeout },
 	},
-	"label":     {get: func(s *Session, _ *settings) vec.Value { return vec.TextOf(s.limits.Label) }},
-	"read_only": {get: func(s *Session, _ *settings) vec.Value { return vec.BoolOf(s.limits.ReadOnly) }},
+	"preserve_insertion_order": moot(true),
+	"enable_progress_bar":      moot(false),
+	"label":                    {get: func(s *Session, _ *settings) vec.Value { return vec.TextOf(s.limits.Label) }},
+	"read_only":                {get: func(s *Session, _ *settings) vec.Value { return vec.BoolOf(s.limits.ReadOnly) }},
+}
+
+// moot is a switch that scripts set for another engine. It may be set, and keeps its value.
+func moot(value bool) setting {
+	return setting{
+		get:   func(*Session, *settings) vec.Value { return vec.BoolOf(value) },
+		set:   func(*settings, *settings, string) (bool, error) { return false, nil },
+		reset: func(*settings, *settings) {},
+	}
 }
 
 // parseTimeout takes a bare number for milliseconds, as PostgreSQL does.
@@ -112,10 +123,6 @@ func (s *statement) Setting(name string) (vec.Value, error) {
 		return vec.Value{}, err
 	}
 	return known.get(s.session, s.session.settings.Load()), nil
-}
-
-func (tablesOnly) Setting(string) (vec.Value, error) {
-	return vec.Value{}, fault.New(fault.Unsupported, "this view cannot be materialized: it reads a setting")
 }
 
 // functionsAt returns the functions of an attempt at a statement that began at now.

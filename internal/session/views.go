@@ -46,9 +46,10 @@ func (s *statement) createView(c *bind.CreateView) error {
 		return fault.Locate(err, c.Name.Offset)
 	}
 	// The clock is a constant to a statement, so it shows only as a difference between two.
-	const later = 1_234_567_890_123_456
-	if other, err := s.define(c.View.SQL, time.UnixMicro(later)); err != nil || other.Signature() != d.Signature() {
-		return fault.New(fault.Unsupported, "this view cannot be materialized: its groups depend on the clock").At(c.Name.Offset)
+	for _, later := range []time.Time{time.UnixMicro(1_234_567_890_123_456), time.Now()} {
+		if other, err := s.define(c.View.SQL, later); err != nil || other.Signature() != d.Signature() {
+			return fault.New(fault.Unsupported, "this view cannot be materialized: its groups depend on the clock").At(c.Name.Offset)
+		}
 	}
 	if c.View.Temp && !d.Table.Temp {
 		return fault.New(fault.Unsupported, "a materialized view of a stored table cannot be TEMP, since other processes change the table").At(c.Name.Offset)
@@ -113,7 +114,7 @@ func (s *statement) define(query string, now time.Time) (*matview.Definition, er
 	if err != nil {
 		return nil, err
 	}
-	bound, err := bind.Bind(q, tablesOnly{s}, s.engine.catalog.Functions.In(function.Settings{Now: now}))
+	bound, err := bind.Bind(q, bind.Sealed(tablesOnly{s}, "a materialized view"), s.engine.catalog.Functions.In(function.Settings{Now: now}))
 	if e, ok := errors.AsType[*fault.Error](err); ok {
 		unplaced := *e // its place is in another text
 		unplaced.Offset = 0

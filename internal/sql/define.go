@@ -443,17 +443,23 @@ func ParseExpr(text string, offset int) (*Expr, error) {
 	return parseKept(text, offset, (*parser).expr)
 }
 
-// columnsIn lists the names of columns in an expression that has no subquery.
-func columnsIn(e *Expr) (list []*Expr) {
-	if e.Kind == Column {
-		return []*Expr{e}
+// partsOf lists the parts of one kind in an expression that has no subquery.
+func partsOf(e *Expr, kind Kind) (list []*Expr) {
+	if e.Kind == kind {
+		list = []*Expr{e}
 	}
 	for _, part := range append(slices.Clip(e.Args), e.Subject) {
 		if part != nil {
-			list = append(list, columnsIn(part)...)
+			list = append(list, partsOf(part, kind)...)
 		}
 	}
 	return list
+}
+
+// Calls reports whether a kept expression has a call of a function for which is holds.
+func Calls(text string, is func(call *Expr) bool) bool {
+	e, err := ParseExpr(text, 0)
+	return err == nil && slices.ContainsFunc(partsOf(e, Function), is)
 }
 
 // RenameIn returns a kept expression in which a column has another name.
@@ -463,7 +469,7 @@ func RenameIn(text, old, name string) (string, error) {
 		return "", err
 	}
 	tokens, _ := tokenize(text) // it has just been parsed
-	columns := columnsIn(e)
+	columns := partsOf(e, Column)
 	for _, t := range slices.Backward(tokens) {
 		if slices.ContainsFunc(columns, func(c *Expr) bool { return c.Offset == int(t.start)+1 && strings.EqualFold(c.Path[0], old) }) {
 			text = text[:t.start] + QuoteName(name) + text[t.end:]

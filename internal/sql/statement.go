@@ -16,11 +16,14 @@ func (p *parser) command() Command {
 	if c := p.remembered(); c != nil {
 		return c
 	}
+	if c := p.customary(); c != nil {
+		return c
+	}
 	p.refuse("", "SAVEPOINT", "RELEASE",
 		"PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
-		"ANALYZE", "CHECKPOINT", "EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE",
+		"EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE",
 		"DECLARE", "FETCH", "CLOSE", "LISTEN", "NOTIFY", "DO", "LOCK", "REINDEX", "CLUSTER", "DISCARD", "REFRESH",
-		"FORCE INSTALL", "FORCE CHECKPOINT", "REPLACE INTO", "RENAME TABLE", "OPTIMIZE")
+		"FORCE INSTALL", "REPLACE INTO", "RENAME TABLE", "OPTIMIZE")
 	switch {
 	case p.accept("EXPLAIN"):
 		analyze := p.accept("ANALYZE") || p.accept("ANALYSE")
@@ -52,6 +55,27 @@ func (p *parser) command() Command {
 		p.unexpected("a statement" + fault.Suggest(p.spelling(0), commandWords))
 	}
 	return p.query()
+}
+
+// Nothing is a statement that asks for what is always so: that commits are on disk, or statistics current.
+type Nothing struct{}
+
+func (*Nothing) command() {}
+
+// customary reads the statements that scripts for other engines have out of habit, or returns nil.
+func (p *parser) customary() Command {
+	switch {
+	case p.at("PRAGMA") && p.is(2, "="):
+		p.next()
+		return p.setting(false)
+	case p.accept("ANALYZE"):
+		if p.isName(0) {
+			p.tableName()
+		}
+	case !p.accept("CHECKPOINT") && !p.accept("FORCE", "CHECKPOINT"):
+		return nil
+	}
+	return new(Nothing)
 }
 
 func (p *parser) copy() Command {

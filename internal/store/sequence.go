@@ -58,45 +58,51 @@ func (q *Sequence) take(dst []int64, n int) []int64 {
 	return dst
 }
 
-// Draw takes up to n numbers from a sequence, and at least one. They are taken for good
-// at once, unless the transaction keeps other writers out or made the sequence: then with
-// its commit. The transaction may be nil. Calls must not overlap.
-func (db *DB) Draw(ctx context.Context, u *User, tx *Tx, name string, n int) ([]int64, error) {
+// Take returns up to n numbers, and at least one.
+func (q *Sequence) Take(name string, n int) ([]int64, error) {
+	if q.Spent {
+		return nil, fault.New(fault.Value, "the sequence %q has given its last number, %d", name, q.Next)
+	}
+	return q.take(nil, n), nil
+}
+
+// Advance applies step to a sequence. That is for good at once, unless the transaction keeps
+// other writers out or made the sequence: then with its commit. The transaction may be nil.
+// Calls must not overlap.
+func (db *DB) Advance(ctx context.Context, u *User, tx *Tx, name string, step func(*Sequence) error) error {
 	if tx == nil || !tx.writing && !tx.Made(SequenceObject, name) {
 		own, err := db.BeginTemp(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		defer own.Close()
 		own.As(u)
-		numbers, err := db.Draw(ctx, u, own, name, n)
-		if err != nil {
-			return nil, err
+		if err := db.Advance(ctx, u, own, name, step); err != nil {
+			return err
 		}
-		return numbers, own.Commit()
+		return own.Commit()
 	}
 	o := tx.find(SequenceObject, name).object
 	if o != nil && !o.Temp && tx.writing && tx.lock == nil {
 		// Another process may have drawn since the transaction began.
 		latest, err := tx.lockFolder(ctx)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		o = latest.find(SequenceObject, name).object
 		latest.Close()
 	}
 	if o == nil {
-		return nil, fault.New(fault.Name, "there is no sequence %q", name)
+		return fault.New(fault.Name, "there is no sequence %q", name)
 	}
 	q := o.Sequence()
-	numbers := q.take(nil, n)
-	if len(numbers) == 0 {
-		return nil, fault.New(fault.Value, "the sequence %q has given its last number, %d", o.Name, q.Next)
+	if err := step(&q); err != nil {
+		return err
 	}
 	drawn := q.Object(o.Name, o.Temp)
 	drawn.Owner = o.Owner
 	tx.set(o.name(), item{object: &drawn})
-	return numbers, tx.mayChange(o.Temp)
+	return tx.mayChange(o.Temp)
 }
 
 // Made reports whether the transaction has set an object itself.

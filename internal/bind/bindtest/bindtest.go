@@ -102,6 +102,6 @@ func (c names) Run(p *logical.Plan) ([][]vec.Value, error) {
 
 func (names) Stored() *store.Snapshot { return nil }
 
-func (names) Sequence(name string) (func(int) ([]int64, error), error) {
+func (names) Sequence(name string, _ bool) (bind.Counter, error) {
 	return nil, fault.New(fault.Name, "there is no sequence %q", name)
 }
