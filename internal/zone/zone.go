@@ -113,7 +113,8 @@ func tabulate(location *time.Location) *Zone {
 			at = end.Unix()
 		}
 	}
-	z.starts[0], z.starts = math.MinInt64, append(z.starts, math.MaxInt64)
+	z.starts[0] = math.MinInt64
+	z.starts = append(z.starts, math.MaxInt64)
 	return z
 }
 

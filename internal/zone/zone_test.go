@@ -29,7 +29,7 @@ func TestEveryZoneAgainstTime(t *testing.T) {
 		}
 		for range 50 {
 			check(r.Int64N(6e9) - 3e9)
-			check(r.Int64N(9e12))
+			check(r.Int64N(18e12) - 9e12)
 		}
 	}
 }
