@@ -54,6 +54,9 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 			}
 			return r.as(name[len(InformationSchema)+1:], t.Alias)
 		}
+		if r, ok, err := b.postgresTable(t); ok {
+			return r, err
+		}
 		name = b.outOfMain(name)
 	}
 	if v, ok := b.catalog.View(name); ok {

@@ -136,6 +136,9 @@ func (k *block) name(e *sql.Expr, p place) (*expr.Expr, error) {
 	if value, err := k.dotted(e, p); value != nil || err != nil {
 		return value, err
 	}
+	if len(e.Path) == 1 && isBareIdentity(key) {
+		return k.function(&sql.Expr{Kind: sql.Function, Text: key, Call: &sql.Call{}, Offset: e.Offset}, p)
+	}
 	k.missing = strings.Join(e.Path, ".")
 	others := seq.Keep(slices.Sorted(maps.Keys(k.aliases)), func(a string) bool { return !k.expanding[a] })
 	return nil, k.scope.unknown(e.Path, e.Offset, others...)
@@ -208,6 +211,9 @@ func (k *block) caseExpr(e *sql.Expr, args []*expr.Expr, p place) (*expr.Expr, e
 }
 
 func (k *block) castExpr(e *sql.Expr, arg *expr.Expr) (*expr.Expr, error) {
+	if value, err := k.postgresCast(e, arg); value != nil || err != nil {
+		return value, fault.Locate(err, e.Offset)
+	}
 	t, err := k.typeOf(e.Type)
 	if err != nil {
 		return nil, err
@@ -291,6 +297,9 @@ func (k *block) function(e *sql.Expr, p place) (*expr.Expr, error) {
 	}
 	switch {
 	case !slices.Contains(planned, name) && !k.functions.IsScalar(name):
+		if value, err := k.postgresFunction(e, p); value != nil || err != nil {
+			return value, err
+		}
 		return nil, k.functions.Unknown(e.Text, e.Offset)
 	case c.Distinct || c.IgnoreNulls || c.Filter != nil || c.OrderBy != nil:
 		return nil, fault.New(fault.Syntax, "%s is not an aggregate, so it takes no DISTINCT, FILTER, ORDER BY or IGNORE NULLS", name).At(e.Offset)

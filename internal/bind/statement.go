@@ -26,6 +26,8 @@ type Catalog interface {
 	EnterView(store.View) (leave func())
 	// Setting returns the value of a setting, named in lower case.
 	Setting(name string) (vec.Value, error)
+	// SettingNames lists the settings, in order.
+	SettingNames() []string
 	// Stored returns the definitions of the tables, or nil if there are none to see.
 	Stored() *store.Snapshot
 	// Sequence opens one, to be changed or only for its Current number.

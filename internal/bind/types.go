@@ -67,6 +67,10 @@ func resolveType(t *sql.TypeName) (types.Type, error) {
 		return plain.WithZone(types.UnsetZone), err
 	case len(args) == 0, len(args) == 1 && kind == types.Varchar, len(args) == 1 && kind == types.Timestamp && args[0] == 6:
 		return types.Of(kind), nil
+	case len(args) == 1 && t.Name == "FLOAT" && 1 <= args[0] && args[0] <= 24: // bits
+		return types.Of(types.Float), nil
+	case len(args) == 1 && t.Name == "FLOAT" && 25 <= args[0] && args[0] <= 53:
+		return types.Of(types.Double), nil
 	case len(args) == 1 && kind == types.Timestamp && args[0] == 9:
 		return types.Of(types.TimestampNS), nil
 	}

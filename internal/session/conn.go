@@ -27,6 +27,8 @@ type transaction struct {
 	readOnly bool
 	failed   atomic.Bool
 	numbers  sequences
+
+	savepoints []savepoint // oldest first; guarded by the Conn's running
 }
 
 // Conn returns a connection with no transaction. The caller closes it.
@@ -87,6 +89,7 @@ func (c *Conn) end() *transaction {
 	c.open = nil
 	c.mu.Unlock()
 	if t != nil {
+		t.release(0)
 		c.session.engine.transactions.Delete(c)
 	}
 	return t
@@ -114,6 +117,8 @@ func (c *Conn) Run(ctx context.Context, statement sql.Statement, params Params) 
 	r.params, r.within = params, t
 	run := func() error { return r.run(command) }
 	switch {
+	case controls && control.Savepoint != "":
+		run = func() error { return fault.Locate(t.savepoint(control), control.Offset) }
 	case controls && (control.Word != "BEGIN" || t == nil):
 		run = func() error { return fault.Locate(c.control(r.statement, control), control.Offset) }
 	case failed:

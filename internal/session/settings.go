@@ -22,6 +22,7 @@ type settings struct {
 	threads int
 	budget  *mem.Budget
 	timeout time.Duration
+	client  map[string]string // of the clientSettings that have been set; replaced and never changed
 }
 
 func (s *Session) defaults() *settings {
@@ -110,6 +111,9 @@ func parseTimeout(text string) (time.Duration, error) {
 
 func settingNamed(name string) (setting, error) {
 	known, ok := knownSettings[name]
+	if !ok {
+		known, ok = clientSettings[name]
+	}
 	if !ok {
 		return known, fault.New(fault.Unsupported, "the setting %s is not supported; there are %s", name, strings.Join(slices.Sorted(maps.Keys(knownSettings)), ", "))
 	}

@@ -93,11 +93,12 @@ type When struct {
 	All, ByName bool
 }
 
-// Control is BEGIN, COMMIT or ROLLBACK.
+// Control is BEGIN, COMMIT or ROLLBACK, or with a Savepoint, SAVEPOINT, RELEASE or ROLLBACK TO.
 type Control struct {
-	Word     string
-	ReadOnly bool
-	Offset   int
+	Savepoint           string
+	Word                string
+	ReadOnly, ReadWrite bool
+	Offset              int
 }
 
 func (*Insert) command()  {}
@@ -340,25 +341,44 @@ func (p *parser) fromSource(w *When) {
 	p.accept("*")
 }
 
-var controlWords = map[string]string{"BEGIN": "BEGIN", "START": "BEGIN", "COMMIT": "COMMIT", "END": "COMMIT", "ROLLBACK": "ROLLBACK", "ABORT": "ROLLBACK"}
+var controlWords = map[string]string{
+	"BEGIN": "BEGIN", "START": "BEGIN", "COMMIT": "COMMIT", "END": "COMMIT", "ROLLBACK": "ROLLBACK", "ABORT": "ROLLBACK",
+	"SAVEPOINT": "SAVEPOINT", "RELEASE": "RELEASE",
+}
 
 func (p *parser) startsControl() bool { return controlWords[strings.ToUpper(p.spelling(0))] != "" }
 
-// control accepts the levels of isolation that a snapshot satisfies.
 func (p *parser) control() Command {
 	c := &Control{Offset: p.offset(), Word: controlWords[p.keyword()]}
-	_ = p.accept("TRANSACTION") || p.accept("WORK")
-	p.refuse("ROLLBACK ", "TO")
-	for c.Word == "BEGIN" && p.is(0, "READ", "ISOLATION") {
+	if c.Word != "SAVEPOINT" && c.Word != "RELEASE" {
+		_ = p.accept("TRANSACTION") || p.accept("WORK")
+	}
+	if c.Word == "ROLLBACK" && p.accept("TO") {
+		c.Word = "ROLLBACK TO"
+	}
+	switch c.Word {
+	case "BEGIN":
+		c.ReadOnly, c.ReadWrite = p.transactionModes()
+	case "SAVEPOINT", "RELEASE", "ROLLBACK TO":
+		_ = p.isName(1) && p.accept("SAVEPOINT")
+		c.Savepoint = p.name("the name of a savepoint").Text
+	}
+	return c
+}
+
+// transactionModes accepts the levels of isolation that a snapshot satisfies.
+func (p *parser) transactionModes() (readOnly, readWrite bool) {
+	for p.is(0, "READ", "ISOLATION") {
 		if p.accept("ISOLATION", "LEVEL") {
 			p.refuse("the isolation level ", "SERIALIZABLE")
 			if !p.accept("READ", "COMMITTED") && !p.accept("READ", "UNCOMMITTED") && !p.accept("SNAPSHOT") {
 				p.expect("REPEATABLE", "READ")
 			}
-		} else if c.ReadOnly = p.accept("READ", "ONLY"); !c.ReadOnly {
+		} else if readOnly = p.accept("READ", "ONLY"); !readOnly {
 			p.expect("READ", "WRITE")
+			readWrite = true
 		}
 		p.accept(",")
 	}
-	return c
+	return readOnly, readWrite && !readOnly
 }

@@ -76,6 +76,7 @@ func (p *parser) expr() *Expr { return p.binary(precOr) }
 func (p *parser) binary(least int) *Expr {
 	left := p.unary()
 	for last := precNone; ; {
+		p.plainOperator()
 		op, offset := strings.ToUpper(p.spelling(0)), p.offset()
 		prec := precedences[op]
 		if prec < least || op == "AT" && !p.is(1, "TIME") ||
@@ -323,7 +324,7 @@ func (p *parser) primary() *Expr {
 
 // named reads the operands that begin with a name.
 func (p *parser) named(e *Expr) *Expr {
-	switch {
+	switch p.builtinSchema(); {
 	case p.at("INTERVAL") && (p.kind(1) == tokString || p.kind(1) == tokNumber || p.kind(1) == tokParam ||
 		p.is(1, "(") || p.is(1, "-") && intervalUnit(p.spelling(3)) != ""):
 		return p.interval(e)
@@ -462,7 +463,7 @@ func (p *parser) interval(e *Expr) *Expr {
 
 func (p *parser) typeName() *TypeName {
 	t := &TypeName{Offset: p.offset()}
-	if p.kind(0) != tokWord {
+	if p.accept(PostgresSchema, "."); p.kind(0) != tokWord {
 		p.unexpected("a type")
 	}
 	p.refuse("the type ", "UNION")

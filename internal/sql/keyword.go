@@ -25,6 +25,9 @@ var quotedInNames = wordSet(`
 	set share source start statement storage substring system target temp template text time timestamp
 	transaction trim type user valid value values variable version view week weeks work year years zone`)
 
+// IsReserved reports whether a word in lower case needs double quotes to be a name.
+func IsReserved(word string) bool { return reserved[word] }
+
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
 	for w := range strings.FieldsSeq(words) {

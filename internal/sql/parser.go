@@ -24,7 +24,9 @@ type parser struct {
 }
 
 // Parse parses a script of statements separated by semicolons.
-func Parse(text string) ([]Statement, error) {
+func Parse(text string) ([]Statement, error) { return parseScript(text, (*parser).command) }
+
+func parseScript(text string, command func(*parser) Command) ([]Statement, error) {
 	tokens, err := tokenize(text)
 	if err != nil {
 		return nil, err
@@ -37,7 +39,7 @@ func Parse(text string) ([]Statement, error) {
 		}
 		p.params = 0
 		s, start := Statement{Offset: p.offset()}, p.i
-		s.Command = p.command()
+		s.Command = command(p)
 		s.Text, s.Params = p.since(start), p.params
 		script = append(script, s)
 		if p.kind(0) != tokEnd && !p.accept(";") {

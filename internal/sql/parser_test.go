@@ -74,7 +74,6 @@ var refusals = []struct {
 	{"FROM »data/x.csv", fault.Syntax, "single quotes"},
 	{"FROM a JOIN b »WHERE x", fault.Syntax, "ON or USING"},
 	{"SELECT f() OVER (»ROWS 1 FOLLOWING)", fault.Syntax, "ends before"},
-	{"»SAVEPOINT s", fault.Unsupported, "SAVEPOINT"},
 	{"CREATE TABLE t (x INT »REFERENCES u)", fault.Unsupported, "FOREIGN KEY"},
 }
 

@@ -164,7 +164,10 @@ func (p *parser) body() Body {
 		p.refuse("", "SHOW ALL", "SHOW DATABASES")
 		word := p.keyword()
 		d := &Describe{Summarize: word == "SUMMARIZE"}
-		if word == "SHOW" && p.kind(0) == tokWord && !p.is(1, ".", "(") && !p.startsQuery(0) {
+		if word == "SHOW" {
+			d.Setting = p.spacedSetting()
+		}
+		if word == "SHOW" && d.Setting == "" && p.kind(0) == tokWord && !p.is(1, ".", "(") && !p.startsQuery(0) {
 			d.Setting = p.spelling(0)
 		}
 		if p.at("(") || p.startsQuery(0) {
@@ -360,6 +363,7 @@ func (p *parser) sampledTable() Table { return p.sampled(p.tablePrimary(), "TABL
 
 func (p *parser) tablePrimary() Table {
 	p.accept("LATERAL") // a table may refer to those before it in any case
+	p.builtinSchema()
 	switch offset := p.offset(); {
 	case p.opensQuery(0):
 		return &TableQuery{Query: p.subquery(), Alias: p.tableAlias()}

@@ -25,7 +25,9 @@ func (p *parser) setting(reset bool) *Setting {
 	if !spaced && !p.accept("TO") {
 		p.expect("=")
 	}
-	if !p.accept("DEFAULT") {
+	if p.at("ON") || p.kind(0) != tokParam && p.is(1, ",") { // words, as in PostgreSQL
+		s.Value = &Expr{Kind: String, Offset: p.offset(), Text: strings.Join(commas(p, p.optionValue), ", ")}
+	} else if !p.accept("DEFAULT") {
 		s.Value = p.expr()
 	}
 	return s
@@ -35,6 +37,9 @@ func (p *parser) setting(reset bool) *Setting {
 const Collate = "COLLATE"
 
 func (p *parser) collate(text *Expr, offset int) *Expr {
+	if p.accept(PostgresSchema, "."); p.accept("DEFAULT") || p.accept(`"default"`) {
+		return text
+	}
 	name := &Expr{Kind: String, Offset: p.offset(), Text: p.label().Text}
 	for p.accept(".") {
 		name.Text += "." + p.label().Text

@@ -19,8 +19,7 @@ func (p *parser) command() Command {
 	if c := p.customary(); c != nil {
 		return c
 	}
-	p.refuse("", "SAVEPOINT", "RELEASE",
-		"PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
+	p.refuse("", "PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
 		"EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE",
 		"DECLARE", "FETCH", "CLOSE", "LISTEN", "NOTIFY", "DO", "LOCK", "REINDEX", "CLUSTER", "DISCARD", "REFRESH",
 		"FORCE INSTALL", "REPLACE INTO", "RENAME TABLE", "OPTIMIZE")

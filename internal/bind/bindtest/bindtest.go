@@ -83,6 +83,8 @@ func (c names) TableNames() []string                                { return sli
 func (c names) Read(catalog.Read) (format.Source, error)            { return nil, nil }
 func (names) EnterView(store.View) func()                           { return func() {} }
 
+func (names) SettingNames() []string { return nil }
+
 func (names) Setting(name string) (vec.Value, error) {
 	return vec.Value{}, fault.New(fault.Name, "there is no setting %q", name)
 }
