@@ -65,7 +65,7 @@ func newRootCommand(s *settings) *cobra.Command {
 	root.Flags().StringVarP(&file, "file", "f", "", "run the SQL in `FILE` (- for standard input)")
 	s.addEngineFlags(root)
 	s.addOutputFlags(root)
-	root.AddCommand(newCheckCommand(s), newBackupCommand(s), newPartialCommand(s), newMergeCommand(s), newPythonCommand())
+	root.AddCommand(newCheckCommand(s), newBackupCommand(s), newPartialCommand(s), newMergeCommand(s), newServeCommand(s), newPythonCommand())
 	return root
 }
 
