@@ -34,6 +34,16 @@ func TestFrozenRoundings(t *testing.T) {
 		"k,cents,mean,direct,tens,half,halves,most\na,1.01,1.005,1.01,0,0.25,1.01,1.01\nb,5,5,5.00,10,1.01,5,7.50\n")
 }
 
+// A group that has rows in such a file is rounded as a DOUBLE, and any other exactly.
+func TestFrozenMeansOfQuotients(t *testing.T) {
+	// The states of: a 1.00, a 3.00.
+	const query = "SELECT k, round(avg(x / 2), 2) AS mean FROM $t GROUP BY k"
+	db := open(t)
+	today, _ := textParts(t, db, query, "k,x\na,8\nb,2\n", "k,x\nb,2.02\n", "k,x\nb,\n")
+	states, err := db.MergePartial(t.Context(), "testdata/quotients-v1.part", today[0])
+	sameLines(t, query, merged(t, db, save(t, states, err), today[1], today[2]), "k,mean\na,2\nb,1.01\n")
+}
+
 // frozenCalls holds every aggregate, over the first 40 rows of sample.
 const frozenCalls = "testdata/calls-v1.part"
 

@@ -18,7 +18,7 @@ func (f *Func) WhyNotKept(distinct bool) string {
 		return "would have to keep every value"
 	case f.Ordered:
 		return "depends on the order of the rows"
-	case f.formula == nil && !f.idempotent && f.Name != "bit_xor":
+	case f.formula == nil && !f.idempotent && f.Name != "bit_xor" && f.Name != FractionSum && f.Name != FractionMean:
 		return "has no exact state of a fixed size"
 	}
 	return ""

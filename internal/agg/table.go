@@ -248,6 +248,8 @@ func (t *Table) Decode(group uint32, src []byte, from *Origin) (err error) {
 			return errDamaged
 		} else if own >= 0 && own < len(t.encoded) {
 			err = t.decodeCall(i, group, t.encoded[own], from)
+		} else if s, partial := t.states[i].(*fractionSums); partial && own >= 0 {
+			s.abandon(group)
 		}
 	}
 	return err

@@ -12,8 +12,8 @@ import (
 )
 
 // roundExactly has each rounding of a formula see its exact value (see expr.Exactly). Where
-// the formula reads a DOUBLE column that is itself a formula or a mean, the node that defines
-// that column gains another, with the value as a fraction. This is part of what the query
+// the formula reads a DOUBLE column that is itself a formula, a sum or a mean, the node that
+// defines that column gains another, with the value as a fraction. This is part of what the query
 // means, and is never switched off.
 //
 //	Project round(x * 100, 2)           Project round(f * 100, 2), exactly
@@ -170,6 +170,10 @@ func (t *tracer) trace(id int, d *definition) int {
 		} else if f, ok := c.Func.Exact(); ok {
 			c.Func = f
 			return t.exchange(&n.CallColumns[i], d.site)
+		} else if total, ok := t.ofFractions(*c); ok && t.takesMoreCalls(n) {
+			total.Optional = true
+			n.Calls, n.CallColumns = append(n.Calls, total), append(n.CallColumns, t.newFraction(id))
+			return t.orOrdinary(id, n.CallColumns[len(n.Calls)-1], d)
 		}
 	case *logical.Window:
 		return t.traceWindow(id, n, d)
@@ -206,11 +210,32 @@ func (t *tracer) addLeast(id int, n *logical.Aggregate, c logical.Call, fraction
 	return n.CallColumns[len(n.Calls)-1]
 }
 
+// takesMoreCalls reports whether a file of an aggregation's states has room for more. Those
+// that spell INTERVAL keys come straight after the query's own.
+func (t *tracer) takesMoreCalls(n *logical.Aggregate) bool {
+	return !slices.ContainsFunc(n.Keys, func(key int) bool { return t.Type(key).Kind == types.Interval })
+}
+
+// ofFractions returns a sum or a mean of formulas as a call on their exact values.
+func (t *tracer) ofFractions(c logical.Call) (_ logical.Call, ok bool) {
+	if c.Func, ok = c.Func.OfFractions(); !ok || c.Distinct {
+		return c, false
+	}
+	c.Args = []int{t.column(c.Args[0])}
+	return c, c.Args[0] != logical.None
+}
+
+// orOrdinary returns a column of fractions with the value of a DOUBLE one where it is NULL.
+func (t *tracer) orOrdinary(id, fractions int, d *definition) int {
+	exact := t.newFraction(id)
+	d.compute(exact, t.call("coalesce", t.Col(fractions), expr.DoubleAsFraction(t.Col(id))))
+	return exact
+}
+
 // traceKey gives a group the exact value of one of its rows. They can differ only beyond a
 // DOUBLE's digits.
 func (t *tracer) traceKey(id int, n *logical.Aggregate, d *definition) int {
-	// In a file of states, those that spell INTERVAL keys come straight after the query's own.
-	if slices.ContainsFunc(n.Keys, func(key int) bool { return t.Type(key).Kind == types.Interval }) {
+	if !t.takesMoreCalls(n) {
 		return logical.None
 	}
 	rows := t.column(n.Keys[d.index])
@@ -237,11 +262,15 @@ func (t *tracer) traceWindow(id int, n *logical.Window, d *definition) int {
 	c := n.Calls[d.index]
 	if c.Kind == logical.WindowAggregate {
 		f, ok := c.Func.Exact()
-		if !ok {
+		if ok {
+			n.Calls[d.index].Func = f
+			return t.exchange(&n.Columns[d.index], d.site)
+		}
+		if c.Call, ok = t.ofFractions(c.Call); !ok {
 			return logical.None
 		}
-		n.Calls[d.index].Func = f
-		return t.exchange(&n.Columns[d.index], d.site)
+		n.Calls, n.Columns = append(n.Calls, c), append(n.Columns, t.newFraction(id))
+		return t.orOrdinary(id, n.Columns[len(n.Columns)-1], d)
 	}
 	if c.Kind < logical.Lag {
 		return logical.None

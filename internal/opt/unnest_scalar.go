@@ -54,7 +54,7 @@ func (h *hoister) scalar(c *use, offset int) *expr.Expr {
 // nullWhenEmpty are aggregates that are known to be NULL over no rows.
 var nullWhenEmpty = []string{
 	"sum", "avg", "min", "max", "first", "last", "any_value", "arg_min", "arg_max", "median", "quantile_cont", "quantile_disc",
-	"var_samp", "var_pop", "stddev_samp", "stddev_pop", "string_agg", "list", "bool_and", "bool_or",
+	"var_samp", "var_pop", "stddev_samp", "stddev_pop", "string_agg", "list", "bool_and", "bool_or", agg.FractionSum, agg.FractionMean,
 }
 
 // peel restates a value over the node of exactly one row that it is computed from: an
