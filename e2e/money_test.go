@@ -7,6 +7,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/flow"
 )
 
 // A formula is SQL, and its exact value in a row: nil for NULL.
@@ -161,4 +166,48 @@ func TestRoundingSeesTheExactValue(t *testing.T) {
 	if ties < 500 || wrongAsDoubles < 50 {
 		t.Errorf("only %d results were at half a cent, and doubles missed %d of those", ties, wrongAsDoubles)
 	}
+}
+
+func TestSumsAndMeansOfQuotientsRoundExactly(t *testing.T) {
+	const groups = 1500
+	r := rand.New(rand.NewPCG(14, 3))
+	var values, want []string
+	ties := 0
+	for k := range groups {
+		sum, rows := new(big.Rat), 1+r.IntN(4)
+		for range rows {
+			x, n := big.NewRat(r.Int64N(4000)-1000, 100), []int64{1, 2, 2, 3, -4, 6}[r.IntN(6)]
+			values = append(values, fmt.Sprintf("(%d, %s, %d)", k, x.FloatString(2), n))
+			sum.Add(sum, x.Quo(x, big.NewRat(n, 1)))
+		}
+		mean := new(big.Rat).Quo(sum, big.NewRat(int64(rows), 1))
+		want = append(want, rational(sum.FloatString(2)).FloatString(2)+"|"+rational(mean.FloatString(2)).FloatString(2))
+		if mean.Mul(mean, big.NewRat(100, 1)).Denom().Cmp(big.NewInt(2)) == 0 {
+			ties++
+		}
+	}
+	if ties < groups/10 {
+		t.Errorf("only %d means are at half a cent", ties)
+	}
+	r.Shuffle(len(values), func(i, j int) { values[i], values[j] = values[j], values[i] })
+	db := open(t)
+	run(t, db, "CREATE TABLE t (k INTEGER, x DECIMAL(9, 2), n INTEGER); INSERT INTO t VALUES "+strings.Join(values, ", "))
+	for _, tuning := range []flow.Tuning{{}, {MorselRows: 100, Spill: true}} {
+		// The long factor takes the terms past 64 bits, and cancels.
+		for _, x := range []string{"x / n", "x / n * 12345678901234567890 / 12345678901234567890"} {
+			got := lines(t, flow.WithTuning(t.Context(), tuning), db, fmt.Sprintf("SELECT sum(%[1]s)::DECIMAL(9, 2), avg(%[1]s)::DECIMAL(9, 2) FROM t GROUP BY k", x))
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s (-want +got):\n%s", x, diff)
+			}
+		}
+	}
+}
+
+func TestFloatsTakeShortNumbersQuietly(t *testing.T) {
+	db := open(t, sumac.WithNotices(func(notice string) { t.Error(notice) }))
+	run(t, db, "CREATE TABLE t (d DOUBLE, f FLOAT)")
+	for _, x := range []string{"0.1", "0.1e0", "0.1::DECIMAL(38, 20)", "1 << 30", "1152921504606846976", "'NaN'::DOUBLE", "NULL::BIGINT"} {
+		run(t, db, fmt.Sprintf("INSERT INTO t VALUES (%[1]s, %[1]s); INSERT INTO t SELECT x, x FROM (SELECT CASE WHEN range = 1 THEN %[1]s END AS x FROM range(2))", x))
+	}
+	wantLines(t, db, "SELECT count(d) FROM t", "12")
 }

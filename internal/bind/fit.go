@@ -1,7 +1,9 @@
 package bind
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/sumac/sumac/internal/catalog"
@@ -37,6 +39,9 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 			name, from).At(offset)
 	}
 	e, err := t.castToStored(value, to, offset)
+	if err == nil && to.IsFloat() && from.IsNumber() {
+		return e, t.noticeLostDigits(value, name, to, offset)
+	}
 	if err != nil || !mayRound(from, to) {
 		return e, fault.Locate(err, offset)
 	}
@@ -47,7 +52,7 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 	if err != nil {
 		return nil, err
 	}
-	g, notice := Guard{Notice: true}, fmt.Sprintf("the table's column %q is %s, so %s values were rounded to fit it", name, to, from)
+	g, notice := Guard{Notice: true}, roundingNotice(name, from, to)
 	if t.spec.Rule(column).Widens && to.Kind == types.Decimal && from.Kind == types.Decimal {
 		g = Guard{Widen: t.widen(column, int(from.Scale))}
 	}
@@ -58,15 +63,63 @@ func (t *target) fit(value *expr.Expr, origin format.Source, column, offset int)
 		return expr.Call("case", offset, changed, expr.Fail(to, refusal), e)
 	case g.Widen != nil && value.Op != expr.OpConst && logical.AnyNode(t.node, readsOnce):
 		return nil, g.Widen // there can be no second try
+	}
+	return e, t.guardRounding(g, changed, notice)
+}
+
+func roundingNotice(column string, from, to types.Type) string {
+	return fmt.Sprintf("the table's column %q is %s, so %s values were rounded to fit it", column, to, from)
+}
+
+// guardRounding acts where a value has changed: now if that is known, and otherwise as the rows come.
+func (t *target) guardRounding(g Guard, changed *expr.Expr, notice string) error {
+	switch {
 	case changed.Op != expr.OpConst:
-		return e, t.guard(g, changed, text("%s", notice))
+		return t.guard(g, changed, text("%s", notice))
 	case changed.Value.Null || changed.Value.Int.IsZero():
 	case g.Widen != nil:
-		return nil, g.Widen
+		return g.Widen
 	case !slices.Contains(t.Notices, notice):
 		t.Notices = append(t.Notices, notice)
 	}
-	return e, nil
+	return nil
+}
+
+// noticeLostDigits is for a number that goes into a FLOAT or a DOUBLE. An integer must be held
+// exactly. Any other need only print as the same number, as 0.1 does.
+func (t *target) noticeLostDigits(value *expr.Expr, column string, to types.Type, offset int) (err error) {
+	from, sure := value.Type, 15 // digits that the type always keeps
+	if to.Kind == types.Float {
+		sure = 6
+	}
+	if from == to || from.Kind == types.Float || from.Kind == types.Decimal && int(from.Precision) <= sure {
+		return nil
+	}
+	keep := func(e *expr.Expr, failure error) *expr.Expr {
+		if err = cmp.Or(err, failure); err != nil {
+			return value
+		}
+		return e
+	}
+	double := types.Of(types.Double)
+	held := keep(expr.Cast(value, to, offset))
+	if to == double {
+		held = keep(expr.Approximate(value, offset)) // of which a cast back must not see the exact value
+	}
+	back := held
+	if !from.IsInteger() {
+		back = keep(expr.Cast(held, varchar, offset))
+	}
+	changed := keep(expr.Call("is distinct from", offset, keep(expr.TryCast(back, from, offset)), value))
+	if !from.IsFloat() {
+		bound := expr.Const(vec.Value{Type: double, Float: math.Pow10(sure - int(from.Scale))})
+		long := keep(expr.Call(">=", offset, keep(t.call("abs", offset, held)), bound))
+		changed = keep(expr.Call("case", offset, long, changed, expr.Const(vec.BoolOf(false))))
+	}
+	if err != nil {
+		return err
+	}
+	return t.guardRounding(Guard{Notice: true}, changed, roundingNotice(column, from, to))
 }
 
 func readsOnce(n logical.Node) (once bool) {
