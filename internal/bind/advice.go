@@ -41,7 +41,7 @@ func (b *binder) advise(id int, use format.Use) {
 	}
 }
 
-// adviseSources goes through a finished plan.
+// adviseSources goes through a finished plan and its subqueries.
 func (b *binder) adviseSources(root logical.Node) {
 	if !b.guesses.any {
 		return
@@ -70,7 +70,8 @@ func (b *binder) adviseSources(root logical.Node) {
 	}
 }
 
-// traceUnions notes what the columns of each union come from, and returns all the nodes of a plan.
+// traceUnions notes what the columns of each union come from, and returns all the nodes of a plan
+// and of its subqueries.
 func (b *binder) traceUnions(root logical.Node) (nodes []logical.Node) {
 	b.guesses.parts = map[int]*unionParts{}
 	seen := map[*logical.Shared]bool{}
@@ -90,6 +91,9 @@ func (b *binder) traceUnions(root logical.Node) (nodes []logical.Node) {
 		}
 	}
 	logical.Walk(root, visit)
+	for _, s := range b.Subqueries {
+		logical.Walk(s.Node, visit)
+	}
 	return nodes
 }
 
@@ -110,8 +114,11 @@ func (b *binder) adviseOfOrder(keys []logical.SortKey) {
 // rankedArguments has the argument that each aggregate orders rows by.
 var rankedArguments = map[string]int{"min": 0, "max": 0, "median": 0, "quantile_disc": 0, "arg_min": 1, "arg_max": 1}
 
+// tallying are the aggregates that tell values apart, as DISTINCT does.
+var tallying = []string{"mode", "histogram", "entropy", "approx_count_distinct", "approx_top_k"}
+
 func (b *binder) adviseOfAggregate(c logical.Call) {
-	if b.adviseOfOrder(c.OrderBy); c.Distinct {
+	if b.adviseOfOrder(c.OrderBy); c.Distinct || c.Func != nil && slices.Contains(tallying, c.Func.Name) {
 		b.adviseOfKeys(c.Args)
 	}
 	if c.Func != nil {
@@ -126,7 +133,13 @@ func (b *binder) adviseOfCall(e *expr.Expr) bool {
 	if writesDates(e) {
 		b.advise(e.Args[0].Column, format.OnlyAsText) // withSpelling had no say in this one
 	}
-	if logical.Mirrored[e.Name] == "" && e.Name != "in" {
+	if number, ok := e.Placeholder(); ok && len(e.Args) > len(b.Subqueries[number].Params) { // IN, which is a join
+		b.adviseOfKeys(b.Subqueries[number].Columns)
+		for _, a := range e.Args[len(b.Subqueries[number].Params):] {
+			b.adviseOfOperand(a, format.AsKey)
+		}
+	}
+	if logical.Mirrored[e.Name] == "" && e.Name != "in" && e.Name != "least" && e.Name != "greatest" {
 		return true
 	}
 	var use format.Use
@@ -140,14 +153,33 @@ func (b *binder) adviseOfCall(e *expr.Expr) bool {
 		use = format.AsKey // of a join, wherever it is written
 	}
 	for _, a := range e.Args {
-		if a.Name == "cast" && use == format.AsKey {
-			a = a.Args[0]
-		}
-		if a.Op == expr.OpColumn && use != 0 && (use == format.AsKey || a.Type == varchar) {
-			b.advise(a.Column, use)
-		}
+		b.adviseOfOperand(a, use)
 	}
 	return true
+}
+
+// tidying are the functions after which a date in text is still one, and sorts no better.
+var tidying = []string{"trim", "ltrim", "rtrim", "upper", "lower", "coalesce"}
+
+func (b *binder) adviseOfOperand(a *expr.Expr, use format.Use) {
+	if a.Name == "cast" && use == format.AsKey {
+		a = a.Args[0]
+	}
+	for use != format.AsKey && a.Op == expr.OpCall && slices.Contains(tidying, a.Name) {
+		a = a.Args[0]
+	}
+	if a.Op == expr.OpColumn && use != 0 && (use == format.AsKey || a.Type == varchar) {
+		b.advise(a.Column, use)
+	}
+}
+
+// adviseOfTable tells of the columns that a table is made from, which keeps nothing of the guesses.
+func (b *binder) adviseOfTable(ids []int) {
+	for _, id := range ids {
+		if b.Type(id) == varchar {
+			b.advise(id, format.Stored)
+		}
+	}
 }
 
 func spellsDate(e *expr.Expr) bool {

@@ -75,6 +75,7 @@ func (b *binder) createTable(c *sql.CreateTable) (Statement, error) {
 	}
 	r = b.seenFrom(r, types.UnsetZone) // a table keeps no zone
 	spec := &store.Spec{Name: c.Name.Text, Fields: (&Query{Plan: b.plan(r.node, r.ids()), Names: r.names()}).Fields(), Temp: c.Temp, Rules: make([]store.Rule, len(r.fields))}
+	b.adviseOfTable(r.ids())
 	if spec.PartitionBy, err = positions(r, c.PartitionBy); err != nil {
 		return nil, err
 	}

@@ -22,6 +22,8 @@ const (
 	// DigitsAsText is giving integers to something that takes text. A folder's key such
 	// as month=09 is then left as text.
 	DigitsAsText
+	// Stored is making a table of it, after which no other use can be seen.
+	Stored
 )
 
 // Advised is a Guesser that is told how its columns are used. It heeds that in

@@ -87,7 +87,7 @@ func (t *teller) heed(c *column) error {
 	}
 	uses := c.uses &^ c.heeded
 	var date infer.Witness
-	if uses&(format.AsDate|format.InOrder) != 0 && c.reading.Type.Kind == types.Varchar {
+	if uses&(format.AsDate|format.InOrder|format.Stored) != 0 && c.reading.Type.Kind == types.Varchar {
 		date = c.evidence.UnsortedDate()
 	}
 	if date.Found {
@@ -100,6 +100,8 @@ func (t *teller) heed(c *column) error {
 		}
 		if uses&format.InOrder != 0 {
 			t.notice(c, date.Place, fmt.Sprintf("%q looks like a date, but the column is ordered as text; %s", date.Value, advice))
+		} else {
+			t.notice(c, date.Place, fmt.Sprintf("%q looks like a date, but the table will hold it, and compare it, as text; %s", date.Value, advice))
 		}
 	}
 	if c.heeded |= uses; uses&format.AsKey == 0 || t.notices > maxNotices {
