@@ -191,7 +191,7 @@ func (t *top) hasRowNames() bool {
 			return false
 		}
 		cells := t.cellsOf(i)
-		bare := isSpace(t.delim) && t.rows[0].width > 1 && (classify(cells[0]) == infer.Word || cells[0] == strconv.Itoa(i))
+		bare := isSpace(t.delim) && t.tail == "" && t.rows[0].width > 1 && (classify(cells[0]) == infer.Word || cells[0] == strconv.Itoa(i))
 		if labels[cells[0]] || (!quoted(0) || !quoted(i)) && !bare {
 			return false
 		}

@@ -71,7 +71,7 @@ func (s *settings) parse(options []format.Option) error {
 	if s.escape == s.quote {
 		s.escape = 0 // a doubled quote is always one
 	}
-	if s.delim != 0 && slices.Contains([]byte{s.quote, s.escape, s.comment}, s.delim) {
+	if s.delim != 0 && strings.ContainsAny(s.separator(), string([]byte{s.quote, s.escape, s.comment})) {
 		return fault.New(fault.Value, "delim must differ from quote, escape and comment")
 	}
 	if s.Columns == nil {
@@ -91,14 +91,14 @@ func isMark(s string) bool { return len(s) == 1 && s[0] != 0 && s[0] < 0x80 && !
 func isSeparator(s string) bool { return isMark(s) && s != `"` }
 
 func (s *settings) setDelim(option format.Option) error {
-	switch delim := option.Value.Text; {
-	case delim == `\t`:
-		s.delim = '\t'
-	case isSeparator(delim):
-		s.delim = delim[0]
-	default:
-		return text.Invalid(option, `one ASCII character, or '\t' for a tab`)
+	delim := option.Value.Text
+	if delim == `\t` {
+		delim = "\t"
 	}
+	if delim == "" || strings.ContainsAny(delim, "\x00\r\n") {
+		return text.Invalid(option, `one or more characters and no line end, or '\t' for a tab`)
+	}
+	s.delim, s.tail = delim[0], delim[1:]
 	return nil
 }
 

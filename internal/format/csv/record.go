@@ -7,7 +7,8 @@ import (
 
 // dialect is what it takes to find the records and fields of a file.
 type dialect struct {
-	delim   byte
+	delim   byte   // the separator, or its first byte
+	tail    string // the rest of a longer one
 	quote   byte // opens a quoted field; zero for none
 	escape  byte // in one, makes a quote or itself plain; zero for none
 	comment byte // starts a line to ignore; zero for none
@@ -18,7 +19,17 @@ type dialect struct {
 // standard reports whether data has no mark that the vector scanner does not know.
 func (d dialect) standard(data []byte) bool {
 	has := func(c byte) bool { return c != 0 && bytes.IndexByte(data, c) >= 0 }
-	return d.comment == 0 && !has(d.escape) && (d.quote == '"' || !has(d.quote))
+	return d.comment == 0 && d.tail == "" && !has(d.escape) && (d.quote == '"' || !has(d.quote))
+}
+
+func (d dialect) separator() string { return string([]byte{d.delim}) + d.tail }
+
+// step is the distance from the end of a field to the start of the next.
+func (d dialect) step() int { return 1 + len(d.tail) }
+
+// separates reports whether a separator starts at data[pos].
+func (d dialect) separates(data []byte, pos int) bool {
+	return data[pos] == d.delim && len(data)-pos > len(d.tail) && string(data[pos+1:][:len(d.tail)]) == d.tail
 }
 
 func (d dialect) opens(c byte) bool { return c == d.quote && c != 0 }
@@ -61,7 +72,7 @@ func (d dialect) read(data []byte, pos int, r *record) {
 				return
 			}
 		}
-		for pos < len(data) && !d.endsField(data[pos]) {
+		for pos < len(data) && !d.endsField(data, pos) {
 			pos++
 		}
 		// A record past the limit is wrong whatever its count; stop storing it.
@@ -72,7 +83,7 @@ func (d dialect) read(data []byte, pos int, r *record) {
 			r.next = nextLine(data, pos)
 			return
 		}
-		pos++
+		pos += d.step()
 	}
 }
 
@@ -98,7 +109,7 @@ func (d dialect) skipQuoted(data []byte, open int) (int, flaw) {
 	}
 	pos = d.skipSpaces(data, pos)
 	switch {
-	case pos == len(data) || d.endsField(data[pos]):
+	case pos == len(data) || d.endsField(data, pos):
 		return pos, sound
 	case bytes.ContainsAny(data[open:pos], "\r\n"):
 		return pos, unclosed
@@ -106,28 +117,33 @@ func (d dialect) skipQuoted(data []byte, open int) (int, flaw) {
 	return pos, overrun
 }
 
-func (d dialect) endsField(c byte) bool { return c == d.delim || isLineEnd(c) }
+func (d dialect) endsField(data []byte, pos int) bool {
+	return isLineEnd(data[pos]) || d.separates(data, pos)
+}
 
 func (d dialect) skipSpaces(data []byte, pos int) int {
-	for pos < len(data) && isSpace(data[pos]) && data[pos] != d.delim {
+	for pos < len(data) && isSpace(data[pos]) && !d.separates(data, pos) {
 		pos++
 	}
 	return pos
 }
 
 // blank reports whether a line holds only spaces and separators.
-func (d dialect) blank(line []byte) bool {
-	for _, c := range line {
-		if !d.filler(c) {
-			return false
+func (d dialect) blank(line []byte) bool { return d.trimBlank(line, len(line)) == 0 }
+
+// trimBlank returns where data[:end] ends without the line ends, spaces and separators at its end.
+func (d dialect) trimBlank(data []byte, end int) int {
+	for end > 0 {
+		switch c := data[end-1]; {
+		case !d.literal && end >= d.step() && d.separates(data, end-d.step()):
+			end -= d.step()
+		case isLineEnd(c) || !d.literal && isSpace(c):
+			end--
+		default:
+			return end
 		}
 	}
-	return true
-}
-
-// filler reports whether c may be part of a blank line.
-func (d dialect) filler(c byte) bool {
-	return isLineEnd(c) || !d.literal && (isSpace(c) || c == d.delim)
+	return 0
 }
 
 // bare returns the bounds of a sound field without its quotes or the spaces
@@ -172,7 +188,7 @@ func (d dialect) cells(data []byte, start int, r *record) []string {
 	line, base := string(data[start:r.next]), uint32(start)
 	for i, end := range r.ends {
 		from, to, quoted := d.bare(data, uint32(start), end)
-		if cells[i], start = line[from-base:to-base], int(end)+1; quoted {
+		if cells[i], start = line[from-base:to-base], int(end)+d.step(); quoted {
 			if strings.IndexByte(cells[i], d.quote) >= 0 || d.escape != 0 {
 				cell := []byte(cells[i])
 				cells[i] = string(cell[:d.unescape(cell)])
@@ -201,9 +217,7 @@ func nextLine(data []byte, pos int) int {
 func (d dialect) lastLines(data []byte, n int) int {
 	pos := len(data)
 	for ; n > 0 && pos > 0; n-- {
-		for pos > 0 && d.filler(data[pos-1]) {
-			pos--
-		}
+		pos = d.trimBlank(data, pos)
 		for pos > 0 && !isLineEnd(data[pos-1]) {
 			pos--
 		}

@@ -2,8 +2,7 @@ package csv
 
 import (
 	"fmt"
-	"math"
-	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -186,7 +185,14 @@ func (s *scanner) take(start int) {
 
 // vacant reports whether some fields hold nothing.
 func (l *layout) vacant(fields []byte) bool {
-	return !slices.ContainsFunc(fields, func(c byte) bool { return c != l.delim && !l.opens(c) && !isSpace(c) })
+	for pos := 0; pos < len(fields); pos++ {
+		if l.separates(fields, pos) {
+			pos += len(l.tail)
+		} else if !l.opens(fields[pos]) && !isSpace(fields[pos]) {
+			return false
+		}
+	}
+	return true
 }
 
 // accepts reports whether a record has the fields that it must, and after the
@@ -212,9 +218,12 @@ func (s *scanner) malformed(start int) error {
 	if len(r.ends) < l.least {
 		padding = " null_padding = true to end short rows in NULLs,"
 	}
-	return s.src.Locate(fault.New(fault.Input, "expected %s but found %d, with %q as the separator; give delim, skip or skip_footer to correct the layout,%s or ignore_errors = true to skip such rows",
-		expected, len(r.ends), l.delim, padding), s.chunk.At(start), "")
+	return s.src.Locate(fault.New(fault.Input, "expected %s but found %d, with %s as the separator; give delim, skip or skip_footer to correct the layout,%s or ignore_errors = true to skip such rows",
+		expected, len(r.ends), shown(l.separator()), padding), s.chunk.At(start), "")
 }
+
+// shown spells a separator as the option delim takes it.
+func shown(separator string) string { return "'" + strings.ReplaceAll(separator, "\t", `\t`) + "'" }
 
 func (r *record) quoteError() *fault.Error {
 	what := "the quote that opens here is not closed"
@@ -239,14 +248,15 @@ func (s *scanner) Fields(i int) *infer.Fields {
 			spans[row] = vec.Span{Off: start, Len: ends[row*step] - start}
 		}
 	default:
+		gap := uint32(s.layout.step())
 		for row := range spans {
 			end := ends[field]
-			start := ends[field-1] + 1
+			start := ends[field-1] + gap
 			spans[row] = vec.Span{Off: start, Len: end - start}
 			field += step
 		}
 		for row := 0; s.padded && row < len(spans); row++ {
-			if spans[row].Len == math.MaxUint32 {
+			if spans[row].Len == -gap {
 				spans[row] = vec.Span{}
 			}
 		}

@@ -108,7 +108,7 @@ func (s *scanner) addUp(tallies []tally, label int, before infer.Place) (rows in
 					return nil
 				}
 				if field > 0 {
-					start = r.ends[field-1] + 1
+					start = r.ends[field-1] + uint32(l.step())
 				}
 				from, to, _ := l.bare(c.Data, start, r.ends[field])
 				return c.Data[from:to]
