@@ -133,6 +133,12 @@ Q1 & Q2 A2 True 0.00 25.0
 	}
 }
 
+func TestTextCellsWithPoints(t *testing.T) {
+	s := start(t)
+	s.want("COPY (FROM (VALUES ('1.1', '12.50', '0.5', '1'), ('1.10', '3.00', '2.25', '1.0')) t(section, fixed, short, version)) TO 'DIR/f.xlsx'", "")
+	s.want("SELECT list(section) AS a, sum(fixed) AS b, sum(short) AS c, count(DISTINCT version) AS d FROM 'DIR/f.xlsx'", "a,b,c,d\n\"[1.1, 1.10]\",15.50,2.75,2")
+}
+
 func TestRoundTrip(t *testing.T) {
 	s := start(t)
 	const odd = "SELECT chr(27) || '_x0041_' || chr(13) || chr(10) || 'é😀' AS s, range AS n, range::VARCHAR AS code FROM range(5000)"

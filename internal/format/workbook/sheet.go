@@ -26,7 +26,37 @@ type sheet struct {
 }
 
 // census counts the cells of a column whose type CSV could mistake.
-type census struct{ numbers, codes, elapsed int }
+type census struct {
+	numbers, elapsed int
+	// Of the texts that could pass for numbers:
+	codes, pointed int  // those with no point, and those with one
+	places         int  // after the last one's point
+	uneven         bool // some have more places than others
+	padded         bool // some end in a zero after a point
+}
+
+func (n *census) addText(text []byte) {
+	text = bytes.TrimSpace(text)
+	if len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-eE.")) > 0 {
+		return
+	}
+	if _, err := strconv.ParseFloat(string(text), 64); err != nil {
+		return
+	}
+	_, fraction, pointed := bytes.Cut(text, []byte("."))
+	n.uneven = n.uneven || n.codes+n.pointed > 0 && len(fraction) != n.places
+	if n.places = len(fraction); pointed {
+		n.pointed, n.padded = n.pointed+1, n.padded || text[len(text)-1] == '0'
+	} else {
+		n.codes++
+	}
+}
+
+// holdsCodes reports whether the column must stay text. Amounts that are stored as text have a
+// fixed number of places or else no needless zero, so 1.1 beside 1.10 are not amounts.
+func (n *census) holdsCodes() bool {
+	return n.codes > n.numbers || n.uneven && n.padded && n.codes+n.pointed > n.numbers
+}
 
 // odd is cells that the user should know of.
 type odd struct {
@@ -87,7 +117,7 @@ func readSheet(env *flow.Env, f format.File, c choice) (*sheet, error) {
 	// A title or a header may be of any kind, so most cells decide.
 	for _, n := range s.census[s.left-1:] {
 		switch {
-		case n.codes > n.numbers:
+		case n.holdsCodes():
 			out.kinds = append(out.kinds, types.Varchar)
 		case 2*n.elapsed > n.numbers:
 			out.kinds = append(out.kinds, types.Interval)
@@ -178,9 +208,7 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 				return nil
 			}
 		}
-		if isCode(value) {
-			n.codes++
-		}
+		n.addText(value)
 		field = appendQuoted(field, value)
 	}
 	if err != nil {
@@ -194,15 +222,6 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 	_, _ = s.cells.out.Write(head[:]) // the next write reports it too
 	_, err = s.cells.out.Write(field)
 	return err
-}
-
-// isCode reports whether a text could pass for a number, and is no amount with a point.
-func isCode(text []byte) bool {
-	if text = bytes.TrimSpace(text); len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-eE")) > 0 {
-		return false
-	}
-	_, err := strconv.ParseFloat(string(text), 64)
-	return err == nil
 }
 
 func appendQuoted(dst, text []byte) []byte {
