@@ -63,7 +63,9 @@ def spell(array):
     if types.is_date(t):
         return "DATE", counts(1, 1 if t.bit_width == 32 else 86_400_000)
     if types.is_timestamp(t) and t.unit == "ns":
-        return "TIMESTAMP_NS", counts(1)
+        return "TIMESTAMPTZ_NS" if t.tz else "TIMESTAMP_NS", counts(1)
+    if types.is_timestamp(t) and t.tz:
+        return "TIMESTAMP WITH TIME ZONE", counts(NANOS[t.unit], 1000)
     if types.is_timestamp(t) or types.is_time(t):
         return "TIME" if types.is_time(t) else "TIMESTAMP", counts(NANOS[t.unit], 1000)
     if types.is_duration(t):

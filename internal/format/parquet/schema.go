@@ -136,7 +136,7 @@ func (l *leaf) annotate(e *pq.SchemaElement) bool {
 		return isInt && l.countIn(a.Unit)
 	case *pq.TimestampType:
 		l.Type.Kind, l.instant = types.Timestamp, a.IsAdjustedToUTC || e.LogicalType.Value == nil
-		if a.IsAdjustedToUTC && e.LogicalType.Value != nil {
+		if l.instant { // as the older annotations always are
 			l.Type = types.TimestampTZ()
 		}
 		return l.physical == pq.Int96 || l.physical == pq.Int64 && l.countIn(a.Unit)

@@ -34,7 +34,7 @@ func TestJSONTypes(t *testing.T) {
 	check(t, true, map[string]example{
 		"kinds": {
 			in:     `{"b":true,"s":"12","t":"2025-03-04T05:06:07+01:00","d":"2025-03-04","z":null,"l":[1, {"a":2}],"e":"","p":1.250}`,
-			schema: "b BOOLEAN, s VARCHAR, t TIMESTAMP, d DATE, l JSON(JSON[]), e VARCHAR, p DECIMAL(38,3)", columns: strings.Fields("b s t d l e p"),
+			schema: "b BOOLEAN, s VARCHAR, t TIMESTAMP WITH TIME ZONE, d DATE, l JSON(JSON[]), e VARCHAR, p DECIMAL(38,3)", columns: strings.Fields("b s t d l e p"),
 			rows: `true|12|2025-03-04 04:06:07|2025-03-04|[1, {"a":2}]||1.250`,
 		},
 		"always null":    {in: `{"z":null} {}`, schema: "z NULL", rows: "NULL / NULL"},
