@@ -128,22 +128,69 @@ func (p *partitioner) inspect(store objstore.Store, path string) (partitions []s
 		return nil, err
 	}
 	for _, e := range entries {
-		name, _, isPartition := strings.Cut(e.Name, "=")
-		switch first := p.schema[p.keys[0]].Name; {
+		switch {
 		case files.TableLogs[e.Name] != "":
 			return refuse("the folder holds %s table, whose log would not know of the new files", files.TableLogs[e.Name])
-		case e.Name == "" || files.IsHidden(e.Name) || strings.HasSuffix(e.Name, "_$folder$"):
+		case isPassedOver(e):
 		case !p.options.Overwrite && !p.options.Append:
 			return refuse("the folder is not empty; add OVERWRITE to replace its partitions, or APPEND to add to them")
-		case p.options.Overwrite && (!isPartition || e.Kind != objstore.Folder):
+		case p.options.Overwrite && !isPartition(e):
 			return refuse("the folder holds %q, which is not a partition; OVERWRITE replaces only key=value folders", e.Name)
-		case p.options.Append && isPartition && !strings.EqualFold(files.Unescape(name), first):
-			return refuse("the folder is partitioned by %q, not by %q", files.Unescape(name), first)
 		default:
 			partitions = append(partitions, e.Name)
 		}
 	}
-	return partitions, nil
+	if p.options.Append {
+		err = p.checkLayout(store, objstore.AsFolder(path), entries)
+	}
+	return partitions, err
+}
+
+func isPassedOver(e objstore.Entry) bool {
+	return e.Name == "" || files.IsHidden(e.Name) || files.IsMarker(e.Name)
+}
+
+func isPartition(e objstore.Entry) bool {
+	return e.Kind == objstore.Folder && strings.Contains(e.Name, "=")
+}
+
+// checkLayout refuses to add to a folder whose data has other keys or another format, which no
+// reader could take as one table. It goes down through the first partition at each level.
+func (p *partitioner) checkLayout(store objstore.Store, dir string, entries []objstore.Entry) (err error) {
+	refuse := func(message string, args ...any) error {
+		return fault.New(fault.IO, message+"; APPEND keeps a folder's layout, and OVERWRITE replaces it", args...).In(p.path, 0, "")
+	}
+	var have, want []string
+	for _, c := range p.keys {
+		want = append(want, p.schema[c].Name)
+	}
+	for err == nil {
+		entries = slices.DeleteFunc(entries, isPassedOver)
+		i := slices.IndexFunc(entries, isPartition)
+		if i < 0 {
+			break
+		}
+		name, _, _ := strings.Cut(entries[i].Name, "=")
+		have, dir = append(have, files.Unescape(name)), dir+entries[i].Name+"/"
+		entries, err = store.List(p.Env.Ctx, dir, "", false)
+	}
+	if err != nil {
+		return err
+	}
+	// Hive's files have no extension, so only at the top is one needed to tell data from notes.
+	i := slices.IndexFunc(entries, func(e objstore.Entry) bool { return files.ByExtension(e.Name) != "" })
+	if i < 0 && (have == nil || len(entries) == 0) {
+		want = want[:min(len(want), len(have))]
+	}
+	switch own := files.ByExtension(p.options.extension()); {
+	case have == nil && i >= 0:
+		return refuse("the folder holds %q, which is in no partition", entries[i].Name)
+	case !slices.EqualFunc(have, want, strings.EqualFold):
+		return refuse("the folder is partitioned by (%s), not by (%s)", strings.Join(have, ", "), strings.Join(p.options.PartitionBy, ", "))
+	case i >= 0 && files.ByExtension(entries[i].Name) != own:
+		return refuse("the folder's files are %s, not %s", files.ByExtension(entries[i].Name), p.options.Format)
+	}
+	return nil
 }
 
 func (p *partitioner) fill(rows flow.Stream) (int64, error) {
@@ -319,8 +366,8 @@ func (p *partitioner) folder(keys []*vec.Vector, row int) (string, *big.Int, err
 	number := new(big.Int)
 	for k, v := range keys {
 		name, start := p.schema[p.keys[k]].Name, len(path)
-		if strings.HasPrefix(name, ".") { // readers would take the folder for hidden
-			path = appendEscaped(append(path, "%2E"...), name[1:])
+		if strings.IndexAny(name, "._~") == 0 { // some reader would take the folder for hidden
+			path = appendEscaped(fmt.Appendf(path, "%%%02X", name[0]), name[1:])
 		} else {
 			path = appendEscaped(path, name)
 		}
@@ -349,11 +396,12 @@ func (p *partitioner) folder(keys []*vec.Vector, row int) (string, *big.Int, err
 }
 
 // appendEscaped writes as %XX what Hive does on any system, so that a name means the
-// same everywhere and stays one step of a path. Windows drops a last dot or space.
+// same everywhere and stays one step of a path. Windows drops a last dot or space, and
+// readers pass over a name that ends as a marker's does.
 func appendEscaped(dst []byte, text string) []byte {
 	for i := range len(text) {
 		c := text[i]
-		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^<>|", c) >= 0 || i == len(text)-1 && (c == '.' || c == ' ') {
+		if c < ' ' || strings.IndexByte("\"#%'*/:=?\\\x7f{[]^<>|", c) >= 0 || i == len(text)-1 && (c == '.' || c == ' ' || files.IsMarker(text)) {
 			dst = fmt.Appendf(dst, "%%%02X", c)
 		} else {
 			dst = append(dst, c)
