@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"strconv"
 	"strings"
@@ -96,32 +97,38 @@ func (h *handle) start(fetch bool) ([]byte, error) {
 	return head, nil
 }
 
-// fill reads all of p. After a cut it asks only for the rest.
-func (h *handle) fill(p []byte, off int64) error {
-	if len(p) == 0 {
-		return nil
-	}
-	return retry(h.ctx, h.path, func() error {
-		body, header, err := h.get(h.ctx, off, off+int64(len(p))-1)
-		if err != nil {
+// fill reads all of p. After a cut, or from a server that bounds its ranges, it asks only for the rest.
+func (h *handle) fill(p []byte, off int64) (err error) {
+	for len(p) > 0 && err == nil {
+		err = retry(h.ctx, h.path, func() error {
+			n, err := h.fetch(p, off)
+			p, off = p[n:], off+int64(n)
 			return err
-		}
-		defer body.Close() //nolint:errcheck // it was only read
-		first, size := contentRange(header)
-		switch {
-		case version(header) != h.Version || size >= 0 && size != h.Size:
-			return objstore.Changed(h.path)
-		case first > off:
-			return fault.New(fault.IO, "the server sent bytes from %d when asked for those from %d", first, off)
-		}
-		// A server may answer any request with the whole object.
-		if _, err := io.CopyN(io.Discard, body, off-first); err != nil {
-			return cut(err)
-		}
-		n, err := io.ReadFull(body, p)
-		p, off = p[n:], off+int64(n)
-		return cut(err)
-	})
+		})
+	}
+	return err
+}
+
+// fetch makes one request, and reads as much of p as the server offers.
+func (h *handle) fetch(p []byte, off int64) (int, error) {
+	body, header, err := h.get(h.ctx, off, off+int64(len(p))-1)
+	if err != nil {
+		return 0, err
+	}
+	defer body.Close() //nolint:errcheck // it was only read
+	first, last, size := contentRange(header)
+	switch {
+	case h.Version != "" && version(header) != h.Version || size >= 0 && size != h.Size:
+		return 0, objstore.Changed(h.path)
+	case first > off || last < off:
+		return 0, fault.New(fault.IO, "the server sent bytes %d to %d when asked for those from %d", first, last, off)
+	}
+	// A server may answer any request with the whole object.
+	if _, err := io.CopyN(io.Discard, body, off-first); err != nil {
+		return 0, cut(err)
+	}
+	n, err := io.ReadFull(body, p[:min(int64(len(p)-1), last-off)+1])
+	return n, cut(err)
 }
 
 func cut(err error) error {
@@ -139,18 +146,20 @@ func version(h http.Header) string {
 	return h.Get("Last-Modified")
 }
 
-// contentRange returns where a response's body starts, and the size of the whole
-// object, or -1 if that is not stated.
-func contentRange(h http.Header) (first, size int64) {
+func isGzipped(h http.Header) bool { return strings.EqualFold(h.Get("Content-Encoding"), "gzip") }
+
+// contentRange returns the first and the last byte that a response may hold, and the
+// size of the whole object, or -1 if that is not stated.
+func contentRange(h http.Header) (first, last, size int64) {
 	total := h.Get("Content-Length")
+	last = math.MaxInt64
 	if text, ok := strings.CutPrefix(h.Get("Content-Range"), "bytes "); ok {
-		start, _, _ := strings.Cut(text, "-")
-		first, _ = strconv.ParseInt(start, 10, 64)
+		_, _ = fmt.Sscanf(text, "%d-%d", &first, &last) // what is not stated stays open
 		_, total, _ = strings.Cut(text, "/")
 	}
 	size, err := strconv.ParseInt(total, 10, 64)
 	if err != nil {
 		size = -1
 	}
-	return first, size
+	return first, last, size
 }

@@ -73,7 +73,7 @@ var regionName = regexp.MustCompile(`^[a-z0-9-]{2,40}$`)
 // call makes one request about path, and again if the bucket is in another region.
 func (s *s3) call(path string, request func(c *minio.Core, bucket, key string) error) error {
 	bucket, key := split(path)
-	if strings.Contains(bucket, "@") {
+	if strings.Contains(bucket, "@") || format.Display(path) != path {
 		return fault.New(fault.Value, "an s3:// URL cannot hold credentials; set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
 	}
 	if err := s3utils.CheckValidBucketName(bucket); err != nil {
@@ -123,7 +123,7 @@ func (s *s3) Stat(ctx context.Context, path string) (e objstore.Entry, err error
 	if key != "" && !strings.HasSuffix(key, "/") {
 		err = s.do(ctx, path, func(c *minio.Core, bucket, key string) error {
 			info, err := c.StatObject(ctx, bucket, key, minio.StatObjectOptions{})
-			e = objstore.Entry{Kind: objstore.Regular, Size: info.Size, Version: info.ETag}
+			e = objstore.Entry{Kind: objstore.Regular, Size: info.Size, Version: info.ETag, Gzipped: isGzipped(info.Metadata)}
 			return err
 		})
 		// Credentials may reach the keys under a prefix, and not the prefix itself.

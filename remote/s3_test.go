@@ -63,7 +63,7 @@ func TestPipeline(t *testing.T) {
 	for fault, play := range map[string]trick{
 		"none": nil, "throttled": atFirst(2, refuse(503, "SlowDown")), "500": atFirst(1, refuse(500, "InternalError")),
 		"cut": atFirst(1, func(w http.ResponseWriter, r *http.Request, next http.Handler) bool {
-			return r.Method != http.MethodPost && cutShort(w, r, next)
+			return !r.URL.Query().Has("uploads") && cutShort(w, r, next)
 		}),
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -195,6 +195,7 @@ func TestS3Refusals(t *testing.T) {
 		t.Errorf("%v hides its cause", err)
 	}
 	_ = fails(t, db, "FROM 's3://me:hunter2@lake/f.csv'", "cannot hold credentials")
+	_ = fails(t, db, "FROM 's3://me:ab/hunter2@lake/f.csv'", "cannot hold credentials")
 	_ = fails(t, db, "FROM 's3://la*/f.csv'", "bucket")
 	_ = fails(t, db, "COPY (SELECT 1) TO 's3://lake/t/'", "this is a folder")
 	s.play(refuse(403, "InvalidAccessKeyId"))

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/md5" //nolint:gosec // S3's check of what it received
+	"crypto/rand"
 	"encoding/base64"
 	"errors"
 	"io"
@@ -17,6 +18,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/objstore"
 	"github.com/sumac/sumac/internal/pool"
@@ -101,7 +103,11 @@ func (s *s3) newUpload(env *flow.Env, dir string, remove []string) (*upload, err
 		return nil, err
 	}
 	spool, err := env.Mem.Spill()
-	return &upload{store: s, env: env, spool: spool, dir: dir, remove: remove}, err
+	if err != nil {
+		return nil, err
+	}
+	objstore.Unsettled.Add(1)
+	return &upload{store: s, env: env, spool: spool, dir: dir, remove: remove}, nil
 }
 
 func (s *s3) Change(env *flow.Env, dir string, remove []string) (objstore.Change, error) {
@@ -125,12 +131,12 @@ type draft struct {
 }
 
 func (s *s3) Create(env *flow.Env, path string) (objstore.Draft, error) {
+	if _, key := split(path); key == "" || strings.HasSuffix(key, "/") {
+		return nil, fault.New(fault.Value, "this is a folder; name a file in it, or give PARTITION_BY").In(format.Display(path), 0, "")
+	}
 	u, err := s.newUpload(env, path, nil)
 	if err != nil {
 		return nil, err
-	}
-	if _, key := split(path); key == "" || strings.HasSuffix(key, "/") {
-		return nil, fault.New(fault.Value, "this is a folder; name a file in it, or give PARTITION_BY").In(path, 0, "")
 	}
 	w, err := u.Create("")
 	return draft{u, w}, err
@@ -229,8 +235,12 @@ func (u *upload) put(o *spooled) error {
 func (u *upload) putParts(o *spooled) error {
 	ctx, size := u.env.Ctx, max(partSize, (o.size+maxParts-1)/maxParts)
 	parts := make([]minio.CompletePart, (o.size+size-1)/size)
+	// The mark tells this object from the one that it replaces.
+	const markName = "Sumac-Upload"
+	mark, marked := rand.Text(), putOptions
+	marked.UserMetadata = map[string]string{markName: mark}
 	err := u.store.do(ctx, o.path, func(c *minio.Core, bucket, key string) (err error) {
-		o.id, err = c.NewMultipartUpload(u.making, bucket, key, putOptions)
+		o.id, err = c.NewMultipartUpload(u.making, bucket, key, marked)
 		return err
 	})
 	if err != nil {
@@ -250,6 +260,11 @@ func (u *upload) putParts(o *spooled) error {
 	o.sent = true
 	return u.store.do(ctx, o.path, func(c *minio.Core, bucket, key string) error {
 		_, err := c.CompleteMultipartUpload(u.making, bucket, key, o.id, parts, putOptions)
+		if minio.ToErrorResponse(err).Code == "NoSuchUpload" { // as when an earlier attempt's answer was lost
+			if info, failure := c.StatObject(ctx, bucket, key, minio.StatObjectOptions{}); failure == nil && info.UserMetadata[markName] == mark {
+				err = nil
+			}
+		}
 		if err == nil {
 			o.id = ""
 		}
@@ -259,6 +274,7 @@ func (u *upload) putParts(o *spooled) error {
 
 // Discard takes back what a Publish that failed had sent, also after a cancellation.
 func (u *upload) Discard() {
+	defer objstore.Unsettled.Add(-1)
 	defer u.spool.Close()
 	if u.done {
 		return

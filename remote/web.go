@@ -64,6 +64,7 @@ func (w *web) request(ctx context.Context, path, span string) (*http.Response, e
 	if err != nil || req.URL.Host == "" {
 		return nil, fault.New(fault.Value, "not a valid URL")
 	}
+	req.URL.RawQuery = strings.ReplaceAll(req.URL.RawQuery, " ", "%20") // as a browser does
 	req.Header.Set("User-Agent", "sumac")
 	req.Header.Set("Accept-Encoding", "identity")
 	if span != "" {
@@ -94,14 +95,14 @@ func (w *web) Stat(ctx context.Context, path string) (e objstore.Entry, err erro
 			return err
 		}
 		d := &download{web: w, ctx: ctx, path: path, version: version(resp.Header), body: resp.Body}
-		e = objstore.Entry{Kind: objstore.Stream, Open: func() (io.ReadCloser, error) { return d, nil }}
+		e = objstore.Entry{Kind: objstore.Stream, Gzipped: isGzipped(resp.Header), Open: func() (io.ReadCloser, error) { return d, nil }}
 		if resp.StatusCode == http.StatusOK {
 			return nil
 		}
 		_, _ = io.CopyN(io.Discard, resp.Body, 2) // reaching its end frees the connection for the next request
 		_ = d.Close()
-		if _, size := contentRange(resp.Header); size >= 0 && resp.Header.Get("Content-Range") != "" {
-			e = objstore.Entry{Kind: objstore.Regular, Size: size, Version: d.version}
+		if _, _, size := contentRange(resp.Header); size >= 0 && resp.Header.Get("Content-Range") != "" {
+			e = objstore.Entry{Kind: objstore.Regular, Size: size, Version: d.version, Gzipped: e.Gzipped}
 		}
 		return nil
 	})

@@ -2,13 +2,17 @@ package remote
 
 import (
 	"bytes"
+	"compress/gzip"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -35,6 +39,29 @@ func (l lengthless) WriteHeader(status int) {
 	l.ResponseWriter.WriteHeader(status)
 }
 
+// gzipped serves a file that is stored with a Content-Encoding, whatever the client accepts.
+func gzipped(ranges bool) trick {
+	var once sync.Once
+	var packed bytes.Buffer
+	return func(w http.ResponseWriter, r *http.Request, next http.Handler) bool {
+		if strings.HasSuffix(r.URL.Path, ".gz") {
+			return false
+		}
+		once.Do(func() {
+			whole := httptest.NewRecorder()
+			next.ServeHTTP(whole, httptest.NewRequestWithContext(r.Context(), http.MethodGet, r.URL.Path, nil))
+			z, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+			_, _ = z.Write(whole.Body.Bytes())
+			_ = z.Close()
+		})
+		if w.Header().Set("Content-Encoding", "gzip"); !ranges {
+			r.Header.Del("Range")
+		}
+		http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(packed.Bytes()))
+		return true
+	}
+}
+
 func TestEveryFormatThroughEveryFault(t *testing.T) {
 	names := []string{"f.csv", "f.csv.gz", "f.parquet", "f.arrow"}
 	s, _ := fileServer(t, numbers, names...)
@@ -54,9 +81,20 @@ func TestEveryFormatThroughEveryFault(t *testing.T) {
 				return r.Header.Get("Range") != "bytes=0-0" && noRanges(w, r, next)
 			}
 		},
-		"503": func() trick { return atFirst(2, refuse(503, "")) },
-		"429": func() trick { return atFirst(1, refuse(429, "")) },
-		"cut": func() trick { return atFirst(2, cutShort) },
+		"short ranges": func() trick {
+			return func(_ http.ResponseWriter, r *http.Request, _ http.Handler) bool {
+				var first, last int
+				if _, err := fmt.Sscanf(r.Header.Get("Range"), "bytes=%d-%d", &first, &last); err == nil {
+					r.Header.Set("Range", fmt.Sprintf("bytes=%d-%d", first, min(last, first+30_000)))
+				}
+				return false
+			}
+		},
+		"gzip":                 func() trick { return gzipped(true) },
+		"gzip, with no ranges": func() trick { return gzipped(false) },
+		"503":                  func() trick { return atFirst(2, refuse(503, "")) },
+		"429":                  func() trick { return atFirst(1, refuse(429, "")) },
+		"cut":                  func() trick { return atFirst(2, cutShort) },
 		"cut, with no ranges": func() trick {
 			cutting := atFirst(2, cutShort)
 			return func(w http.ResponseWriter, r *http.Request, next http.Handler) bool {
@@ -150,7 +188,7 @@ func TestRefusalsNameTheObjectAndKeepSecrets(t *testing.T) {
 	}
 	_ = fails(t, db, "FROM '"+s.URL+"/*.csv'", "cannot be a pattern")
 	_ = fails(t, db, "COPY (SELECT 1) TO '"+secret+"/f.csv'", "only s3://")
-	from := " FROM '" + secret + "/f.csv?token=hunter2'"
+	from := " FROM '" + secret + "/f.csv?a=it''s so&token=hunter2'"
 	_ = fails(t, db, "SELECT m"+from, `"m"`)
 	_ = fails(t, db, "SELECT n"+from+" WHERE", "line 1")
 	for _, query := range []string{"EXPLAIN SELECT n" + from, "EXPLAIN ANALYZE SELECT n" + from, "FROM read_csv('" + secret + "/f.csv?token=hunter2', filename = true)"} {
@@ -158,6 +196,12 @@ func TestRefusalsNameTheObjectAndKeepSecrets(t *testing.T) {
 			t.Errorf("got %s, %v", text, err)
 		}
 	}
+	rows, err := db.Query(t.Context(), "SELECT (SELECT n"+from+")")
+	must(t, err)
+	if name := rows.Columns()[0].Name; strings.Contains(name, "hunt") {
+		t.Errorf("a column is named %s", name)
+	}
+	rows.Close()
 	// A URL that is data is part of the query, and must stay as it is.
 	states, err := db.Partial(t.Context(), "SELECT sum(n), 'https://example.com/?q=1'"+from)
 	must(t, err)

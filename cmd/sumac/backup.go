@@ -5,6 +5,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/sumac/sumac/internal/format"
 )
 
 func newBackupCommand(s *settings) *cobra.Command {
@@ -14,6 +16,9 @@ func newBackupCommand(s *settings) *cobra.Command {
 		RunE: func(_ *cobra.Command, args []string) error {
 			if s.folder == "" || len(args) != 1 {
 				return usagef("backup needs --db, and the folder to write")
+			}
+			if format.Scheme(args[0]) != "" {
+				return usagef("a backup must be a local folder, not a URL")
 			}
 			// Opening a mistyped folder would create it, and copy nothing.
 			if _, err := os.Stat(s.folder); err != nil {

@@ -153,7 +153,7 @@ func (sh *shell) save(rows *sumac.Rows) error {
 		sh.written = err == nil
 		return err
 	}
-	if !appendable || isBinary(out.Format) {
+	if !appendable || isBinary(out.Format) || out.Format == "json" {
 		return fmt.Errorf("%s holds one result; name another file with .output, or none", sh.file)
 	}
 	f, err := os.OpenFile(sh.file, os.O_WRONLY|os.O_APPEND, 0)

@@ -13,6 +13,8 @@ import (
 	"os/signal"
 	"syscall"
 	"time"
+
+	"github.com/sumac/sumac/internal/objstore"
 )
 
 // Exit statuses.
@@ -70,12 +72,16 @@ func stopSignals() []os.Signal {
 }
 
 // interruptible runs work with a context that one of the stopSignals
-// cancels. If work then fails to return, the process ends.
+// cancels. If work then fails to return, the process ends, unless it is still taking
+// back what it wrote. A second signal ends that too.
 func interruptible(work func(context.Context) error) error {
 	ctx, stop := signal.NotifyContext(context.Background(), stopSignals()...)
 	defer stop()
 	defer context.AfterFunc(ctx, func() {
 		time.Sleep(stopGrace)
+		for stop(); objstore.Unsettled.Load() > 0; {
+			time.Sleep(stopGrace)
+		}
 		os.Exit(exitInterrupted)
 	})()
 	err := work(ctx)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/sumac/sumac"
 	"github.com/sumac/sumac/arrowio"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/remote"
 	"github.com/sumac/sumac/xlsx"
@@ -76,6 +77,9 @@ func (s *settings) addOutputFlags(cmd *cobra.Command) {
 func (s *settings) start() error {
 	if err := s.checkFormat(s.format); err != nil {
 		return err
+	}
+	if format.Scheme(s.folder) != "" {
+		return usagef("--db must be a local folder, not a URL")
 	}
 	if s.tempDir != "" {
 		if info, err := os.Stat(s.tempDir); err != nil || !info.IsDir() {

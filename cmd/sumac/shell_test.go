@@ -177,6 +177,8 @@ func TestCommands(t *testing.T) {
 	}
 	s.write("self.sql", ".read self.sql")
 	s.shows(".read self.sql", "read itself")
+	s.enter(".output one.json")
+	s.shows("SELECT 1; SELECT 2;", "holds one result")
 	s.enter(".output one.parquet")
 	s.shows("SELECT 1 AS first; SELECT 2;", "holds one result")
 	s.enter(".output")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
@@ -162,7 +163,7 @@ func (k *block) defaultName(e *sql.Expr) string {
 		return e.Text
 	}
 	if e.Kind != sql.Column {
-		return e.String()
+		return e.Spell(format.Redact)
 	}
 	last := e.Path[len(e.Path)-1]
 	if f, ok, _ := k.scope.find(e.Path, e.Offset); ok && fold(f.name) == fold(last) {

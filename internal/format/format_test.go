@@ -2,6 +2,7 @@ package format
 
 import (
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -54,6 +55,23 @@ func TestMayPassAgreesWithTryingEveryValue(t *testing.T) {
 		}
 		if null := vec.NullOf(types.Of(types.BigInt)); p.MayPass(null, null, true) != (op == IsNull) {
 			t.Errorf("op %d over only NULLs", op)
+		}
+	}
+}
+
+func TestSecretsOfURLs(t *testing.T) {
+	for path, shown := range map[string]string{
+		"https://me:hunter2@host:8080/a@b.csv?hunter2#hunter2": "https://host:8080/a@b.csv",
+		"https://host/my file.csv?a=hunter2 hunter2'hunter2":   "https://host/my file.csv",
+		"https://me:x hunter2@host/f":                          "https://host/f",
+		"https://me:x/hunter2?#@host/f?hunter2":                "https://host/f",
+		"s3://key:12/hunter2@lake/a?.csv":                      "s3://lake/a?.csv",
+		"http://[::1]/a@b":                                     "http://[::1]/a@b",
+	} {
+		text := "FROM '" + strings.ReplaceAll(path, "'", "''") + "', \"" + path + "\" WHERE 'a?b' = ?"
+		hidden := Redact(text)
+		if Display(path) != shown || strings.Contains(hidden, "hunt") || len(hidden) != len(text) || !strings.HasSuffix(hidden, "\" WHERE 'a?b' = ?") {
+			t.Errorf("%s is shown as %s, and in %s", path, Display(path), hidden)
 		}
 	}
 }

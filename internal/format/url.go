@@ -7,12 +7,12 @@ import (
 	"strings"
 )
 
+const schemePattern = `([A-Za-z][A-Za-z0-9+]+)://`
+
 var (
-	urlScheme = regexp.MustCompile(`^([A-Za-z][A-Za-z0-9+]+)://`)
-	// A URL keeps its secrets before the host and, on the web, after the path. In S3
-	// a question mark is a wildcard.
-	urlUser  = regexp.MustCompile(`(?i)\b([a-z][a-z0-9+]+://)([^\s'"/]*@)`)
-	urlQuery = regexp.MustCompile(`(?i)\b(https?://[^\s'"?#]*)([?#][^\s'"]*)`)
+	urlScheme = regexp.MustCompile(`^` + schemePattern)
+	// In quotes a URL may hold spaces, and goes on to the quote that closes them.
+	urlInText = regexp.MustCompile(`'(` + schemePattern + `(?:[^']|'')*)|"(` + schemePattern + `(?:[^"]|"")*)|(` + schemePattern + `[^\s'"]*)`)
 )
 
 // Scheme returns the scheme of a URL in lower case, and nothing for a local path.
@@ -23,18 +23,30 @@ func Scheme(path string) string {
 	return ""
 }
 
+// openParts returns where a URL's user starts, where its host does, and where its path ends.
+// Its secrets are before the host and, on the web, after the path. In S3 a question mark is a wildcard.
+func openParts(path string) (user, host, end int) {
+	user = strings.Index(path, "://") + len("://")
+	rest, isS3 := path[user:], Scheme(path) == "s3"
+	authority := rest[:strings.IndexAny(rest+"/", "/?#")]
+	// A password with one of those marks in it leaves what looks like a bad port.
+	if i := strings.LastIndexAny(authority, ":]@"); i >= 0 && authority[i] == ':' && (isS3 || strings.Trim(authority[i+1:], "0123456789") != "") {
+		authority = rest[:max(len(authority), strings.LastIndexByte(rest, '@')+1)]
+	}
+	host, end = user+strings.LastIndexByte(authority, '@')+1, len(path)
+	if i := strings.IndexAny(path[host:], "?#"); i >= 0 && !isS3 {
+		end = host + i
+	}
+	return user, host, end
+}
+
 // Display returns a path without the parts of a URL that may be secret.
 func Display(path string) string {
-	scheme := Scheme(path)
-	if scheme == "" {
+	if Scheme(path) == "" {
 		return path
 	}
-	head, rest, _ := strings.Cut(path, "://")
-	if end := strings.IndexAny(rest, "?#"); end >= 0 && scheme != "s3" {
-		rest = rest[:end]
-	}
-	host, _, _ := strings.Cut(rest, "/")
-	return head + "://" + rest[strings.LastIndexByte(host, '@')+1:]
+	user, host, end := openParts(path)
+	return path[:user] + path[host:end]
 }
 
 // Redact returns text with stars over whatever may be secret in its URLs. Offsets
@@ -44,13 +56,20 @@ func Redact(text string) string {
 		return text
 	}
 	out := []byte(text)
-	for _, m := range urlUser.FindAllStringSubmatchIndex(text, -1) {
-		copy(out[m[4]:m[5]-1], strings.Repeat("*", m[5]-m[4]))
+	for at := 0; ; {
+		m := urlInText.FindStringSubmatchIndex(text[at:])
+		if m == nil {
+			return string(out)
+		}
+		start, stop := at+max(m[2], m[6], m[10]), at+m[1]
+		user, host, end := openParts(text[start:stop])
+		for i := start + user; i < stop; i++ {
+			if i < start+host-1 || i > start+end {
+				out[i] = '*'
+			}
+		}
+		at = min(stop+1, len(text))
 	}
-	for _, m := range urlQuery.FindAllStringSubmatchIndex(text, -1) {
-		copy(out[m[4]+1:m[5]], strings.Repeat("*", m[5]-m[4]))
-	}
-	return string(out)
 }
 
 // within reports whether a URL is root, or lies below it whatever a server makes of

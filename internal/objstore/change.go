@@ -129,6 +129,7 @@ func (Local) Change(env *flow.Env, dir string, remove []string) (Change, error) 
 	if err != nil {
 		return nil, cannotWrite(dir, err)
 	}
+	Unsettled.Add(1)
 	return c, nil
 }
 
@@ -190,6 +191,7 @@ func (c *change) Publish() error {
 }
 
 func (c *change) Discard() {
+	defer Unsettled.Add(-1)
 	if settle(c.dir, c.stage.dir) != nil {
 		_ = c.stage.lock.Close() // the stage still holds data, for the next change to settle
 		return

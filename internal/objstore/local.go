@@ -52,11 +52,15 @@ func (Local) File(_ *flow.Env, path string, e Entry) format.File {
 		if err != nil {
 			return nil, Failure(path, err)
 		}
+		if now, err := f.Stat(); err == nil && !os.SameFile(now, e.info) { // any failure comes again with a read
+			_ = f.Close()
+			return nil, Changed(path)
+		}
 		return Watch(path, f, e.info), nil
 	}}
 }
 
-// Watch returns f with reads that fail unless it is still the file that was described.
+// Watch returns f with reads that fail unless it is still as it was described.
 func Watch(name string, f *os.File, was fs.FileInfo) format.Handle { return watched{f, name, was} }
 
 type watched struct {
@@ -69,11 +73,10 @@ type watched struct {
 // any byte, so bytes that were read under the old time are the old ones.
 func (w watched) ReadAt(p []byte, off int64) (int, error) {
 	n, err := w.File.ReadAt(p, off)
-	now, statErr := w.Stat()
-	switch {
+	switch same, statErr := isUnchanged(w.File, w.was); {
 	case statErr != nil:
 		return 0, Failure(w.name, statErr)
-	case now.Size() != w.was.Size() || !now.ModTime().Equal(w.was.ModTime()) || !os.SameFile(now, w.was):
+	case !same:
 		return 0, Changed(w.name)
 	}
 	return n, err

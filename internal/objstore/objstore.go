@@ -12,6 +12,7 @@ import (
 	"io/fs"
 	"os"
 	"strings"
+	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
@@ -35,6 +36,7 @@ type Entry struct {
 	Kind    Kind
 	Size    int64
 	Version string                        // of a remote object: it changes whenever the bytes do
+	Gzipped bool                          // the server says that it has compressed the bytes
 	Open    func() (io.ReadCloser, error) // of a Stream
 	info    fs.FileInfo                   // of a local file
 }
@@ -62,6 +64,10 @@ type Pending interface {
 	// Discard undoes whatever was not published. It is always called, and last.
 	Discard()
 }
+
+// Unsettled counts the uploads and the changes to folders that have not been discarded yet. They
+// take many steps to finish or to undo, so a process that is told to stop waits for them.
+var Unsettled atomic.Int64
 
 // Draft is a file that is being written.
 type Draft interface {

@@ -41,7 +41,9 @@ func TestAFileThatChangesIsAnError(t *testing.T) {
 		check(t, err)
 		read := func() error {
 			h, err := Local{}.File(nil, path, e).Open()
-			check(t, err)
+			if err != nil {
+				return err
+			}
 			_, err = h.ReadAt(make([]byte, 2), 0)
 			return errors.Join(err, h.Close())
 		}

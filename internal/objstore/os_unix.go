@@ -4,7 +4,9 @@ package objstore
 
 import (
 	"errors"
+	"io/fs"
 	"os"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,4 +38,11 @@ func writable(dir string) error {
 		return err
 	}
 	return nil
+}
+
+// isUnchanged reports whether f has the size and the time that it had. Unlike f.Stat it makes no garbage.
+func isUnchanged(f *os.File, was fs.FileInfo) (bool, error) {
+	var now unix.Stat_t
+	err := unix.Fstat(int(f.Fd()), &now)
+	return now.Size == was.Size() && time.Unix(now.Mtim.Unix()).Equal(was.ModTime()), err
 }

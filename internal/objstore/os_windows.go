@@ -1,6 +1,9 @@
 package objstore
 
-import "os"
+import (
+	"io/fs"
+	"os"
+)
 
 // lock has nothing to do: a file that is open cannot be removed.
 func lock(*os.File) {}
@@ -16,3 +19,9 @@ func renameLocked(f *os.File, target string) error {
 }
 
 func writable(string) error { return nil }
+
+// isUnchanged reports whether f has the size and the time that it had.
+func isUnchanged(f *os.File, was fs.FileInfo) (bool, error) {
+	now, err := f.Stat()
+	return err == nil && now.Size() == was.Size() && now.ModTime().Equal(was.ModTime()), err
+}

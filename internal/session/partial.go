@@ -80,7 +80,11 @@ func (s *Session) Partial(ctx context.Context, text string) (st *States, err err
 // not read those, and any other URL in it is data.
 func (s *statement) redacted(query string) string {
 	for _, path := range s.Paths() {
-		query = strings.ReplaceAll(query, path, format.Redact(path))
+		for _, spelt := range []string{path, strings.ReplaceAll(path, "'", "''")} {
+			if format.Scheme(spelt) != "" {
+				query = strings.ReplaceAll(query, spelt, format.Redact("'" + spelt)[1:])
+			}
+		}
 	}
 	return query
 }

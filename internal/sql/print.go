@@ -8,13 +8,19 @@ import (
 )
 
 // String spells the expression as DuckDB does when it names a result column.
-func (e *Expr) String() string {
-	var p printer
+func (e *Expr) String() string { return e.Spell(func(query string) string { return query }) }
+
+// Spell is String with the text of each subquery passed through a function.
+func (e *Expr) Spell(subquery func(string) string) string {
+	p := printer{subquery: subquery}
 	p.expr(e)
 	return p.String()
 }
 
-type printer struct{ strings.Builder }
+type printer struct {
+	strings.Builder
+	subquery func(string) string
+}
 
 func (p *printer) text(parts ...string) {
 	for _, s := range parts {
@@ -56,7 +62,7 @@ func (p *printer) expr(e *Expr) {
 		p.list("(", e.Args[:1], "", " IN ")
 		p.list("(", e.Args[1:], ", ", "))")
 	case Any:
-		if p.list("(", e.Args[:1], "", " "+e.Text+" ANY"+e.source); e.Query == nil {
+		if p.list("(", e.Args[:1], "", " "+e.Text+" ANY"+p.subquery(e.source)); e.Query == nil {
 			p.list("(", e.Args[1:], "", ")")
 		}
 		p.text(")")
@@ -71,9 +77,9 @@ func (p *printer) expr(e *Expr) {
 	case Function:
 		p.function(e)
 	case Subquery:
-		p.text(e.source)
+		p.text(p.subquery(e.source))
 	case Exists:
-		p.text("EXISTS", e.source)
+		p.text("EXISTS", p.subquery(e.source))
 	case List:
 		p.list("list_value(", e.Args, ", ", ")")
 	case Struct, Lambda, Index, Field, Columns:

@@ -30,7 +30,8 @@ var extensions = map[string]string{
 	".xlsx": Workbook, ".xlsm": Workbook,
 }
 
-func byExtension(path string) string {
+// ByExtension returns the format that a path's extension calls for, if any.
+func ByExtension(path string) string {
 	path = strings.ToLower(path)
 	for _, packed := range []string{".gz", ".zst", ".zstd"} {
 		path = strings.TrimSuffix(path, packed)
@@ -132,7 +133,7 @@ func detect(f format.File, want string) (string, error) {
 	if what := foreign[strings.ToLower(filepath.Ext(f.Name))]; what != "" {
 		return "", refuse(what)
 	}
-	if name := cmp.Or(want, byExtension(f.Name)); f.Remote && name == Parquet {
+	if name := cmp.Or(want, ByExtension(f.Name)); f.Remote && name == Parquet {
 		return name, nil // a look would cost a request, and its reader checks the other end
 	}
 	head, err := readHead(f)
@@ -140,11 +141,11 @@ func detect(f format.File, want string) (string, error) {
 		return "", err
 	}
 	name, refusal := byMark(head)
-	if cmp.Or(want, byExtension(f.Name)) == Workbook && bytes.HasPrefix(head, []byte(zipMark)) {
+	if cmp.Or(want, ByExtension(f.Name)) == Workbook && bytes.HasPrefix(head, []byte(zipMark)) {
 		return Workbook, nil // its parts may come in any order
 	}
 	if name == "" && refusal == "" {
-		if name = cmp.Or(want, byExtension(f.Name)); IsBinary(name) {
+		if name = cmp.Or(want, ByExtension(f.Name)); IsBinary(name) {
 			return name, nil // its reader says what is wrong
 		}
 		if head, err = text.Peek(f, headSize); err != nil {

@@ -1,13 +1,17 @@
 package files
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/klauspost/compress/gzip"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
@@ -60,6 +64,8 @@ func (s *source) add(env *flow.Env, path string) error {
 		return err
 	case e.Kind == objstore.Folder:
 		return s.addFolder(w, path)
+	case e.Gzipped && IsBinary(cmp.Or(s.format, ByExtension(format.Display(path)))): // text is unpacked as it is read
+		e.Open = unpacked(env, store, path, e)
 	case e.Kind == objstore.Regular:
 		s.files = append(s.files, store.File(env, path, e))
 		return nil
@@ -67,6 +73,33 @@ func (s *source) add(env *flow.Env, path string) error {
 	pipe := &Pipe{name: format.Display(path), open: e.Open}
 	s.pipes = append(s.pipes, pipe)
 	return s.addPipe(env, pipe)
+}
+
+// unpacked opens a remote file without the compression that its server has added.
+func unpacked(env *flow.Env, store objstore.Store, path string, e objstore.Entry) func() (io.ReadCloser, error) {
+	type closing struct {
+		io.Reader
+		io.Closer
+	}
+	return func() (packed io.ReadCloser, err error) {
+		if e.Kind == objstore.Stream {
+			packed, err = e.Open()
+		} else {
+			var h format.Handle
+			h, err = store.File(env, path, e).Open()
+			packed = closing{io.NewSectionReader(h, 0, e.Size), h}
+		}
+		if err != nil {
+			return nil, err
+		}
+		const requestBytes = 2 << 20
+		r, err := gzip.NewReader(bufio.NewReaderSize(packed, requestBytes))
+		if err != nil {
+			_ = packed.Close() // it was only read
+			return nil, err
+		}
+		return closing{r, packed}, nil
+	}
 }
 
 func (s *source) addPipe(env *flow.Env, p *Pipe) error {
@@ -107,13 +140,13 @@ func (s *source) addFolder(w *walker, dir string) error {
 	}
 	// Beside other data, a workbook is likelier a report or a note.
 	isData := func(name string) bool { return name != "" && name == cmp.Or(s.format, name) }
-	others := slices.ContainsFunc(w.files, func(f format.File) bool { return isData(byExtension(f.Name)) && byExtension(f.Name) != Workbook })
+	others := slices.ContainsFunc(w.files, func(f format.File) bool { return isData(ByExtension(f.Name)) && ByExtension(f.Name) != Workbook })
 	var data, rest []format.File
 	for _, f := range w.files {
 		if isIcebergLog(f.Name[len(dir):]) {
 			return tableError(dir, "the folder holds", iceberg)
 		}
-		if name := byExtension(f.Name); isData(name) && (name != Workbook || !others) {
+		if name := ByExtension(f.Name); isData(name) && (name != Workbook || !others) {
 			data = append(data, f)
 		} else {
 			rest = append(rest, f)

@@ -47,7 +47,7 @@ func (w *walker) walk(path, dir string, steps []string) error {
 	// format that is never empty may also be a write that failed.
 	isEmpty := func(f format.File) bool { return f.Size == 0 }
 	if !w.keepEmpty && slices.ContainsFunc(w.files, func(f format.File) bool { return !isEmpty(f) }) {
-		if i := slices.IndexFunc(w.files, func(f format.File) bool { return isEmpty(f) && IsBinary(byExtension(f.Name)) }); i >= 0 {
+		if i := slices.IndexFunc(w.files, func(f format.File) bool { return isEmpty(f) && IsBinary(ByExtension(f.Name)) }); i >= 0 {
 			w.env.Notice(fmt.Sprintf("%s: passed over files of no bytes, such as %q", path, w.files[i].Name))
 		}
 		w.files = slices.DeleteFunc(w.files, isEmpty)
@@ -168,7 +168,7 @@ func (w *walker) passesOver(dir, name, step string) bool {
 	switch {
 	case name == "" || name == "..": // an object store allows any key
 		return true
-	case strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$"):
+	case IsMarker(name):
 		return step[len(step)-1] != name[len(name)-1]
 	case strings.HasPrefix(name, "~$"): // Excel's mark of a workbook that is open
 		return step[0] != '~'
@@ -178,6 +178,11 @@ func (w *walker) passesOver(dir, name, step string) bool {
 		w.hidden = append(w.hidden, dir+name)
 	}
 	return true
+}
+
+// IsMarker reports whether a name ends as that of a copy under way, or of a folder's marker, does.
+func IsMarker(name string) bool {
+	return strings.HasSuffix(name, "._COPYING_") || strings.HasSuffix(name, "_$folder$")
 }
 
 // IsHidden reports whether the readers of a folder pass over a name in it.
