@@ -86,8 +86,8 @@ func publicError(err error, query string) error {
 		return err
 	}
 	e := &Error{
-		Kind: ErrorKind(f.Kind), Message: f.Msg, File: f.File, FileLine: f.Line, FileColumn: f.Column,
-		text: printable(err.Error()), cause: f.Err,
+		Kind: ErrorKind(f.Kind), Message: format.Redact(f.Msg), File: f.File, FileLine: f.Line, FileColumn: f.Column,
+		text: printable(format.Redact(err.Error())), cause: f.Err,
 	}
 	if query == "" || f.Offset < 1 || f.Offset > len(query)+1 {
 		return e

@@ -191,6 +191,8 @@ func TestRefusalsNameTheObjectAndKeepSecrets(t *testing.T) {
 	from := " FROM '" + secret + "/f.csv?a=it''s so&token=hunter2'"
 	_ = fails(t, db, "SELECT m"+from, `"m"`)
 	_ = fails(t, db, "SELECT n"+from+" WHERE", "line 1")
+	_ = fails(t, db, "DROP TABLE '"+secret+"'", "syntax error")
+	_ = fails(t, db, "SELECT '"+secret+"'::INTEGER", "not a valid")
 	for _, query := range []string{"EXPLAIN SELECT n" + from, "EXPLAIN ANALYZE SELECT n" + from, "FROM read_csv('" + secret + "/f.csv?token=hunter2', filename = true)"} {
 		if text, err := answer(db.Query(t.Context(), query)); err != nil || strings.Contains(text, "hunt") || strings.Contains(text, "me:") {
 			t.Errorf("got %s, %v", text, err)

@@ -76,7 +76,7 @@ func (x *session) script(ctx context.Context, sql string) error {
 			return write(rows)
 		})
 		if err == nil && results == 0 && x.output != "" {
-			x.status.notice("no statement has a result, so " + x.output + " was not written")
+			x.status.notice("no statement has a result, so " + format.Display(x.output) + " was not written")
 		}
 		return err
 	}

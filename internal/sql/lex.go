@@ -258,6 +258,9 @@ func TooWide(offset int) error {
 // excerpt quotes the start of s for a message.
 func excerpt(s string) string {
 	const most = 40
+	if scheme, _, isURL := strings.Cut(s, "://"); isURL { // the rest may hold a secret
+		s = scheme + "://..."
+	}
 	if r := []rune(s); len(r) > most {
 		s = string(r[:most]) + "..."
 	}

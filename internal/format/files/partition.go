@@ -138,7 +138,7 @@ func (k *pathColumn) guess() {
 func (s *source) respell() {
 	for i := range s.keys {
 		if k := &s.keys[i]; k.padded && s.uses[strings.ToLower(k.Name)]&format.DigitsAsText != 0 {
-			k.Type, k.values, k.whyText = types.Of(types.Varchar), k.spelled, "it is a folder's key that the query also uses as text"
+			k.Type, k.values, k.whyText = types.Of(types.Varchar), k.spelled, "it is a folder's key that the query also uses as text; give its type with hive_types"
 		}
 	}
 }
