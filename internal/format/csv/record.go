@@ -9,11 +9,11 @@ import (
 type dialect struct {
 	delim   byte   // the separator, or its first byte
 	tail    string // the rest of a longer one
-	quote   byte // opens a quoted field; zero for none
-	escape  byte // in one, makes a quote or itself plain; zero for none
-	comment byte // starts a line to ignore; zero for none
-	trim    bool // whether spaces around a field are dropped
-	literal bool // whether a line of spaces and separators is a record
+	quote   byte   // opens a quoted field; zero for none
+	escape  byte   // in one, makes a quote or itself plain; zero for none
+	comment byte   // starts a line to ignore; zero for none
+	trim    bool   // whether spaces around a field are dropped
+	literal bool   // whether a line of spaces and separators is a record
 }
 
 // standard reports whether data has no mark that the vector scanner does not know.
