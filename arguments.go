@@ -2,6 +2,7 @@ package sumac
 
 import (
 	"database/sql"
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -130,17 +131,7 @@ func (a *arguments) copyPlain(c *goColumn, v *vec.Vector) bool {
 	case c.plain() && int(c.elem.Size()) == p.Size():
 		copySlotsOf(p.Size(), c.rows, c.at(0), c.stride, unsafe.Pointer(&a.plain.Convert(v, p).Data[0]), uintptr(p.Size()))
 	case c.text():
-		v = a.plain.Flatten(v)
-		spans, size := vec.Data[vec.Span](v)[:c.rows], 0
-		for _, s := range spans {
-			size += int(s.Len)
-		}
-		heap := make([]byte, 0, size) // one allocation for the batch
-		for i, s := range spans {
-			at := len(heap)
-			heap = append(heap, v.Heap[s.Off:][:s.Len]...)
-			*(*string)(c.at(i)) = unsafe.String(unsafe.SliceData(heap[at:]), s.Len)
-		}
+		copyTexts(c, a.plain.Flatten(v))
 	case c.elem == timeType:
 		for i := range c.rows {
 			*(*time.Time)(c.at(i)) = timeAt(v, i)
@@ -149,4 +140,26 @@ func (a *arguments) copyPlain(c *goColumn, v *vec.Vector) bool {
 		return false
 	}
 	return true
+}
+
+// copyTexts makes one allocation for all the strings, and if they lie close together, one copy.
+func copyTexts(c *goColumn, v *vec.Vector) {
+	spans, size, lo, hi := vec.Data[vec.Span](v)[:c.rows], 0, uint32(math.MaxUint32), uint32(0)
+	for _, s := range spans {
+		size, lo, hi = size+int(s.Len), min(lo, s.Off), max(hi, s.Off+s.Len)
+	}
+	first, stride := c.at(0), c.stride
+	if int(hi-lo) <= 2*size {
+		all := string(v.Heap[lo:hi])
+		for i, s := range spans {
+			*(*string)(unsafe.Add(first, uintptr(i)*stride)) = all[s.Off-lo:][:s.Len]
+		}
+		return
+	}
+	var all strings.Builder
+	all.Grow(size)
+	for i, s := range spans {
+		all.Write(v.Heap[s.Off:][:s.Len])
+		*(*string)(unsafe.Add(first, uintptr(i)*stride)) = all.String()[all.Len()-int(s.Len):]
+	}
 }

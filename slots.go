@@ -291,6 +291,9 @@ func (s *slots) putAll(at int, c *goColumn, lo, hi int) (bad int, err error) {
 		copySlotsOf(size, hi-lo, unsafe.Pointer(&vec.Cast[byte](s.data)[at*size]), uintptr(size), c.at(lo), c.stride)
 		return hi, nil
 	}
+	if c.text() && c.valid == nil && c.typ == s.typ && lo < hi && s.putTexts(at, c, lo, hi) {
+		return hi, nil
+	}
 	put := s.putter(c.elem)
 	for k := lo; k < hi; k, at = k+1, at+1 {
 		if !c.isValid(k) {
@@ -303,6 +306,32 @@ func (s *slots) putAll(at int, c *goColumn, lo, hi int) (bad int, err error) {
 		}
 	}
 	return hi, nil
+}
+
+// putTexts is putAll for strings, which it checks all at once. It reports whether they were good.
+func (s *slots) putTexts(at int, c *goColumn, lo, hi int) bool {
+	spans, first, stride := vec.Cast[vec.Span](s.data)[at:][:hi-lo], c.at(lo), c.stride
+	start := len(s.heap)
+	end := int64(start)
+	for i := range spans {
+		size := len(*(*string)(unsafe.Add(first, uintptr(i)*stride)))
+		spans[i], end = vec.Span{Off: uint32(end), Len: uint32(size)}, end+int64(size)
+	}
+	if end > math.MaxUint32 {
+		return false
+	}
+	heap := vec.Resize(s.heap, int(end))
+	for i, span := range spans {
+		text := *(*string)(unsafe.Add(first, uintptr(i)*stride))
+		if copy(heap[span.Off:], text); text != "" && !utf8.RuneStart(text[0]) {
+			return false // it could complete a rune that the one before began
+		}
+	}
+	if !utf8.Valid(heap[start:]) {
+		return false
+	}
+	s.heap = heap
+	return true
 }
 
 // copySlotsOf copies n pointer-free values of up to 8 bytes between places that are evenly spaced.

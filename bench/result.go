@@ -32,6 +32,8 @@ func (u unit) format(x float64) string {
 		return fmt.Sprintf("%.1f s", x)
 	case x >= 0.09995:
 		return fmt.Sprintf("%.0f ms", x*1000)
+	case x < 0.0009995:
+		return fmt.Sprintf("%.0f µs", x*1e6)
 	}
 	return fmt.Sprintf("%.1f ms", x*1000)
 }

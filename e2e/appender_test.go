@@ -91,6 +91,8 @@ func TestARefusedCallAppendsNothing(t *testing.T) {
 	wantError(t, second(a.Append(1)), sumac.TypeError, "number of values is 1")
 	wantError(t, second(a.AppendAll([]struct{ ID int }{{1}})), sumac.NameError, `no values for the column "label"`)
 	wantError(t, second(a.AppendAll([]struct{ N int }{{1}})), sumac.NameError, `"N" is not one of the columns`)
+	halves := sumac.Table{{Name: "label", Values: []string{"é"[:1], "é"[1:]}}, {Name: "at", Values: make([]any, 2)}, {Name: "id", Values: make([]int, 2)}}
+	wantError(t, second(a.AppendAll(halves)), sumac.ValueError, "index 0", "not UTF-8")
 	wantError(t, second(a.AppendAll(nil)), sumac.TypeError)
 	func() {
 		defer func() { _ = recover() }()

@@ -323,7 +323,7 @@ func TestFunctionsInDefinitions(t *testing.T) {
 	must(t, db.RegisterFunction("twice", sumac.ScalarFunc(func(x int) (int, error) { return 2 * x, nil })))
 	must(t, db.RegisterFunction("abs", sumac.ScalarFunc(func(int) (int, error) { return 100, nil })))
 	must(t, db.RegisterFunction("total", total()))
-	run(t, db, `CREATE TABLE t (x INT CHECK (twice(x) < 10), y INT DEFAULT twice(21)); CREATE VIEW v AS SELECT total(y) FROM t;
+	run(t, db, `CREATE TABLE t (x INT CHECK (twice(abs(x)) < 10), y INT DEFAULT twice(abs(21))); CREATE VIEW v AS SELECT total(y) FROM t;
 		INSERT INTO t (x) VALUES (4); INSERT INTO u VALUES (-3)`)
 	wantLines(t, db, "FROM v, before", "42|100")
 	wantError(t, failure(t, db, "INSERT INTO t (x) VALUES (5)"), sumac.ConstraintError)

@@ -99,7 +99,17 @@ func main() {
 			t.Fatal(err)
 		}
 	}
-	if got := goTool(t, dir, "run", "."); got != "total\n5050\n" {
-		t.Errorf("printed %q", got)
+	program := filepath.Join(dir, "program.exe")
+	goTool(t, dir, "build", "-ldflags", "-s -w", "-o", program)
+	if got, err := exec.CommandContext(t.Context(), program).Output(); err != nil || string(got) != "total\n5050\n" {
+		t.Errorf("printed %q, %v", got, err)
+	}
+	const mostBytes = 18_000_000
+	info, err := os.Stat(program)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if t.Logf("the stripped program takes %d bytes", info.Size()); info.Size() > mostBytes {
+		t.Errorf("that is over %d", mostBytes)
 	}
 }

@@ -115,7 +115,10 @@ func (b *binder) newTableRows(c *sql.CreateTable) (relation, error) {
 }
 
 func (t *target) declareColumn(column int, def sql.ColumnDef) error {
-	t.spec.Rules[column].NotNull = def.NotNull
+	if typ := t.spec.Fields[column].Type; def.Identity != nil && !typ.IsInteger() {
+		return fault.New(fault.Type, "an identity column is of an integer type, not %s", typ).At(def.Name.Offset)
+	}
+	t.spec.Rules[column].NotNull = def.NotNull || def.Identity != nil
 	return t.setDefault(column, def.Default)
 }
 

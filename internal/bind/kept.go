@@ -105,9 +105,9 @@ func (t *target) kept(source string, fields []field, clause string) (*expr.Expr,
 		return nil, err
 	}
 	if clause == "CHECK" {
-		defer t.among(Sealed(t.catalog, "a CHECK"), t.functions.InUTC())()
+		defer t.among(Sealed(t.catalog, "a CHECK"), t.functions.InUTC().BuiltinsFirst())()
 	} else {
-		defer t.among(builtinsFirst{t.catalog}, t.functions)()
+		defer t.among(builtinsFirst{t.catalog}, t.functions.BuiltinsFirst())()
 	}
 	before := len(t.Subqueries)
 	bound, err := t.newBlock(fields).expr(e, place{name: clause})

@@ -2,6 +2,7 @@ package function
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -103,6 +104,14 @@ func (r *Registry) Portable(what string) *Registry {
 func (r *Registry) Standard() *Registry {
 	s := r.settings
 	s.User = nil
+	return r.In(s)
+}
+
+// BuiltinsFirst returns r with only those of the program's functions that hide none.
+func (r *Registry) BuiltinsFirst() *Registry {
+	s := r.settings
+	s.User = maps.Clone(s.User)
+	maps.DeleteFunc(s.User, func(name string, _ *Entry) bool { return r.byName[name] != nil || expr.IsOperator(name) })
 	return r.In(s)
 }
 

@@ -146,7 +146,7 @@ func (s *statement) attempt(command sql.Command, now time.Time) (err error) {
 		return err
 	}
 	if s.tx != nil {
-		return s.change(command, now)
+		return s.changeWithIdentities(command, now)
 	}
 	bound, err := s.bind(command, now)
 	if err != nil {

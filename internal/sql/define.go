@@ -33,6 +33,8 @@ type ColumnDef struct {
 	Type    *TypeName // nil before AS
 	NotNull bool
 	Default *Kept
+	// Identity, unless nil, has the options of a sequence that is to give the default.
+	Identity *CreateSequence
 }
 
 // Kept is an expression that is stored as its text.
@@ -273,15 +275,30 @@ func (p *parser) createSequence(c *CreateSequence) Command {
 	}
 }
 
+// serials are the types that make an identity column, with the type that each gives it.
+var serials = map[string]string{"SMALLSERIAL": "SMALLINT", "SERIAL": "INTEGER", "BIGSERIAL": "BIGINT"}
+
 // columnDef adds the column's keys and checks to a list.
 func (p *parser) columnDef(constraints *[]Constraint) ColumnDef {
 	def := ColumnDef{Name: p.columnName()}
 	if p.is(0, ",", ")") {
 		return def
 	}
-	for def.Type = p.typeName(); ; {
+	if def.Type = p.typeName(); def.Type != nil && serials[def.Type.Name] != "" {
+		def.Type.Name, def.Identity = serials[def.Type.Name], new(CreateSequence)
+	}
+	for {
+		if p.accept("GENERATED", "BY", "DEFAULT", "AS", "IDENTITY") {
+			if def.Identity = new(CreateSequence); p.accept("(") {
+				p.createSequence(def.Identity)
+				p.expect(")")
+			}
+			continue
+		}
+		if p.at("GENERATED") {
+			p.unsupported("a column that is GENERATED, other than BY DEFAULT AS IDENTITY,")
+		}
 		p.refuse("a column with ", "COLLATE", "AUTOINCREMENT", "AUTO_INCREMENT")
-		p.refuse("a column that is ", "GENERATED")
 		switch {
 		case p.accept("NOT", "NULL"):
 			def.NotNull = true
@@ -291,6 +308,9 @@ func (p *parser) columnDef(constraints *[]Constraint) ColumnDef {
 		case p.startsConstraint() || p.at("REFERENCES"):
 			*constraints = append(*constraints, p.constraint(&def.Name))
 		default:
+			if def.Identity != nil && def.Default != nil {
+				p.syntax(def.Name.Offset, "an identity column cannot have a DEFAULT too")
+			}
 			return def
 		}
 	}
