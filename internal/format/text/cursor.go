@@ -166,7 +166,8 @@ func (c *cursor) convert(limit int) (int, error) {
 		c.slots[len(c.slots)-1].reader.Env = c.env
 	}
 	c.longest = max(c.longest, n)
-	if err := c.scratch.Cover(c.env.Mem, len(c.slots)*slotBytes+len(c.scan.columns)*c.longest*fieldBytes+c.scanner.Held()+c.shapes); err != nil {
+	added := len(c.slots) - len(c.scan.columns)
+	if err := c.scratch.Cover(c.env.Mem, len(c.slots)*slotBytes+added*addedBytes+len(c.scan.columns)*c.longest*fieldBytes+c.scanner.Held()+c.shapes); err != nil {
 		return 0, err
 	}
 	var earliest infer.Place
@@ -231,21 +232,37 @@ func (c *cursor) sample(chunk *Chunk) (rows int64) {
 	return rows
 }
 
-// report gives the source what the cursor has learnt, and returns the column of
-// each slot.
-func (c *cursor) report() []*column {
+// report gives the source what the cursor has learnt, and calls each with every slot and its
+// column. It is the cursor's last work. A slot is dropped as its column is made, so that
+// thousands of new columns are not held twice.
+func (c *cursor) report(each func(*column, *slot)) {
 	s := c.src
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	shapes := map[string]Shape{}
 	for _, shape := range c.scanner.Shapes() {
+		shapes[Key(shape.Name)] = shape
+	}
+	c.scanner = nil
+	for i := range c.slots {
+		key := Key(c.slots[i].name)
+		if shape, ok := shapes[key]; ok {
+			s.addShape(shape)
+			delete(shapes, key)
+		}
+		s.columns[key].evidence.Merge(&c.slots[i].reader.Evidence)
+		each(s.columns[key], &c.slots[i])
+		c.slots[i].reader.Close()
+		c.slots[i] = slot{}
+	}
+	for _, shape := range shapes {
 		s.addShape(shape)
 	}
-	columns := make([]*column, len(c.slots))
-	for i := range c.slots {
-		columns[i] = s.columns[Key(c.slots[i].name)]
-		columns[i].evidence.Merge(&c.slots[i].reader.Evidence)
+	c.slots = nil
+	c.scratch.Release(c.env.Mem)
+	if err := s.held.Cover(s.env.Mem, len(s.columns)*columnBytes); err != nil {
+		_ = s.halt(err) // whoever settles the source gets it
 	}
-	return columns
 }
 
 // File implements format.FileCursor.

@@ -151,15 +151,14 @@ func (sc *scan) leave(c *cursor) {
 	if sc.src.halted.Load() != nil {
 		return
 	}
-	read := c.report()
 	sc.mu.Lock()
 	defer sc.mu.Unlock()
-	for i, column := range read {
+	c.report(func(column *column, s *slot) {
 		if sc.tallies[column] == nil {
 			sc.tallies[column] = new(tally)
 		}
-		sc.tallies[column].add(&c.slots[i])
-	}
+		sc.tallies[column].add(s)
+	})
 	sc.remarks.merge(&c.remarks)
 	sc.finished += c.finished
 	if sc.cursors--; sc.cursors > 0 || !sc.exhausted() || sc.finished < sc.morsel {

@@ -26,6 +26,8 @@ const (
 	// each of its values in a batch: a span, a value and its narrowed copy.
 	slotBytes  = 3 << 10
 	fieldBytes = 24
+	// addedBytes is what more it keeps for one that it met in the records.
+	addedBytes = 1 << 10
 	// columnBytes is about what the source keeps for a column.
 	columnBytes = 1500
 )

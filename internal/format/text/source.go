@@ -298,7 +298,7 @@ func (s *Source) sample() error {
 		})
 	}
 	if c != nil {
-		c.report()
+		c.report(func(*column, *slot) {})
 		c.release()
 	}
 	if sampled > 0 {
