@@ -26,7 +26,7 @@ type suite struct {
 // suites is in the order of the report.
 var suites = slices.Concat(h2oSuites, tpcSuites, joinSuites, weblogSuites, []*suite{
 	keysSuite, tpchSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, joinLimitSuite, cancelSuite,
-	remoteSuite, pythonSuite, outputSuite, widthSuite,
+	remoteSuite, pythonSuite, outputSuite, widthSuite, serverSuite,
 })
 
 // query is one row of a race.

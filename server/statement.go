@@ -194,7 +194,7 @@ func (c *conn) isQuery(s *statement) bool {
 // changes reports whether a statement needs the implicit transaction.
 func (c *conn) changes(s *statement) bool {
 	switch c.resolve(s).Command.(type) {
-	case nil, *sql.Query, *sql.Explain, *sql.Copy, *sql.Setting, *sql.SetVariable, *sql.Prepare,
+	case nil, *sql.Query, *sql.Explain, *sql.Copy, *sql.Setting, *sql.SetVariable, *sql.Prepare, *sql.Nothing,
 		*sql.Control, *sql.Characteristics, *sql.Discard, *sql.Transfer:
 		return false
 	}
