@@ -42,9 +42,9 @@ type interner struct {
 type internScratch struct {
 	flat, misses vec.Buffer
 	rows, codes  []uint32
-	tags         [internRows]uint32
-	shorts       [internRows]simd.Short
-	numbers      [vec.BatchRows]int32
+	tags         []uint32
+	shorts       []simd.Short
+	numbers      []int32
 	spans        []vec.Span
 	warm         uint64
 }
@@ -105,7 +105,8 @@ func (n *interner) intern(out []int32, v *vec.Vector, s *internScratch) (err err
 	}
 	misses := *s.flat.Convert(s.misses.Gather(v.Dict.Values, s.rows), phys)
 	misses.Valid = nil
-	if err := n.internFlat(s.numbers[:misses.Len], &misses, s); err != nil {
+	s.numbers = vec.Resize(s.numbers, misses.Len)
+	if err := n.internFlat(s.numbers, &misses, s); err != nil {
 		return err
 	}
 	next := 0
@@ -125,7 +126,8 @@ func (n *interner) internFlat(out []int32, v *vec.Vector, s *internScratch) erro
 	all, text := s.spansOf(v)
 	for first := 0; first < len(all); first += internRows {
 		spans := all[first:min(len(all), first+internRows)]
-		tags, shorts, out := s.tags[:len(spans)], s.shorts[:len(spans)], out[first:][:len(spans)]
+		s.tags, s.shorts = vec.Resize(s.tags, len(spans)), vec.Resize(s.shorts, len(spans))
+		tags, shorts, out := s.tags, s.shorts, out[first:][:len(spans)]
 		anyLong := n.hash(tags, shorts, spans, text)
 		if anyLong && n.entries.n > cachedEntries {
 			s.warm += n.guessLong(out, tags)

@@ -19,4 +19,8 @@ func syncDir(path string) error {
 
 func rename(from, to string) error { return unix.Rename(from, to) }
 
-func openFile(path string, flag int) (*os.File, error) { return os.OpenFile(path, flag, 0o666) }
+// openFile asks for O_NONBLOCK, which means nothing to a file, since package os would otherwise
+// set and clear it: four system calls, thrice in each commit.
+func openFile(path string, flag int) (*os.File, error) {
+	return os.OpenFile(path, flag|unix.O_NONBLOCK, 0o666)
+}
