@@ -27,9 +27,14 @@ def load(form: str, path: str, text: list[str]) -> object:
     if form == "Polars":
         return importlib.import_module("polars").read_parquet(path)
     # DuckDB converts every column of text for every query, so it is given few that are not read.
-    columns = ["id4", "id6"] if form == "pandas numbers" else ["id1", "id3"]
-    frame = importlib.import_module("pandas").read_parquet(path, columns=[*columns, "v1", "v3"])
-    return frame.astype({name: form.split()[1] for name in columns if name in text})
+    keys = {"numbers": ["id4", "id6"], "unshared": ["id1"]}.get(
+        kind := form.split()[1], ["id1", "id3"]
+    )
+    pandas = importlib.import_module("pandas")
+    frame = pandas.read_parquet(path, columns=[*keys, "v1", "v3"])
+    if kind == "unshared":  # each row has an object of its own, as when a program has made them
+        return frame.assign(id1=pandas.Series(pa.array(frame["id1"]).to_pylist(), dtype=object))
+    return frame.astype({name: kind for name in keys if name in text})
 
 
 def main() -> None:

@@ -26,7 +26,7 @@ func runPython(b *bench) error {
 		keys []string
 	}{
 		{"Parquet", all}, {"pandas numbers", numbers}, {"pandas str", text}, {"pandas category", text}, {"pandas object", text},
-		{"Polars", all}, {"pyarrow", all},
+		{"pandas unshared", text[:1]}, {"Polars", all}, {"pyarrow", all},
 	} {
 		form, keys, source, tables, target := c.form, c.keys, t.name, []table{t}, 1.0
 		if form == "Parquet" {

@@ -121,7 +121,7 @@ def test_parameters_have_their_types(con):
         ([Decimal("NaN")], sumac.DataError),
         (["\ud800"], sumac.DataError),
         ([[1, "a"]], sumac.DataError),
-        ([dt.time(1, tzinfo=dt.UTC)], sumac.DataError),
+        ([dt.time(1, tzinfo=dt.timezone.utc)], sumac.DataError),
         ([pd.Timedelta(1)], sumac.DataError),
     ],
 )

@@ -60,7 +60,7 @@ def test_pandas_types_survive():
             "flag": pd.array([True, None, False], "boolean"),
             "text": ["a", None, "c"],
             "money": [Decimal("1.10"), None, Decimal("-3.00")],
-            "at": pd.to_datetime([MOMENT, None, MOMENT]).as_unit("ns"),
+            "at": pd.to_datetime([MOMENT, None, MOMENT]).tz_convert("Europe/Paris").as_unit("ns"),
             "wall": pd.to_datetime(["2025-01-01", None, "1960-01-01"]).as_unit("us"),
             "wait": pd.to_timedelta(["3 days 1us", None, "-5s"]).as_unit("us"),
             "id": [uuid.UUID(int=1), None, uuid.UUID(int=2**128 - 1)],
@@ -109,6 +109,28 @@ def test_a_bad_column_fails_only_the_queries_that_read_it(values):
     assert sumac.sql("SELECT sum(good), count(*) FROM t", t=frame).fetchall() == [(3, 2)]
     with pytest.raises(sumac.DataError, match="t, column 'bad'"):
         sumac.sql("SELECT bad FROM t", t=frame)
+    if isinstance(values[0], int | Decimal):
+        with pytest.raises(sumac.DataError, match="t, column 'bad'"):
+            sumac.sql("SELECT sum(bad) FROM t", t=frame)
+
+
+def test_periods_and_bins_are_text():
+    frame = pd.DataFrame({"month": pd.PeriodIndex(["2025-03", None], freq="M"), "bin": pd.cut([1, 7], [0, 5, 10])})
+    assert sumac.sql("FROM t", t=frame).fetchall() == [("2025-03", "(0, 5]"), (None, "(5, 10]")]
+
+
+@pytest.mark.parametrize("shared", [True, False])
+def test_long_columns_of_text_objects(shared):
+    rng = random.Random(2)
+    words = [f"word {i % 50}" for i in range(100 if shared else 50_000)] + [None, math.nan]
+    values = ["first", *rng.choices(words, k=50_000)] if shared else words
+    frame = pd.DataFrame({"s": pd.Series(values, dtype=object)})
+    want = [value if isinstance(value, str) else None for value in values]
+    assert sumac.sql("FROM t", t=frame).arrow()["s"].to_pylist() == want
+    assert sumac.sql("FROM t", t=frame[::2]).arrow()["s"].to_pylist() == want[::2]
+    frame.loc[40_000, "s"] = 5
+    with pytest.raises(sumac.DataError, match="column 's'"):
+        sumac.sql("SELECT max(s) FROM t", t=frame)
 
 
 def test_polars_types():
@@ -193,6 +215,8 @@ def test_names_of_frames(con):
     frame = pd.DataFrame({"x": [1]})
     con.register("My Table", frame)
     con.register("t", frame)
+    if pd.__version__.startswith("2."):  # it does not copy on write
+        frame = frame.copy()
     frame.loc[0, "x"] = 5
     assert con.sql("FROM t", T=frame).fetchall() == [(5,)]
     assert con.sql('FROM t, "my table"').fetchall() == [(1, 1)]
@@ -219,6 +243,13 @@ def test_sums_of_integers_are_integers():
     assert [str(kind) for kind in result.df().dtypes] == ["int64", "object"]
     assert result.df().values.tolist() == [[3, 2**64 - 2]]
     assert result.pl().to_dicts() == [{"s": 3, "s_1": 2**64 - 2}]
+
+
+def test_what_python_cannot_hold_is_refused_but_shown():
+    for value in ("'10000-01-01'::DATE", "['24:00:00'::TIME]"):
+        with pytest.raises(sumac.DataError, match="column 'x'"):
+            sumac.sql(f"SELECT {value} AS x").fetchall()
+    assert "\n10000-01-01\n" in repr(sumac.sql("SELECT '10000-01-01'::DATE"))
 
 
 def test_months_are_not_taken_for_days():

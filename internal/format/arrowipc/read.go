@@ -10,6 +10,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -150,12 +151,12 @@ func byOffsets[T int32 | int64](v *vec.Vector, offsets []T, heap []byte) (*vec.V
 	if v.Heap = heap[first:offsets[v.Len]]; len(v.Heap) > math.MaxUint32 {
 		return nil, errHugeText
 	}
-	spans := vec.Data[vec.Span](v)
-	for i := range spans {
-		if offsets[i+1] < offsets[i] {
+	spans, start := vec.Data[vec.Span](v), first
+	for i, end := range offsets[1:][:len(spans)] {
+		if end < start {
 			return nil, errors.New("the offsets of some text go backwards")
 		}
-		spans[i] = vec.Span{Off: uint32(offsets[i] - first), Len: uint32(offsets[i+1] - offsets[i])}
+		spans[i], start = vec.Span{Off: uint32(start - first), Len: uint32(end - start)}, end
 	}
 	return v, nil
 }
@@ -276,6 +277,9 @@ func (c *converter) coded(l *leaf, data arrow.ArrayData, t *arrow.DictionaryType
 		}
 		return c.nulls.Nulls(l.Type, n), nil
 	}
+	if c.soundCodes(data, t.IndexType.(arrow.FixedWidthDataType).BitWidth(), lo) {
+		return &c.raw, nil
+	}
 	v := c.buf.Reset(l.Type, vec.I32, n)
 	v.Valid, v.Dict = c.raw.Valid, c.dict
 	if v.Valid == nil && c.dict.Values.Valid != nil {
@@ -294,6 +298,27 @@ func (c *converter) coded(l *leaf, data arrow.ArrayData, t *arrow.DictionaryType
 		return v, setCodes(v, slots[uint32](data, lo, n))
 	}
 	return v, setCodes(v, slots[uint64](data, lo, n))
+}
+
+// soundCodes makes raw a dictionary vector over an array's own indexes, if as signed numbers
+// they are all codes of entries that are not NULL.
+func (c *converter) soundCodes(data arrow.ArrayData, bits, lo int) bool {
+	n, entries := c.raw.Len, c.dict.Values
+	least, most := int64(-1), int64(0)
+	switch {
+	case entries.Valid != nil:
+	case bits == 8:
+		least, most = simd.Extremes(slots[int8](data, lo, n))
+	case bits == 16:
+		least, most = simd.Extremes(slots[int16](data, lo, n))
+	case bits == 32:
+		least, most = simd.Extremes(slots[int32](data, lo, n))
+	}
+	if least < 0 || most >= int64(entries.Len) {
+		return false
+	}
+	c.raw.Phys, c.raw.Dict, c.raw.Data = intLayouts[bits], c.dict, buffer(data, 1)[(data.Offset()+lo)*(bits/8):][:n*(bits/8)]
+	return true
 }
 
 var errCode = errors.New("a code is outside its dictionary")

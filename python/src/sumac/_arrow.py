@@ -3,12 +3,16 @@
 import datetime
 import decimal
 import numbers
+import sys
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
 _DIGITS = 38
+
+# What is raised for values that no array holds.
+REFUSALS = (pa.ArrowException, TypeError, ValueError, OverflowError, RecursionError)
 
 
 def leaf_types(kind: pa.DataType) -> Iterator[pa.DataType]:
@@ -34,10 +38,13 @@ def retyped(kind: pa.DataType, change: Callable[[pa.DataType], pa.DataType]) -> 
 
 
 def array_of(values: Sequence[object]) -> pa.Array:
-    """Returns an array of the one type that holds the values, or raises TypeError, ValueError or OverflowError.
+    """Returns an array of the one type that holds the values, or raises one of REFUSALS.
 
     Left to itself, pyarrow would cut a datetime to the date before it, and take a naive one for UTC.
     """
+    if pandas := sys.modules.get("pandas"):
+        missing, no_time = pandas.NA, pandas.NaT
+        values = [None if value is missing or value is no_time else value for value in values]
     present = [value for value in values if value is not None]
     classes = set(map(type, present))
     sorts = {next((sort for sort in _SORTS if issubclass(cls, sort)), object) for cls in classes}

@@ -72,6 +72,10 @@ class Reply:
             raise exception(self.header["error"])
 
 
+Box = queue.SimpleQueue[Reply]
+"""Where a reply comes."""
+
+
 class Source(Protocol):
     def pieces(self, columns: Sequence[int]) -> Iterator[Sequence[Bytes]]: ...
 
@@ -83,7 +87,7 @@ class Child:
         # What the engine may scan, by number, for as long as a connection or a result holds it.
         self.sources: weakref.WeakValueDictionary[int, Source] = weakref.WeakValueDictionary()
         self._scans: dict[int, Iterator[Sequence[Bytes]]] = {}
-        self._waiting: dict[int, queue.SimpleQueue[Reply]] = {}
+        self._waiting: dict[int, Box] = {}
         self._outbox: queue.SimpleQueue[Sequence[Bytes] | None] = queue.SimpleQueue()
         self._writing = threading.Lock()
         self._place: tuple[str, dict[str, str]] | None = None
@@ -107,14 +111,14 @@ class Child:
         if not self.ended:
             self._outbox.put(_message(header, [body]))
 
-    def ask(self, number: int, header: Mapping[str, object], body: Bytes = b"") -> "queue.SimpleQueue[Reply]":
+    def ask(self, number: int, header: Mapping[str, object], body: Bytes = b"") -> Box:
         """Sends a request, and returns where its reply will come, for wait."""
-        box: queue.SimpleQueue[Reply] = queue.SimpleQueue()
+        box: Box = queue.SimpleQueue()
         self._waiting[number] = box
         self.post({**header, "id": number}, body)
         return box
 
-    def wait(self, box: "queue.SimpleQueue[Reply]") -> Reply:
+    def wait(self, box: Box) -> Reply:
         while not self.ended or not box.empty():
             with contextlib.suppress(queue.Empty):
                 return box.get(timeout=_WAIT_SECONDS)
@@ -189,7 +193,9 @@ class Child:
         answer = {"op": "piece", "id": read["id"]}
         try:
             if read["id"] not in self._scans:
-                self._scans[read["id"]] = self.sources[read["frame"]].pieces(read["columns"])
+                if (source := self.sources.get(read["frame"])) is None:
+                    raise InterfaceError("the frame is no longer registered")
+                self._scans[read["id"]] = source.pieces(read["columns"])
             parts = next(self._scans[read["id"]], None)
         except Exception as error:
             return _message({**answer, "error": str(error).encode(errors="replace").decode() or repr(error)}, [])

@@ -57,7 +57,7 @@ class Connection:
         return result
 
     def register(self, name: str, data: ArrowStream) -> None:
-        """Lets later statements read a frame, as it is now, under a name."""
+        """Lets later statements read a frame under a name."""
         frame = self._frame(name, data)
         self._link.call({"op": "register", "frames": [frame.description]}).check()
         self._registered[name.lower()] = frame

@@ -78,6 +78,8 @@ def to_polars(table: pa.Table, sql_types: Sequence[str]) -> "pl.DataFrame":
         column = _natural(column, sql_type)
         if pa.month_day_nano_interval() in leaf_types(column.type):
             raise NotSupportedError(f"Polars has no type for the intervals of the column {name!r}; cast it to VARCHAR")
+        if _has_end_of_day(column):
+            raise DataError(f"Polars cannot hold the column {name!r}: a time is 24:00:00")
         column = column.cast(retyped(column.type, lambda kind: pa.binary(16) if kind == pa.uuid() else kind))
         unique, repeats = name, 0
         while unique in columns:
@@ -86,7 +88,18 @@ def to_polars(table: pa.Table, sql_types: Sequence[str]) -> "pl.DataFrame":
     return pl.DataFrame(columns)
 
 
+def _has_end_of_day(column: "pa.Array | pa.ChunkedArray") -> bool:
+    """Reports whether some TIME is 24:00:00, which Arrow's readers would change without a word."""
+    try:
+        column.validate(full=any(map(pa.types.is_time, leaf_types(column.type))))
+    except pa.ArrowInvalid:
+        return True
+    return False
+
+
 def to_values(column: "pa.Array | pa.ChunkedArray", sql_type: str) -> list[object]:
+    if _has_end_of_day(column):
+        raise ValueError("a time is 24:00:00")
     try:
         values = column.to_pylist(maps_as_pydicts="strict" if "MAP(" in sql_type else None)
     except TypeError:  # a key is a list or a struct, which a dict cannot have
@@ -96,6 +109,19 @@ def to_values(column: "pa.Array | pa.ChunkedArray", sql_type: str) -> list[objec
     if sql_type == "INTERVAL":
         return [x if x is None or x.months else datetime.timedelta(x.days, 0, x.nanoseconds // 1000) for x in values]
     return list(values)
+
+
+def to_shown(table: pa.Table, sql_types: Sequence[str]) -> list[tuple[object, ...]]:
+    """Is to_rows, but what Python cannot hold, such as the year 10000, is Arrow's text for it."""
+
+    def shown(value: pa.ChunkedArray, sql_type: str) -> object:
+        try:
+            return to_values(value, sql_type)[0]
+        except (ValueError, OverflowError):
+            return value.combine_chunks().to_string(skip_new_lines=True)[1:-1]
+
+    rows = (table.slice(i, 1).columns for i in range(len(table)))
+    return [tuple(map(shown, row, sql_types)) for row in rows]
 
 
 def to_rows(batch: "pa.RecordBatch | pa.Table", sql_types: Sequence[str]) -> list[tuple[object, ...]]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Protocol
 
 import pyarrow as pa
 
-from ._arrow import array_of, leaf_types, retyped
+from ._arrow import REFUSALS, array_of, leaf_types, retyped
 from ._child import Bytes, numbers
 from ._errors import DataError, ProgrammingError
 
@@ -22,6 +22,8 @@ _PIECE_BYTES = 2 << 20
 # Pieces start small, for a LIMIT, and as the size of a row is not yet known.
 _FIRST_ROWS = 2048
 _GROWTH = 8
+# Objects count as shared unless this share of a sample of them is distinct. It changes only the speed.
+_SAMPLE_ROWS, _MOSTLY = 16384, 0.99
 
 
 class ArrowStream(Protocol):
@@ -115,13 +117,19 @@ def _columns_of(name: str, data: ArrowStream) -> tuple[int, list[_Column]]:
     return table.num_rows, [_arrow_column(field, table.column(i)) for i, field in enumerate(table.schema)]
 
 
-def _unreadable(name: str, why: str) -> _Column:
-    """Returns a column that fails only the statements that read it."""
+def _unreadable(name: str, why: str, like: object = "") -> _Column:
+    """Returns a column that fails only the statements that read it.
+
+    It takes the type of like if it can, so that a query gets as far as reading it.
+    """
 
     def refuse(start: int, count: int) -> pa.Array:
         raise ValueError(f"{why}; convert the column, or leave it out of the query")
 
-    return _Column(pa.field(name, pa.string()), refuse)
+    try:
+        return _Column(pa.field(name, array_of([like]).type), refuse)
+    except REFUSALS:
+        return _Column(pa.field(name, pa.string()), refuse)
 
 
 def _arrow_column(field: pa.Field, values: "pa.Array | pa.ChunkedArray") -> _Column:
@@ -184,14 +192,21 @@ def _pandas_column(name: str, series: "pd.Series") -> _Column:
     import numpy as np
     import pandas as pd
 
+    if isinstance(series.dtype, pd.SparseDtype):
+        series = series.sparse.to_dense()
     try:
         if series.dtype == object:
             return _object_column(name, series)
         if isinstance(series.dtype, np.dtype):
             return _Column(pa.field(name, pa.from_numpy_dtype(series.dtype)), functools.partial(_numpy_slice, series))
         values = series.array
+        # Arrow would give a period as a bare number, and no SQL type is a dictionary of intervals.
+        if isinstance(series.dtype, pd.PeriodDtype):
+            values = series.astype("category").array
+        if isinstance(values, pd.Categorical) and isinstance(values.categories, pd.PeriodIndex | pd.IntervalIndex):
+            values = values.rename_categories(values.categories.astype(str))
         field = pa.field(name, pa.array(values[:0]).type)
-    except (pa.ArrowException, TypeError, ValueError, OverflowError) as error:
+    except REFUSALS as error:
         return _unreadable(name, str(error))
     if isinstance(values, pd.Categorical):
         # Slices then share one dictionary, which is sent once.
@@ -222,7 +237,37 @@ def _object_column(name: str, series: "pd.Series") -> _Column:
     values = series.to_numpy()
     first = next((value for value in values if pd.isna(value) is not True), None)
     if isinstance(first, str):
-        text = pa.large_string()
-        return _Column(pa.field(name, text), lambda i, n: pa.array(series.values[i : i + n], text, from_pandas=True))
-    array = array_of(series.where(series.notna(), None).tolist())
+        return _Column(pa.field(name, pa.large_string()), _text_slicer(series))
+    try:
+        array = array_of(series.where(series.notna(), None).tolist())
+    except REFUSALS as error:
+        return _unreadable(name, str(error), first)
     return _arrow_column(pa.field(name, array.type), array)
+
+
+def _text_slicer(series: "pd.Series") -> Callable[[int, int], pa.Array]:
+    """Converts each object once, where rows share them, as they do in what pandas reads from files."""
+    import numpy as np
+
+    def text(objects: object) -> pa.Array:
+        return pa.array(objects, pa.large_string(), from_pandas=True)
+
+    @functools.cache
+    def coded() -> "pa.Array | None":
+        objects = series.to_numpy()
+        # The bytes of an array of objects are their addresses.
+        sample = np.frombuffer(objects[:: max(1, len(objects) // _SAMPLE_ROWS)].tobytes(), np.intp)
+        if len(objects) <= _SAMPLE_ROWS or len(np.unique(sample)) > _MOSTLY * len(sample):
+            return None
+        objects = np.ascontiguousarray(objects)
+        addresses = pa.foreign_buffer(objects.ctypes.data, objects.nbytes, objects)
+        codes = pa.Array.from_buffers(pa.from_numpy_dtype(np.intp), len(objects), [None, addresses]).dictionary_encode()
+        rows, indices = np.empty(len(codes.dictionary), np.intp), codes.indices.to_numpy()
+        for start in range(0, len(objects), _SAMPLE_ROWS):
+            rows[indices[start : start + _SAMPLE_ROWS]] = np.arange(start, min(start + _SAMPLE_ROWS, len(objects)))
+        try:
+            return pa.DictionaryArray.from_arrays(codes.indices, text(objects[rows]), safe=False)
+        except REFUSALS:
+            return None  # a statement that stops before the bad value is to succeed
+
+    return lambda i, n: text(series.values[i : i + n]) if (whole := coded()) is None else whole.slice(i, n)

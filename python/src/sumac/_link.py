@@ -4,7 +4,7 @@ import functools
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 
-from ._child import Bytes, Reply, child, joined, numbers
+from ._child import Box, Bytes, Reply, child, joined, numbers
 from ._errors import InterfaceError, ProgrammingError
 
 
@@ -25,8 +25,8 @@ class Link:
         if self.closed:
             raise InterfaceError("the connection is closed")
 
-    def call(self, header: Mapping[str, object], body: Bytes = b"", *, number: int = 0, cancel: int = 0) -> Reply:
-        """Waits for the reply to a request. An interruption cancels it, or else the request numbered cancel."""
+    def call(self, header: Mapping[str, object], body: Bytes = b"", number: int = 0) -> Reply:
+        """Waits for the reply to a request, which an interruption cancels."""
         self.check()
         number = number or next(numbers)
         try:
@@ -34,9 +34,17 @@ class Link:
         except UnicodeEncodeError as error:
             raise ProgrammingError(f"the SQL or a name is not valid Unicode: {error}") from error
         except BaseException:
-            # There is no need to wait: the connection's next request runs after this one has stopped.
-            self.child.post({"op": "cancel", "conn": self._number, "target": cancel or number})
+            self.cancel(number)
             raise
+
+    def fetch(self, query: int) -> Box:
+        """Asks for the next page of a query."""
+        self.check()
+        return self.child.ask(next(numbers), {"op": "fetch", "conn": self._number, "target": query})
+
+    def cancel(self, request: int) -> None:
+        """Does not wait: the connection's next request runs only once this one has stopped."""
+        self.child.post({"op": "cancel", "conn": self._number, "target": request})
 
     def releaser(self, query: int) -> Callable[[], None]:
         """Returns a function that frees the rows of a query."""

@@ -3,13 +3,12 @@
 import datetime
 import decimal
 import itertools
-import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from ._arrow import array_of
+from ._arrow import REFUSALS, array_of
 from ._errors import DataError, ProgrammingError
 
 Parameters = Sequence[object] | Mapping[str, object]
@@ -65,18 +64,12 @@ def _sort(value: object) -> object:
 
 def _row(parameters: Parameters | None) -> _Row:
     if isinstance(parameters, Mapping):
-        return _Row(tuple(map(str, parameters)), [_plain(value) for value in parameters.values()])
+        return _Row(tuple(map(str, parameters)), list(parameters.values()))
     if parameters is None:
         return _Row(None, [])
     if isinstance(parameters, str | bytes | bytearray) or not hasattr(parameters, "__getitem__"):
         raise ProgrammingError(f"parameters are a sequence or a mapping, not a {type(parameters).__name__}")
-    return _Row(None, [_plain(value) for value in parameters])
-
-
-def _plain(value: object) -> object:
-    if (pandas := sys.modules.get("pandas")) and (value is pandas.NA or value is pandas.NaT):
-        return None
-    return value
+    return _Row(None, list(parameters))
 
 
 def _block(rows: Sequence[_Row]) -> Block:
@@ -88,7 +81,7 @@ def _block(rows: Sequence[_Row]) -> Block:
     for i, name in enumerate(names):
         try:
             columns.append(array_of([row.values[i] for row in rows]))
-        except (pa.ArrowException, TypeError, ValueError, OverflowError, RecursionError) as error:
+        except REFUSALS as error:
             raise DataError(f"parameter ${name}: {error}") from error
     batch, sink = pa.record_batch(columns, names), pa.BufferOutputStream()
     with pa.ipc.new_stream(sink, batch.schema) as writer:

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from ._arrow import leaf_types, retyped
 from ._child import Reply
-from ._convert import to_pandas, to_polars, to_rows
+from ._convert import to_pandas, to_polars, to_rows, to_shown
 from ._display import SHOWN_ROWS, Preview
 from ._errors import Error, InterfaceError
 from ._frames import Frame
@@ -53,8 +53,7 @@ class Result:
     def arrow(self) -> pa.Table:
         """Returns the rows as a pyarrow Table."""
         self._check()
-        while self._more:
-            self._fetch()
+        self._fetch(everything=True)
         return pa.Table.from_batches(self._kept, self._schema)
 
     def df(self) -> "pd.DataFrame":
@@ -108,7 +107,7 @@ class Result:
         footer = _count(len(table))
         if len(table) > SHOWN_ROWS:
             footer = f"the first {SHOWN_ROWS} of {'at least ' if self._more else ''}{footer}"
-        return Preview(self.columns, self._types, to_rows(table.slice(0, SHOWN_ROWS), self._types), footer)
+        return Preview(self.columns, self._types, to_shown(table.slice(0, SHOWN_ROWS), self._types), footer)
 
     def _check(self) -> None:
         if self._failure:
@@ -132,12 +131,20 @@ class Result:
         if self._failure:
             raise self._failure
 
-    def _fetch(self) -> None:
+    def _fetch(self, everything: bool = False) -> None:
+        """Takes the next page, or all that are left. Then each is made while the one before is sent."""
+        if not self._more:
+            return
         try:
-            reply = self._link.call({"op": "fetch", "target": self._number}, cancel=self._number)
-            reply.check()
-            self._take(reply)
+            asked = [self._link.fetch(self._number)]
+            while self._more and asked:
+                if everything:
+                    asked.append(self._link.fetch(self._number))
+                reply = self._link.child.wait(asked.pop(0))
+                reply.check()
+                self._take(reply)
         except BaseException as error:
+            self._link.cancel(self._number)
             self._abandon(error)
             raise
 

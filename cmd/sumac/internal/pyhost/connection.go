@@ -268,6 +268,9 @@ func (c *connection) page(id int64) (out reply, err error) {
 		if out.More = rows.Next(); out.More {
 			err = w.Write(rows.RecordBatch())
 		}
+		if page.Len() > pageBytes/16 && page.Cap() < pageBytes {
+			page.Grow(pageBytes + page.Len()) // so that a full page is not copied again and again
+		}
 	}
 	if err = cmp.Or(err, rows.Err(), w.Close()); err != nil || !out.More {
 		c.release(id)

@@ -94,10 +94,21 @@ func place(texts []string) {
 		return
 	}
 	_ = os.Chdir(texts[0]) // if the folder has gone, only relative paths suffer, and they will say so
-	os.Clearenv()
+	// Statements are running, so a variable that stays must never be missing.
+	// These calls fail only for the nameless entries that Windows has.
+	wanted := map[string]string{}
 	for _, pair := range texts[1:] {
 		name, value, _ := strings.Cut(pair, "=")
-		_ = os.Setenv(name, value) // fails only for Windows' nameless entries
+		wanted[name] = value
+	}
+	for _, pair := range os.Environ() {
+		name, _, _ := strings.Cut(pair, "=")
+		if _, ok := wanted[name]; !ok {
+			_ = os.Unsetenv(name)
+		}
+	}
+	for name, value := range wanted {
+		_ = os.Setenv(name, value)
 	}
 }
 
