@@ -30,6 +30,13 @@ type Fetcher interface {
 	Fetch(env *flow.Env, columns []int) (RowReader, []flow.Domain, error)
 }
 
+// BlockFetcher is a Fetcher that must read through a block of rows to get at one.
+type BlockFetcher interface {
+	Fetcher
+	// Blocks is how many a column has, or 0 if it cannot be fetched.
+	Blocks(column int) int
+}
+
 // RowReader reads rows in any order, and any number of times.
 type RowReader interface {
 	// Read returns up to a batch of rows, valid until the next call.

@@ -39,6 +39,7 @@ type lateColumn struct {
 	scan   *logical.Scan
 	id     int
 	copied float64 // how many values of it have been copied, weighed by their size
+	limit  float64 // the most rows that can hold it; 0 if that is not known
 }
 
 // postpone returns a tree, and the columns of it that might still be fetched above.
@@ -70,6 +71,11 @@ func (o *optimizer) postpone(node logical.Node) (_ logical.Node, waiting []lateC
 			if copies {
 				c.copied += rows * o.copyWeight(node, c.id)
 			}
+			if sort, ok := node.(*logical.Sort); ok && sort.Limit != logical.None {
+				c.limit = float64(sort.Limit)
+			} else if isJoin(node) {
+				c.limit = 0
+			}
 			waiting = append(waiting, c)
 		}
 	}}.Visit(node)
@@ -90,12 +96,21 @@ func (o *optimizer) copyWeight(n logical.Node, id int) float64 {
 	return weight
 }
 
+// worthFetching reports whether a column is better read for so many rows afterwards.
+func (o *optimizer) worthFetching(c lateColumn, rows float64) bool {
+	if source, ok := c.scan.Source.(format.BlockFetcher); ok {
+		// An estimate that is too low could have each batch read every block again, so only a limit is believed.
+		return c.limit > 0 && 2*c.limit <= float64(source.Blocks(o.Columns[c.id].Index))
+	}
+	return c.copied > 0 && c.copied >= rows
+}
+
 // fetch gives a node the waiting columns that are needed, and returns the others.
 func (o *optimizer) fetch(node logical.Node, waiting []lateColumn, needs func(int) bool) (logical.Node, []lateColumn) {
 	needed, rest := seq.Partition(waiting, func(c lateColumn) bool { return needs(c.id) })
 	var fetches []*logical.Fetch
 	for _, c := range needed {
-		if c.copied == 0 || c.copied < o.estimate.rows(node) {
+		if !o.worthFetching(c, o.estimate.rows(node)) {
 			continue
 		}
 		if c.scan.RowID == logical.None {

@@ -27,7 +27,7 @@ func compile(text string, without ...string) (physical.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return physical.NewPlanner(q.Plan.Context, rows).Tree(q.Plan.Root, q.Plan.Output), nil
+	return physical.NewPlanner(q.Context, rows).Tree(q.Root, q.Output), nil
 }
 
 func outline(n physical.Node, indent string) string {

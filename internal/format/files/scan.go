@@ -30,7 +30,10 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 	}
 
 	where := s.inReader()
-	var inner format.Request
+	inner := format.Request{RowIDs: req.RowIDs}
+	if c := req.Cutoff; c != nil && where[c.Column] == c.Column && s.reader.Schema()[c.Column].Type == s.fields[c.Column].Type {
+		inner.Cutoff = c
+	}
 	for i, c := range req.Columns {
 		if where[c] >= 0 {
 			inner.Columns, inner.Shapes = append(inner.Columns, where[c]), append(inner.Shapes, req.Shape(i))
@@ -65,6 +68,19 @@ func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
 		out.info.Domains = append(out.info.Domains, domain)
 	}
 	return out, nil
+}
+
+// Blocks implements format.BlockFetcher, where the reader is all that there is to the source.
+func (s *source) Blocks(column int) int {
+	if r, ok := s.reader.(format.BlockFetcher); ok && len(s.keys) == 0 && s.nameColumn == "" {
+		return r.Blocks(column)
+	}
+	return 0
+}
+
+// Fetch implements format.Fetcher, for columns that have Blocks.
+func (s *source) Fetch(env *flow.Env, columns []int) (format.RowReader, []flow.Domain, error) {
+	return s.reader.(format.Fetcher).Fetch(env, columns)
 }
 
 // valuesByFile returns what a column that is not the reader's holds in each of its files.

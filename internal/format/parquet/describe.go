@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"math"
+	"slices"
 
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/types"
@@ -81,14 +82,7 @@ func (s *source) Statistics(column int) format.Statistics {
 }
 
 func (s *source) spread() []morsel {
-	var all []morsel
-	for f := range s.files {
-		for g := range s.files[f].groups {
-			if group := &s.files[f].groups[g]; group.Rows > 0 {
-				all = append(all, morsel{file: f, group: group})
-			}
-		}
-	}
+	all := slices.DeleteFunc(s.morsels(), func(m morsel) bool { return m.group.Rows == 0 })
 	if len(all) <= describedGroups {
 		return all
 	}

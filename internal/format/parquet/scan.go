@@ -19,6 +19,19 @@ import (
 type morsel struct {
 	file  int
 	group *rowGroup
+	first int64 // the number of its first row, among those of all the files
+}
+
+// morsels lists the row groups.
+func (s *source) morsels() (all []morsel) {
+	var rows int64
+	for f := range s.files {
+		for g := range s.files[f].groups {
+			m := morsel{f, &s.files[f].groups[g], rows}
+			all, rows = append(all, m), rows+m.group.Rows
+		}
+	}
+	return all
 }
 
 type stream struct {
@@ -34,27 +47,31 @@ type stream struct {
 }
 
 func (s *source) Scan(env *flow.Env, req format.Request) (flow.Stream, error) {
+	return s.scan(env, req, s.morsels())
+}
+
+func (s *source) scan(env *flow.Env, req format.Request, among []morsel) (flow.Stream, error) {
 	typs, err := s.Types(req.Columns)
 	if err != nil {
 		return nil, err
 	}
 	st := &stream{source: s, env: env, req: req, info: flow.Info{Types: typs}}
-	groups := 0
-	for f := range s.files {
-		for g := range s.files[f].groups {
-			groups++
-			if m := (morsel{f, &s.files[f].groups[g]}); m.group.Rows > 0 && !s.excludes(m, req.Where) {
-				st.morsels = append(st.morsels, m)
-				st.info.Rows += m.group.Rows
-			}
+	for _, m := range among {
+		if m.group.Rows > 0 && !s.excludes(m, req.Where) {
+			st.morsels = append(st.morsels, m)
+			st.info.Rows += m.group.Rows
 		}
 	}
 	st.info.Morsels = len(st.morsels)
 	for _, c := range req.Columns {
 		st.info.Domains = append(st.info.Domains, s.domain(st.morsels, c))
 	}
+	if req.RowIDs {
+		st.info.Types = append(typs, types.Of(types.BigInt))
+		st.info.Domains = append(st.info.Domains, flow.Domain{NoNulls: true, Bounds: vec.Between(0, s.Rows())})
+	}
 	st.plan()
-	env.Report("row groups", fmt.Sprintf("%d of %d", len(st.morsels), groups))
+	env.Report("row groups", fmt.Sprintf("%d of %d", len(st.morsels), len(among)))
 	if len(st.morsels) > 0 && slices.ContainsFunc(typs, types.Type.IsNested) {
 		f := st.morsels[0].file
 		env.Report("fields", fmt.Sprintf("%d of %d", len(st.chunks(f)), len(s.files[f].stored)))
@@ -123,7 +140,7 @@ func (s *stream) Cursor() (flow.Cursor, error) {
 	}
 	n := len(s.req.Columns)
 	c := &cursor{s: s, file: -1, columns: make([]column, n), nested: make([]*nestedColumn, n), wideners: make([]typed.Widener, n)}
-	c.out.Cols = make([]*vec.Vector, n)
+	c.out.Cols = make([]*vec.Vector, len(s.info.Types))
 	shared := &scratch{acct: s.env.Mem, thrift: newDecoder(), readAhead: 16 * s.size.Batch}
 	for i := range c.columns {
 		c.columns[i].pages.scratch = shared
@@ -136,6 +153,8 @@ type cursor struct {
 	file     int
 	handle   format.Handle
 	rows     int64 // left in the row group
+	row int64 // the number of the next
+	ids vec.Buffer
 	columns  []column
 	nested   []*nestedColumn // for those of columns whose leaf has a tree
 	wideners []typed.Widener
@@ -161,6 +180,11 @@ func (c *cursor) Claim() (int, error) {
 		return number, nil
 	}
 	m := c.s.morsels[number]
+	if test := c.s.req.Cutoff.Predicate(); test != nil && c.s.excludes(m, []format.Predicate{*test}) {
+		c.rows = 0
+		c.s.env.Progress.Done.Add(m.group.Rows)
+		return number, nil
+	}
 	if m.file != c.file && len(c.columns) > 0 {
 		c.closeFile()
 		var err error
@@ -169,7 +193,7 @@ func (c *cursor) Claim() (int, error) {
 		}
 		c.handle = countedHandle{c.handle, &c.s.env.Progress.Read}
 	}
-	c.file, c.rows = m.file, m.group.Rows
+	c.file, c.rows, c.row = m.file, m.group.Rows, m.first
 	c.out.Pos, c.out.Len = flow.Start(number), 0
 	for i := range c.columns {
 		col := &c.columns[i]
@@ -213,7 +237,10 @@ func (c *cursor) Next() (*vec.Batch, error) {
 		}
 		c.out.Cols[i] = v
 	}
-	c.rows -= int64(n)
+	if c.s.req.RowIDs {
+		c.out.Cols[len(c.columns)] = c.rowIDs(n)
+	}
+	c.rows, c.row = c.rows-int64(n), c.row+int64(n)
 	c.out.Pos, c.out.Len = c.out.Pos+int64(c.out.Len), n
 	c.s.env.Progress.Done.Add(int64(n))
 	return &c.out, nil
