@@ -55,10 +55,10 @@ func (p *splitter) accept(mark string) (found bool) {
 // value reads the whole text, and gives the members to b's parts.
 func (p *splitter) value(b *vec.Builder) bool {
 	var ok bool
-	switch t := b.Type(); {
-	case t.Kind == types.List:
+	switch b.Type().Kind {
+	case types.List:
 		ok = p.accept("[") && p.members("]", func() bool { return p.member(b.Part(0), ",]") })
-	case t.Kind == types.Map:
+	case types.Map:
 		entries := b.Part(0)
 		ok = p.accept("{") && p.members("}", func() bool {
 			ok := p.member(entries.Part(0), "=") && p.accept("=") && p.member(entries.Part(1), ",}")

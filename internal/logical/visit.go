@@ -229,7 +229,7 @@ func (n Recursive) copy() Node {
 
 func (n Window) copy() Node {
 	n.PartitionBy, n.OrderBy, n.Columns = slices.Clone(n.PartitionBy), slices.Clone(n.OrderBy), slices.Clone(n.Columns)
-	n.Calls = seq.Map(n.Calls, func(c WindowCall) WindowCall { c.Call = c.Call.copy(); return c })
+	n.Calls = seq.Map(n.Calls, func(c WindowCall) WindowCall { c.Call = c.copy(); return c })
 	return &n
 }
 

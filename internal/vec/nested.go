@@ -214,10 +214,10 @@ func (b *Buffer) Field(v *Vector, k int) *Vector {
 // numbers in those places of rows. Rows that follow one another are not copied.
 func (b *Buffer) Pick(v *Vector, rows []uint32, present Mask) *Vector {
 	n := len(rows)
-	switch count := present.Count(n); {
-	case count == 0:
+	switch present.Count(n) {
+	case 0:
 		return b.Part(1).Nulls(v.Type, n)
-	case count == n:
+	case n:
 		return b.take(v, rows)
 	}
 	for i := range rows {
