@@ -26,7 +26,7 @@ var serverSuite = &suite{name: "server", title: "The server, beside PostgreSQL",
 const (
 	postgresName   = "PostgreSQL"
 	serverPassword = "bench"
-	lookups        = 5000
+	servedLookups  = 5000
 	lookup         = "SELECT name, amount FROM t WHERE id = $1"
 )
 
@@ -106,7 +106,7 @@ func runServer(b *bench) (err error) {
 	for _, format := range []int16{pgx.TextFormatCode, pgx.BinaryFormatCode} {
 		race(fmt.Sprintf("%d rows, %s", rows, [...]string{"text", "binary"}[format]), 0, func(c *pgx.Conn) (int64, error) { return streamRows(ctx, c, format) })
 	}
-	race(fmt.Sprint(lookups, " lookups"), 0, func(c *pgx.Conn) (int64, error) { return lookUp(ctx, c, rows, lookups) })
+	race(fmt.Sprint(servedLookups, " lookups"), 0, func(c *pgx.Conn) (int64, error) { return lookUp(ctx, c, rows, servedLookups) })
 	return b.lookupOverhead(db, ours, rows)
 }
 
@@ -134,7 +134,7 @@ func lookUp(ctx context.Context, c *pgx.Conn, rows, times int) (digest int64, er
 
 // lookupOverhead sets lookups through the server beside as many in this process, each with a bare round trip.
 func (b *bench) lookupOverhead(db *sumac.DB, c *pgx.Conn, rows int) error {
-	name := fmt.Sprint(lookups, " lookups, overhead")
+	name := fmt.Sprint(servedLookups, " lookups, overhead")
 	if !b.wanted(name) {
 		return nil
 	}
@@ -168,13 +168,13 @@ func (b *bench) lookupOverhead(db *sumac.DB, c *pgx.Conn, rows int) error {
 	}
 	figures, err := b.alternate(contender{sumacName, func() (float64, error) {
 		return timed(func() error {
-			_, err := lookUp(b.ctx, c, rows, lookups)
+			_, err := lookUp(b.ctx, c, rows, servedLookups)
 			return err
 		})
 	}}, contender{"embedded and a round trip", func() (float64, error) {
 		return timed(func() (err error) {
 			for _, step := range []func(int) error{embedded, roundTrip} {
-				for i := 0; i < lookups && err == nil; i++ {
+				for i := 0; i < servedLookups && err == nil; i++ {
 					err = step(i)
 				}
 			}

@@ -76,7 +76,7 @@ func (w way) query(t *testing.T, source format.Source, text string) (rows [][]ve
 			t.Fatalf("%s, run as %+v: %v", text, w, err)
 		}
 	}
-	engine, err := Open(Config{Threads: w.threads, Memory: w.memory, TempDir: t.TempDir()})
+	engine, err := Open(Config{Limits: Limits{Threads: w.threads, Memory: w.memory}, TempDir: t.TempDir()})
 	must(err)
 	defer engine.Close()
 	e := engine.Root()

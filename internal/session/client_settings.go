@@ -49,7 +49,7 @@ func readOnlySetting(s *Session, _ *settings) vec.Value {
 	return vec.TextOf("off")
 }
 
-func oneOf(text string, allowed []string) (string, error) {
+func spelling(text string, allowed []string) (string, error) {
 	word := strings.ToLower(strings.ReplaceAll(text, " ", ""))
 	if !slices.Contains(allowed, word) {
 		return "", fault.New(fault.Unsupported, "the value %q is not supported; this setting takes %s", text, strings.Join(allowed, ", "))
@@ -62,7 +62,7 @@ func only(value string, spellings ...string) setting {
 	s := setting{get: func(*Session, *settings) vec.Value { return vec.TextOf(value) }, reset: func(_, _ *settings) {}}
 	if spellings != nil {
 		s.set = func(_, _ *settings, text string) (bool, error) {
-			_, err := oneOf(text, spellings)
+			_, err := spelling(text, spellings)
 			return false, err
 		}
 	}
@@ -80,7 +80,7 @@ func remembers(name, initial string, allowed ...string) setting {
 		get: func(_ *Session, set *settings) vec.Value { return vec.TextOf(cmp.Or(set.client[name], initial)) },
 		set: func(to, _ *settings, text string) (_ bool, err error) {
 			if allowed != nil {
-				text, err = oneOf(text, allowed)
+				text, err = spelling(text, allowed)
 			}
 			keep(to, text)
 			return false, err

@@ -153,8 +153,8 @@ type cursor struct {
 	file     int
 	handle   format.Handle
 	rows     int64 // left in the row group
-	row int64 // the number of the next
-	ids vec.Buffer
+	row      int64 // the number of the next
+	ids      vec.Buffer
 	columns  []column
 	nested   []*nestedColumn // for those of columns whose leaf has a tree
 	wideners []typed.Widener
