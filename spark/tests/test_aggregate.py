@@ -1,6 +1,7 @@
 """Needs a sumac on PATH. The single-machine answer comes from running it on the same rows."""
 
 import ast
+import datetime
 import importlib
 import math
 import os
@@ -40,6 +41,8 @@ def bits(rows):
     def exact(value):
         if isinstance(value, list):
             return [exact(x) for x in value]
+        if isinstance(value, datetime.datetime):  # Spark gives an instant in the machine's zone, and Arrow in UTC
+            return value.timestamp()
         return struct.pack("d", value) if isinstance(value, float) else value
 
     return sorted(repr([exact(value) for value in row]) for row in rows)

@@ -100,7 +100,8 @@ def _prune(df: DataFrame, engine: Engine, sql: str, shards: int) -> tuple[DataFr
 
 def _stage(name: str, make: Callable[[Path], object]) -> Path:
     """Returns a file, made once, in a folder that lasts as long as Spark: it serves a file from where it was added."""
-    staged = Path(SparkFiles.getRootDirectory()) / "sumac" / name
+    # Spark puts its root on sys.path, so the folder must not have a name that could be imported.
+    staged = Path(SparkFiles.getRootDirectory()) / "sumac-staged" / name
     if not staged.exists():
         staged.parent.mkdir(exist_ok=True)
         with tempfile.TemporaryDirectory(dir=staged.parent) as work:
