@@ -73,18 +73,29 @@ func (s *Cells) Number(id int) *Expr {
 	return (&Expr{Op: OpCall, Type: bigint, Name: "cell_number", fn: fn}).WithArgs(append(slices.Clone(s.columns), Const(vec.IntOf(bigint, int64(id)))))
 }
 
-// PlaceOfCell returns the place of a number, from 1, in an ascending list of BIGINTs, or else NULL.
-func PlaceOfCell(numbers *Expr, number int64) *Expr {
-	return (&Expr{Op: OpCall, Type: bigint, Name: "cell_place", fn: &placeOfCell}).WithArgs([]*Expr{numbers, Const(vec.IntOf(bigint, number))})
+// ValueOfCell returns the element of a list that stands where a number does in an ascending list
+// of BIGINTs, or else NULL. It is one call, since a PIVOT has thousands and each costs every worker memory.
+func ValueOfCell(values, numbers *Expr, number int64) *Expr {
+	e := &Expr{Op: OpCall, Type: values.Type.ElemType(), Name: "cell_value", fn: &valueOfCell}
+	return e.WithArgs([]*Expr{values, numbers, Const(vec.IntOf(bigint, number))})
 }
 
-var placeOfCell = Function{Run: func(c *Invocation) {
-	lists, want, out := viewOf(Slots[vec.Span](c.Args[0].Vector)), c.Args[1].Ints().At(0), c.Ints()
-	for _, i := range c.Rows() {
-		list, numbers := lists.At(i), c.Args[0].Child
-		at := sort.Search(int(list.Len), func(k int) bool { return numbers.Int64(int(list.Off)+k) >= want })
-		if out[i] = int64(at) + 1; at == int(list.Len) || numbers.Int64(int(list.Off)+at) != want {
-			c.Null(i)
+var valueOfCell = Function{Open: func() Kernel {
+	var rows []uint32
+	var found vec.Mask
+	return func(c *Invocation) {
+		values, lists := viewOf(Slots[vec.Span](c.Args[0].Vector)), viewOf(Slots[vec.Span](c.Args[1].Vector))
+		numbers, want := c.Args[1].Child, c.Args[2].Ints().At(0)
+		rows = vec.Resize(rows, c.N)
+		found.Fill(c.N, false)
+		for _, i := range c.Rows() {
+			list := lists.At(i)
+			at := sort.Search(int(list.Len), func(k int) bool { return numbers.Int64(int(list.Off)+k) >= want })
+			if at < int(list.Len) && numbers.Int64(int(list.Off)+at) == want {
+				rows[i] = values.At(i).Off + uint32(at)
+				found.Set(int(i))
+			}
 		}
+		c.Give(c.Buf.Pick(c.Args[0].Child, rows, found))
 	}
 }}

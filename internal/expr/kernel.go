@@ -36,6 +36,7 @@ type Invocation struct {
 	list, nulls     []uint32
 	ranges          []vec.Bounds
 	validBuf, spare vec.Mask
+	givenValid      vec.Mask
 	narrowed        vec.Buffer
 	result          vec.Vector
 	nest            *nesting

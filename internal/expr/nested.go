@@ -125,12 +125,11 @@ func (c *Invocation) Built(i uint32) bool {
 
 // Give makes v, which has any form and N rows, the result wherever no argument is NULL.
 func (c *Invocation) Give(v *vec.Vector) {
-	n := c.nesting()
 	if v.Const || c.constant {
-		v = n.given.Flatten(v)
+		v = c.nesting().given.Flatten(v)
 	}
 	if c.Out = v; v.Valid != nil {
-		c.Valid = copyMask(&c.validBuf, n.valid.And(c.Valid, v.Valid, c.N), c.N)
+		c.Valid = copyMask(&c.validBuf, c.givenValid.And(c.Valid, v.Valid, c.N), c.N)
 	}
 }
 

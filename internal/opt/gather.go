@@ -5,7 +5,6 @@ import (
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/expr"
-	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
@@ -98,6 +97,6 @@ func (o *optimizer) gather(n *logical.Aggregate) logical.Node {
 	picks, others := seq.Partition(seq.Ints(len(n.Calls)), func(i int) bool { _, ok := numbers[i]; return ok })
 	gathered.Calls, gathered.CallColumns = seq.Pick(n.Calls, others), seq.Pick(n.CallColumns, others)
 	return logical.NewProject(&gathered, seq.Pick(n.CallColumns, picks), seq.Map(picks, func(i int) *expr.Expr {
-		return o.check(function.Builtins().Call("list_extract", 0, listOf(n.Calls[i].Args[0]), expr.PlaceOfCell(listOf(number), numbers[i])))
+		return expr.ValueOfCell(listOf(n.Calls[i].Args[0]), listOf(number), numbers[i])
 	}))
 }
