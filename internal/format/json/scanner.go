@@ -13,8 +13,9 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// batchFields ends a batch early if its records keep adding columns.
-const batchFields = 256 << 10
+// batchFields ends a batch early if its records keep adding columns, since each keeps
+// buffers as long as the batch that it was met in.
+const batchFields = 32 << 10
 
 var skippedLines = text.Remark{
 	One:  "ignore_errors skipped 1 malformed line, which is here",

@@ -239,15 +239,16 @@ func (c *cursor) report(each func(*column, *slot)) {
 	s := c.src
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	shapes := map[string]Shape{}
-	for _, shape := range c.scanner.Shapes() {
-		shapes[Key(shape.Name)] = shape
+	met := c.scanner.Shapes()
+	shapes := make(map[string]*Shape, len(met))
+	for i := range met {
+		shapes[Key(met[i].Name)] = &met[i]
 	}
 	c.scanner = nil
 	for i := range c.slots {
 		key := Key(c.slots[i].name)
 		if shape, ok := shapes[key]; ok {
-			s.addShape(shape)
+			s.addShape(*shape)
 			delete(shapes, key)
 		}
 		s.columns[key].evidence.Merge(&c.slots[i].reader.Evidence)
@@ -256,7 +257,7 @@ func (c *cursor) report(each func(*column, *slot)) {
 		c.slots[i] = slot{}
 	}
 	for _, shape := range shapes {
-		s.addShape(shape)
+		s.addShape(*shape)
 	}
 	c.slots = nil
 	c.scratch.Release(c.env.Mem)
