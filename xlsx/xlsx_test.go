@@ -139,6 +139,16 @@ func TestTextCellsWithPoints(t *testing.T) {
 	s.want("SELECT list(section) AS a, sum(fixed) AS b, sum(short) AS c, count(DISTINCT version) AS d FROM 'DIR/f.xlsx'", "a,b,c,d\n\"[1.1, 1.10]\",15.50,2.75,2")
 }
 
+func TestTextCellsWithMarks(t *testing.T) {
+	s := start(t)
+	s.want(`COPY (FROM (VALUES ('1,250', '(1)', '12 345', '$1,250', '1.250,50', 1.125, TIME '01:02:03.5'), ('2,500', '(2)', '1 234', '$3', '0,25', 2, NULL))
+		t(grouped, note, zip, pay, euros, n, clock)) TO 'DIR/f.xlsx'`, "")
+	s.want("SELECT min(grouped) AS a, min(note) AS b, max(zip) AS c, sum(pay) AS d, sum(n) AS e FROM 'DIR/f.xlsx'", "a,b,c,d,e\n\"1,250\",(1),12 345,1253,3.125")
+	s.fails("SELECT sum(euros) FROM 'DIR/f.xlsx'", "1.250,50", "decimal_separator")
+	s.want("SELECT sum(grouped) AS a, sum(euros) AS b, sum(n) AS c, min(clock) AS d FROM read_xlsx('DIR/f.xlsx', decimal_separator = ',')", "a,b,c,d\n3.750,1250.75,3.125,01:02:03.5")
+	s.fails("FROM read_xlsx('DIR/f.xlsx', decimal_separator = ';')", "'.' or ','")
+}
+
 func TestRoundTrip(t *testing.T) {
 	s := start(t)
 	const odd = "SELECT chr(27) || '_x0041_' || chr(13) || chr(10) || 'é😀' AS s, range AS n, range::VARCHAR AS code FROM range(5000)"

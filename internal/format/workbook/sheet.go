@@ -16,6 +16,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -35,17 +36,14 @@ type census struct {
 	padded         bool // some end in a zero after a point
 }
 
-func (n *census) addText(text []byte) {
+func (n *census) addText(text []byte, mark textconv.Style) {
+	var number textconv.Number
 	text = bytes.TrimSpace(text)
-	if len(text) == 0 || text[len(text)-1]-'0' > 9 || len(bytes.Trim(text, "0123456789+-eE.")) > 0 {
+	if !number.Parse(textconv.Borrow(text), mark) || number.Currency != 0 || number.Special != 0 {
 		return
 	}
-	if _, err := strconv.ParseFloat(string(text), 64); err != nil {
-		return
-	}
-	_, fraction, pointed := bytes.Cut(text, []byte("."))
-	n.uneven = n.uneven || n.codes+n.pointed > 0 && len(fraction) != n.places
-	if n.places = len(fraction); pointed {
+	n.uneven = n.uneven || n.codes+n.pointed > 0 && number.Frac != n.places
+	if n.places = number.Frac; bytes.IndexByte(text, byte(mark)) >= 0 {
 		n.pointed, n.padded = n.pointed+1, n.padded || text[len(text)-1] == '0'
 	} else {
 		n.codes++
@@ -192,6 +190,9 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 			n.elapsed++
 		}
 		field, err = s.appendNumber(field, bytes.TrimSpace(value), known)
+		if s.mark == textconv.DecimalComma && !bytes.Contains(field, []byte(":")) { // a time keeps its point
+			field = appendQuoted(nil, bytes.Replace(field, []byte("."), []byte(","), 1))
+		}
 	case "b":
 		field = strconv.AppendBool(field, string(value) != "0" && string(value) != "false")
 	case "e":
@@ -208,7 +209,7 @@ func (s *speller) cell(kind, styleNumber string, formula bool) (err error) {
 				return nil
 			}
 		}
-		n.addText(value)
+		n.addText(value, s.mark)
 		field = appendQuoted(field, value)
 	}
 	if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/sumac/sumac/internal/format/csv"
 	"github.com/sumac/sumac/internal/format/text"
 	"github.com/sumac/sumac/internal/format/typed"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -41,6 +42,7 @@ type choice struct {
 	sheet vec.Value // a name, a number, or NULL for the first
 	area  area
 	trim  bool
+	mark  textconv.Style // of the numbers that are stored as text
 }
 
 var textOptions = []string{
@@ -50,8 +52,8 @@ var textOptions = []string{
 
 // Open returns a source of one sheet of each of some workbooks.
 func Open(env *flow.Env, files []format.File, options []format.Option) (format.Source, error) {
-	c := choice{sheet: vec.NullOf(types.Type{}), area: everywhere, trim: true}
-	passed := []format.Option{{Name: "delim", Value: vec.TextOf(",")}, {Name: "decimal_separator", Value: vec.TextOf(".")}}
+	c := choice{sheet: vec.NullOf(types.Type{}), area: everywhere, trim: true, mark: textconv.DecimalPoint}
+	passed := []format.Option{{Name: "delim", Value: vec.TextOf(",")}}
 	for _, o := range options {
 		var ok bool
 		switch o.Name {
@@ -63,16 +65,22 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (format.S
 			if c.trim = !o.Value.Int.IsZero(); o.Value.Type.Kind != types.Boolean {
 				return nil, fault.New(fault.Type, "the option trim is true or false").At(o.Offset)
 			}
+		case "decimal_separator":
+			if o.Value.Text != "." && o.Value.Text != "," {
+				return nil, fault.New(fault.Value, "the option decimal_separator is '.' or ','").At(o.Offset)
+			}
+			c.mark = textconv.Style(o.Value.Text[0])
 		case "range":
 			if c.area, ok = parseArea(o.Value.Text); !ok {
 				return nil, fault.New(fault.Value, "the option range is cells such as 'B3:F20', 'B3:F' or 'B:F'").At(o.Offset)
 			}
 		default:
 			if passed = append(passed, o); !slices.Contains(textOptions, o.Name) {
-				return nil, fault.New(fault.Name, "read_xlsx has no option %q%s", o.Name, fault.Suggest(o.Name, append([]string{"sheet", "range", "trim"}, textOptions...))).At(o.Offset)
+				return nil, fault.New(fault.Name, "read_xlsx has no option %q%s", o.Name, fault.Suggest(o.Name, append([]string{"sheet", "range", "trim", "decimal_separator"}, textOptions...))).At(o.Offset)
 			}
 		}
 	}
+	passed = append(passed, format.Option{Name: "decimal_separator", Value: vec.TextOf(string(rune(c.mark)))})
 	quiet := *env
 	quiet.Notice = func(string) {}
 	spelled := make([]format.File, len(files))
@@ -110,7 +118,10 @@ func (s source) WhyText(column int) string {
 	if slices.Contains(s.declared, s.Schema()[column]) {
 		return "its cells hold digits stored as text; if they are numbers, give types to read_xlsx"
 	}
-	return s.Source.WhyText(column)
+	if why := s.Source.WhyText(column); why != "" {
+		return why + "; give nullstr if it stands for NULL, or decimal_separator if it is a number"
+	}
+	return ""
 }
 
 // withTypes adds the types of some columns to options, where those leave them open.
