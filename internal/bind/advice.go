@@ -2,6 +2,7 @@ package bind
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/format"
@@ -10,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // This file tells the sources that guess their types how a statement uses their
@@ -178,6 +180,20 @@ func (b *binder) adviseOfTable(ids []int) {
 	for _, id := range ids {
 		if b.Type(id) == varchar {
 			b.advise(id, format.Stored)
+		}
+	}
+}
+
+// adviseOfPartitions tells of the columns whose values name the folders that COPY writes.
+func (b *binder) adviseOfPartitions(r relation, options []format.Option) {
+	i := slices.IndexFunc(options, func(o format.Option) bool { return o.Name == "partition_by" })
+	if i < 0 || !b.guesses.any {
+		return
+	}
+	b.traceUnions(r.node)
+	for _, key := range append([]vec.Value{options[i].Value}, options[i].Value.List...) {
+		if c := slices.IndexFunc(r.names(), func(name string) bool { return strings.EqualFold(name, key.Text) }); c >= 0 {
+			b.advise(r.ids()[c], format.AsKey)
 		}
 	}
 }

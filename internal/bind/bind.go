@@ -78,5 +78,7 @@ func (b *binder) copy(c *sql.Copy) (Statement, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Copy{Query: b.result(r.distinctNames()), Path: c.Path, Options: options}, nil
+	r = r.distinctNames()
+	b.adviseOfPartitions(r, options)
+	return &Copy{Query: b.result(r), Path: c.Path, Options: options}, nil
 }

@@ -145,19 +145,33 @@ func mayRound(from, to types.Type) bool {
 	}
 	switch to.Kind {
 	case types.Date:
-		return from.Kind == types.Timestamp || from.Kind == types.TimestampNS
+		return from.Kind == types.Timestamp || from.Kind == types.TimestampNS || from.Kind == types.Varchar
 	case types.Timestamp:
-		return from.Kind == types.TimestampNS
+		return from.Kind == types.TimestampNS || from.Kind == types.Varchar
 	}
 	return to.IsNumber() && !to.IsFloat() && (from.IsFloat() || from.Scale > to.Scale || from.Kind == types.Varchar)
 }
 
 // rounded is the condition that a cast has changed a value.
 func rounded(value, cast *expr.Expr, offset int) (_ *expr.Expr, err error) {
-	if value.Type.Kind == types.Varchar {
-		if value, err = expr.TryCast(value, types.Of(types.Double), offset); err != nil {
-			return nil, err
+	try := func(e *expr.Expr, to types.Kind) *expr.Expr {
+		if err == nil {
+			e, err = expr.TryCast(e, types.Of(to), offset)
 		}
+		return e
+	}
+	// Text is compared in a finer type, and a timestamp's in no zone.
+	switch {
+	case value.Type.Kind != types.Varchar:
+	case cast.Type.Kind == types.Date:
+		value, cast = try(value, types.Timestamp), try(cast, types.Timestamp)
+	case cast.Type.Kind == types.Timestamp:
+		value, cast = try(value, types.TimestampNS), try(try(value, types.Timestamp), types.TimestampNS)
+	default:
+		value = try(value, types.Double)
+	}
+	if err != nil {
+		return nil, err
 	}
 	return expr.Call("<>", offset, cast, value)
 }

@@ -1,6 +1,7 @@
 package sql
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -111,7 +112,9 @@ func (p *parser) copyOption() *Expr {
 	name := p.label()
 	value := &Expr{Kind: Bool, Text: "true", Offset: name.Offset}
 	switch equals := p.accept("="); {
-	case p.at("(") && strings.EqualFold(name.Text, "partition_by"):
+	case p.accept("*"):
+		value = &Expr{Kind: String, Text: "*", Offset: name.Offset}
+	case p.at("(") && slices.Contains([]string{"partition_by", "force_quote"}, strings.ToLower(name.Text)):
 		value = p.node(&Expr{Kind: List, Offset: p.offset()}, parenthesized(p, func() *Expr {
 			column := p.label()
 			return &Expr{Kind: String, Text: column.Text, Offset: column.Offset}
