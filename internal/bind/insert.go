@@ -66,6 +66,7 @@ func (t *target) inserted(c *sql.Insert) ([]*expr.Expr, error) {
 	if len(r.fields) != len(targets) {
 		return nil, fault.New(fault.Type, "INSERT into %q needs %d columns, but is given %d", c.Table.Text, len(targets), len(r.fields)).At(q.Offset)
 	}
+	t.unknown.selectedAs(q, seq.Map(targets, func(column int) types.Type { return t.spec.Fields[column].Type }))
 	for i, column := range targets {
 		values[column] = t.Col(r.fields[i].id)
 	}

@@ -116,6 +116,27 @@ func (u *unknowns) usedAs(e *expr.Expr, t types.Type) *expr.Expr {
 	return u.standIn(name, u.types[name])
 }
 
+// selectedAs gives the types of some columns to the parameters that a query has alone in their places.
+func (u *unknowns) selectedAs(body sql.Body, columns []types.Type) {
+	if u == nil {
+		return
+	}
+	switch body := body.(type) {
+	case *sql.Query:
+		u.selectedAs(body.Body, columns)
+	case *sql.SetOp:
+		for i := 0; i < len(body.Parts) && !body.ByName; i++ {
+			u.selectedAs(body.Parts[i], columns)
+		}
+	case *sql.Select:
+		for i, item := range body.Items {
+			if len(body.Items) == len(columns) && item.Expr.Kind == sql.Param {
+				u.usedAs(u.param(item.Expr), columns[i])
+			}
+		}
+	}
+}
+
 // asConstant marks what is bound until the returned function is called as needed for its value.
 func (u *unknowns) asConstant() (done func()) {
 	if u == nil {

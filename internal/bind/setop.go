@@ -33,6 +33,7 @@ func (b *binder) setOp(s *sql.SetOp) (relation, error) {
 	if err != nil {
 		return relation{}, err
 	}
+	b.unknown.selectedAs(s, typs)
 	union := &logical.Union{}
 	fields := slices.Clone(parts[0].fields)
 	for i, t := range typs {
