@@ -115,7 +115,7 @@ func (f *failure) at(source string, offset int) *failure {
 // states has the SQLSTATE of each kind of error. Programs tell apart more than the kinds do, so
 // the first pattern that a message matches decides. Each kind ends with one that matches any.
 var states = map[sumac.ErrorKind][]struct{ code, pattern string }{
-	sumac.SyntaxError: {{syntaxError, ""}},
+	sumac.SyntaxError: {{"42803", `^the aggregate \S+ cannot be used in`}, {syntaxError, ""}},
 	sumac.NameError: {
 		{"42P01", `^(unknown table "|there is no (table|view|sequence) |FROM has no table)`},
 		{unknownColumn, `^(unknown column|there is no field)`},
@@ -130,14 +130,23 @@ var states = map[sumac.ErrorKind][]struct{ code, pattern string }{
 		{"3B001", `^there is no savepoint`},
 		{unknownStatement, `^there is no prepared statement`},
 		{"42P02", `^(no value was given|the number of parameters)`},
+		{"42P10", `^(ORDER|GROUP) BY \S+ is not a column number`},
+		{"42809", `^".*" is a (table|view)`},
 		{"42704", ""},
 	},
-	sumac.TypeError:        {{"42804", ""}},
-	sumac.UnsupportedError: {{"42704", `^the setting \S+ is not supported`}, {unsupported, ""}},
+	sumac.TypeError: {
+		{"42883", `^(there is no operator|\S+ does not take \()`},
+		{syntaxError, `^(INSERT into ".*" needs \d+ columns|the sides of .* have \d+ and \d+ columns)`},
+		{"42804", ""},
+	},
+	sumac.UnsupportedError: {{"42704", `^the (setting|type) \S+ is not supported`}, {unsupported, ""}},
 	sumac.ValueError: {
 		{"22012", `division by zero`},
 		{invalidDatetime, `not a valid (DATE|TIME|INTERVAL)`},
-		{invalidText, `not (a )?valid `},
+		{"2201B", `^the regular expression is not valid`},
+		{"2201W", `^LIMIT cannot be negative`},
+		{invalidValue, `is not a (timeout|memory limit|number of threads)|there is no such time zone`},
+		{invalidText, `not (a )?valid |invalid JSON|does not spell`},
 		{outOfRange, `out of range|overflow|does not fit|too large`},
 		{"21000", `more than one row`},
 		{"22000", ""},
@@ -146,7 +155,7 @@ var states = map[sumac.ErrorKind][]struct{ code, pattern string }{
 	sumac.IOError:     {{"58030", ""}},
 	sumac.MemoryError: {{"53200", ""}},
 	sumac.LimitError:  {{limitExceeded, ""}},
-	sumac.AccessError: {{readOnlyTransaction, `^the database is read-only`}, {"42501", ""}},
+	sumac.AccessError: {{readOnlyTransaction, `^the database is read-only`}, {"55P02", `^the setting \S+ cannot be changed`}, {"42501", ""}},
 	sumac.ConstraintError: {
 		{"23505", `^the .* allows only one row with`},
 		{"23502", `^column ".*" of ".*" is NOT NULL`},

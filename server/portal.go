@@ -98,6 +98,19 @@ func (c *conn) start(p *portal) (err error) {
 	return p.formats.check(len(schema), "columns")
 }
 
+// checkShape is for a change that commits as it starts. A client that was told afterwards that the
+// columns have changed would prepare it again, and make the change twice.
+func (c *conn) checkShape(p *portal) error {
+	plan, err := c.session.Prepare(p.ctx, p.Text, p.args...)
+	if err != nil {
+		return p.locate(err)
+	}
+	if now := plan.Columns(); len(now) > 0 && !slices.EqualFunc(now, p.columns, func(a sumac.Column, b column) bool { return fits(engineType(a.Type), b.oid) }) {
+		return errReshaped
+	}
+	return nil
+}
+
 func (c *conn) sendColumns(s *shape, wanted formats) {
 	if s.described = true; len(s.columns) == 0 {
 		c.send(&pgproto3.NoData{})

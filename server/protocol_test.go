@@ -53,6 +53,23 @@ func TestTransactionStatus(t *testing.T) {
 	c.expect("BEGIN; SET; ERROR 25006; ready E; ROLLBACK; ready I", query("BEGIN; SET TRANSACTION READ ONLY; CREATE TEMP TABLE u (x INTEGER)"), query("ROLLBACK"))
 }
 
+func TestReadOnlyTransactions(t *testing.T) {
+	c := either(t).client()
+	const change, refused = "CREATE TEMP TABLE u (x INTEGER)", "ERROR 25006; ready I"
+	c.has("BEGIN READ ONLY, DEFERRABLE; SHOW transaction_read_only; SHOW default_transaction_read_only; COMMIT; SHOW transaction_read_only", "on", "off", "off")
+	c.expect("WARNING 25P01; SET; ready I", query("SET TRANSACTION READ ONLY"))
+	c.expect("CREATE TABLE; BEGIN; ERROR 25006; ready E; ROLLBACK; ready I", query(change+"; BEGIN READ ONLY; DROP TABLE u"), query("ROLLBACK"))
+	for _, set := range []string{"SET default_transaction_read_only = on", "SET SESSION CHARACTERISTICS AS TRANSACTION READ ONLY"} {
+		c.expect("SET; default_transaction_read_only=on; ready I", query(set))
+		c.expect(refused+"; "+refused, query(change), query(change+"; SELECT 1"))
+		c.run("BEGIN READ WRITE; " + change + "; ROLLBACK")
+		c.run("BEGIN; SET TRANSACTION READ WRITE; " + change + "; ROLLBACK")
+		c.expect("RESET; default_transaction_read_only=off; ready I", query("RESET default_transaction_read_only"))
+	}
+	c.run(change)
+	c.expect("BEGIN; DELETE 0; SET; ERROR 25006; ready E", query("BEGIN; DELETE FROM u; SET TRANSACTION READ ONLY; DROP TABLE u"))
+}
+
 func TestSavepoints(t *testing.T) {
 	c := withTable(t)
 	c.expect("ERROR 25P01; ready I", query("SAVEPOINT a"))
@@ -69,16 +86,21 @@ func TestDescribing(t *testing.T) {
 	c := withTable(t)
 	c.expect("ParseComplete; params [23 25]; columns name:25; ready I", parse("s", "SELECT name FROM t WHERE id = $1 OR name = $2"), describe('S', "s"), syncUp)
 	c.expect("ParseComplete; params [20 25]; columns x:20 y:25; ready I", parse("", "SELECT $1 AS x, $2 AS y", 20), describe('S', ""), syncUp)
+	c.expect("ParseComplete; params [25 23]; NoData; ready I", parse("", "INSERT INTO t (name, id) SELECT $1, $2"), describe('S', ""), syncUp)
+	c.expect("ParseComplete; params [23]; columns id:23; ready I", parse("", "SELECT id FROM t UNION ALL SELECT $1"), describe('S', ""), syncUp)
 	c.expect("ParseComplete; params [1007]; NoData; ready I", parse("", "DELETE FROM t WHERE id = ANY($1)"), describe('S', ""), syncUp)
 	c.expect("ParseComplete; BindComplete; columns id:23; row 7; INSERT 0 1; ready I",
 		parse("", "INSERT INTO t VALUES ($1, $2) RETURNING id"), bind("", "", "7", "g"), describe('P', ""), execute("", 0), syncUp)
 	c.expect("ParseComplete; params []; NoData; BindComplete; NoData; EmptyQueryResponse; ready I",
 		parse("", ""), describe('S', ""), bind("", ""), describe('P', ""), execute("", 0), syncUp)
 	c.expect("ParseComplete; params []; columns id:23 name:25", parse("all", "SELECT * FROM t"), describe('S', "all"), &pgproto3.Flush{})
-	c.expect("ready I; ALTER TABLE; ready I", syncUp, query("ALTER TABLE t ADD x INTEGER"))
-	if e := c.failure(bind("", "all"), execute("", 0), syncUp); e.Code != "0A000" || e.Routine != "RevalidateCachedQuery" {
-		t.Errorf("after the table changed: %+v", e)
+	c.expect("ParseComplete; ready I; ALTER TABLE; ready I", parse("change", "DELETE FROM t RETURNING *"), syncUp, query("ALTER TABLE t ADD x INTEGER"))
+	for _, name := range []string{"all", "change"} {
+		if e := c.failure(bind("", name), execute("", 0), syncUp); e.Code != "0A000" || e.Routine != "RevalidateCachedQuery" {
+			t.Errorf("%s, after the table changed: %+v", name, e)
+		}
 	}
+	c.has("SELECT count(*) FROM t", "4")
 }
 
 func TestPortals(t *testing.T) {
@@ -103,6 +125,7 @@ func TestMisusedMessages(t *testing.T) {
 		"26000": {{describe('S', "none")}, {parse("gone", "SELECT 1"), &pgproto3.Close{ObjectType: 'S', Name: "gone"}, bind("", "gone")}},
 		"34000": {{describe('P', "none")}},
 		"22P02": {{bind("", "s", "one")}, {bind("", "s", "1.5")}},
+		"22003": {{bind("", "s", "2147483648")}, {parse("", "SELECT $1", 701), bind("", "", "1e400")}, {parse("", "SELECT $1", 700), bind("", "", "1e40")}},
 		"22021": {{bind("", "s", "\xff")}},
 		"08P01": {
 			{bind("", "s")}, {describe('X', "")}, {&pgproto3.Close{ObjectType: 'X'}},
@@ -135,6 +158,20 @@ func TestErrorStatesAndPositions(t *testing.T) {
 		{"42702", "SELECT ▸id FROM t a, t b"},
 		{"42803", "SELECT ▸name, count(*) FROM t"},
 		{"42P01", "DROP TABLE missing"},
+		{"42P01", "SELECT * FROM ▸public.missing"},
+		{"42883", "SELECT id ▸+ true FROM t"},
+		{"42883", "SELECT ▸lower(1, 2)"},
+		{"42803", "SELECT id FROM t WHERE ▸count(*) > 1"},
+		{"42P10", "SELECT id FROM t ORDER BY ▸5"},
+		{"42809", "DROP VIEW t"},
+		{"42704", "SELECT 1::nothing"},
+		{"42601", "INSERT INTO t (id) VALUES (1, 2)"},
+		{"42601", "SELECT 1 UNION SELECT 1, 2"},
+		{"2201B", "SELECT 'a' ~ '('"},
+		{"2201W", "SELECT 1 LIMIT -1"},
+		{"22023", "SET TimeZone = 'Nowhere'"},
+		{"22P02", "SELECT '{'::JSON"},
+		{"55P02", "SET server_version = '1'"},
 		{"42P01", "INSERT INTO ▸missing VALUES (1)"},
 		{"42P07", "CREATE TEMP TABLE t (x INTEGER)"},
 		{"42701", "ALTER TABLE t ADD id INTEGER"},
@@ -195,6 +232,8 @@ func TestNoticesAndValuesThatShapeAResult(t *testing.T) {
 	c.expect("ERROR 54000; ready I", parse("", "SELECT $70000"), syncUp)
 	c.expect("ERROR 0A000; ready I", parse("", "SELECT $1", 600), syncUp)
 	c.expect("ERROR 0A000; ready I", query("SET DateStyle = 'German'"))
+	c.expect("ERROR 0A000; ready I; ERROR 0A000; ready I", query(`SELECT '\x4142'::bytea`), query(`SELECT 1; SELECT E'\\x4142'::bytea`))
+	c.has(`SELECT '\x41\x42'::bytea, '\x41'::bytea`, `\x4142|\x41`)
 }
 
 func TestResultsStream(t *testing.T) {

@@ -50,6 +50,7 @@ func TestLogin(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", url, got, want)
 		}
 	}
+	(&host{t: t, url: h.url + "?TimeZone=GMT-02:00"}).client().has("SELECT TIMESTAMPTZ '2024-01-02 00:00:00+00'", "2024-01-02 02:00:00+02")
 	h.url += `?options=-c%20TimeZone%3DEurope/Paris%20--application-name%3Da%5C%20b`
 	h.client().has("SHOW TimeZone; SHOW application_name", "Europe/Paris", "a b")
 }
@@ -92,7 +93,7 @@ func TestFilesAndReadOnly(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(dir, "in.csv"), []byte("x\n7\n"), 0o600))
 	read, write := fmt.Sprintf("FROM '%s/in.csv'", dir), fmt.Sprintf("COPY (SELECT 1) TO '%s/out.csv'", dir)
 	c := start(t, Config{}).client()
-	c.expect("ERROR 42501; ready I; ERROR 42501; ready I", query(read), query(write))
+	c.expect("ERROR 42501; ready I; ERROR 42501; ready I; ERROR 42501; ready I", query(read), query(write), query("FROM sales.csv"))
 
 	h := start(t, Config{Folders: []string{dir}, ReadOnly: true})
 	_, err := h.db.Exec(t.Context(), "CREATE TABLE t AS SELECT 1 AS x")

@@ -2,6 +2,7 @@ package server
 
 import (
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -26,6 +27,9 @@ type settings struct {
 	level        string // the least severity that the client wants
 }
 
+// fixedOffset is how JDBC names a zone of Java's such as GMT+2. Its sign is the reverse, as in Etc.
+var fixedOffset = regexp.MustCompile(`^GMT([+-])0?(\d+):00$`)
+
 // startupSettings takes the settings from among the parameters of a startup message, and from its options.
 func startupSettings(parameters map[string]string) (map[string]string, error) {
 	settings := map[string]string{}
@@ -43,6 +47,9 @@ func startupSettings(parameters map[string]string) (map[string]string, error) {
 	maps.Copy(settings, parameters)
 	for _, name := range []string{"user", "database", "options"} {
 		delete(settings, name)
+	}
+	if zone, ok := settings["TimeZone"]; ok {
+		settings["TimeZone"] = fixedOffset.ReplaceAllString(zone, "Etc/GMT$1$2")
 	}
 	return settings, nil
 }

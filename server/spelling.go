@@ -2,6 +2,7 @@ package server
 
 import (
 	"encoding/hex"
+	"errors"
 	"strconv"
 	"strings"
 
@@ -28,6 +29,12 @@ func respell(oid pg.OID, text string) (string, error) {
 	case pg.Int2, pg.Int4, pg.Int8:
 		if strings.ContainsAny(text, ".eE") { // the cast would round it
 			return "", failed(invalidText, "%.40q is not a whole number", text)
+		} else if _, err := strconv.ParseInt(text, 10, 8*int(pg.Size(oid))); errors.Is(err, strconv.ErrRange) {
+			return "", failed(outOfRange, "%.40q is out of range for %s", text, pg.Format(oid, pg.NoModifier))
+		}
+	case pg.Float4, pg.Float8: // the cast would give an infinity
+		if _, err := strconv.ParseFloat(strings.Trim(text, spaces), 8*int(pg.Size(oid))); errors.Is(err, strconv.ErrRange) {
+			return "", failed(outOfRange, "%.40q is out of range for %s", text, pg.Format(oid, pg.NoModifier))
 		}
 	case pg.Bytea:
 		return respellBytes(text)

@@ -72,9 +72,6 @@ func (c *conn) run(p *portal, limit int, alone bool) (err error) {
 		return nil
 	case *sql.Control:
 		tag, err = c.control(p, command)
-	case *sql.Characteristics:
-		tag = "SET"
-		c.setCharacteristics(command)
 	case *sql.Discard:
 		tag, err = c.discard(command)
 	case *sql.Transfer:
@@ -110,6 +107,9 @@ func (c *conn) delegate(p *portal, limit int, alone bool) (tag string, err error
 		changes := c.changes(p.statement)
 		if changes {
 			err = c.beforeChange(alone)
+		}
+		if err == nil && changes && c.block == noBlock && len(p.columns) > 0 {
+			err = c.checkShape(p)
 		}
 		if err == nil {
 			err = c.start(p)
@@ -165,7 +165,6 @@ func (c *conn) discard(command *sql.Discard) (tag string, err error) {
 		return "DEALLOCATE ALL", nil
 	}
 	c.closePortals()
-	c.transaction = transaction{}
 	if err := errors.Join(c.session.Close(), c.openSession()); err != nil {
 		return "", fatal(internalError, "the session could not be renewed: %v", err)
 	}
@@ -195,7 +194,7 @@ func (c *conn) isQuery(s *statement) bool {
 func (c *conn) changes(s *statement) bool {
 	switch c.resolve(s).Command.(type) {
 	case nil, *sql.Query, *sql.Explain, *sql.Copy, *sql.Setting, *sql.SetVariable, *sql.Prepare, *sql.Nothing,
-		*sql.Control, *sql.Characteristics, *sql.Discard, *sql.Transfer:
+		*sql.Control, *sql.Discard, *sql.Transfer:
 		return false
 	}
 	return true

@@ -19,8 +19,6 @@ const (
 type transaction struct {
 	block   block
 	aborted bool
-	// readOnly is of the open transaction, and readOnlyByDefault of those to come.
-	readOnly, readOnlyByDefault bool
 }
 
 func (t *transaction) status() byte {
@@ -49,18 +47,17 @@ func (t *transaction) allows(command sql.Command) error {
 	return nil
 }
 
-func (c *conn) beginTransaction(kind block, readOnly bool) error {
-	if c.block == noBlock {
-		begin := "BEGIN"
-		if readOnly {
-			begin += " READ ONLY"
-		}
-		if _, err := c.session.Exec(c.ctx, begin); err != nil {
-			return err
-		}
+// beginTransaction takes over the implicit transaction, if that is open.
+func (c *conn) beginTransaction(kind block, mode string) error {
+	start := "BEGIN"
+	if c.block != noBlock {
+		start = "SET TRANSACTION"
 	}
-	c.block, c.readOnly = kind, readOnly
-	return nil
+	_, err := c.session.Exec(c.ctx, start+mode)
+	if err == nil {
+		c.block = kind
+	}
+	return err
 }
 
 // endTransaction leaves none open, even if it fails.
@@ -74,13 +71,10 @@ func (c *conn) endTransaction(word string) error {
 // beforeChange starts the implicit transaction, unless the statement is alone in it. It is then
 // its own transaction to the engine, and so waits for other writers and never fails for a conflict.
 func (c *conn) beforeChange(alone bool) error {
-	switch {
-	case c.block == noBlock && c.readOnlyByDefault, c.block != noBlock && c.readOnly:
-		return failed(readOnlyTransaction, "the transaction is READ ONLY")
-	case c.block == noBlock && !alone:
-		return c.beginTransaction(implicitBlock, false)
+	if c.block != noBlock || alone {
+		return nil
 	}
-	return nil
+	return c.beginTransaction(implicitBlock, "")
 }
 
 // control carries out a statement about the transaction, and returns its tag. Like PostgreSQL,
@@ -92,7 +86,18 @@ func (c *conn) control(p *portal, command *sql.Control) (tag string, err error) 
 			c.tell("WARNING", failed(activeTransaction, "a transaction is open already"))
 			return tag, nil
 		}
-		return tag, c.beginTransaction(explicitBlock, command.ReadOnly || c.readOnlyByDefault && !command.ReadWrite)
+		mode := ""
+		if command.ReadOnly {
+			mode = " READ ONLY"
+		} else if command.ReadWrite {
+			mode = " READ WRITE"
+		}
+		return tag, c.beginTransaction(explicitBlock, mode)
+	case "SET TRANSACTION":
+		if tag = "SET"; c.block != explicitBlock {
+			c.tell("WARNING", failed(noTransaction, "SET TRANSACTION has no effect outside a transaction"))
+			return tag, nil
+		}
 	case "COMMIT", "ROLLBACK":
 		if c.block != explicitBlock {
 			c.tell("WARNING", failed(noTransaction, "there is no transaction to %s", tag))
@@ -115,15 +120,4 @@ func (c *conn) control(p *portal, command *sql.Control) (tag string, err error) 
 		tag, c.aborted = "ROLLBACK", false
 	}
 	return tag, nil
-}
-
-func (c *conn) setCharacteristics(command *sql.Characteristics) {
-	mode := &c.readOnly
-	if command.Session {
-		mode = &c.readOnlyByDefault
-	} else if c.block != explicitBlock {
-		c.tell("WARNING", failed(noTransaction, "SET TRANSACTION has no effect outside a transaction"))
-		return
-	}
-	*mode = command.ReadOnly || *mode && !command.ReadWrite
 }

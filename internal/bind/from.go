@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/format/files"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
@@ -73,6 +74,8 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 	if err == nil && source == nil && (t.Quote == '\'' || strings.ContainsAny(name, "./")) {
 		source, err = b.catalog.Read(catalog.Read{Paths: []string{name}, Offset: t.Name.Offset})
 		if fault.Is(err, fault.IO) && t.Quote == 0 && (b.withoutSchema(name) != name || b.exists(name[strings.LastIndexByte(name, '.')+1:])) {
+			err = b.unknownTable(t.Name)
+		} else if fault.Is(err, fault.Denied) && t.Quote == 0 && files.ByExtension(name) == "" { // far likelier a table than a file
 			err = b.unknownTable(t.Name)
 		}
 		name, _, _ = strings.Cut(path.Base(strings.ReplaceAll(format.Display(name), `\`, "/")), ".")

@@ -11,8 +11,8 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// clientSettings are those that PostgreSQL's clients set or ask for. None changes what the engine
-// does, so most take only the values that mean what it does anyway.
+// clientSettings are those that PostgreSQL's clients set or ask for. Only the last changes what the
+// engine does, so most take only the values that mean what it does anyway.
 var clientSettings = map[string]setting{
 	"application_name":    remembers("application_name", ""),
 	"client_min_messages": remembers("client_min_messages", "notice", "debug", "log", "info", "notice", "warning", "error"),
@@ -23,7 +23,7 @@ var clientSettings = map[string]setting{
 	"intervalstyle":                 only("postgres", "postgres"),
 	"bytea_output":                  only("hex", "hex"),
 	"standard_conforming_strings":   only("on", "on", "true"),
-	"search_path":                   only("main", "main", "public"),
+	"search_path":                   only("main", "main", "public", "$user,public"),
 	"default_transaction_isolation": only("repeatable read", "readuncommitted", "readcommitted", "repeatableread"),
 
 	"transaction_isolation":       only("repeatable read"),
@@ -38,12 +38,20 @@ var clientSettings = map[string]setting{
 	"max_identifier_length":       only("63"),
 	"default_table_access_method": only("heap"),
 
-	"transaction_read_only":         {get: readOnlySetting},
-	"default_transaction_read_only": {get: readOnlySetting},
+	"transaction_read_only": {get: readOnlySetting},
+	"default_transaction_read_only": {
+		get: readOnlySetting,
+		set: func(to, _ *settings, text string) (bool, error) {
+			word, err := spelling(text, []string{"on", "off", "true", "false", "1", "0"})
+			to.readOnly = word == "on" || word == "true" || word == "1"
+			return false, err
+		},
+		reset: func(to, _ *settings) { to.readOnly = false },
+	},
 }
 
-func readOnlySetting(s *Session, _ *settings) vec.Value {
-	if s.limits.ReadOnly {
+func readOnlySetting(s *Session, set *settings) vec.Value {
+	if s.limits.ReadOnly || set.readOnly {
 		return vec.TextOf("on")
 	}
 	return vec.TextOf("off")

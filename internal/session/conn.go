@@ -24,7 +24,8 @@ type Conn struct {
 // transaction is what BEGIN starts.
 type transaction struct {
 	tx       *store.Tx
-	readOnly bool
+	readOnly bool // guarded by the Conn's running
+	asked    bool // for that, so it cannot be undone
 	failed   atomic.Bool
 	numbers  sequences
 
@@ -95,7 +96,10 @@ func (c *Conn) end() *transaction {
 	return t
 }
 
-var errFailed = fault.New(fault.Transaction, "the transaction has failed, and only ROLLBACK can follow")
+var (
+	errFailed   = fault.New(fault.Transaction, "the transaction has failed, and only ROLLBACK can follow")
+	errReadOnly = fault.New(fault.Transaction, "the transaction is READ ONLY")
+)
 
 // Run runs a statement up to its first row, or to its end if it has no rows.
 func (c *Conn) Run(ctx context.Context, statement sql.Statement, params Params) (*Result, error) {
@@ -119,6 +123,8 @@ func (c *Conn) Run(ctx context.Context, statement sql.Statement, params Params) 
 	switch {
 	case controls && control.Savepoint != "":
 		run = func() error { return fault.Locate(t.savepoint(control), control.Offset) }
+	case controls && control.Word == "SET TRANSACTION":
+		run = func() error { return fault.Locate(t.setModes(control), control.Offset) }
 	case controls && (control.Word != "BEGIN" || t == nil):
 		run = func() error { return fault.Locate(c.control(r.statement, control), control.Offset) }
 	case failed:
@@ -147,8 +153,8 @@ func (c *Conn) control(s *statement, control *sql.Control) error {
 		s.engine.transactions.Store(c, nil)
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		c.open = &transaction{tx: tx, readOnly: control.ReadOnly}
-		return nil
+		c.open = &transaction{tx: tx, readOnly: s.readOnly()}
+		return c.open.setModes(control)
 	}
 	t := c.end()
 	if t == nil {
@@ -171,6 +177,30 @@ func (c *Conn) control(s *statement, control *sql.Control) error {
 	return t.tx.Commit()
 }
 
+func (t *transaction) setModes(control *sql.Control) error {
+	switch {
+	case t == nil:
+		return fault.New(fault.Transaction, "there is no transaction for %s; write BEGIN first", control.Word)
+	case t.failed.Load():
+		return errFailed
+	case control.ReadOnly:
+		t.readOnly, t.asked = true, true
+	case control.ReadWrite && t.asked:
+		return errReadOnly
+	case control.ReadWrite:
+		t.readOnly = false
+	}
+	return nil
+}
+
+// readOnly is of the statement's transaction, which may be the statement alone.
+func (s *statement) readOnly() bool {
+	if s.within != nil {
+		return s.within.readOnly
+	}
+	return s.session.settings.Load().readOnly
+}
+
 // enter makes a transaction that of the attempt.
 func (s *statement) enter(tx *store.Tx) {
 	s.tx, s.Snapshot, tx.Observe = tx, tx.Snapshot, s.maintain
@@ -186,15 +216,15 @@ func (s *statement) start(command sql.Command) error {
 			return fault.New(fault.Transaction, "VACUUM cannot run inside a transaction")
 		}
 	}
+	if s.readOnly() {
+		return errReadOnly
+	}
 	if s.within == nil {
 		tx, err := s.begin(command)
 		if err == nil {
 			s.enter(tx)
 		}
 		return err
-	}
-	if s.within.readOnly {
-		return fault.New(fault.Transaction, "the transaction is READ ONLY")
 	}
 	if err := s.session.allow(s.session.subjectOf(command, s.within.tx.Snapshot)); err != nil {
 		return err

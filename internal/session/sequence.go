@@ -46,10 +46,11 @@ func (s *statement) Sequence(name string, changes bool) (bind.Counter, error) {
 	if err := s.session.allow(subject{own: o.Temp && o.Owner == s.session.names.User, rows: true}); err != nil {
 		return nil, err
 	}
+	if s.readOnly() {
+		return nil, errReadOnly
+	}
 	if within := s.within; within != nil {
-		if c.sequences, c.tx = &within.numbers, within.tx; within.readOnly {
-			return nil, fault.New(fault.Transaction, "the transaction is READ ONLY")
-		}
+		c.sequences, c.tx = &within.numbers, within.tx
 		if s.tx == nil && !c.tx.Made(store.SequenceObject, name) {
 			c.tx = nil // a query's rows may still be read while it commits
 		}

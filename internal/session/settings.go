@@ -18,11 +18,12 @@ import (
 
 // settings is what SET changes. A statement keeps those that it began with.
 type settings struct {
-	zone    types.Zone
-	threads int
-	budget  *mem.Budget
-	timeout time.Duration
-	client  map[string]string // of the clientSettings that have been set; replaced and never changed
+	zone     types.Zone
+	threads  int
+	budget   *mem.Budget
+	timeout  time.Duration
+	readOnly bool              // of transactions that do not say
+	client   map[string]string // of the clientSettings that have been set; replaced and never changed
 }
 
 func (s *Session) defaults() *settings {
@@ -126,7 +127,11 @@ func (s *statement) Setting(name string) (vec.Value, error) {
 	if err != nil {
 		return vec.Value{}, err
 	}
-	return known.get(s.session, s.session.settings.Load()), nil
+	set := *s.session.settings.Load()
+	if name == "transaction_read_only" {
+		set.readOnly = s.readOnly()
+	}
+	return known.get(s.session, &set), nil
 }
 
 // functionsAt returns the functions of an attempt at a statement that began at now.

@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // Target is what the statements that change rows have in common.
 type Target struct {
@@ -93,7 +96,7 @@ type When struct {
 	All, ByName bool
 }
 
-// Control is BEGIN, COMMIT or ROLLBACK, or with a Savepoint, SAVEPOINT, RELEASE or ROLLBACK TO.
+// Control is BEGIN, SET TRANSACTION, COMMIT or ROLLBACK, or with a Savepoint, SAVEPOINT, RELEASE or ROLLBACK TO.
 type Control struct {
 	Savepoint           string
 	Word                string
@@ -346,10 +349,12 @@ var controlWords = map[string]string{
 	"SAVEPOINT": "SAVEPOINT", "RELEASE": "RELEASE",
 }
 
-func (p *parser) startsControl() bool { return controlWords[strings.ToUpper(p.spelling(0))] != "" }
+func (p *parser) startsControl() bool {
+	return controlWords[strings.ToUpper(p.spelling(0))] != "" || p.at("SET", "TRANSACTION")
+}
 
 func (p *parser) control() Command {
-	c := &Control{Offset: p.offset(), Word: controlWords[p.keyword()]}
+	c := &Control{Offset: p.offset(), Word: cmp.Or(controlWords[p.keyword()], "SET TRANSACTION")}
 	if c.Word != "SAVEPOINT" && c.Word != "RELEASE" {
 		_ = p.accept("TRANSACTION") || p.accept("WORK")
 	}
@@ -357,7 +362,7 @@ func (p *parser) control() Command {
 		c.Word = "ROLLBACK TO"
 	}
 	switch c.Word {
-	case "BEGIN":
+	case "BEGIN", "SET TRANSACTION":
 		c.ReadOnly, c.ReadWrite = p.transactionModes()
 	case "SAVEPOINT", "RELEASE", "ROLLBACK TO":
 		_ = p.isName(1) && p.accept("SAVEPOINT")
@@ -368,7 +373,10 @@ func (p *parser) control() Command {
 
 // transactionModes accepts the levels of isolation that a snapshot satisfies.
 func (p *parser) transactionModes() (readOnly, readWrite bool) {
-	for p.is(0, "READ", "ISOLATION") {
+	for ; p.is(0, "READ", "ISOLATION", "DEFERRABLE", "NOT"); p.accept(",") {
+		if p.accept("DEFERRABLE") || p.accept("NOT", "DEFERRABLE") { // which matters only to SERIALIZABLE
+			continue
+		}
 		if p.accept("ISOLATION", "LEVEL") {
 			p.refuse("the isolation level ", "SERIALIZABLE")
 			if !p.accept("READ", "COMMITTED") && !p.accept("READ", "UNCOMMITTED") && !p.accept("SNAPSHOT") {
@@ -378,7 +386,6 @@ func (p *parser) transactionModes() (readOnly, readWrite bool) {
 			p.expect("READ", "WRITE")
 			readWrite = true
 		}
-		p.accept(",")
 	}
 	return readOnly, readWrite && !readOnly
 }

@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"regexp"
+	"strings"
+)
 
 // PostgresSchema is the schema that PostgreSQL's clients write before built-in tables,
 // functions, types, operators and collations.
@@ -52,20 +55,14 @@ type TransferOption struct {
 // Discard is DISCARD ALL or DEALLOCATE ALL.
 type Discard struct{ Everything bool }
 
-// Characteristics is SET TRANSACTION, or for those that follow, SET SESSION CHARACTERISTICS.
-type Characteristics struct {
-	Session             bool
-	ReadOnly, ReadWrite bool
-}
-
-func (*Transfer) command()        {}
-func (*Discard) command()         {}
-func (*Characteristics) command() {}
+func (*Transfer) command() {}
+func (*Discard) command()  {}
 
 // ParseServed is Parse with the statements that are about a connection, which a server carries out itself.
 func ParseServed(text string) ([]Statement, error) { return parseScript(text, (*parser).served) }
 
 func (p *parser) served() Command {
+	p.refuseHexBytes()
 	switch {
 	case p.at("COPY") && p.transfers():
 		return p.transfer()
@@ -73,15 +70,21 @@ func (p *parser) served() Command {
 		return &Discard{Everything: true}
 	case p.accept("DEALLOCATE", "ALL"), p.accept("DEALLOCATE", "PREPARE", "ALL"):
 		return &Discard{}
-	case p.accept("SET", "SESSION", "CHARACTERISTICS"):
-		p.expect("AS", "TRANSACTION")
-		readOnly, readWrite := p.transactionModes()
-		return &Characteristics{true, readOnly, readWrite}
-	case p.accept("SET", "TRANSACTION"):
-		readOnly, readWrite := p.transactionModes()
-		return &Characteristics{false, readOnly, readWrite}
 	}
 	return p.command()
+}
+
+var hexBytes = regexp.MustCompile(`^[Ee]?'\\+x[[:xdigit:]]{4,}'$`)
+
+// refuseHexBytes looks through the next statement for '\x4142'::bytea. Drivers that write parameters
+// into the SQL mean two bytes by that, and the cast would silently give three.
+func (p *parser) refuseHexBytes() {
+	for ahead := 0; p.kind(ahead) != tokEnd && !p.is(ahead, ";"); ahead++ {
+		if p.kind(ahead) == tokString && p.is(ahead+1, "::") && p.is(ahead+2, "BYTEA") && hexBytes.MatchString(p.spelling(ahead)) {
+			p.i += ahead
+			p.instead("PostgreSQL's hexadecimal text for bytea", `\x before each byte, or have the driver send a parameter`)
+		}
+	}
 }
 
 // transfers reports whether the COPY that comes next names no file.

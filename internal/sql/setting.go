@@ -1,6 +1,9 @@
 package sql
 
-import "strings"
+import (
+	"strconv"
+	"strings"
+)
 
 // Setting is SET name = value, or with no value, RESET name.
 type Setting struct {
@@ -31,6 +34,16 @@ func (p *parser) setting(reset bool) *Setting {
 		s.Value = p.expr()
 	}
 	return s
+}
+
+// characteristics reads the standard's way to set the modes of the transactions to come.
+func (p *parser) characteristics() Command {
+	p.expect("AS", "TRANSACTION")
+	offset := p.offset()
+	if readOnly, readWrite := p.transactionModes(); readOnly || readWrite {
+		return &Setting{Ident{"default_transaction_read_only", offset}, &Expr{Kind: String, Offset: offset, Text: strconv.FormatBool(readOnly)}}
+	}
+	return new(Nothing)
 }
 
 // Collate is the Text of the Operator whose operands are text and the name of a collation, as a String in lower case.

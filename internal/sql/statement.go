@@ -47,6 +47,8 @@ func (p *parser) command() Command {
 		return &Vacuum{}
 	case p.accept("DROP"):
 		return p.drop()
+	case p.accept("SET", "SESSION", "CHARACTERISTICS"):
+		return p.characteristics()
 	case p.is(0, "SET", "RESET"):
 		return p.setting(p.keyword() == "RESET")
 	case p.accept("COPY"):
