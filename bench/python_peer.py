@@ -34,6 +34,8 @@ def load(form: str, path: str, text: list[str]) -> object:
     frame = pandas.read_parquet(path, columns=[*keys, "v1", "v3"])
     if kind == "unshared":  # each row has an object of its own, as when a program has made them
         return frame.assign(id1=pandas.Series(pa.array(frame["id1"]).to_pylist(), dtype=object))
+    if kind == "object":  # rows share their objects, as when pandas 2 has read a file
+        frame = frame.astype(dict.fromkeys(keys, "category"))
     return frame.astype({name: kind for name in keys if name in text})
 
 

@@ -4,6 +4,7 @@ import datetime as dt
 import math
 import uuid
 from decimal import Decimal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -107,6 +108,7 @@ def test_parameters_have_their_types(con):
     result = con.sql("SELECT $1, $2, $3 * 3, isnan($4), $5 IS NULL", values)
     assert result.types[:2] == ["DATE", "UUID"]
     assert result.fetchall()[0][2:] == (Decimal("0.30"), True, True)
+    assert con.sql("SELECT ?, ?", [np.datetime64("2025-01-31"), Path("a.csv")]).fetchall() == [(values[0], "a.csv")]
 
 
 @pytest.mark.parametrize(
@@ -199,6 +201,8 @@ def test_options(tmp_path):
     for options in ({"threads": 0}, {"memory": "lots"}, {"temp_dir": tmp_path / "none"}, {"folder": "a\0db=b"}):
         with pytest.raises(sumac.ProgrammingError):
             sumac.connect(**options)
+    with pytest.raises(sumac.ProgrammingError, match="URL"):
+        sumac.connect("http://127.0.0.1/db")
     sumac.connect(tmp_path / "db").close()
     with pytest.raises(sumac.OperationalError) as caught, sumac.connect(tmp_path / "db", read_only=True) as con:
         con.execute("CREATE TABLE t (x INTEGER)")

@@ -133,6 +133,20 @@ def test_long_columns_of_text_objects(shared):
         sumac.sql("SELECT max(s) FROM t", t=frame)
 
 
+@pytest.mark.parametrize("odd", ["", "a\0b", "\0", None, "é" * 7, "😀" * 3, "x" * 70_000])
+def test_text_objects_of_every_length(odd):
+    for most in 13, 40:
+        words = [str(i).ljust(i % most, "é" if most > 13 else "-")[: i % most] for i in range(9000)]
+        for at in 1, 2047, 2048, 8999:
+            values = [*words[:at], odd, *words[at + 1 :]]
+            frame = pd.DataFrame({"s": pd.Series(values, dtype=object)})
+            assert sumac.sql("FROM t", t=frame).arrow()["s"].to_pylist() == values
+            want = [(len(set(values) - {None}), values.count("5----"))]
+            assert (
+                sumac.sql("SELECT count(DISTINCT s), count(*) FILTER (s = '5----') FROM t", t=frame).fetchall() == want
+            )
+
+
 def test_polars_types():
     frame = pl.DataFrame(
         [
@@ -235,6 +249,9 @@ def test_zones():
     with sumac.connect() as con:
         got = con.sql("SET TimeZone = 'Asia/Tokyo'; FROM t", t=table).df()["at"][0]
     assert (got, got.hour) == (MOMENT, 10)
+    for offset in "+05:30", "-08:00":
+        result = sumac.sql("FROM t", t=pa.table({"at": pa.array([MOMENT], pa.timestamp("us", offset))}))
+        assert result.arrow().schema.types[0].tz == offset and result.pl()["at"][0] == MOMENT
 
 
 def test_sums_of_integers_are_integers():

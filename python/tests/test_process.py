@@ -93,6 +93,18 @@ def test_interruptions_at_any_moment_never_give_a_wrong_answer():
         signal.signal(signal.SIGALRM, before)
 
 
+def test_an_exit_handler_can_commit(tmp_path):
+    program = """
+import atexit, sys, sumac
+atexit.register(lambda: con.commit())
+con = sumac.connect(sys.argv[1])
+con.execute("CREATE TABLE t AS SELECT 7")
+"""
+    subprocess.run([sys.executable, "-c", program, tmp_path], check=True)
+    with sumac.connect(tmp_path) as con:
+        assert con.execute("FROM t").fetchall() == [(7,)]
+
+
 def test_the_child_ends_with_python(start):
     python, engine = start("result = sumac.sql('FROM range(1000000000000)')")
     assert python.wait(30) == 0

@@ -133,6 +133,13 @@ def _text(value: object, what: str) -> str:
     return value
 
 
+def _path(path: str | os.PathLike[str]) -> str:
+    """Fixes a folder against a later change of the working one."""
+    if "://" in (text := os.fsdecode(path)):
+        raise ProgrammingError("a folder must be local, not a URL")
+    return os.path.abspath(text)
+
+
 def connect(
     folder: str | os.PathLike[str] | None = None,
     *,
@@ -150,8 +157,8 @@ def connect(
     The other options are the command's flags of those names; memory is in bytes, or such as "512MB".
     """
     flags = {
-        "db": None if folder in (None, "", ":memory:") else os.path.abspath(os.fsdecode(folder or "")),
-        "temp-dir": None if temp_dir is None else os.path.abspath(os.fsdecode(temp_dir)),
+        "db": None if folder in (None, "", ":memory:") else _path(folder or ""),
+        "temp-dir": None if temp_dir is None else _path(temp_dir),
         "read-only": bool(read_only),
         "threads": threads,
         "memory": memory,

@@ -2,6 +2,7 @@
 
 import contextlib
 import datetime
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -80,12 +81,19 @@ def to_polars(table: pa.Table, sql_types: Sequence[str]) -> "pl.DataFrame":
             raise NotSupportedError(f"Polars has no type for the intervals of the column {name!r}; cast it to VARCHAR")
         if _has_end_of_day(column):
             raise DataError(f"Polars cannot hold the column {name!r}: a time is 24:00:00")
-        column = column.cast(retyped(column.type, lambda kind: pa.binary(16) if kind == pa.uuid() else kind))
+        column = column.cast(retyped(column.type, _for_polars))
         unique, repeats = name, 0
         while unique in columns:
             unique = f"{name}_{(repeats := repeats + 1)}"
         columns[unique] = pl.Series(unique, column)
     return pl.DataFrame(columns)
+
+
+def _for_polars(kind: pa.DataType) -> pa.DataType:
+    """Polars has no UUID, and of the zones that are bare offsets, only whole hours."""
+    if pa.types.is_timestamp(kind) and re.fullmatch(r"[+-]\d\d:(?!00)\d\d", kind.tz or ""):
+        return pa.timestamp(kind.unit, "UTC")
+    return pa.binary(16) if kind == pa.uuid() else kind
 
 
 def _has_end_of_day(column: "pa.Array | pa.ChunkedArray") -> bool:

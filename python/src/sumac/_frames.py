@@ -12,18 +12,17 @@ import pyarrow as pa
 from ._arrow import REFUSALS, array_of, leaf_types, retyped
 from ._child import Bytes, numbers
 from ._errors import DataError, ProgrammingError
+from ._text import text_slicer
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
 
-# A piece should stay in the cache until the engine has read it, and is well within a slot.
-_PIECE_BYTES = 2 << 20
+# A piece should stay in the cache until the engine has read it, and leaves room in its slot for rows that grow.
+_PIECE_BYTES = 3 << 20
 # Pieces start small, for a LIMIT, and as the size of a row is not yet known.
 _FIRST_ROWS = 2048
 _GROWTH = 8
-# Objects count as shared unless this share of a sample of them is distinct. It changes only the speed.
-_SAMPLE_ROWS, _MOSTLY = 16384, 0.99
 
 
 class ArrowStream(Protocol):
@@ -61,7 +60,7 @@ class Frame:
                     yield column.field.name, kind.tz
 
     def pieces(self, columns: Sequence[int]) -> Iterator[Sequence[Bytes]]:
-        """Yields an Arrow stream of some columns, a record batch at a time, as views of the frame's own buffers."""
+        """Yields an Arrow stream of some columns, a piece at a time, as views of the frame's own buffers."""
         chosen = [self._columns[i] for i in columns]
         sink, writer = _Sink(), None
         start, count = 0, _FIRST_ROWS
@@ -75,9 +74,9 @@ class Frame:
             size = 1
             for batch in batches:
                 writer.write_batch(batch)
-                parts, sink.parts = sink.parts, []
-                size += sum(map(len, parts))
-                yield parts
+                if sink.size >= _PIECE_BYTES or batch is batches[-1]:
+                    size += sink.size
+                    yield sink.take()
             start += count
             fitting = min(count * _GROWTH, count * _PIECE_BYTES // size)
             count = max(_FIRST_ROWS, fitting - fitting % _FIRST_ROWS)
@@ -95,10 +94,16 @@ class _Sink:
     closed = False
 
     def __init__(self) -> None:
-        self.parts: list[Bytes] = []
+        self._parts: list[Bytes] = []
+        self.size = 0
 
     def write(self, data: Bytes) -> None:
-        self.parts.append(memoryview(data).cast("B"))
+        self._parts.append(memoryview(data).cast("B"))
+        self.size += len(self._parts[-1])
+
+    def take(self) -> list[Bytes]:
+        parts, self._parts, self.size = self._parts, [], 0
+        return parts
 
 
 def _columns_of(name: str, data: ArrowStream) -> tuple[int, list[_Column]]:
@@ -237,37 +242,9 @@ def _object_column(name: str, series: "pd.Series") -> _Column:
     values = series.to_numpy()
     first = next((value for value in values if pd.isna(value) is not True), None)
     if isinstance(first, str):
-        return _Column(pa.field(name, pa.large_string()), _text_slicer(series))
+        return _Column(pa.field(name, pa.large_string()), text_slicer(values))
     try:
         array = array_of(series.where(series.notna(), None).tolist())
     except REFUSALS as error:
         return _unreadable(name, str(error), first)
     return _arrow_column(pa.field(name, array.type), array)
-
-
-def _text_slicer(series: "pd.Series") -> Callable[[int, int], pa.Array]:
-    """Converts each object once, where rows share them, as they do in what pandas reads from files."""
-    import numpy as np
-
-    def text(objects: object) -> pa.Array:
-        return pa.array(objects, pa.large_string(), from_pandas=True)
-
-    @functools.cache
-    def coded() -> "pa.Array | None":
-        objects = series.to_numpy()
-        # The bytes of an array of objects are their addresses.
-        sample = np.frombuffer(objects[:: max(1, len(objects) // _SAMPLE_ROWS)].tobytes(), np.intp)
-        if len(objects) <= _SAMPLE_ROWS or len(np.unique(sample)) > _MOSTLY * len(sample):
-            return None
-        objects = np.ascontiguousarray(objects)
-        addresses = pa.foreign_buffer(objects.ctypes.data, objects.nbytes, objects)
-        codes = pa.Array.from_buffers(pa.from_numpy_dtype(np.intp), len(objects), [None, addresses]).dictionary_encode()
-        rows, indices = np.empty(len(codes.dictionary), np.intp), codes.indices.to_numpy()
-        for start in range(0, len(objects), _SAMPLE_ROWS):
-            rows[indices[start : start + _SAMPLE_ROWS]] = np.arange(start, min(start + _SAMPLE_ROWS, len(objects)))
-        try:
-            return pa.DictionaryArray.from_arrays(codes.indices, text(objects[rows]), safe=False)
-        except REFUSALS:
-            return None  # a statement that stops before the bad value is to succeed
-
-    return lambda i, n: text(series.values[i : i + n]) if (whole := coded()) is None else whole.slice(i, n)

@@ -14,6 +14,8 @@ class Link:
     def __init__(self, flags: Sequence[str]) -> None:
         self.child, self._number = child(), next(numbers)
         self._disconnect = weakref.finalize(self, self.child.post, {"op": "disconnect", "conn": self._number})
+        # The program's own exit handlers may still want the database, and the engine's end closes it.
+        self._disconnect.atexit = False  # type: ignore[misc]
         self.child.follow()
         self.call({"op": "connect"}, joined(flags), number=self._number).check()
 

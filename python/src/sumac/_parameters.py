@@ -3,6 +3,8 @@
 import datetime
 import decimal
 import itertools
+import os
+import sys
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -64,12 +66,21 @@ def _sort(value: object) -> object:
 
 def _row(parameters: Parameters | None) -> _Row:
     if isinstance(parameters, Mapping):
-        return _Row(tuple(map(str, parameters)), list(parameters.values()))
+        return _Row(tuple(map(str, parameters)), list(map(_plain, parameters.values())))
     if parameters is None:
         return _Row(None, [])
     if isinstance(parameters, str | bytes | bytearray) or not hasattr(parameters, "__getitem__"):
         raise ProgrammingError(f"parameters are a sequence or a mapping, not a {type(parameters).__name__}")
-    return _Row(None, list(parameters))
+    return _Row(None, list(map(_plain, parameters)))
+
+
+def _plain(value: object) -> object:
+    """Returns a path as its text, and a day of NumPy's as a date."""
+    if type(value) in _UNIFORM:
+        return value
+    if (numpy := sys.modules.get("numpy")) and isinstance(value, numpy.datetime64) and value.dtype == "datetime64[D]":
+        return value.item()
+    return os.fsdecode(value) if isinstance(value, os.PathLike) else value
 
 
 def _block(rows: Sequence[_Row]) -> Block:

@@ -30,6 +30,7 @@ class Result:
     def __init__(self, link: Link, number: int, first: Reply, frames: Sequence[Frame]) -> None:
         self._link, self._number, self._frames = link, number, frames
         self._release = weakref.finalize(self, link.releaser(number))
+        self._release.atexit = False  # type: ignore[misc]
         self._types = first.header.get("types", [])
         self._kept: collections.deque[pa.RecordBatch] = collections.deque()
         self._failure: Error | None = None

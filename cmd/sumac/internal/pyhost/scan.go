@@ -20,7 +20,7 @@ import (
 const (
 	slotBytes = 4 << 20
 	// readAhead is how many pieces a scan has asked for and not begun.
-	readAhead = 3
+	readAhead = 5
 )
 
 // frame describes a table that Python holds. An ID of 0 stands for none.
@@ -131,8 +131,8 @@ func (b leased) Release() {
 	b.lease.release()
 }
 
-// pieces is the messages of a scan's Arrow stream. A piece is one record batch, after
-// the schema and any dictionaries that are new.
+// pieces is the messages of a scan's Arrow stream. A piece is whole record batches, each
+// after the schema and any dictionaries that are new.
 type pieces struct {
 	t         *transfers
 	ctx       context.Context
