@@ -1,6 +1,7 @@
 package simd
 
 import (
+	"encoding/binary"
 	"math"
 	"unsafe"
 )
@@ -71,9 +72,7 @@ func Narrow[To, From integer](dst []To, src []From) {
 		}
 		dst, src = dst[n:], src[n:]
 	}
-	for i, x := range src {
-		dst[i] = To(x)
-	}
+	convertGo(dst, src)
 }
 
 // LookUp stores table[codes[i]] in dst[i], and panics if there is no such entry.
@@ -128,6 +127,14 @@ func UnpackBytes(dst, src []byte, width int) {
 	for n := wholeTurns(len(dst)); n > 0; n = wholeTurns(len(dst)) {
 		unpackBytesAVX2(&dst[0], &src[0], n, width, &unpackPlans[width])
 		dst, src = dst[n:], src[n/8*width:]
+	}
+	for shift, low := uint(width)&15, uint64(1)<<width-1; len(dst) >= 8; dst, src = dst[8:], src[width:] {
+		// Each step moves the upper half of every group of values to a place of its own.
+		w := binary.LittleEndian.Uint64(src)
+		w = w&(1<<(4*shift)-1) | w>>(4*shift)<<32
+		w = w&((1<<(2*shift)-1)*(1<<32+1)) | w>>(2*shift)&((1<<(2*shift)-1)*(1<<32+1))<<16
+		w = w&(low*0x0001000100010001) | w>>shift&(low*0x0001000100010001)<<8
+		binary.LittleEndian.PutUint64(dst, w)
 	}
 	for i := range dst {
 		at := i * width

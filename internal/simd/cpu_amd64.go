@@ -6,3 +6,5 @@ import "golang.org/x/sys/cpu"
 
 // hasAVX2 also vouches for the extensions that came with it.
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT && cpu.X86.HasPCLMULQDQ
+
+const hasNEON = false

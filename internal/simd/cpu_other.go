@@ -1,5 +1,5 @@
-//go:build !amd64 || purego
+//go:build !(amd64 || arm64) || purego
 
 package simd
 
-const hasAVX2 = false
+const hasAVX2, hasNEON = false, false

@@ -21,21 +21,28 @@ const (
 // CSVClassify fills dst with the masks of as much of data as it has room for, and
 // returns the part filled. Bits past the end of data are clear. delim is not zero.
 func CSVClassify(dst []CSVMasks, data []byte, delim byte) ([]CSVMasks, CSVSeen) {
-	if !hasAVX2 {
+	if !hasAVX2 && !hasNEON {
 		return csvClassifyGo(dst, data, delim)
 	}
 	var seen uint64
 	n := min(len(dst), len(data)/64)
 	if n > 0 {
-		seen = csvClassifyAVX2(&dst[0].Delim, &data[0], 64*n, uint64(delim))
+		seen = classifyBlocks(&dst[0], &data[0], 64*n, delim)
 	}
 	if n < len(dst) && 64*n < len(data) {
 		var tail [64]byte
 		copy(tail[:], data[64*n:])
-		seen |= csvClassifyAVX2(&dst[n].Delim, &tail[0], 64, uint64(delim))
+		seen |= classifyBlocks(&dst[n], &tail[0], 64, delim)
 		n++
 	}
 	return dst[:n], CSVSeen(seen)
+}
+
+func classifyBlocks(dst *CSVMasks, data *byte, n int, delim byte) uint64 {
+	if hasNEON {
+		return csvClassifyNEON(&dst.Delim, data, n, uint64(delim))
+	}
+	return csvClassifyAVX2(&dst.Delim, data, n, uint64(delim))
 }
 
 func csvClassifyGo(dst []CSVMasks, data []byte, delim byte) ([]CSVMasks, CSVSeen) {

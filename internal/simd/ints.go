@@ -34,7 +34,17 @@ func Convert[To, From integer](dst []To, src []From) {
 			n = 0
 		}
 	}
-	for i := n; i < len(src); i++ {
+	convertGo(dst[n:], src[n:])
+}
+
+func convertGo[To, From integer](dst []To, src []From) {
+	i := 0
+	for ; i+8 <= len(src); i += 8 {
+		d, s := eight(dst, i), eight(src, i)
+		d[0], d[1], d[2], d[3] = To(s[0]), To(s[1]), To(s[2]), To(s[3])
+		d[4], d[5], d[6], d[7] = To(s[4]), To(s[5]), To(s[6]), To(s[7])
+	}
+	for ; i < len(src); i++ {
 		dst[i] = To(src[i])
 	}
 }
@@ -73,8 +83,14 @@ func AddKeys[T integer](ids []uint32, x []T, least, last, stride uint32, first b
 			addKeys64AVX2(&ids[0], firstByte(x), n, &c)
 		}
 	}
-	for i := n; i < len(x); i++ {
-		ids[i] = ids[i]&c[3] + min(uint32(x[i])-least, last)*stride
+	if ids, x = ids[n:], x[n:]; first {
+		for i, v := range x {
+			ids[i] = min(uint32(v)-least, last) * stride
+		}
+		return
+	}
+	for i, v := range x {
+		ids[i] += min(uint32(v)-least, last) * stride
 	}
 }
 
@@ -84,6 +100,11 @@ func SelectInts(dst, x []int64, mask []uint64) {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	if n > 0 {
 		selectIntsAVX2(&dst[0], &x[0], &m[0], n)
+	}
+	for ; n+8 <= len(x); n += 8 {
+		d, s, k := eight(dst, n), eight(x, n), &keeps[m[n>>3]]
+		d[0], d[1], d[2], d[3] = s[0]&int64(k[0]), s[1]&int64(k[1]), s[2]&int64(k[2]), s[3]&int64(k[3])
+		d[4], d[5], d[6], d[7] = s[4]&int64(k[4]), s[5]&int64(k[5]), s[6]&int64(k[6]), s[7]&int64(k[7])
 	}
 	for i := n; i < len(x); i++ {
 		dst[i] = x[i] & keep(m, i)
@@ -96,6 +117,14 @@ func MultiplyInts(dst, x, y []int64, mask []uint64) {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	if n > 0 {
 		multiplyIntsAVX2(&dst[0], &x[0], &y[0], &m[0], n)
+	} else {
+		for i, v := range x {
+			dst[i] = int64(int32(v)) * int64(int32(y[i]))
+		}
+		if mask != nil {
+			SelectInts(dst, dst, mask)
+		}
+		return
 	}
 	for i := n; i < len(x); i++ {
 		dst[i] = int64(int32(x[i])) * int64(int32(y[i])) & keep(m, i)
@@ -104,9 +133,19 @@ func MultiplyInts(dst, x, y []int64, mask []uint64) {
 
 // SumInts returns the wrapping sum of the selected rows.
 func SumInts(x []int64, mask []uint64) (sum int64) {
-	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
-	if n > 0 {
+	m, n := maskBytes(mask, len(x)), anyVectorRows(len(x))
+	if n > 0 && hasNEON {
+		sum = sumIntsNEON(&x[0], &m[0], n)
+	} else if n > 0 {
 		sum = sumIntsAVX2(&x[0], &m[0], n)
+	}
+	for ; n+8 <= len(x); n += 8 {
+		if s, k := eight(x, n), &keeps[m[n>>3]]; mask == nil {
+			sum += s[0] + s[1] + s[2] + s[3] + (s[4] + s[5] + s[6] + s[7])
+		} else {
+			sum += s[0]&int64(k[0]) + s[1]&int64(k[1]) + s[2]&int64(k[2]) + s[3]&int64(k[3]) +
+				(s[4]&int64(k[4]) + s[5]&int64(k[5]) + s[6]&int64(k[6]) + s[7]&int64(k[7]))
+		}
 	}
 	for i := n; i < len(x); i++ {
 		sum += x[i] & keep(m, i)
@@ -121,8 +160,8 @@ func MinMax(x []int64, mask []uint64) (lo, hi int64) {
 		lo, hi = minMaxIntsAVX2(&x[0], &m[0], n)
 	}
 	for i := n; i < len(x); i++ {
-		if keep(m, i) != 0 {
-			lo, hi = min(lo, x[i]), max(hi, x[i])
+		if v := x[i]; (v < lo || v > hi) && keep(m, i) != 0 {
+			lo, hi = min(lo, v), max(hi, v)
 		}
 	}
 	return lo, hi
@@ -134,15 +173,31 @@ func MinMaxFloats(x []float64, mask []uint64, first int) (lo, hi float64) {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
 	ends := [2]float64{x[first], x[first]}
 	if n > 0 && mask == nil && minMaxFloatsAVX2(&x[0], nil, n, &ends) != 0 ||
-		n > 0 && mask != nil && minMaxSomeFloatsAVX2(&x[0], &m[0], n, &ends) != 0 {
+		n > 0 && mask != nil && minMaxSomeFloatsAVX2(&x[0], &m[0], n, &ends) != 0 || widenEnds(&ends, x, m, n) {
 		return math.NaN(), math.NaN()
 	}
-	for i := n; i < len(x); i++ {
-		if keep(m, i) != 0 {
-			ends = [2]float64{min(ends[0], x[i]), max(ends[1], x[i])}
-		}
-	}
 	return ends[0], ends[1]
+}
+
+// widenEnds takes in the selected rows from start, and reports whether one was NaN.
+// After the first few rows, it seldom finds one outside the ends.
+func widenEnds(ends *[2]float64, x []float64, mask []byte, start int) (nan bool) {
+	lo, hi := ends[0], ends[1]
+	for i := max(start, 0); i < len(x); i++ {
+		v := x[i]
+		if v >= lo && v <= hi || keep(mask, i) == 0 {
+			continue
+		}
+		if v < lo {
+			lo = v
+		}
+		if v > hi {
+			hi = v
+		}
+		nan = nan || math.IsNaN(v)
+	}
+	ends[0], ends[1] = lo, hi
+	return nan
 }
 
 // RankFloats maps doubles to integers in the same order: -0 just below +0, and
@@ -207,7 +262,8 @@ func AddShifted[T integer](dst []uint64, x []T, negate bool, shift uint, offset 
 			addShifted64AVX2(&dst[0], firstByte(x), n, &c)
 		}
 	}
-	for i := n; i < len(x); i++ {
-		dst[i] += (uint64(x[i])^c[0])<<shift + c[2]
+	dst, flip, unit, offset := dst[n:], c[0], uint64(1)<<shift, c[2]
+	for i, v := range x[n:] {
+		dst[i] += (uint64(v)^flip)*unit + offset
 	}
 }

@@ -1,7 +1,6 @@
 package simd
 
 import (
-	"math"
 	"math/bits"
 	"unsafe"
 )
@@ -30,47 +29,60 @@ func strided[T Number](x []T, room *[stride]T) (first *byte, step int) {
 }
 
 // turns is how many whole turns of n rows go to assembly.
-func turns[T Number](a, b []T, n int) int {
+func turns[T Number](a, b []T, n int, comparing bool) int {
 	if len(a) != 1 && len(a) < n || len(b) != 1 && len(b) < n {
 		panic("simd: an operand is too short")
 	}
-	if hasAVX2 {
+	if hasAVX2 || hasNEON && comparing {
 		return n / stride
 	}
 	return 0
 }
 
-// spread is the mask that turns a row number into an index of x.
-func spread[T any](x []T) int {
-	if len(x) == 1 {
-		return 0
+// turnOf returns the rows of turn w of an operand, whose room strided has filled.
+func turnOf[T Number](x []T, room *[stride]T, w int) *[stride]T {
+	if len(x) >= (w+1)*stride {
+		return (*[stride]T)(x[w*stride:])
 	}
-	return -1
+	if len(x) > 1 {
+		copy(room[:], x[w*stride:])
+	}
+	return room
 }
+
+// lowBits is the part of word w of a mask that is among its first n rows.
+func lowBits(w, n int) uint64 { return 1<<min(stride, n-w*stride) - 1 }
 
 // Less sets the first n rows of mask to a < b. NaN is above every number.
 func Less[T Number](mask []uint64, a, b []T, n int) {
-	ma, mb := spread(a), spread(b)
-	for w := compareTurns(mask, a, b, n, true); w*stride < n; w++ {
-		var word uint64
-		for i := w * stride; i < min(n, (w+1)*stride); i++ {
-			x, y := a[i&ma], b[i&mb]
-			word |= (bit(x < y) | bit(isNaN(y))&^bit(isNaN(x))) << (i & 63)
-		}
-		mask[w] = word
+	if w := compareTurns(mask, a, b, n, true); w*stride < n {
+		compareGo(mask, a, b, w, n, true)
 	}
 }
 
 // Equal sets the first n rows of mask to a = b. All NaNs are equal.
 func Equal[T Number](mask []uint64, a, b []T, n int) {
-	ma, mb := spread(a), spread(b)
-	for w := compareTurns(mask, a, b, n, false); w*stride < n; w++ {
-		var word uint64
-		for i := w * stride; i < min(n, (w+1)*stride); i++ {
-			x, y := a[i&ma], b[i&mb]
-			word |= (bit(x == y) | bit(isNaN(x))&bit(isNaN(y))) << (i & 63)
+	if w := compareTurns(mask, a, b, n, false); w*stride < n {
+		compareGo(mask, a, b, w, n, false)
+	}
+}
+
+func compareGo[T Number](mask []uint64, a, b []T, w, n int, less bool) {
+	var roomA, roomB [stride]T
+	strided(a, &roomA)
+	strided(b, &roomB)
+	for ; w*stride < n; w++ {
+		x, y, word := turnOf(a, &roomA, w), turnOf(b, &roomB, w), uint64(0)
+		if less {
+			for i := stride - 1; i >= 0; i-- {
+				word = 2*word + bit(!isNaN(x[i]))&^bit(x[i] >= y[i])
+			}
+		} else {
+			for i := stride - 1; i >= 0; i-- {
+				word = 2*word + (bit(x[i] == y[i]) | bit(isNaN(x[i]))&bit(isNaN(y[i])))
+			}
 		}
-		mask[w] = word
+		mask[w] = word & lowBits(w, n)
 	}
 }
 
@@ -87,7 +99,7 @@ func isFloat[T Number]() bool { return T(1)/2 != 0 }
 
 // compareTurns fills the words of mask that the assembly can, and returns their number.
 func compareTurns[T Number](mask []uint64, a, b []T, n int, less bool) int {
-	t := turns(a, b, n)
+	t := turns(a, b, n, true)
 	if t == 0 {
 		return 0
 	}
@@ -96,6 +108,18 @@ func compareTurns[T Number](mask []uint64, a, b []T, n int, less bool) int {
 	y, stepY := strided(b, &roomB)
 	dst := firstByte(mask[:t])
 	switch size := unsafe.Sizeof(a[0]); {
+	case hasNEON && isFloat[T]() && size == 4:
+		compareFloat32NEON(dst, x, y, stepX, stepY, t, bit(less))
+	case hasNEON && isFloat[T]():
+		compareFloat64NEON(dst, x, y, stepX, stepY, t, bit(less))
+	case hasNEON && size == 1:
+		compareInt8NEON(dst, x, y, stepX, stepY, t, bit(less))
+	case hasNEON && size == 2:
+		compareInt16NEON(dst, x, y, stepX, stepY, t, bit(less))
+	case hasNEON && size == 4:
+		compareInt32NEON(dst, x, y, stepX, stepY, t, bit(less))
+	case hasNEON:
+		compareInt64NEON(dst, x, y, stepX, stepY, t, bit(less))
 	case isFloat[T]() && size == 4:
 		compareFloat32AVX2(dst, x, y, stepX, stepY, t, less)
 	case isFloat[T]():
@@ -115,15 +139,25 @@ func compareTurns[T Number](mask []uint64, a, b []T, n int, less bool) int {
 // Within sets the first len(x) rows of mask to lo <= x <= hi, which NaN never is,
 // or with outside to the opposite. For integers, lo must not be above hi.
 func Within[T int8 | int16 | int32 | int64 | float64](mask []uint64, x []T, lo, hi T, outside bool) {
-	flip, t := -bit(outside), turns(x, x, len(x))
+	flip, t := -bit(outside), turns(x, x, len(x), true)
 	if t > 0 {
 		dst, src, size := &mask[:t][0], firstByte(x), unsafe.Sizeof(lo)
 		// Moving lo to the least integer leaves one signed comparison.
 		least := int64(-1) << (8*size - 1)
 		shift, last := least-int64(lo), least+int64(hi)-int64(lo)
 		switch {
+		case hasNEON && isFloat[T]():
+			withinFloat64NEON(dst, src, t, bitsOf(float64(lo)), bitsOf(float64(hi)), flip)
+		case hasNEON && size == 1:
+			withinInt8NEON(dst, src, t, int64(lo), int64(hi), flip)
+		case hasNEON && size == 2:
+			withinInt16NEON(dst, src, t, int64(lo), int64(hi), flip)
+		case hasNEON && size == 4:
+			withinInt32NEON(dst, src, t, int64(lo), int64(hi), flip)
+		case hasNEON:
+			withinInt64NEON(dst, src, t, int64(lo), int64(hi), flip)
 		case isFloat[T]():
-			withinFloat64AVX2(dst, src, t, int64(math.Float64bits(float64(lo))), int64(math.Float64bits(float64(hi))), flip)
+			withinFloat64AVX2(dst, src, t, bitsOf(float64(lo)), bitsOf(float64(hi)), flip)
 		case size == 1:
 			withinInt8AVX2(dst, src, t, shift, last, ^flip)
 		case size == 2:
@@ -135,9 +169,13 @@ func Within[T int8 | int16 | int32 | int64 | float64](mask []uint64, x []T, lo, 
 		}
 	}
 	for w := t; w*stride < len(x); w++ {
-		var word uint64
-		for i, v := range x[w*stride : min(len(x), (w+1)*stride)] {
-			word |= bit(lo <= v) & bit(v <= hi) << (i & 63)
+		rows, word := x[w*stride:min(len(x), (w+1)*stride)], uint64(0)
+		for i := len(rows) - 1; i >= 0; i-- {
+			if v := rows[i]; isFloat[T]() {
+				word = 2*word + bit(lo <= v)&bit(v <= hi)
+			} else {
+				word = 2*word + bit(uint64(int64(v)-int64(lo)) <= uint64(int64(hi)-int64(lo)))
+			}
 		}
 		mask[w] = word ^ flip
 	}
@@ -180,7 +218,7 @@ const (
 
 // Arithmetic stores a op b in each row of dst. Integers wrap.
 func Arithmetic[T int64 | float64](op Operator, dst, a, b []T) {
-	t := turns(a, b, len(dst))
+	t := turns(a, b, len(dst), false)
 	if len(a) == 1 && len(b) == 1 {
 		t = 0
 	}
@@ -193,23 +231,35 @@ func Arithmetic[T int64 | float64](op Operator, dst, a, b []T) {
 			arithmeticInt64AVX2(firstByte(dst), firstByte(a), firstByte(b), t, variant)
 		}
 	}
-	ma, mb := spread(a), spread(b)
-	switch op {
-	case Plus:
-		for i := t * stride; i < len(dst); i++ {
-			dst[i] = a[i&ma] + b[i&mb]
-		}
-	case Minus:
-		for i := t * stride; i < len(dst); i++ {
-			dst[i] = a[i&ma] - b[i&mb]
-		}
-	case Times:
-		for i := t * stride; i < len(dst); i++ {
-			dst[i] = a[i&ma] * b[i&mb]
-		}
-	case Over:
-		for i := t * stride; i < len(dst); i++ {
-			dst[i] = a[i&ma] / b[i&mb]
+	if t*stride < len(dst) {
+		arithmeticGo(op, dst, a, b, t)
+	}
+}
+
+func arithmeticGo[T int64 | float64](op Operator, dst, a, b []T, w int) {
+	var roomA, roomB [stride]T
+	strided(a, &roomA)
+	strided(b, &roomB)
+	for ; w*stride < len(dst); w++ {
+		out := dst[w*stride:][:min(stride, len(dst)-w*stride)]
+		x, y := turnOf(a, &roomA, w)[:len(out)], turnOf(b, &roomB, w)[:len(out)]
+		switch op {
+		case Plus:
+			for i := range out {
+				out[i] = x[i] + y[i]
+			}
+		case Minus:
+			for i := range out {
+				out[i] = x[i] - y[i]
+			}
+		case Times:
+			for i := range out {
+				out[i] = x[i] * y[i]
+			}
+		case Over:
+			for i := range out {
+				out[i] = x[i] / y[i]
+			}
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package simd
 
+import "unsafe"
+
 // Full reports whether a sum has left [-2^62, 2^62), where a batch of digits
 // can be added to it without overflow.
 func Full(sum int64) bool { return sum+1<<62 < 0 }
@@ -89,15 +91,53 @@ func firstTerms(terms [][]int64, n int) (cols [8]*int64) {
 }
 
 func scatterFrom(start int, rows []int64, stride int, ids []uint32, terms [][]int64) bool {
+	if start == len(ids) {
+		return false
+	}
+	switch len(terms) {
+	case 1:
+		return scatterColumns[[1]byte](start, rows, stride, ids, terms)
+	case 2:
+		return scatterColumns[[2]byte](start, rows, stride, ids, terms)
+	case 4:
+		return scatterColumns[[4]byte](start, rows, stride, ids, terms)
+	case 6:
+		return scatterColumns[[6]byte](start, rows, stride, ids, terms)
+	case 8:
+		return scatterColumns[[8]byte](start, rows, stride, ids, terms)
+	}
+	panic(noSuchWidth)
+}
+
+// scatterColumns trusts the ids, as the assembly does.
+func scatterColumns[Width count](start int, rows []int64, stride int, ids []uint32, terms [][]int64) bool {
+	width, cols, first := len(*new(Width)), firstTerms(terms, len(ids)), unsafe.Pointer(&rows[0])
+	t0, t1, t2, t3, t4, t5, t6, t7 := cols[0], cols[1], cols[2], cols[3], cols[4], cols[5], cols[6], cols[7]
 	var full int64
-	for c, t := range terms {
-		for i := start; i < len(ids); i++ {
-			sum := &rows[int(ids[i])*stride+c]
-			*sum += t[i]
-			full |= *sum + 1<<62
+	for i := max(start, 0); i < len(ids); i++ {
+		row := unsafe.Add(first, 8*stride*int(ids[i]))
+		if full |= addTerm(row, 0, t0, i); width > 1 {
+			full |= addTerm(row, 1, t1, i)
+		}
+		if width > 2 {
+			full |= addTerm(row, 2, t2, i) | addTerm(row, 3, t3, i)
+		}
+		if width > 4 {
+			full |= addTerm(row, 4, t4, i) | addTerm(row, 5, t5, i)
+		}
+		if width > 6 {
+			full |= addTerm(row, 6, t6, i) | addTerm(row, 7, t7, i)
 		}
 	}
 	return full < 0
+}
+
+// addTerm returns a negative number if the sum is then Full.
+func addTerm(row unsafe.Pointer, column int, terms *int64, i int) int64 {
+	sum := (*int64)(unsafe.Add(row, 8*column))
+	*sum += *(*int64)(unsafe.Add(unsafe.Pointer(terms), 8*i))
+	// The top two bits of a Full sum differ.
+	return *sum ^ *sum<<1
 }
 
 // Copies is the number of copies of a table over which Scale can spread rows.
@@ -110,6 +150,10 @@ func Scale(dst, ids []uint32, stride, apart uint32) {
 	n := vectorRows(len(ids))
 	if n > 0 {
 		scaleAVX2(&dst[0], &ids[0], n, &[1 + Copies]uint32{stride, 0, apart, 2 * apart, 3 * apart})
+	}
+	for ; n+Copies <= len(ids); n += Copies {
+		to, from := (*[Copies]uint32)(dst[n:]), (*[Copies]uint32)(ids[n:])
+		to[0], to[1], to[2], to[3] = from[0]*stride, from[1]*stride+apart, from[2]*stride+2*apart, from[3]*stride+3*apart
 	}
 	for i := n; i < len(ids); i++ {
 		dst[i] = ids[i]*stride + uint32(i%Copies)*apart

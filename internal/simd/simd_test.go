@@ -80,6 +80,10 @@ func TestGridDigitsAreExact(t *testing.T) {
 				t.Fatalf("row %d of %d: digits make %v, want %v", i, n, got, want)
 			}
 		}
+		plain := make([]Lane, digits)
+		if !g.splitGo(plain, x, y, mask) || !slices.Equal(plain, twin) {
+			t.Fatalf("%d rows in %d digits: the plain forms of Split disagree", n, digits)
+		}
 		if sums != total.Digits || !product && ends != total.Ends || !slices.Equal(lanes, twin) {
 			t.Fatalf("%d rows: Split, its twin and Total disagree", n)
 		}
@@ -93,8 +97,8 @@ func TestGridNoticesEveryMiss(t *testing.T) {
 			{0.5, 1}, {5e-324, 1}, {top, 1}, {-top, 1}, {-1e300, 1}, {math.Inf(1), 1}, {math.NaN(), 1},
 			{1e-200, 1e-200}, {1e200, 1e200}, {0, math.Inf(1)}, {1<<27 + 1, (1<<27 + 1) * 0x1p-20},
 		} {
-			for at := range 19 {
-				x, y := make([]float64, 19), make([]float64, 19)
+			for at := range 75 {
+				x, y := make([]float64, 75), make([]float64, 75)
 				x[at], y[at] = bad[0], bad[1]
 				lanes, total := make([]Lane, digits), new(Total)
 				if g.Split(lanes, x, y, nil, 0) || g.Total(total, x, y, nil, 0) ||

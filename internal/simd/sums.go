@@ -116,12 +116,17 @@ func (g *Grid) Row(out *[MaxDigits]int64, x, y []float64, i int) bool {
 // that is 0, from further on in x.
 func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64, ahead uintptr) bool {
 	ahead = cmp.Or(ahead, furtherOn(x, 2048))
-	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	m, n := maskBytes(mask, len(x)), anyVectorRows(len(x))
 	out = out[:g.digits]
-	_ = out[0][:len(x)]
+	_ = out[0][:len(x):Block]
 	var missed uint64
 	switch lanes, selected := &out[0][0], g.kernelMask(mask); {
 	case n == 0:
+		return g.splitGo(out, x, y, mask)
+	case hasNEON && y == nil:
+		missed = splitNEON(lanes, &x[0], nil, &m[0], n, &g.magic, g.digits)
+	case hasNEON:
+		missed = splitProductsNEON(lanes, &x[0], &y[:n][0], &m[0], n, &g.magic, g.digits)
 	case y == nil:
 		missed = splitAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	case &y[:n][0] == &x[0]:
@@ -168,35 +173,38 @@ type Total struct {
 // Total is Split for up to TotalRows, but keeps only sums.
 func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) bool {
 	ahead = cmp.Or(ahead, furtherOn(x, 8192))
-	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	m, n := maskBytes(mask, len(x)), anyVectorRows(len(x))
 	*out = Total{Ends: [2]float64{math.Inf(1), math.Inf(-1)}}
 	var missed uint64
 	switch sums, selected := &out.Digits[0], g.kernelMask(mask); {
+	case n == 0 && len(x) >= 64 && g.digits <= fewDigits:
+		return g.totalGo(out, x, y, mask)
 	case n == 0:
+	case hasNEON:
+		if y == nil {
+			missed = totalNEON(sums, &x[0], &out.Ends, &m[0], n, &g.magic, g.digits)
+		} else {
+			missed = totalProductsNEON(sums, &x[0], &y[:n][0], &m[0], n, &g.magic, g.digits)
+		}
+		for d := range g.digits {
+			out.Digits[d] -= int64(n) * bitsOf(g.magic[d][0])
+		}
 	case y == nil:
 		missed = totalAVX2(sums, &x[0], &out.Ends, selected, n, &g.magic, g.digits, ahead)
-		if lo, hi := out.Ends[0], out.Ends[1]; lo <= hi && !(g.reaches(lo) && g.reaches(hi)) {
-			return false
-		}
 	case &y[:n][0] == &x[0]:
 		missed = totalSquaresAVX2(sums, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	default:
 		missed = totalProductsAVX2(sums, &x[0], &y[0], selected, n, &g.magic, g.digits, ahead)
 	}
+	if lo, hi := out.Ends[0], out.Ends[1]; lo <= hi && !(g.reaches(lo) && g.reaches(hi)) {
+		return false
+	}
 	for i := n; i < len(x); i++ {
-		if keep(m, i) == 0 {
-			continue
-		}
-		if !g.Row(&out.Digits, x, y, i) {
+		if keep(m, i) != 0 && !g.Row(&out.Digits, x, y, i) {
 			return false
 		}
-		if x[i] < out.Ends[0] {
-			out.Ends[0] = x[i]
-		}
-		if x[i] > out.Ends[1] {
-			out.Ends[1] = x[i]
-		}
 	}
+	widenEnds(&out.Ends, x, m, n)
 	return missed == 0
 }
 

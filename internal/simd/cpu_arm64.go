@@ -1,0 +1,5 @@
+//go:build !purego
+
+package simd
+
+const hasAVX2, hasNEON = false, true
