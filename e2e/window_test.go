@@ -195,7 +195,8 @@ func (run windowRun) check(query string, want []string) {
 func TestFramesEqualPlainAggregates(t *testing.T) {
 	calls := []string{
 		"count(*)", "count(s)", "sum(x)", "sum(n)", "avg(x)", "avg(n)", "stddev(x)", "var_pop(n)", "skewness(x)", "kurtosis(x)", "covar_samp(x, n)", "corr(x, o)",
-		"min(x)", "max(x)", "min(s)", "max(n)", "median(x)", "median(s)", "quantile_cont(n, [0.1, 0.9])", "mad(x)", "mode(s)",
+		"min(x)", "max(x)", "min(s)", "max(n)", "median(x)", "median(s)", "quantile_cont(n, [0.1, 0.9])", "mad(x)",
+		"mode(s)", "mode(x)", "mode(o)", "string_agg(n, '')", "string_agg(s, NULL)",
 		"first(x)", "last(s)", "any_value(n)", "arg_max(s, x)", "bit_xor(n)", "product(x)", "max(x, 3)",
 		"string_agg(s)", "list(x ORDER BY n DESC)", "count(DISTINCT s)", "sum(DISTINCT x)", "median(DISTINCT o)",
 	}

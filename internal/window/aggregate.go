@@ -12,7 +12,7 @@ import (
 // A method aggregates frames.
 type method interface {
 	open(s *Sheet) error
-	// over returns a value for each frame, valid until the next call.
+	// over returns a value for each frame, valid until the next call. It may overwrite frames.
 	over(frames []frame) (*vec.Vector, error)
 	free()
 }
@@ -41,7 +41,12 @@ func newAggregate(env *flow.Env, n *physical.Window, call *logical.WindowCall) *
 		f.method = newSliding(in)
 	case (name == "min" || name == "max") && len(call.Func.Params) == 0 && !call.Frame.Varies:
 		f.method = &extreme{call: call}
-	case !call.Distinct:
+	case call.Distinct:
+	case name == "mode" && len(call.Func.Params) == 0 && !call.Func.Type.IsNested() && !call.Func.Type.IsEnum():
+		f.method = newMode(env, call)
+	case name == "string_agg" && len(call.OrderBy) == 0 && !call.Frame.Varies:
+		f.method = newJoined(env, call)
+	default:
 		f.method = newQuantiles(env, call)
 	}
 	if f.method == nil {

@@ -27,20 +27,20 @@ func tallies(call *logical.WindowCall) bool {
 
 func (t *tally) open(s *Sheet) (err error) {
 	t.sheet = s
-	if t.values, err = share(s, t.call, "numbers", t.number); err != nil {
+	if t.values, err = share(s, t.call, "numbers", func() (rowList, error) { return numberValues(s, t.call) }); err != nil {
 		return err
 	}
 	t.copies, err = mem.Grow(s.env.Mem, t.copies[:0], s.Len())
 	return err
 }
 
-func (t *tally) number() (rowList, error) {
-	s := t.sheet
+// numberValues gives each row the first row whose argument is equal to its own as a key.
+func numberValues(s *Sheet, call *logical.WindowCall) (rowList, error) {
 	values, err := mem.Extend(s.env.Mem, rowList(nil), s.Len())
 	if err != nil {
 		return nil, err
 	}
-	v, first := s.cols[t.call.Args[0]], uint32(0)
+	v, first := s.cols[call.Args[0]], uint32(0)
 	column := valueColumn(v)
 	column.Strict = false
 	var starts []uint32

@@ -59,6 +59,12 @@ type rowList []uint32
 
 func (l rowList) free(acct *mem.Account) { mem.Free(acct, l) }
 
+// before returns how many of some ascending rows precede the given one.
+func (l rowList) before(row uint32) uint32 {
+	n, _ := slices.BinarySearch(l, row)
+	return uint32(n)
+}
+
 func newOffset(env *flow.Env, n *physical.Window, call *logical.WindowCall) *offset {
 	return &offset{framer: framer{call: call, order: n.OrderBy}, both: vec.NewColumn(env.Mem, n.Input.Types()[call.Args[0]])}
 }
@@ -88,8 +94,7 @@ func (f *offset) open(s *Sheet) (err error) {
 func (f *offset) step(edge uint32, n int64, within frame, missing uint32) uint32 {
 	at := int64(edge)
 	if f.skips {
-		i, _ := slices.BinarySearch(f.counted, edge)
-		at = int64(i)
+		at = int64(f.counted.before(edge))
 	}
 	if at += max(-math.MaxInt32, min(n, math.MaxUint32)); n > 0 {
 		at--

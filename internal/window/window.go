@@ -4,16 +4,18 @@
 // computes the functions for any stretch of a sheet, and is quickest when each
 // stretch follows the one before, so several can share one large partition.
 //
-// An aggregate sees its frames in one of five ways, which all give the bits of
+// An aggregate sees its frames in one of seven ways, which all give the bits of
 // the plain aggregate over the frame's rows:
 //
 //	sums and moments   rows are added as they enter and subtracted as they leave
 //	min and max        a queue of the rows that may yet be the best
 //	quantiles and mad  a counted set of the ranks of the frame's values
+//	mode               that set, and a tournament of the count of each value
+//	string_agg         a stretch of the values, which are joined once
 //	other small states a tree of states over blocks of rows
 //	the rest           each distinct frame is aggregated afresh
 //
-// With an exclusion only the last two apply, and with a distance that varies, the last three.
+// With an exclusion only the last two apply, and with a distance that varies, also the two that use ranks.
 package window
 
 import (
