@@ -98,9 +98,9 @@ Project x
 	{"a band that can overflow has a twin that can be indexed", "SELECT count(*) FROM fact, other WHERE x < y + 1", `
 Aggregate count(*)
   Filter x < (y + 1)
-    Join inner on x <= coalesce(try(y + 1), CASE WHEN y IS NOT NULL THEN 9223372036854775807 ELSE NULL ...
+    Join inner on x <= coalesce(try(y + 1), CASE WHEN try((y + 1) IS NULL) IS NULL THEN 922337203685477...
       Scan fact (x)
-      Project y, coalesce(try(y + 1), CASE WHEN y IS NOT NULL THEN 9223372036854775807 ELSE NULL END)
+      Project y, coalesce(try(y + 1), CASE WHEN try((y + 1) IS NULL) IS NULL THEN 9223372036854775807 ELSE NULL END)
         Scan other (y)`},
 	{"a bound on row_number is a top-n", "SELECT k FROM (SELECT k, row_number() OVER (PARTITION BY k ORDER BY x) n FROM fact) WHERE n < 3", `
 Project k
