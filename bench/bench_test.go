@@ -77,11 +77,15 @@ func sample() *result {
 }
 
 func TestReportShowsLosses(t *testing.T) {
-	got := markdown(suites[0], sample())
+	var sum summary
+	r := sample()
+	r.Rows = append(r.Rows, row{Name: "peak", Unit: resident, Target: 1, Figures: []figure{one(sumacName, 3e6), one("allowed", 2e6)}},
+		row{Name: "wrong", Problem: "disagrees"})
+	sum.add(suites[0], r)
+	sum.add(suites[1], nil)
+	got := sum.markdown()
 	for _, want := range []string{
-		"| q1 | 10.0 ms | 80.0 ms | 200 ms | 8.00x | 2x, met | 1.0 |",
-		"| 200 ms | 400 ms | 100 ms | 0.50x | 2x, **missed** | 20.0 |",
-		"Geometric mean: **2.00x** (target 5x, **missed**)",
+		"| 2 | **2.0x** | 0.5x | 8.0x |", "wrong **failed**; a<b 0.50x.", "| peak | 3.00 MB | allowed: 2.00 MB |", "Not measured: `" + suites[1].name,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)
@@ -95,16 +99,6 @@ func TestReportShowsLosses(t *testing.T) {
 	}
 	if err := xml.Unmarshal([]byte(chart(suites[0], sample())), &svg); err != nil || len(svg.Bars) != 1+6 {
 		t.Errorf("the chart has %d rectangles: %v", len(svg.Bars), err)
-	}
-}
-
-func TestLongReportKeepsEveryMiss(t *testing.T) {
-	r := &result{}
-	for i := range 40 {
-		r.Rows = append(r.Rows, row{Name: fmt.Sprint(i), Target: 12, Figures: []figure{one(sumacName, 1), one(duckName, float64(40-i))}})
-	}
-	if shown := r.weakest(); len(shown) != 11 || shown[0].Name != "39" {
-		t.Errorf("shown: %v", shown)
 	}
 }
 

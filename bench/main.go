@@ -25,7 +25,7 @@ const usage = `usage: go run . [COMMAND] [flags] [SUITE ...]
 With no suite named, all are run. Commands:
   run       time the suites (the default)
   prepare   only generate the suites' data
-  report    write the saved results into the documentation
+  report    print the saved results, and summarise them in the documentation
   budgets   time Sumac and check it against budgets.toml
   compare   time this build against another build of bench, in pairs
 `

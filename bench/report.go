@@ -19,17 +19,26 @@ const (
 	closeMark = "<!-- end of results -->\n"
 )
 
-// reportCommand writes every saved result into the performance page, and the
-// first suite's as a chart.
-func reportCommand(_ context.Context, opts options, _ []*suite) error {
-	var tables string
+// reportCommand prints the chosen suites' saved results, writes a summary of all into the
+// performance page, and draws the first suite's as a chart.
+func reportCommand(_ context.Context, opts options, chosen []*suite) error {
+	var sum summary
 	for i, s := range suites {
 		r, err := loadResult(opts.results, s.name)
 		if err != nil {
 			return err
 		}
-		tables += markdown(s, r)
-		if i == 0 && r != nil {
+		if sum.add(s, r); r == nil {
+			continue
+		}
+		if slices.Contains(chosen, s) {
+			fmt.Printf("%s: %s\n  the least of %d runs at %d threads on %s%s\n", s.name, s.title, r.Runs, r.Threads, r.Machine, r.versions())
+			for _, row := range r.Rows {
+				fmt.Println(row)
+			}
+			fmt.Printf("  %s\n", r.summary(s))
+		}
+		if i == 0 {
 			if err := os.WriteFile(chartPath, []byte(chart(s, r)), 0o666); err != nil {
 				return err
 			}
@@ -39,7 +48,7 @@ func reportCommand(_ context.Context, opts options, _ []*suite) error {
 	if err != nil && !errors.Is(err, os.ErrNotExist) {
 		return err
 	}
-	return os.WriteFile(pagePath, []byte(splice(string(page), tables)), 0o666)
+	return os.WriteFile(pagePath, []byte(splice(string(page), sum.markdown())), 0o666)
 }
 
 // splice puts tables between the marks, adding those at the end if need be.
@@ -49,55 +58,60 @@ func splice(page, tables string) string {
 	return before + openMark + "\n" + tables + closeMark + after
 }
 
-// markdown is one suite's section. A nil result was not measured.
-func markdown(s *suite, r *result) string {
-	text := "### " + s.title + "\n\n"
-	if r == nil {
-		return text + fmt.Sprintf("Not measured; `go run . %s` does it.\n\n", s.name)
-	}
-	text += fmt.Sprintf("`go run . %s -runs %d` at %d threads on %s%s.\n\n", s.name, r.Runs, r.Threads, r.Machine, r.versions())
+// summary has the lines of the page's parts.
+type summary struct {
+	races, losses, others string
+	unmeasured            []string
+}
 
-	// The peers get a column each. Any other figure is named in its cell.
-	var peers []string
-	var others, scans bool
-	for _, row := range r.Rows {
-		scans = scans || row.passes() > 0
-		for _, f := range row.Figures[min(1, len(row.Figures)):] {
-			if f.Label != duckName && f.Label != polarsName {
-				others = true
-			} else if !slices.Contains(peers, f.Label) {
-				peers = append(peers, f.Label)
+func (r row) hasPeer() bool {
+	return slices.ContainsFunc(r.Figures, func(f figure) bool { return f.Label == duckName || f.Label == polarsName })
+}
+
+// add takes in a suite. A nil result was not measured.
+func (sum *summary) add(s *suite, r *result) {
+	if r == nil {
+		sum.unmeasured = append(sum.unmeasured, "`"+s.name+"`")
+		return
+	}
+	var races, others []row
+	var losses []string
+	for _, row := range slices.SortedStableFunc(slices.Values(r.Rows), func(a, b row) int { return cmp.Compare(a.ratio(), b.ratio()) }) {
+		switch {
+		case row.Problem != "":
+			losses = append(losses, row.Name+" **failed**")
+		case !row.hasPeer():
+			others = append(others, row)
+		default:
+			if races = append(races, row); row.ratio() < 1 {
+				losses = append(losses, fmt.Sprintf("%s %.2fx", row.Name, row.ratio()))
 			}
 		}
 	}
-	head := slices.Concat([]string{"", sumacName}, peers, when(others, "beside"), []string{"ratio", "target"}, when(scans, "memory passes"))
-	text += tableLine(head) + "| --- |" + strings.Repeat(" --: |", len(head)-1) + "\n"
-	shown := r.weakest()
-	for _, row := range shown {
-		text += tableLine(row.cells(peers, others, scans))
+	title := fmt.Sprintf("[%s](../bench/results/%s.json)", s.title, s.name)
+	if n := len(races); n > 0 {
+		sum.races += fmt.Sprintf("| %s | %d | **%.1fx** | %.1fx | %.1fx |\n", title, n, (&result{Rows: races}).mean(), races[0].ratio(), races[n-1].ratio())
 	}
-	if len(shown) < len(r.Rows) {
-		text += fmt.Sprintf("\nThose are the weakest %d of %d; [the results](../bench/results/%s.json) have all.\n", len(shown), len(r.Rows), s.name)
+	if len(losses) > 0 {
+		sum.losses += fmt.Sprintf("- `%s`: %s.\n", s.name, strings.Join(losses, "; "))
 	}
-	if mean := r.mean(); mean > 0 && s.meanTarget > 0 {
-		text += fmt.Sprintf("\nGeometric mean: **%.2fx** (target %s).\n", mean, outcome(mean, s.meanTarget))
+	if others = slices.DeleteFunc(others, func(r row) bool { return r.Target == 0 || r.ratio() == 0 }); len(others) > 0 {
+		worst := slices.MinFunc(others, func(a, b row) int { return cmp.Compare(a.ratio()/a.Target, b.ratio()/b.Target) })
+		ours, other := worst.Figures[0], worst.Figures[1]
+		sum.others += fmt.Sprintf("| %s | %s | %s | %s: %s |\n", title, worst.Name, worst.Unit.format(ours.best()), other.Label, worst.Unit.format(other.best()))
 	}
-	return text + "\n"
 }
 
-// weakest returns all the rows of a short suite. Of a long one it returns those with the least
-// ratios, and every miss.
-func (r *result) weakest() []row {
-	const longSuite, fewest = 30, 8
-	if len(r.Rows) <= longSuite {
-		return r.Rows
+func (sum *summary) markdown() string {
+	text := "## Beside the faster of DuckDB and Polars\n\n| suite | queries | geometric mean | least | most |\n| --- | --: | --: | --: | --: |\n" + sum.races
+	if sum.losses != "" {
+		text += "\nThese are all the losses:\n\n" + sum.losses
 	}
-	rows := slices.SortedStableFunc(slices.Values(r.Rows), func(a, b row) int { return cmp.Compare(a.ratio(), b.ratio()) })
-	n := fewest
-	for n < len(rows) && rows[n].ratio() < rows[n].Target {
-		n++
+	text += "\n## Beside a limit, or Sumac itself\n\n| suite | its weakest row | Sumac | beside |\n| --- | --- | --: | --- |\n" + sum.others
+	if len(sum.unmeasured) > 0 {
+		text += "\nNot measured: " + strings.Join(sum.unmeasured, ", ") + ".\n"
 	}
-	return rows[:n]
+	return text + "\n"
 }
 
 func (r *result) versions() (text string) {
@@ -106,50 +120,3 @@ func (r *result) versions() (text string) {
 	}
 	return text
 }
-
-func (r row) cells(peers []string, others, scans bool) []string {
-	named, beside := map[string]string{}, []string(nil)
-	for i, f := range r.Figures {
-		value := r.Unit.format(f.best())
-		if named[f.Label] = value; i > 0 && !slices.Contains(peers, f.Label) {
-			beside = append(beside, f.Label+" "+value)
-		}
-	}
-	cells := []string{r.Name, named[sumacName]}
-	for _, peer := range peers {
-		cells = append(cells, named[peer])
-	}
-	cells = append(cells, when(others, strings.Join(beside, ", "))...)
-	switch ratio := r.ratio(); {
-	case r.Problem != "":
-		cells = append(cells, "**failed**", "")
-	case ratio > 0:
-		cells = append(cells, fmt.Sprintf("%.2fx", ratio), outcome(ratio, r.Target))
-	default:
-		cells = append(cells, "", "")
-	}
-	passes := ""
-	if r.passes() > 0 {
-		passes = fmt.Sprintf("%.1f", r.passes())
-	}
-	return append(cells, when(scans, passes)...)
-}
-
-func outcome(ratio, target float64) string {
-	switch {
-	case target == 0:
-		return ""
-	case ratio >= target:
-		return fmt.Sprintf("%.3gx, met", target)
-	}
-	return fmt.Sprintf("%.3gx, **missed**", target)
-}
-
-func when(wanted bool, cell string) []string {
-	if wanted {
-		return []string{cell}
-	}
-	return nil
-}
-
-func tableLine(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }

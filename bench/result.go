@@ -85,6 +85,9 @@ func (r row) String() string {
 	if ratio := r.ratio(); ratio > 0 {
 		line += fmt.Sprintf("  %5.2fx %s", ratio, verdict(ratio, r.Target))
 	}
+	if passes := r.passes(); passes > 0 {
+		line += fmt.Sprintf("  %.1f memory passes", passes)
+	}
 	if r.Problem != "" {
 		line += "  FAILED: " + r.Problem
 	}
