@@ -3,6 +3,7 @@ run:
   tests: true
 linters:
   default: standard
+  disable: [govet] # .ci/run calls go vet itself
   enable: [errorlint, misspell, nolintlint, unconvert]
 formatters:
   enable: [gofmt]

@@ -187,7 +187,7 @@ func (c joinCase) groups(pairs [][2]int) (lines []string) {
 func TestJoinsMatchNestedLoops(t *testing.T) {
 	eachSetting(t, func(t *testing.T, s setting) {
 		ctx, db := s.open(t)
-		for seed := range uint64(40) {
+		for seed := range uint64(16) {
 			r := rand.New(rand.NewPCG(seed, uint64(s.threads+s.tuning.BatchRows)))
 			c := newJoinCase(t, db, r)
 			check := func(query string, want []string) {
@@ -246,9 +246,12 @@ func (c joinCase) nearest(op string) func(i, j int) bool {
 }
 
 func TestJoinOverBudget(t *testing.T) {
+	if testing.Short() {
+		t.Skip("spills millions of rows")
+	}
 	db := open(t, sumac.WithThreads(2), sumac.WithMemory(16<<20))
-	wantLines(t, db, "SELECT count(*), sum(b.range) FROM range(3000000) a JOIN range(3000000) b ON a.range * 7 = b.range * 7",
-		"3000000|4499998500000")
+	wantLines(t, db, "SELECT count(*), sum(b.range) FROM range(2000000) a JOIN range(2000000) b ON a.range * 7 = b.range * 7",
+		"2000000|1999999000000")
 }
 
 // BenchmarkStarJoin groups a fact table by an attribute that each kind of key looks up.

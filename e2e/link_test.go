@@ -56,20 +56,11 @@ func TestAnotherModuleBuildsWithoutCgo(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	read := func(name string) string {
-		text, err := os.ReadFile(name)
-		if err != nil {
-			t.Fatal(err)
-		}
-		return string(text)
-	}
-	// The user's module gets our requirements, as go get would give it, so that
-	// nothing has to be downloaded.
+	// In a workspace, the packages that the other tests compiled serve this program too.
 	dir := t.TempDir()
 	for name, text := range map[string]string{
-		"go.sum": read("go.sum"),
-		"go.mod": strings.Replace(read("go.mod"), modulePath, "example.com/user", 1) +
-			fmt.Sprintf("\nrequire %s v0.0.0\n\nreplace %[1]s => %q\n", modulePath, root),
+		"go.mod":  "module example.com/user\n\ngo 1.26.0\n",
+		"go.work": fmt.Sprintf("go 1.26.0\n\nuse .\nuse %q\n", root),
 		"main.go": `package main
 
 import (

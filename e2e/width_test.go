@@ -138,6 +138,12 @@ func TestQueriesThatDoubleAreRefused(t *testing.T) {
 	wantError(t, failure(t, db, doubled(60)), sumac.LimitError, "too large")
 }
 
+func TestMacrosThatDoubleAreRefused(t *testing.T) {
+	db := open(t)
+	run(t, db, "CREATE MACRO m0(x) AS x + x; CREATE MACRO m1(x) AS m0(m0(m0(m0(m0(m0(x))))))")
+	wantError(t, failure(t, db, "SELECT m1(m1(m1(m1(m1(x))))) FROM range(3) t(x)"), sumac.LimitError, "too large")
+}
+
 func TestRoundingALongProductEnds(t *testing.T) {
 	text := "SELECT (range + 1001) / 1000 AS x FROM range(1)"
 	x := big.NewFloat(1001).SetPrec(200)
