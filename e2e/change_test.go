@@ -262,14 +262,15 @@ func TestBackupDuringTransfers(t *testing.T) {
 func TestTransactionOnADatabaseMustEndInItsCall(t *testing.T) {
 	db := open(t)
 	run(t, db, "CREATE TABLE t (n INTEGER UNIQUE)")
-	wantError(t, failure(t, db, "INSERT INTO t VALUES (1); BEGIN"), sumac.TransactionError, "DB.Conn")
+	wantError(t, failure(t, db, "INSERT INTO t VALUES (1); BEGIN"), sumac.TransactionError, "DB.Session")
 	wantError(t, failure(t, db, "BEGIN; INSERT INTO t VALUES (2); INSERT INTO t VALUES (2); COMMIT"), sumac.ConstraintError)
 	conn := connect(t, db)
 	_, err := conn.Exec(t.Context(), "BEGIN; INSERT INTO t VALUES (3)")
 	must(t, err)
 	rows, err := conn.Query(t.Context(), "INSERT INTO t VALUES (4) RETURNING n")
 	must(t, err)
-	must(t, conn.Close())
+	_, err = conn.Exec(t.Context(), "ROLLBACK")
+	must(t, err)
 	var n int
 	if !rows.Next() || rows.Scan(&n) != nil || n != 4 {
 		t.Errorf("rows that outlive their transaction give %d, %v", n, rows.Err())

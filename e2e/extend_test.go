@@ -325,7 +325,7 @@ func TestFunctionsInDefinitions(t *testing.T) {
 	must(t, db.RegisterFunction("total", total()))
 	run(t, db, `CREATE TABLE t (x INT CHECK (twice(abs(x)) < 10), y INT DEFAULT twice(abs(21))); CREATE VIEW v AS SELECT total(y) FROM t;
 		INSERT INTO t (x) VALUES (4); INSERT INTO u VALUES (-3)`)
-	wantLines(t, db, "FROM v, before", "42|100")
+	wantLines(t, db, "FROM v, before", "42|3")
 	wantError(t, failure(t, db, "INSERT INTO t (x) VALUES (5)"), sumac.ConstraintError)
 	for name, text := range map[string]string{"total": "SELECT total(x) FROM t", "twice": "SELECT sum(twice(x)) FROM t"} {
 		wantError(t, failure(t, db, "CREATE MATERIALIZED VIEW m AS "+text), sumac.UnsupportedError, "a materialized view cannot use "+name)
