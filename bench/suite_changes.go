@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -40,10 +39,11 @@ type changeRace struct {
 
 func runChanges(b *bench) error {
 	if b.prepareOnly {
-		return nil
+		_, _, err := tpcH.prepare(b)
+		return err
 	}
 	var errs []error
-	for i, part := range []func(*changeRace) error{(*changeRace).inserts, (*changeRace).oneRow, (*changeRace).view, (*changeRace).size} {
+	for i, part := range []func(*changeRace) error{(*changeRace).inserts, (*changeRace).oneRow, (*changeRace).stored} {
 		dir := filepath.Join(b.scratch, fmt.Sprint("changes", i))
 		errs = append(errs, b.withDatabases(dir, part), os.RemoveAll(dir))
 	}
@@ -267,51 +267,83 @@ func sizeOnDisk(root string) (total float64) {
 	return total
 }
 
-func (r *changeRace) engine(ctx context.Context) *sumacEngine {
-	return &sumacEngine{ctx: ctx, db: r.db, threads: r.threads, answers: mem.NewBudget(0, "")}
+func (r *changeRace) engine(db *sumac.DB, tuning flow.Tuning) *sumacEngine {
+	return &sumacEngine{ctx: flow.WithTuning(r.ctx, tuning), db: db, threads: r.threads, answers: mem.NewBudget(0, "")}
 }
 
-func (r *changeRace) view() error {
-	const name = "TPC-H q1 from a view"
-	if !r.wanted(name) {
+// stored loads TPC-H, as DuckDB generates it, and measures its size, its speed and a view of it.
+func (r *changeRace) stored() error {
+	const size, view = "TPC-H on disk", "TPC-H q1 from a view"
+	const packed, bare = "TPC-H's queries, packed", "TPC-H's queries, packed, with no room for plain copies"
+	if !r.wanted(size, view, packed, bare) {
 		return nil
 	}
-	lines := lineitem(r.rows)
-	if err := r.generate(lines); err != nil {
-		return err
-	}
-	err := r.sides[0].exec("CREATE TABLE lineitem AS FROM " + quote(r.path(lines)) + "; CREATE MATERIALIZED VIEW q1 AS " + tpchQ1)
+	tables, queries, err := tpcH.prepare(r.bench)
 	if err != nil {
 		return err
 	}
-	scan := r.engine(flow.WithTuning(r.ctx, flow.Tuning{Without: "views"}))
-	storedRace{bench: r.bench}.pair(name, 20, r.engine(r.ctx), tpchQ1, "scan", scan, tpchQ1)
+	var load string
+	for _, t := range tables {
+		load += "CREATE TABLE " + t.name + " AS FROM " + quote(r.path(t)) + ";"
+	}
+	if err := r.sides[0].exec(load); err != nil {
+		return err
+	}
+	if r.wanted(size) && !r.sumacOnly {
+		err := r.sides[1].exec(load + "CHECKPOINT")
+		r.record(row{Name: size, Unit: resident, Target: 1, Figures: []figure{one(sumacName, sizeOnDisk(r.folder)), one(duckName, sizeOnDisk(r.file))}}, err)
+	}
+	if r.wanted(packed, bare) {
+		plain, err := openSumac(r.ctx, r.threads)
+		if err != nil {
+			return err
+		}
+		defer plain.close()
+		tight, err := sumac.Open(sumac.WithThreads(r.threads), sumac.WithFolder(r.folder), sumac.WithReadOnly(), sumac.WithMemory(1<<30))
+		if err != nil {
+			return err
+		}
+		scans := flow.Tuning{NoMetadata: true}
+		copyless := r.engine(tight, scans)
+		defer copyless.close()
+		if err := plain.exec(load); err != nil {
+			return err
+		}
+		r.againstPlain(packed, r.engine(r.db, scans), plain, queries)
+		r.againstPlain(bare, copyless, plain, queries)
+	}
+	if !r.wanted(view) {
+		return nil
+	}
+	if err := r.sides[0].exec("CREATE MATERIALIZED VIEW q1 AS " + tpchQ1); err != nil {
+		return err
+	}
+	storedRace{bench: r.bench}.pair(view, 20, r.engine(r.db, flow.Tuning{}), tpchQ1, "scan", r.engine(r.db, flow.Tuning{Without: "views"}), tpchQ1)
 	return nil
 }
 
-// size loads TPC-H, as DuckDB generates it, into both.
-func (r *changeRace) size() error {
-	const name, packed = "TPC-H on disk", "packed against plain, "
-	if r.sumacOnly || !r.wanted(name, packed) {
-		return nil
+// againstPlain times all the queries on packed tables and on tables in memory, which are not packed.
+func (r *changeRace) againstPlain(name string, packed, plain *sumacEngine, queries []query) {
+	if !r.wanted(name) {
+		return
 	}
-	exported := filepath.Join(filepath.Dir(r.file), "exported")
-	err := r.sides[1].exec(fmt.Sprintf("CALL dbgen(sf = %g); CHECKPOINT; EXPORT DATABASE %s (FORMAT parquet)", float64(r.rows)/standardRows, quote(exported)))
-	for _, table := range []string{"lineitem", "orders", "partsupp", "customer", "part", "supplier", "nation", "region"} {
-		if err == nil {
-			err = r.sides[0].exec("CREATE TABLE " + table + " AS FROM " + quote(filepath.Join(exported, table+".parquet")))
+	all := func(e *sumacEngine) func() (float64, error) {
+		return func() (total float64, err error) {
+			for i := 0; i < len(queries) && err == nil; i++ {
+				var elapsed float64
+				elapsed, err = e.run(queries[i])
+				total += elapsed
+			}
+			return total, err
 		}
 	}
-	if err != nil {
-		return err
+	figures, err := r.alternate(contender{sumacName, all(packed)}, contender{"plain", all(plain)})
+	for _, q := range queries {
+		got, gotErr := answerText(packed.ctx, packed.db, q.sql)
+		want, wantErr := answerText(plain.ctx, plain.db, q.sql)
+		if err = errors.Join(err, gotErr, wantErr); err == nil && got != want {
+			err = fmt.Errorf("the answers to %s differ", q.name)
+		}
 	}
-	r.record(row{Name: name, Unit: resident, Target: 1, Figures: []figure{one(sumacName, sizeOnDisk(r.folder)), one(duckName, sizeOnDisk(r.file))}}, nil)
-	if err := r.sides[0].exec("CREATE TEMP TABLE plain_lineitem AS FROM lineitem; CREATE TEMP TABLE plain_orders AS FROM orders"); err != nil {
-		return err
-	}
-	from, e := regexp.MustCompile(`FROM (lineitem|orders)`), r.engine(r.ctx)
-	for _, q := range [][2]string{{"q1", tpchQ1}, {"q6", tpchQ6}, {"text", "SELECT count(*) FROM orders WHERE o_comment LIKE '%special%requests%'"}} {
-		storedRace{bench: r.bench}.pair(packed+q[0], 1/1.1, e, q[1], "plain", e, from.ReplaceAllString(q[1], "FROM plain_$1"))
-	}
-	return nil
+	r.record(row{Name: name, Unit: seconds, Target: 1 / 1.1, Figures: figures}, err)
 }

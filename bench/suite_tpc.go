@@ -11,37 +11,46 @@ import (
 // A tpc is a benchmark whose data and queries come from one of DuckDB's generators.
 type tpc struct{ generator, queries string }
 
+var tpcH = tpc{"dbgen", "tpch_queries"}
+
 var tpcSuites = []*suite{
-	{name: "tpc-h", title: "TPC-H, all 22 queries at scale 1", meanTarget: 2.5, target: 1, run: tpc{"dbgen", "tpch_queries"}.run},
+	{name: "tpc-h", title: "TPC-H, all 22 queries at scale 1", meanTarget: 2.5, target: 1, run: tpcH.run},
 	{name: "tpc-ds", title: "TPC-DS, all 99 queries at scale 1", meanTarget: 2, target: 0.7, run: tpc{"dsdgen", "tpcds_queries"}.run},
 }
 
 func (s tpc) run(b *bench) error {
-	duck, err := openDuck(b.ctx, b.threads)
+	tables, queries, err := s.prepare(b)
 	if err != nil {
 		return err
+	}
+	return b.race(tables, queries...)
+}
+
+// prepare generates the tables, and returns them with the queries.
+func (s tpc) prepare(b *bench) (tables []table, queries []query, err error) {
+	duck, err := openDuck(b.ctx, b.threads)
+	if err != nil {
+		return nil, nil, err
 	}
 	defer duck.close()
 	if err := duck.exec("CALL " + s.generator + "(sf = 0)"); err != nil {
-		return err
+		return nil, nil, err
 	}
 	names, err := duck.texts("SHOW TABLES")
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	texts, err := duck.texts("SELECT query FROM " + s.queries + "() ORDER BY query_nr")
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	setup := fmt.Sprintf("CALL %s(sf = %g);", s.generator, float64(b.rows)/standardRows)
-	var tables []table
 	for _, name := range names {
 		tables = append(tables, table{name: name, rows: b.rows, setup: setup, sql: "FROM " + name})
 	}
 	if err := b.generateTogether(tables); err != nil {
-		return err
+		return nil, nil, err
 	}
-	var queries []query
 	for i, text := range texts {
 		q := query{name: fmt.Sprint("q", i+1), sql: strings.TrimRight(text, "; \n"), noPolars: true}
 		if strings.Contains(strings.ToLower(text), "round(") {
@@ -49,7 +58,7 @@ func (s tpc) run(b *bench) error {
 		}
 		queries = append(queries, q)
 	}
-	return b.race(tables, queries...)
+	return tables, queries, nil
 }
 
 // generateTogether is generate for tables with one setup, which runs once.
