@@ -23,7 +23,6 @@ var lacking = map[string]string{
 	"round(a / b, n) and round(avg(x), n) are exact":                              `decimal_division decimal_average`,
 	"CASE says the same": `switch`,
 	"it thins a series for a chart, which is the chart's job": `lttb`,
-	"not built: others": `generate_subscripts`,
 }
 
 func TestEveryFunctionOfDuckDBIsBuiltOrListed(t *testing.T) {

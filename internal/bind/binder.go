@@ -136,7 +136,12 @@ func (b *binder) call(name string, offset int, args ...*expr.Expr) (*expr.Expr, 
 	return b.callKnown(name, offset, args...)
 }
 
-func (b *binder) callKnown(name string, offset int, args ...*expr.Expr) (*expr.Expr, error) {
+func (b *binder) callKnown(name string, offset int, args ...*expr.Expr) (_ *expr.Expr, err error) {
+	if logical.Mirrored[name] != "" || name == "in" || name == "is distinct from" {
+		if args, err = b.comparedJSON(offset, args); err != nil {
+			return nil, fault.Locate(err, offset)
+		}
+	}
 	if slices.ContainsFunc(args, holdsEnum) {
 		if slices.Contains(ordersValues, name) {
 			return b.orderEnums(name, offset, args)

@@ -153,7 +153,20 @@ func (b *binder) scan(name sql.Ident, source format.Source) (relation, error) {
 }
 
 // tableFunctions are offered when a name is unknown.
-var tableFunctions = []string{"range", "generate_series", "unnest", "json_each", "json_tree", "read_csv", "read_json", "read_parquet", "read_arrow", "sumac_memory", "sumac_functions"}
+var tableFunctions = []string{
+	"range", "generate_series", "unnest", "json_each", "json_tree", "read_csv", "read_json", "read_parquet", "read_arrow",
+	"read_json_objects", "read_text", "read_blob", "glob", "sumac_memory", "sumac_functions",
+}
+
+func unknownTableFunction(name string, offset int) error {
+	hint := fault.Suggest(name, tableFunctions)
+	if name == "duckdb_functions" {
+		hint = "; sumac_functions() lists the functions"
+	} else if strings.HasPrefix(name, "duckdb_") || strings.HasPrefix(name, "pragma_") {
+		hint = "; " + InformationSchema + " describes the tables"
+	}
+	return fault.New(fault.Name, "unknown table function %q%s", name, hint).At(offset)
+}
 
 func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 	if forms, err := b.macro(t.Name, true); err != nil {
@@ -198,6 +211,9 @@ func (b *binder) tableCall(t *sql.TableCall) (r relation, err error) {
 }
 
 func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
+	if !catalog.Reads(function) {
+		return relation{}, unknownTableFunction(function, t.Name.Offset)
+	}
 	read, args, used := catalog.Read{Function: function, Offset: t.Name.Offset}, t.Args, b.unknown.count()
 	if len(args) > 0 {
 		if _, _, named := namedArgument(args[0]); !named {
@@ -230,7 +246,7 @@ func (b *binder) read(function string, t *sql.TableCall) (relation, error) {
 		return relation{}, fault.Locate(err, t.Name.Offset)
 	}
 	if source == nil {
-		return relation{}, fault.New(fault.Name, "unknown table function %q%s", function, fault.Suggest(function, tableFunctions)).At(t.Name.Offset)
+		return relation{}, unknownTableFunction(function, t.Name.Offset)
 	}
 	label := logical.Shorten(seq.Join(read.Paths, format.Display))
 	if label == "" {

@@ -1,9 +1,13 @@
 package bind
 
 import (
+	"slices"
+
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/function"
+	"github.com/sumac/sumac/internal/jsontext"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -55,10 +59,47 @@ func (k *block) withStructure(name string, args []*expr.Expr, offset int) (err e
 			return types.Type{}, fault.New(fault.Type, "%q in the structure is not a type", name)
 		}
 		written.Offset = offset
-		return resolveType(written)
+		return k.typeOf(written)
 	})
-	args[1] = expr.Const(vec.NullOf(t))
+	args[1] = expr.Const(vec.NullOf(t.SeenFrom(k.functions.Zone())))
 	return fault.Locate(err, offset)
+}
+
+// jsonPlaces leaves room for any BIGINT.
+const jsonPlaces = 18
+
+// comparedJSON converts the operands of a comparison that are JSON, or its text from ->>,
+// if another is a number or a truth value. A number that would be rounded is an error.
+func (b *binder) comparedJSON(offset int, args []*expr.Expr) ([]*expr.Expr, error) {
+	isJSON := func(e *expr.Expr) bool {
+		return e.Type == types.JSON() || e.Name == "json_extract_string" && e.Type == varchar
+	}
+	has := func(is func(types.Type) bool) bool {
+		return slices.ContainsFunc(args, func(e *expr.Expr) bool { return is(e.Type) })
+	}
+	var t types.Type
+	switch {
+	case !slices.ContainsFunc(args, isJSON):
+		return args, nil
+	case has(types.Type.IsFloat):
+		t = types.Of(types.Double)
+	case has(types.Type.IsNumber):
+		t = types.DecimalOf(maxDigits, jsonPlaces)
+	case has(func(t types.Type) bool { return t == boolean }):
+		t = boolean
+	default:
+		return args, nil
+	}
+	return seq.MapErr(args, func(e *expr.Expr) (_ *expr.Expr, err error) {
+		if !isJSON(e) {
+			return e, nil
+		} else if e.Type == varchar {
+			if e, err = b.functions.Call("to_json", offset, e); err != nil {
+				return nil, err
+			}
+		}
+		return expr.FromJSON(e, t, jsontext.Known, offset)
+	})
 }
 
 // jsonTable binds json_each or json_tree, whose function gives a list of the rows.

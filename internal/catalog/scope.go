@@ -135,6 +135,11 @@ func (s *Scope) TableNames() []string {
 	return slices.Compact(names)
 }
 
+// Reads reports whether Read knows a table function.
+func Reads(function string) bool {
+	return function == "" || function == memoryFunction || files.IsReader(function)
+}
+
 // Read opens files or calls a table function. It returns nil if there is no such function.
 func (s *Scope) Read(r Read) (format.Source, error) {
 	switch {

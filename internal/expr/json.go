@@ -1,9 +1,11 @@
 package expr
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/sumac/sumac/internal/jsontext"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -54,8 +56,17 @@ func (c *Invocation) FailJSON(i uint32, text string, pos int, want jsontext.Want
 func WriteJSON(c *Invocation) {
 	heap := c.Texts()
 	for _, i := range c.Rows() {
-		heap = c.Put(i, jsontext.Append(heap, c.Args[0].Vector, int(i)))
+		heap = c.PutJSON(i, jsontext.Append(heap, c.Args[0].Vector, int(i)))
 	}
+}
+
+// PutJSON is Put for JSON that has other JSON inside it, and so may be too deep to be read again.
+func (c *Invocation) PutJSON(i uint32, heap []byte) []byte {
+	if start := len(c.Out.Heap); !c.starved && jsontext.Overflows(textconv.Borrow(heap[start:])) {
+		c.Fail(i, fmt.Sprint("the result would be nested deeper than the limit of ", jsontext.MaxDepth))
+		return heap[:start]
+	}
+	return c.Put(i, heap)
 }
 
 // FromJSON converts JSON to any type. A string gives its text, and null gives NULL.

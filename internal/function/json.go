@@ -290,6 +290,9 @@ func (s *site) listOfJSON(element types.Type, fill func(c *call, b *vec.Builder,
 }
 
 func (s *site) atPaths(result types.Type, add adder) (*expr.Expr, error) {
+	if !expr.Passes(s.Args[1].Type.ElemType(), types.Varchar) {
+		return nil, fault.New(fault.Type, "the paths in a list must be text, as in ['$[0]', '$[1]']")
+	}
 	if err := s.Coerce(1, types.ListOf(varchar)); err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func joinJSON(brackets string) expr.Kernel {
 			if reason != "" {
 				c.Fail(i, reason)
 			} else {
-				heap = c.Put(i, append(text, brackets[1]))
+				heap = c.PutJSON(i, append(text, brackets[1]))
 			}
 		}
 	}
@@ -82,7 +82,7 @@ func bindJSONFromEntries(s *site) (*expr.Expr, error) {
 					continue rows
 				}
 			}
-			heap = c.Put(i, jsontext.AppendEntries(heap, list, int(i)))
+			heap = c.PutJSON(i, jsontext.AppendEntries(heap, list, int(i)))
 		}
 	}})
 }
@@ -146,7 +146,7 @@ func changing(change jsontext.Change) binder {
 					} else if text := paths.path.AppendChanged(heap, jsonAt(c, 0, i), change); len(text) == len(heap) {
 						c.Null(i)
 					} else {
-						heap = c.Put(i, text)
+						heap = c.PutJSON(i, text)
 					}
 				}
 			}

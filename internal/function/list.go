@@ -455,6 +455,11 @@ func bindFlatten(s *site) (*expr.Expr, error) {
 			return nil, err
 		}
 	}
+	if content, known := s.Args[0].Type.ElemType().Content(); known {
+		if err := s.Coerce(0, types.ListOf(content)); err != nil {
+			return nil, err
+		}
+	}
 	t := s.Args[0].Type.ElemType()
 	if t.Kind != types.List {
 		return nil, nil

@@ -34,6 +34,7 @@ func (r *Registry) addPlanned() {
 	r.add(Planned, "getvariable", "(name VARCHAR) T", "the value that SET VARIABLE gave, or NULL")
 	r.add(Planned, "grouping", "(key ANY, ...) BIGINT", "a bit for each key, set where the grouping set lacks it")
 	r.add(Planned, "unnest", "(list T[]) T", "a row for each element")
+	r.add(Planned, "generate_subscripts", "(list T[], dimension BIGINT) BIGINT", "a row for each place in the list, from 1; the dimension is 1")
 	r.add(Planned, "regexp_split_to_table", "(s VARCHAR, pattern VARCHAR) VARCHAR", "a row for each part of s between matches")
 	r.add(Planned, "percentile_cont", "(fraction DOUBLE) DOUBLE", "quantile_cont, of the key in WITHIN GROUP (ORDER BY key)")
 	r.add(Planned, "percentile_disc", "(fraction DOUBLE) T", "quantile_disc, of the key in WITHIN GROUP (ORDER BY key)")

@@ -220,6 +220,15 @@ func Check(s string) (v Value, pos int, want Want) {
 	return Value(s[start:end]), 0, 0
 }
 
+// Overflows reports whether s, which is otherwise valid, is nested too deep.
+func Overflows(s string) bool {
+	if len(s) <= 2*MaxDepth || strings.Count(s, "[")+strings.Count(s, "{") <= MaxDepth {
+		return false
+	}
+	_, _, want := Check(s)
+	return want == TooDeep
+}
+
 // Trust returns the value that s is known to be.
 func Trust(s string) Value {
 	s = s[SkipSpace(s, 0):]

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"strconv"
+	"strings"
 
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
@@ -161,10 +162,10 @@ func (s *Splitter) Split(b *vec.Builder, v Value, t types.Type) (reason string) 
 	return reason
 }
 
-// rounds reports whether v is a number with more places than an exact type.
+// rounds reports whether v is a number, perhaps quoted, with more places than an exact type.
 func rounds(v Value, t types.Type) bool {
 	var n textconv.Number
-	if !t.IsNumber() || t.IsFloat() || !n.Parse(string(v), textconv.SQL) || n.Scale() <= int(t.Scale) {
+	if !t.IsNumber() || t.IsFloat() || !n.Parse(strings.Trim(string(v), `" `), textconv.SQL) || n.Scale() <= int(t.Scale) {
 		return false
 	}
 	_, exact, _ := n.Scaled(int(t.Scale))

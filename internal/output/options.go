@@ -24,7 +24,8 @@ type Options struct {
 	PartitionBy       []string
 	Overwrite, Append bool
 
-	given []format.Option // by COPY, to be checked once the format is known
+	layout string          // of JSON, if ARRAY has chosen one
+	given  []format.Option // by COPY, to be checked once the format is known
 }
 
 var formatOfExtension = map[string]string{
@@ -54,6 +55,9 @@ var copyOptions = []copyOption{
 	{[]string{"partition_by"}, nil, setPartitionBy},
 	{[]string{"overwrite"}, nil, flag(func(o *Options, on bool) { o.Overwrite = on })},
 	{[]string{"append"}, nil, flag(func(o *Options, on bool) { o.Append = on })},
+	// DuckDB's would mix new files with stale ones, so a folder that has data still needs one of those two.
+	{[]string{"overwrite_or_ignore"}, nil, flag(func(*Options, bool) {})},
+	{[]string{"array"}, []string{"json", "jsonl"}, flag(func(o *Options, on bool) { o.layout = map[bool]string{true: "json", false: "jsonl"}[on] })},
 	{[]string{"row_group_size"}, grouped, setGroupRows},
 	{[]string{"header"}, []string{"csv", "tsv", files.Workbook}, flag(func(o *Options, on bool) { o.Dialect.NoHeader, o.NoHeader = !on, !on })},
 	{[]string{"sheet"}, []string{files.Workbook}, text(func(o *Options) *string { return &o.Sheet }, nil)},
@@ -237,6 +241,7 @@ func (o *Options) resolve(path string) error {
 			return fault.New(fault.Unsupported, "%s is an option of %s, not of %s", strings.ToUpper(g.Name), strings.Join(formats, ", "), o.Format).At(g.Offset)
 		}
 	}
+	o.Format = cmp.Or(o.layout, o.Format)
 	return o.checkDialect()
 }
 

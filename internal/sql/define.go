@@ -284,6 +284,7 @@ func (p *parser) columnDef(constraints *[]Constraint) ColumnDef {
 	if p.is(0, ",", ")") {
 		return def
 	}
+	p.refuseGenerated()
 	if def.Type = p.typeName(); def.Type != nil && serials[def.Type.Name] != "" {
 		def.Type.Name, def.Identity = serials[def.Type.Name], new(CreateSequence)
 	}
@@ -295,9 +296,7 @@ func (p *parser) columnDef(constraints *[]Constraint) ColumnDef {
 			}
 			continue
 		}
-		if p.at("GENERATED") {
-			p.unsupported("a column that is GENERATED, other than BY DEFAULT AS IDENTITY,")
-		}
+		p.refuseGenerated()
 		p.refuse("a column with ", "COLLATE", "AUTOINCREMENT", "AUTO_INCREMENT")
 		switch {
 		case p.accept("NOT", "NULL"):
@@ -313,6 +312,12 @@ func (p *parser) columnDef(constraints *[]Constraint) ColumnDef {
 			}
 			return def
 		}
+	}
+}
+
+func (p *parser) refuseGenerated() {
+	if p.at("GENERATED") && !p.is(1, ",", ")") || p.at("AS", "(") {
+		p.unsupported("a column that is GENERATED, other than BY DEFAULT AS IDENTITY,")
 	}
 }
 

@@ -29,6 +29,8 @@ func TestForeignFormsAreRefusedByName(t *testing.T) {
 		"COPY t TO STDOUT":                                     "STDOUT",
 		"COPY t TO 'x.csv' WITH CSV HEADER":                    "parentheses",
 		"DECLARE c CURSOR FOR SELECT 1":                        "DECLARE",
+		"CREATE TABLE t (a INT, b AS (a * 2))":                 "GENERATED",
+		"CREATE TABLE t (a INT, b INT AS (a * 2))":             "GENERATED",
 		"CREATE ROLE r":                                        "CREATE ROLE",
 	} {
 		if _, err := Parse(text); !fault.Is(err, fault.Unsupported) || !strings.Contains(err.Error(), name) {

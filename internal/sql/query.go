@@ -384,7 +384,7 @@ func (p *parser) tablePrimary() Table {
 			quote = '"'
 		}
 		return &TableName{Quote: quote, Name: p.label(), Alias: p.tableAlias()}
-	case p.isName(0) && p.is(1, "("):
+	case (p.isName(0) || p.at("GLOB")) && p.is(1, "("):
 		t := &TableCall{Name: p.label()}
 		if !p.accept("(", ")") {
 			t.Args = parenthesized(p, p.argument)

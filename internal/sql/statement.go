@@ -20,7 +20,7 @@ func (p *parser) command() Command {
 	if c := p.customary(); c != nil {
 		return c
 	}
-	p.refuse("", "PRAGMA", "ATTACH", "DETACH", "USE", "INSTALL", "LOAD", "CALL",
+	p.refuse("", "PRAGMA", "ATTACH", "DETACH", "USE", "CALL",
 		"EXPORT", "IMPORT", "COMMENT", "GRANT", "REVOKE",
 		"DECLARE", "FETCH", "CLOSE", "LISTEN", "NOTIFY", "DO", "LOCK", "REINDEX", "CLUSTER", "DISCARD", "REFRESH",
 		"FORCE INSTALL", "REPLACE INTO", "RENAME TABLE", "OPTIMIZE")
@@ -59,10 +59,13 @@ func (p *parser) command() Command {
 	return p.query()
 }
 
-// Nothing is a statement that asks for what is always so: that commits are on disk, or statistics current.
+// Nothing is a statement that asks for what is always so: that commits are on disk, statistics current, or a format known.
 type Nothing struct{}
 
 func (*Nothing) command() {}
+
+// builtIn are the extensions of DuckDB's whose work needs none here.
+var builtIn = []string{"parquet", "json", "icu", "httpfs", "aws", "excel", "arrow", "nanoarrow", "core_functions"}
 
 // customary reads the statements that scripts for other engines have out of habit, or returns nil.
 func (p *parser) customary() Command {
@@ -70,6 +73,12 @@ func (p *parser) customary() Command {
 	case p.at("PRAGMA") && p.is(2, "="):
 		p.next()
 		return p.setting(false)
+	case p.accept("PRAGMA", "enable_progress_bar"), p.accept("PRAGMA", "disable_progress_bar"):
+	case p.is(0, "INSTALL", "LOAD"):
+		verb := p.keyword()
+		if name := p.label(); !slices.Contains(builtIn, strings.ToLower(name.Text)) {
+			p.fail(fault.New(fault.Unsupported, "%s %s is not supported: there are no extensions", verb, name.Text).At(name.Offset))
+		}
 	case p.accept("ANALYZE"):
 		if p.isName(0) {
 			p.tableName()

@@ -6,6 +6,7 @@ package files
 import (
 	"io"
 	"slices"
+	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
@@ -50,12 +51,15 @@ type Config struct {
 var functions = map[string]string{
 	"read_csv": CSV, "read_csv_auto": CSV,
 	"read_json": JSON, "read_json_auto": JSON, "read_ndjson": JSON, "read_ndjson_auto": JSON,
+	"read_json_objects": JSON, "read_json_objects_auto": JSON, "read_ndjson_objects": JSON,
 	"read_parquet": Parquet, "parquet_scan": Parquet,
 	"read_arrow": Arrow, "read_xlsx": Workbook,
 }
 
 // IsReader reports whether a table function, named in lower case, reads files.
-func IsReader(function string) bool { return functions[function] != "" }
+func IsReader(function string) bool {
+	return functions[function] != "" || wholeSchemas[function] != nil
+}
 
 // IsBinary reports whether Sink is what writes the named format.
 func IsBinary(name string) bool {
@@ -66,6 +70,11 @@ func IsBinary(name string) bool {
 // that IsReader accepts, or empty to go by content and extension. The path
 // /dev/stdin is the Config's pipe, if it has one.
 func (c Config) Open(env *flow.Env, function string, paths []string, options []format.Option) (format.Guesser, error) {
+	if wholeSchemas[function] != nil {
+		return c.openWhole(env, function, paths, options)
+	} else if strings.Contains(function, "_objects") {
+		options = slices.Concat(json.Objects, options)
+	}
 	s := &source{config: c, format: functions[function]}
 	hive, err := s.takeOptions(options)
 	if err == nil {

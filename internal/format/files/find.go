@@ -26,7 +26,7 @@ func (s *source) find(env *flow.Env, paths []string) error {
 		return fault.New(fault.Value, "the list of files is empty")
 	}
 	for _, path := range paths {
-		if err := s.add(env, path); err != nil {
+		if err := s.add(env, path); err != nil && (!s.mayLack || !errors.Is(err, fs.ErrNotExist)) {
 			return err
 		}
 	}

@@ -36,6 +36,7 @@ type source struct {
 	options    []format.Option
 	nameColumn string // empty if not asked for
 	keepEmpty  bool   // an empty file is not passed over
+	mayLack    bool   // a path may lead to no file
 	files      []format.File
 	pipes      []*Pipe
 	keys       []pathColumn

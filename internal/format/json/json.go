@@ -15,6 +15,8 @@ import (
 	"github.com/sumac/sumac/internal/format/text"
 	"github.com/sumac/sumac/internal/jsontext"
 	"github.com/sumac/sumac/internal/textconv"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // reader implements text.Format.
@@ -22,18 +24,28 @@ type reader struct {
 	text.Options
 	array   []bool // whether each file is one array
 	flatten bool   // the members of objects are columns
+	whole   string // unless empty, the name of the one column, which has each record
 	names
+}
+
+const wholeName = "json"
+
+// Objects are the options that give each record as its JSON text.
+var Objects = []format.Option{
+	{Name: "records", Value: vec.BoolOf(false)},
+	{Name: "columns", Keys: []string{wholeName}, Value: vec.Value{Type: types.ListOf(types.JSON()), List: []vec.Value{vec.NullOf(types.JSON())}}},
 }
 
 // Open returns a source of the records of some files.
 func Open(env *flow.Env, files []format.File, options []format.Option) (*text.Source, error) {
 	r := &reader{array: make([]bool, len(files)), flatten: true}
 	r.Rules.Strings, r.Rules.Mark = true, '.'
+	var records string
 	err := r.Parse(options, text.Setters{
 		"flatten": text.SetBool(&r.flatten),
-		// The layout is plain from the first byte, so these can only be confirmed.
+		"records": text.OneOf(&records, "auto", "true", "false"),
+		// The layout is plain from the first byte, so it can only be confirmed.
 		"format":              text.OneOf(new(string), "auto", "array", "newline_delimited", "nd", "unstructured"),
-		"records":             text.OneOf(new(string), "auto", "true"),
 		"maximum_object_size": text.Ignore, "maximum_sample_files": text.Ignore,
 		"field_appearance_threshold": text.Ignore, "map_inference_threshold": text.Ignore,
 	})
@@ -42,6 +54,12 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 	}
 	if err != nil {
 		return nil, err
+	}
+	if records == "false" {
+		if len(r.Columns) > 1 {
+			return nil, fault.New(fault.Type, "with records = false there is one column, but columns has %d", len(r.Columns))
+		}
+		r.flatten, r.whole = false, append(r.ColumnNames(), wholeName)[0]
 	}
 	return text.Open(env, files, r, &r.Options)
 }

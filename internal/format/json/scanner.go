@@ -148,9 +148,15 @@ func (s *scanner) record(root *member) int {
 		return s.expect(s.pos, "an object")
 	}
 	var end int
-	if root == nil {
+	switch {
+	case root == nil:
 		end = s.skip(s.pos, 0)
-	} else {
+	case s.whole != "":
+		if root.column == nil {
+			root.column = s.meet(s.whole, s.pos)
+		}
+		end = s.value(s.pos, root, 0)
+	default:
 		end = s.object(s.pos, root, 1)
 	}
 	if end-s.pos > text.MaxRecord {
