@@ -3,7 +3,6 @@ package sumac
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -51,13 +50,14 @@ type Appender struct {
 	batchBytes int
 	acct       *mem.Account
 
-	// A commit takes no lock, so whoever holds it can wait for one.
 	stored  atomic.Int64 // rows committed
 	failure atomic.Pointer[error]
 
-	mu       sync.Mutex
+	mu       sync.Mutex // not held in a wait for a commit, so that a Flush can be given up
 	accepted int64
-	open     *rowBuffer    // nil once closed
+	sent     int64 // rows that have gone to commits
+	closed   bool
+	open     *rowBuffer
 	spare    *rowBuffer    // that of the last commit
 	done     chan struct{} // closed when the last commit has ended
 	timer    *time.Timer
@@ -170,14 +170,18 @@ func (a *Appender) AppendAll(data any) (first int64, err error) {
 	return a.accept(columns[0].rows)
 }
 
-func (a *Appender) usable() error {
+func (a *Appender) failed() error {
 	if err := a.failure.Load(); err != nil {
 		return &AppendError{a.stored.Load(), a.accepted, *err}
 	}
-	if a.open == nil {
-		return ErrClosed
-	}
 	return nil
+}
+
+func (a *Appender) usable() error {
+	if err := a.failed(); err != nil || !a.closed {
+		return err
+	}
+	return ErrClosed
 }
 
 // accept numbers the last n rows of the open buffer.
@@ -185,27 +189,45 @@ func (a *Appender) accept(n int) (first int64, err error) {
 	first, a.accepted = a.accepted, a.accepted+int64(n)
 	switch {
 	case a.open.rows >= a.options.BatchRows || a.open.size >= a.batchBytes:
-		a.startCommit()
-		return first, a.usable()
+		a.send(context.Background())
+		return first, a.failed()
 	case a.options.MaxDelay > 0 && a.timer == nil && n > 0:
 		a.timer = time.AfterFunc(a.options.MaxDelay, func() {
 			a.mu.Lock()
 			defer a.mu.Unlock()
-			a.startCommit()
+			a.send(context.Background())
 		})
 	}
 	return first, nil
 }
 
-// startCommit waits for the last commit, and starts one of the open buffer's rows, if it has any.
+// await waits, without the lock, for the last commit to end or for ctx to.
+func (a *Appender) await(ctx context.Context) {
+	done := a.done
+	a.mu.Unlock()
+	defer a.mu.Lock()
+	select {
+	case <-done:
+	case <-ctx.Done():
+	}
+}
+
+// send sees to it that the rows accepted so far are in a commit, unless one fails or ctx ends first.
+func (a *Appender) send(ctx context.Context) {
+	for wanted := a.accepted; a.sent < wanted && a.failure.Load() == nil && ctx.Err() == nil; {
+		if a.stored.Load() == a.sent {
+			a.startCommit()
+		} else {
+			a.await(ctx)
+		}
+	}
+}
+
+// startCommit starts one of the open buffer's rows. All before them are stored.
 func (a *Appender) startCommit() {
-	if a.timer != nil {
-		a.timer.Stop()
-		a.timer = nil
-	}
-	if <-a.done; a.usable() != nil || a.open.rows == 0 {
-		return
-	}
+	<-a.done
+	a.stopTimer()
+	a.sent = a.accepted
 	full, done := a.open, make(chan struct{})
 	if a.spare.covered > 4*a.batchBytes { // one great AppendAll should not be paid for ever after
 		a.spare.free()
@@ -261,27 +283,18 @@ func (a *Appender) insert(r rowRange) error {
 func (a *Appender) Flush(ctx context.Context) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.open == nil {
+	if a.closed {
 		return a.usable()
 	}
-	for wanted := a.accepted; a.stored.Load() < wanted; {
-		if err := cmp.Or(a.usable(), ctx.Err()); err != nil {
+	return a.flush(ctx)
+}
+
+func (a *Appender) flush(ctx context.Context) error {
+	wanted := a.accepted
+	for a.send(ctx); a.stored.Load() < wanted; a.await(ctx) {
+		if err := cmp.Or(a.failed(), ctx.Err()); err != nil {
 			return err
 		}
-		select {
-		case <-a.done:
-			if a.stored.Load() < wanted {
-				a.startCommit()
-			}
-		default:
-		}
-		done := a.done
-		a.mu.Unlock()
-		select {
-		case <-done:
-		case <-ctx.Done():
-		}
-		a.mu.Lock()
 	}
 	return nil
 }
@@ -290,14 +303,18 @@ func (a *Appender) Flush(ctx context.Context) error {
 func (a *Appender) Close() error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if a.open != nil {
-		a.startCommit()
-		<-a.done
-		a.acct.Close()
-		a.open, a.spare = nil, nil
+	a.closed = true
+	err := a.flush(context.Background())
+	<-a.done
+	a.stopTimer()
+	a.acct.Close()
+	a.open, a.spare = nil, nil
+	return err
+}
+
+func (a *Appender) stopTimer() {
+	if a.timer != nil {
+		a.timer.Stop()
+		a.timer = nil
 	}
-	if failed, ok := errors.AsType[*AppendError](a.usable()); ok {
-		return failed
-	}
-	return nil
 }

@@ -73,6 +73,9 @@ func (db *DB) Status() Status {
 //
 // Calls for different statements may overlap. They may ask for [DB.Status], but must not run SQL.
 func WithHook(start func(context.Context, Statement) (end func(Stats, error))) Option {
+	if start == nil {
+		return func(c *session.Config) { c.Hook = nil }
+	}
 	return func(c *session.Config) {
 		c.Hook = func(ctx context.Context, r session.Running) func(session.Stats, error) {
 			end := start(ctx, Statement(r))

@@ -28,7 +28,7 @@ func WithThreads(n int) Option { return func(c *session.Config) { c.Threads = n 
 // WithMemory limits the bytes that tables in memory and running statements hold
 // together. Work that needs more spills to disk or fails with [MemoryError]. The
 // default, and the meaning of 0, is 80% of the machine's or the cgroup's memory.
-// For a session it limits its statements and TEMP tables, and sets nothing aside.
+// For a session it limits its statements, TEMP tables and variables, and sets nothing aside.
 func WithMemory(bytes int64) Option { return func(c *session.Config) { c.Memory = bytes } }
 
 // WithTempDir sets the folder to spill into. The default is the system's.
@@ -48,8 +48,8 @@ func WithFileAccess(folders ...string) Option {
 }
 
 // WithReadOnly refuses every change to tables and definitions with [AccessError], but for TEMP
-// ones. A database's folder must exist, and nothing is written to it. COPY TO is a matter for
-// [WithFileAccess].
+// ones. A database's folder must exist, and nothing is written to it. COPY TO elsewhere is a
+// matter for [WithFileAccess].
 func WithReadOnly() Option { return func(c *session.Config) { c.ReadOnly = true } }
 
 // WithTimeout stops each statement that is still running or being read after d, with
@@ -57,7 +57,7 @@ func WithReadOnly() Option { return func(c *session.Config) { c.ReadOnly = true 
 func WithTimeout(d time.Duration) Option { return func(c *session.Config) { c.Timeout = d } }
 
 // WithTables limits a session to the named tables, views, sequences and registered data. To it
-// the others do not exist, though a listed view may read them. It can change the rows of listed
+// the others do not exist, though a listed view or a default may use them. It can change the rows of listed
 // tables, but can make, alter and drop only TEMP things of its own. It has no EXPLAIN, and no files
 // but those that it is given by [WithFileAccess]. With no names, it sees only what is its own.
 func WithTables(names ...string) Option {

@@ -1,6 +1,7 @@
 package sumac
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"sync"
@@ -41,7 +42,7 @@ func begin(ctx context.Context, c *session.Conn, options *sql.TxOptions) (*Tx, e
 		return nil, err
 	}
 	tx := &Tx{ctx: ctx}
-	tx.runner = runner{conn: c, ended: tx.why}
+	tx.runner = runner{conn: c.Pin(func() error { return cmp.Or(tx.why(), sql.ErrTxDone) }), ended: tx.why}
 	tx.ending.Lock()
 	defer tx.ending.Unlock()
 	tx.release = context.AfterFunc(ctx, func() { _ = tx.finish("ROLLBACK", ctx.Err()) }) // later calls report it

@@ -87,7 +87,12 @@ func (c *conn) BeginTx(ctx context.Context, options driver.TxOptions) (driver.Tx
 
 // CheckNamedValue passes arguments on as they are, since Sumac takes more types
 // than database/sql would let through.
-func (*conn) CheckNamedValue(*driver.NamedValue) error { return nil }
+func (*conn) CheckNamedValue(v *driver.NamedValue) error {
+	if _, out := v.Value.(sql.Out); out {
+		return errors.New("sumac: there are no output parameters; use RETURNING")
+	}
+	return nil
+}
 
 func arguments(values []driver.NamedValue) []any {
 	args := make([]any, len(values))

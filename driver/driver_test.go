@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -269,5 +270,31 @@ func TestReadOnlyDataSource(t *testing.T) {
 	if s, err := db.Prepare("SELECT nope FROM t"); err == nil {
 		check(s.Close())
 		t.Error("an unknown column was prepared")
+	}
+}
+
+func TestAReadOnlyPoolHasTempTables(t *testing.T) {
+	for _, folder := range []string{":memory:", t.TempDir()} {
+		db := open(t, folder+"?read_only=true")
+		for _, text := range []string{"DROP TABLE IF EXISTS u", "CREATE TEMP TABLE u (x INT)", "INSERT INTO u VALUES (1)", "DROP TABLE u"} {
+			if _, err := db.Exec(text); err != nil {
+				t.Errorf("%s: %v", text, err)
+			}
+		}
+	}
+}
+
+func TestLengthsAndOutputParameters(t *testing.T) {
+	db := open(t, "")
+	if _, err := db.Exec("SELECT ?", sql.Out{Dest: new(int)}); err == nil {
+		t.Error("an output parameter was taken for a struct")
+	}
+	rows, err := db.Query("SELECT 'a', 1")
+	check(err)
+	types, err := rows.ColumnTypes()
+	check(errors.Join(err, rows.Close()))
+	_, ofNumber := types[1].Length()
+	if length, ok := types[0].Length(); length != math.MaxInt64 || !ok || ofNumber {
+		t.Errorf("text has the length %d, %v; a number has one: %v", length, ok, ofNumber)
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"io"
+	"math"
 	"reflect"
 	"time"
 
@@ -70,6 +71,13 @@ func (r *rows) ColumnTypeDatabaseTypeName(i int) string {
 func (r *rows) ColumnTypePrecisionScale(i int) (precision, scale int64, ok bool) {
 	p, s, ok := r.columns[i].Type.DecimalSize()
 	return int64(p), int64(s), ok
+}
+
+func (r *rows) ColumnTypeLength(i int) (length int64, ok bool) {
+	if name := r.columns[i].Type.String(); name == "VARCHAR" || name == "BLOB" || name == "JSON" {
+		return math.MaxInt64, true
+	}
+	return 0, false
 }
 
 func (r *rows) ColumnTypeNullable(int) (nullable, ok bool) { return true, true }

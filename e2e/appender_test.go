@@ -215,3 +215,35 @@ func TestAnAppenderObeysItsSession(t *testing.T) {
 		t.Error("a cancelled appender went on")
 	}
 }
+
+func TestAFlushCanBeGivenUpWhileOthersWait(t *testing.T) {
+	db, release := open(t), make(chan struct{})
+	must(t, db.RegisterFunction("held", sumac.ScalarFunc(func(n int) (bool, error) {
+		<-release
+		return true, nil
+	})))
+	run(t, db, "CREATE TABLE t (n INT CHECK (held(n)))")
+	a := appender(t, db, "t", &sumac.AppendOptions{BatchRows: 1})
+	must(t, second(a.Append(1)))
+	waiting, appended := make(chan struct{}), make(chan error)
+	go func() { appended <- second(a.Append(signal(waiting))) }()
+	<-waiting
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	unstick := time.AfterFunc(20*time.Second, func() { close(release) })
+	if err := a.Flush(ctx); !unstick.Stop() {
+		t.Errorf("it waited for the commit, and gave %v", err)
+	} else if close(release); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+	must(t, errors.Join(<-appended, a.Close()))
+	wantLines(t, db, "FROM t", "1", "2")
+}
+
+// A signal is the number 2, and is closed when that is asked for.
+type signal chan struct{}
+
+func (s signal) Value() (driver.Value, error) {
+	close(s)
+	return int64(2), nil
+}

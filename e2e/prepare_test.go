@@ -154,3 +154,32 @@ func TestTransactionsFromGo(t *testing.T) {
 		wantAnswers(t, s, "FROM t", "1")
 	})
 }
+
+func TestNoStatementOutlivesItsTx(t *testing.T) {
+	db := open(t)
+	run(t, db, "CREATE TABLE t (id INTEGER)")
+	s := connect(t, db)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tx, err := s.Begin(ctx, nil)
+	must(t, err)
+	var last error
+	for _, last = range tx.Script(t.Context(), "INSERT INTO t VALUES (1); INSERT INTO t VALUES (2)") {
+		cancel()
+		_ = tx.Rollback() // the context may get there first
+	}
+	if !errors.Is(last, context.Canceled) && !errors.Is(last, sql.ErrTxDone) {
+		t.Errorf("the second statement gave %v", last)
+	}
+
+	tx, err = s.Begin(t.Context(), nil)
+	must(t, err)
+	wantAnswers(t, s, "ROLLBACK", "")
+	wantAnswers(t, tx, "INSERT INTO t VALUES (3)", sql.ErrTxDone.Error())
+	wantAnswers(t, s, "BEGIN; INSERT INTO t VALUES (4)", "")
+	wantAnswers(t, tx, "nonsense", "SyntaxError")
+	if err := tx.Rollback(); !errors.Is(err, sql.ErrTxDone) {
+		t.Errorf("a rollback of another transaction gave %v", err)
+	}
+	wantAnswers(t, s, "COMMIT; FROM t", "4")
+}

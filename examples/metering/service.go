@@ -175,13 +175,15 @@ func (s *service) query(w http.ResponseWriter, r *http.Request, tenant string) (
 	if err != nil || len(text) > 64<<10 {
 		return statusError{http.StatusBadRequest, errors.New("the body must be at most 64 KiB of SQL")}
 	}
+	ctx, cancel := context.WithTimeout(r.Context(), 10*time.Second) // for all its statements together
+	defer cancel()
 	session, err := s.db.Session(sumac.WithLabel(tenant), sumac.WithTables("usage"), sumac.WithReadOnly(),
-		sumac.WithMemory(64<<20), sumac.WithThreads(1), sumac.WithTimeout(10*time.Second))
+		sumac.WithMemory(64<<20), sumac.WithThreads(1))
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, session.Close()) }()
-	rows, err := session.Query(r.Context(), string(text))
+	rows, err := session.Query(ctx, string(text))
 	if err != nil {
 		return err
 	}

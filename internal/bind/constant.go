@@ -80,7 +80,7 @@ func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 			return vec.Value{}, fault.New(fault.Unsupported, "an option must be a constant").At(elements[i].Offset)
 		}
 	}
-	values, err := unify(elements[0].Offset, exprs)
+	values, err := k.unify(elements[0].Offset, exprs)
 	if err != nil {
 		return vec.Value{}, err
 	}
@@ -88,12 +88,12 @@ func (k *block) list(elements []*sql.Expr) (vec.Value, error) {
 }
 
 // unify evaluates constant expressions in their common type.
-func unify(offset int, exprs []*expr.Expr) ([]vec.Value, error) {
+func (b *binder) unify(offset int, exprs []*expr.Expr) ([]vec.Value, error) {
 	exprs, err := expr.Unify(offset, exprs...)
 	if err != nil {
 		return nil, fault.Locate(err, offset)
 	}
-	return seq.MapErr(exprs, expr.Eval)
+	return seq.MapErr(exprs, b.catalog.Eval)
 }
 
 // constantIn evaluates an expression that must read none of the block's columns.

@@ -145,7 +145,7 @@ func (in *information) columns() {
 func (in *information) views() {
 	for _, name := range in.stored.ViewNames() {
 		v, _ := in.stored.View(name)
-		in.add(name, vec.TextOf(v.SQL), yesNo(in.stored.Table(store.StatesName(name)) != nil))
+		in.add(name, textOrNull(in.stored.Shown(v)), yesNo(in.stored.States(v) != nil))
 	}
 }
 

@@ -35,6 +35,8 @@ func (b *binder) look(s sight) {
 // macroKey stands for a macro among the views being expanded.
 func macroKey(name string) string { return fold(name) + "\x00" }
 
+func isViewKey(key string) bool { return !strings.HasSuffix(key, macroKey("")) }
+
 // macro returns the forms of a macro that give a table, or those that do not. Inside its
 // own body, its name is that of the built-in function that it hides.
 func (b *binder) macro(name sql.Ident, table bool) ([]sql.Macro, error) {

@@ -201,8 +201,8 @@ func (c *pgCatalog) addObject(o pgObject) pgObject {
 
 func (c *pgCatalog) addRelation(name string) {
 	if v, ok := c.catalog.View(name); ok {
-		o := pgObject{kind: "v", full: name, definition: v.SQL}
-		if c.stored.Table(store.StatesName(name)) != nil {
+		o := pgObject{kind: "v", full: name, definition: c.stored.Shown(v)}
+		if c.stored.States(v) != nil {
 			o.kind = "m"
 		}
 		c.addObject(o)
@@ -362,6 +362,6 @@ func (c *pgCatalog) tables() {
 
 func (c *pgCatalog) views() {
 	for _, o := range c.each("v") {
-		c.add(vec.TextOf(o.schema), vec.TextOf(o.name), vec.TextOf(o.definition))
+		c.add(vec.TextOf(o.schema), vec.TextOf(o.name), textOrNull(o.definition))
 	}
 }

@@ -250,7 +250,7 @@ func formatType(args []vec.Value) vec.Value {
 }
 
 func viewDefinition(o pgObject, _ []vec.Value) vec.Value {
-	return vec.Value{Type: varchar, Text: o.definition + ";", Null: o.kind != "v" && o.kind != "m"}
+	return vec.Value{Type: varchar, Text: o.definition + ";", Null: o.kind != "v" && o.kind != "m" || o.definition == ""}
 }
 
 func constraintDefinition(o pgObject, _ []vec.Value) vec.Value {

@@ -22,8 +22,8 @@ type Catalog interface {
 	Table(name string) (format.Source, error)
 	// View returns the named view, matched likewise.
 	View(name string) (store.View, bool)
-	// EnterView gives the names that a view's query sees, until the returned function is called.
-	EnterView(store.View) (leave func())
+	// Enter gives the names that an owner's view or default sees, until the returned function is called.
+	Enter(owner *store.User) (leave func())
 	// Setting returns the value of a setting, named in lower case.
 	Setting(name string) (vec.Value, error)
 	// SettingNames lists the settings, in order.

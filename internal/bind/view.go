@@ -40,11 +40,13 @@ func (b *binder) view(v store.View, name sql.Ident) (relation, error) {
 	}
 	defer func(with *cte, outer *enclosing, views []string) { b.with, b.outer, b.views = with, outer, views }(b.with, b.outer, b.views)
 	defer b.withParameters(nil)()
-	defer b.catalog.EnterView(v)()
-	if stored := b.catalog.Stored(); stored != nil && stored.Table(store.StatesName(v.Name)) != nil {
+	defer b.catalog.Enter(v.Owner)()
+	if stored := b.catalog.Stored(); stored != nil && stored.States(v) != nil {
 		defer b.among(builtinsFirst{b.catalog}, b.functions.Standard())()
 	}
-	if b.with, b.outer, b.views = nil, nil, append(b.views, fold(v.Name)); len(b.views) > 1 {
+	// A macro that is being expanded around the view hides no namesake from it.
+	nested := len(b.views) > 0
+	if b.with, b.outer, b.views = nil, nil, append(seq.Keep(b.views, isViewKey), fold(v.Name)); nested {
 		b.spent += queryCost + len(v.SQL)/8
 		defer b.repeat()()
 	}

@@ -167,6 +167,9 @@ func (t *target) defaultOf(column int) (*expr.Expr, error) {
 	if source == "" {
 		return expr.Const(vec.NullOf(t.spec.Fields[column].Type)), nil
 	}
+	if t.table != nil && column < len(t.table.Fields) && t.table.Rule(column).Default == source { // and so is no text of this statement's
+		defer t.catalog.Enter(t.table.Owner)()
+	}
 	return t.kept(source, nil, "DEFAULT")
 }
 

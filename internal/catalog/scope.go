@@ -59,12 +59,12 @@ func (c *Catalog) Scope(env *flow.Env) *Scope {
 	return s
 }
 
-// EnterView gives the names that a view's query sees, until the returned function is called.
-// For a limited user, a shared view sees all that is shared and nothing of the user's own:
+// Enter gives the names that an owner's view or default sees, until the returned function is called.
+// For a limited user, a shared one sees all that is shared and nothing of the user's own:
 // it may read what the user cannot, and the user cannot change what it means.
-func (s *Scope) EnterView(v store.View) (leave func()) {
+func (s *Scope) Enter(owner *store.User) (leave func()) {
 	c, registered, shared := s.catalog, s.registered, s.shared
-	if !c.User.Limited() || v.Owner != nil {
+	if !c.User.Limited() || owner != nil {
 		return func() {}
 	}
 	restore := s.Snapshot.As(nil)
@@ -103,7 +103,7 @@ func (s *Scope) Table(name string) (format.Source, error) {
 	if r, ok := s.registration(name); ok {
 		return r.source, nil
 	}
-	if table := s.Snapshot.Table(name); table != nil {
+	if table := s.Snapshot.Table(name); table != nil && table.Derived == "" {
 		return table, nil
 	}
 	if strings.EqualFold(name, StdinTable) {

@@ -163,6 +163,11 @@ func (e *Expr) fold() (vec.Value, bool) {
 			most = max(most, weight(a.Value))
 		}
 	}
+	return e.foldWithin(most)
+}
+
+// foldWithin returns the value of an expression that reads no column, unless it fails or takes more than so many bytes.
+func (e *Expr) foldWithin(most int) (vec.Value, bool) {
 	ev := Evaluator{prog: &Program{exprs: []*Expr{e}}, allowance: 4 * most} // storage grows by doubling
 	defer ev.Close()
 	out, err := ev.Project(&vec.Batch{Len: 1})

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -156,13 +157,17 @@ func (s *Site) Mismatch(signatures ...Signature) error {
 
 // ConstantText returns argument i, which selects what the function does.
 func (s *Site) ConstantText(i int, what string) (string, error) {
+	const mostMiB = 1 // no memory limit counts it
+	size := ""
 	if a := s.Args[i]; a.Op == OpCall && a.reads == noColumn { // too long to have been folded
-		if v, err := Eval(a); err == nil {
+		if v, ok := a.foldWithin(mostMiB << 20); ok {
 			s.Args[i] = Const(v)
+		} else {
+			size = fmt.Sprintf(", and if it is computed, at most %d MiB", mostMiB)
 		}
 	}
 	if !s.Args[i].IsText() {
-		return "", fault.New(fault.Unsupported, "the %s of %s must be constant text", what, s.Name)
+		return "", fault.New(fault.Unsupported, "the %s of %s must be constant text%s", what, s.Name, size)
 	}
 	return s.Args[i].Value.Text, nil
 }

@@ -20,7 +20,7 @@ import (
 // must first be widened, nothing has changed by then, and it starts again.
 func (s *statement) change(command sql.Command, now time.Time) error {
 	if c, ok := command.(interface{ Changed() sql.Ident }); ok {
-		if err := s.refuseRegistered(c.Changed().Text); err != nil {
+		if err := s.refuseForeign(c.Changed().Text); err != nil {
 			return locateName(err, c.Changed())
 		}
 	}
@@ -90,13 +90,17 @@ func (s *statement) naming(name, schema sql.Ident, fn func() error) error {
 	if _, ok := s.tx.Object(store.SchemaObject, schema.Text); schema.Text != "" && !ok {
 		return fault.New(fault.Name, "there is no schema %q; make it with CREATE SCHEMA", schema.Text).At(schema.Offset)
 	}
-	if err := s.refuseRegistered(name.Text); err != nil {
+	if err := s.refuseForeign(name.Text); err != nil {
 		return locateName(err, name)
 	}
 	return locateName(fn(), name)
 }
 
-func (s *statement) refuseRegistered(name string) error {
+// refuseForeign returns an error for a name whose rows are not SQL's to change.
+func (s *statement) refuseForeign(name string) error {
+	if s.tx.IsStates(name) {
+		return fault.New(fault.Name, "there is no table named %q", name)
+	}
 	if s.IsRegistered(name) {
 		return fault.New(fault.Name, "%q is data that the program registered, which SQL cannot change", name)
 	}
@@ -147,7 +151,7 @@ func (s *statement) alter(a *bind.Alter) (err error) {
 		return errNoTable(a.Table)
 	}
 	if !strings.EqualFold(a.Spec.Name, a.Table.Text) {
-		if err := errors.Join(s.refuseRegistered(a.Spec.Name), refuseViewed(s.tx.Table(a.Table.Text), "renamed")); err != nil {
+		if err := errors.Join(s.refuseForeign(a.Spec.Name), refuseViewed(s.tx.Table(a.Table.Text), "renamed")); err != nil {
 			return err
 		}
 	}
@@ -187,7 +191,7 @@ var objectKinds = map[string]store.ObjectKind{
 func (s *statement) drop(c *sql.Drop) error {
 	name := c.Name.Text
 	if c.What == "TABLE" || c.What == "VIEW" {
-		if err := s.refuseRegistered(name); err != nil {
+		if err := s.refuseForeign(name); err != nil {
 			return err
 		}
 	}
@@ -213,6 +217,10 @@ func (s *statement) drop(c *sql.Drop) error {
 		}
 	case exists && (kind == store.SequenceObject || kind == store.MacroObject):
 		return s.dropUsed(kind, name, c.Cascade)
+	case exists && s.private && s.within == nil: // a ROLLBACK could bring it back
+		if err := s.session.charge(c.What, name, 0); err != nil {
+			return err
+		}
 	}
 	return s.tx.DropObject(kind, name)
 }

@@ -13,6 +13,14 @@ import (
 // Conn is a run of statements in a session, among which a transaction can stay open. Its
 // statements start one at a time.
 type Conn struct {
+	*link
+	// These are set by Pin.
+	only  *transaction
+	ended func() error
+}
+
+// link is what a Conn shares with those pinned from it.
+type link struct {
 	session *Session
 	running sync.Mutex // held while a statement runs up to its first row
 
@@ -33,7 +41,14 @@ type transaction struct {
 }
 
 // Conn returns a connection with no transaction. The caller closes it.
-func (s *Session) Conn() *Conn { return &Conn{session: s} }
+func (s *Session) Conn() *Conn { return &Conn{link: &link{session: s}} }
+
+// Pin returns the connection for its open transaction alone. Once that has ended, however it
+// did, statements fail with the error of ended, rather than run outside it.
+func (c *Conn) Pin(ended func() error) *Conn {
+	t, _ := c.current()
+	return &Conn{c.link, t, ended}
+}
 
 // Transaction reports whether one is open, and whether it has failed.
 func (c *Conn) Transaction() (open, failed bool) {
@@ -46,6 +61,9 @@ func (c *Conn) current() (*transaction, error) {
 	defer c.mu.Unlock()
 	if c.closed {
 		return nil, ErrClosed
+	}
+	if c.ended != nil && (c.open == nil || c.open != c.only) {
+		return nil, c.ended()
 	}
 	return c.open, nil
 }
@@ -64,15 +82,13 @@ func (c *Conn) Refuse(ctx context.Context, text string, err error) {
 
 // Fail leaves the open transaction, if there is one, fit only to be rolled back.
 func (c *Conn) Fail() {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.open != nil {
-		c.open.failed.Store(true)
+	if t, _ := c.current(); t != nil {
+		t.failed.Store(true)
 	}
 }
 
 // Close rolls back the open transaction, if there is one, once no statement is starting.
-func (c *Conn) Close() {
+func (c *link) Close() {
 	c.running.Lock()
 	defer c.running.Unlock()
 	if t := c.end(); t != nil {
@@ -84,7 +100,7 @@ func (c *Conn) Close() {
 }
 
 // end takes the open transaction, or nil, from the connection.
-func (c *Conn) end() *transaction {
+func (c *link) end() *transaction {
 	c.mu.Lock()
 	t := c.open
 	c.open = nil
@@ -150,7 +166,7 @@ func (c *Conn) control(s *statement, control *sql.Control) error {
 			return err
 		}
 		tx.As(s.session.names.User)
-		s.engine.transactions.Store(c, nil)
+		s.engine.transactions.Store(c.link, nil)
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		c.open = &transaction{tx: tx, readOnly: s.readOnly()}
@@ -226,11 +242,12 @@ func (s *statement) start(command sql.Command) error {
 		}
 		return err
 	}
-	if err := s.session.allow(s.session.subjectOf(command, s.within.tx.Snapshot)); err != nil {
+	x := s.session.subjectOf(command, s.within.tx.Snapshot)
+	if err := s.session.allow(x); err != nil {
 		return err
 	}
 	s.enter(s.within.tx)
-	s.before = s.tx.Fork()
+	s.private, s.before = x.own && s.session.names.User != nil, s.tx.Fork()
 	return nil
 }
 
@@ -289,6 +306,9 @@ func (s *statement) begin(command sql.Command) (*store.Tx, error) {
 // of a RETURNING may still be read from the tables as they were before it.
 func (s *statement) finish() error {
 	tx := s.tx
+	if s.private && tx.ChangesShared(s.before) {
+		return fault.New(fault.Internal, "internal error: a change to what is the session's own has reached what is shared")
+	}
 	if s.within == nil {
 		if s.private {
 			if err := tx.Prepare(s.env); err != nil {

@@ -14,6 +14,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"path/filepath"
 	"runtime"
 	"slices"
 	"sync"
@@ -57,11 +58,12 @@ type Engine struct {
 	budget  *mem.Budget
 	crew    *pool.Crew
 	catalog *catalog.Catalog
-	root    *Session // the database's own
+	folder  format.Access // allows the database's folder alone
+	root    *Session      // the database's own
 	user    atomic.Pointer[function.User]
 
 	closing      sync.Once
-	transactions sync.Map // has each *Conn with an open one as a key
+	transactions sync.Map // has each *link with an open one as a key
 	holders      sync.Map // and each *Session with files of its own to close
 
 	mu   sync.Mutex
@@ -82,6 +84,13 @@ func Open(c Config) (*Engine, error) {
 		return nil, err
 	}
 	e := &Engine{config: c, budget: mem.NewBudget(c.Memory, c.TempDir), crew: pool.NewCrew(c.Threads), open: map[*Result]struct{}{}}
+	if e.folder.Confined = true; c.Folder != "" {
+		folder, err := filepath.Abs(c.Folder)
+		if err != nil {
+			return nil, fault.New(fault.IO, "cannot find the database's folder: %w", err)
+		}
+		e.folder.Folders = []string{folder}
+	}
 	open := store.Open
 	if c.ReadOnly && c.Folder != "" {
 		open = store.OpenToRead
@@ -96,6 +105,7 @@ func Open(c Config) (*Engine, error) {
 		e.catalog.Files.Stdin = files.NewPipe(catalog.StdinTable, c.Stdin)
 	}
 	e.root = e.newSession(c.Limits, e.catalog, e.budget)
+	e.root.sharesTemp = true
 	if c.Opened != nil {
 		c.Opened(e)
 	}
@@ -121,12 +131,13 @@ func (e *Engine) Close() {
 		e.mu.Unlock()
 		stop(open)
 		for c := range e.transactions.Range {
-			c.(*Conn).Close()
+			c.(*link).Close()
 		}
 		for s := range e.holders.Range {
 			s.(*Session).closeFiles()
 		}
 		e.root.closeFiles()
+		e.root.forget()
 		e.catalog.Store.Close()
 		e.catalog.Close()
 		e.budget.Trim()

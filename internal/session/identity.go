@@ -47,11 +47,22 @@ func (s *statement) changeWithIdentities(command sql.Command, now time.Time) (er
 		err = s.change(command, now)
 	}
 	for i := 0; i < len(suspects) && err == nil; i++ {
-		if !slices.ContainsFunc(s.tx.Names(), func(table string) bool { return drawsFrom(s.tx.Table(table), suspects[i]) }) {
-			err = s.tx.DropObject(store.SequenceObject, suspects[i])
-		}
+		err = s.dropIfUnused(suspects[i])
 	}
 	return err
+}
+
+// dropIfUnused looks among the tables of the sequence's owner, some of which the session may have hidden.
+func (s *statement) dropIfUnused(sequence string) error {
+	o, ok := s.tx.Object(store.SequenceObject, sequence)
+	if !ok || s.private && o.Owner == nil {
+		return nil
+	}
+	defer s.tx.As(o.Owner)()
+	if slices.ContainsFunc(s.tx.Names(), func(table string) bool { return drawsFrom(s.tx.Table(table), sequence) }) {
+		return nil
+	}
+	return s.tx.DropObject(store.SequenceObject, sequence)
 }
 
 func drawsFrom(t *store.Table, sequence string) bool {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"io"
 	"time"
+	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format"
@@ -39,6 +40,8 @@ func (l *Limits) check() error {
 		return fault.New(fault.Limit, "the memory limit must be positive, not %d", l.Memory)
 	case l.Timeout < 0:
 		return fault.New(fault.Limit, "the timeout must be positive, not %s", l.Timeout)
+	case !utf8.ValidString(l.Label):
+		return fault.New(fault.Value, "the label %q is not UTF-8", l.Label)
 	}
 	return nil
 }
@@ -72,6 +75,9 @@ type subject struct {
 	own  bool // it is a TEMP thing of the session's
 	rows bool // only its rows change
 }
+
+// nothing is the subject of a DROP of what is not there, which anyone may try.
+var nothing = subject{temp: true, own: true}
 
 func makesTemp(command sql.Command) bool {
 	switch c := command.(type) {
@@ -107,14 +113,17 @@ func (s *Session) subjectOf(command sql.Command, tables *store.Snapshot) (x subj
 		}
 	case *sql.Drop:
 		if kind, ok := objectKinds[c.What]; ok {
-			o, exists := tables.Object(kind, c.Name.Text)
-			x.rows = !exists // no harm can come of it
-			return found(o.Temp, o.Owner)
+			if o, exists := tables.Object(kind, c.Name.Text); exists {
+				return found(o.Temp, o.Owner)
+			}
+			return nothing
 		}
 		if target = tables.Table(c.Name.Text); c.What == "INDEX" {
 			target = tables.Indexed(c.Name.Text)
 		}
-		x.rows = target == nil
+		if target == nil {
+			return nothing
+		}
 	}
 	if target == nil {
 		return x
@@ -126,12 +135,21 @@ func (s *Session) subjectOf(command sql.Command, tables *store.Snapshot) (x subj
 func (s *Session) allow(x subject) error {
 	switch {
 	case x.own:
-	case s.limits.ReadOnly:
-		return fault.New(fault.Denied, "the database is read-only here; only TEMP tables can be changed")
+	case s.limits.ReadOnly && (!x.temp || !s.sharesTemp):
+		return fault.New(fault.Denied, "the database is read-only here; only TEMP tables of one's own can be changed")
 	case s.limits.Tables != nil && !x.rows:
 		return fault.New(fault.Denied, "a session that is limited to some tables can change only their rows, and make only TEMP things")
 	}
 	return nil
+}
+
+// allowCopy returns an error unless the session may write to a path. One that may not change
+// every table by SQL may not do so by overwriting the database's files.
+func (s *Session) allowCopy(path string) error {
+	if (s.limits.ReadOnly || s.limits.Tables != nil) && s.engine.folder.Check(path) == nil {
+		return fault.New(fault.Denied, "this session cannot write in the database's folder").In(path, 0, "")
+	}
+	return s.names.Files.Access.Check(path)
 }
 
 // owner returns to whom a new thing is private.

@@ -55,7 +55,7 @@ func (s *statement) copyTo(c *bind.Copy) error {
 	if err != nil {
 		return err
 	}
-	if err := s.session.names.Files.Access.Check(c.Path.Text); err != nil {
+	if err := s.session.allowCopy(c.Path.Text); err != nil {
 		return err
 	}
 	if s.draft, err = s.writer().Create(c.Path.Text, out, c.Query.Fields()); err != nil {

@@ -7,13 +7,51 @@ import (
 
 	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/vec"
 )
 
 // remembered is a session's variables, prepared statements and latest numbers of sequences, by name in lower case.
-type remembered struct{ variables, prepared, latest sync.Map }
+type remembered struct {
+	variables, prepared, latest sync.Map
+
+	charging sync.Mutex
+	charges  map[string]*mem.Account
+}
+
+// charge counts some bytes against the memory limit, in place of those last counted for a thing.
+// It is for values and types, which a short statement can make as large as it likes.
+func (s *Session) charge(kind, name string, bytes int) error {
+	acct, key := s.budget.Open(), kind+" "+strings.ToLower(name)
+	if err := acct.Reserve(int64(bytes)); err != nil {
+		return err
+	}
+	s.charging.Lock()
+	defer s.charging.Unlock()
+	if old := s.charges[key]; old != nil {
+		old.Close()
+	}
+	if s.charges == nil {
+		s.charges = map[string]*mem.Account{}
+	}
+	if s.charges[key] = acct; bytes == 0 {
+		delete(s.charges, key)
+	}
+	return nil
+}
+
+// forget drops the variables, and gives back every charge.
+func (s *Session) forget() {
+	s.variables.Clear()
+	s.charging.Lock()
+	defer s.charging.Unlock()
+	for _, acct := range s.charges {
+		acct.Close()
+	}
+	s.charges = nil
+}
 
 func (s *statement) Variable(name string) (vec.Value, error) {
 	if v, ok := s.session.variables.Load(strings.ToLower(name)); ok {
@@ -34,9 +72,12 @@ func (s *statement) recall(command sql.Command) (sql.Command, error) {
 	case *sql.SetVariable:
 		if c.Value == nil {
 			s.session.variables.Delete(c.Name.Text)
-			return nil, nil
+			return nil, s.session.charge("VARIABLE", c.Name.Text, 0)
 		}
 		values, err := s.evaluate(c)
+		if err == nil {
+			err = s.session.charge("VARIABLE", c.Name.Text, valueSize(values[0]))
+		}
 		if err == nil {
 			s.session.variables.Store(c.Name.Text, values[0])
 		}
@@ -109,6 +150,11 @@ func (s *statement) createObject(c sql.Creation, kind store.ObjectKind, text str
 		return nil
 	} else if exists && !c.Replace {
 		return fault.New(fault.Name, "there is already a %s named %q", kind, c.Name.Text).At(c.Name.Offset)
+	}
+	if kind == store.TypeObject && s.private {
+		if err := s.session.charge("TYPE", c.Name.Text, len(text)); err != nil {
+			return err
+		}
 	}
 	return locateName(s.tx.SetObject(store.Object{Kind: kind, Name: c.Name.Text, SQL: text, Temp: c.Temp, Owner: s.owner(c.Temp)}), c.Name)
 }

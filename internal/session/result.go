@@ -36,11 +36,13 @@ type Result struct {
 	closed  bool
 	outcome error
 	ended   func(Stats, error) // from the hook
+	solo    *solo              // unless nil, Next needs no feeder
 
 	// Between Next and the goroutine that feeds it:
 	batches chan *vec.Batch
 	wanted  chan struct{}
 	failure error // set before batches is closed
+	over    bool  // a solo has given its last
 }
 
 // Handle lets a public type carry a Result that only this module can reach.
@@ -87,11 +89,13 @@ func (r *Result) do(fn func() error) error {
 	return err
 }
 
+var errRead = errors.New("the rows have been read already")
+
 // consume hands the rows to fn, and closes them.
 func (r *Result) consume(fn func(rows flow.Stream) error) error {
 	return r.do(func() error {
-		if r.rows == nil {
-			return errors.New("the rows have been read already")
+		if r.rows == nil || r.solo != nil {
+			return errRead
 		}
 		defer func() {
 			r.rows.Close()
@@ -109,8 +113,18 @@ func (r *Result) Drain(fn func(worker int, b *vec.Batch) error) error {
 // Next returns the next batch, or nil at the end. It is flat and has no
 // selection, and is a copy on the Go heap that is reused after the next call.
 func (r *Result) Next() (*vec.Batch, error) {
+	if r.over {
+		return nil, r.failure
+	}
 	if r.batches == nil {
-		r.batches, r.wanted = make(chan *vec.Batch), make(chan struct{}, 1)
+		var b *vec.Batch
+		if r.failure = r.do(func() (err error) { b, err = r.step(); return err }); r.failure != nil {
+			b, r.batches = nil, nil
+		}
+		if r.batches == nil {
+			r.over = b == nil
+			return b, r.failure
+		}
 		if !r.start(r.feed) {
 			r.failure = ErrClosed
 			close(r.batches)
@@ -125,6 +139,26 @@ func (r *Result) Next() (*vec.Batch, error) {
 		return b, nil
 	}
 	return nil, r.failure
+}
+
+// step is Next for rows that have one worker. For others it only makes the feeder's channels.
+func (r *Result) step() (b *vec.Batch, err error) {
+	switch {
+	case r.solo != nil:
+	case r.rows == nil:
+		return nil, errRead
+	case r.env.Workers(r.rows.Info()) > 1:
+		r.batches, r.wanted = make(chan *vec.Batch), make(chan struct{}, 1)
+		return nil, nil
+	default:
+		if r.solo, err = newSolo(r.env, r.rows); err != nil {
+			return nil, err
+		}
+	}
+	if b, err = r.solo.next(); b != nil {
+		r.given.Add(int64(b.Len))
+	}
+	return b, err
 }
 
 // start runs fn on a goroutine that Close waits for, unless it is too late.
@@ -176,11 +210,16 @@ func (r *Result) Err() error {
 
 // Close stops the statement and releases what it holds. Closing again does nothing.
 func (r *Result) Close() {
+	stopped := r.Err()
 	r.cancel(ErrClosed)
 	var ended func(Stats, error)
 	r.mu.Lock()
 	if !r.closed {
 		r.closed, ended = true, r.ended
+		if r.solo != nil && r.solo.cursor != nil && !errors.Is(stopped, ErrClosed) { // between two steps
+			r.outcome = cmp.Or(r.outcome, stopped)
+		}
+		r.solo.close()
 		r.release()
 		final := r.Stats()
 		final.Operators = r.operators

@@ -43,7 +43,7 @@ func (s *statement) Sequence(name string, changes bool) (bind.Counter, error) {
 	if !changes {
 		return c, nil
 	}
-	if err := s.session.allow(subject{own: o.Temp && o.Owner == s.session.names.User, rows: true}); err != nil {
+	if err := s.session.allow(subject{temp: o.Temp, own: o.Temp && o.Owner == s.session.names.User, rows: true}); err != nil {
 		return nil, err
 	}
 	if s.readOnly() {
@@ -51,7 +51,7 @@ func (s *statement) Sequence(name string, changes bool) (bind.Counter, error) {
 	}
 	if within := s.within; within != nil {
 		c.sequences, c.tx = &within.numbers, within.tx
-		if s.tx == nil && !c.tx.Made(store.SequenceObject, name) {
+		if s.tx == nil && !c.tx.Made(o) {
 			c.tx = nil // a query's rows may still be read while it commits
 		}
 	}
@@ -60,7 +60,7 @@ func (s *statement) Sequence(name string, changes bool) (bind.Counter, error) {
 
 func (c *counter) advance(step func(*store.Sequence) error) error {
 	s := c.statement
-	return s.engine.catalog.Store.Advance(s.env.Ctx, c.object.Owner, c.tx, c.object.Name, step)
+	return s.engine.catalog.Store.Advance(s.env.Ctx, c.tx, c.object, step)
 }
 
 func (c *counter) Next(n int) (numbers []int64, err error) {

@@ -33,6 +33,8 @@ type Session struct {
 	random   function.Random
 	settings atomic.Pointer[settings]
 	remembered
+	// sharesTemp lets it change the database's TEMP things, if it is read-only only because the database is.
+	sharesTemp bool
 
 	owns   atomic.Bool // it may have TEMP things
 	closed bool        // guarded by the engine's lock
@@ -69,6 +71,7 @@ func (e *Engine) NewSession(c Config) (*Session, error) {
 		}
 	}
 	s := e.newSession(l, names, budget)
+	s.sharesTemp = !c.ReadOnly
 	if c.Notice == nil && l.Notice != nil || c.Progress == nil && l.Progress != nil {
 		s.callback = e.root.callback
 	}
@@ -98,6 +101,7 @@ func (s *Session) Close() {
 	if _, holds := s.engine.holders.LoadAndDelete(s); holds {
 		s.closeFiles()
 	}
+	s.forget()
 	if s.owns.Swap(false) {
 		_ = s.names.Store.Disown(s.names.User, false) // it fails only if the database has closed
 	}

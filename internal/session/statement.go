@@ -40,7 +40,7 @@ type statement struct {
 
 	// Of the current attempt:
 	tx       *store.Tx       // owns the scope's snapshot; nil unless the command changes tables
-	private  bool            // tx is optimistic, since it changes only what is the session's own
+	private  bool            // it changes only what is the session's own, so tx is optimistic
 	before   *store.Snapshot // the tables as tx had them at first, if they may be needed again
 	draft    *output.Draft   // the file that COPY is writing
 	queries  []*query

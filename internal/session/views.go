@@ -34,7 +34,7 @@ func (s *statement) createView(c *bind.CreateView) error {
 	case exists && !c.Replace:
 		return fault.New(fault.Name, "there is already a view named %q", old.Name)
 	case exists && (c.View.Owner == nil || old.Owner != nil): // otherwise it is hidden, not replaced
-		if err := s.dropStates(old.Name); err != nil {
+		if err := s.dropStates(old); err != nil {
 			return err
 		}
 	}
@@ -70,25 +70,27 @@ func (s *statement) createView(c *bind.CreateView) error {
 }
 
 func (s *statement) dropView(name string) error {
-	if err := s.dropStates(name); err != nil {
+	v, _ := s.tx.View(name)
+	if err := s.dropStates(v); err != nil {
 		return err
 	}
 	return s.tx.DropView(name)
 }
 
 // dropStates makes a view plain, if it is materialized.
-func (s *statement) dropStates(view string) error {
-	if s.tx.Table(store.StatesName(view)) == nil {
+func (s *statement) dropStates(view store.View) error {
+	if s.tx.States(view) == nil {
 		return nil
 	}
+	defer s.tx.As(view.Owner)()
 	if t := s.tx.Viewed(view); t != nil {
 		spec := t.Clone()
-		spec.Views = slices.DeleteFunc(spec.Views, func(name string) bool { return strings.EqualFold(name, view) })
+		spec.Views = slices.DeleteFunc(spec.Views, func(name string) bool { return strings.EqualFold(name, view.Name) })
 		if err := s.tx.Redefine(s.env, spec.Name, spec); err != nil {
 			return err
 		}
 	}
-	return s.tx.Drop(store.StatesName(view))
+	return s.tx.Drop(store.StatesName(view.Name))
 }
 
 // tablesOnly is a scope in which a query means the same to every session and process.
@@ -99,7 +101,7 @@ var errOfView = fault.New(fault.Unsupported, "this view cannot be materialized: 
 func (t tablesOnly) View(string) (store.View, bool) { return store.View{}, false }
 
 func (t tablesOnly) Table(name string) (format.Source, error) {
-	if table := t.Snapshot.Table(name); table != nil {
+	if table := t.Snapshot.Table(name); table != nil && table.Derived == "" {
 		return table, nil
 	}
 	if _, ok := t.Snapshot.View(name); ok {

@@ -17,10 +17,21 @@ func StatesName(view string) string { return statesPrefix + view }
 // isStates tells such a table from one that has an odd name.
 func (s *Spec) isStates() bool { return s.Derived != "" }
 
+// IsStates reports whether a name is that of such a table.
+func (s *Snapshot) IsStates(name string) bool {
+	return strings.HasPrefix(name, statesPrefix) && s.Table(name) != nil && s.Table(name).isStates()
+}
+
+// States returns the states of a view, or nil unless it is materialized. Those of a namesake
+// that it hides are not its own.
+func (s *Snapshot) States(v View) *Table {
+	return s.get(nameOf(tableKind, v.Temp, StatesName(v.Name)).of(v.Owner)).table
+}
+
 // Viewed returns the table that a materialized view is of, or nil. It does not count as a use of it.
-func (s *Snapshot) Viewed(view string) *Table {
+func (s *Snapshot) Viewed(v View) *Table {
 	for _, x := range s.items(tableKind) {
-		if slices.ContainsFunc(x.table.Views, func(name string) bool { return strings.EqualFold(name, view) }) {
+		if x.table.Owner == v.Owner && slices.ContainsFunc(x.table.Views, func(name string) bool { return strings.EqualFold(name, v.Name) }) {
 			return x.table
 		}
 	}

@@ -69,31 +69,30 @@ func (q *Sequence) Take(name string, n int) ([]int64, error) {
 // Advance applies step to a sequence. That is for good at once, unless the transaction keeps
 // other writers out or made the sequence: then with its commit. The transaction may be nil.
 // Calls must not overlap.
-func (db *DB) Advance(ctx context.Context, u *User, tx *Tx, name string, step func(*Sequence) error) error {
-	if tx == nil || !tx.writing && !tx.Made(SequenceObject, name) {
+func (db *DB) Advance(ctx context.Context, tx *Tx, sequence Object, step func(*Sequence) error) error {
+	if tx == nil || !tx.writing && !tx.Made(sequence) {
 		own, err := db.BeginTemp(ctx)
 		if err != nil {
 			return err
 		}
 		defer own.Close()
-		own.As(u)
-		if err := db.Advance(ctx, u, own, name, step); err != nil {
+		if err := db.Advance(ctx, own, sequence, step); err != nil {
 			return err
 		}
 		return own.Commit()
 	}
-	o := tx.find(SequenceObject, name).object
+	o := tx.get(sequence.name()).object
 	if o != nil && !o.Temp && tx.writing && tx.lock == nil {
 		// Another process may have drawn since the transaction began.
 		latest, err := tx.lockFolder(ctx)
 		if err != nil {
 			return err
 		}
-		o = latest.find(SequenceObject, name).object
+		o = latest.get(sequence.name()).object
 		latest.Close()
 	}
 	if o == nil {
-		return fault.New(fault.Name, "there is no sequence %q", name)
+		return fault.New(fault.Name, "there is no sequence %q", sequence.Name)
 	}
 	q := o.Sequence()
 	if err := step(&q); err != nil {
@@ -106,9 +105,8 @@ func (db *DB) Advance(ctx context.Context, u *User, tx *Tx, name string, step fu
 }
 
 // Made reports whether the transaction has set an object itself.
-func (tx *Tx) Made(kind ObjectKind, text string) bool {
+func (tx *Tx) Made(o Object) bool {
 	tx.db.mu.Lock()
 	defer tx.db.mu.Unlock()
-	n := nameOf(kind, true, text)
-	return tx.own[n].exists() || tx.own[n.of(tx.user.Load())].exists() || tx.own[nameOf(kind, false, text)].exists()
+	return tx.own[o.name()].exists()
 }

@@ -12,6 +12,8 @@ import (
 type User struct {
 	budget *mem.Budget
 	only   map[string]bool
+	// schemas has those that hold what is in only. The name of another could be another user's.
+	schemas map[string]bool
 }
 
 // NewUser returns a user whose tables are charged to a budget. Unless only is nil, it
@@ -19,9 +21,13 @@ type User struct {
 func NewUser(budget *mem.Budget, only []string) *User {
 	u := &User{budget: budget}
 	if only != nil {
-		u.only = map[string]bool{}
+		u.only, u.schemas = map[string]bool{}, map[string]bool{}
 		for _, text := range only {
-			u.only[nameOf(tableKind, false, text).folded] = true
+			folded := nameOf(tableKind, false, text).folded
+			u.only[folded] = true
+			if schema, _, ok := strings.Cut(folded, "."); ok {
+				u.schemas[schema] = true
+			}
 		}
 	}
 	return u
@@ -36,10 +42,42 @@ func (u *User) Sees(table string) bool {
 }
 
 func (u *User) sees(n name) bool {
-	if n.owner != nil {
+	switch {
+	case n.owner != nil:
 		return n.owner == u
+	case !u.Limited() || n.kind == MacroObject || n.kind == TypeObject:
+		return true
+	case n.kind == SchemaObject:
+		return u.schemas[n.folded]
 	}
-	return !u.Limited() || n.kind == MacroObject || n.kind == TypeObject || n.kind == SchemaObject || u.only[strings.TrimPrefix(n.folded, statesPrefix)]
+	return u.only[strings.TrimPrefix(n.folded, statesPrefix)]
+}
+
+// Shown returns a view's query, or nothing if that could name what is hidden from the snapshot's user.
+func (s *Snapshot) Shown(v View) string {
+	if v.Owner == nil && s.user.Load().Limited() {
+		return ""
+	}
+	return v.SQL
+}
+
+// ChangesShared reports whether the transaction has changed anything shared, other than by drawing
+// numbers, since a Fork of it was taken. With none, that is since it began.
+func (tx *Tx) ChangesShared(since *Snapshot) bool {
+	tx.db.mu.Lock()
+	defer tx.db.mu.Unlock()
+	for n, x := range tx.own {
+		if n.owner != nil || n.kind == SequenceObject && x.exists() {
+			continue
+		}
+		if since == nil {
+			return true
+		}
+		if was, ok := since.own[n]; !ok || was != x {
+			return true
+		}
+	}
+	return false
 }
 
 // As shows the snapshot as a user sees it, until the returned function is called.

@@ -81,7 +81,7 @@ func (c names) Definition(store.ObjectKind, string) (string, error) { return "",
 func (c names) View(string) (store.View, bool)                      { return store.View{}, false }
 func (c names) TableNames() []string                                { return slices.Sorted(maps.Keys(c.tables)) }
 func (c names) Read(catalog.Read) (format.Source, error)            { return nil, nil }
-func (names) EnterView(store.View) func()                           { return func() {} }
+func (names) Enter(*store.User) func()                              { return func() {} }
 
 func (names) SettingNames() []string { return nil }
 
