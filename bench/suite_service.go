@@ -236,9 +236,10 @@ func (s *service) queries() error {
 }
 
 // tail returns the 99th percentile of the times of one tenant's small queries, which come a
-// millisecond apart. If busy is set, another tenant runs a huge query all the while.
+// millisecond apart. Each is timed from when it was due, so that a wait for a core counts.
+// If busy is set, another tenant runs a huge query all the while.
 func (s *service) tail(rows int64, threads int, busy bool) (p99 float64, err error) {
-	const queries, patience = 1000, 4 * time.Second
+	const queries, patience = 1000, 3 * time.Second
 	small, err := s.db.Session()
 	if err != nil {
 		return 0, err
@@ -268,23 +269,21 @@ func (s *service) tail(rows int64, threads int, busy bool) (p99 float64, err err
 	}
 	var times []float64
 	for start := time.Now(); len(times) < queries && time.Since(start) < patience; {
-		time.Sleep(time.Millisecond)
+		due := time.Now().Add(time.Millisecond)
+		time.Sleep(time.Until(due))
 		first := int64(len(times)) * 7919 % (rows - smallRows)
-		elapsed, err := timed(func() error {
-			result, err := small.Query(s.ctx, smallQuery, first, first+smallRows-1)
-			if err != nil {
-				return err
-			}
-			for values, failed := range result.All() {
-				if err = failed; err == nil && values[0] != int64(smallRows) {
-					err = fmt.Errorf("a small query counted %v rows", values[0])
-				}
-			}
-			return err
-		})
-		if times = append(times, elapsed); err != nil {
+		result, err := small.Query(s.ctx, smallQuery, first, first+smallRows-1)
+		if err != nil {
 			return 0, err
 		}
+		for values, err := range result.All() {
+			if err != nil {
+				return 0, err
+			} else if values[0] != int64(smallRows) {
+				return 0, fmt.Errorf("a small query counted %v rows", values[0])
+			}
+		}
+		times = append(times, time.Since(due).Seconds())
 	}
 	slices.Sort(times)
 	return times[len(times)*99/100], nil

@@ -1,10 +1,12 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/sumac/sumac"
 )
@@ -125,7 +127,22 @@ func TestWhatASessionRemembersIsCounted(t *testing.T) {
 		}
 	}
 	wantAnswers(t, connect(t, db, sumac.WithMemory(10e6)),
+		"SELECT regexp_matches('a', repeat('a{1000}', 2000))", "MemoryError", "SELECT try(regexp_replace('a', repeat('a?', 1000000), ''))", "MemoryError",
+		"SELECT regexp_extract('a', repeat('a{1000}', 2000 + range)) FROM range(1)", "MemoryError",
 		"SELECT strftime(now(), repeat('x', 20000000))", "UnsupportedError", "FROM read_csv('x.csv', types = {a: repeat('x', 20000000)})", "MemoryError")
+}
+
+func TestOneValueCannotOutlastTheTimeout(t *testing.T) {
+	s := connect(t, open(t), sumac.WithTimeout(20*time.Millisecond))
+	for _, slow := range []string{ // each would take minutes
+		"repeat('a', 1000000) LIKE '%' || repeat('a_', 100000) || 'b%'",
+		"regexp_matches(repeat('a', 1000000), repeat('(a*)*', 3000) || '[bc]')",
+		"regexp_replace(repeat('a', 1000000), 'a*b|a', '', 'g')",
+		"regexp_extract_all(repeat('a', 1000000), 'a*b|a')",
+	} {
+		wantAnswers(t, s, "SELECT "+slow, context.DeadlineExceeded.Error())
+	}
+	wantAnswers(t, open(t), "SELECT repeat('a', 5000) || 'b' LIKE '%' || repeat('a_', 1000) || 'b%', length(regexp_replace(repeat('é ', 5000), '(é*)*\\B ', 'x', 'g'))", "true|5000")
 }
 
 func TestCopyCannotChangeWhatSQLMayNot(t *testing.T) {

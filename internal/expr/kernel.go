@@ -229,6 +229,15 @@ func (c *Invocation) charge(used, capacity int) bool {
 	return err == nil
 }
 
+// Hold charges for memory that the kernel keeps beside its result. If it reports false, the call has stopped.
+func (c *Invocation) Hold(size int) bool {
+	err := c.ev.reserve(size)
+	if err != nil {
+		c.ev.abort(err)
+	}
+	return err == nil
+}
+
 // Null makes row i NULL.
 func (c *Invocation) Null(i uint32) { c.nulls = append(c.nulls, i) }
 
@@ -249,6 +258,16 @@ func (c *Invocation) Cancelled() bool {
 	}
 	c.ev.abort(env.Ctx.Err())
 	return true
+}
+
+// Overdue is Cancelled for a kernel that has long been at work. If that is to fold a
+// constant it stops too, and leaves the work to the running query, which can be cancelled.
+func (c *Invocation) Overdue() bool {
+	if c.ev.allowance > 0 {
+		c.ev.abort(ErrTooWide)
+		return true
+	}
+	return c.Cancelled()
 }
 
 func (c *Invocation) fail(i uint32, reason string, cause error) {

@@ -45,9 +45,13 @@ func (g segment) match(s string) (rest string, ok bool) {
 	return s, true
 }
 
-// find returns what follows the segment's first match in s.
-func (g segment) find(s string) (rest string, ok bool) {
-	for {
+// find returns what follows a segment's first match in s.
+func (l *liker) find(g segment, s string) (rest string, ok bool) {
+	const patience = 1 << 22 // bytes of the pattern that may have been tried
+	for l.spent < patience || !l.call.Overdue() {
+		if l.spent >= patience {
+			l.spent = 0
+		}
 		if g[0].skip == 0 {
 			at := simd.Index(s, len(s), g[0].literal)
 			if at < 0 {
@@ -58,8 +62,9 @@ func (g segment) find(s string) (rest string, ok bool) {
 		if rest, ok = g.match(s); ok || s == "" {
 			return rest, ok
 		}
-		s = s[chars.Boundary(s, 1):]
+		s, l.spent = s[chars.Boundary(s, 1):], l.spent+len(l.pattern)
 	}
+	return "", false
 }
 
 // ends reports whether s ends with the segment.
@@ -84,9 +89,12 @@ type liker struct {
 	args            RowReader
 	shadow          vec.Buffer // the batch in small letters
 	lowered         []byte
+	call            *Invocation
+	spent           int // on attempts that failed
 }
 
 func (l *liker) run(c *Invocation) {
+	l.call = c
 	l.args.Open(c)
 	if c.Args[1].Const && c.Args[len(c.Args)-1].Const {
 		if l.use(l.args.Read(0)); l.reason == "" {
@@ -194,7 +202,7 @@ func (l *liker) matches(s string) bool {
 		return ok && s == ""
 	}
 	for k := 1; ok && k < last; k++ {
-		s, ok = l.segments[k].find(s)
+		s, ok = l.find(l.segments[k], s)
 	}
 	return ok && l.segments[last].ends(s)
 }

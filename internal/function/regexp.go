@@ -35,12 +35,19 @@ type matcher struct {
 
 	pattern string
 	reason  string // why the pattern is not valid
+
+	call *call // nil while the function is bound
+	held int   // the instructions that have been charged for
 }
 
 // use turns to a pattern, and reports whether it is valid.
 func (m *matcher) use(pattern string) bool {
 	if (m.Regexp != nil || m.reason != "") && pattern == m.pattern {
 		return m.reason == ""
+	}
+	if !m.afford(len(pattern)) {
+		m.Regexp, m.reason = nil, ""
+		return false
 	}
 	m.pattern, m.reason = strings.Clone(pattern), ""
 	if pattern = m.pattern; m.literal {
@@ -49,13 +56,42 @@ func (m *matcher) use(pattern string) bool {
 	// The pattern is checked alone first, so that it cannot close the group put around it.
 	_, err := syntax.Parse(pattern, syntax.Perl)
 	if err == nil {
-		m.Matcher = regex.Matcher{}
+		m.Matcher = regex.Matcher{Stop: m.Stop}
 		m.Regexp, err = regex.Compile(m.prefix + pattern + m.suffix)
 	}
 	if err != nil {
 		m.reason = strings.Replace(err.Error(), "error parsing regexp", "the regular expression is not valid", 1)
 	}
+	if err == nil && !m.afford(m.Size) {
+		m.Regexp = nil
+		return false
+	}
 	return err == nil
+}
+
+// afford counts a large pattern against the memory limit. If it reports false, the call has stopped.
+func (m *matcher) afford(instructions int) bool {
+	const free, instructionBytes = 1 << 14, 128
+	if m.call == nil || instructions <= max(free, m.held) {
+		return true
+	}
+	if !m.call.Hold((instructions - m.held) * instructionBytes) {
+		return false
+	}
+	m.held = instructions
+	return true
+}
+
+// heeding returns a kernel in which the matcher gives up when the call should.
+func (m *matcher) heeding(kernel expr.Kernel) expr.Kernel {
+	m.Stop = func() bool { return m.call.Overdue() }
+	return func(c *call) {
+		if m.call = c; m.Regexp != nil && !m.afford(m.Size) {
+			c.Nulls()
+		} else {
+			kernel(c)
+		}
+	}
 }
 
 // matcher converts the arguments of a call that takes text, a pattern, the
@@ -119,7 +155,7 @@ func bindRegexpTest(whole bool) binder {
 		}
 		return s.Apply(boolean, &expr.Function{Fails: !s.Args[1].IsText(), Open: func() expr.Kernel {
 			m := m
-			return func(c *call) {
+			return m.heeding(func(c *call) {
 				texts, patterns, out := c.Args[0].Texts(), c.Args[1].Texts(), c.Bools()
 				clear(out)
 				for _, i := range m.candidates(c) {
@@ -129,7 +165,7 @@ func bindRegexpTest(whole bool) binder {
 						c.Fail(i, m.reason)
 					}
 				}
-			}
+			})
 		}})
 	}
 }
@@ -160,7 +196,7 @@ func bindRegexpExtract(s *site) (*expr.Expr, error) {
 	sure := s.Args[1].IsText() && n.Op == expr.OpConst && n.Value.Int.Lo <= 9
 	return s.Apply(varchar, &expr.Function{Fails: !sure, Open: func() expr.Kernel {
 		m := m
-		return func(c *call) {
+		return m.heeding(func(c *call) {
 			texts, patterns, groups, out := c.Args[0].Texts(), c.Args[1].Texts(), c.Args[2].Ints(), c.Parts()
 			rows := c.Rows
 			if sure {
@@ -177,7 +213,7 @@ func bindRegexpExtract(s *site) (*expr.Expr, error) {
 					out[i] = texts.SpanOf(part)
 				}
 			}
-		}
+		})
 	}})
 }
 
@@ -191,7 +227,7 @@ func regexpPieces(m matcher, split func(m *matcher, p *pieces, a *row) (reason s
 			}
 			return split(&m, p, a)
 		}
-		return func(c *call) { p.run(c, each) }
+		return m.heeding(func(c *call) { p.run(c, each) })
 	}}
 }
 
@@ -291,7 +327,7 @@ func namedGroups(m matcher, fields int, all bool) expr.Kernel {
 		}
 		record.Close()
 	}
-	return func(c *call) {
+	return m.heeding(func(c *call) {
 		b.Start(c.Type())
 		texts := c.Args[0].Texts()
 		for i := range c.N {
@@ -310,7 +346,7 @@ func namedGroups(m matcher, fields int, all bool) expr.Kernel {
 			}
 		}
 		c.Out = b.Vector()
-	}
+	})
 }
 
 func bindRegexpReplace(s *site) (*expr.Expr, error) {
@@ -320,13 +356,13 @@ func bindRegexpReplace(s *site) (*expr.Expr, error) {
 	}
 	return s.Apply(varchar, &expr.Function{Fails: true, Open: func() expr.Kernel {
 		m := m
-		return expr.Builds(true, m.replace).Open()
+		return m.heeding(expr.Builds(true, m.replace).Open())
 	}})
 }
 
 func (m *matcher) replace(dst []byte, a *row) (_ []byte, reason string) {
 	if !m.use(a.S[1]) {
-		return nil, m.reason
+		return dst, m.reason
 	}
 	var ok bool
 	s, count, done := a.S[0], 1, 0

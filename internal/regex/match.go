@@ -12,6 +12,10 @@ import (
 // Matcher is a Regexp with the scratch space of one goroutine.
 type Matcher struct {
 	*Regexp
+	// Stop, unless nil, is asked now and then in long work. Once it says so, the answers mean nothing.
+	Stop  func() bool
+	spent int // since it was last asked
+
 	groups  []int
 	matches []int
 	stack   []retry
@@ -48,14 +52,21 @@ func (m *Matcher) Matches(s string) bool {
 	if found := m.search(s, 0); m.budget >= 0 {
 		return found
 	}
-	return m.general().MatchString(s)
+	return m.matchesInGeneral(s)
 }
 
 // Find returns the first n matches in s, or all if n is negative, as package regexp's
 // FindAllStringSubmatchIndex would, but end to end. They are valid until the next call.
 func (m *Matcher) Find(s string, n int) []int {
 	m.budget, m.matches = stepsPerByte*(len(s)+len(m.program)), m.matches[:0]
-	for from, last, left := 0, -1, n; left != 0 && from <= len(s) && m.search(s, from); {
+	if found := m.findAll(s, n, m.search); m.budget >= 0 {
+		return found
+	}
+	return m.findInGeneral(s, n)
+}
+
+func (m *Matcher) findAll(s string, n int, search func(s string, at int) bool) []int {
+	for from, last, left := 0, -1, n; left != 0 && from <= len(s) && search(s, from); {
 		if n == 1 {
 			return m.groups
 		}
@@ -65,12 +76,6 @@ func (m *Matcher) Find(s string, n int) []int {
 		}
 		if from, last = end, end; end == start {
 			from++
-		}
-	}
-	if m.budget < 0 {
-		m.matches = m.matches[:0]
-		for _, match := range m.general().FindAllStringSubmatchIndex(s, n) {
-			m.matches = append(m.matches, match...)
 		}
 	}
 	return m.matches

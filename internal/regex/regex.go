@@ -22,15 +22,33 @@ type Regexp struct {
 	Groups int
 	// Required is text that every match holds. It may be empty.
 	Required string
+	// Size is about how many instructions it has, with its counted repeats written out.
+	Size int
 
 	tree    *syntax.Regexp
 	general func() *regexp.Regexp
-	program []instruction // nil to leave every text to general
+	// following finds the pattern, as its first group, anywhere after the first character.
+	following func() *regexp.Regexp
+	program   []instruction // nil to leave every text to general
 
 	prefix   string   // what every match starts with
 	anchored bool     // a match can start only at the start of the text
 	leading  *class   // the pattern starts with a run of these, of any length
 	tail     *byteSet // if matches end with the text, all the bytes that one can hold
+}
+
+func sizeOf(tree *syntax.Regexp) int {
+	size := 1
+	if tree.Op == syntax.OpLiteral {
+		size = len(tree.Rune)
+	}
+	for _, part := range tree.Sub {
+		size += sizeOf(part)
+	}
+	if tree.Op == syntax.OpRepeat {
+		size *= max(1, tree.Min, tree.Max)
+	}
+	return size
 }
 
 // Compile's errors are those of package regexp.
@@ -39,7 +57,8 @@ func Compile(pattern string) (*Regexp, error) {
 	if err != nil {
 		return nil, err
 	}
-	re := &Regexp{Groups: tree.MaxCap(), Required: required(tree), tree: tree}
+	re := &Regexp{Groups: tree.MaxCap(), Required: required(tree), Size: sizeOf(tree), tree: tree}
+	re.following = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A(?s:.+?)(` + tree.String() + `)`) })
 	re.general = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 	var c compiler
 	if c.add(tree); !c.declined {

@@ -15,8 +15,13 @@ func agree(t *testing.T, m *Matcher, pattern, s string) {
 		if got := m.Find(s, n); !slices.Equal(got, want) || m.Matches(s) != (want != nil) || want != nil && !strings.Contains(s, m.Required) {
 			t.Fatalf("%d of %s in %q: got %v, want %v", n, pattern, s, got, want)
 		}
+		if got := (&Matcher{Regexp: m.Regexp}).byReader(s, n); !slices.Equal(got, want) {
+			t.Fatalf("%d of %s in %q by a reader: got %v, want %v", n, pattern, s, got, want)
+		}
 	}
 }
+
+func (m *Matcher) byReader(s string, n int) []int { return m.findAll(s, n, m.searchByReader) }
 
 func TestAgainstRegexp(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
