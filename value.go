@@ -78,7 +78,7 @@ func scalarValue(x reflect.Value, base types.Type) (vec.Value, error) {
 		}
 		v.Text = string(bytes)
 	case x.Kind() == reflect.Slice:
-		v.Text, v.FromGo = string(x.Bytes()), x.Type() == rawJSON
+		v.Text, v.FromGo = string(x.Bytes()), true
 	default:
 		v.Text = x.String()
 	}

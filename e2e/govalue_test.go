@@ -162,6 +162,23 @@ func TestRawJSONIsStoredAsItIs(t *testing.T) {
 	}
 }
 
+func TestBytesAreTheTextThatTheySpell(t *testing.T) {
+	const text = `{"é": "\n"}`
+	db := open(t)
+	run(t, db, "CREATE TABLE t (j JSON, v VARCHAR, b BLOB)")
+	for _, c := range [][3]string{
+		{"INSERT INTO t VALUES ($1, $1, $1) RETURNING j, v, octet_length(b)", text, text + "|" + text + "|12"},
+		{"SELECT count(*) FROM t WHERE j = $1 AND v IN ($1, 'x') AND b = $1", text, "1"},
+		{"UPDATE t SET v = ? RETURNING v", "a\xff", `a\xFF`},
+		{"UPDATE t SET j = ?", "\"\xff\"", "ValueError"},
+		{"SELECT typeof(?)", text, "BLOB"},
+	} {
+		if got := answer(t, db, c[0], []byte(c[1])); got != c[2] {
+			t.Errorf("%s: got %s, want %s", c[0], got, c[2])
+		}
+	}
+}
+
 func TestASliceIsAListParameter(t *testing.T) {
 	db := open(t)
 	run(t, db, "CREATE TABLE t AS SELECT i AS id, DATE '2020-01-01' + i::INT AS day FROM range(10) r(i)")

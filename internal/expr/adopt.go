@@ -2,6 +2,7 @@ package expr
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/types"
@@ -11,7 +12,8 @@ import (
 
 // Adopt readies a constant from Go to meet type t, where a cast would misread it. A time.Time is
 // an instant whatever the session's zone, and is cut to microseconds, since rounding could move it
-// into the next day. Raw JSON is its own bytes. Any other expression is returned as it is.
+// into the next day. Raw JSON is its own bytes, and bytes are the text that they spell, which is how
+// a driver.Valuer often gives that. Any other expression is returned as it is.
 func Adopt(e *Expr, t types.Type) *Expr {
 	if !e.Value.FromGo {
 		return e
@@ -19,6 +21,9 @@ func Adopt(e *Expr, t types.Type) *Expr {
 	to := adoptedType(e.Type, t)
 	if e.Type.Kind == types.Varchar && t.Kind == types.Blob {
 		to = t
+	}
+	if e.Type.Kind == types.Blob && t.Kind == types.Varchar {
+		to = varchar
 	}
 	if to == e.Type {
 		return e
@@ -54,6 +59,9 @@ func adoptedType(from, to types.Type) types.Type {
 func adoptedValue(v vec.Value, t types.Type) vec.Value {
 	if v.Type.Kind == types.TimestampNS && t.Kind == types.Timestamp {
 		v.Int = wide.From64(calendar.FloorDiv(v.Int.Int64(), 1000))
+	}
+	if v.Type.Kind == types.Blob && t.Kind == types.Varchar && !utf8.ValidString(v.Text) {
+		v.Text = v.String() // with escapes, as a cast gives
 	}
 	v.Type, v.List, v.FromGo = t, slices.Clone(v.List), v.FromGo && !t.IsZoned()
 	for k, member := range v.List {

@@ -14,7 +14,7 @@ import (
 type Value struct {
 	Type   types.Type
 	Null   bool
-	FromGo bool        // it is or holds a time.Time, or is a json.RawMessage; see expr.Adopt
+	FromGo bool        // it is or holds a time.Time, or is a slice of bytes; see expr.Adopt
 	Int    wide.Int128 // every type with an integer layout
 	Float  float64     // FLOAT and DOUBLE
 	Text   string      // VARCHAR and BLOB
