@@ -213,7 +213,7 @@ func serverURL(address string) string {
 
 // manyConnections serves from this process, to see what rounds of connections leave in it.
 func (b *bench) manyConnections(db *sumac.DB, rows int) (err error) {
-	const name, connections, rounds, allowed = "left by 5 x 200 connections", 200, 5, 1e6
+	const name, connections, rounds, allowed = "left by 5 x 200 connections", 200, 5, 200e3
 	if !b.wanted(name) {
 		return nil
 	}
@@ -257,6 +257,8 @@ func (b *bench) manyConnections(db *sumac.DB, rows int) (err error) {
 
 // visit works once all are connected. It then leaves properly, or hangs up in a transaction with rows unread.
 func visit(ctx context.Context, url string, rows int, open *sync.WaitGroup, hangUp bool) error {
+	ctx, stop := context.WithCancel(ctx) // or pgx would leave its own watch on it, to be counted as the server's
+	defer stop()
 	c, err := pgx.Connect(ctx, url)
 	open.Done()
 	if open.Wait(); err != nil {

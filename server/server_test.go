@@ -105,7 +105,9 @@ func TestFilesAndReadOnly(t *testing.T) {
 			t.Errorf("%s: got %s, %s", sql, e.Code, e.Message)
 		}
 	}
-	start(t, Config{Folders: []string{dir}}).client().expect("COPY 1; ready I", query(write))
+	c = start(t, Config{Folders: []string{dir}}).client()
+	c.expect("COPY 1; ready I", query(write))
+	c.expect("BEGIN; ERROR 25006; ready E", query("BEGIN READ ONLY; SET TRANSACTION READ WRITE"))
 }
 
 func (h *host) awaitRunning(n int) {
