@@ -41,6 +41,7 @@ func framesRoom(rows int) int { return framesOf(rows)*frameHead + 8*rows + bitpa
 // frameScratch is a worker's room for one frame.
 type frameScratch struct {
 	wide      vec.Buffer
+	bases     [1]int64
 	distances [frameRows]int32
 }
 
@@ -126,19 +127,24 @@ func unpackInto[T vec.Int](s *frameScratch, dst []T, f frames, lo int) {
 		} else {
 			bitpack.Unpack(distances, packed[first/8*width:], uint(width))
 		}
-		rebase(out, distances[skip:], T(base))
-	}
-}
-
-func rebase[T vec.Int](dst []T, distances []int32, base T) {
-	switch size := len(vec.Cast[byte](dst[:1])); {
-	case base == 0 && size < 4:
-		simd.Narrow(dst, distances)
-	case base == 0 && size == 4:
-		copy(vec.Cast[int32](dst), distances)
-	default:
-		for i, d := range distances[:len(dst)] {
-			dst[i] = base + T(uint32(d))
+		if base < 0 || base > math.MaxInt32+1-1<<width {
+			for i, d := range distances[skip:] {
+				out[i] = T(base) + T(uint32(d))
+			}
+			continue
+		}
+		if base != 0 { // every sum fits 31 bits, so two are added as one word with no carry between them
+			pairs := vec.Cast[int64](s.distances[:alignUp(len(distances), 2)])
+			s.bases[0] = base<<32 | base
+			simd.Arithmetic(simd.Plus, pairs, pairs, s.bases[:])
+		}
+		switch size := len(vec.Cast[byte](out[:1])); {
+		case size < 4:
+			simd.Narrow(out, distances[skip:])
+		case size == 4:
+			copy(vec.Cast[int32](out), distances[skip:])
+		default:
+			simd.Convert(out, distances[skip:])
 		}
 	}
 }
