@@ -42,8 +42,9 @@ func Open(env *flow.Env, files []format.File, options []format.Option) (*text.So
 	r.Rules.Strings, r.Rules.Mark = true, '.'
 	var records string
 	err := r.Parse(options, text.Setters{
-		"flatten": text.SetBool(&r.flatten),
-		"records": text.OneOf(&records, "auto", "true", "false"),
+		"flatten":       text.SetBool(&r.flatten),
+		"records":       text.OneOf(&records, "auto", "true", "false"),
+		"maximum_depth": text.OneOf(new(string), "-1"),
 		// The layout is plain from the first byte, so it can only be confirmed.
 		"format":              text.OneOf(new(string), "auto", "array", "newline_delimited", "nd", "unstructured"),
 		"maximum_object_size": text.Ignore, "maximum_sample_files": text.Ignore,
