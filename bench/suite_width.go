@@ -39,6 +39,11 @@ func runWidth(b *bench) error {
 		{"medians", 1000, selecting("median(x + %d)", " GROUP BY x % 7")},
 		{"windows", 1000, selecting("sum(x) OVER (PARTITION BY x %% %d)", "")},
 		{"UNION branches", 5000, func(n int) string { return listed(n, "SELECT sum(x + %d) FROM range(10) t(x)", " UNION ") }},
+		{"JSON keys", 15_000, func(n int) string {
+			path := quote(filepath.Join(b.scratch, "keys.jsonl"))
+			return fmt.Sprintf(`COPY (SELECT '{"k' || x || '":1}' FROM range(%d) t(x)) TO %s (FORMAT csv, HEADER false, QUOTE '~'); SELECT count(*) FROM %[2]s`, n, path)
+		}},
+		{"stored tables", 3000, func(n int) string { return listed(n, "CREATE TABLE t%d AS FROM range(10)", "; ") + "; FROM t1" }},
 	} {
 		if b.prepareOnly || !b.wanted(w.name) {
 			continue
@@ -55,11 +60,15 @@ func runWidth(b *bench) error {
 	return nil
 }
 
-// runFile runs SQL that is too long for a command line, under the limit.
+// runFile runs SQL that is too long for a command line, under the limit and on a new folder.
 func (b *bench) runFile(sql string) (cost, error) {
 	path := filepath.Join(b.scratch, "query.sql")
 	if err := os.WriteFile(path, []byte(sql), 0o666); err != nil {
 		return cost{}, err
 	}
-	return b.sumacChild(nil, "--memory", limitFlag, "-o", filepath.Join(b.scratch, "answer.csv"), "-f", path)
+	folder, err := os.MkdirTemp(b.scratch, "tables")
+	if err != nil {
+		return cost{}, err
+	}
+	return b.sumacChild(nil, "--memory", limitFlag, "--db", folder, "-o", filepath.Join(b.scratch, "answer.csv"), "-f", path)
 }
