@@ -38,7 +38,7 @@ func limitHeap(limit int64) {
 // followHeap allows more garbage, up to most, as the live heap grows. Collecting a large
 // plan after every few megabytes would take quadratic time.
 func followHeap(live, slack, most int64) {
-	debug.SetMemoryLimit(live + max(live/8, slack, min(live/2, most)) + runtimeBytes)
+	debug.SetMemoryLimit(live + max(live/8, slack, min(live, most)) + runtimeBytes)
 	runtime.AddCleanup(new(*byte), func(slack int64) {
 		sample := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(sample)
