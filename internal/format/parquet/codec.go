@@ -9,10 +9,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/andybalholm/brotli"
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/s2"
 	"github.com/klauspost/compress/zstd"
+	brotli "github.com/molecule-man/go-brrr" // parquet-go's choice would link net/http
 	pq "github.com/parquet-go/parquet-go/format"
 	"github.com/pierrec/lz4/v4"
 
@@ -63,9 +63,8 @@ func (c *codecs) decode(codec pq.CompressionCodec, dst, src []byte) (err error) 
 		if c.brotli == nil {
 			c.brotli = brotli.NewReader(nil)
 		}
-		if err = c.brotli.Reset(&c.input); err == nil {
-			n, err = readAll(dst, c.brotli)
-		}
+		c.brotli.Reset(&c.input)
+		n, err = readAll(dst, c.brotli)
 	case pq.Lz4, pq.Lz4Raw:
 		// Writers have used the older name both with Hadoop's frames and without.
 		if codec == pq.Lz4 && decodeHadoop(dst, src) {
@@ -176,7 +175,7 @@ func (c *compressor) encode(codec pq.CompressionCodec, dst, src []byte) (_ []byt
 	if c.stream == nil && codec == pq.Gzip {
 		c.stream = gzip.NewWriter(nil)
 	} else if c.stream == nil {
-		c.stream = brotli.NewWriterOptions(nil, brotli.WriterOptions{Quality: 4, LGWin: 18})
+		c.stream, _ = brotli.NewWriterOptions(nil, 4, brotli.WriterOptions{LGWin: 18}) // the options are valid
 	}
 	out := bytes.NewBuffer(dst[:0])
 	c.stream.Reset(out)
