@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -27,7 +26,7 @@ func (b *binder) functionList(t *sql.TableCall) (relation, error) {
 		}
 		rows = append(rows, row)
 	}
-	slices.SortStableFunc(rows, func(a, b []vec.Value) int { return a[0].Compare(b[0]) })
+	seq.SortStableFunc(rows, func(a, b []vec.Value) int { return a[0].Compare(b[0]) })
 	names := []string{"name", "kind", "family", "signature", "result", "description", "alias_of"}
 	return b.constants(seq.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: varchar} }), rows).as(fold(t.Name.Text), t.Alias)
 }

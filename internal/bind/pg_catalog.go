@@ -236,7 +236,7 @@ func (c *pgCatalog) namespaces() {
 	for name, oid := range c.schemas {
 		c.add(pgInt(oid), vec.TextOf(name))
 	}
-	slices.SortFunc(c.rows, func(a, b []vec.Value) int { return a[1].Compare(b[1]) })
+	seq.SortFunc(c.rows, func(a, b []vec.Value) int { return a[1].Compare(b[1]) })
 }
 
 func (c *pgCatalog) classes() {

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // Shape is what some values have in common, down to scalars, of which a Leaf
@@ -129,7 +131,7 @@ func (l *Learner[L]) Merge(s, other *Shape[L], leaves func(leaf, other *L)) {
 // Members yields the keys of the objects in order of appearance, each with its shape.
 func (s *Shape[L]) Members(yield func(string, *Shape[L]) bool) {
 	order := func(a, b *Shape[L]) int { return slices.Compare(a.first[:], b.first[:]) }
-	for _, m := range slices.SortedFunc(maps.Values(s.members), order) {
+	for _, m := range seq.SortedFunc(maps.Values(s.members), order) {
 		if !yield(m.name, m) {
 			return
 		}

@@ -38,7 +38,7 @@ func Answer(ctx *logical.Context, a *logical.Aggregate, viewsOf func(*store.Tabl
 		return false
 	}
 	views := viewsOf(query.Table)
-	slices.SortStableFunc(views, func(v, w View) int { return int(v.States.Rows() - w.States.Rows()) })
+	seq.SortStableFunc(views, func(v, w View) int { return int(v.States.Rows() - w.States.Rows()) })
 	return slices.ContainsFunc(views, func(v View) bool { return v.answer(ctx, a, query) })
 }
 

@@ -112,7 +112,7 @@ func (o *optimizer) shiftSums(n *logical.Aggregate, define func(int) *expr.Expr,
 		if len(sums) < 4 || slices.ContainsFunc(sums, func(s shiftedSum) bool { return typeOf(s) != typeOf(sums[0]) }) {
 			continue
 		}
-		slices.SortFunc(sums, func(a, b shiftedSum) int { return int(a.by - b.by) })
+		seq.SortFunc(sums, func(a, b shiftedSum) int { return int(a.by - b.by) })
 		least := sums[0]
 		sum, count := o.Col(n.CallColumns[least.call]), o.addCall(n, "count", logical.None, n.Calls[least.call].Args[0])
 		count = o.check(expr.Cast(count, sum.Type, 0))

@@ -34,7 +34,7 @@ func (o *optimizer) shareAmong(wanted func(logical.Node) bool) {
 	if s.places = seq.Keep(s.places, func(p place) bool { return wanted(p.node) }); len(s.places) < 2 {
 		return
 	}
-	slices.SortStableFunc(s.places, func(a, b place) int { return b.nodes - a.nodes })
+	seq.SortStableFunc(s.places, func(a, b place) int { return b.nodes - a.nodes })
 	alike, gone, estimate := map[uint64][]place{}, map[logical.Node]bool{}, newEstimator(o)
 	for _, p := range s.places {
 		alike[p.hash] = append(alike[p.hash], p)

@@ -11,6 +11,7 @@ import (
 	"github.com/sumac/sumac/internal/exec/stream"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -46,7 +47,7 @@ func (e *Engine) Status() Status {
 			st.Running = append(st.Running, r.running())
 		}
 	}
-	slices.SortFunc(st.Running, func(a, b Running) int { return a.Started.Compare(b.Started) })
+	seq.SortFunc(st.Running, func(a, b Running) int { return a.Started.Compare(b.Started) })
 	return st
 }
 

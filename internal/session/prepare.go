@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"time"
 
 	"github.com/sumac/sumac/internal/bind"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 )
@@ -56,7 +56,7 @@ func (c *Conn) Describe(ctx context.Context, statement sql.Statement, like Param
 		}
 		d.Params = append(d.Params, types.Field{Type: t})
 	}
-	for _, p := range slices.SortedFunc(maps.Keys(params), func(a, b bind.ParamName) int { return cmp.Compare(a.Name, b.Name) }) {
+	for _, p := range seq.SortedFunc(maps.Keys(params), func(a, b bind.ParamName) int { return cmp.Compare(a.Name, b.Name) }) {
 		if p.Name != "" {
 			d.Params = append(d.Params, types.Field{Name: p.Name, Type: params[p]})
 		}

@@ -2,10 +2,10 @@ package sorter
 
 import (
 	"container/heap"
-	"slices"
 
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -40,7 +40,7 @@ func (s *Sorter) mergeAll() (*Result, error) {
 	}
 	s.writers = append(s.writers, all)
 	for len(all.spilled) > 1 || all.spilled[0].stretches == nil {
-		slices.SortFunc(all.spilled, func(a, b *run) int { return b.rows - a.rows })
+		seq.SortFunc(all.spilled, func(a, b *run) int { return b.rows - a.rows })
 		from := max(0, len(all.spilled)-s.ways(all.spilled))
 		if err := all.merge(&all.spilled, from, 0); err != nil {
 			return nil, err

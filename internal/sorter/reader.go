@@ -2,10 +2,10 @@ package sorter
 
 import (
 	"bytes"
-	"slices"
 
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -147,7 +147,7 @@ func (r *Reader) gather(piece int) error {
 		}
 	}
 	if len(r.slices) <= fewSlices {
-		slices.SortFunc(r.slices, func(a, b slice) int { return a.block.point(a.lo).compare(b.block.point(b.lo)) })
+		seq.SortFunc(r.slices, func(a, b slice) int { return a.block.point(a.lo).compare(b.block.point(b.lo)) })
 	}
 	for _, s := range r.slices {
 		if err := r.take(s); err != nil {

@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // tableKind stands among the kinds of object for a table.
@@ -255,7 +256,7 @@ func (s *Snapshot) items(kind ObjectKind) (list []item) {
 			list = append(list, x)
 		}
 	}
-	slices.SortFunc(list, func(a, b item) int { return strings.Compare(a.text(), b.text()) })
+	seq.SortFunc(list, func(a, b item) int { return strings.Compare(a.text(), b.text()) })
 	return list
 }
 

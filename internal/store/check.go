@@ -8,6 +8,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // Checked is what Check read.
@@ -92,7 +93,7 @@ func (s *segment) check(env *flow.Env) error {
 			summed = append(summed, l.states[chunk].slots, l.states[chunk].valid, l.states[chunk].text)
 		}
 	}
-	slices.SortFunc(summed, func(a, b extent) int { return cmp.Compare(a.off, b.off) })
+	seq.SortFunc(summed, func(a, b extent) int { return cmp.Compare(a.off, b.off) })
 	end := 0
 	for _, x := range summed {
 		if end < x.off && slices.Max(s.payload[end:x.off]) != 0 {

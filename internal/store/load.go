@@ -9,6 +9,7 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -124,7 +125,7 @@ func (l *loader) stage(in flow.Stream) error {
 			l.pieces = append(l.pieces, &s.pieces[i])
 		}
 	}
-	slices.SortStableFunc(l.pieces, func(a, b *piece) int { return cmp.Compare(a.pos, b.pos) })
+	seq.SortStableFunc(l.pieces, func(a, b *piece) int { return cmp.Compare(a.pos, b.pos) })
 	// The stream's dictionaries may be mapped, and go when it closes.
 	return l.env.Pool.Run(1, func(int) error {
 		if l.loose = l.loosen(); l.loose != nil {

@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"sort"
+
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // epoch is the versions of a table between two merges, in which rows keep their
@@ -53,7 +55,7 @@ func newMove(parts []part, into *part) (*move, error) {
 		p.stretches = append(p.stretches, s)
 	}
 	for _, p := range m.from {
-		slices.SortFunc(p.stretches, func(a, b stretch) int { return a.row - b.row })
+		seq.SortFunc(p.stretches, func(a, b stretch) int { return a.row - b.row })
 	}
 	return m, nil
 }

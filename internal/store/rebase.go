@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/portable"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -48,7 +49,7 @@ func (tx *Tx) Prepare(env *flow.Env) error {
 		return nil
 	}
 	// The states of views sort first and so come last: a conflict is to name their table.
-	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(b.folded, a.folded) })
+	seq.SortFunc(steps, func(a, b step) int { return cmp.Compare(b.folded, a.folded) })
 	if err := tx.catchUp(env.Ctx, stored); err != nil {
 		return err
 	}

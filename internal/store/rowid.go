@@ -2,8 +2,9 @@ package store
 
 import (
 	"cmp"
-	"slices"
 	"sort"
+
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // chunkRef names a chunk of one of a table's parts.
@@ -40,7 +41,7 @@ func orderOf(parts []part) (*rowOrder, error) {
 			runs = append(runs, placedRun{i, r})
 		}
 	}
-	slices.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
+	seq.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
 	o := &rowOrder{byPart: make([][]stretch, len(parts))}
 	for _, r := range runs {
 		for chunk := r.first; chunk < r.end; chunk++ {
@@ -59,7 +60,7 @@ func orderOf(parts []part) (*rowOrder, error) {
 		o.byPart[s.part] = append(o.byPart[s.part], s)
 	}
 	for _, list := range o.byPart {
-		slices.SortFunc(list, func(a, b stretch) int { return cmp.Compare(a.row, b.row) })
+		seq.SortFunc(list, func(a, b stretch) int { return cmp.Compare(a.row, b.row) })
 	}
 	return o, nil
 }

@@ -3,7 +3,6 @@ package join
 import (
 	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/sumac/sumac/internal/exec/stream"
 	"github.com/sumac/sumac/internal/flow"
@@ -177,7 +176,7 @@ func (c *sieveCursor) reorder() {
 		}
 		t.rests, t.seen, t.kept = t.lastPassing > restShare, 0, 0
 	}
-	slices.SortStableFunc(c.tests, func(a, b *sieveTest) int { return cmp.Compare(a.lastPassing, b.lastPassing) })
+	seq.SortStableFunc(c.tests, func(a, b *sieveTest) int { return cmp.Compare(a.lastPassing, b.lastPassing) })
 	c.review = reviewEvery
 }
 

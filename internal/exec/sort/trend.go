@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // A trend records whether one worker's keys have only risen. If all the workers'
@@ -58,7 +59,7 @@ func ascend(trends []trend) bool {
 		}
 		rises = append(rises, t.rises...)
 	}
-	slices.SortFunc(rises, func(a, b rise) int { return cmp.Compare(a.pos, b.pos) })
+	seq.SortFunc(rises, func(a, b rise) int { return cmp.Compare(a.pos, b.pos) })
 	for i := 1; i < len(rises); i++ {
 		if bytes.Compare(rises[i-1].last, rises[i].first) > 0 {
 			return false

@@ -167,7 +167,7 @@ func (s *Spool) gather() error {
 		s.vectors = pieces[0].chunk.Vectors()
 		return nil
 	}
-	slices.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.pos, b.pos) })
+	seq.SortFunc(pieces, func(a, b piece) int { return cmp.Compare(a.pos, b.pos) })
 	whole := map[*flow.Table][]*vec.Vector{}
 	for _, p := range pieces {
 		whole[p.chunk] = p.chunk.Vectors()

@@ -15,6 +15,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/pool"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 const (
@@ -81,7 +82,7 @@ type Ahead struct {
 func Plan(env *flow.Env, files []format.File, spans []Span) *Ahead {
 	a := &Ahead{env: env, files: files, limit: min(maxWindow, env.Mem.Share()/windowsPerShare), active: map[*piece]format.Handle{}}
 	longest := max(minPiece, min(maxPiece, a.limit/requests))
-	slices.SortFunc(spans, func(x, y Span) int { return cmp.Or(cmp.Compare(x.File, y.File), cmp.Compare(x.Off, y.Off)) })
+	seq.SortFunc(spans, func(x, y Span) int { return cmp.Or(cmp.Compare(x.File, y.File), cmp.Compare(x.Off, y.Off)) })
 	last := &piece{Span: Span{File: -1}}
 	for _, s := range spans {
 		if s.File == last.File && s.Off < last.end() { // a damaged file may overlap itself

@@ -18,6 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/fetch"
 	"github.com/sumac/sumac/internal/objstore"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // find lists the files that paths name, in the order of their paths.
@@ -30,7 +31,7 @@ func (s *source) find(env *flow.Env, paths []string) error {
 			return err
 		}
 	}
-	slices.SortStableFunc(s.files, func(a, b format.File) int {
+	seq.SortStableFunc(s.files, func(a, b format.File) int {
 		return strings.Compare(filepath.ToSlash(a.Name), filepath.ToSlash(b.Name))
 	})
 	return nil

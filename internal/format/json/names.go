@@ -2,12 +2,12 @@ package json
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"sync"
 
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/format/text"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // names decides which spellings of keys are one column. Those that differ only
@@ -41,7 +41,7 @@ func (n *names) Revise() bool {
 	if len(n.clashes) == 0 {
 		return false
 	}
-	all := slices.SortedFunc(maps.Keys(n.spellings), func(a, b string) int { return n.spellings[a].Compare(n.spellings[b]) })
+	all := seq.SortedFunc(maps.Keys(n.spellings), func(a, b string) int { return n.spellings[a].Compare(n.spellings[b]) })
 	taken := map[string]bool{}
 	for _, name := range all {
 		taken[text.Key(name)] = true

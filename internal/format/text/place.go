@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"slices"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/format/infer"
+	"github.com/sumac/sumac/internal/seq"
 )
 
 // Locate gives an error its file, line and column.
@@ -85,7 +85,7 @@ func (r *Remarks) merge(other *Remarks) {
 
 // tell gives the remarks that have not been given, in the order of their places.
 func (s *Source) tell(notice func(string), r *Remarks) {
-	remarks := slices.SortedFunc(maps.Keys(r.seen), func(a, b Remark) int {
+	remarks := seq.SortedFunc(maps.Keys(r.seen), func(a, b Remark) int {
 		return cmp.Or(r.seen[a].first.Compare(r.seen[b].first), cmp.Compare(a.One, b.One))
 	})
 	for _, remark := range remarks {

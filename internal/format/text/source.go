@@ -21,6 +21,7 @@ import (
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/format/infer"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -360,7 +361,7 @@ func (s *Source) checkWidth() error {
 
 // arrange makes the schema the visible columns, in order of appearance.
 func (s *Source) arrange() {
-	all := slices.SortedFunc(maps.Values(s.columns), func(a, b *column) int { return a.First.Compare(b.First) })
+	all := seq.SortedFunc(maps.Values(s.columns), func(a, b *column) int { return a.First.Compare(b.First) })
 	for _, c := range all {
 		c.listed = c.visible()
 	}
