@@ -11,10 +11,14 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-const slabBytes = 4 << 20
+const (
+	slabBytes = 4 << 20
+	// A dictionary is copied once the result has a row for one in entriesPerRow of its entries.
+	entriesPerRow = 64
+)
 
 // keeper copies a result out of the engine, as the peers build theirs: in
-// parallel, as chunks of columns, with coded text still coded.
+// parallel, as chunks of columns, with the coded text of a long result still coded.
 type keeper struct {
 	shelves []*shelf // one for each worker
 	dicts   sync.Map // from each dictionary met to its copy
@@ -30,6 +34,8 @@ type shelf struct {
 	free    []byte
 	err     error
 	compact vec.Compactor
+	flat    vec.Buffer
+	rows    int
 	batches []keptBatch
 }
 
@@ -45,7 +51,11 @@ func (k *keeper) add(worker int, b *vec.Batch) error {
 	s := k.shelves[worker]
 	b = s.compact.Compact(b)
 	kept := keptBatch{b.Pos, make([]vec.Vector, len(b.Cols))}
+	s.rows += b.Len
 	for c, v := range b.Cols {
+		if v.Dict != nil && s.rows*entriesPerRow < v.Dict.Values.Len {
+			v = s.flat.Flatten(v)
+		}
 		kept.cols[c] = s.vector(v)
 		if v.Dict == nil {
 			continue

@@ -179,6 +179,7 @@ func (e *extremes[S]) updateOne(in *Input) error {
 	if first == in.Len {
 		return nil
 	}
+	var lo, hi int64
 	ranks := vec.Resize(e.ranks, in.Len)
 	if e.ranks = ranks; v.Type.IsFloat() {
 		x := vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len]
@@ -193,11 +194,23 @@ func (e *extremes[S]) updateOne(in *Input) error {
 			return e.offer(0, best)
 		}
 		simd.RankFloats(ranks, x)
+		lo, hi = simd.MinMax(ranks, in.Sel)
 	} else {
-		ranks = vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len]
+		lo, hi = e.endsOf(v, in)
 	}
-	lo, hi := simd.MinMax(ranks, in.Sel)
 	return e.offer(0, max(e.score(lo), e.score(hi)))
+}
+
+func (e *extremes[S]) endsOf(v *vec.Vector, in *Input) (lo, hi int64) {
+	switch whole := in.Sel == nil && v.IsFlat(); {
+	case whole && v.Phys == vec.I8:
+		return simd.Extremes(vec.Data[int8](v)[:in.Len])
+	case whole && v.Phys == vec.I16:
+		return simd.Extremes(vec.Data[int16](v)[:in.Len])
+	case whole && v.Phys == vec.I32:
+		return simd.Extremes(vec.Data[int32](v)[:in.Len])
+	}
+	return simd.MinMax(vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len], in.Sel)
 }
 
 func (e *extremes[S]) offer(group uint32, score uint64) (err error) {

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -147,7 +148,15 @@ func (m *memo) learn(dict *vec.Dict, codes, rows []uint32) error {
 	}
 	for part := range slices.Chunk(m.fresh, vec.BatchRows) {
 		values := m.filler.buf.Gather(dict.Values, part)
-		values.Type, values.Valid = m.filler.input, nil
+		if values.Type, values.Valid = m.filler.input, nil; values.Type.IsBytes() {
+			for i, span := range vec.Data[vec.Span](values)[:len(part)] {
+				part[i] = span.Off
+			}
+			for offsets := range slices.Chunk(part, simd.PrefetchRows) {
+				simd.Prefetch(values.Heap, 1, offsets)
+				simd.Prefetch(values.Heap[min(len(values.Heap), 64):], 1, offsets)
+			}
+		}
 		if err := m.filler.add(&m.results, values); err != nil {
 			return err
 		}

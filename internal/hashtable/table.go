@@ -139,8 +139,13 @@ func (t *Table) findMisses(p *Probe, keys key.Keys, tags []uint64) []uint32 {
 		}
 		return p.ids
 	}
-	slots, seed, bits := t.slots, seed, t.bits
+	// Most keys that are absent have room at home. Dropping those first takes no branch.
+	slots, seed, bits, crowded := t.slots, seed, t.bits, 0
 	for _, i := range p.misses {
+		p.misses[crowded] = i
+		crowded += int(-slots[simd.Home(tags[i], seed, bits)+simd.HomeSlots-1].ID >> 31)
+	}
+	for _, i := range p.misses[:crowded] {
 		at := simd.Home(tags[i], seed, bits)
 		for slots[at].ID != 0 && slots[at].Tag != tags[i] {
 			at = (at + 1) & uint32(len(slots)-1)

@@ -5,6 +5,7 @@ package aggregate
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/exec/stream"
@@ -129,7 +130,13 @@ func (a *aggregation) run(in flow.Stream) (out flow.Stream, err error) {
 	if err := a.absorbCovered(); err != nil {
 		return nil, err
 	}
+	var first sync.Once
 	err = flow.Drain(a.env, in, func(worker int, b *vec.Batch) error {
+		first.Do(func() {
+			for _, g := range a.groupings {
+				g.reconsider(b)
+			}
+		})
 		for _, g := range a.groupings {
 			if err := g.worker(worker).add(b); err != nil {
 				return err

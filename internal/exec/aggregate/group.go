@@ -18,6 +18,8 @@ const (
 	// few that are always cheap. Past that, clearing and reading them costs more
 	// than they save.
 	slotsPerRow, freeSlots = 2, 1 << 12
+	// Hashing a row costs about as much as clearing and reading slotsPerHash slots.
+	slotsPerHash = 6
 	// blindSlots is the limit when the number of rows is unknown.
 	blindSlots = 1 << 16
 	// tablesPerShare leaves most of a statement's memory to the sorter.
@@ -85,9 +87,26 @@ func newGrouping(a *aggregation, set *agg.Set, in flow.Info, number int, keys []
 	if s := env.Tuning.Strategy; len(keys) > 0 && (s == "" || s == flow.Direct) {
 		g.direct = group.NewDirect(g.types, domains, int(limit))
 	}
-	g.unordered = a.node.Unordered && len(keys) > 0 && g.direct == nil && !set.Positional() && !set.HoldsText()
-	g.manyGroups = g.unordered && a.node.Estimate() > 2*MaxGroups
+	g.settle()
 	return g
+}
+
+func (g *grouping) settle() {
+	g.unordered = g.node.Unordered && len(g.keys) > 0 && g.direct == nil && !g.set.Positional() && !g.set.HoldsText()
+	g.manyGroups = g.unordered && g.node.Estimate() > 2*MaxGroups
+}
+
+// reconsider gives up direct tables, before any has a row, if the first batch and the
+// optimiser agree that a filter leaves far fewer rows than those have slots.
+func (g *grouping) reconsider(first *vec.Batch) {
+	if g.direct == nil || g.direct.Slots() <= blindSlots || g.env.Tuning.Strategy != "" || len(g.covered) > 0 {
+		return
+	}
+	affordable := float64(g.direct.Slots()*len(g.workers)) / slotsPerHash
+	if float64(g.in.Rows)*float64(first.Sel.Count(first.Len)) < affordable*float64(first.Len) && g.node.Input.Estimate() < affordable {
+		g.direct = nil
+		g.settle()
+	}
 }
 
 func (g *grouping) worker(i int) *groupWorker {

@@ -12,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -92,8 +93,13 @@ func (t *topRows) add(b *vec.Batch) (taken bool, err error) {
 			return false, err
 		}
 	}
-	if b.Sel.Count(b.Len) == 0 {
+	selected := b.Sel.Count(b.Len)
+	if selected == 0 {
 		return true, nil
+	}
+	if selected < b.Len/2 && !t.o.KeepsTies {
+		b = t.compact.Compact(b)
+		t.origins = t.compact.Rows
 	}
 	ids, count, err := t.parts.assign(b)
 	if err != nil {
@@ -152,10 +158,14 @@ func (t *topRows) byFirstKey(b *vec.Batch) (*vec.Batch, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i, word := range t.wordsOf(keys) {
-		if word <= t.leadBar && b.Sel.Has(i) {
-			t.passing.Set(i)
-		}
+	// Read as signed numbers, the words from 2^63 up come first.
+	if words, bar := vec.Cast[int64](t.wordsOf(keys)), int64(t.leadBar); bar >= 0 {
+		simd.Within(t.passing, words, 0, bar, false)
+	} else {
+		simd.Within(t.passing, words, bar+1, -1, true)
+	}
+	if b.Sel != nil {
+		simd.AndBits(t.passing[:vec.Words(b.Len)], t.passing, b.Sel)
 	}
 	if t.passing.Count(b.Len) == 0 {
 		return &vec.Batch{}, nil
