@@ -23,6 +23,11 @@ func word(s string) uint64 {
 // plain returns how many of the first bytes of s are ASCII.
 func plain(s string) int {
 	at := 0
+	for ; at+32 <= len(s); at += 32 {
+		if part := s[at : at+32]; (word(part)|word(part[8:])|word(part[16:])|word(part[24:]))&highBits != 0 {
+			break
+		}
+	}
 	for ; at+8 <= len(s); at += 8 {
 		if high := word(s[at:]) & highBits; high != 0 {
 			return at + bits.TrailingZeros64(high)/8

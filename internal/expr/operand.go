@@ -36,6 +36,16 @@ func (t Texts) At(i uint32) string {
 	return t.heap[s.Off:][:s.Len]
 }
 
+// Around returns a stretch of the heap that holds the given rows, unless most of it is other text.
+func (t Texts) Around(rows []uint32) (stretch string, ok bool) {
+	lo, hi, size := len(t.heap), 0, 0
+	for _, i := range rows {
+		s := t.spans.At(i)
+		lo, hi, size = min(lo, int(s.Off)), max(hi, int(s.Off+s.Len)), size+int(s.Len)
+	}
+	return t.heap[min(lo, hi):hi], hi-lo <= 2*size
+}
+
 // Borrow views b as a string, which must not outlive b's contents.
 func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
 

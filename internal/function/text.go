@@ -35,7 +35,7 @@ func (r *Registry) addText() {
 	r.fixed("chr", "(n BIGINT) VARCHAR", "the character with that code point", expr.Builds(true, character))
 	r.fixed("ascii", "(s VARCHAR) INTEGER", "the first character's code point, or 0", firstCodePoint(0))
 	r.fixed("unicode,ord", "(s VARCHAR) INTEGER", "the first character's code point, or -1", firstCodePoint(-1))
-	r.fixed("length,len,char_length,character_length", "(s VARCHAR) BIGINT", "the number of characters", counts(func(a *row) int64 { return chars.Length(a.S[0]) }))
+	r.fixed("length,len,char_length,character_length", "(s VARCHAR) BIGINT", "the number of characters", expr.Function{Run: lengths})
 	r.fixed("strlen,octet_length", "(s VARCHAR|BLOB) BIGINT", "the number of bytes", counts(func(a *row) int64 { return int64(len(a.S[0])) }))
 	r.fixed("bit_length", "(s VARCHAR) BIGINT", "the number of bits", counts(func(a *row) int64 { return 8 * int64(len(a.S[0])) }))
 	r.fixed("position,strpos,instr", "(s VARCHAR, part VARCHAR) BIGINT", "where part first is in s, or 0", counts(position))
@@ -88,6 +88,17 @@ func pads(left bool) expr.Function {
 func joins(separated bool) binder {
 	return func(s *site) (*expr.Expr, error) {
 		return s.ApplyAs(varchar, varchar, &expr.Function{Fails: true, SeesNulls: true, Run: expr.Joins(separated)})
+	}
+}
+
+func lengths(c *call) {
+	s, rows, out := c.Args[0].Texts(), c.Rows(), c.Ints()
+	stretch, ok := s.Around(rows)
+	ascii := ok && chars.IsASCII(stretch)
+	for _, i := range rows {
+		if out[i] = int64(len(s.At(i))); !ascii {
+			out[i] = chars.Length(s.At(i))
+		}
 	}
 }
 
