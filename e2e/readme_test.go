@@ -52,8 +52,8 @@ func TestREADME(t *testing.T) {
 
 func TestLinksLeadSomewhere(t *testing.T) {
 	t.Chdir("..")
-	pages, _ := filepath.Glob("docs/*.md")
-	for _, page := range append(pages, "README.md") {
+	pages, _ := filepath.Glob("docs/*/*.md")
+	for _, page := range append(pages, "README.md", "CONTRIBUTING.md", "docs/performance.md", "bench/README.md") {
 		text, err := os.ReadFile(page)
 		if err != nil {
 			t.Fatal(err)
