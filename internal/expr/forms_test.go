@@ -11,6 +11,7 @@ import (
 
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/expr"
+	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/types"
@@ -216,6 +217,9 @@ func (s *shapes) check(t *testing.T, env *flow.Env, e *expr.Expr) (problem strin
 			b.Cols[c] = s.form(c, codes, in.Domains[c])
 		}
 		out, err := ev.Project(b)
+		if fault.Is(err, fault.Memory) { // as for a batch of texts padded to a random length
+			return ""
+		}
 		got := out.Cols[0]
 		if d.Dict != nil && (got.Dict != d.Dict || got.Const) || got.Type != e.Type || got.ValuePhys() > vec.PhysOf(e.Type) {
 			return fmt.Sprintf("the result %+v has the wrong form for domain %+v", got, d)

@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/sumac/sumac/internal/simd"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
@@ -146,8 +147,15 @@ func (o *Operand) Floats() View[float64] {
 	return viewOf(o.f64)
 }
 
-// Texts reads text or blobs.
-func (o *Operand) Texts() Texts { return Texts{viewOf(Slots[vec.Span](o.Vector)), Borrow(o.Heap)} }
+var oneEmptyText = []vec.Span{{}}
+
+// Texts reads text or blobs, or a column of the type NULL, which passes for either.
+func (o *Operand) Texts() Texts {
+	if o.Type.Kind == types.Null {
+		return Texts{spans: viewOf(oneEmptyText)}
+	}
+	return Texts{viewOf(Slots[vec.Span](o.Vector)), Borrow(o.Heap)}
+}
 
 // Periods reads intervals.
 func (o *Operand) Periods() View[vec.Period] { return viewOf(Slots[vec.Period](o.Vector)) }
