@@ -57,7 +57,7 @@ func TestFrozenCalls(t *testing.T) {
 	sameLines(t, query, got, answer(t, db, "csv", strings.Replace(query, "FROM early", "FROM t", 1)))
 }
 
-// resealed gives a file the checksum that its bytes now have, as docs/partial.md describes it.
+// resealed gives a file the checksum that its bytes now have, as docs/guide/partial.md describes it.
 func resealed(data []byte) []byte {
 	key := bytes.LastIndex(data, []byte("sumac.crc32c"))
 	last := bytes.LastIndex(data[:max(0, key)], []byte{0xff, 0xff, 0xff, 0xff})

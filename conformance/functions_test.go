@@ -65,7 +65,7 @@ func parameterSets(entry *function.Entry) (sets [][]string) {
 	}
 }
 
-// differs has the rows, by their arguments a0, a1 and so on, on which docs/duckdb.md says that the engines differ.
+// differs has the rows, by their arguments a0, a1 and so on, on which docs/reference/duckdb.md says that the engines differ.
 var differs = map[string]string{
 	"path_join": `contains(a0, '\')`, "reverse": "a0 = '🇫🇷ß'", "regexp_replace": `contains(a2, '\')`, "regexp_split_to_array": "a1 IS NULL", "epoch_ms": "a0::VARCHAR = '23:59:59.999999'",
 	"time_bucket": "a0 <> INTERVAL '63.5 seconds'",

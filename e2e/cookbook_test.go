@@ -15,7 +15,7 @@ var recipe = regexp.MustCompile("(?s)```sql\n(.*?)```\n(?:\n((?:\\|[^\n]*\n)+))?
 // TestCookbook runs the page from top to bottom. Its tables were computed by DuckDB,
 // or where it lacks a function, in Python with fractions and mpmath.
 func TestCookbook(t *testing.T) {
-	page, err := os.ReadFile("../docs/cookbook.md")
+	page, err := os.ReadFile("../docs/guide/cookbook.md")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -18,7 +18,7 @@ This page is written from the registry by ` + "`go test ./internal/function -upd
 `
 
 func TestReferencePageIsCurrent(t *testing.T) {
-	const path = "../../docs/reference.md"
+	const path = "../../docs/reference/all-functions.md"
 	var families []string
 	rows, cell := map[string]string{}, strings.NewReplacer("|", `\|`, "*", `\*`, `\`, `\\`)
 	for name, e := range Builtins().All() {
@@ -45,7 +45,7 @@ func TestReferencePageIsCurrent(t *testing.T) {
 		}
 	}
 	if have, err := os.ReadFile(path); err != nil || string(have) != page {
-		t.Errorf("docs/reference.md is out of date (%v): run go test ./internal/function -update", err)
+		t.Errorf("docs/reference/all-functions.md is out of date (%v): run go test ./internal/function -update", err)
 	}
 }
 

@@ -8,7 +8,7 @@
 //
 // Ownership is a chain of counts: the catalog and snapshots hold tables, tables
 // hold segments, and a segment alone owns its mapping or its memory.
-// docs/table-format.md describes the files.
+// docs/internals/table-format.md describes the files.
 package store
 
 import (

@@ -1,4 +1,4 @@
-"""The tests run on the installed package, or from the checkout as docs/python.md says."""
+"""The tests run on the installed package, or from the checkout as docs/guide/python.md says."""
 
 import pytest
 

@@ -1,5 +1,5 @@
 // Package states describes a file of partial states: the groups of a query whose
-// aggregates have not been finished. Its layout is in docs/partial.md.
+// aggregates have not been finished. Its layout is in docs/guide/partial.md.
 package states
 
 import (
