@@ -9,11 +9,14 @@ import (
 	"testing"
 )
 
-// Every in-process suite runs at a tiny size, so that its queries stay valid in
-// each engine and the engines keep agreeing.
+// The in-process suites run at a tiny size, so that their queries stay valid in
+// each engine and the engines keep agreeing. Left out are those whose queries
+// another suite has, or the module conformance.
 func TestSuitesAgree(t *testing.T) {
 	opts := options{rows: 10_000, runs: 1, threads: 2, cache: t.TempDir(), python: "python3"}
-	chosen := slices.DeleteFunc(inProcess(suites), func(s *suite) bool { return testing.Short() && s.name != "h2o" })
+	chosen := slices.DeleteFunc(inProcess(suites), func(s *suite) bool {
+		return s.name != "h2o" && (testing.Short() || slices.Contains(h2oSuites, s) || slices.Contains(tpcSuites, s))
+	})
 	ended := 0
 	err := runSuites(t.Context(), opts, chosen, func(r *result) error {
 		if ended++; r.mean() == 0 {
@@ -85,7 +88,7 @@ func TestReportShowsLosses(t *testing.T) {
 	sum.add(suites[1], nil)
 	got := sum.markdown()
 	for _, want := range []string{
-		"| 2 | **2.0x** | 0.5x | 8.0x |", "wrong **failed**; a<b 0.50x.", "| peak | 3.00 MB | allowed: 2.00 MB |", "Not measured: `" + suites[1].name,
+		"| 2 | **2.0x** | 0.5x | 8.0x |", "wrong **failed**; a<b 0.50x.", "| peak | 3 MB | allowed: 2 MB |", "Not measured: `" + suites[1].name,
 	} {
 		if !strings.Contains(got, want) {
 			t.Errorf("no %q in\n%s", want, got)

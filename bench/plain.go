@@ -77,14 +77,15 @@ func (p *plainPass) close() {
 }
 
 // calibrate returns the bytes a second at which the threads can read memory.
-func calibrate(threads int) (float64, error) {
-	p, err := newPlainPass(calibrationBytes)
+func calibrate(threads, rows int) (float64, error) {
+	size := min(calibrationBytes, 128*int64(max(rows, 10_000))) // a small trial need not wait
+	p, err := newPlainPass(size)
 	defer p.close()
 	best := math.Inf(1)
 	for i := 0; i < 7 && err == nil; i++ {
 		var elapsed float64
-		elapsed, err = p.run(calibrationBytes, threads)
+		elapsed, err = p.run(size, threads)
 		best = min(best, elapsed)
 	}
-	return calibrationBytes / best, err
+	return float64(size) / best, err
 }

@@ -25,8 +25,9 @@ type suite struct {
 
 // suites is in the order of the report.
 var suites = slices.Concat(h2oSuites, tpcSuites, joinSuites, weblogSuites, []*suite{
-	keysSuite, tpchSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite, startSuite, peakSuite, limitSuite, joinLimitSuite, cancelSuite,
-	remoteSuite, pythonSuite, outputSuite, widthSuite, serverSuite,
+	keysSuite, patternsSuite, tpchSuite, windowSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite,
+	startSuite, peakSuite, limitSuite, joinLimitSuite, widthSuite, cancelSuite, remoteSuite, outputSuite,
+	storedSuite, changesSuite, serviceSuite, serverSuite, pythonSuite,
 })
 
 // query is one row of a race.
@@ -125,7 +126,7 @@ func (b *bench) race(tables []table, queries ...query) error {
 	}
 	if b.bandwidth == 0 {
 		var err error
-		if b.bandwidth, err = calibrate(b.threads); err != nil {
+		if b.bandwidth, err = calibrate(b.threads, b.rows); err != nil {
 			return err
 		}
 	}

@@ -18,9 +18,7 @@ import (
 	"github.com/sumac/sumac/internal/mem"
 )
 
-func init() {
-	suites = append(suites, &suite{name: "changes", title: "Durable changes to stored tables, and views", commands: true, run: runChanges})
-}
+var changesSuite = &suite{name: "changes", title: "Durable changes to stored tables, and views", commands: true, run: runChanges}
 
 // durable is one engine's database on disk.
 type durable struct {

@@ -2,9 +2,7 @@ package main
 
 import "fmt"
 
-func init() {
-	suites = append(suites, &suite{name: "patterns", title: "LIKE and regular expressions, on distinct lines and on repeated URLs", target: 1.2, run: runPatterns})
-}
+var patternsSuite = &suite{name: "patterns", title: "LIKE and regular expressions, on distinct lines and on repeated URLs", target: 1.2, run: runPatterns}
 
 func runPatterns(b *bench) error {
 	rows := b.rows / 5

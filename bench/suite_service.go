@@ -19,9 +19,7 @@ import (
 	sumacdriver "github.com/sumac/sumac/driver"
 )
 
-func init() {
-	suites = append(suites, &suite{name: "service", title: "Sumac inside a Go service", commands: true, run: runService})
-}
+var serviceSuite = &suite{name: "service", title: "Sumac inside a Go service", commands: true, run: runService}
 
 // A service is both engines as a Go program uses them.
 type service struct {

@@ -13,9 +13,7 @@ import (
 	"github.com/sumac/sumac/internal/mem"
 )
 
-func init() {
-	suites = append(suites, &suite{name: "stored", title: "Stored tables of 100M rows", commands: true, run: runStored})
-}
+var storedSuite = &suite{name: "stored", title: "Stored tables of 100M rows", commands: true, run: runStored}
 
 const (
 	storedLoad   = "load from Parquet"

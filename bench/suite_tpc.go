@@ -44,7 +44,8 @@ func (s tpc) prepare(b *bench) (tables []table, queries []query, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	setup := fmt.Sprintf("CALL %s(sf = %g);", s.generator, float64(b.rows)/standardRows)
+	const leastScale = 0.01 // dsdgen crashes at a tenth of it
+	setup := fmt.Sprintf("CALL %s(sf = %g);", s.generator, max(leastScale, float64(b.rows)/standardRows))
 	for _, name := range names {
 		tables = append(tables, table{name: name, rows: b.rows, setup: setup, sql: "FROM " + name})
 	}

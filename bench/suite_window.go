@@ -2,9 +2,7 @@ package main
 
 import "fmt"
 
-func init() {
-	suites = append(suites, &suite{name: "window", title: "Window functions and ORDER BY", target: 2, run: runWindow})
-}
+var windowSuite = &suite{name: "window", title: "Window functions and ORDER BY", target: 2, run: runWindow}
 
 func runWindow(b *bench) error {
 	t := table{

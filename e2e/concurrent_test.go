@@ -174,6 +174,9 @@ func TestConcurrentUse(t *testing.T) {
 	})
 	wg.Wait()
 	run(t, db, "DROP TABLE moving")
+	for i := 0; i < 5000 && memoryUsed(db) != before; i++ {
+		time.Sleep(2 * time.Millisecond) // a merge of its parts may still be running
+	}
 	if after := memoryUsed(db); after != before || answered.Load() == 0 {
 		t.Errorf("%d bytes held became %d, over %d answers", before, after, answered.Load())
 	}

@@ -218,7 +218,7 @@ func (l *loader) textRow() (more bool, err error) {
 	f := openField{plain: true}
 	for size := 0; ; size++ {
 		b, err := l.in.ReadByte()
-		switch ended := err == io.EOF; { //nolint:errorlint // a Reader returns it as it is
+		switch ended := errors.Is(err, io.EOF); {
 		case err != nil && !ended:
 			return false, err
 		case ended && quoting:

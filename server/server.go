@@ -133,7 +133,8 @@ func (s *server) sessionOptions() []sumac.Option {
 func (s *server) accept(listener net.Listener, conns *sync.WaitGroup) error {
 	for {
 		socket, err := listener.Accept()
-		if passing, ok := err.(interface{ Temporary() bool }); ok && passing.Temporary() { //nolint:errorlint // as package net makes it
+		var passing interface{ Temporary() bool }
+		if errors.As(err, &passing) && passing.Temporary() {
 			time.Sleep(50 * time.Millisecond) // the process is out of descriptors
 			continue
 		} else if err != nil {

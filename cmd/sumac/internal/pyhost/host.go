@@ -40,7 +40,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, shared *os.File, op
 	if err != nil {
 		return err
 	}
-	h.transfers.init(&h.sender, memory)
+	h.init(&h.sender, memory)
 
 	ctx, stop := context.WithCancelCause(ctx)
 	closed := make(chan struct{})
