@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -195,4 +196,14 @@ func TestStatementsRunInsideAnothersLoop(t *testing.T) {
 		inner.Close()
 	}
 	outer.Close()
+}
+
+// Many grouping sets are grouped by several workers at once, and each asks the optimiser how many groups to expect.
+func TestWorkersShareEstimates(t *testing.T) {
+	db := open(t, sumac.WithThreads(4))
+	run(t, db, "CREATE TABLE t AS SELECT i / 2 AS a, i / 3 AS b, i / 5 AS c, i / 7 AS d, i / 9 AS e, i / 11 AS f FROM range(3) r(i)")
+	rows := strings.Repeat("FROM t WHERE b >= 0 UNION ALL ", 100) + "FROM t"
+	for range 20 {
+		wantLines(t, db, "SELECT count(*) FROM (SELECT count(*) FROM ("+rows+") GROUP BY CUBE (a, b, c, d, e, f))", "190")
+	}
 }

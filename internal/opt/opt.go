@@ -11,6 +11,7 @@ package opt
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/logical"
@@ -72,7 +73,8 @@ type Options struct {
 	FromView func(*logical.Context, *logical.Aggregate) bool
 }
 
-// Optimize rewrites a plan in place. It returns the estimate of each node's rows.
+// Optimize rewrites a plan in place. It returns the estimate of each node's rows, which is
+// worked out when first asked for, and which any worker may ask for.
 func Optimize(p *logical.Plan, options Options) (rows func(logical.Node) float64, err error) {
 	o := &optimizer{Plan: p, Options: options}
 	o.estimate = newEstimator(o)
@@ -92,7 +94,12 @@ func Optimize(p *logical.Plan, options Options) (rows func(logical.Node) float64
 			o.eachTree(func(root *logical.Node) { joins = joins || logical.AnyNode(*root, isJoin) })
 		}
 	}
-	return o.estimate.rows, nil
+	var mu sync.Mutex
+	return func(n logical.Node) float64 {
+		mu.Lock()
+		defer mu.Unlock()
+		return o.estimate.rows(n)
+	}, nil
 }
 
 func isJoin(n logical.Node) bool {
