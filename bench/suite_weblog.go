@@ -62,7 +62,7 @@ func weblogQueries(from string) (queries []query) {
 	const week = "WHERE site = 2 AND day BETWEEN DATE '2025-07-08' AND DATE '2025-07-14' AND NOT reload"
 	var shifted []string
 	for c := range 90 {
-		shifted = append(shifted, fmt.Sprintf("sum(width::INTEGER + %d) AS s%[1]d", c))
+		shifted = append(shifted, fmt.Sprintf("sum(width::BIGINT + %d) AS s%[1]d", c))
 	}
 	add("count of a flag", 0, count, "WHERE campaign <> 0")
 	add("sums and a mean", 0, "sum(campaign) AS s, count(*) AS n, avg(width) AS w", "")

@@ -85,13 +85,14 @@ func (d *driver) run(s Stream) error {
 			return nil
 		}
 		defer c.Close()
+		var pace pool.Pace
 		for !d.first.Before(math.MaxInt) {
 			morsel := 0
 			err := pool.Guard(func() (err error) {
 				if morsel, err = c.Claim(); err != nil || morsel == Done {
 					return err
 				}
-				return d.read(c, w, morsel)
+				return d.read(c, w, morsel, &pace)
 			})
 			if morsel == Done && err == nil {
 				break
@@ -119,8 +120,11 @@ func (d *driver) finish(morsel int, err error) {
 	}
 }
 
-func (d *driver) read(c Cursor, worker, morsel int) error {
-	for {
+func (d *driver) read(c Cursor, worker, morsel int, pace *pool.Pace) error {
+	for batches := 0; ; batches++ {
+		if batches%8 == 0 { // the lightest batch takes little longer than reading the clock
+			d.env.Pool.Breathe(pace)
+		}
 		if d.first.Before(morsel) {
 			return errOvertaken
 		}

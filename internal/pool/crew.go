@@ -2,8 +2,11 @@ package pool
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 )
 
 // Crew is the threads that the pools of one database share.
@@ -14,13 +17,17 @@ import (
 // that its own caller has started. A helper that its pool has no thread for rests.
 type Crew struct {
 	threads int
+	procs   int
+	crowded atomic.Bool // its threads at work leave the rest of the program none
 
 	mu      sync.Mutex
 	working []*Pool // oldest first
 }
 
 // NewCrew returns a crew of the given number of threads, at least one.
-func NewCrew(threads int) *Crew { return &Crew{threads: max(1, threads)} }
+func NewCrew(threads int) *Crew {
+	return &Crew{threads: max(1, threads), procs: runtime.GOMAXPROCS(0)}
+}
 
 // Team is the pools of one session. Together they get helpers up to its share of the threads.
 type Team struct {
@@ -92,10 +99,33 @@ func (c *Crew) deal() {
 			}
 		}
 	}
+	busy := 0
 	for _, p := range c.working {
+		busy += p.dealt
 		if before := p.allowed.Swap(int64(p.dealt)); before < int64(p.dealt) {
 			p.changed.Broadcast()
 		}
+	}
+	c.crowded.Store(busy >= c.procs)
+}
+
+var epoch = time.Now()
+
+// Pace is when one worker last let other goroutines run. The zero Pace is ready.
+type Pace struct{ last time.Duration }
+
+// Breathe is called between steps of work. While the crew has every core, it now and then
+// lets other goroutines run, which Go's scheduler would keep waiting for 10 ms or more.
+func (p *Pool) Breathe(pace *Pace) {
+	const interval = 500 * time.Microsecond
+	if !p.crew.crowded.Load() {
+		return
+	}
+	if now := time.Since(epoch); now-pace.last > interval {
+		if pace.last != 0 {
+			runtime.Gosched()
+		}
+		pace.last = now
 	}
 }
 

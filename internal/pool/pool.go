@@ -107,7 +107,7 @@ func (p *Pool) For(n, workers int, fn func(worker, i int) error) error {
 	var next atomic.Int64
 	var first Earliest
 	err := p.Run(min(n, workers), func(w int) error {
-		for !p.Yields(w) {
+		for pace := new(Pace); !p.Yields(w); p.Breathe(pace) {
 			i := int(next.Add(1) - 1)
 			if i >= n || first.Before(i) {
 				return nil

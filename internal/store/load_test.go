@@ -174,6 +174,47 @@ func TestFewDoublesAreCoded(t *testing.T) {
 	}
 }
 
+func TestRecurringIDsAreCodedInAnyOrder(t *testing.T) {
+	const rows, run = 3 * maxChunkRows, 3 * vec.BatchRows
+	bigint := types.Of(types.BigInt)
+	for name, c := range map[string]struct {
+		value func(row int64) int64
+		coded bool
+	}{
+		"mixed":          {func(row int64) int64 { return (row%50 + 1) << 50 }, true},
+		"in runs":        {func(row int64) int64 { return (row/run + 1) << 50 }, true},
+		"small, in runs": {func(row int64) int64 { return row / run }, false},
+		"close, in runs": {func(row int64) int64 { return 1<<60 + row/run }, false},
+	} {
+		h := newHarness(t, t.TempDir(), 0)
+		h.tuning, h.threads = flow.Tuning{}, 1
+		check(h.write(func(env *flow.Env, tx *Tx) error {
+			var buf vec.Buffer
+			in := flow.Generate(env, flow.Info{Types: []types.Type{bigint}, Rows: rows}, func() flow.Filler {
+				return func(first int64, n int) ([]*vec.Vector, error) {
+					v := buf.Reset(bigint, vec.I64, n)
+					for i := range n {
+						vec.Data[int64](v)[i] = c.value(first + int64(i))
+					}
+					return []*vec.Vector{v}, nil
+				}
+			})
+			return errOf(tx.Create(env, Spec{Name: "t", Fields: []types.Field{{Name: "x", Type: bigint}}}, true, in))
+		}))
+		h.scanning("t", nil, func(env *flow.Env, s flow.Stream) {
+			var row int64
+			check(flow.Drain(env, s, func(_ int, b *vec.Batch) error {
+				for i, v := 0, b.Cols[0]; i < b.Len; i, row = i+1, row+1 {
+					if (v.Dict != nil) != c.coded || v.Int64(i) != c.value(row) {
+						return fmt.Errorf("%s: row %d is %v, with dictionary %p", name, row, v.Value(i), v.Dict)
+					}
+				}
+				return nil
+			}))
+		})
+	}
+}
+
 func TestTablesInMemoryAreCharged(t *testing.T) {
 	dir := t.TempDir()
 	h, spec := newHarness(t, dir, 6<<20), events

@@ -207,7 +207,7 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 		bounds = s.ranger.bounds(v)
 		s.bounds[column] = s.bounds[column].Union(bounds)
 		s.bits[column] += int64(v.Len * frameWidth(bounds))
-		if c := &s.coders[column]; c.entries.n == 0 && uint64(bounds.Max-bounds.Min)>>scatteredBits == 0 {
+		if c := &s.coders[column]; c.entries.n <= 1 && lieClose(s.bounds[column]) {
 			c.near = true
 		}
 	}
@@ -243,6 +243,15 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 	copy(slots, v.Data)
 	clearNulls(slots, v)
 	return nil
+}
+
+// lieClose reports whether integers are too close together to be ids. One alone, as
+// at the start of sorted rows, is measured from zero.
+func lieClose(b vec.Bounds) bool {
+	if b.Min == b.Max {
+		b = b.Union(vec.Between(0, 0))
+	}
+	return uint64(b.Max-b.Min)>>scatteredBits == 0
 }
 
 // clearNulls keeps whatever lay under v's NULLs out of the table.
