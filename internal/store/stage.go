@@ -7,6 +7,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -211,6 +212,9 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 			c.near = true
 		}
 	}
+	if v.Phys == vec.Spans {
+		fetchScattered(v)
+	}
 	switch coding := s.codings[column]; {
 	case coding != nil && coding.given != nil:
 		c.coded = true
@@ -252,6 +256,21 @@ func lieClose(b vec.Bounds) bool {
 		b = b.Union(vec.Between(0, 0))
 	}
 	return uint64(b.Max-b.Min)>>scatteredBits == 0
+}
+
+// fetchScattered starts loading text that lies all over a large heap, as a join's does.
+func fetchScattered(v *vec.Vector) {
+	spans := vec.Data[vec.Span](v)
+	if len(spans) < 2 || spans[1].Off-spans[0].Off <= spans[0].Len+1<<10 {
+		return
+	}
+	var offsets [simd.PrefetchRows]uint32
+	for ; len(spans) >= len(offsets); spans = spans[len(offsets):] {
+		for i := range offsets {
+			offsets[i] = spans[i].Off
+		}
+		simd.Prefetch(v.Heap, 1, offsets[:])
+	}
 }
 
 // clearNulls keeps whatever lay under v's NULLs out of the table.
