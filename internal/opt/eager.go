@@ -115,7 +115,7 @@ func (o *optimizer) groupCost(keys []int, rows float64) float64 {
 // search considers each side on the way down that has all that the calls need. The joins
 // above it cost so much for each of its rows, and make so many rows in all.
 func (e *eagerPlan) search(slot *logical.Node, read logical.Set, total, joining float64) {
-	const stateCost = 60 // of encoding one and merging it
+	stateCost := float64(60 + 150*len(e.top.Calls)) // of encoding one and merging it
 	node := *slot
 	if e.path != nil {
 		keys := seq.Keep(logical.Visible(node), read.Has)
