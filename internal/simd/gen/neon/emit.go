@@ -133,7 +133,7 @@ var (
 	fAdd, fSub, fMul = instruction{"fadd", 0x4e60d400}, instruction{"fsub", 0x4ee0d400}, instruction{"fmul", 0x6e60dc00}
 	fAddProduct      = instruction{"fmla", 0x4e60cc00}
 	fLeast, fMost    = instruction{"fminnm", 0x4ee0c400}, instruction{"fmaxnm", 0x4e60c400}
-	fEqual, fGreater = instruction{"fcmeq", 0x4e60e400}, instruction{"fcmgt", 0x6ee0e400}
+	fEqual           = instruction{"fcmeq", 0x4e60e400}
 	fNotLess         = instruction{"fcmge", 0x6e60e400}
 )
 
