@@ -86,3 +86,16 @@ func addBounds(to *vec.Builder, low, high *big.Rat, n int64, round bool) bool {
 	}
 	return true
 }
+
+// bindWidthBucket numbers count equal buckets from low to high: 0 is below them, and count + 1 above.
+func bindWidthBucket(s *site) (*expr.Expr, error) {
+	x, low, high, count := s.Args[0], s.Args[1], s.Args[2], s.Args[3]
+	f := &formula{s: s}
+	place := f.of("floor", f.of("/", f.of("*", f.of("-", x, low), count), f.of("-", high, low)))
+	inside := f.of("case", f.of("<", place, wholeConstant(0)), wholeConstant(-1), f.of(">", place, count), count, place)
+	number := f.of("+", inside, wholeConstant(1))
+	if f.err != nil || !expr.Passes(count.Type, types.BigInt) {
+		return nil, s.Mismatch()
+	}
+	return expr.Cast(number, bigint, s.Offset)
+}

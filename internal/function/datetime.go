@@ -90,7 +90,7 @@ func bindNanosecond(s *site) (*expr.Expr, error) {
 	if err != nil {
 		return nil, s.Mismatch()
 	}
-	return s.call("*", micros, expr.Const(vec.IntOf(bigint, 1000)))
+	return s.call("*", micros, wholeConstant(1000))
 }
 
 func lastDay(days int64) (int64, bool) {

@@ -18,7 +18,7 @@ func (r *Registry) addJSON() {
 	r.bound("json_extract,json_extract_path,->", "(j JSON, "+path+") JSON", "the value at a path, as j -> path is", atPath(jsonType, addJSON))
 	r.bound("json_extract_string,json_extract_path_text,->>", "(j JSON, "+path+") VARCHAR", "the value at a path as text, as j ->> path is", atPath(varchar, addText))
 	r.bound("json_value", "(j JSON, "+path+") VARCHAR", "the JSON of the scalar at a path", atPath(varchar, addScalar))
-	r.bound("json_exists", "(j JSON, "+path+") BOOLEAN", "whether there is a value at a path", atPath(truthType, addPresence))
+	r.bound("json_exists", "(j JSON, "+path+") BOOLEAN", "whether there is a value at a path", atPath(boolean, addPresence))
 	r.bound("json_type", "(j JSON, ["+path+"]) VARCHAR", "OBJECT, ARRAY, VARCHAR, UBIGINT, BIGINT, DOUBLE, BOOLEAN or NULL", atPath(varchar, addTypeName))
 	r.bound("json_keys", "(j JSON, ["+path+"]) VARCHAR[]", "the keys of an object", atPath(types.ListOf(varchar), addKeys))
 	r.bound("json_array_length", "(j JSON, ["+path+"]) BIGINT", "the number of elements of an array, and 0 for any other value", atPath(bigint, addLength))
@@ -27,7 +27,7 @@ func (r *Registry) addJSON() {
 		_, _, want := jsontext.Check(a.S[0])
 		return want == 0
 	}))
-	r.bound("json_contains", "(j JSON, part JSON) BOOLEAN", "whether some value in j has all that part has", ofJSON(truthType, expr.Measures((*call).Bools, func(a *row) bool {
+	r.bound("json_contains", "(j JSON, part JSON) BOOLEAN", "whether some value in j has all that part has", ofJSON(boolean, expr.Measures((*call).Bools, func(a *row) bool {
 		return jsontext.Trust(a.S[0]).Contains(jsontext.Trust(a.S[1]))
 	})))
 	r.bound("list_extract,struct_extract", "(j JSON, step VARCHAR|BIGINT) JSON", "the member with a key, or the element counted from 0, as j[step] is", bindJSONStep)
@@ -321,7 +321,7 @@ func bindJSONStep(s *site) (*expr.Expr, error) {
 }
 
 // seeLists gives a list function the lists that the arrays of a JSON file stand
-// for. A function that also takes text has the text, as it always had, but for
+// for. A function that also takes text has the text, but for
 // those that count and pick elements.
 func (r *Registry) seeLists(name string, offset int, args []*expr.Expr) (_ []*expr.Expr, err error) {
 	hasContent := func(e *expr.Expr) bool {

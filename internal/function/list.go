@@ -34,29 +34,12 @@ func (r *Registry) addLists() {
 	r.bound("generate_series", "(start T, [stop T], [step T]) T[]", "the values from start up to and with stop", series(true))
 }
 
-var (
-	truthType = types.Of(types.Boolean)
-	placeType = types.Of(types.Integer)
-)
-
-func wholeConstant(n int64) *expr.Expr { return expr.Const(vec.IntOf(bigint, n)) }
-
 // isList reports whether argument k is a list, which a bare NULL is made.
 func (s *site) isList(k int) bool {
 	if s.Args[k].Type.Kind == types.Null {
 		s.Args[k] = expr.Const(vec.NullOf(types.Of(types.List)))
 	}
 	return s.Args[k].Type.Kind == types.List
-}
-
-// wholes makes BIGINTs of arguments lo to hi, those that there are, and reports whether it could.
-func (s *site) wholes(lo, hi int) bool {
-	for k := lo; k < min(hi, len(s.Args)); k++ {
-		if !expr.Passes(s.Args[k].Type, types.BigInt) && !s.Args[k].IsText() || s.Coerce(k, bigint) != nil {
-			return false
-		}
-	}
-	return true
 }
 
 // lists gives all the arguments one list type, and reports whether they are lists.
@@ -378,7 +361,7 @@ func bindSelect(s *site) (*expr.Expr, error) {
 }
 
 func bindWhere(s *site) (*expr.Expr, error) {
-	return guided(s, truthType, func(p *picker, list vec.Span, place int, keep int64) {
+	return guided(s, boolean, func(p *picker, list vec.Span, place int, keep int64) {
 		if keep != 0 {
 			p.addPlace(list, int64(place))
 		}
@@ -390,7 +373,7 @@ func bindZip(s *site) (*expr.Expr, error) {
 	for k := range s.Args {
 		if s.isList(k) {
 			members = append(members, s.Args[k].Type.ElemType())
-		} else if k == 0 || k < len(s.Args)-1 || s.Args[k].Type != truthType {
+		} else if k == 0 || k < len(s.Args)-1 || s.Args[k].Type != boolean {
 			return nil, nil
 		}
 	}

@@ -1,7 +1,6 @@
 package function
 
 import (
-	"math"
 	"strings"
 
 	"github.com/sumac/sumac/internal/agg"
@@ -19,18 +18,11 @@ func (r *Registry) addListAggregates() {
 	r.bound("list_aggregate,list_aggr,array_aggregate,array_aggr,aggregate", "(list T[], name VARCHAR, [constant ANY]) U", "the named aggregate of the elements", bindListAggregate)
 	for name := range strings.FieldsSeq("count sum avg product min max median mad mode first last any_value string_agg bool_and bool_or bit_and bit_or bit_xor " +
 		"var_samp var_pop stddev_samp stddev_pop sem skewness kurtosis kurtosis_pop entropy histogram approx_count_distinct") {
-		if r.Aggregate(name) != nil {
-			r.bound("list_"+name, "(list T[]) U", name+" of the elements", func(s *site) (*expr.Expr, error) {
-				return s.registry.Standard().Call("list_aggregate", s.Offset, s.Args[0], expr.Const(vec.TextOf(name)))
-			})
-		}
+		r.bound("list_"+name, "(list T[]) U", name+" of the elements", func(s *site) (*expr.Expr, error) {
+			return s.registry.Standard().Call("list_aggregate", s.Offset, s.Args[0], expr.Const(vec.TextOf(name)))
+		})
 	}
 	r.bound("array_to_string", "(list T[], [separator VARCHAR]) VARCHAR", "the elements as text, joined; NULLs are skipped", bindListToText)
-	r.bound("list_dot_product,list_inner_product,array_dot_product,array_inner_product", "(a DOUBLE[], b DOUBLE[]) DOUBLE", "the exact total of the products", geometry(dotProduct))
-	r.bound("list_negative_dot_product,list_negative_inner_product,array_negative_dot_product,array_negative_inner_product", "(a DOUBLE[], b DOUBLE[]) DOUBLE", "the dot product, negated", geometry(negativeDotProduct))
-	r.bound("list_distance,array_distance,<->", "(a DOUBLE[], b DOUBLE[]) DOUBLE", "the Euclidean distance", geometry(euclidean))
-	r.bound("list_cosine_similarity,array_cosine_similarity", "(a DOUBLE[], b DOUBLE[]) DOUBLE", "the cosine of the angle between them", geometry(cosineSimilarity))
-	r.bound("list_cosine_distance,array_cosine_distance,<=>", "(a DOUBLE[], b DOUBLE[]) DOUBLE", "1 less the cosine similarity", geometry(cosineDistance))
 }
 
 func bindListAggregate(s *site) (*expr.Expr, error) {
@@ -183,119 +175,4 @@ func bindListToText(s *site) (*expr.Expr, error) {
 			}
 		}
 	}})
-}
-
-// A formula builds calls, and keeps the first error.
-type formula struct {
-	s   *site
-	err error
-}
-
-func (f *formula) keep(e *expr.Expr, err error) *expr.Expr {
-	if f.err == nil {
-		f.err = err
-	}
-	return e
-}
-
-func (f *formula) result(e *expr.Expr) (*expr.Expr, error) {
-	if f.err != nil {
-		return nil, f.err
-	}
-	return e, nil
-}
-
-func (f *formula) of(name string, args ...*expr.Expr) *expr.Expr {
-	if f.err != nil {
-		return nil
-	}
-	return f.keep(f.s.call(name, args...))
-}
-
-// geometry binds a function of two vectors, which measure makes of a list of the pairs of their coordinates.
-func geometry(measure func(f *formula, pairs *expr.Expr) *expr.Expr) binder {
-	return func(s *site) (*expr.Expr, error) {
-		for k := range s.Args {
-			if !s.isList(k) || !expr.Passes(s.Args[k].Type.ElemType(), types.Double) {
-				return nil, nil
-			}
-			if err := s.Coerce(k, types.ListOf(types.Of(types.Double))); err != nil {
-				return nil, err
-			}
-		}
-		f := &formula{s: s}
-		pairs := f.of("list_zip", f.keep(s.Apply(s.Args[0].Type, alike)), s.Args[1], expr.Const(vec.BoolOf(true)))
-		e := f.of("case", f.of("and", f.of("is not null", s.Args[0]), f.of("is not null", s.Args[1])), measure(f, pairs))
-		return f.result(e)
-	}
-}
-
-// alike passes on the first of two lists, which must be as long as each other and hold no NULL.
-var alike = &expr.Function{Fails: true, Run: func(c *call) {
-	for _, i := range c.Rows() {
-		a, lo, hi := c.Args[0].List(int(i))
-		b, from, to := c.Args[1].List(int(i))
-		if hi-lo != to-from {
-			c.Fail(i, "the lists differ in length")
-			continue
-		}
-		for j := range hi - lo {
-			if a.IsNull(lo+j) || b.IsNull(from+j) {
-				c.Fail(i, "the lists cannot hold a NULL")
-				break
-			}
-		}
-	}
-	c.Give(c.Flat(0))
-}}
-
-func dotProduct(f *formula, pairs *expr.Expr) *expr.Expr {
-	double := types.Of(types.Double)
-	sum, err := agg.Bind("weighted_sum", []types.Type{double, double}, nil)
-	if f.keep(nil, err); f.err != nil {
-		return nil
-	}
-	total := f.keep((&expr.Site{Name: "sum_of_products", Offset: f.s.Offset, Args: []*expr.Expr{pairs}}).Apply(sum.Type, aggregating(sum)))
-	return f.of("coalesce", total, expr.Const(vec.DoubleOf(0)))
-}
-
-// squares is the total of the squares of what part makes of each pair's members.
-func squares(f *formula, pairs *expr.Expr, part func(x, y *expr.Expr) *expr.Expr) *expr.Expr {
-	if f.err != nil {
-		return nil
-	}
-	return dotProduct(f, f.keep(f.s.mapping(pairs, func(pair *expr.Expr) (*expr.Expr, error) {
-		x := part(f.of("list_extract", pair, wholeConstant(1)), f.of("list_extract", pair, wholeConstant(2)))
-		return f.result(f.of("row", x, x))
-	})))
-}
-
-func negativeDotProduct(f *formula, pairs *expr.Expr) *expr.Expr {
-	return f.of("-", dotProduct(f, pairs))
-}
-
-func euclidean(f *formula, pairs *expr.Expr) *expr.Expr {
-	return f.of("sqrt", squares(f, pairs, func(x, y *expr.Expr) *expr.Expr { return f.of("-", x, y) }))
-}
-
-func cosineSimilarity(f *formula, pairs *expr.Expr) *expr.Expr {
-	first, second := squares(f, pairs, func(x, _ *expr.Expr) *expr.Expr { return x }), squares(f, pairs, func(_, y *expr.Expr) *expr.Expr { return y })
-	dot := dotProduct(f, pairs)
-	if f.err != nil {
-		return nil
-	}
-	return f.keep((&expr.Site{Name: "cosine", Offset: f.s.Offset, Args: []*expr.Expr{dot, first, second}}).Apply(dot.Type, &expr.Function{Run: func(c *call) {
-		dot, first, second, out := c.Args[0].Floats(), c.Args[1].Floats(), c.Args[2].Floats(), c.Floats()
-		for _, i := range c.Rows() {
-			lengths := math.Sqrt(first.At(i) * second.At(i))
-			if lengths < 0x1p-500 || lengths > 0x1p500 {
-				lengths = math.Sqrt(first.At(i)) * math.Sqrt(second.At(i))
-			}
-			out[i] = max(-1, min(dot.At(i)/lengths, 1))
-		}
-	}}))
-}
-
-func cosineDistance(f *formula, pairs *expr.Expr) *expr.Expr {
-	return f.of("-", expr.Const(vec.DoubleOf(1)), cosineSimilarity(f, pairs))
 }

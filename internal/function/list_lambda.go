@@ -15,9 +15,6 @@ func (r *Registry) addLambdas() {
 	r.higher("list_transform,array_transform,list_apply,array_apply,apply", "(list T[], f LAMBDA) U[]", "f(x), or f(x, i), for each element x at place i", bindTransform)
 	r.higher("list_filter,array_filter,filter", "(list T[], f LAMBDA) T[]", "the elements for which f(x), or f(x, i), is true", bindFilter)
 	r.higher("list_reduce,array_reduce,reduce", "(list T[], f LAMBDA, [initial U]) U", "the elements folded from the left by f(so_far, x), or f(so_far, x, i)", bindReduce)
-	r.bound("list_contains,list_has,array_contains,array_has", "(list T[], x T) BOOLEAN", "whether x is in the list", bindContains)
-	r.bound("contains", "(list T[], x T) BOOLEAN", "whether x is in the list, or is a key of the map", bindContainsAny)
-	r.bound("list_position,list_indexof,array_position,array_indexof", "(list T[], x T) INTEGER", "the first place of x, or NULL", bindPosition)
 }
 
 // Lambda is an argument that is a function.
@@ -137,86 +134,6 @@ func elementCount(c *call, list *vec.Vector) (n int) {
 	return n
 }
 
-// search binds a function of the first element of a list, or key of a map, that is
-// the second argument. Finish makes the result from a picker that has those elements.
-func (s *site) search(t types.Type, finish func(c *call, list *vec.Vector, found *picker)) (*expr.Expr, error) {
-	element := expr.Parameter(s.Args[0].Type.ElemType())
-	sought, err := element, error(nil)
-	if s.Args[0].Type.Kind == types.Map {
-		sought, err = expr.Field(element, 0, s.Offset)
-	}
-	if err != nil {
-		return nil, err
-	}
-	body, err := s.call("is not distinct from", sought, s.Args[1])
-	if err != nil {
-		return nil, err
-	}
-	return s.ApplyBody(t, expr.Function{Open: func() expr.Kernel {
-		var m sieve
-		var p picker
-		return func(c *call) {
-			list := c.List()
-			p.startOne(c)
-			if m.each(c, list, func(owner, row uint32) {
-				if !p.present.Has(int(owner)) {
-					p.setOne(owner, row)
-				}
-			}) {
-				finish(c, list, &p)
-			}
-		}
-	}}, body, element)
-}
-
-func bindPosition(s *site) (*expr.Expr, error) {
-	if !s.isList(0) {
-		return nil, nil
-	}
-	return s.search(placeType, func(c *call, list *vec.Vector, found *picker) {
-		out, spans := c.Ints(), vec.Data[vec.Span](list)
-		for _, i := range c.Rows() {
-			if out[i] = int64(found.rows[i]-spans[i].Off) + 1; !found.present.Has(int(i)) {
-				c.Null(i)
-			}
-		}
-	})
-}
-
-func bindContainsAny(s *site) (*expr.Expr, error) {
-	if !s.Args[0].Type.IsNested() || s.Args[0].Type.Kind == types.Struct {
-		return nil, nil
-	}
-	return bindContains(s)
-}
-
-func bindContains(s *site) (*expr.Expr, error) {
-	list := s.Args[0]
-	if list.Type.Kind != types.Map && !s.isList(0) {
-		return nil, nil
-	}
-	if list.Op == expr.OpConst && list.Type.Kind == types.List {
-		// IN hashes a long list once, rather than reading it for each row.
-		members := s.Args[1:2:2]
-		for _, x := range list.Value.List {
-			if !x.Null {
-				members = append(members, expr.Const(x))
-			}
-		}
-		if len(members) > 1 {
-			return s.call("in", members...)
-		}
-	}
-	return s.search(truthType, func(c *call, _ *vec.Vector, found *picker) {
-		out := c.Bools()
-		for _, i := range c.Rows() {
-			if out[i] = found.present.Has(int(i)); c.Args[1].IsNull(int(i)) {
-				c.Null(i)
-			}
-		}
-	})
-}
-
 func bindReduce(s *site, f Lambda) (*expr.Expr, error) {
 	if f.Params < 2 || f.Params > 3 {
 		return nil, fault.New(fault.Type, "the lambda of %s has two parameters, or a third for the element's place", s.Name)
@@ -247,7 +164,7 @@ func bindReduce(s *site, f Lambda) (*expr.Expr, error) {
 			wider = types.DecimalOf(38, int(wider.Scale))
 		}
 		if attempt > 1 && wider.Kind == types.Decimal && wider.Scale > t.Scale {
-			wider = types.Of(types.Double) // each step would add places
+			wider = double // each step would add places
 		}
 		if wider != t && attempt < attempts {
 			t = wider

@@ -246,7 +246,7 @@ func inclusion(all, swapped bool) binder {
 			return s.call("list_has_all", s.Args[1], s.Args[0])
 		}
 		column := key.Column{Type: s.Args[0].Type.ElemType()}
-		return s.Apply(truthType, &expr.Function{Open: func() expr.Kernel {
+		return s.Apply(boolean, &expr.Function{Open: func() expr.Kernel {
 			a, b := newKeyedLists(column), newKeyedLists(column)
 			return func(c *call) {
 				if !a.load(c, 0) || !b.load(c, 1) {

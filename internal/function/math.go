@@ -5,8 +5,6 @@ import (
 
 	"github.com/sumac/sumac/internal/dmath"
 	"github.com/sumac/sumac/internal/expr"
-	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 func (r *Registry) addMath() {
@@ -105,26 +103,4 @@ func sign(x float64) (int64, bool) {
 		return 0, true
 	}
 	return int64(math.Copysign(1, x)), true
-}
-
-// bindWidthBucket numbers count equal buckets from low to high: 0 is below them, and count + 1 above.
-func bindWidthBucket(s *site) (*expr.Expr, error) {
-	var failure error
-	call := func(name string, args ...*expr.Expr) *expr.Expr {
-		e, err := s.call(name, args...)
-		if err != nil {
-			failure, e = s.Mismatch(), args[0]
-		}
-		return e
-	}
-	x, low, high, count := s.Args[0], s.Args[1], s.Args[2], s.Args[3]
-	if !expr.Passes(count.Type, types.BigInt) {
-		return nil, s.Mismatch()
-	}
-	place := call("floor", call("/", call("*", call("-", x, low), count), call("-", high, low)))
-	inside := call("case", call("<", place, expr.Const(vec.IntOf(bigint, 0))), expr.Const(vec.IntOf(bigint, -1)), call(">", place, count), count, place)
-	if failure != nil {
-		return nil, failure
-	}
-	return expr.Cast(call("+", inside, expr.Const(vec.IntOf(bigint, 1))), bigint, s.Offset)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -248,9 +249,9 @@ func (p *printer) write(dst []byte, f field, c *call, row int) (_ []byte, reason
 	} else if f.verb != 0 && f.verb != 's' {
 		return nil, "the format asks for a number where the value is " + v.Type.String()
 	} else if p.body = vec.AppendText(p.body[:0], v, row); f.precision >= 0 {
-		p.body = p.body[:chars.Boundary(expr.Borrow(p.body), int64(f.precision))]
+		p.body = p.body[:chars.Boundary(textconv.Borrow(p.body), int64(f.precision))]
 	}
-	missing := max(0, f.width-int(chars.Length(expr.Borrow(p.body))))
+	missing := max(0, f.width-int(chars.Length(textconv.Borrow(p.body))))
 	dst, ok := c.Grow(dst, len(p.body)+missing*utf8.RuneLen(f.fill))
 	if !ok {
 		return dst, ""

@@ -184,9 +184,8 @@ func (m *matcher) each(s string, n int) iter.Seq[[]int] {
 }
 
 func bindRegexpExtract(s *site) (*expr.Expr, error) {
-	zero := expr.Const(vec.IntOf(bigint, 0))
 	if len(s.Args) == 2 || len(s.Args) == 3 && s.Args[2].IsText() && strings.Trim(s.Args[2].Value.Text, "cgilmnps") == "" {
-		s.Args = slices.Insert(s.Args, 2, zero)
+		s.Args = slices.Insert(s.Args, 2, wholeConstant(0))
 	}
 	m, err := s.matcher(false, types.BigInt)
 	if err != nil {
