@@ -59,28 +59,6 @@ func (r Request) Batch(t flow.Tuning) int {
 	return t.Batch()
 }
 
-// Op is the test of a Predicate.
-type Op uint8
-
-// The tests. Values compare as by vec.Value.Compare; NULL passes only IsNull.
-const (
-	Equal Op = iota // to any of the values
-	NotEqual
-	Less
-	LessEqual
-	Greater
-	GreaterEqual
-	IsNull
-	IsNotNull
-)
-
-// Predicate compares a column with constants.
-type Predicate struct {
-	Column int // index into the schema
-	Op     Op
-	Values []vec.Value // of the column's type, and not NULL
-}
-
 // ErrRetype ends a scan that met a value which contradicts a guessed type.
 var ErrRetype = errors.New("a column's guessed type does not hold for every row")
 

@@ -235,7 +235,7 @@ func (o *Options) resolve(path string) error {
 		}
 	}
 	for _, g := range o.given {
-		// What a format does anyway has always been accepted.
+		// HEADER true and a comma for DELIMITER ask for nothing, so any format takes them.
 		usual := g.Name == "header" && !o.Dialect.NoHeader || o.Delimiter == "," && optionNamed(g.Name) == optionNamed("delimiter")
 		if formats := optionNamed(g.Name).formats; formats != nil && !slices.Contains(formats, o.Format) && !usual {
 			return fault.New(fault.Unsupported, "%s is an option of %s, not of %s", strings.ToUpper(g.Name), strings.Join(formats, ", "), o.Format).At(g.Offset)

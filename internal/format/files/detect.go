@@ -133,19 +133,20 @@ func detect(f format.File, want string) (string, error) {
 	if what := foreign[strings.ToLower(filepath.Ext(f.Name))]; what != "" {
 		return "", refuse(what)
 	}
-	if name := cmp.Or(want, ByExtension(f.Name)); f.Remote && name == Parquet {
-		return name, nil // a look would cost a request, and its reader checks the other end
+	claimed := cmp.Or(want, ByExtension(f.Name))
+	if f.Remote && claimed == Parquet {
+		return Parquet, nil // a look would cost a request, and its reader checks the other end
 	}
 	head, err := readHead(f)
 	if err != nil {
 		return "", err
 	}
 	name, refusal := byMark(head)
-	if cmp.Or(want, ByExtension(f.Name)) == Workbook && bytes.HasPrefix(head, []byte(zipMark)) {
+	if claimed == Workbook && bytes.HasPrefix(head, []byte(zipMark)) {
 		return Workbook, nil // its parts may come in any order
 	}
 	if name == "" && refusal == "" {
-		if name = cmp.Or(want, ByExtension(f.Name)); IsBinary(name) {
+		if name = claimed; IsBinary(name) {
 			return name, nil // its reader says what is wrong
 		}
 		if head, err = text.Peek(f, headSize); err != nil {

@@ -97,8 +97,7 @@ func (c Config) Open(env *flow.Env, function string, paths []string, options []f
 const stdinPath = "/dev/stdin"
 
 // Files returns the files at one path, for a reader other than SQL's, to which an
-// empty one is damage. Release
-// discards the copy of any that is a pipe.
+// empty one is damage. Release discards the copy of any that is a pipe.
 func (c Config) Files(env *flow.Env, path string) (files []format.File, release func(), err error) {
 	s := &source{config: c, keepEmpty: true}
 	if err = s.find(env, []string{path}); err == nil {

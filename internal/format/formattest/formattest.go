@@ -32,15 +32,9 @@ func Env(t testing.TB, threads int, tuning flow.Tuning) *flow.Env {
 	return flow.NewEnv(flow.WithTuning(t.Context(), tuning), threads, acct)
 }
 
-type memoryHandle struct{ *bytes.Reader }
-
-func (memoryHandle) Close() error { return nil }
-
 // File returns a file that holds data.
 func File(name string, data []byte) format.File {
-	return format.File{Name: name, Size: int64(len(data)), Open: func() (format.Handle, error) {
-		return memoryHandle{bytes.NewReader(data)}, nil
-	}}
+	return format.FileOf(name, bytes.NewReader(data), int64(len(data)))
 }
 
 // Load returns a file with the contents of the one at path.

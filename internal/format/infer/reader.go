@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/jsontext"
 	"github.com/sumac/sumac/internal/textconv"
@@ -248,7 +249,7 @@ func (r *Reader) ticks(m *textconv.Moment) (int64, bool) {
 		if r.rules.Dates == nil && m.Traits&textconv.Timed == 0 {
 			return int64(m.Days), true
 		}
-		return floorDiv(m.Seconds, textconv.SecondsPerDay), m.Traits&textconv.Timed == 0 || r.rules.declared()
+		return calendar.FloorDiv(m.Seconds, textconv.SecondsPerDay), m.Traits&textconv.Timed == 0 || r.rules.declared()
 	case types.TimestampNS:
 		return m.Seconds*nanosPerSecond + int64(m.Nanos), fitsNanos(m)
 	}

@@ -107,10 +107,3 @@ func (r *Rules) boolean(value string, quoted bool) (truth, ok bool) {
 	truth = slices.ContainsFunc(trueWords[:words], is)
 	return truth, truth || slices.ContainsFunc(falseWords[:words], is)
 }
-
-func floorDiv(x, unit int64) int64 {
-	if x%unit < 0 {
-		return x/unit - 1
-	}
-	return x / unit
-}

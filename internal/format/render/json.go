@@ -49,7 +49,8 @@ func distinctKeys(schema []types.Field) []string {
 }
 
 // appendJSON writes a value of any type. What JSON has no literal for, NaN and
-// the infinities included, is a string.
+// the infinities included, is a string. It is not jsontext.Append, which to_json uses:
+// here a float is spelled as in every other format.
 func (e *encoder) appendJSON(dst []byte, v *vec.Vector, i int) []byte {
 	switch t := v.Type; {
 	case v.IsNull(i):

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"strings"
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
@@ -166,6 +165,3 @@ func Peek(file format.File, n int) ([]byte, error) {
 	n, _, err = in.read(head, 0)
 	return bytes.TrimPrefix(head[:n], []byte(byteOrderMark)), err
 }
-
-// Key is the form in which column names are matched.
-func Key(name string) string { return strings.ToLower(name) }

@@ -13,6 +13,7 @@ import (
 	"bytes"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -86,6 +87,9 @@ type Shape struct {
 	Value  bool          // it has held something but null or an object
 	Object infer.Witness // the first object that it held
 }
+
+// Key is the form in which column names are matched.
+func Key(name string) string { return strings.ToLower(name) }
 
 // file is an input file with what inspection found.
 type file struct {

@@ -1,10 +1,7 @@
 package typed
 
 import (
-	"context"
 	"encoding/binary"
-	"errors"
-	"io/fs"
 	"math"
 	"unicode/utf8"
 
@@ -199,25 +196,6 @@ func isASCII(b []byte) bool {
 		seen |= uint64(c)
 	}
 	return seen&0x8080808080808080 == 0
-}
-
-// Place puts an error in a file, and maybe a column. An error that is not the
-// engine's own comes from decoding, and so means that the file is damaged.
-func Place(err error, title, file, column string) error {
-	if err == nil || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded) {
-		return err
-	}
-	if e, ok := errors.AsType[*fault.Error](err); ok {
-		if e.File != "" {
-			return err
-		}
-		placed := *e
-		return placed.In(file, 0, column)
-	}
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return fault.New(fault.IO, "%w", e.Err).In(file, 0, column)
-	}
-	return fault.New(fault.Input, "damaged %s data: %v", title, err).In(file, 0, column)
 }
 
 // CutNotice is what to tell the user when Ints.Cut is set.

@@ -3,6 +3,7 @@ package typed
 import (
 	"math/big"
 
+	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -49,15 +50,13 @@ func (w *Widener) Widen(v *vec.Vector, t types.Type) (*vec.Vector, error) {
 	return &w.v, nil
 }
 
-var nanosPer = map[types.Kind]int64{types.Date: 1000 * vec.MicrosPerDay, types.Timestamp: 1000, types.TimestampNS: 1}
-
 func (w *Widener) byRow(v *vec.Vector, t types.Type) (*vec.Vector, error) {
 	out, factor := w.buf.Reset(t, vec.PhysOf(t), v.Len), wide.From64(1)
 	clear(out.Data)
 	if t.Kind == types.Decimal {
 		factor = wide.Pow10[t.Scale-v.Type.Scale]
 	} else if t.IsTemporal() {
-		factor = wide.From64(nanosPer[v.Type.Kind] / nanosPer[t.Kind])
+		factor = wide.From64(calendar.TicksPerDay[t.Kind] / calendar.TicksPerDay[v.Type.Kind])
 	}
 	for i := range v.Len {
 		fits := true
