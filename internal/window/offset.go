@@ -12,36 +12,6 @@ import (
 	"github.com/sumac/sumac/internal/vec"
 )
 
-// What stands for a row of a sheet when there is none to take.
-const (
-	noRow      = math.MaxUint32 // the result is NULL
-	defaultRow = noRow - 1      // the result is the call's default
-)
-
-// picker gathers rows, some of which may be noRow.
-type picker struct {
-	buf   vec.Buffer
-	valid vec.Mask
-	out   vec.Vector
-}
-
-// pick overwrites rows.
-func (p *picker) pick(v *vec.Vector, rows []uint32) *vec.Vector {
-	var found vec.Mask
-	for i, row := range rows {
-		if row >= defaultRow {
-			if found == nil {
-				found = p.valid.Fill(len(rows), true)
-			}
-			found.Clear(i)
-			rows[i] = 0
-		}
-	}
-	p.out = *p.buf.Gather(v, rows)
-	p.out.Valid = p.valid.And(found, p.out.Valid, len(rows))
-	return &p.out
-}
-
 // offset is the functions that return a value of another row.
 type offset struct {
 	framer
@@ -53,16 +23,6 @@ type offset struct {
 	count    [2]vec.Buffer
 	defaults vec.Buffer
 	both     *vec.Column // the values picked, and then the defaults
-}
-
-type rowList []uint32
-
-func (l rowList) free(acct *mem.Account) { mem.Free(acct, l) }
-
-// before returns how many of some ascending rows precede the given one.
-func (l rowList) before(row uint32) uint32 {
-	n, _ := slices.BinarySearch(l, row)
-	return uint32(n)
 }
 
 func newOffset(env *flow.Env, n *physical.Window, call *logical.WindowCall) *offset {
@@ -153,9 +113,7 @@ func (f *offset) size(fr frame) int64 {
 	if !f.skips {
 		return int64(fr.hi - fr.lo)
 	}
-	lo, _ := slices.BinarySearch(f.counted, fr.lo)
-	hi, _ := slices.BinarySearch(f.counted, fr.hi)
-	return int64(hi - lo)
+	return int64(f.counted.before(fr.hi) - f.counted.before(fr.lo))
 }
 
 func (f *offset) pickFromCuts(r *stretch, cuts []cut) {

@@ -1,11 +1,10 @@
-// Package cte runs recursive WITH queries.
+// Package cte runs recursive WITH queries. Each round is kept in a spool, which can spill,
+// and is one morsel of the result. Only the rows that a UNION has seen must fit in memory.
 package cte
 
 import (
 	"sync"
 	"sync/atomic"
-
-	"github.com/sumac/sumac/internal/types"
 
 	"github.com/sumac/sumac/internal/exec/spool"
 	"github.com/sumac/sumac/internal/exec/stream"
@@ -13,6 +12,7 @@ import (
 	"github.com/sumac/sumac/internal/hashtable"
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/seq"
+	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
