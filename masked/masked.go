@@ -1,3 +1,19 @@
+// Package masked holds grouped reductions over the rows that a bit mask
+// selects. It needs no SQL and links none of the engine.
+//
+// Row i is selected when bit i%64 of mask[i/64] is set. A mask for n rows has
+// exactly (n+63)/64 words, and its bits past row n are ignored. A kernel panics
+// if the mask or the values do not match the number of rows.
+//
+// Each kernel has two forms. The direct form takes the group of row i from
+// keys[i]. The Via form takes it from table[index[i]], as when a fact row is
+// grouped by an attribute of the dimension row it points to. A row whose index
+// is outside table, or whose key is outside out, is dropped.
+//
+// Kernels update out and never clear it, so a column can be fed in pieces.
+// They do not allocate.
+//
+// Only the names with Sym in them reserve a value: see [SymEmpty].
 package masked
 
 import "math/bits"

@@ -17,17 +17,17 @@ const (
 	MicrosPerDay    = vec.MicrosPerDay
 	NanosPerDay     = 1000 * MicrosPerDay
 
-	DaysPerEra = 146_097 // 400 years
+	daysPerEra = 146_097 // 400 years
 	// Counting from 1 March of year 0 puts each leap day last in its year.
 	daysToEpoch = 719_468
-	// MaxYear is past the last DATE, and far from overflowing a count of days.
-	MaxYear = 6_000_000
+	// maxYear is past the last DATE, and far from overflowing a count of days.
+	maxYear = 6_000_000
 )
 
 // TicksPerDay gives the units of a day in each type that holds a date.
 var TicksPerDay = map[types.Kind]int64{types.Date: 1, types.Timestamp: MicrosPerDay, types.TimestampNS: NanosPerDay}
 
-// FloorDiv and floorMod are for positive b.
+// FloorDiv returns a / b rounded down, for positive b.
 func FloorDiv(a, b int64) int64 { return a/b + (a%b)>>63 }
 
 // FloorMod is what FloorDiv leaves.
@@ -50,10 +50,10 @@ func Fits32(x int64) bool { return math.MinInt32 <= x && x <= math.MaxInt32 }
 
 // Civil returns the date that is the given days after 1970-01-01.
 func Civil(days int64) (year, month, day int64) {
-	era := FloorDiv(days+daysToEpoch, DaysPerEra)
-	quarters := 4*uint32(days+daysToEpoch-era*DaysPerEra) + 3
-	century := quarters / DaysPerEra
-	quarters = quarters%DaysPerEra | 3
+	era := FloorDiv(days+daysToEpoch, daysPerEra)
+	quarters := 4*uint32(days+daysToEpoch-era*daysPerEra) + 3
+	century := quarters / daysPerEra
+	quarters = quarters%daysPerEra | 3
 	years, dayOfYear := quarters/1461, quarters%1461/4
 	// Every five months from March have 153 days.
 	fifths := 5*dayOfYear + 2
@@ -70,7 +70,7 @@ func MonthNumber(days int64) int64 {
 	return year*12 + month - 1
 }
 
-// MonthStart returns the first day of the month with the given monthNumber.
+// MonthStart returns the first day of the month with the given MonthNumber.
 func MonthStart(number int64) int64 {
 	year, month := FloorDiv(number-2, 12), FloorMod(number-2, 12)
 	return year*365 + FloorDiv(year, 4) - FloorDiv(year, 100) + FloorDiv(year, 400) + (153*month+2)/5 - daysToEpoch
@@ -81,14 +81,14 @@ func MonthLength(number int64) int64 { return MonthStart(number+1) - MonthStart(
 
 // DateOf returns the days since 1970-01-01, and whether there is such a DATE.
 func DateOf(year, month, day int64) (int64, bool) {
-	if uint64(year+MaxYear) > 2*MaxYear || uint64(month-1) > 11 || day < 1 || day > daysIn(month, year) {
+	if uint64(year+maxYear) > 2*maxYear || uint64(month-1) > 11 || day < 1 || day > daysIn(month, year) {
 		return 0, false
 	}
 	// Years are counted from March, so that a leap day comes last, and from a
 	// whole number of 400-year cycles ago, so that they are positive.
 	const (
-		cycles = MaxYear/400 + 1
-		epoch  = cycles*DaysPerEra + daysToEpoch
+		cycles = maxYear/400 + 1
+		epoch  = cycles*daysPerEra + daysToEpoch
 	)
 	early := uint32(month-3) >> 31
 	y, m := uint32(year+400*cycles)-early, uint32(month)+12*early-3
@@ -130,7 +130,7 @@ func Weekday(days int64) int64 { return FloorMod(days+4, 7) }
 // Monday returns the start of the day's ISO week.
 func Monday(days int64) int64 { return days - FloorMod(days+3, 7) }
 
-// An ISO week belongs to the year that has its Thursday.
+// ISOYear returns the year of the day's ISO week, which is the one that has its Thursday.
 func ISOYear(days int64) int64 { return YearOf(Monday(days) + 3) }
 
 // ISOWeek counts from 1.

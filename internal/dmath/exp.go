@@ -68,6 +68,26 @@ func ln(x float64) pair {
 	return ln2.times(float64(e)).add(logarithms()[int(j)]).add(pair{z.hi + z.hi, z.lo + z.lo})
 }
 
+// lnOf is ln for a pair.
+func lnOf(x pair) pair { return ln(x.hi).plus(x.lo / x.hi) }
+
+// expOf is exp as a pair, for x that is not so large as to overflow.
+func expOf(x pair) pair {
+	if x.hi < -expLimit {
+		return pair{}
+	}
+	m, e := expParts(x)
+	return m.scale(e)
+}
+
+// clamped is exp for any finite x.
+func clamped(x pair) float64 {
+	if math.Abs(x.hi) > expLimit {
+		return Exp(x.hi)
+	}
+	return exp(x)
+}
+
 func finite(x float64) bool { return math.Abs(x) <= math.MaxFloat64 }
 
 // Exp returns e to the power x.
@@ -139,39 +159,4 @@ func Cbrt(x float64) float64 {
 		return x
 	}
 	return math.Copysign(exp(ln(math.Abs(x)).div(pair{hi: 3})), x)
-}
-
-// hyperbolic returns s, c and e with sinh(x) = s × 2^e and cosh(x) = c × 2^e,
-// for tiny ≤ x ≤ expLimit.
-func hyperbolic(x float64) (s, c pair, e int) {
-	m, e := expParts(pair{hi: x})
-	inverse := one.div(m).scale(-2 * e)
-	return m.add(inverse.neg()), m.add(inverse), e - 1
-}
-
-// Sinh returns the hyperbolic sine.
-func Sinh(x float64) float64 {
-	if math.IsNaN(x) || math.Abs(x) < tiny {
-		return x
-	}
-	s, _, e := hyperbolic(min(math.Abs(x), expLimit))
-	return math.Copysign(math.Ldexp(s.hi, e), x)
-}
-
-// Cosh returns the hyperbolic cosine.
-func Cosh(x float64) float64 {
-	if math.IsNaN(x) {
-		return x
-	}
-	_, c, e := hyperbolic(min(math.Abs(x), expLimit))
-	return math.Ldexp(c.hi, e)
-}
-
-// Tanh returns the hyperbolic tangent.
-func Tanh(x float64) float64 {
-	if math.IsNaN(x) || math.Abs(x) < tiny {
-		return x
-	}
-	s, c, _ := hyperbolic(min(math.Abs(x), expLimit))
-	return math.Copysign(s.div(c).hi, x)
 }

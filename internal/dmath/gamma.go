@@ -5,68 +5,6 @@ import (
 	"sync"
 )
 
-// lnOf is ln for a pair.
-func lnOf(x pair) pair { return ln(x.hi).plus(x.lo / x.hi) }
-
-// expOf is exp as a pair, for x that is not so large as to overflow.
-func expOf(x pair) pair {
-	if x.hi < -expLimit {
-		return pair{}
-	}
-	m, e := expParts(x)
-	return m.scale(e)
-}
-
-// clamped is exp for any finite x.
-func clamped(x pair) float64 {
-	if math.Abs(x.hi) > expLimit {
-		return Exp(x.hi)
-	}
-	return exp(x)
-}
-
-func (a pair) sub(b pair) pair { return a.add(b.neg()) }
-
-// Asinh returns the inverse hyperbolic sine.
-func Asinh(x float64) float64 {
-	if !finite(x) || math.Abs(x) < tiny {
-		return x
-	}
-	return math.Copysign(inverseHyperbolic(math.Abs(x), 1), x)
-}
-
-// Acosh returns the inverse hyperbolic cosine.
-func Acosh(x float64) float64 {
-	switch {
-	case x < 1:
-		return math.NaN()
-	case !finite(x):
-		return x
-	}
-	return inverseHyperbolic(x, -1)
-}
-
-// inverseHyperbolic is ln(x + √(x² + c)).
-func inverseHyperbolic(x, c float64) float64 {
-	if x > 0x1p60 {
-		return ln(x).add(ln2).hi
-	}
-	return lnOf(product(x, x).plus(c).sqrt().plus(x)).hi
-}
-
-// Atanh returns the inverse hyperbolic tangent.
-func Atanh(x float64) float64 {
-	switch size := math.Abs(x); {
-	case !(size <= 1):
-		return math.NaN()
-	case size == 1:
-		return math.Inf(int(x))
-	case size < tiny:
-		return x
-	}
-	return lnOf(sum(1, x).div(sum(1, -x))).hi / 2
-}
-
 const piHead = 0x1.921fb54442d18p+1
 
 var (

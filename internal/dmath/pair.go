@@ -44,6 +44,8 @@ func (a pair) plus(b float64) pair {
 
 func (a pair) add(b pair) pair { return a.plus(b.hi).plus(b.lo) }
 
+func (a pair) sub(b pair) pair { return a.add(b.neg()) }
+
 func (a pair) times(b float64) pair {
 	p := product(a.hi, b)
 	return adjust(p.hi, math.FMA(a.lo, b, p.lo))

@@ -1,5 +1,5 @@
 // Package seq has the few operations on slices that the standard library lacks.
-// Each returns a new slice, which is nil if it is empty.
+// A slice that one of them returns is new, and nil if it is empty.
 package seq
 
 import "strings"

@@ -292,12 +292,12 @@ func (s *Scanner) fileDate(m *Moment, order Order) (year, month, day int64) {
 	if s.Require(length != 3); length == 2 {
 		// 1.2.10 is a version far more often than a date.
 		s.Require(m.Traits&(Dotted|shortPart) != Dotted|shortPart)
-		if _, ok := calendar.DateOf(FullYear(first), month, year); ok && count == 2 && m.Traits&NamedMonth == 0 {
+		if _, ok := calendar.DateOf(yearOfShort(first), month, year); ok && count == 2 && m.Traits&NamedMonth == 0 {
 			m.Traits |= Reversible
 			m.Lead, m.Tail = uint8(first), uint8(year)
 		}
 		m.Traits |= ShortYear
-		year = FullYear(year)
+		year = yearOfShort(year)
 	}
 	if m.Traits&Ordered != 0 && order == MonthFirst {
 		return year, first, month

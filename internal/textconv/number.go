@@ -11,7 +11,6 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
-	"unsafe"
 
 	"github.com/sumac/sumac/internal/simd"
 )
@@ -291,9 +290,6 @@ func CutSign(s string) (negative bool, rest string) {
 	return false, s
 }
 
-// IsDigit reports whether c is an ASCII digit.
-func IsDigit(c byte) bool { return c-'0' <= 9 }
-
 // isMinus accepts the hyphen, the minus sign and the en dash.
 func isMinus(r rune) bool { return r == '-' || r == '\u2212' || r == '\u2013' }
 
@@ -307,38 +303,4 @@ func isCurrency(r rune) bool {
 
 func isGroupMark(r rune) bool {
 	return r == ',' || r == '.' || r == '\'' || r == '\u2019' || r != '\t' && isBlank(r)
-}
-
-// EqualFold compares s with lower-case ASCII text, in any letter case.
-func EqualFold(s, lower string) bool {
-	if len(s) != len(lower) {
-		return false
-	}
-	for i := range len(s) {
-		c := s[i]
-		if c-'A' < 26 {
-			c |= 0x20
-		}
-		if c != lower[i] {
-			return false
-		}
-	}
-	return true
-}
-
-// Borrow returns b as a string that is good until b changes.
-func Borrow(b []byte) string { return unsafe.String(unsafe.SliceData(b), len(b)) }
-
-// Word returns the first eight bytes, the first in the low byte. It compiles to one load.
-func Word(s string) uint64 {
-	_ = s[7]
-	return uint64(s[0]) | uint64(s[1])<<8 | uint64(s[2])<<16 | uint64(s[3])<<24 |
-		uint64(s[4])<<32 | uint64(s[5])<<40 | uint64(s[6])<<48 | uint64(s[7])<<56
-}
-
-func bit(b bool) uint32 {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -1,8 +1,6 @@
 package textconv
 
-import (
-	"github.com/sumac/sumac/internal/simd"
-)
+import "github.com/sumac/sumac/internal/simd"
 
 // Scanner reads dates and times from the left. A mismatch sets Bad, which stays
 // set, so a parser reads straight through and checks once.
@@ -54,9 +52,6 @@ func (s *Scanner) AcceptWord(text string) bool {
 	s.Rest = s.Rest[len(text):]
 	return true
 }
-
-// IsSpace reports whether c is ASCII white space.
-func IsSpace(c byte) bool { return c == ' ' || '\t' <= c && c <= '\r' }
 
 // Spaces skips white space, and reports whether there was any. In a file that
 // includes the no-break spaces which locales put before PM.
@@ -169,6 +164,6 @@ func (s *Scanner) Offset() int64 {
 	return sign * seconds
 }
 
-// FullYear returns the year that two digits stand for, as POSIX has it: from
+// yearOfShort returns the year that two digits stand for, as POSIX has it: from
 // 1969 to 2068.
-func FullYear(short int64) int64 { return 1969 + (short+31)%100 }
+func yearOfShort(short int64) int64 { return 1969 + (short+31)%100 }

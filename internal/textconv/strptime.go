@@ -62,7 +62,7 @@ func (f *fields) scan(sc *Scanner, d Directive) {
 		}
 		f.year = sc.Int(least, 4, 9999)
 	case 'y':
-		f.year = FullYear(sc.Int(1, 2, 99))
+		f.year = yearOfShort(sc.Int(1, 2, 99))
 	case 'G':
 		f.isoYear = sc.Int(1, 4, 9999)
 	case 'm':
@@ -146,7 +146,7 @@ func (l Layout) read(s string, fullYear bool) (seconds, nanos int64, ok bool) {
 		f.hour = f.hour%12 + f.half
 	}
 	days, ok := f.date()
-	return days*86400 + f.hour*3600 + f.seconds - f.offset, f.nanos, ok && sc.Done()
+	return days*SecondsPerDay + f.hour*3600 + f.seconds - f.offset, f.nanos, ok && sc.Done()
 }
 
 // TimeFormat is a format of strptime, for readers of text files.
