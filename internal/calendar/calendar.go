@@ -17,7 +17,7 @@ const (
 	MicrosPerDay    = vec.MicrosPerDay
 	NanosPerDay     = 1000 * MicrosPerDay
 
-	daysPerEra = 146_097 // 400 years
+	DaysPerEra = 146_097 // 400 years
 	// Counting from 1 March of year 0 puts each leap day last in its year.
 	daysToEpoch = 719_468
 	// maxYear is past the last DATE, and far from overflowing a count of days.
@@ -50,10 +50,10 @@ func Fits32(x int64) bool { return math.MinInt32 <= x && x <= math.MaxInt32 }
 
 // Civil returns the date that is the given days after 1970-01-01.
 func Civil(days int64) (year, month, day int64) {
-	era := FloorDiv(days+daysToEpoch, daysPerEra)
-	quarters := 4*uint32(days+daysToEpoch-era*daysPerEra) + 3
-	century := quarters / daysPerEra
-	quarters = quarters%daysPerEra | 3
+	era := FloorDiv(days+daysToEpoch, DaysPerEra)
+	quarters := 4*uint32(days+daysToEpoch-era*DaysPerEra) + 3
+	century := quarters / DaysPerEra
+	quarters = quarters%DaysPerEra | 3
 	years, dayOfYear := quarters/1461, quarters%1461/4
 	// Every five months from March have 153 days.
 	fifths := 5*dayOfYear + 2
@@ -88,7 +88,7 @@ func DateOf(year, month, day int64) (int64, bool) {
 	// whole number of 400-year cycles ago, so that they are positive.
 	const (
 		cycles = maxYear/400 + 1
-		epoch  = cycles*daysPerEra + daysToEpoch
+		epoch  = cycles*DaysPerEra + daysToEpoch
 	)
 	early := uint32(month-3) >> 31
 	y, m := uint32(year+400*cycles)-early, uint32(month)+12*early-3
