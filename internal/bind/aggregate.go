@@ -57,14 +57,8 @@ func (k *block) aggregateOwner(e *sql.Expr) (owner *enclosing) {
 			_, found, err := k.scope.find(e.Path, e.Offset)
 			names, local = append(names, e), local || found || err != nil || k.parameters.find(e.Path[0]) != nil
 		}
-		for _, a := range e.Args {
-			collect(a)
-		}
-		if e.Subject != nil {
-			collect(e.Subject)
-		}
-		if e.Call != nil && e.Call.Filter != nil {
-			collect(e.Call.Filter)
+		for _, part := range e.Parts() {
+			collect(part)
 		}
 	}
 	if collect(e); local {

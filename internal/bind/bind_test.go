@@ -28,6 +28,8 @@ var refusals = []struct {
 	{"SELECT »ID FROM odd", fault.Name, "ambiguous"},
 	{"SELECT k, 1 + »x FROM fact GROUP BY k", fault.Name, "must be in GROUP BY"},
 	{"SELECT k FROM fact GROUP BY »2", fault.Name, "1 to 1"},
+	{"SELECT COLUMNS(* EXCLUDE k) || »COLUMNS(* EXCLUDE label) FROM dim", fault.Syntax, "two different COLUMNS"},
+	{"SELECT first(COLUMNS('k') ORDER BY »COLUMNS('label')) FROM dim", fault.Syntax, "two different COLUMNS"},
 	{"SELECT DISTINCT k FROM fact ORDER BY »x", fault.Name, "selected columns"},
 	{"SELECT grouping(»x) FROM fact GROUP BY k", fault.Name, "not one"},
 	{"SELECT »a + 1 AS a", fault.Name, "unknown column"},

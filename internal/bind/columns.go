@@ -32,24 +32,29 @@ func columnsIn(e *sql.Expr) (found *sql.Expr, err error) {
 		}
 		return e, nil
 	}
-	parts := e.Args
-	if e.Subject != nil {
-		parts = append(slices.Clip(parts), e.Subject)
-	}
-	if e.Call != nil && e.Call.Filter != nil {
-		parts = append(slices.Clip(parts), e.Call.Filter)
-	}
-	for _, part := range parts {
+	for _, part := range e.Parts() {
 		switch inner, err := columnsIn(part); {
 		case err != nil:
 			return nil, err
 		case found == nil:
 			found = inner
-		case inner != nil && inner.String() != found.String():
+		case inner != nil && !samePick(inner.Args[0], found.Args[0]):
 			return nil, fault.New(fault.Syntax, "one expression cannot have two different COLUMNS").At(inner.Offset)
 		}
 	}
 	return found, nil
+}
+
+// samePick reports whether two arguments of COLUMNS are written alike. The spelling of a * lacks its options.
+func samePick(a, b *sql.Expr) bool {
+	alike := func(a, b *sql.Expr) bool { return fold(a.String()) == fold(b.String()) }
+	sameItem := func(a, b sql.Item) bool { return alike(a.Expr, b.Expr) && fold(a.Alias.Text) == fold(b.Alias.Text) }
+	if a.String() != b.String() {
+		return false
+	}
+	a, b = cmp.Or(starIn(a), a), cmp.Or(starIn(b), b)
+	return a.Star == nil || b.Star == nil || slices.EqualFunc(a.Star.Exclude, b.Star.Exclude, alike) &&
+		slices.EqualFunc(a.Star.Replace, b.Star.Replace, sameItem) && slices.EqualFunc(a.Star.Rename, b.Star.Rename, sameItem)
 }
 
 // starIn returns the * that a test of names, such as * LIKE 'a%', starts with, or nil.

@@ -408,7 +408,7 @@ func (t *target) renameColumn(column int, to Ident) (err error) {
 	for i := 0; i < len(t.spec.Checks) && err == nil; i++ {
 		t.spec.Checks[i].SQL, err = sql.RenameIn(t.spec.Checks[i].SQL, old, to.Text)
 	}
-	return err
+	return fault.Locate(err, to.Offset)
 }
 
 func (t *target) dropConstraint(c *sql.Alter) error {

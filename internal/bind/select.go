@@ -184,14 +184,14 @@ func (k *block) expandStar(it sql.Item) error {
 	if err != nil {
 		return err
 	}
-	replaced := map[int]*sql.Expr{}
+	replaced := map[field]*sql.Expr{}
 	visible := newScope(fields)
 	for _, r := range e.Star.Replace {
 		f, err := visible.column(r.Alias)
 		if err != nil {
 			return err
 		}
-		replaced[f.id] = r.Expr
+		replaced[f] = r.Expr
 	}
 	excluded := map[field]bool{}
 	for _, c := range e.Star.Exclude {
@@ -212,7 +212,7 @@ func (k *block) expandStar(it sql.Item) error {
 	}
 	for _, f := range fields {
 		name := cmp.Or(names[f], f.name)
-		if r := replaced[f.id]; r != nil {
+		if r := replaced[f]; r != nil {
 			k.items = append(k.items, item{name: name, syntax: r, offset: r.Offset})
 		} else if !excluded[f] {
 			k.items = append(k.items, item{name: name, expr: at(k.Col(f.id), e.Offset), offset: e.Offset})

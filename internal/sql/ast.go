@@ -6,6 +6,8 @@
 // The depth of a tree is bounded, so later passes may recurse over it.
 package sql
 
+import "slices"
+
 // The stated limits.
 const (
 	MaxText    = 4 << 20 // bytes of SQL
@@ -272,6 +274,36 @@ type Expr struct {
 
 	height int
 	source string // of Query
+}
+
+// Parts lists the expressions directly inside e, those in the clauses of a call included. It does
+// not look into a subquery or the options of a *. The caller must not change the list.
+func (e *Expr) Parts() []*Expr {
+	parts := slices.Clip(e.Args)
+	add := func(more ...*Expr) {
+		for _, part := range more {
+			if part != nil {
+				parts = append(parts, part)
+			}
+		}
+	}
+	addKeys := func(keys []Order) {
+		for _, key := range keys {
+			add(key.Expr)
+		}
+	}
+	if add(e.Subject); e.Call == nil {
+		return parts
+	}
+	add(e.Call.Filter)
+	addKeys(e.Call.OrderBy)
+	if w := e.Call.Over; w != nil {
+		add(w.PartitionBy...)
+		if addKeys(w.OrderBy); w.Frame != nil {
+			add(w.Frame.Start.Distance, w.Frame.End.Distance)
+		}
+	}
+	return parts
 }
 
 // TypeName is a type as written.

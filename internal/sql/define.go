@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/sumac/sumac/internal/fault"
 )
 
 // CreateTable has either Columns or Query. With both, Columns only rename.
@@ -468,35 +470,46 @@ func ParseExpr(text string, offset int) (*Expr, error) {
 	return parseKept(text, offset, (*parser).expr)
 }
 
-// partsOf lists the parts of one kind in an expression that has no subquery.
-func partsOf(e *Expr, kind Kind) (list []*Expr) {
-	if e.Kind == kind {
-		list = []*Expr{e}
+// walk calls fn with e and all that is inside it, and with the parameters of the lambdas around each.
+func walk(e *Expr, params []string, fn func(e *Expr, params []string)) {
+	if fn(e, params); e.Kind == Lambda {
+		params = slices.Concat(params, e.Path)
 	}
-	for _, part := range append(slices.Clip(e.Args), e.Subject) {
-		if part != nil {
-			list = append(list, partsOf(part, kind)...)
-		}
+	for _, part := range e.Parts() {
+		walk(part, params, fn)
 	}
-	return list
 }
 
 // Calls reports whether a kept expression has a call of a function for which is holds.
-func Calls(text string, is func(call *Expr) bool) bool {
-	e, err := ParseExpr(text, 0)
-	return err == nil && slices.ContainsFunc(partsOf(e, Function), is)
+func Calls(text string, is func(call *Expr) bool) (found bool) {
+	if e, err := ParseExpr(text, 0); err == nil {
+		walk(e, nil, func(e *Expr, _ []string) { found = found || e.Kind == Function && is(e) })
+	}
+	return found
 }
 
-// RenameIn returns a kept expression in which a column has another name.
+// RenameIn returns a kept expression in which a column has another name. It fails if a
+// lambda's parameter would then hide the column.
 func RenameIn(text, old, name string) (string, error) {
 	e, err := ParseExpr(text, 0)
 	if err != nil {
 		return "", err
 	}
+	among := func(params []string, name string) bool {
+		return slices.ContainsFunc(params, func(param string) bool { return strings.EqualFold(param, name) })
+	}
+	uses, hidden := map[int]bool{}, false
+	walk(e, nil, func(e *Expr, params []string) {
+		if e.Kind == Column && strings.EqualFold(e.Path[0], old) && !among(params, old) {
+			uses[e.Offset], hidden = true, hidden || among(params, name)
+		}
+	})
+	if hidden {
+		return "", fault.New(fault.Name, "column %q cannot be renamed to %q, which is a lambda's parameter in (%s)", old, name, text)
+	}
 	tokens, _ := tokenize(text) // it has just been parsed
-	columns := partsOf(e, Column)
 	for _, t := range slices.Backward(tokens) {
-		if slices.ContainsFunc(columns, func(c *Expr) bool { return c.Offset == int(t.start)+1 && strings.EqualFold(c.Path[0], old) }) {
+		if uses[int(t.start)+1] {
 			text = text[:t.start] + QuoteName(name) + text[t.end:]
 		}
 	}

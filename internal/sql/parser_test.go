@@ -184,3 +184,19 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestRenameInKeepsToTheColumn(t *testing.T) {
+	for text, want := range map[string]string{
+		"X > 0 AND f(x.a, 'x')":           "y > 0 AND f(y.a, 'x')",
+		"CASE x WHEN 1 THEN x END":        "CASE y WHEN 1 THEN y END",
+		"list_filter(x, lambda x: x > 0)": "list_filter(y, lambda x: x > 0)",
+		"list_filter(l, e -> e > x)":      "list_filter(l, e -> e > y)",
+		"[x + 1 FOR x IN x IF x > 0]":     "[x + 1 FOR x IN y IF x > 0]",
+		"list_filter(x, lambda y: y > 0)": "list_filter(y, lambda y: y > 0)",
+		"list_filter(l, lambda y: y > x)": "", // refused
+	} {
+		if got, err := RenameIn(text, "x", "y"); got != want || fault.Is(err, fault.Name) != (want == "") {
+			t.Errorf("%s: got %q and %v, want %q", text, got, err, want)
+		}
+	}
+}
