@@ -113,7 +113,7 @@ func newAppender(ctx context.Context, s *session.Session, table string, options 
 
 // describe finds the columns.
 func (a *Appender) describe() error {
-	all := []sql.Item{{Expr: &sql.Expr{Kind: sql.Star, Star: new(sql.StarOptions)}}}
+	all := []sql.Item{{Expr: sql.NewStar(0)}}
 	insert := &sql.Insert{Target: sql.Target{Table: sql.Ident{Text: a.table}, Returning: all}}
 	d, err := a.session.Conn().Describe(a.ctx, sql.Statement{Command: insert}, session.Params{})
 	if a.schema = d.Columns; err != nil || len(a.options.Columns) == 0 {
@@ -266,7 +266,7 @@ func (a *Appender) insert(r rowRange) error {
 		Target:  sql.Target{Table: sql.Ident{Text: a.table}},
 		Columns: seq.Map(a.schema, func(f types.Field) sql.Ident { return sql.Ident{Text: f.Name} }),
 		Query: &sql.Query{Body: &sql.Select{
-			Items: []sql.Item{{Expr: &sql.Expr{Kind: sql.Star, Star: new(sql.StarOptions)}}},
+			Items: []sql.Item{{Expr: sql.NewStar(0)}},
 			From:  &bind.Given{TableName: sql.TableName{Name: sql.Ident{Text: shown}}, Source: r},
 		}},
 	}

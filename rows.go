@@ -107,7 +107,9 @@ func (r *Rows) Close() { r.finish(nil) }
 //	*time.Time           DATE and timestamps, in UTC
 //	*time.Duration       TIME, and INTERVAL with no months
 //	*[Interval]          INTERVAL
-//	*[]T                 a list
+//	*[]T                 a list or a tuple
+//	*map[K]V             a map, or a struct if K is a string
+//	a struct's pointer   a struct, by the names of its fields, or a tuple
 //	**T                  as *T; NULL is nil
 //	sql.Scanner          as from package driver, so sql.Null[T] works
 func (r *Rows) Scan(dest ...any) error {

@@ -84,11 +84,11 @@ func insertion(t *sql.Transfer, columns []sumac.Column) string {
 			}
 			value = fmt.Sprintf(`CASE WHEN %[1]s IS NOT NULL AND TRY_CAST(%[2]s AS %[3]s) IS NULL
 				THEN error('line ' || line || %[4]s || left(%[1]s, 60) || %[5]s) ELSE %[6]s END`,
-				value, tried, to, quoteText(fmt.Sprintf(`, column %q: "`, c.Name)), quoteText(`" is not a valid `+to.String()), given)
+				value, tried, to, sql.QuoteText(fmt.Sprintf(`, column %q: "`, c.Name)), sql.QuoteText(`" is not a valid `+to.String()), given)
 		}
-		names, values = append(names, quoteName(c.Name)), append(values, value)
+		names, values = append(names, sql.Delimit(c.Name)), append(values, value)
 	}
-	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", t.Table.Text, strings.Join(names, ", "), strings.Join(values, ", "), quoteName(copySource))
+	return fmt.Sprintf("INSERT INTO %s (%s) SELECT %s FROM %s", t.Table.Text, strings.Join(names, ", "), strings.Join(values, ", "), sql.Delimit(copySource))
 }
 
 // A copyReader is the bytes of a client's CopyData messages.

@@ -9,6 +9,7 @@ import (
 	"github.com/jackc/pgx/v5/pgproto3"
 
 	"github.com/sumac/sumac"
+	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/zone"
 )
@@ -61,7 +62,7 @@ func (c *conn) openSession() error {
 	}
 	c.session = session
 	for _, name := range slices.Sorted(maps.Keys(c.initial)) {
-		if _, err := session.Exec(c.ctx, "SET "+quoteName(name)+" = ?", c.initial[name]); err != nil {
+		if _, err := session.Exec(c.ctx, "SET "+sql.Delimit(name)+" = ?", c.initial[name]); err != nil {
 			return err
 		}
 	}

@@ -156,7 +156,7 @@ func (c *conn) discard(command *sql.Discard) (tag string, err error) {
 		return "", failed(activeTransaction, "DISCARD ALL cannot run inside a transaction")
 	}
 	for name := range c.prepared {
-		if _, err := c.session.Exec(c.ctx, "DEALLOCATE "+quoteName(name)); err != nil {
+		if _, err := c.session.Exec(c.ctx, "DEALLOCATE "+sql.Delimit(name)); err != nil {
 			return "", err
 		}
 		delete(c.prepared, name)
@@ -170,9 +170,6 @@ func (c *conn) discard(command *sql.Discard) (tag string, err error) {
 	}
 	return "DISCARD ALL", nil
 }
-
-func quoteName(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
-func quoteText(text string) string { return "'" + strings.ReplaceAll(text, "'", "''") + "'" }
 
 // resolve returns the statement that an EXECUTE runs, and any other as it is.
 func (c *conn) resolve(s *statement) sql.Statement {

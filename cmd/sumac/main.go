@@ -1,8 +1,9 @@
 // Sumac answers SQL queries over CSV, JSON, Parquet and Arrow files and stored
 // tables, with exact aggregates. Run "sumac --help" for its flags.
 //
-// The command reaches the engine only through the public API. Results go to
-// standard output and everything else to standard error.
+// The command runs SQL only through the public API, and shares some of the engine's
+// helpers for paths, sizes and formats. Results go to standard output and everything
+// else to standard error.
 package main
 
 import (

@@ -40,7 +40,7 @@ func (k *block) aggregate(e *sql.Expr, p place) (*expr.Expr, error) {
 	if err != nil {
 		return nil, err
 	}
-	return k.addCall(k.callOf(a)), nil
+	return k.addCall(k.inputs.call(a)), nil
 }
 
 // aggregateOwner returns the enclosing query that an aggregate belongs to, which is so
@@ -72,7 +72,7 @@ func (k *block) aggregateOwner(e *sql.Expr) (owner *enclosing) {
 	return owner
 }
 
-// aggregateOf applies an aggregate on the planner's own behalf.
+// aggregateOf applies an aggregate on the binder's own behalf.
 func (k *block) aggregateOf(name string, offset int, distinct bool, arg *expr.Expr, params ...vec.Value) (*expr.Expr, error) {
 	a := application{distinct: distinct, offset: offset}
 	if arg != nil {
@@ -81,7 +81,7 @@ func (k *block) aggregateOf(name string, offset int, distinct bool, arg *expr.Ex
 	if err := k.resolve(&a, name, params); err != nil {
 		return nil, err
 	}
-	return k.addCall(k.callOf(a)), nil
+	return k.addCall(k.inputs.call(a)), nil
 }
 
 func (k *block) application(e *sql.Expr, inside place) (a application, err error) {
@@ -224,10 +224,6 @@ func (k *block) onlyWhere(cond, e *expr.Expr) (*expr.Expr, error) {
 	cond = expr.And(conds...)
 	k.share(cond, 1)
 	return k.call("case", e.Offset, cond, e)
-}
-
-func (k *block) callOf(a application) logical.Call {
-	return k.inputs.call(a)
 }
 
 func (x *extension) call(a application) logical.Call {

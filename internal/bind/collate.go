@@ -84,8 +84,7 @@ type spelling struct{ text, least *expr.Expr }
 
 // groupCollated adds the key c, and returns its index.
 func (k *block) groupCollated(c *sql.Expr) (int, error) {
-	const clause = "GROUP BY"
-	text, err := k.expr(c.Args[0], place{name: clause})
+	text, err := k.expr(c.Args[0], place{name: "GROUP BY"})
 	if err != nil {
 		return 0, err
 	}
@@ -103,5 +102,5 @@ func (k *block) groupCollated(c *sql.Expr) (int, error) {
 			k.items[i].syntax, k.items[i].collation = c.Args[0], c
 		}
 	}
-	return k.addKey(key, clause, c.Offset)
+	return k.addKey(key), nil
 }

@@ -82,7 +82,7 @@ func (k *block) pick(by *sql.Expr) (columns []picked, err error) {
 	}
 	star := starIn(by)
 	if star == nil {
-		star = &sql.Expr{Kind: sql.Star, Star: new(sql.StarOptions), Offset: by.Offset}
+		star = sql.NewStar(by.Offset)
 	}
 	all, err := k.starItems(star)
 	if err != nil {

@@ -13,10 +13,11 @@ import (
 	"github.com/sumac/sumac/internal/textconv"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
+	"github.com/sumac/sumac/internal/wide"
 )
 
 const (
-	maxDigits       = 38
+	maxDigits       = wide.MaxDigits
 	maxLiteralScale = 12 // a literal with more digits after the point is a DOUBLE
 )
 

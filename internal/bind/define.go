@@ -23,7 +23,7 @@ type CreateTable struct {
 // Alter gives a table another definition. Its plan, if there is one, must be run. If
 // Rewrites is set, that starts with the columns of the new rows.
 type Alter struct {
-	Table    Ident
+	Table    sql.Ident
 	Spec     store.Spec
 	Rewrites bool
 	Guarded
@@ -249,7 +249,7 @@ func (b *binder) alter(c *sql.Alter) (Statement, error) {
 	case adds && column >= 0:
 		return nil, t.errNameTaken(c.Column.Name)
 	case !adds && column < 0:
-		_, err := positions(t.old, []Ident{c.Column.Name})
+		_, err := positions(t.old, []sql.Ident{c.Column.Name})
 		return nil, err
 	}
 	a := &Alter{Table: c.Table}
@@ -292,7 +292,7 @@ func (t *target) giveFirst(ids []int) {
 	}
 }
 
-func (t *target) errNameTaken(name Ident) error {
+func (t *target) errNameTaken(name sql.Ident) error {
 	return fault.New(fault.Name, "%q already has a column named %q", t.spec.Name, name.Text).At(name.Offset)
 }
 
@@ -333,7 +333,7 @@ func (t *target) addColumn(c *sql.Alter) error {
 }
 
 // dropColumn takes along the indexes and checks that are on that column alone.
-func (t *target) dropColumn(column int, name Ident) error {
+func (t *target) dropColumn(column int, name sql.Ident) error {
 	spec := t.spec
 	refuse := func(format string, args ...any) error {
 		return fault.New(fault.Constraint, "column %q cannot be dropped: "+format, append([]any{name.Text}, args...)...).At(name.Offset)
@@ -399,7 +399,7 @@ func (t *target) retypeColumn(column int, c *sql.Alter) error {
 	return t.checks(t.spec.Checks, t.old.fields, func(i int) bool { return i == column })
 }
 
-func (t *target) renameColumn(column int, to Ident) (err error) {
+func (t *target) renameColumn(column int, to sql.Ident) (err error) {
 	old := t.spec.Fields[column].Name
 	if fold(old) != fold(to.Text) && slices.ContainsFunc(t.old.fields, func(f field) bool { return fold(f.name) == fold(to.Text) }) {
 		return t.errNameTaken(to)

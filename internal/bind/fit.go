@@ -133,7 +133,7 @@ func (t *target) widen(column, scale int) *Widen {
 	f := t.spec.Fields[column]
 	precision := min(maxDigits, int(f.Type.Precision)+scale-int(f.Type.Scale))
 	wider := &sql.TypeName{Name: "DECIMAL", Args: []int{precision, scale}, Offset: t.name.Offset}
-	return &Widen{&sql.Alter{Table: t.name, Does: sql.WidenColumn, Column: sql.ColumnDef{Name: Ident{Text: f.Name, Offset: t.name.Offset}, Type: wider}}}
+	return &Widen{&sql.Alter{Table: t.name, Does: sql.WidenColumn, Column: sql.ColumnDef{Name: sql.Ident{Text: f.Name, Offset: t.name.Offset}, Type: wider}}}
 }
 
 func mayRound(from, to types.Type) bool {

@@ -86,7 +86,7 @@ func (b *binder) tableName(t *sql.TableName) (relation, error) {
 	if source == nil {
 		return relation{}, b.unknownTable(t.Name)
 	}
-	r, err := b.scan(Ident{Text: format.Display(t.Name.Text), Offset: t.Name.Offset}, source)
+	r, err := b.scan(sql.Ident{Text: format.Display(t.Name.Text), Offset: t.Name.Offset}, source)
 	if err != nil {
 		return r, err
 	}

@@ -7,7 +7,6 @@ import (
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -27,6 +26,6 @@ func (b *binder) functionList(t *sql.TableCall) (relation, error) {
 		rows = append(rows, row)
 	}
 	seq.SortStableFunc(rows, func(a, b []vec.Value) int { return a[0].Compare(b[0]) })
-	names := []string{"name", "kind", "family", "signature", "result", "description", "alias_of"}
-	return b.constants(seq.Map(names, func(name string) types.Field { return types.Field{Name: name, Type: varchar} }), rows).as(fold(t.Name.Text), t.Alias)
+	schema := textFields("name", "kind", "family", "signature", "result", "description", "alias_of")
+	return b.constants(schema, rows).as(fold(t.Name.Text), t.Alias)
 }

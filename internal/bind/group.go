@@ -35,10 +35,10 @@ type grouping struct {
 }
 
 // addKey returns the index of a key.
-func (k *block) addKey(e *expr.Expr, clause string, offset int) (int, error) {
+func (k *block) addKey(e *expr.Expr) int {
 	i := k.keys.Add(e)
 	if i < len(k.keyIDs) {
-		return i, nil
+		return i
 	}
 	k.keyIDs = append(k.keyIDs, k.define(e))
 	if k.inKeys == nil {
@@ -47,30 +47,24 @@ func (k *block) addKey(e *expr.Expr, clause string, offset int) (int, error) {
 	for _, id := range logical.References(e) {
 		k.inKeys[id] = true
 	}
-	return i, nil
+	return i
 }
 
-func (k *block) groupByItems(operation string) error {
+func (k *block) groupByItems() {
 	k.grouped = true
 	for _, it := range k.items {
-		if _, err := k.addKey(it.expr, operation, it.offset); err != nil {
-			return err
-		}
+		k.addKey(it.expr)
 	}
-	return nil
 }
 
 // groupByAll takes as keys the items that read input columns and nothing else.
-func (k *block) groupByAll() error {
+func (k *block) groupByAll() {
 	for _, it := range k.items {
 		if ids := logical.References(it.expr); len(ids) > 0 && slices.Max(ids) < k.local {
 			k.grouped = true
-			if _, err := k.addKey(it.expr, "GROUP BY", it.offset); err != nil {
-				return err
-			}
+			k.addKey(it.expr)
 		}
 	}
-	return nil
 }
 
 // groupBy binds the elements of GROUP BY, whose sets multiply.
@@ -170,7 +164,7 @@ func (k *block) groupKey(e *sql.Expr) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return k.addKey(key, clause, e.Offset)
+	return k.addKey(key), nil
 }
 
 // groupingBits is grouping(a, b, ...): a bit for each key, set in the rows that

@@ -123,7 +123,7 @@ func (in *information) tables() {
 // columns leaves out a view that no longer binds, so that it hides no other.
 func (in *information) columns() {
 	for _, name := range in.catalog.TableNames() {
-		r, err := in.tableName(&sql.TableName{Name: Ident{Text: name, Offset: in.offset}, Quote: '"'})
+		r, err := in.tableName(&sql.TableName{Name: sql.Ident{Text: name, Offset: in.offset}, Quote: '"'})
 		if err != nil {
 			continue
 		}

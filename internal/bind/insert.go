@@ -81,7 +81,7 @@ func (t *target) listed(v *sql.Values, targets []int) (relation, error) {
 	constant := true
 	for i, row := range v.Rows {
 		if len(row) != len(targets) {
-			return relation{}, fault.New(fault.Syntax, "this row of VALUES has %d values, but the first has %d", len(row), len(targets)).At(row[0].Offset)
+			return relation{}, errRagged(row, len(targets))
 		}
 		for j, written := range row {
 			e, err := t.cell(k, written, targets[j])
@@ -118,13 +118,7 @@ func (t *target) listed(v *sql.Values, targets []int) (relation, error) {
 			rows[i][j], schema[j].Type = e, e.Type
 		}
 	}
-	r := t.constants(schema, nil)
-	union := &logical.Union{Columns: r.ids()}
-	for _, row := range rows {
-		node, ids := t.compute(logical.OneRow(), row)
-		union.Parts, union.Sources = append(union.Parts, node), append(union.Sources, ids)
-	}
-	return relation{union, r.fields}, nil
+	return t.computedRows(schema, rows), nil
 }
 
 // cell binds one value of VALUES, and fits it if it is a constant.
@@ -185,7 +179,7 @@ func (t *target) copied(c *sql.Copy, targets []int) (*sql.Query, error) {
 		}
 	}
 	fields := seq.Pick(t.spec.Fields, targets)
-	s := &sql.Select{Items: []sql.Item{{Expr: &sql.Expr{Kind: sql.Star, Offset: offset, Star: &sql.StarOptions{}}}}}
+	s := &sql.Select{Items: []sql.Item{{Expr: sql.NewStar(offset)}}}
 	switch {
 	case kind == "csv" && !typed:
 		list := &sql.Expr{Kind: sql.List, Offset: offset, Args: seq.Map(fields, func(f types.Field) *sql.Expr { return word(unrounded(f.Type).String()) })}
@@ -197,7 +191,7 @@ func (t *target) copied(c *sql.Copy, targets []int) (*sql.Query, error) {
 			return sql.Item{Expr: &sql.Expr{Kind: sql.Column, Path: []string{f.Name}, Offset: offset}}
 		})
 	}
-	s.From = &sql.TableCall{Name: Ident{Text: "read_" + kind, Offset: offset}, Args: args}
+	s.From = &sql.TableCall{Name: sql.Ident{Text: "read_" + kind, Offset: offset}, Args: args}
 	return &sql.Query{Offset: offset, Body: s}, nil
 }
 
@@ -262,13 +256,9 @@ func (t *target) upsert(c *sql.Insert, values []*expr.Expr) (Statement, error) {
 	if values, err = t.fitAll(values, nil, t.name.Offset); err != nil {
 		return nil, err
 	}
-	guards := t.output
-	t.output = append(t.columns(values), guards...)
-	for i := range t.Guards {
-		t.Guards[i].Column += len(values)
-	}
+	t.giveFirst(t.columns(values))
 	keyed := &Keyed{Guarded: t.guarded(), Table: t.table, Indexes: indexes, single: logical.AtMostOneRow(t.node)}
-	r, err := t.scan(Ident{Text: "new rows", Offset: offset}, keyed)
+	r, err := t.scan(sql.Ident{Text: "new rows", Offset: offset}, keyed)
 	if err != nil {
 		return nil, err
 	}

@@ -264,7 +264,7 @@ func (c *pgCatalog) fields(o pgObject) []types.Field {
 	case o.table != nil:
 		return o.table.Fields
 	}
-	r, err := c.tableName(&sql.TableName{Name: Ident{Text: o.full, Offset: c.offset}, Quote: '"'})
+	r, err := c.tableName(&sql.TableName{Name: sql.Ident{Text: o.full, Offset: c.offset}, Quote: '"'})
 	if err != nil {
 		return nil
 	}

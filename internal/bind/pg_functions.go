@@ -101,7 +101,7 @@ func (k *block) postgresFunction(e *sql.Expr, p place) (value *expr.Expr, err er
 	if err != nil {
 		return nil, err
 	}
-	err = k.expand(Ident{Text: e.Text, Offset: e.Offset}, forms, e.Args, p, func(m sql.Macro) (err error) {
+	err = k.expand(sql.Ident{Text: e.Text, Offset: e.Offset}, forms, e.Args, p, func(m sql.Macro) (err error) {
 		value, err = k.expr(m.Expr, p)
 		return err
 	})
@@ -231,7 +231,7 @@ func pgQuote(name string) string {
 	if pgPlainName.MatchString(name) && !sql.IsReserved(name) {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return sql.Delimit(name)
 }
 
 func (o pgObject) qualified() string {

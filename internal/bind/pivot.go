@@ -156,9 +156,7 @@ func (p *pivot) keys(k *block, results []*expr.Expr) ([]item, error) {
 func (p *pivot) spread(fine *block, input logical.Node, keys []item, results []*expr.Expr) (relation, error) {
 	unnamed := func(e *expr.Expr) item { return item{expr: e, offset: p.Offset} }
 	fine.items = slices.Concat(keys, seq.Map(p.on, unnamed))
-	if err := fine.groupByItems("PIVOT"); err != nil {
-		return relation{}, err
-	}
+	fine.groupByItems()
 	fine.items = append(fine.items, seq.Map(results, unnamed)...)
 	groups, err := fine.buildAggregate(input)
 	if err != nil {
@@ -188,7 +186,7 @@ func (k *block) pickCell(result *expr.Expr, c logical.Call, cell *expr.Expr) (*e
 	if err := k.resolve(&a, "max", nil); err != nil {
 		return nil, err
 	}
-	pick := k.callOf(a)
+	pick := k.inputs.call(a)
 	pick.Picks = true
 	picked := k.addCall(pick)
 	if c.Func.Name == "count" || c.Func.Name == "count_if" {
@@ -200,9 +198,7 @@ func (k *block) pickCell(result *expr.Expr, c logical.Call, cell *expr.Expr) (*e
 // build groups by the keys, with a column for each cell and each USING item.
 func (p *pivot) build(k *block, input logical.Node, keys []item, result func(cell *expr.Expr, using int) (*expr.Expr, error)) (relation, error) {
 	k.items = slices.Clone(keys)
-	if err := k.groupByItems("PIVOT"); err != nil {
-		return relation{}, err
-	}
+	k.groupByItems()
 	cells, err := p.cells(k.binder)
 	if err != nil {
 		return relation{}, err
@@ -266,9 +262,7 @@ func (p *pivot) cells(b *binder) ([]pivotCell, error) {
 func (b *binder) distinctValues(input logical.Node, e *expr.Expr, offset int) ([]vec.Value, error) {
 	k := b.newBlock(nil)
 	k.items = []item{{expr: e, offset: offset}}
-	if err := k.groupByItems("PIVOT ... ON"); err != nil {
-		return nil, err
-	}
+	k.groupByItems()
 	r, err := k.build(input)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (b *binder) ordered(body sql.Body, orderBy []sql.Order, offset int) (r rela
 	case *sql.SetOp:
 		r, err = b.setOp(body)
 	case *sql.Values:
-		r, err = b.values(body, nil)
+		r, err = b.values(body)
 	case *sql.Pivot:
 		r, err = b.pivot(body)
 	case *sql.Unpivot:
@@ -112,8 +112,8 @@ func (b *binder) constants(schema []types.Field, rows [][]vec.Value) relation {
 	return r
 }
 
-// values binds VALUES. If types is nil, each column takes its values' common type.
-func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
+// values binds VALUES. Each column takes its values' common type.
+func (b *binder) values(v *sql.Values) (relation, error) {
 	width := len(v.Rows[0])
 	if width > sql.MaxColumns {
 		return relation{}, sql.TooWide(v.Rows[0][0].Offset)
@@ -121,7 +121,7 @@ func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 	rows := make([][]vec.Value, len(v.Rows))
 	for i, row := range v.Rows {
 		if len(row) != width {
-			return relation{}, fault.New(fault.Syntax, "this row of VALUES has %d values, but the first has %d", len(row), width).At(row[0].Offset)
+			return relation{}, errRagged(row, width)
 		}
 		rows[i] = make([]vec.Value, width)
 	}
@@ -130,18 +130,15 @@ func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 	for c := range schema {
 		written := seq.Map(v.Rows, func(row []*sql.Expr) *sql.Expr { return row[c] })
 		column, err := b.newBlock(nil).exprs(written, place{name: "VALUES"})
-		if err == nil && typs == nil {
+		if err == nil {
 			column, err = expr.Unify(written[0].Offset, column...)
 		}
 		if err != nil {
 			return relation{}, fault.Locate(err, written[0].Offset)
 		}
 		for i, e := range column {
-			if typs != nil {
-				column[i], err = b.castToStored(e, typs[c], written[i].Offset)
-			}
-			if constant = constant && isConstant(e); constant && err == nil {
-				rows[i][c], err = b.catalog.Eval(column[i])
+			if constant = constant && isConstant(e); constant {
+				rows[i][c], err = b.catalog.Eval(e)
 			}
 			if err != nil {
 				return relation{}, fault.Locate(err, written[i].Offset)
@@ -149,17 +146,29 @@ func (b *binder) values(v *sql.Values, typs []types.Type) (relation, error) {
 		}
 		schema[c], cells[c] = types.Field{Name: "col" + strconv.Itoa(c), Type: column[0].Type}, column
 	}
-	r := b.constants(schema, rows)
-	if constant {
-		b.keepFormulas(r, cells)
-		return r, nil
+	if !constant {
+		return b.computedRows(schema, seq.Map(seq.Ints(len(rows)), func(i int) []*expr.Expr {
+			return seq.Map(cells, func(column []*expr.Expr) *expr.Expr { return column[i] })
+		})), nil
 	}
+	r := b.constants(schema, rows)
+	b.keepFormulas(r, cells)
+	return r, nil
+}
+
+func errRagged(row []*sql.Expr, width int) error {
+	return fault.New(fault.Syntax, "this row of VALUES has %d values, but the first has %d", len(row), width).At(row[0].Offset)
+}
+
+// computedRows is constants for cells that cannot be evaluated yet.
+func (b *binder) computedRows(schema []types.Field, rows [][]*expr.Expr) relation {
+	r := b.constants(schema, nil)
 	union := &logical.Union{Columns: r.ids()}
-	for i := range rows {
-		node, ids := b.compute(logical.OneRow(), seq.Map(cells, func(column []*expr.Expr) *expr.Expr { return column[i] }))
+	for _, row := range rows {
+		node, ids := b.compute(logical.OneRow(), row)
 		union.Parts, union.Sources = append(union.Parts, node), append(union.Sources, ids)
 	}
-	return relation{union, r.fields}, nil
+	return relation{union, r.fields}
 }
 
 // isConstant reports whether e can be evaluated as it stands, and once for all.

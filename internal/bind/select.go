@@ -272,9 +272,7 @@ func (k *block) clauses(s *sql.Select, orderBy []sql.Order) (err error) {
 		}
 	}
 	if s.GroupAll {
-		if err := k.groupByAll(); err != nil {
-			return err
-		}
+		k.groupByAll()
 	}
 	if s.Having != nil {
 		k.grouped = true
@@ -410,9 +408,7 @@ func (k *block) build(node logical.Node) (relation, error) {
 	if k.distinct {
 		d := k.newBlock(nil)
 		d.first, d.items, d.order, d.dedupes = k.first, k.items, k.order, true
-		if err := d.groupByItems("DISTINCT"); err != nil {
-			return relation{}, err
-		}
+		d.groupByItems()
 		return d.build(node)
 	}
 	if len(k.distinctOn) > 0 {

@@ -97,9 +97,7 @@ func (b *binder) commonTypes(s *sql.SetOp, parts []relation) ([]types.Type, erro
 func (b *binder) distinctRows(s *sql.SetOp, all relation, origin *expr.Expr) (relation, error) {
 	k := b.newBlock(all.fields)
 	k.items = seq.Map(all.fields, func(f field) item { return item{name: f.name, expr: b.Col(f.id), offset: s.Offset} })
-	if err := k.groupByItems(s.Op); err != nil {
-		return relation{}, err
-	}
+	k.groupByItems()
 	if s.Op != "UNION" {
 		// A row stays if its last part is the first, or if it is in every part.
 		name, want := "max", 0

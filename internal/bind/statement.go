@@ -32,10 +32,9 @@ type Catalog interface {
 	Stored() *store.Snapshot
 	// Sequence opens one, to be changed or only for its Current number.
 	Sequence(name string, changes bool) (Counter, error)
-	// TableNames lists the tables and views, for suggestions.
+	// TableNames lists the tables and views, in order.
 	TableNames() []string
-	// Read opens files or calls a table function that the planner does not
-	// know itself. It returns nil if there is no such function.
+	// Read opens files, or calls a table function of which catalog.Reads holds.
 	Read(r catalog.Read) (format.Source, error)
 	// Param returns a parameter by name or, if name is empty, by 1-based number.
 	Param(number int, name string) (vec.Value, error)
@@ -52,7 +51,7 @@ type Catalog interface {
 	Run(*logical.Plan) ([][]vec.Value, error)
 }
 
-// Statement is a bound statement: one of the pointer types below.
+// Statement is a bound statement: a pointer to a type of this package.
 type Statement interface{ statement() }
 
 // Query returns rows. DESCRIBE, SUMMARIZE and PIVOT are queries too.
@@ -78,21 +77,16 @@ type Explain struct {
 
 // CreateView keeps a query under a name.
 type CreateView struct {
-	Name, Schema         Ident
-	Materialized         bool
-	View                 store.View
-	Replace, IfNotExists bool
+	*sql.CreateView
+	View store.View
 }
 
 // Copy writes a query's result to a file.
 type Copy struct {
 	Query   *Query
-	Path    Ident
+	Path    sql.Ident
 	Options []format.Option
 }
-
-// Ident is a name and its offset in the SQL text.
-type Ident = sql.Ident
 
 func (*Query) statement()      {}
 func (*Explain) statement()    {}

@@ -64,9 +64,7 @@ func (b *binder) summarize(r relation, offset int) (relation, error) {
 	k := b.newBlock(nil)
 	if longest > 1 {
 		k.grouped = true
-		if _, err := k.addKey(place, "SUMMARIZE", offset); err != nil {
-			return r, err
-		}
+		k.addKey(place)
 	}
 	for _, id := range ids {
 		figures, err := k.summary(b.Col(id), offset)

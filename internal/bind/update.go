@@ -188,7 +188,7 @@ func (t *target) fromSource(w sql.When, source relation) (values []*expr.Expr, e
 	values = make([]*expr.Expr, len(t.spec.Fields))
 	columns := seq.Ints(len(values))
 	if w.ByName {
-		if columns, err = positions(t.old, seq.Map(given, func(f field) Ident { return Ident{Text: f.name, Offset: w.Offset} })); err != nil {
+		if columns, err = positions(t.old, seq.Map(given, func(f field) sql.Ident { return sql.Ident{Text: f.name, Offset: w.Offset} })); err != nil {
 			return nil, err
 		}
 	} else if len(given) != len(values) {

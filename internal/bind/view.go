@@ -29,7 +29,7 @@ func (b *binder) createView(c *sql.CreateView) (Statement, error) {
 		v.Temp = true
 		b.functions.Notice(fmt.Sprintf("the view %q is TEMP, since it uses %q, which is", v.Name, names.temp))
 	}
-	return &CreateView{Name: c.Name, Schema: c.Schema, Materialized: c.Materialized, View: v, Replace: c.Replace, IfNotExists: c.IfNotExists}, nil
+	return &CreateView{c, v}, nil
 }
 
 // view binds a use of a view, which sees nothing of the query around it. Whatever

@@ -17,7 +17,7 @@ import (
 // Write is any statement that changes rows. One plan gives, for each row, what is to
 // be done and all that this takes.
 type Write struct {
-	Name  Ident
+	Name  sql.Ident
 	Table *store.Table // nil if the name is that of other data
 	Guarded
 	Edits
@@ -58,7 +58,7 @@ type Widen struct{ Alter *sql.Alter }
 func (*Widen) Error() string { return "a column must be widened" }
 
 // Truncate removes every row.
-type Truncate struct{ Table Ident }
+type Truncate struct{ Table sql.Ident }
 
 func (*Write) statement()    {}
 func (*Truncate) statement() {}
@@ -66,7 +66,7 @@ func (*Truncate) statement() {}
 // target is the table that a statement changes, and the plan in the making.
 type target struct {
 	*binder
-	name  Ident
+	name  sql.Ident
 	table *store.Table
 	spec  *store.Spec
 	old   relation // a scan of it
@@ -344,7 +344,7 @@ func (t *target) returning(w *Write, fields []field, items []sql.Item) error {
 
 // assigned returns, by column, the values that a block gives some assignments.
 func (t *target) assigned(k *block, set []sql.Assignment) ([]*expr.Expr, error) {
-	columns, err := positions(t.old, seq.Map(set, func(a sql.Assignment) Ident { return a.Column }))
+	columns, err := positions(t.old, seq.Map(set, func(a sql.Assignment) sql.Ident { return a.Column }))
 	if err != nil {
 		return nil, err
 	}

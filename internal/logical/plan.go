@@ -114,18 +114,6 @@ func (c *Context) Rename(n Node) func(int) int {
 	return to
 }
 
-// NewRef returns a reader of all the columns of s, and the mapping to its own.
-func (c *Context) NewRef(s *Shared) (*Ref, func(int) int) {
-	r := &Ref{Shared: s, Sources: slices.Clone(s.Columns), Columns: seq.Map(s.Columns, c.Twin)}
-	columns, own, index := slices.Clone(r.Columns), SetOf(s.Columns), seq.Indexer(s.Columns)
-	return r, func(id int) int {
-		if own.Has(id) {
-			return columns[index(id)]
-		}
-		return id
-	}
-}
-
 // ExprList is a list of distinct expressions that can be searched quickly.
 type ExprList struct {
 	Exprs   []*expr.Expr

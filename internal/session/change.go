@@ -99,7 +99,7 @@ func (s *statement) naming(name, schema sql.Ident, fn func() error) error {
 // refuseForeign returns an error for a name whose rows are not SQL's to change.
 func (s *statement) refuseForeign(name string) error {
 	if s.tx.IsStates(name) {
-		return fault.New(fault.Name, "there is no table named %q", name)
+		return errNoTable(sql.Ident{Text: name})
 	}
 	if s.IsRegistered(name) {
 		return fault.New(fault.Name, "%q is data that the program registered, which SQL cannot change", name)
@@ -111,7 +111,7 @@ func errNoTable(name sql.Ident) error {
 	return fault.New(fault.Name, "there is no table named %q", name.Text).At(name.Offset)
 }
 
-func locateName(err error, name bind.Ident) error {
+func locateName(err error, name sql.Ident) error {
 	if fault.Is(err, fault.Name) {
 		return fault.Locate(err, name.Offset)
 	}

@@ -117,6 +117,10 @@ var (
 	errReadOnly = fault.New(fault.Transaction, "the transaction is READ ONLY")
 )
 
+func errNoTransaction(control *sql.Control) error {
+	return fault.New(fault.Transaction, "there is no transaction for %s; write BEGIN first", control.Word)
+}
+
 // Run runs a statement up to its first row, or to its end if it has no rows.
 func (c *Conn) Run(ctx context.Context, statement sql.Statement, params Params) (*Result, error) {
 	c.running.Lock()
@@ -196,7 +200,7 @@ func (c *Conn) control(s *statement, control *sql.Control) error {
 func (t *transaction) setModes(control *sql.Control) error {
 	switch {
 	case t == nil:
-		return fault.New(fault.Transaction, "there is no transaction for %s; write BEGIN first", control.Word)
+		return errNoTransaction(control)
 	case t.failed.Load():
 		return errFailed
 	case control.ReadOnly:

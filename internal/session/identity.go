@@ -16,9 +16,7 @@ import (
 // end of its name marks such a sequence, which goes when no column's default has it any more.
 const identitySuffix = " identity"
 
-func identityDefault(sequence string) string {
-	return "nextval('" + strings.ReplaceAll(sequence, "'", "''") + "')"
-}
+func identityDefault(sequence string) string { return "nextval(" + sql.QuoteText(sequence) + ")" }
 
 // changeWithIdentities is change, and makes and drops those sequences.
 func (s *statement) changeWithIdentities(command sql.Command, now time.Time) (err error) {

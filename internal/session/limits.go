@@ -80,19 +80,8 @@ type subject struct {
 var nothing = subject{temp: true, own: true}
 
 func makesTemp(command sql.Command) bool {
-	switch c := command.(type) {
-	case *sql.CreateTable:
-		return c.Temp
-	case *sql.CreateView:
-		return c.Temp
-	case *sql.CreateType:
-		return c.Temp
-	case *sql.CreateMacro:
-		return c.Temp
-	case *sql.CreateSequence:
-		return c.Temp
-	}
-	return false
+	c, ok := command.(interface{ MakesTemp() bool })
+	return ok && c.MakesTemp()
 }
 
 // subjectOf is the zero subject for whatever it does not know, which allows the least.

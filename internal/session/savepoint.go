@@ -21,7 +21,7 @@ type savepoint struct {
 func (t *transaction) savepoint(control *sql.Control) error {
 	switch {
 	case t == nil:
-		return fault.New(fault.Transaction, "there is no transaction for %s; write BEGIN first", control.Word)
+		return errNoTransaction(control)
 	case t.failed.Load() && control.Word != "ROLLBACK TO":
 		return errFailed
 	case control.Word != "SAVEPOINT":

@@ -197,7 +197,8 @@ type TableQuery struct {
 // JoinKind says which unmatched rows a join keeps.
 type JoinKind uint8
 
-// The kinds of join. A comma or CROSS JOIN is Inner with no condition.
+// The kinds of join. A comma or CROSS JOIN is Inner with no condition. All but the last
+// have the numbers of package logical, to which the binder converts them.
 const (
 	Inner JoinKind = iota
 	Left
@@ -356,7 +357,7 @@ type Frame struct {
 // BoundKind says where a frame starts or ends.
 type BoundKind uint8
 
-// The kinds of bound, in frame order.
+// The kinds of bound, in frame order. They have the numbers of package logical too.
 const (
 	UnboundedPreceding BoundKind = iota
 	Preceding

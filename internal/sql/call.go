@@ -221,4 +221,5 @@ func (p *parser) bound() Bound {
 	return b
 }
 
+// exclusions are in the order of logical.Exclusion.
 var exclusions = []string{"NO OTHERS", "CURRENT ROW", "GROUP", "TIES"}

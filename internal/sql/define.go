@@ -8,25 +8,32 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 )
 
-// CreateTable has either Columns or Query. With both, Columns only rename.
-type CreateTable struct {
+// Creation is what CREATE says of a table, a view, a sequence, a macro or a type alike.
+type Creation struct {
 	Name                       Ident
 	Schema                     Ident // as written before the name, if it was
 	Replace, Temp, IfNotExists bool
-	Columns                    []ColumnDef
-	Constraints                []Constraint // those written with a column too
-	PartitionBy                []Ident
-	Query                      *Query
+}
+
+// MakesTemp reports whether what is made is TEMP.
+func (c *Creation) MakesTemp() bool { return c.Temp }
+
+// CreateTable has either Columns or Query. With both, Columns only rename.
+type CreateTable struct {
+	Creation
+	Columns     []ColumnDef
+	Constraints []Constraint // those written with a column too
+	PartitionBy []Ident
+	Query       *Query
 }
 
 // CreateView names a query.
 type CreateView struct {
-	Name, Schema               Ident
-	Replace, Temp, IfNotExists bool
-	Materialized               bool
-	Columns                    []Ident
-	Query                      *Query
-	Text                       string // of Query
+	Creation
+	Materialized bool
+	Columns      []Ident
+	Query        *Query
+	Text         string // of Query
 }
 
 // ColumnDef declares a column.
@@ -68,10 +75,9 @@ type CreateSchema struct {
 
 // CreateSequence is CREATE SEQUENCE. A number that is not given is nil.
 type CreateSequence struct {
-	Name, Schema               Ident
-	Replace, Temp, IfNotExists bool
-	Start, Step, Min, Max      *int64
-	Cycle                      bool
+	Creation
+	Start, Step, Min, Max *int64
+	Cycle                 bool
 }
 
 // Drop removes something.
@@ -164,7 +170,7 @@ func (p *parser) create() Command {
 	if p.accept("SCHEMA") {
 		return &CreateSchema{IfNotExists: p.accept("IF", "NOT", "EXISTS"), Name: p.name("a name for the schema")}
 	}
-	c := &CreateTable{Replace: p.accept("OR", "REPLACE")}
+	c := Creation{Replace: p.accept("OR", "REPLACE")}
 	c.Temp = p.accept("TEMP") || p.accept("TEMPORARY")
 	p.refuse("CREATE ", otherObjects...)
 	materialized := p.accept("MATERIALIZED", "VIEW")
@@ -181,17 +187,17 @@ func (p *parser) create() Command {
 	}
 	switch c.Name, c.Schema = p.qualifiedName(); {
 	case view:
-		return p.createView(&CreateView{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists, Materialized: materialized})
+		return p.createView(&CreateView{Creation: c, Materialized: materialized})
 	case named && c.Schema.Text != "":
 		p.unsupported("a macro or a type in a schema")
 	case macro:
-		return p.createMacro(&CreateMacro{Creation: Creation{c.Name, c.Replace, c.Temp, c.IfNotExists}})
+		return p.createMacro(&CreateMacro{Creation: c})
 	case named:
-		return p.createType(&CreateType{Creation: Creation{c.Name, c.Replace, c.Temp, c.IfNotExists}})
+		return p.createType(&CreateType{Creation: c})
 	case sequence:
-		return p.createSequence(&CreateSequence{Name: c.Name, Schema: c.Schema, Replace: c.Replace, Temp: c.Temp, IfNotExists: c.IfNotExists})
+		return p.createSequence(&CreateSequence{Creation: c})
 	}
-	return p.createTable(c)
+	return p.createTable(&CreateTable{Creation: c})
 }
 
 func (p *parser) createTable(c *CreateTable) Command {

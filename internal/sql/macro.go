@@ -6,12 +6,6 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 )
 
-// Creation is how a macro or a type is to be made.
-type Creation struct {
-	Name                       Ident
-	Replace, Temp, IfNotExists bool
-}
-
 // CreateMacro names an expression or a query that has parameters.
 type CreateMacro struct {
 	Creation

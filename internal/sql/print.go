@@ -46,7 +46,7 @@ func (p *printer) expr(e *Expr) {
 	case Number, Bool:
 		p.text(e.Text)
 	case String:
-		p.text(quoteString(e.Text))
+		p.text(QuoteText(e.Text))
 	case Null:
 		p.text("NULL")
 	case Param:
@@ -215,7 +215,7 @@ func (t *TypeName) String() string {
 		return t.nestedString()
 	}
 	if t.Labels != nil {
-		return "ENUM(" + seq.Join(t.Labels, quoteString) + ")"
+		return "ENUM(" + seq.Join(t.Labels, QuoteText) + ")"
 	}
 	if len(t.Args) == 0 {
 		return t.Name
@@ -227,7 +227,11 @@ func (t *TypeName) String() string {
 	return t.Name + "(" + strings.Join(args, ", ") + ")"
 }
 
-func quoteString(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+// QuoteText returns s as a string in SQL.
+func QuoteText(s string) string { return "'" + strings.ReplaceAll(s, "'", "''") + "'" }
+
+// Delimit returns a name in double quotes, whether or not it needs them.
+func Delimit(name string) string { return `"` + strings.ReplaceAll(name, `"`, `""`) + `"` }
 
 // QuoteName returns name as a query can write it: in double quotes unless it
 // is a plain word and no keyword.
@@ -235,5 +239,5 @@ func QuoteName(name string) string {
 	if lower := strings.ToLower(name); name != "" && wordLen(name) == len(name) && !reserved[lower] && !quotedInNames[lower] {
 		return name
 	}
-	return `"` + strings.ReplaceAll(name, `"`, `""`) + `"`
+	return Delimit(name)
 }

@@ -30,9 +30,10 @@ func selectAll(offset int, from Table) *Query {
 	return &Query{Offset: offset, Body: &Select{Items: star(offset), From: from}}
 }
 
-func star(offset int) []Item {
-	return []Item{{Expr: &Expr{Kind: Star, Offset: offset, Star: &StarOptions{}}}}
-}
+// NewStar returns a * that has no table and no options.
+func NewStar(offset int) *Expr { return &Expr{Kind: Star, Offset: offset, Star: new(StarOptions)} }
+
+func star(offset int) []Item { return []Item{{Expr: NewStar(offset)}} }
 
 func (p *parser) query() *Query {
 	defer p.restoreDepth(p.depth)
