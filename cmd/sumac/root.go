@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"os"
 	"runtime/debug"
@@ -123,31 +122,6 @@ func runScript(s *settings, sql string, opts ...sumac.Option) error {
 		return usagef("no SQL to run")
 	}
 	return s.withSession(func(ctx context.Context, x *session) error { return x.script(ctx, sql) }, opts...)
-}
-
-func newCheckCommand(s *settings) *cobra.Command {
-	return &cobra.Command{
-		Use:               "check --db DIR",
-		Short:             "Verify every checksum of the stored tables",
-		Args:              cobra.NoArgs,
-		ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) error {
-			if s.folder == "" {
-				return usagef("check needs --db")
-			}
-			// Opening a mistyped folder would create it, and find it sound.
-			if _, err := os.Stat(s.folder); err != nil {
-				return err
-			}
-			return s.withSession(func(ctx context.Context, x *session) error {
-				if err := x.db.Check(ctx); err != nil {
-					return err
-				}
-				_, err := fmt.Println("ok")
-				return err
-			})
-		},
-	}
 }
 
 // shieldComments keeps SQL that opens with a comment from being read as a flag.

@@ -68,17 +68,3 @@ func (b *binder) result(r relation) *Query {
 	r = b.seenFrom(r, b.functions.Zone())
 	return &Query{Plan: b.plan(r.node, r.ids()), Names: r.names()}
 }
-
-func (b *binder) copy(c *sql.Copy) (Statement, error) {
-	r, err := b.query(c.Query)
-	if err != nil {
-		return nil, err
-	}
-	options, err := b.options(c.Options)
-	if err != nil {
-		return nil, err
-	}
-	r = r.distinctNames()
-	b.adviseOfPartitions(r, options)
-	return &Copy{Query: b.result(r), Path: c.Path, Options: options}, nil
-}

@@ -7,6 +7,7 @@
 package bind
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -188,4 +189,22 @@ func (b *binder) run(root logical.Node, ids []int, what string, offset int) ([][
 		return nil, fault.New(fault.Unsupported, "%s cannot refer to the query around it", what).At(offset)
 	}
 	return b.catalog.Run(b.plan(logical.Clone(root), ids))
+}
+
+// A checker builds an expression in several steps, and keeps the first error.
+type checker struct {
+	*binder
+	offset int
+	err    error
+}
+
+func (c *checker) check(e *expr.Expr, err error) *expr.Expr {
+	if c.err = cmp.Or(c.err, err); err != nil {
+		return expr.Const(vec.NullOf(types.Of(types.Null)))
+	}
+	return e
+}
+
+func (c *checker) call(name string, args ...*expr.Expr) *expr.Expr {
+	return c.check(c.binder.call(name, c.offset, args...))
 }

@@ -6,6 +6,7 @@ import (
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -55,4 +56,30 @@ func (b *binder) useSources(n logical.Node, ids []int) {
 	for _, id := range wanted.List() {
 		b.use(id)
 	}
+}
+
+// declared returns what DESCRIBE says of a column that comes straight from a table: whether
+// it can be NULL, its key and its default.
+func (b *binder) declared(r relation, id int) (null, key, value vec.Value) {
+	c := b.Columns[id]
+	t, ok := c.Source.(*store.Table)
+	if !ok || !scansOnly(r.node) {
+		return yesNo(true), textOrNull(""), textOrNull("")
+	}
+	kind := ""
+	for _, x := range t.Indexes {
+		if slices.Contains(x.Columns, c.Index) && kind != "PRI" {
+			kind = [...]string{store.PlainIndex: kind, store.UniqueIndex: kind, store.UniqueKey: "UNI", store.PrimaryKey: "PRI"}[x.Kind]
+		}
+	}
+	return yesNo(!t.Rule(c.Index).NotNull), textOrNull(kind), textOrNull(t.Rule(c.Index).Default)
+}
+
+func scansOnly(n logical.Node) bool {
+	return !logical.AnyNode(n, func(n logical.Node) bool { return len(logical.Inputs(n)) > 1 || isGrouping(n) })
+}
+
+func isGrouping(n logical.Node) bool {
+	_, ok := n.(*logical.Aggregate)
+	return ok
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/sumac/sumac/internal/function"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -94,48 +93,6 @@ func enumType(labels []string, offset int) (types.Type, error) {
 
 // maxLabels keeps small the type, which every table that uses it spells out.
 const maxLabels = 1 << 16
-
-// typeOf resolves a type that may be, or hold, one that CREATE TYPE has named.
-func (b *binder) typeOf(t *sql.TypeName) (types.Type, error) {
-	switch {
-	case t.Members != nil:
-		return nestedType(t, b.typeOf)
-	case t.Labels != nil:
-		return enumType(t.Labels, t.Offset)
-	}
-	text, err := b.catalog.Definition(store.TypeObject, t.Name)
-	switch {
-	case err != nil:
-		return types.Type{}, fault.Locate(err, t.Offset)
-	case text == "" || t.Args != nil:
-		return resolveType(t)
-	}
-	b.spent += len(text) / 8
-	return types.Parse(text)
-}
-
-// CreateType names a type.
-type CreateType struct {
-	*sql.CreateType
-	Spelling string
-}
-
-func (*CreateType) statement() {}
-
-func (b *binder) createType(c *sql.CreateType) (_ Statement, err error) {
-	if written, ok := sql.ParseType(c.Name.Text); !ok {
-		return nil, fault.New(fault.Name, "the name of a type must be a plain word").At(c.Name.Offset)
-	} else if _, err := resolveType(written); err == nil {
-		return nil, fault.New(fault.Name, "there is already a type named %q", c.Name.Text).At(c.Name.Offset)
-	}
-	var t types.Type
-	if c.Query == nil {
-		t, err = b.typeOf(c.Type)
-	} else {
-		t, err = b.enumOfQuery(c.Query)
-	}
-	return &CreateType{c, t.String()}, err
-}
 
 // enumOfQuery makes an ENUM of a query's values in order, less NULLs and repeats.
 func (b *binder) enumOfQuery(q *sql.Query) (types.Type, error) {

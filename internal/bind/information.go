@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/sumac/sumac/internal/fault"
-	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
@@ -197,30 +196,4 @@ func (in *information) sequences() {
 		next.Null = q.Spent
 		in.add(name, vec.IntOf(bigint, q.Min), vec.IntOf(bigint, q.Max), vec.IntOf(bigint, q.Step), yesNo(q.Cycle), next)
 	}
-}
-
-// declared returns what DESCRIBE says of a column that comes straight from a table: whether
-// it can be NULL, its key and its default.
-func (b *binder) declared(r relation, id int) (null, key, value vec.Value) {
-	c := b.Columns[id]
-	t, ok := c.Source.(*store.Table)
-	if !ok || !scansOnly(r.node) {
-		return yesNo(true), textOrNull(""), textOrNull("")
-	}
-	kind := ""
-	for _, x := range t.Indexes {
-		if slices.Contains(x.Columns, c.Index) && kind != "PRI" {
-			kind = [...]string{store.PlainIndex: kind, store.UniqueIndex: kind, store.UniqueKey: "UNI", store.PrimaryKey: "PRI"}[x.Kind]
-		}
-	}
-	return yesNo(!t.Rule(c.Index).NotNull), textOrNull(kind), textOrNull(t.Rule(c.Index).Default)
-}
-
-func scansOnly(n logical.Node) bool {
-	return !logical.AnyNode(n, func(n logical.Node) bool { return len(logical.Inputs(n)) > 1 || isGrouping(n) })
-}
-
-func isGrouping(n logical.Node) bool {
-	_, ok := n.(*logical.Aggregate)
-	return ok
 }

@@ -8,6 +8,8 @@ import (
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 func (b *binder) join(j *sql.Join) (relation, error) {
@@ -150,4 +152,35 @@ func (b *binder) asOf(n *logical.Join, offset int) error {
 	}
 	n.Left, n.Right, n.Conds = left.Over(n.Left), right.Over(n.Right), keys
 	return nil
+}
+
+// graft returns a lateral join as one tree, if its right side only computes and unnests.
+// That side then reads the left one's rows in place of its one row. Else it returns nil.
+func (b *binder) graft(j *sql.Join, lateral bool, left, right logical.Node) logical.Node {
+	_, call := j.Right.(*sql.TableCall)
+	keeps := j.Kind == sql.Left && call && j.On != nil && j.On.Kind == sql.Bool && j.On.Text == "true"
+	if !lateral || j.Kind != sql.Inner && !keeps || j.Using != nil || j.Natural {
+		return nil
+	}
+	var unnest *logical.Unnest
+	for at := &right; ; {
+		switch n := (*at).(type) {
+		case *logical.Project:
+			at = &n.Input
+		case *logical.Unnest:
+			at, unnest = &n.Input, n
+		case *logical.Values:
+			if len(n.Rows) != 1 || len(n.Columns) > 0 || keeps && unnest == nil {
+				return nil
+			}
+			if *at = left; keeps {
+				// Beside a list of one, a list of none is padded to a row of NULLs.
+				input, one := b.compute(unnest.Input, []*expr.Expr{expr.Const(vec.Value{Type: types.Of(types.List), List: []vec.Value{{Null: true}}})})
+				unnest.Input, unnest.Lists, unnest.Columns = input, append(unnest.Lists, one...), append(unnest.Columns, b.New("padding", types.Type{}))
+			}
+			return right
+		default:
+			return nil
+		}
+	}
 }

@@ -118,3 +118,6 @@ func (b *binder) jsonTable(name string, t *sql.TableCall) (relation, error) {
 	}
 	return r.as(name, t.Alias)
 }
+
+// standardPrefix marks a function in syntax that the binder has made up, so that none of the program's hides it.
+const standardPrefix = "\x00"

@@ -12,7 +12,6 @@ import (
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/store"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // A macro's argument is bound wherever the body uses it, with the names that were in
@@ -162,47 +161,4 @@ func (b *binder) createMacro(c *sql.CreateMacro) (Statement, error) {
 		}
 	}
 	return &Plain{c}, nil
-}
-
-// namedTable binds query_table(name), by which a macro can take a table.
-func (b *binder) namedTable(t *sql.TableCall) (relation, error) {
-	if len(t.Args) != 1 {
-		return relation{}, fault.New(fault.Type, "query_table takes the name of a table").At(t.Name.Offset)
-	}
-	name, err := b.constantAs(b.wordAsText(t.Args[0]), varchar, "the name of a table")
-	if err == nil && name.Null {
-		err = fault.New(fault.Type, "the name of a table cannot be NULL").At(t.Args[0].Offset)
-	}
-	if err != nil {
-		return relation{}, err
-	}
-	return b.tableName(&sql.TableName{Name: sql.Ident{Text: name.Text, Offset: t.Name.Offset}, Alias: t.Alias})
-}
-
-// variable binds getvariable(name), which is NULL if that is not set.
-func (k *block) variable(e *sql.Expr, p place) (*expr.Expr, error) {
-	if len(e.Args) != 1 {
-		return nil, fault.New(fault.Type, "getvariable takes the name of a variable").At(e.Offset)
-	}
-	name, err := k.constantIn(e.Args[0], p, "the name of a variable")
-	if err != nil {
-		return nil, err
-	}
-	v, err := k.catalog.Variable(name.String())
-	return expr.Const(v), fault.Locate(err, e.Offset)
-}
-
-// Values is what SET VARIABLE or EXECUTE gives, in order.
-type Values struct{ List []vec.Value }
-
-func (*Values) statement() {}
-
-func (b *binder) valuesOf(what string, list ...*sql.Expr) (Statement, error) {
-	values, err := seq.MapErr(list, func(e *sql.Expr) (vec.Value, error) {
-		if e.Kind == sql.Named {
-			e = e.Args[0]
-		}
-		return b.constant(e, what)
-	})
-	return &Values{values}, err
 }

@@ -316,27 +316,3 @@ func deciding(list vec.Value) vec.Value {
 	}
 	return list
 }
-
-// nestedType resolves a type that has members.
-func nestedType(written *sql.TypeName, resolve func(*sql.TypeName) (types.Type, error)) (t types.Type, err error) {
-	fields, err := seq.MapErr(written.Members, func(m sql.ColumnDef) (types.Field, error) {
-		t, err := resolve(m.Type)
-		return types.Field{Name: m.Name.Text, Type: t}, err
-	})
-	switch {
-	case err != nil:
-		return t, err
-	case written.Name == "LIST":
-		t = types.ListOf(fields[0].Type)
-	case written.Name != "MAP":
-		t, err = expr.StructType(fields, written.Name == "TUPLE")
-	case len(fields) == 2:
-		t = types.MapOf(fields[0].Type, fields[1].Type)
-	default:
-		err = fault.New(fault.Type, "MAP takes the type of its keys and that of its values")
-	}
-	if err == nil {
-		err = expr.CheckDepth(t)
-	}
-	return t, fault.Locate(err, written.Offset)
-}

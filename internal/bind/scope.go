@@ -162,3 +162,33 @@ func (s *scope) column(name sql.Ident) (field, error) {
 	}
 	return f, err
 }
+
+func refuseRepeats(columns []sql.Ident) error {
+	seen := map[string]bool{}
+	for _, c := range columns {
+		if seen[fold(c.Text)] {
+			return fault.New(fault.Name, "column %q is named twice", c.Text).At(c.Offset)
+		}
+		seen[fold(c.Text)] = true
+	}
+	return nil
+}
+
+// positions finds distinct columns of r by name.
+func positions(r relation, columns []sql.Ident) ([]int, error) {
+	if len(columns) == 0 {
+		return nil, nil
+	}
+	if err := refuseRepeats(columns); err != nil {
+		return nil, err
+	}
+	numbered := slices.Clone(r.fields)
+	for i := range numbered {
+		numbered[i].id = i
+	}
+	s := newScope(numbered)
+	return seq.MapErr(columns, func(name sql.Ident) (int, error) {
+		f, err := s.column(name)
+		return f.id, err
+	})
+}

@@ -114,3 +114,17 @@ func (b *binder) calendarSteps(at, stop, step vec.Value, direction int, inclusiv
 	}
 	return rows, nil
 }
+
+// seriesTable binds range and generate_series in FROM, whose arguments may come from the tables before.
+func (b *binder) seriesTable(name string, t *sql.TableCall) (relation, error) {
+	args, err := b.newBlock(nil).exprs(t.Args, place{name: name})
+	if err != nil || logical.References(args...) == nil {
+		r, err := b.series(name, t.Args)
+		return b.numbered(r, t), err
+	}
+	list, err := b.call(name, t.Name.Offset, args...)
+	if err != nil {
+		return relation{}, err
+	}
+	return b.elements(t, name, unnesting{values: []*expr.Expr{list}, depth: 1})
+}

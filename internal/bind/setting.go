@@ -1,13 +1,10 @@
 package bind
 
 import (
-	"slices"
-
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -50,35 +47,30 @@ func (b *binder) shownSetting(name string) (relation, bool) {
 	return b.constants(textFields(fold(name)), [][]vec.Value{{vec.TextOf(v.String())}}), true
 }
 
-// inZone returns e with any instants in it seen from z.
-func inZone(e *expr.Expr, z types.Zone) *expr.Expr {
-	if cast, err := expr.Cast(e, e.Type.SeenFrom(z), 0); err == nil {
-		return cast
+// variable binds getvariable(name), which is NULL if that is not set.
+func (k *block) variable(e *sql.Expr, p place) (*expr.Expr, error) {
+	if len(e.Args) != 1 {
+		return nil, fault.New(fault.Type, "getvariable takes the name of a variable").At(e.Offset)
 	}
-	return e // it is at the limit of an expression's size
-}
-
-// seen is inZone for the session's.
-func (b *binder) seen(e *expr.Expr) *expr.Expr { return inZone(e, b.functions.Zone()) }
-
-// seenFrom is inZone for each column.
-func (b *binder) seenFrom(r relation, z types.Zone) relation {
-	node, ids := b.compute(r.node, seq.Map(r.ids(), func(id int) *expr.Expr { return inZone(b.Col(id), z) }))
-	r = relation{node, slices.Clone(r.fields)}
-	for i, id := range ids {
-		r.fields[i].id = id
-	}
-	return r
-}
-
-// castToStored casts to a column's type. Between wall times and instants it goes by the session's zone.
-func (b *binder) castToStored(e *expr.Expr, to types.Type, offset int) (*expr.Expr, error) {
-	if e.Type == to {
-		return e, nil
-	}
-	e, err := expr.Cast(b.seen(e), to.SeenFrom(b.functions.Zone()), offset)
+	name, err := k.constantIn(e.Args[0], p, "the name of a variable")
 	if err != nil {
 		return nil, err
 	}
-	return expr.Cast(e, to, offset)
+	v, err := k.catalog.Variable(name.String())
+	return expr.Const(v), fault.Locate(err, e.Offset)
+}
+
+// Values is what SET VARIABLE or EXECUTE gives, in order.
+type Values struct{ List []vec.Value }
+
+func (*Values) statement() {}
+
+func (b *binder) valuesOf(what string, list ...*sql.Expr) (Statement, error) {
+	values, err := seq.MapErr(list, func(e *sql.Expr) (vec.Value, error) {
+		if e.Kind == sql.Named {
+			e = e.Args[0]
+		}
+		return b.constant(e, what)
+	})
+	return &Values{values}, err
 }

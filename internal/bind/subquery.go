@@ -1,7 +1,6 @@
 package bind
 
 import (
-	"cmp"
 	"fmt"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/sumac/sumac/internal/logical"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -265,22 +263,4 @@ func (k *block) aggregated(e *sql.Expr, g *block, rows logical.Node, result *exp
 	}
 	node, columns := k.compute(node, []*expr.Expr{result})
 	return k.placeholder(k.subqueryFor(e, logical.Scalar, node, columns)), nil
-}
-
-// A checker builds an expression in several steps, and keeps the first error.
-type checker struct {
-	*binder
-	offset int
-	err    error
-}
-
-func (c *checker) check(e *expr.Expr, err error) *expr.Expr {
-	if c.err = cmp.Or(c.err, err); err != nil {
-		return expr.Const(vec.NullOf(types.Of(types.Null)))
-	}
-	return e
-}
-
-func (c *checker) call(name string, args ...*expr.Expr) *expr.Expr {
-	return c.check(c.binder.call(name, c.offset, args...))
 }

@@ -5,9 +5,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
+	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -94,4 +96,79 @@ func typesOption(v vec.Value, offset int) (_ vec.Value, err error) {
 
 func isZoned(name string) bool {
 	return strings.HasPrefix(name, "TIMESTAMPTZ") || name == "TIMESTAMP WITH TIME ZONE"
+}
+
+// typeOf resolves a type that may be, or hold, one that CREATE TYPE has named.
+func (b *binder) typeOf(t *sql.TypeName) (types.Type, error) {
+	switch {
+	case t.Members != nil:
+		return nestedType(t, b.typeOf)
+	case t.Labels != nil:
+		return enumType(t.Labels, t.Offset)
+	}
+	text, err := b.catalog.Definition(store.TypeObject, t.Name)
+	switch {
+	case err != nil:
+		return types.Type{}, fault.Locate(err, t.Offset)
+	case text == "" || t.Args != nil:
+		return resolveType(t)
+	}
+	b.spent += len(text) / 8
+	return types.Parse(text)
+}
+
+// nestedType resolves a type that has members.
+func nestedType(written *sql.TypeName, resolve func(*sql.TypeName) (types.Type, error)) (t types.Type, err error) {
+	fields, err := seq.MapErr(written.Members, func(m sql.ColumnDef) (types.Field, error) {
+		t, err := resolve(m.Type)
+		return types.Field{Name: m.Name.Text, Type: t}, err
+	})
+	switch {
+	case err != nil:
+		return t, err
+	case written.Name == "LIST":
+		t = types.ListOf(fields[0].Type)
+	case written.Name != "MAP":
+		t, err = expr.StructType(fields, written.Name == "TUPLE")
+	case len(fields) == 2:
+		t = types.MapOf(fields[0].Type, fields[1].Type)
+	default:
+		err = fault.New(fault.Type, "MAP takes the type of its keys and that of its values")
+	}
+	if err == nil {
+		err = expr.CheckDepth(t)
+	}
+	return t, fault.Locate(err, written.Offset)
+}
+
+// ParseType reads a built-in type as SQL may write it.
+func ParseType(text string) (types.Type, error) {
+	written, ok := sql.ParseType(text)
+	if !ok {
+		return types.Type{}, fault.New(fault.Type, "%q is not a type", text)
+	}
+	return resolveType(written)
+}
+
+// CreateType names a type.
+type CreateType struct {
+	*sql.CreateType
+	Spelling string
+}
+
+func (*CreateType) statement() {}
+
+func (b *binder) createType(c *sql.CreateType) (_ Statement, err error) {
+	if written, ok := sql.ParseType(c.Name.Text); !ok {
+		return nil, fault.New(fault.Name, "the name of a type must be a plain word").At(c.Name.Offset)
+	} else if _, err := resolveType(written); err == nil {
+		return nil, fault.New(fault.Name, "there is already a type named %q", c.Name.Text).At(c.Name.Offset)
+	}
+	var t types.Type
+	if c.Query == nil {
+		t, err = b.typeOf(c.Type)
+	} else {
+		t, err = b.enumOfQuery(c.Query)
+	}
+	return &CreateType{c, t.String()}, err
 }

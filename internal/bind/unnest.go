@@ -12,7 +12,6 @@ import (
 	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/sql"
 	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // unnesting is the arguments of unnest.
@@ -197,59 +196,4 @@ func (b *binder) elements(t *sql.TableCall, name string, u unnesting) (relation,
 		r.fields = append(r.fields, field{name: it.name, id: ids[i]})
 	}
 	return r.distinctNames(), c.err
-}
-
-// seriesTable binds range and generate_series in FROM, whose arguments may come from the tables before.
-func (b *binder) seriesTable(name string, t *sql.TableCall) (relation, error) {
-	args, err := b.newBlock(nil).exprs(t.Args, place{name: name})
-	if err != nil || logical.References(args...) == nil {
-		r, err := b.series(name, t.Args)
-		return b.numbered(r, t), err
-	}
-	list, err := b.call(name, t.Name.Offset, args...)
-	if err != nil {
-		return relation{}, err
-	}
-	return b.elements(t, name, unnesting{values: []*expr.Expr{list}, depth: 1})
-}
-
-// numbered adds the column of WITH ORDINALITY, if t asks for it.
-func (b *binder) numbered(r relation, t *sql.TableCall) relation {
-	if !t.Ordinality || r.node == nil {
-		return r
-	}
-	number := field{name: "ordinality", id: b.New("ordinality", bigint)}
-	shown, hidden := seq.Partition(r.fields, field.inStar)
-	return relation{logical.NewRowNumber(r.node, number.id, nil, nil), slices.Concat(shown, []field{number}, hidden)}
-}
-
-// graft returns a lateral join as one tree, if its right side only computes and unnests.
-// That side then reads the left one's rows in place of its one row. Else it returns nil.
-func (b *binder) graft(j *sql.Join, lateral bool, left, right logical.Node) logical.Node {
-	_, call := j.Right.(*sql.TableCall)
-	keeps := j.Kind == sql.Left && call && j.On != nil && j.On.Kind == sql.Bool && j.On.Text == "true"
-	if !lateral || j.Kind != sql.Inner && !keeps || j.Using != nil || j.Natural {
-		return nil
-	}
-	var unnest *logical.Unnest
-	for at := &right; ; {
-		switch n := (*at).(type) {
-		case *logical.Project:
-			at = &n.Input
-		case *logical.Unnest:
-			at, unnest = &n.Input, n
-		case *logical.Values:
-			if len(n.Rows) != 1 || len(n.Columns) > 0 || keeps && unnest == nil {
-				return nil
-			}
-			if *at = left; keeps {
-				// Beside a list of one, a list of none is padded to a row of NULLs.
-				input, one := b.compute(unnest.Input, []*expr.Expr{expr.Const(vec.Value{Type: types.Of(types.List), List: []vec.Value{{Null: true}}})})
-				unnest.Input, unnest.Lists, unnest.Columns = input, append(unnest.Lists, one...), append(unnest.Columns, b.New("padding", types.Type{}))
-			}
-			return right
-		default:
-			return nil
-		}
-	}
 }

@@ -375,3 +375,11 @@ func (t *target) withDefaults(values []*expr.Expr) (_ []*expr.Expr, err error) {
 	}
 	return values, err
 }
+
+// giveFirst puts some columns before the guards in the plan's result.
+func (t *target) giveFirst(ids []int) {
+	t.output = append(ids, t.output...)
+	for i := range t.Guards {
+		t.Guards[i].Column += len(ids)
+	}
+}

@@ -234,3 +234,22 @@ type Working struct {
 	output
 	Query int
 }
+
+func (*Scan) Inputs() []Node        { return nil }
+func (*Values) Inputs() []Node      { return nil }
+func (*Range) Inputs() []Node       { return nil }
+func (n *Filter) Inputs() []Node    { return []Node{n.Input} }
+func (n *Project) Inputs() []Node   { return []Node{n.Input} }
+func (n *Number) Inputs() []Node    { return []Node{n.Input} }
+func (n *Unnest) Inputs() []Node    { return []Node{n.Input} }
+func (n *Aggregate) Inputs() []Node { return []Node{n.Input} }
+func (n *Join) Inputs() []Node      { return []Node{n.Probe, n.Build} }
+func (n *Fetch) Inputs() []Node     { return []Node{n.Input} }
+func (n *Sieve) Inputs() []Node     { return []Node{n.Input} }
+func (n *Recursive) Inputs() []Node { return []Node{n.Anchor, n.Step} }
+func (*Ref) Inputs() []Node         { return nil }
+func (*Working) Inputs() []Node     { return nil }
+func (n *Sort) Inputs() []Node      { return []Node{n.Input} }
+func (n *Limit) Inputs() []Node     { return []Node{n.Input} }
+func (n *Union) Inputs() []Node     { return n.Parts }
+func (n *Window) Inputs() []Node    { return []Node{n.Input} }

@@ -96,10 +96,3 @@ func remembers(name, initial string, allowed ...string) setting {
 		reset: func(to, _ *settings) { keep(to, "") },
 	}
 }
-
-// SettingNames completes the statement's scope to a bind.Catalog.
-func (*statement) SettingNames() []string {
-	return slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(knownSettings)), maps.Keys(clientSettings))))
-}
-
-func (tablesOnly) SettingNames() []string { return nil }

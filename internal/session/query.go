@@ -9,7 +9,6 @@ import (
 	"github.com/sumac/sumac/internal/bind"
 	"github.com/sumac/sumac/internal/catalog"
 	"github.com/sumac/sumac/internal/exec"
-	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/logical"
@@ -212,29 +211,3 @@ func (s *statement) explain(e *bind.Explain) ([]string, error) {
 }
 
 // Run, Param and Eval complete the statement's scope to a bind.Catalog.
-
-func (s *statement) Run(plan *logical.Plan) ([][]vec.Value, error) {
-	rows, err := s.open(plan)
-	if err != nil {
-		return nil, err
-	}
-	return s.values(rows)
-}
-
-func (s *statement) Param(number int, name string) (vec.Value, error) {
-	if name != "" {
-		if v, ok := s.params.Named[strings.ToLower(name)]; ok {
-			return v, nil
-		}
-		if _, ok := s.session.variables.Load(strings.ToLower(name)); ok {
-			return s.Variable(name)
-		}
-		return vec.Value{}, fault.New(fault.Name, "no value was given for the parameter $%s", name)
-	}
-	if number < 1 || number > len(s.params.Numbered) {
-		return vec.Value{}, fault.New(fault.Name, "no value was given for parameter %d", number)
-	}
-	return s.params.Numbered[number-1], nil
-}
-
-func (s *statement) Eval(e *expr.Expr) (vec.Value, error) { return expr.EvalIn(s.env, e) }

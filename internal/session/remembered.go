@@ -9,7 +9,6 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/sql"
-	"github.com/sumac/sumac/internal/store"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -51,18 +50,6 @@ func (s *Session) forget() {
 		acct.Close()
 	}
 	s.charges = nil
-}
-
-func (s *statement) Variable(name string) (vec.Value, error) {
-	if v, ok := s.session.variables.Load(strings.ToLower(name)); ok {
-		return v.(vec.Value), nil
-	}
-	return vec.Value{Null: true}, nil
-}
-
-func (s *statement) Definition(kind store.ObjectKind, name string) (string, error) {
-	o, _ := s.Snapshot.Object(kind, name)
-	return o.SQL, nil
 }
 
 // recall carries out a command about what the session remembers. It returns the command
@@ -143,18 +130,4 @@ func (s *statement) prepared(c *sql.Execute) (sql.Command, error) {
 		return nil, fault.New(fault.Type, "%q takes %d numbered parameters, not %d", c.Name.Text, prepared.Params, len(s.params.Numbered)).At(c.Name.Offset)
 	}
 	return s.recall(prepared.Command)
-}
-
-func (s *statement) createObject(c sql.Creation, kind store.ObjectKind, text string) error {
-	if _, exists := s.tx.Object(kind, c.Name.Text); exists && c.IfNotExists {
-		return nil
-	} else if exists && !c.Replace {
-		return fault.New(fault.Name, "there is already a %s named %q", kind, c.Name.Text).At(c.Name.Offset)
-	}
-	if kind == store.TypeObject && s.private {
-		if err := s.session.charge("TYPE", c.Name.Text, len(text)); err != nil {
-			return err
-		}
-	}
-	return locateName(s.tx.SetObject(store.Object{Kind: kind, Name: c.Name.Text, SQL: text, Temp: c.Temp, Owner: s.owner(c.Temp)}), c.Name)
 }

@@ -110,22 +110,6 @@ func (s *Session) Close() {
 	}
 }
 
-// Sharer lets a public type carry a Session that only this module can reach.
-type Sharer struct{ session *Session }
-
-// NewSharer wraps s.
-func NewSharer(s *Session) Sharer { return Sharer{s} }
-
-func (h Sharer) unwrapSession() *Session { return h.session }
-
-// Share makes the TEMP things of a session the database's. It has no open transaction.
-func Share(h interface{ unwrapSession() *Session }) error {
-	if s := h.unwrapSession(); s.owns.Swap(false) {
-		return s.names.Store.Disown(s.names.User, true)
-	}
-	return nil
-}
-
 func (s *Session) closeFiles() {
 	if s.limits.Stdin != nil {
 		s.names.Files.Stdin.Close()

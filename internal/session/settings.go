@@ -121,19 +121,6 @@ func settingNamed(name string) (setting, error) {
 	return known, nil
 }
 
-// Setting completes the statement's scope to a bind.Catalog.
-func (s *statement) Setting(name string) (vec.Value, error) {
-	known, err := settingNamed(name)
-	if err != nil {
-		return vec.Value{}, err
-	}
-	set := *s.session.settings.Load()
-	if name == "transaction_read_only" {
-		set.readOnly = s.readOnly()
-	}
-	return known.get(s.session, &set), nil
-}
-
 // functionsAt returns the functions of an attempt at a statement that began at now.
 func (s *statement) functionsAt(now time.Time) *function.Registry {
 	return s.engine.catalog.Functions.In(function.Settings{Now: now, Zone: s.session.settings.Load().zone, Random: &s.session.random, Notice: s.env.Notice, User: s.engine.userFunctions()})

@@ -1,11 +1,8 @@
 package sql
 
 import (
-	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/sumac/sumac/internal/fault"
 )
 
 // Creation is what CREATE says of a table, a view, a sequence, a macro or a type alike.
@@ -44,12 +41,6 @@ type ColumnDef struct {
 	Default *Kept
 	// Identity, unless nil, has the options of a sequence that is to give the default.
 	Identity *CreateSequence
-}
-
-// Kept is an expression that is stored as its text.
-type Kept struct {
-	*Expr
-	Source string
 }
 
 // Constraint is a CHECK if it has one, and otherwise a key.
@@ -229,16 +220,6 @@ func (p *parser) createTable(c *CreateTable) Command {
 		}
 	}
 	return c
-}
-
-// keep returns the text read since a token, which must have no parameters.
-func (p *parser) keep(start int, what string) string {
-	for i := start; i < p.i && p.err == nil; i++ {
-		if t := p.tokens[i]; t.kind == tokParam {
-			p.syntax(int(t.start)+1, "%s cannot have parameters", what)
-		}
-	}
-	return p.since(start)
 }
 
 func (p *parser) createView(c *CreateView) Command {
@@ -468,56 +449,4 @@ func (p *parser) alterColumn(c *Alter) {
 	default:
 		p.unexpected("TYPE, SET DEFAULT, DROP DEFAULT, SET NOT NULL or DROP NOT NULL")
 	}
-}
-
-// ParseExpr parses an expression that was kept, and places all of it at one offset of
-// another text. With an offset of 0 its places are its own.
-func ParseExpr(text string, offset int) (*Expr, error) {
-	return parseKept(text, offset, (*parser).expr)
-}
-
-// walk calls fn with e and all that is inside it, and with the parameters of the lambdas around each.
-func walk(e *Expr, params []string, fn func(e *Expr, params []string)) {
-	if fn(e, params); e.Kind == Lambda {
-		params = slices.Concat(params, e.Path)
-	}
-	for _, part := range e.Parts() {
-		walk(part, params, fn)
-	}
-}
-
-// Calls reports whether a kept expression has a call of a function for which is holds.
-func Calls(text string, is func(call *Expr) bool) (found bool) {
-	if e, err := ParseExpr(text, 0); err == nil {
-		walk(e, nil, func(e *Expr, _ []string) { found = found || e.Kind == Function && is(e) })
-	}
-	return found
-}
-
-// RenameIn returns a kept expression in which a column has another name. It fails if a
-// lambda's parameter would then hide the column.
-func RenameIn(text, old, name string) (string, error) {
-	e, err := ParseExpr(text, 0)
-	if err != nil {
-		return "", err
-	}
-	among := func(params []string, name string) bool {
-		return slices.ContainsFunc(params, func(param string) bool { return strings.EqualFold(param, name) })
-	}
-	uses, hidden := map[int]bool{}, false
-	walk(e, nil, func(e *Expr, params []string) {
-		if e.Kind == Column && strings.EqualFold(e.Path[0], old) && !among(params, old) {
-			uses[e.Offset], hidden = true, hidden || among(params, name)
-		}
-	})
-	if hidden {
-		return "", fault.New(fault.Name, "column %q cannot be renamed to %q, which is a lambda's parameter in (%s)", old, name, text)
-	}
-	tokens, _ := tokenize(text) // it has just been parsed
-	for _, t := range slices.Backward(tokens) {
-		if uses[int(t.start)+1] {
-			text = text[:t.start] + QuoteName(name) + text[t.end:]
-		}
-	}
-	return text, nil
 }

@@ -461,37 +461,17 @@ func (p *parser) interval(e *Expr) *Expr {
 	return p.node(e, count)
 }
 
-func (p *parser) typeName() *TypeName {
-	t := &TypeName{Offset: p.offset()}
-	if p.accept(PostgresSchema, "."); p.kind(0) != tokWord {
-		p.unexpected("a type")
+// Collate is the Text of the Operator whose operands are text and the name of a collation, as a String in lower case.
+const Collate = "COLLATE"
+
+func (p *parser) collate(text *Expr, offset int) *Expr {
+	if p.accept(PostgresSchema, "."); p.accept("DEFAULT") || p.accept(`"default"`) {
+		return text
 	}
-	p.refuse("the type ", "UNION")
-	nested := p.is(0, "STRUCT", "ROW", "TUPLE", "MAP")
-	if t.Name = p.keyword(); nested {
-		p.members(t)
-	} else if t.Name == "ENUM" {
-		t.Labels = parenthesized(p, p.enumLabel)
+	name := &Expr{Kind: String, Offset: p.offset(), Text: p.label().Text}
+	for p.accept(".") {
+		name.Text += "." + p.label().Text
 	}
-	if t.Name == "DOUBLE" {
-		p.accept("PRECISION")
-	} else if (t.Name == "CHARACTER" || t.Name == "CHAR") && p.accept("VARYING") {
-		t.Name = "VARCHAR"
-	}
-	if p.at("(") {
-		t.Args = parenthesized(p, func() int {
-			n, err := strconv.ParseInt(p.spelling(0), 10, 32)
-			if err != nil {
-				p.unexpected("a whole number")
-			}
-			p.next()
-			return int(n)
-		})
-	}
-	if p.accept("WITH", "TIME", "ZONE") {
-		t.Name += " WITH TIME ZONE"
-	} else {
-		p.accept("WITHOUT", "TIME", "ZONE")
-	}
-	return p.listsOf(t)
+	name.Text = strings.ToLower(name.Text)
+	return p.operator(Collate, offset, text, name)
 }

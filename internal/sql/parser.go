@@ -52,22 +52,6 @@ func parseScript(text string, command func(*parser) Command) ([]Statement, error
 	return script, nil
 }
 
-// ParseQuery parses a query that was kept, and places all of it at one offset of another text.
-func ParseQuery(text string, offset int) (*Query, error) {
-	return parseKept(text, offset, (*parser).query)
-}
-
-// ParseType parses text that should be one type name.
-func ParseType(text string) (*TypeName, bool) {
-	tokens, err := tokenize(text)
-	if err != nil {
-		return nil, false
-	}
-	p := &parser{text: text, tokens: tokens}
-	t := p.typeName()
-	return t, p.err == nil && p.kind(0) == tokEnd
-}
-
 func (p *parser) token(ahead int) token {
 	if last := len(p.tokens) - 1; p.err != nil || p.i+ahead > last {
 		return p.tokens[last]

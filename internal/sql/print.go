@@ -241,3 +241,40 @@ func QuoteName(name string) string {
 	}
 	return Delimit(name)
 }
+
+// nested spells the forms that make nested values and take them apart.
+func (p *printer) nested(e *Expr) {
+	switch e.Kind {
+	case Struct:
+		p.text("struct_pack(")
+		for k, key := range e.Path {
+			if k > 0 {
+				p.text(", ")
+			}
+			p.list(QuoteName(key)+" := ", e.Args[k:k+1], "", "")
+		}
+		p.text(")")
+	case Lambda:
+		p.list("(lambda "+strings.Join(e.Path, ", ")+": ", e.Args, "", ")")
+	case Index:
+		p.expr(e.Args[0])
+		p.list("[", e.Args[1:], ":", "]")
+	case Field:
+		p.list("(", e.Args, "", ")."+QuoteName(e.Text))
+	case Columns:
+		p.list(e.Text+"COLUMNS(", e.Args, "", ")")
+	}
+}
+
+func (t *TypeName) nestedString() string {
+	if t.Name == "LIST" {
+		return t.Members[0].Type.String() + "[]"
+	}
+	members := make([]string, len(t.Members))
+	for k, m := range t.Members {
+		if members[k] = m.Type.String(); m.Name.Text != "" {
+			members[k] = QuoteName(m.Name.Text) + " " + members[k]
+		}
+	}
+	return t.Name + "(" + strings.Join(members, ", ") + ")"
+}

@@ -272,34 +272,6 @@ func (p *parser) groupingKeys() Grouping {
 	return g
 }
 
-func (p *parser) pivot(offset int) *Pivot {
-	v := &Pivot{Offset: offset, From: p.joins()}
-	if p.accept("ON") {
-		v.On = commas(p, p.pivotColumn)
-	}
-	if p.accept("USING") {
-		v.Using = commas(p, p.item)
-	}
-	if v.On == nil && v.Using == nil {
-		p.unexpected("ON")
-	}
-	if p.accept("GROUP", "BY") {
-		v.GroupBy = commas(p, p.expr)
-	}
-	return v
-}
-
-func (p *parser) pivotColumn() PivotColumn {
-	c := PivotColumn{Expr: p.binary(precOther)}
-	if p.accept("IN") {
-		if p.opensQuery(0) {
-			p.unsupported("a subquery as the values of a PIVOT")
-		}
-		c.In = parenthesized(p, p.item)
-	}
-	return c
-}
-
 func (p *parser) from() Table {
 	defer p.restoreDepth(p.depth)
 	left := p.joins()

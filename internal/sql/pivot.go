@@ -1,7 +1,5 @@
 package sql
 
-import "strings"
-
 // Unpivot turns some columns of each row into rows.
 type Unpivot struct {
 	Offset int
@@ -12,16 +10,7 @@ type Unpivot struct {
 	Nulls  bool // rows whose values are NULL are kept
 }
 
-// Sample is some of the rows of a table.
-type Sample struct {
-	Offset     int
-	From       Table
-	Size, Seed *Expr // Seed may be nil
-	Percent    bool  // Size is a percentage, not a number of rows
-}
-
 func (*Unpivot) body() {}
-func (*Sample) table() {}
 
 // unpivot reads what follows the UNPIVOT that begins a query.
 func (p *parser) unpivot(offset int) *Unpivot {
@@ -84,44 +73,30 @@ func (p *parser) standardUnpivot(u *Unpivot) *Unpivot {
 	return u
 }
 
-// sampled reads a sample of a table, if the given words come next.
-func (p *parser) sampled(t Table, words ...string) Table {
-	s := &Sample{Offset: p.offset(), From: t}
-	if t == nil || !p.accept(words...) {
-		return t
+func (p *parser) pivot(offset int) *Pivot {
+	v := &Pivot{Offset: offset, From: p.joins()}
+	if p.accept("ON") {
+		v.On = commas(p, p.pivotColumn)
 	}
-	var method Ident
-	if p.kind(0) == tokWord {
-		method = p.label()
+	if p.accept("USING") {
+		v.Using = commas(p, p.item)
 	}
-	enclosed := p.accept("(")
-	if p.kind(0) != tokNumber && p.kind(0) != tokParam {
-		p.unexpected("a number of rows or a percentage")
+	if v.On == nil && v.Using == nil {
+		p.unexpected("ON")
 	}
-	s.Size = p.primary()
-	if s.Percent = p.accept("%") || p.accept("PERCENT"); !s.Percent {
-		p.accept("ROWS")
+	if p.accept("GROUP", "BY") {
+		v.GroupBy = commas(p, p.expr)
 	}
-	if enclosed {
-		p.expect(")")
-	} else if p.accept("(") {
-		if method = p.label(); p.accept(",") {
-			s.Seed = p.expr()
+	return v
+}
+
+func (p *parser) pivotColumn() PivotColumn {
+	c := PivotColumn{Expr: p.binary(precOther)}
+	if p.accept("IN") {
+		if p.opensQuery(0) {
+			p.unsupported("a subquery as the values of a PIVOT")
 		}
-		p.expect(")")
+		c.In = parenthesized(p, p.item)
 	}
-	if p.accept("REPEATABLE", "(") {
-		s.Seed = p.expr()
-		p.expect(")")
-	}
-	switch name := strings.ToLower(method.Text); {
-	case name == "reservoir" && s.Percent:
-		p.instead("a reservoir sample of a percentage", "a number of rows, or bernoulli")
-	case name == "", name == "reservoir":
-	case name != "bernoulli" && name != "system":
-		p.syntax(method.Offset, "the methods of sampling are bernoulli, system and reservoir")
-	case !s.Percent:
-		p.syntax(method.Offset, "%s sampling takes a percentage", name)
-	}
-	return s
+	return c
 }
