@@ -1,7 +1,6 @@
 package wide
 
 import (
-	"encoding/binary"
 	"math"
 	"math/big"
 	"math/bits"
@@ -177,49 +176,4 @@ func (z *Num) Rat() *big.Rat {
 		n.Neg(n)
 	}
 	return new(big.Rat).SetFrac(n.Lsh(n, uint(max(0, z.exp))), d.Lsh(d, uint(max(0, -z.exp))))
-}
-
-// Append appends z's one portable form: a signed varint whose size is the count
-// of magnitude bytes and whose sign is z's; then, unless z is zero, the exponent
-// as a signed varint and the odd magnitude, least byte first.
-func (z *Num) Append(dst []byte) []byte {
-	if len(z.mag) == 0 {
-		return append(dst, 0)
-	}
-	lo, hi := z.Span()
-	n := (hi - lo + 7) / 8
-	dst = binary.AppendVarint(binary.AppendVarint(dst, int64(n*z.Sign())), int64(lo))
-	abs, end := Num{mag: z.mag, exp: z.exp}, len(dst)+n
-	for ; lo < hi; lo += 56 {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(abs.Digit(lo, 56)))
-		dst = dst[:len(dst)-1]
-	}
-	return dst[:end]
-}
-
-// maxEncoded bounds the exponent and size that Decode accepts, far past any sum.
-const maxEncoded = 1 << 16
-
-// Decode sets z from the form that Append wrote, and returns the rest of src.
-func (z *Num) Decode(src []byte) (rest []byte, ok bool) {
-	n, used := binary.Varint(src)
-	if used <= 0 || n < -maxEncoded || n > maxEncoded {
-		return nil, false
-	}
-	if src = src[used:]; n == 0 {
-		z.SetInt64(0)
-		return src, true
-	}
-	exp, used := binary.Varint(src)
-	size := int(max(n, -n))
-	if used <= 0 || exp < -maxEncoded || exp > maxEncoded || size > len(src)-used {
-		return nil, false
-	}
-	z.mag = zeros(z.mag, (size+7)/8)
-	for i, b := range src[used:][:size] {
-		z.mag[i>>3] |= uint64(b) << (8 * (i & 7))
-	}
-	z.mag = trim(z.mag)
-	z.exp, z.neg = int(exp), n < 0 && len(z.mag) > 0
-	return src[used+size:], true
 }

@@ -1,9 +1,12 @@
 package wide
 
 import (
+	"bytes"
+	"encoding/binary"
 	"math"
 	"math/big"
 	"math/rand/v2"
+	"slices"
 	"testing"
 )
 
@@ -154,6 +157,51 @@ func TestAroundMidpoints(t *testing.T) {
 			n := new(Num).Mul(near, d)
 			if f, q, root := near.Float(), Ratio(n, d), Root(new(Num).Mul(n, near), d); f != want || q != want || root != want {
 				t.Fatalf("between %x and %x, nudged %d: Float %x, Ratio %x, Root %x", low, high, nudge, f, q, root)
+			}
+		}
+	}
+}
+
+func TestEncoded(t *testing.T) {
+	r := rand.New(rand.NewPCG(5, 6))
+	// spell writes sign × m × 2^exp with a magnitude of n bytes.
+	spell := func(sign int, m *big.Int, exp, n int) []byte {
+		mag := m.FillBytes(make([]byte, n))
+		slices.Reverse(mag)
+		return append(binary.AppendVarint(binary.AppendVarint(nil, int64(sign*n)), int64(exp)), mag...)
+	}
+	for range 5000 {
+		m, exp, sign := new(big.Int), r.IntN(400)-200, 1-2*r.IntN(2)
+		for range 1 + r.IntN(4) {
+			m.Or(m.Lsh(m, 64), new(big.Int).SetUint64(hardWord(r)))
+		}
+		// This spelling may have zeros at either end, and something follows it.
+		src := append(spell(sign, m, exp, m.BitLen()/8+1+r.IntN(2)), 0xff)
+		var e Encoded
+		if rest, ok := e.Parse(src); !ok || len(rest) != 1 || e.Sign() != sign*m.Sign() {
+			t.Fatalf("%x: ok %v, rest %x, sign %d", src, ok, rest, e.Sign())
+		}
+		if _, ok := new(Encoded).Parse(src[:r.IntN(len(src)-1)]); ok {
+			t.Fatalf("a part of %x was accepted", src)
+		}
+		want := []byte{0}
+		if zeros := m.TrailingZeroBits(); m.Sign() != 0 {
+			if lo, hi := e.Span(); lo != exp+int(zeros) || hi != exp+m.BitLen() {
+				t.Fatalf("%x: span %d to %d", src, lo, hi)
+			}
+			odd := new(big.Int).Rsh(m, zeros)
+			want = spell(sign, odd, exp+int(zeros), (odd.BitLen()+7)/8)
+		}
+		if got := new(Num).SetEncoded(&e).Append(nil); !bytes.Equal(got, want) {
+			t.Fatalf("%x: written as %x, want %x", src, got, want)
+		}
+		for at := -130; at < m.BitLen()+130; at += 1 + r.IntN(20) {
+			width, digit := 1+r.IntN(56), int64(0)
+			for bit := max(0, -at); bit < width; bit++ {
+				digit |= int64(m.Bit(at+bit)) << bit
+			}
+			if got := e.Digit(exp+at, width); got != int64(sign)*digit {
+				t.Fatalf("%x: %d bits from %d are %x, want %x", src, width, at, got, digit)
 			}
 		}
 	}
