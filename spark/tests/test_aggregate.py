@@ -8,6 +8,8 @@ import os
 import shutil
 import struct
 import subprocess
+import sys
+import zipfile
 from pathlib import Path
 
 import pyarrow as pa
@@ -17,7 +19,9 @@ from pyspark import TaskContext
 
 import sumac_spark
 from sumac_spark import SumacError, aggregate
+from sumac_spark._engine import Engine
 from sumac_spark._types import arrow_schema
+from sumac_spark._worker import _forget_importers
 
 ROWS = 20_000
 QUERY = """SELECT k, count(*) n, sum(x) s, avg(x) a, stddev(x) sd, sum(i) si, sum(d) money, median(x) m, max(x, 2) top,
@@ -96,6 +100,35 @@ def test_states_longer_than_a_piece(spark):
     df = spark.range(300_000, numPartitions=2).selectExpr("id * 1000003 AS i")
     query = "SELECT count(*), sum(i) FROM (SELECT DISTINCT i FROM t)"
     assert tuple(aggregate(df, query).first()) == (300_000, 1000003 * sum(range(300_000)))
+
+
+def test_pieces_in_any_order(spark, tmp_path, monkeypatch):
+    monkeypatch.setattr(sumac_spark, "_PIECE_BYTES", 100)
+    engine, query = Engine(shutil.which("sumac")), "SELECT k, list(i) l FROM stdin GROUP BY k"
+    pieces = []
+    for partition in (2, 10):
+        (work := tmp_path / str(partition)).mkdir()
+        batch = pa.record_batch({"k": range(20), "i": [partition] * 20})
+        for shard, path in engine.partial(query, batch.schema, [batch], 2, work).items():
+            data = path.read_bytes()
+            for piece, at in enumerate(range(0, len(data), 100)):
+                pieces.append({"shard": shard, "partition": partition, "piece": piece, "data": data[at : at + 100]})
+    answer = sumac_spark._Job(engine, query, 2, []).merge([pa.RecordBatch.from_pylist(pieces[::-1])])
+    assert pa.Table.from_batches(answer).sort_by("k").to_pylist() == [{"k": k, "l": [2, 10]} for k in range(20)]
+
+
+def test_archives_stay_importable(tmp_path, monkeypatch):
+    archives = {folder: tmp_path / folder / "code.zip" for folder in ("added", "installed")}
+    for folder, path in archives.items():
+        path.parent.mkdir()
+        with zipfile.ZipFile(path, "w") as archive:
+            archive.writestr(f"{folder}_early.py", "")
+            archive.writestr(f"{folder}_late.py", "answer = 42")
+        monkeypatch.syspath_prepend(path)
+        importlib.import_module(f"{folder}_early")
+    _forget_importers(tmp_path / "added")
+    assert [folder for folder, path in archives.items() if str(path) in sys.path_importer_cache] == ["added"]
+    assert importlib.import_module("installed_late").answer == 42
 
 
 def test_a_dot_in_a_name(spark):

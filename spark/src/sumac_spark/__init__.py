@@ -22,6 +22,7 @@ from pyspark.sql import functions as F
 
 from ._engine import Engine, SumacError, packaged_binary, used_columns
 from ._types import arrow_schema, spark_schema
+from ._worker import prepare_for_reuse
 
 __all__ = ["SumacError", "aggregate"]
 
@@ -65,8 +66,7 @@ def aggregate(
     # With the states of no rows among them, there is a grand total even if df has no partitions.
     nothing = spark.range(1, numPartitions=1).select(F.lit(0), F.lit(0), F.lit(0), F.lit(trial.states))
     pieces = df.mapInArrow(job.partial, _PIECES).union(nothing)
-    by_shard = pieces.repartitionById(shards, "shard").sortWithinPartitions("shard", "partition", "piece")
-    return by_shard.mapInArrow(job.merge, answer)
+    return pieces.repartitionById(shards, "shard").mapInArrow(job.merge, answer)
 
 
 @dataclass(frozen=True)
@@ -152,6 +152,7 @@ class _Job:
         first, task = next(batches, None), TaskContext.get()
         assert task
         if first is None:
+            prepare_for_reuse()
             return
         schema = pa.schema({"shard": pa.int32(), "partition": pa.int32(), "piece": pa.int32(), "data": pa.binary()})
         with _workspace() as work:
@@ -164,15 +165,21 @@ class _Job:
                             break
                         # Partition 0 is kept for the states of no rows.
                         yield pa.record_batch([[shard], [task.partitionId() + 1], [piece], [data]], schema)
+        prepare_for_reuse()
 
     def merge(self, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        pieces = (row for batch in batches for i in range(len(batch)) for row in batch.slice(i, 1).to_pylist())
-        for _, shard in itertools.groupby(pieces, lambda row: row["shard"]):
-            with _workspace() as work:
-                for row in shard:
-                    with open(Path(work, f"{row['partition']:010}.part"), "ab") as states:
-                        states.write(row["data"])
-                yield from (batch for batch in self._local_engine().merge(Path(work)) if len(batch))
+        with _workspace() as work:
+            # Pieces come in any order, and each is written at its place in its file.
+            for row in (row for batch in batches for i in range(len(batch)) for row in batch.slice(i, 1).to_pylist()):
+                path = Path(work, str(row["shard"]), f"{row['partition']:010}.part")
+                path.parent.mkdir(exist_ok=True)
+                path.touch()
+                with path.open("r+b") as states:
+                    states.seek(row["piece"] * _PIECE_BYTES)
+                    states.write(row["data"])
+            for shard in sorted(Path(work).iterdir()):
+                yield from (batch for batch in self._local_engine().merge(shard) if len(batch))
+        prepare_for_reuse()
 
 
 def _workspace() -> "tempfile.TemporaryDirectory[str]":

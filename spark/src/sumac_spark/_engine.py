@@ -36,16 +36,16 @@ class Engine:
     flags: Sequence[str] = ()
 
     @contextlib.contextmanager
-    def _run(self, args: Sequence[str], cwd: Path) -> Iterator[tuple[IO[bytes], IO[bytes]]]:
-        """Gives the engine's input and output, and afterwards raises its error, if any."""
+    def _run(self, args: Sequence[str], cwd: Path, stdin: IO[bytes] | int = subprocess.DEVNULL) -> Iterator[IO[bytes]]:
+        """Gives the engine's output, and afterwards raises its error, if any."""
         # Errors go to a file, since a pipe that nobody is reading could fill and block.
         with tempfile.TemporaryFile(dir=cwd) as errors:
             command = [self.binary, *self.flags, "--temp-dir", str(cwd), *args]
-            process = subprocess.Popen(command, cwd=cwd, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=errors)
-            assert process.stdin and process.stdout
+            process = subprocess.Popen(command, cwd=cwd, stdin=stdin, stdout=subprocess.PIPE, stderr=errors)
+            assert process.stdout
             broken: Exception | None = None
             try:
-                yield process.stdin, process.stdout
+                yield process.stdout
             except (OSError, pa.ArrowInvalid) as error:
                 # If the engine closed its end, what it has to say is the real cause.
                 broken = error
@@ -53,8 +53,6 @@ class Engine:
                 process.kill()
                 raise
             finally:
-                with contextlib.suppress(OSError):
-                    process.stdin.close()
                 process.stdout.close()
                 status = process.wait()
             errors.seek(0)
@@ -68,17 +66,19 @@ class Engine:
         self, sql: str, schema: pa.Schema, batches: Iterable[pa.RecordBatch], shards: int, work: Path
     ) -> dict[int, Path]:
         """Aggregates batches, and returns the file of each shard that has groups. Shard 0 always has one."""
-        with (
-            self._run(["partial", "--shards", str(shards), "-o", "shards", "--", sql], work) as (rows, _),
-            pa.ipc.new_stream(rows, schema) as writer,
-        ):
-            for batch in batches:
-                writer.write_batch(batch)
+        # The engine reads a file where it lies. A pipe it would first copy to one.
+        with tempfile.TemporaryFile(dir=work) as rows:
+            with pa.ipc.new_stream(rows, schema) as writer:
+                for batch in batches:
+                    writer.write_batch(batch)
+            rows.seek(0)
+            with self._run(["partial", "--shards", str(shards), "-o", "shards", "--", sql], work, rows) as output:
+                output.read()  # so that an interruption of the wait stops the engine
         return {int(path.stem): path for path in (work / "shards").iterdir()}
 
     def merge(self, folder: Path) -> Iterator[pa.RecordBatch]:
         """Yields the answer from the files in folder, taken in the order of their names: at least one batch."""
-        with self._run(["merge", "--format", "arrows", "*.part"], folder) as (_, answer):
+        with self._run(["merge", "--format", "arrows", "*.part"], folder) as answer:
             reader = pa.ipc.open_stream(answer)
             yield pa.RecordBatch.from_pylist([], reader.schema)
             yield from reader
