@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/calendar"
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -126,7 +127,7 @@ func fitMembers(v vec.Value, t types.Type) (_ vec.Value, err error) {
 	}
 	if err == nil && t.Kind == types.Map && v.Type.KeyType() != t.KeyType() {
 		// Keys that differed, as "1" and "01" do, may no longer.
-		sorted := slices.SortedFunc(slices.Values(members), vec.Value.Compare)
+		sorted := seq.SortedFunc(slices.Values(members), vec.Value.Compare)
 		if len(slices.CompactFunc(sorted, func(a, b vec.Value) bool { return a.List[0].Compare(b.List[0]) == 0 })) < len(members) {
 			err = errUnfit(v, t)
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -209,7 +210,7 @@ func (c *converter) convertMap(x reflect.Value, base types.Type) (v vec.Value, e
 	for i := range entries {
 		entries[i] = vec.Value{Type: t.ElemType(), List: []vec.Value{sides[0][i], sides[1][i]}}
 	}
-	slices.SortFunc(entries, vec.Value.Compare)
+	seq.SortFunc(entries, vec.Value.Compare)
 	for i, entry := range entries {
 		if key := entry.List[0]; key.Null || i > 0 && key.Compare(entries[i-1].List[0]) == 0 {
 			return v, fault.New(fault.Value, "the keys of a map must be distinct and not NULL, but one is %s", key)

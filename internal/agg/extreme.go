@@ -2,7 +2,8 @@ package agg
 
 import (
 	"math"
-	"math/bits"
+	"slices"
+	"unsafe"
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
@@ -83,9 +84,10 @@ type extremes[S score] struct {
 	scores []S     // n for each group, best first
 	zeros  []uint8 // by group: how many values scored 0, up to n; it may be short
 
-	wide  vec.Buffer
-	ranks []int64
-	rows  []uint32
+	wide   vec.Buffer
+	ranks  []int64
+	rows   []uint32
+	narrow []uint32
 }
 
 func (e *extremes[S]) Grow(n int) (err error) {
@@ -102,71 +104,100 @@ func (e *extremes[S]) Update(in *Input) error {
 	if groups == nil {
 		groups = groupZero[:in.Len]
 	}
-	var ranks []int64
-	if v.Type.IsFloat() {
-		e.ranks = vec.Resize(e.ranks, in.Len)
-		ranks = e.ranks
-		simd.RankFloats(ranks, vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len])
-	} else {
-		ranks = vec.Data[int64](e.wide.Convert(v, vec.I64))[:in.Len]
+	if e.isNarrow() {
+		raiseAll(e, groups[:in.Len], e.narrowScores(v, in.Len), in.Sel, 0)
+		return nil
 	}
-	if in.Sel != nil {
-		e.rows, e.ranks = vec.Resize(e.rows, in.Len), vec.Resize(e.ranks, in.Len)
-		ranks, groups = e.ranks[:simd.Compact(e.ranks, ranks, in.Sel)], e.rows[:simd.Compact(e.rows, groups[:in.Len], in.Sel)]
+	e.ranks = vec.Resize(e.ranks, in.Len)
+	if v.Type.IsFloat() { // no float scores 0
+		simd.RankFloats(e.ranks, vec.Data[float64](e.wide.Convert(v, vec.F64))[:in.Len])
+		raiseAll(e, groups[:in.Len], vec.Cast[uint64](e.ranks), in.Sel, e.flip)
+		return nil
 	}
-	least := uint64(math.MaxUint64)
-	for lo := 0; lo < len(ranks); lo += simd.PrefetchRows {
-		hi := min(len(ranks), lo+simd.PrefetchRows)
-		simd.Prefetch(e.scores, e.n, groups[hi:])
-		least = min(least, raise(e.scores, e.n, groups[lo:hi], ranks[lo:hi], e.scoring))
-	}
-	for i := 0; least == 0 && i < len(ranks); i++ {
-		if e.score(ranks[i]) == 0 {
+	copy(e.ranks, vec.Data[int64](e.wide.Convert(v, vec.I64)))
+	lo, hi := simd.MinMax(e.ranks, in.Sel)
+	for i := 0; min(e.score(lo), e.score(hi)) == 0 && i < in.Len; i++ {
+		if in.Sel.Has(i) && e.score(e.ranks[i]) == 0 {
 			if err := e.offer(groups[i], 0); err != nil {
 				return err
 			}
 		}
 	}
+	raiseAll(e, groups[:in.Len], vec.Cast[uint64](e.ranks), in.Sel, e.flip)
 	return nil
 }
 
-// raise offers each rank to its group, and returns the least score.
-func raise[S score](scores []S, n int, groups []uint32, ranks []int64, s scoring) uint64 {
-	groups = groups[:len(ranks)]
-	least := uint64(math.MaxUint64)
-	switch n {
-	case 1:
-		for i, r := range ranks {
-			score, best := s.score(r), &scores[groups[i]]
-			*best, least = S(larger(uint64(*best), score)), min(least, score)
-		}
-	case 2:
-		for i, r := range ranks {
-			score, slots := s.score(r), (*[2]S)(scores[2*int(groups[i]):])
-			first := larger(uint64(slots[0]), score)
-			slots[1] = S(larger(uint64(slots[1]), uint64(slots[0])^score^first))
-			slots[0], least = S(first), min(least, score)
-		}
+func (e *extremes[S]) isNarrow() bool { return unsafe.Sizeof(S(0)) < 8 }
+
+// narrowScores returns the scores of n rows, where those fit 32 bits.
+func (e *extremes[S]) narrowScores(v *vec.Vector, n int) []uint32 {
+	e.narrow = vec.Resize(e.narrow, n)
+	origin := e.rank(0)
+	least, step := uint32(origin), uint32(e.rank(1)-origin)
+	switch v.Phys {
+	case vec.I8:
+		simd.AddKeys(e.narrow, vec.Data[int8](v)[:n], least, math.MaxUint32, step, true)
+	case vec.I16:
+		simd.AddKeys(e.narrow, vec.Data[int16](v)[:n], least, math.MaxUint32, step, true)
+	case vec.I32:
+		simd.AddKeys(e.narrow, vec.Data[int32](v)[:n], least, math.MaxUint32, step, true)
 	default:
-		for i, r := range ranks {
-			score, slots := s.score(r), scores[int(groups[i])*n:][:n]
-			if least = min(least, score); score > uint64(slots[n-1]) {
-				insert(slots, score)
+		simd.AddKeys(e.narrow, vec.Data[int64](e.wide.Convert(v, vec.I64))[:n], least, math.MaxUint32, step, true)
+	}
+	return e.narrow
+}
+
+// raiseAll offers each selected word, flipped, to its group. It may overwrite words.
+func raiseAll[S score, W uint32 | uint64](e *extremes[S], groups []uint32, words []W, sel vec.Mask, flip uint64) {
+	if sel != nil {
+		e.rows = vec.Resize(e.rows, len(words))
+		words, groups = words[:simd.Compact(words, words, sel)], e.rows[:simd.Compact(e.rows, groups, sel)]
+	}
+	const nearBytes = 512 << 10
+	step := len(words)
+	if len(e.scores)*int(unsafe.Sizeof(S(0))) > nearBytes {
+		step = simd.PrefetchRows
+	}
+	for lo := 0; lo < len(words); lo += step {
+		hi := min(len(words), lo+step)
+		simd.Prefetch(e.scores, e.n, groups[hi:])
+		switch e.n {
+		case 1:
+			raiseOne(e.scores, groups[lo:hi], words[lo:hi], W(flip))
+		case 2:
+			raiseTwo(vec.Cast[[2]S](e.scores), groups[lo:hi], words[lo:hi], W(flip))
+		default:
+			for i, word := range words[lo:hi] {
+				if score, slots := uint64(word)^flip, e.scores[int(groups[lo+i])*e.n:][:e.n]; score > uint64(slots[e.n-1]) {
+					insert(slots, score)
+				}
 			}
 		}
 	}
-	return least
 }
 
-// larger is max without a branch, which would wait for a cache miss and then guess wrong.
-func larger(a, b uint64) uint64 {
-	_, borrow := bits.Sub64(a, b, 0)
-	return a ^ (a^b)&-borrow
+//go:noinline
+func raiseOne[S score, W uint32 | uint64](scores []S, groups []uint32, words []W, flip W) {
+	words = words[:len(groups)]
+	for i, g := range groups {
+		scores[g] = S(max(W(scores[g]), words[i]^flip))
+	}
+}
+
+//go:noinline
+func raiseTwo[S score, W uint32 | uint64](scores [][2]S, groups []uint32, words []W, flip W) {
+	words = words[:len(groups)]
+	for i, g := range groups {
+		slots, score := &scores[g], words[i]^flip
+		held := W(slots[0])
+		first := max(held, score)
+		slots[0], slots[1] = S(first), S(max(W(slots[1]), held^score^first))
+	}
 }
 
 func insert[S score](slots []S, score uint64) {
 	for k, held := range slots {
-		kept := larger(uint64(held), score)
+		kept := max(uint64(held), score)
 		slots[k], score = S(kept), score^uint64(held)^kept
 	}
 }
@@ -238,6 +269,18 @@ func (e *extremes[S]) held(group uint32) []S {
 
 func (e *extremes[S]) Merge(src State, from, to []uint32) error {
 	other := src.(*extremes[S])
+	if e.n <= 2 && len(other.zeros) == 0 {
+		e.ranks = vec.Resize(e.ranks, len(from))
+		words := vec.Cast[uint64](e.ranks)
+		for k := range e.n {
+			scores, n := other.scores, e.n
+			for i, g := range from {
+				words[i] = uint64(scores[int(g)*n+k])
+			}
+			raiseAll(e, to, words, nil, 0)
+		}
+		return nil
+	}
 	for i, g := range from {
 		for _, score := range other.held(g) {
 			if err := e.offer(to[i], uint64(score)); err != nil {
@@ -276,18 +319,27 @@ func (e *extremes[S]) Decode(group uint32, src []byte, from *Origin) error {
 func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 	e.ranks = e.ranks[:0]
 	values, list := out, e.f.Type.Kind == types.List
+	var spans []vec.Span
 	if list {
 		values = out.Inner()
-		out.Reset(e.f.Type, vec.Spans, hi-lo).Child = values.Vector()
+		v := out.Reset(e.f.Type, vec.Spans, hi-lo)
+		v.Child, spans = values.Vector(), vec.Data[vec.Span](v)
 	}
 	e.rows = e.rows[:0]
+	if !list && !slices.Contains(e.scores[lo:hi], 0) {
+		e.ranks = vec.Resize(e.ranks, hi-lo)
+		for i, ranks, s := 0, e.ranks, e.scoring; i < len(ranks); i++ {
+			ranks[i] = s.rank(uint64(e.scores[lo+i]))
+		}
+		lo = hi
+	}
 	for i := range hi - lo {
 		held := e.held(uint32(lo + i))
 		if len(held) == 0 {
 			e.rows = append(e.rows, uint32(i))
 		}
 		if list {
-			vec.Data[vec.Span](out.Vector())[i] = vec.Span{Off: uint32(len(e.ranks)), Len: uint32(len(held))}
+			spans[i] = vec.Span{Off: uint32(len(e.ranks)), Len: uint32(len(held))}
 		} else {
 			held = held[:1]
 		}
@@ -306,11 +358,11 @@ func (e *extremes[S]) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
 func putRanks(v *vec.Vector, at int, ranks []int64) {
 	switch v.Phys {
 	case vec.I8:
-		simd.Convert(vec.Data[int8](v)[at:], ranks)
+		simd.Narrow(vec.Data[int8](v)[at:], ranks)
 	case vec.I16:
-		simd.Convert(vec.Data[int16](v)[at:], ranks)
+		simd.Narrow(vec.Data[int16](v)[at:], ranks)
 	case vec.I32:
-		simd.Convert(vec.Data[int32](v)[at:], ranks)
+		simd.Narrow(vec.Data[int32](v)[at:], ranks)
 	case vec.I64:
 		copy(vec.Data[int64](v)[at:], ranks)
 	case vec.I128:

@@ -56,6 +56,8 @@ type totals struct {
 	sums     *sums
 	measures []int
 	first    uint32
+	filled   vec.Mask
+	lanes    [2][]int64
 	compact  []wide.Int128
 	nums     []*wide.Num
 	used     int
@@ -69,13 +71,13 @@ func (s *sums) finish(c *boundCall, out *vec.Buffer, lo, hi int) (*vec.Vector, e
 	if w.digits == 0 {
 		simd.Convert(t.counts, vec.Cast[int8](s.seen[lo:hi]))
 		if s.allSeen < hi {
-			for _, g := range s.occupied(nil, lo, hi) {
-				t.counts[int(g)-lo] = 1
+			for _, i := range s.occupied(new(vec.Mask), lo, hi).Rows(nil, hi-lo) {
+				t.counts[i] = 1
 			}
 		}
 	}
-	for i, at := 0, lo*s.stride+w.at; w.digits > 0 && i < len(t.counts); i, at = i+1, at+s.stride {
-		t.counts[i] = s.rows[at]
+	if w.digits > 0 {
+		s.readLane(t.counts, lo, w.at)
 	}
 	if w.digits > 1 || len(w.outliers.index) > lo {
 		for i := range t.counts {
@@ -89,13 +91,19 @@ func (s *sums) finish(c *boundCall, out *vec.Buffer, lo, hi int) (*vec.Vector, e
 	return out.Vector(), c.Func.formula.finish(t, out)
 }
 
+// readLane copies a lane of the groups from first on.
+func (s *sums) readLane(dst []int64, first, lane int) {
+	rows, stride, at := s.rows, s.stride, first*s.stride+lane
+	for i := range dst {
+		dst[i], at = rows[at], at+stride
+	}
+}
+
 // start makes out a vector of the function's type, NULL for groups with no rows.
 func (t *totals) start(out *vec.Buffer, p vec.Phys) *vec.Vector {
 	v := out.Reset(t.f.Type, p, len(t.counts))
-	for i, n := range t.counts {
-		if n == 0 {
-			out.SetNull(i)
-		}
+	if simd.Within(t.filled.Fill(v.Len, false), t.counts, 0, 0, true); t.filled.Count(v.Len) < v.Len {
+		copy(out.Validity(), t.filled)
 	}
 	return v
 }
@@ -133,29 +141,34 @@ func (t *totals) special(term, i int) float64 {
 	return 0
 }
 
-// narrow returns every group's sum of a term as x × 2^exp, or nil if they may
-// not all be finite and that small.
-func (t *totals) narrow(term int) (x []wide.Int128, exp int) {
+// digits returns every group's sum of a term as (low + high × 2^digitBits) × 2^exp, with no
+// high if it has one digit. It returns no low if they may not all be finite and that small.
+func (t *totals) digits(term int) (low, high []int64, exp int) {
 	s := t.sums
 	w := &s.windows[t.measures[term]]
-	if w.digits == 0 || w.digits > 2 || w.special {
-		return nil, 0
+	if w.digits == 0 || w.digits > len(t.lanes) || w.special {
+		return nil, nil, 0
 	}
 	for i := int(t.first); i < min(len(w.outliers.index), int(t.first)+len(t.counts)); i++ {
 		if w.outliers.index[i] != 0 {
-			return nil, 0
+			return nil, nil, 0
 		}
 	}
-	t.compact = vec.Resize(t.compact, len(t.counts))
-	for i, at := 0, int(t.first)*s.stride+w.at; i < len(t.compact); i, at = i+1, at+s.stride {
-		sum := wide.From64(s.rows[at])
-		if w.digits == 2 {
-			top := s.rows[at+1]
-			sum = sum.Add(wide.Int128{Lo: uint64(top) << digitBits, Hi: top >> (64 - digitBits)})
-		}
-		t.compact[i] = sum
+	var lanes [2][]int64
+	for d := range w.digits {
+		t.lanes[d] = vec.Resize(t.lanes[d], len(t.counts))
+		lanes[d] = t.lanes[d]
+		s.readLane(lanes[d], int(t.first), w.at+d)
 	}
-	return t.compact, w.low
+	return lanes[0], lanes[1], w.low
+}
+
+// joined returns row i of what digits gave, in one piece.
+func joined(low, high []int64, i int) wide.Int128 {
+	if high == nil {
+		return wide.From64(low[i])
+	}
+	return wide.From64(low[i]).Add(wide.Int128{Lo: uint64(high[i]) << digitBits, Hi: high[i] >> (64 - digitBits)})
 }
 
 // times returns the product of some numbers.

@@ -11,13 +11,14 @@ import (
 	"github.com/sumac/sumac/internal/key"
 	"github.com/sumac/sumac/internal/mem"
 	"github.com/sumac/sumac/internal/portable"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
 )
 
-// tally is a bag for the functions of how often each value occurs.
-type tally struct {
+// census is a bag for the functions of how often each value occurs.
+type census struct {
 	bag
 	starts         []uint32
 	value, current []byte
@@ -25,29 +26,29 @@ type tally struct {
 
 // eachValue calls fn with each distinct value of the open group, ascending, and
 // its count. Values that are equal as keys count together, as the least of them.
-func (t *tally) eachValue(fn func(value []byte, count int) error) error {
+func (c *census) eachValue(fn func(value []byte, count int) error) error {
 	count := 0
-	err := t.view.scan(func(values key.Keys) error {
-		t.starts = append(values.Starts(append(t.starts[:0], 0)), uint32(values.Len()))
-		for i, start := range t.starts[:len(t.starts)-1] {
-			t.value = appendRecord(t.value[:0], values, int(start))
-			if count > 0 && !sameKey(t.cfg.Func.Args[0], t.current, t.value) {
-				if err := fn(t.current, count); err != nil {
+	err := c.view.scan(func(values key.Keys) error {
+		c.starts = append(values.Starts(append(c.starts[:0], 0)), uint32(values.Len()))
+		for i, start := range c.starts[:len(c.starts)-1] {
+			c.value = appendRecord(c.value[:0], values, int(start))
+			if count > 0 && !sameKey(c.cfg.Func.Args[0], c.current, c.value) {
+				if err := fn(c.current, count); err != nil {
 					return err
 				}
 				count = 0
 			}
 			if count == 0 {
-				t.current, t.value = t.value, t.current
+				c.current, c.value = c.value, c.current
 			}
-			count += int(t.starts[i+1] - start)
+			count += int(c.starts[i+1] - start)
 		}
 		return nil
 	})
 	if err != nil || count == 0 {
 		return err
 	}
-	return fn(t.current, count)
+	return fn(c.current, count)
 }
 
 // sameKey reports whether two values in the portable form are equal as keys.
@@ -66,12 +67,12 @@ func sameKey(t types.Type, a, b []byte) bool {
 // or once Reversed has set a constant, the greatest.
 func bindMode(f *Func) error {
 	f.Type = f.Args[0]
-	f.newState = func(cfg Config) State { return &modeState{tally: tally{bag: newBag(cfg)}} }
+	f.newState = func(cfg Config) State { return &modeState{census: census{bag: newBag(cfg)}} }
 	return nil
 }
 
 type modeState struct {
-	tally
+	census
 	best []byte
 }
 
@@ -97,11 +98,11 @@ func bindCountDistinct(f *Func) error {
 
 func bindEntropy(f *Func) error {
 	f.Type = types.Of(types.Double)
-	f.newState = func(cfg Config) State { return &entropyState{tally{bag: newBag(cfg)}} }
+	f.newState = func(cfg Config) State { return &entropyState{census{bag: newBag(cfg)}} }
 	return nil
 }
 
-type entropyState struct{ tally }
+type entropyState struct{ census }
 
 // Finish adds the terms in the order of the values, so no order of rows can show.
 func (s *entropyState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) {
@@ -120,9 +121,9 @@ func (s *entropyState) Finish(out *vec.Buffer, lo, hi int) (*vec.Vector, error) 
 	return v, err
 }
 
-// collection is a tally whose result is a list or a map, which fill adds the open group's elements to.
+// collection is a census whose result is a list or a map, which fill adds the open group's elements to.
 type collection struct {
-	tally
+	census
 	fill    func(*collection) error
 	result  vec.Builder
 	scratch mem.Scratch
@@ -130,7 +131,7 @@ type collection struct {
 
 func (f *Func) collects(t types.Type, fill func(*collection) error) {
 	f.Type = t
-	f.newState = func(cfg Config) State { return &collection{tally: tally{bag: newBag(cfg)}, fill: fill} }
+	f.newState = func(cfg Config) State { return &collection{census: census{bag: newBag(cfg)}, fill: fill} }
 }
 
 func (s *collection) Finish(_ *vec.Buffer, lo, hi int) (*vec.Vector, error) {
@@ -190,7 +191,7 @@ func bindMostFrequent(f *Func) error {
 		floor, held := 0, 0
 		// Values come ascending and the sort is stable, so ties go to the least.
 		prune := func() {
-			slices.SortStableFunc(best, func(a, b counted) int { return b.count - a.count })
+			seq.SortStableFunc(best, func(a, b counted) int { return b.count - a.count })
 			for len(best) > n {
 				last := best[len(best)-1]
 				best, floor, held = best[:len(best)-1], last.count, held-overhead-len(last.value)

@@ -136,7 +136,7 @@ func (o *outliers) takeFloats(groups []uint32, words []uint64) error {
 		}
 		o.expect(n)
 		simd.CutLong(&k.digits, offsets, vec.Cast[float64](words[:n]), o.low)
-		simd.Scatter(o.digits, 1, offsets, n, [][]int64{k.digits[0][:], k.digits[1][:], k.digits[2][:], zeroLane[:]})
+		simd.Scatter(o.digits, 1, offsets, n, [][]int64{k.digits[0][:], k.digits[1][:], k.digits[2][:]}, simd.Ahead{})
 	}
 	return nil
 }

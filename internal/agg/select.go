@@ -5,6 +5,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/sumac/sumac/internal/simd"
 )
 
 const (
@@ -77,19 +79,7 @@ func partition(ctx context.Context, words []uint64, pivot uint64) (below int, er
 		if len(words) > pollWords && ctx.Err() != nil {
 			return 0, ctx.Err()
 		}
-		below = partitionFrom(words[:min(len(words), at+pollWords)], at, below, pivot)
+		below = simd.Partition(words[:min(len(words), at+pollWords)], at, below, pivot)
 	}
 	return below, nil
-}
-
-// partitionFrom swaps every word, so that no branch depends on the data.
-func partitionFrom(words []uint64, from, below int, pivot uint64) int {
-	rest := words[from:]
-	for i, w := range rest {
-		rest[i] = words[below]
-		words[below] = w
-		_, less := bits.Sub64(w, pivot, 0)
-		below += int(less)
-	}
-	return below
 }

@@ -5,6 +5,7 @@ import (
 	"math/big"
 
 	"github.com/sumac/sumac/internal/fault"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 	"github.com/sumac/sumac/internal/wide"
@@ -161,17 +162,25 @@ func fits(x wide.Int128, t types.Type) bool {
 }
 
 func finishIntegers(t *totals, out *vec.Buffer) error {
-	sums, _ := t.narrow(0)
-	if sums == nil {
-		t.compact = vec.Resize(t.compact, len(t.counts))
-		sums = t.compact
-		for i := range sums {
-			var ok bool
-			if sums[i], ok = t.sum(0, i).Int(); !ok || !fits(sums[i], t.f.Type) {
-				return t.overflow()
-			}
-			t.release()
+	low, high, _ := t.digits(0)
+	if len(low) > 0 && high == nil {
+		v := t.start(out, vec.I64)
+		v.Bounds = vec.Between(simd.MinMax(low, nil))
+		copy(vec.Data[int64](v), low)
+		return nil
+	}
+	t.compact = vec.Resize(t.compact, len(t.counts))
+	sums := t.compact
+	for i := range sums {
+		if low != nil {
+			sums[i] = joined(low, high, i)
+			continue
 		}
+		var ok bool
+		if sums[i], ok = t.sum(0, i).Int(); !ok || !fits(sums[i], t.f.Type) {
+			return t.overflow()
+		}
+		t.release()
 	}
 	var spill, size int64
 	for _, x := range sums {
@@ -193,8 +202,8 @@ func finishIntegers(t *totals, out *vec.Buffer) error {
 
 func finishFloats(t *totals, out *vec.Buffer) error {
 	result := vec.Data[float64](t.start(out, vec.F64))
-	if sums, exp := t.narrow(0); sums != nil {
-		wide.ScaledAll(result, sums, exp)
+	if low, high, exp := t.digits(0); low != nil {
+		roundDigits(result, low, high, exp)
 		return nil
 	}
 	for i := range result {
@@ -206,16 +215,45 @@ func finishFloats(t *totals, out *vec.Buffer) error {
 	return nil
 }
 
+// asFloats returns two doubles that add up to low + high × 2^digitBits, if there are such.
+func asFloats(low, high int64) (top, rest float64, ok bool) {
+	high, low = high+low>>digitBits, low&(1<<digitBits-1)
+	return float64(float64(high) * (1 << digitBits)), float64(low), uint64(high+1<<53) <= 1<<54
+}
+
+// roundDigits rounds what digits gave. A window's units are far from the ends of a double's range.
+func roundDigits(dst []float64, low, high []int64, exp int) {
+	unit, low := math.Ldexp(1, exp), low[:len(dst)]
+	if high == nil {
+		for i, x := range low {
+			dst[i] = float64(x) * unit
+		}
+		return
+	}
+	for i, x := range high[:len(low)] {
+		if top, rest, ok := asFloats(low[i], x); ok {
+			dst[i] = float64(top+rest) * unit
+		} else {
+			dst[i] = wide.Scaled(joined(low, high, i), exp)
+		}
+	}
+}
+
 func finishMeans(t *totals, out *vec.Buffer) error {
 	result := vec.Data[float64](t.start(out, vec.F64))
-	sums, exp := t.narrow(0)
+	low, high, exp := t.digits(0)
+	if low != nil && exp != 0 {
+		roundDigits(result, low, high, exp)
+	}
 	for i, n := range t.counts {
 		switch {
 		case n == 0:
-		case sums != nil && exp == 0:
-			result[i] = wide.Quotient(sums[i], wide.From64(n), -int(t.f.Args[0].Scale))
-		case sums != nil:
-			result[i] = wide.Mean(sums[i], exp, n)
+		case low != nil && exp == 0:
+			result[i] = wide.Quotient(joined(low, high, i), wide.From64(n), -int(t.f.Args[0].Scale))
+		case low != nil && n&(n-1) == 0: // dividing by a power of two rounds nothing
+			result[i] /= float64(n)
+		case low != nil:
+			result[i] = wide.Mean(joined(low, high, i), exp, n)
 		default:
 			if result[i] = t.special(0, i); result[i] == 0 {
 				result[i] = wide.Ratio(t.sum(0, i), t.scaled(t.int(n), 0))

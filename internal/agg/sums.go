@@ -90,6 +90,7 @@ type sums struct {
 	groups   int
 	stride   int
 	rows     []int64
+	tally    tally
 	layouts  int  // how often the rows have been laid out afresh
 	touched  bool // whether any lane may be other than zero
 	// Where no result needs the number of rows, it gets no lane. A byte then says
@@ -180,6 +181,9 @@ func (s *sums) cover(m, lo, hi int) (bool, error) {
 
 // reshape gives measure m a window that contains its present one.
 func (s *sums) reshape(m, low, digits int, special bool) error {
+	if err := s.endTally(); err != nil {
+		return err
+	}
 	w := s.windows[m]
 	w.low, w.digits, w.special, w.grid = low, digits, special, nil
 	old := &s.windows[m]
@@ -329,6 +333,9 @@ func (s *sums) depositSpecial(m int, group uint32, kind int, n int64) error {
 
 // settle adds the terms that were put off. It precedes any reading.
 func (s *sums) settle() error {
+	if err := s.endTally(); err != nil {
+		return err
+	}
 	for m := range s.windows {
 		if err := s.windows[m].outliers.settle(); err != nil {
 			return err
@@ -355,37 +362,37 @@ func (s *sums) specials(m int, group uint32) (counts [specialLanes]int64) {
 	return counts
 }
 
-func (s *sums) occupied(dst []uint32, lo, hi int) []uint32 {
-	w, n := &s.windows[rowCount], len(dst)
+// occupied sets in mask those of groups lo to hi that have had a row.
+func (s *sums) occupied(mask *vec.Mask, lo, hi int) vec.Mask {
+	all := s.uncounted && hi <= s.allSeen
+	w, bits := &s.windows[rowCount], mask.Fill(hi-lo, all)
+	if hi = min(hi, s.groups); lo >= hi || all {
+		return bits
+	}
 	if s.uncounted {
 		w = &s.windows[s.witness]
+		simd.Within(bits, vec.Cast[int8](s.seen[lo:hi]), 1, 1, false)
 	}
-	dst = vec.Resize(dst, n+hi-lo)
-	if w.digits == 1 && !s.uncounted && w.outliers.size(s.groups) == 0 { // the usual count, in a tighter loop
-		for g, at := lo, lo*s.stride+w.at; g < min(hi, s.groups); g, at = g+1, at+s.stride {
-			dst[n] = uint32(g)
-			n += int(uint64(s.rows[at]|-s.rows[at]) >> 63)
+	rows, stride := s.rows, s.stride
+	for lane := w.at; lane < w.at+w.digits; lane++ {
+		for first := lo; first < hi; first += 64 {
+			var word uint64
+			for at := (min(hi, first+64)-1)*stride + lane; at >= first*stride; at -= stride {
+				word = 2*word + uint64(rows[at]|-rows[at])>>63
+			}
+			bits[(first-lo)>>6] |= word
 		}
-		return dst[:n]
 	}
-	for g := lo; g < min(hi, s.groups); g++ {
-		var rows uint64
-		if s.uncounted {
-			rows = uint64(s.seen[g])
-		}
-		for _, digit := range s.rows[g*s.stride+w.at:][:w.digits] {
-			rows |= uint64(digit)
-		}
+	for g := lo; g < min(hi, len(w.outliers.index)); g++ {
 		if w.outliers.of(uint32(g)) != nil {
-			rows = 1
+			bits.Set(g - lo)
 		}
-		dst[n] = uint32(g)
-		n += int((rows | -rows) >> 63)
 	}
-	return dst[:n]
+	return bits
 }
 
 func (s *sums) reset() {
+	s.tally.free(s.acct)
 	s.groups, s.rows, s.seen, s.allSeen = 0, s.rows[:0], s.seen[:0], 0
 	for m := range s.windows {
 		s.windows[m].outliers.reset()
@@ -398,6 +405,7 @@ func (s *sums) rest() {
 }
 
 func (s *sums) free() {
+	s.tally.free(s.acct)
 	s.charge.Release(s.acct)
 	mem.Free(s.acct, s.rows)
 	mem.Free(s.acct, s.seen)

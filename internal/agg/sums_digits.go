@@ -17,6 +17,9 @@ func (s *sums) fill(m, lo, hi int) {
 	case counting, oneDigit:
 		if terms[0] = onesLane[:n]; k.methods[m] == oneDigit {
 			terms[0] = integers(k.cols[meas.factors[0]], lo, hi, &lanes[0])
+			if mask == nil {
+				k.widened[meas.factors[0]] = terms[0]
+			}
 		}
 		if mask != nil {
 			simd.SelectInts(lanes[0][:], terms[0], mask)
@@ -24,12 +27,15 @@ func (s *sums) fill(m, lo, hi int) {
 		}
 		return
 	case smallProduct:
-		x := integers(k.cols[meas.factors[0]], lo, hi, &k.operand[0])
-		y := x
-		if meas.factors[1] != meas.factors[0] {
-			y = integers(k.cols[meas.factors[1]], lo, hi, &k.operand[1])
+		var factors [2][]int64
+		for i, col := range meas.factors {
+			if factors[i] = k.widened[col]; i > 0 && col == meas.factors[0] {
+				factors[i] = factors[0]
+			} else if factors[i] == nil {
+				factors[i] = integers(k.cols[col], lo, hi, &k.operand[i])
+			}
 		}
-		simd.MultiplyInts(lanes[0][:], x, y, mask)
+		simd.MultiplyInts(lanes[0][:], factors[0], factors[1], mask)
 		terms[0] = lanes[0][:n]
 		return
 	case wideInteger:
@@ -97,6 +103,27 @@ func integers(v *vec.Vector, lo, hi int, tmp *simd.Lane) []int64 {
 		}
 	}
 	return out
+}
+
+// totalIntegers sums rows lo to hi of v into one digit, or two if it is wide, and
+// reports whether there is a kernel for that.
+func totalIntegers(digits *[simd.MaxDigits]int64, v *vec.Vector, mask vec.Mask, lo, hi int, isWide bool) bool {
+	switch {
+	case v.Phys == vec.I64 && isWide:
+		highs, lows := simd.SumHalves(vec.Data[int64](v)[lo:hi], mask)
+		digits[0], digits[1] = lows+highs&(1<<(digitBits-32)-1)<<32, highs>>(digitBits-32)
+	case v.Phys == vec.I64:
+		digits[0] = simd.SumInts(vec.Data[int64](v)[lo:hi], mask)
+	case mask != nil || v.Phys > vec.I64:
+		return false
+	case v.Phys == vec.I8:
+		digits[0], _, _ = simd.Moments(vec.Data[int8](v)[lo:hi])
+	case v.Phys == vec.I16:
+		digits[0], _, _ = simd.Moments(vec.Data[int16](v)[lo:hi])
+	default:
+		digits[0], _, _ = simd.Moments(vec.Data[int32](v)[lo:hi])
+	}
+	return true
 }
 
 // cutIntegers stores the digits of each selected row, which the lanes can hold.

@@ -34,23 +34,48 @@ func (s *sums) merge(src *sums, from, to []uint32) error {
 	for i := 0; s.uncounted && !s.dense && i < len(from); i++ {
 		s.seen[to[i]] |= src.seen[from[i]]
 	}
-	for i, g := range from {
-		if i%simd.PrefetchRows == 0 {
-			simd.Prefetch(src.rows, src.stride, from[i:])
-		}
-		var full bool
+	for i := 0; i < len(from) && src.stride > 0; i++ {
+		full := false
 		if aligned {
-			full = addLanes(s.row(to[i]), src.row(g))
-		} else if err := s.mergeShifted(src, g, to[i], &full); err != nil {
+			// It stops at a row that has become full.
+			if i += addRows(s.rows, src.rows, s.stride, from[i:], to[i:]); i == len(from) {
+				break
+			}
+		} else if err := s.mergeShifted(src, from[i], to[i], &full); err != nil {
 			return err
 		}
-		if full {
+		if aligned || full {
 			if err := s.relieve(to[i]); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// addRows adds row from[i] of src to row to[i] of dst, and returns the first i at which a lane becomes full.
+func addRows(dst, src []int64, stride int, from, to []uint32) int {
+	to = to[:len(from)]
+	for i, g := range from {
+		if i%simd.PrefetchRows == 0 {
+			simd.Prefetch(src, stride, from[i:])
+		}
+		a, b := int(to[i])*stride, int(g)*stride
+		var full int64
+		if stride == 1 {
+			dst[a] += src[b]
+			full = dst[a] + 1<<62
+		}
+		for end := b + stride - 1; b < end; a, b = a+2, b+2 {
+			x, y := (*[2]int64)(dst[a:a+2]), (*[2]int64)(src[b:b+2])
+			first, second := x[0]+y[0], x[1]+y[1]
+			x[0], x[1], full = first, second, full|(first+1<<62)|(second+1<<62)
+		}
+		if full < 0 {
+			return i
+		}
+	}
+	return len(from)
 }
 
 // addLanes adds src to dst, and reports whether a lane became full.

@@ -2,8 +2,8 @@ package agg
 
 import (
 	"bytes"
+	"cmp"
 	"math/bits"
-	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
@@ -41,11 +41,9 @@ type workspace struct {
 	small   bool
 	offsets [simd.Block]uint32
 	copies  [simd.Copies * tinyLanes]int64 // of a tiny table; zeros between blocks
+	sizes   []int                          // by measure: b such that its integers lie in [-2^b, 2^b]
+	widened [][]int64                      // by column: the block's integers, if some lane has them
 }
-
-// In a tiny table an addition would often wait for the one before, to the same
-// group. Neighbouring rows therefore go to different copies of it.
-const tinyGroups, tinyLanes = 16, 128
 
 var (
 	zeroLane simd.Lane
@@ -60,7 +58,8 @@ var (
 
 func (s *sums) update(cols []*vec.Vector, masks []vec.Mask, groups []uint32, n int, negate bool) error {
 	if s.work == nil {
-		s.work = &workspace{methods: make([]method, len(s.measures)), misses: make([][]uint32, len(s.measures))}
+		m := len(s.measures)
+		s.work = &workspace{methods: make([]method, m), sizes: make([]int, m), misses: make([][]uint32, m), widened: make([][]int64, len(cols))}
 	}
 	k := s.work
 	k.cols, k.masks, k.negate = cols, masks, negate
@@ -90,6 +89,9 @@ func (s *sums) updateRows(groups []uint32, lo, hi int) error {
 			return err
 		}
 	}
+	if done, err := s.scatterLone(groups, lo, hi); done {
+		return err
+	}
 	k := s.work
 	k.small = s.groups <= hi-lo
 	for ; lo < hi; lo += simd.Block {
@@ -97,9 +99,9 @@ func (s *sums) updateRows(groups []uint32, lo, hi int) error {
 			return err
 		}
 	}
-	if k.small && simd.AnyFull(s.rows) {
+	if k.small && (simd.AnyFull(s.tally.rows) || simd.AnyFull(s.rows)) {
 		for g := range uint32(s.groups) {
-			if err := s.relieve(g); err != nil {
+			if err := cmp.Or(s.relieve(g), s.relieveTally(g)); err != nil {
 				return err
 			}
 		}
@@ -122,6 +124,10 @@ func (s *sums) updateWhole(group uint32, lo, hi int) (done bool, err error) {
 		case method == marking:
 		case method == counting:
 			digits[0] = int64(s.mask(m, lo).Count(n))
+		case method == oneDigit || method == wideInteger:
+			if !totalIntegers(digits, k.cols[factors[0]], s.mask(m, lo), lo, hi, method == wideInteger) {
+				return false, nil
+			}
 		case method != splitting || w.digits == 0 || w.bypass > 0 || k.cols[factors[0]].Phys != vec.F64 ||
 			k.cols[factors[len(factors)-1]].Phys != vec.F64 || !s.totalSplit(m, lo, hi):
 			return false, nil
@@ -206,7 +212,7 @@ func (s *sums) choose(m, n int) error {
 	default:
 		k.methods[m] = rowByRow
 	}
-	if meas.floats {
+	if k.sizes[m] = size; meas.floats {
 		return nil
 	}
 	_, err := s.cover(m, 0, max(1, size))
@@ -253,6 +259,7 @@ func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
 	for i := range k.terms {
 		k.terms[i] = zeroLane[:n]
 	}
+	clear(k.widened)
 	// Rows that are all of one group are summed in registers, not in its row.
 	single := allSame(groups[lo:hi])
 	full := false
@@ -264,14 +271,14 @@ func (s *sums) updateBlock(groups []uint32, lo, hi int) error {
 			s.fill(m, lo, hi)
 		}
 	}
+	var err error
 	if !single {
-		full = s.scatter(groups[lo:], n)
+		err = s.scatter(groups, lo, hi)
+	} else if full {
+		err = s.relieve(groups[lo])
 	}
-	for i := lo; full && i < hi; i++ {
-		if err := s.relieve(groups[i]); err != nil {
-			return err
-		}
-		full = !single
+	if err != nil {
+		return err
 	}
 	for m, rows := range k.misses {
 		if len(rows) > 0 {
@@ -290,40 +297,6 @@ func allSame(groups []uint32) bool {
 	}
 	b := vec.Cast[byte](groups)
 	return groups[0] == groups[len(groups)-1] && string(b[4:]) == string(b[:len(b)-4])
-}
-
-func (s *sums) scatter(groups []uint32, n int) (full bool) {
-	k := s.work
-	if k.negate {
-		for i, terms := range k.terms {
-			for row, x := range terms {
-				k.lanes[i][row] = -x
-			}
-			k.terms[i] = k.lanes[i][:n]
-		}
-	}
-	rows, offsets, apart := s.rows, groups[:n], 0
-	if k.small && len(rows) <= tinyLanes && s.groups <= tinyGroups {
-		apart = (len(rows) + 7) &^ 7
-		rows = k.copies[:simd.Copies*apart]
-	}
-	if k.small && (s.stride > 1 || apart > 0) {
-		offsets = k.offsets[:n]
-		simd.Scale(offsets, groups[:n], uint32(s.stride), uint32(apart))
-	}
-	for at := 0; at < s.stride; at += 8 {
-		switch terms := k.terms[at:min(at+8, s.stride)]; {
-		case !slices.ContainsFunc(terms, func(t []int64) bool { return &t[0] != &zeroLane[0] }):
-		case k.small:
-			simd.ScatterAt(rows[at:], offsets, terms)
-		default:
-			full = simd.Scatter(s.rows[at:], s.stride, groups, n, terms) || full
-		}
-	}
-	if apart > 0 {
-		simd.Collect(s.rows, rows)
-	}
-	return full
 }
 
 // mask returns measure m's selection from row lo, a multiple of 64, on.

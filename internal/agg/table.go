@@ -197,8 +197,8 @@ func (t *Table) Seal() error {
 // Rest drops the scratch space of updates, for a table that will have no more.
 func (t *Table) Rest() { t.sums.rest() }
 
-// Occupied appends those of groups lo to hi that have received a row.
-func (t *Table) Occupied(dst []uint32, lo, hi int) []uint32 { return t.sums.occupied(dst, lo, hi) }
+// Occupied returns, in mask, which of groups lo to hi, at most a batch, have received a row.
+func (t *Table) Occupied(mask *vec.Mask, lo, hi int) vec.Mask { return t.sums.occupied(mask, lo, hi) }
 
 // Encode appends a group's states: its number of rows, as a wide.Num, then each
 // call's state, preceded by its length as an unsigned varint.

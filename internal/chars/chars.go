@@ -9,6 +9,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 	"unsafe"
+
+	"github.com/sumac/sumac/internal/simd"
 )
 
 const (
@@ -43,7 +45,10 @@ func plain(s string) int {
 }
 
 // IsASCII reports whether every character is one byte.
-func IsASCII(s string) bool { return plain(s) == len(s) }
+func IsASCII(s string) bool {
+	s = s[simd.SkipASCII(s):]
+	return plain(s) == len(s)
+}
 
 // Length counts the characters.
 func Length(s string) int64 {

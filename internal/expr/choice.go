@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/sumac/sumac/internal/flow"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -82,7 +83,7 @@ func (p *Program) prepareCase(e *Expr, args []flow.Domain) flow.Domain {
 		return d
 	}
 	if p.labels[e] == nil {
-		slices.SortFunc(entries, vec.Value.Compare)
+		seq.SortFunc(entries, vec.Value.Compare)
 		entries = slices.CompactFunc(entries, Identical)
 		codes := *e
 		codes.Type, codes.Args = types.Of(types.Integer), slices.Clone(e.Args)

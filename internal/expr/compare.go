@@ -2,6 +2,7 @@ package expr
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"strings"
 
@@ -124,8 +125,8 @@ type comparison struct {
 	left, right node
 	a, b        Operand
 
-	yes, known, spareA, spareB, live vec.Mask
-	rows                             []uint32
+	yes, known, spareA, spareB, live, same vec.Mask
+	rows                                   []uint32
 }
 
 func (b *builder) comparison(r rule, left, right *Expr) predicate {
@@ -153,7 +154,11 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 	validA, validB := Validity(a.Vector, &c.spareA, n), Validity(b.Vector, &c.spareB, n)
 	yes, known = c.yes.Fill(n, false), c.known.And(validA, validB, n)
 	if !c.vectorised(a, b, n) {
-		c.rows = c.live.And(sel, known, n).Rows(c.rows, n)
+		live := c.live.And(sel, known, n)
+		if !c.less && a.Type.IsBytes() && a.Const != b.Const {
+			live = c.sameLength(live, a, b, n)
+		}
+		c.rows = live.Rows(c.rows, n)
 		c.byRow(a, b)
 	}
 	if c.nullIsValue {
@@ -166,6 +171,21 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 		invert(yes)
 	}
 	return c.yes.And(yes, known, n), known
+}
+
+// sameLength narrows live to the rows that could equal a constant text. For an empty one, it settles them all.
+func (c *comparison) sameLength(live vec.Mask, a, b *Operand, n int) vec.Mask {
+	if a.Const {
+		a, b = b, a
+	}
+	// Read as a word, a span has its length on top.
+	length, same := int64(len(b.Texts().At(0))), c.same.Fill(n, false)
+	simd.Within(same, vec.Cast[int64](a.Data)[:n], length<<32, length<<32|math.MaxUint32, false)
+	if length == 0 {
+		copy(c.yes, same)
+		clear(same)
+	}
+	return c.same.And(same, live, n)
 }
 
 // vectorised compares every row, if the layouts have a kernel.

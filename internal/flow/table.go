@@ -58,6 +58,9 @@ func (t *Table) Expect(n int) error {
 	return nil
 }
 
+// ExpectText makes room for so many bytes of text in column i.
+func (t *Table) ExpectText(i, size int) error { return t.cols[i].ExpectText(size) }
+
 // Len is the number of rows in the first column.
 func (t *Table) Len() int { return t.cols[0].Len() }
 

@@ -1,10 +1,9 @@
 package function
 
 import (
-	"slices"
-
 	"github.com/sumac/sumac/internal/expr"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -161,7 +160,7 @@ func bindMapConcat(s *site) (*expr.Expr, error) {
 						runs = append(runs, [2]uint32{j, j})
 					}
 				}
-				slices.SortFunc(runs, func(a, b [2]uint32) int { return int(a[0]) - int(b[0]) })
+				seq.SortFunc(runs, func(a, b [2]uint32) int { return int(a[0]) - int(b[0]) })
 				for _, run := range runs {
 					p.add(l.walk.Rows[run[1]])
 				}

@@ -92,11 +92,12 @@ func (d *Direct) Slots() int { return d.slots }
 
 // Scratch is one worker's space for one Direct. The zero Scratch is ready.
 type Scratch struct {
-	ids  []uint32
-	flat vec.Buffer
-	ints []int64
-	bufs []vec.Buffer
-	cols []*vec.Vector
+	ids   []uint32
+	flat  vec.Buffer
+	ints  []int64
+	valid vec.Mask
+	bufs  []vec.Buffer
+	cols  []*vec.Vector
 }
 
 // IDs returns the id of each of n rows. A row outside the domains, as an
@@ -136,6 +137,19 @@ func addDigit[T vec.Int](ids []uint32, x []T, valid vec.Mask, g *digit, first bo
 	}
 }
 
+// of stores the digit of each id in dst. It divides by multiplying, which is exact for numbers under maxSlots.
+func (g *digit) of(dst, ids []uint32) []uint32 {
+	const one = 1 << 63
+	perStride, perWidth, width := one/uint64(g.stride)+1, one/uint64(g.width)+1, uint64(g.width)
+	dst = dst[:len(ids)]
+	for i, id := range ids {
+		above, _ := bits.Mul64(2*uint64(id), perStride)
+		higher, _ := bits.Mul64(2*above, perWidth)
+		dst[i] = uint32(above - higher*width)
+	}
+	return dst
+}
+
 // Keys returns the key columns of about a batch of ids.
 func (d *Direct) Keys(s *Scratch, ids []uint32) []*vec.Vector {
 	s.bufs, s.cols = vec.Resize(s.bufs, len(d.digits)), vec.Resize(s.cols, len(d.digits))
@@ -150,23 +164,27 @@ func (d *Direct) Keys(s *Scratch, ids []uint32) []*vec.Vector {
 		if v.Dict = g.dict; g.dict == nil {
 			v.Bounds = bounds
 		}
-		for i, id := range ids {
-			if len(d.digits) > 1 {
-				id = id / g.stride % g.width
-			}
-			if int64(id) == values {
-				s.bufs[k].SetNull(i)
-				id = 0
-			}
-			s.ints[i] = g.least + int64(id)
+		digits := ids
+		if len(d.digits) > 1 {
+			s.ids = vec.Resize(s.ids, len(ids))
+			digits = g.of(s.ids, ids)
 		}
+		simd.Convert(s.ints, vec.Cast[int32](digits))
+		if g.nullable {
+			simd.Within(s.valid.Fill(len(ids), false), s.ints, values, values, true)
+			if s.valid.Count(len(ids)) < len(ids) {
+				copy(s.bufs[k].Validity(), s.valid)
+				simd.SelectInts(s.ints, s.ints, s.valid)
+			}
+		}
+		simd.Arithmetic(simd.Plus, s.ints, s.ints, []int64{g.least})
 		switch v.Phys {
 		case vec.I8:
-			simd.Convert(vec.Data[int8](v), s.ints)
+			simd.Narrow(vec.Data[int8](v), s.ints)
 		case vec.I16:
-			simd.Convert(vec.Data[int16](v), s.ints)
+			simd.Narrow(vec.Data[int16](v), s.ints)
 		case vec.I32:
-			simd.Convert(vec.Data[int32](v), s.ints)
+			simd.Narrow(vec.Data[int32](v), s.ints)
 		default:
 			copy(vec.Data[int64](v), s.ints)
 		}

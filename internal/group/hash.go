@@ -31,7 +31,7 @@ func (h *Hash) Free() {
 
 // IDs returns the id of each of n rows, all selected, valid until the next call.
 func (h *Hash) IDs(cols []*vec.Vector, n int) ([]uint32, error) {
-	if !h.Closed && h.memo.covers(h.acct, cols, n) {
+	if (!h.Closed || cols[0].Dict != nil) && h.memo.covers(h.acct, cols, n) {
 		return h.memo.lookUp(h, cols, n)
 	}
 	return h.lookUp(cols, n)

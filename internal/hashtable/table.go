@@ -270,6 +270,9 @@ func (t *Table) reserve(n int) error {
 	if size <= len(t.slots) || t.Closed && t.slots != nil {
 		return nil
 	}
+	if 2*len(t.own.misses) > len(t.own.ids) && 2*size <= min(roomySlots, int(t.acct.Share()>>10)) {
+		size *= 2 // most keys are new, so it would soon grow again
+	}
 	slots, err := mem.Alloc[simd.Slot](t.acct, size)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/textconv"
 )
 
@@ -183,7 +184,7 @@ func AppendSorted(dst []byte, v Value) []byte {
 	for key, child := range v.Children {
 		children = append(children, [2]Value{key, child})
 	}
-	slices.SortStableFunc(children, func(a, b [2]Value) int { return strings.Compare(a[0].Text(), b[0].Text()) })
+	seq.SortStableFunc(children, func(a, b [2]Value) int { return strings.Compare(a[0].Text(), b[0].Text()) })
 	dst, closing := opened(dst, v)
 	for _, c := range children {
 		dst = AppendSorted(startChild(dst, c[0]), c[1])

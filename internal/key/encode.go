@@ -40,7 +40,7 @@ func (c *Codec) Encode(b *Buffer, cols []*vec.Vector, n int) (Keys, error) {
 			c.pack(b, b.scratch, s, cols)
 			putWords(b.heap, b.at, b.scratch, s.size())
 		case textSegment:
-			putText(b.heap, b.at, cols[s.col], s.flip)
+			putText(b.heap, b.at, cols[s.col], s.flip, b.zeros)
 		case listSegment:
 			b.lists[s.col].put(b.heap, b.at, cols[s.col], s.flip)
 		case tailSegment:
@@ -85,6 +85,7 @@ func (c *Codec) measure(b *Buffer, cols []*vec.Vector, n int) error {
 	b.scratch = vec.Resize(b.scratch, n)
 	sizes, fixed := b.scratch, uint64(0)
 	clear(sizes)
+	b.zeros = false
 	for i := range c.segments {
 		switch s := &c.segments[i]; s.kind {
 		case wordSegment:
@@ -94,7 +95,7 @@ func (c *Codec) measure(b *Buffer, cols []*vec.Vector, n int) error {
 				return err
 			}
 		default:
-			measureText(sizes, cols[s.col], s.kind)
+			b.zeros = measureText(sizes, cols[s.col], s.kind) || b.zeros
 		}
 	}
 	b.spans, b.at = vec.Resize(b.spans, n), vec.Resize(b.at, n)
@@ -118,7 +119,8 @@ func textOf(v *vec.Vector, spans []vec.Span, i int) []byte {
 	return v.Heap[spans[i].Off:][:spans[i].Len]
 }
 
-func measureText(sizes []uint64, v *vec.Vector, kind segmentKind) {
+// measureText reports whether any text has a zero to escape.
+func measureText(sizes []uint64, v *vec.Vector, kind segmentKind) (zeros bool) {
 	spans := vec.Data[vec.Span](v)
 	for i := range sizes {
 		text := textOf(v, spans, i)
@@ -126,45 +128,50 @@ func measureText(sizes []uint64, v *vec.Vector, kind segmentKind) {
 		switch {
 		case kind == textSegment:
 			if size += 2; bytes.IndexByte(text, 0) >= 0 {
-				size += bytes.Count(text, []byte{0})
+				size, zeros = size+bytes.Count(text, []byte{0}), true
 			}
 		case size > 0 && text[0] == tailMark || !v.Valid.Has(i):
 			size += 2
 		}
 		sizes[i] += uint64(size)
 	}
+	return zeros
 }
 
 func putWords(heap []byte, at []uint32, words []uint64, size uint32) {
-	at = at[:len(words)]
-	switch {
+	words = words[:len(at)]
+	switch end := int(size); {
 	case size == 8:
-		for i, w := range words {
-			binary.BigEndian.PutUint64(heap[at[i]:], w)
+		for i, start := range at {
+			binary.BigEndian.PutUint64(heap[start:int(start)+8], words[i])
+			at[i] = start + 8
 		}
 	case size >= 4:
 		// Two stores that may overlap cover any size from 4 to 8.
-		for i, w := range words {
-			binary.BigEndian.PutUint32(heap[at[i]:], uint32(w>>((size-4)*8&63)))
-			binary.BigEndian.PutUint32(heap[at[i]+size-4:], uint32(w))
+		for i, start := range at {
+			dst, w := heap[start:int(start)+end], words[i]
+			binary.BigEndian.PutUint32(dst, uint32(w>>((size-4)*8&63)))
+			binary.BigEndian.PutUint32(dst[end-4:], uint32(w))
+			at[i] = start + size
 		}
-	default:
-		for j := range size {
-			for i, w := range words {
-				heap[at[i]+j] = byte(w >> ((size - 1 - j) * 8 & 63))
-			}
+	case size > 0:
+		for i, start := range at {
+			dst, w := heap[start:int(start)+end], words[i]
+			dst[0], dst[end/2], dst[end-1] = byte(w>>((size-1)*8&63)), byte(w>>((size-1)/2*8&63)), byte(w)
+			at[i] = start + size
 		}
-	}
-	for i := range at {
-		at[i] += size
 	}
 }
 
-func putText(heap []byte, at []uint32, v *vec.Vector, flip byte) {
+func putText(heap []byte, at []uint32, v *vec.Vector, flip byte, zeros bool) {
 	spans := vec.Data[vec.Span](v)
 	for i, start := range at {
 		text, dst := textOf(v, spans, i), heap[start:start]
-		for zero := bytes.IndexByte(text, 0); zero >= 0; zero = bytes.IndexByte(text, 0) {
+		for zeros {
+			zero := bytes.IndexByte(text, 0)
+			if zero < 0 {
+				break
+			}
 			dst, text = append(append(dst, text[:zero+1]...), escapedZero), text[zero+1:]
 		}
 		dst = append(append(dst, text...), 0, 0)

@@ -152,6 +152,7 @@ func Of(v *vec.Vector) Keys {
 // What a method of Codec returns is valid until the same method is next called
 // with the same Buffer.
 type Buffer struct {
+	zeros            bool // some text of the batch has a zero to escape
 	words, leadWords []uint64
 	spans, leadSpans []vec.Span
 	heap             []byte

@@ -170,10 +170,10 @@ func (l *lane) markNulls(out *vec.Buffer, words []uint64) {
 }
 
 func readLane[T vec.Int](dst []T, words []uint64, valid vec.Mask, l *lane) {
-	shift, mask, sign, offset := l.shift&63, l.mask(), l.sign, l.offset
 	dst = dst[:len(words)]
-	for i, w := range words {
-		dst[i] = T((w>>shift&mask - offset) * sign)
+	simd.Field(dst, words, l.shift&63, l.mask(), l.offset)
+	for i := 0; l.sign != 1 && i < len(dst); i++ {
+		dst[i] *= T(l.sign)
 	}
 	if valid == nil {
 		return

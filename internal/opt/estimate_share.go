@@ -184,6 +184,12 @@ func (e *estimator) join(n *logical.Join, left, right float64) float64 {
 	if n.Kind == logical.Mark {
 		e.set(n.Mark, anyValues(2))
 	}
+	if n.Kind == logical.Left {
+		unmatched := 1 - e.joined(logical.Semi, left, right, keys, rest)/left
+		for _, id := range logical.Defined(n.Right).List() {
+			e.of(id).nulls = max(e.of(id).nulls, unmatched)
+		}
+	}
 	rows := e.joined(n.Kind, left, right, keys, rest)
 	if n.Single || n.AsOf != nil {
 		return min(rows, left)

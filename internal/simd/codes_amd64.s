@@ -761,7 +761,7 @@ loop:
 	RET
 
 // func lookUp32AVX2(dst *byte, table *byte, codes *byte, n int, variant int)
-// Requires: AVX
+// Requires: AVX, MMX+
 TEXT ·lookUp32AVX2(SB), NOSPLIT, $0-40
 	MOVQ dst+0(FP), AX
 	MOVQ table+8(FP), CX
@@ -779,6 +779,18 @@ TEXT ·lookUp32AVX2(SB), NOSPLIT, $0-40
 	JE   loop44
 	CMPQ BX, $0x58
 	JE   loop88
+	CMPQ BX, $0x6f
+	JE   loop111
+	CMPQ BX, $0x7a
+	JE   loop122
+	CMPQ BX, $0x8d
+	JE   loop141
+	CMPQ BX, $0x8e
+	JE   loop142
+	CMPQ BX, $0x90
+	JE   loop144
+	CMPQ BX, $0xbc
+	JE   loop188
 
 loop11:
 	MOVL    (DX)(DI*4), BX
@@ -963,6 +975,288 @@ loop88:
 	ADDQ $0x08, DI
 	CMPQ DI, SI
 	JL   loop88
+	VZEROUPPER
+	RET
+
+loop111:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       (DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, (AX)(DI*1)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       4(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 1(AX)(DI*1)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       8(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 2(AX)(DI*1)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       12(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 3(AX)(DI*1)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       16(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 4(AX)(DI*1)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       20(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 5(AX)(DI*1)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       24(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 6(AX)(DI*1)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*1)
+	MOVL       28(DX)(DI*4), BX
+	MOVBQZX    (CX)(BX*1), BX
+	MOVB       BL, 7(AX)(DI*1)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop111
+	VZEROUPPER
+	RET
+
+loop122:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       (DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, (AX)(DI*2)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       4(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 2(AX)(DI*2)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       8(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 4(AX)(DI*2)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       12(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 6(AX)(DI*2)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       16(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 8(AX)(DI*2)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       20(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 10(AX)(DI*2)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       24(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 12(AX)(DI*2)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*2)
+	MOVL       28(DX)(DI*4), BX
+	MOVWQZX    (CX)(BX*2), BX
+	MOVW       BX, 14(AX)(DI*2)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop122
+	VZEROUPPER
+	RET
+
+loop141:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       (DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, (AX)(DI*1)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       4(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 1(AX)(DI*1)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       8(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 2(AX)(DI*1)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       12(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 3(AX)(DI*1)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       16(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 4(AX)(DI*1)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       20(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 5(AX)(DI*1)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       24(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 6(AX)(DI*1)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       28(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVB       BL, 7(AX)(DI*1)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop141
+	VZEROUPPER
+	RET
+
+loop142:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       (DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, (AX)(DI*2)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       4(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 2(AX)(DI*2)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       8(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 4(AX)(DI*2)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       12(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 6(AX)(DI*2)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       16(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 8(AX)(DI*2)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       20(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 10(AX)(DI*2)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       24(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 12(AX)(DI*2)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       28(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVW       BX, 14(AX)(DI*2)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop142
+	VZEROUPPER
+	RET
+
+loop144:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       (DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, (AX)(DI*4)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       4(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 4(AX)(DI*4)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       8(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 8(AX)(DI*4)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       12(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 12(AX)(DI*4)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       16(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 16(AX)(DI*4)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       20(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 20(AX)(DI*4)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       24(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 24(AX)(DI*4)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*4)
+	MOVL       28(DX)(DI*4), BX
+	MOVL       (CX)(BX*4), BX
+	MOVL       BX, 28(AX)(DI*4)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop144
+	VZEROUPPER
+	RET
+
+loop188:
+	MOVL       256(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       (DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, (AX)(DI*8)
+	MOVL       260(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       4(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 8(AX)(DI*8)
+	MOVL       264(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       8(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 16(AX)(DI*8)
+	MOVL       268(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       12(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 24(AX)(DI*8)
+	MOVL       272(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       16(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 32(AX)(DI*8)
+	MOVL       276(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       20(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 40(AX)(DI*8)
+	MOVL       280(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       24(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 48(AX)(DI*8)
+	MOVL       284(DX)(DI*4), BX
+	PREFETCHT1 (CX)(BX*8)
+	MOVL       28(DX)(DI*4), BX
+	MOVQ       (CX)(BX*8), BX
+	MOVQ       BX, 56(AX)(DI*8)
+	ADDQ       $0x08, DI
+	CMPQ       DI, SI
+	JL         loop188
 	VZEROUPPER
 	RET
 

@@ -2,4 +2,4 @@
 
 package simd
 
-const hasAVX2, hasNEON = false, true
+const hasAVX2, hasAVX512, hasNEON = false, false, true

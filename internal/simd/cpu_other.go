@@ -2,4 +2,4 @@
 
 package simd
 
-const hasAVX2, hasNEON = false, false
+const hasAVX2, hasAVX512, hasNEON = false, false, false

@@ -10,7 +10,7 @@ import (
 // A count is an array whose length the compiler knows, so that it writes a function
 // once for each and drops the tests of that length.
 type count interface {
-	[1]byte | [2]byte | [3]byte | [4]byte | [6]byte | [8]byte
+	[1]byte | [2]byte | [3]byte | [4]byte | [5]byte | [6]byte | [7]byte | [8]byte
 }
 
 // fewDigits is the most digits whose magic numbers stay in registers.

@@ -38,3 +38,15 @@ func Index(text string, n int, needle string) int {
 	}
 	return -1
 }
+
+// SkipASCII returns the length of a start of text that is ASCII, which may be far from
+// the longest. It is only a head start for a plain loop, so it has no twin.
+func SkipASCII(text string) (at int) {
+	for n := 128; hasAVX2 && len(text)-at >= 128; n = min(2*n, 4<<10) {
+		if n = min(n, (len(text)-at)&^127); highBitsAVX2(unsafe.StringData(text[at:]), n) != 0 {
+			break
+		}
+		at += n
+	}
+	return at
+}

@@ -38,7 +38,7 @@ func ProbeHomes(slots []Slot, seed uint64, bits uint, tags []uint64, ids, extras
 	clear(mask)
 	if n > 0 {
 		homesAVX2(&ids[0], &tags[0], n, &[3]uint64{seed, golden, uint64(33 - bits)})
-		if 2*len(slots) > farRows {
+		if 2*len(slots) > FarRows {
 			probeFarAVX2(firstByte(slots), &tags[0], &ids[0], &extras[0], &mask[0], n)
 		} else {
 			probeAVX2(firstByte(slots), &tags[0], &ids[0], &extras[0], &mask[0], n)

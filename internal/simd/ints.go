@@ -72,16 +72,25 @@ func AddKeys[T integer](ids []uint32, x []T, least, last, stride uint32, first b
 	}
 	n := vectorRows(len(x))
 	if n > 0 {
-		switch unsafe.Sizeof(x[0]) {
-		case 1:
+		switch size, wide := unsafe.Sizeof(x[0]), hasAVX512 && n%64 == 0; {
+		case size == 1 && wide:
+			addKeys8AVX512(&ids[0], firstByte(x), n, &c)
+		case size == 2 && wide:
+			addKeys16AVX512(&ids[0], firstByte(x), n, &c)
+		case size == 4 && wide:
+			addKeys32AVX512(&ids[0], firstByte(x), n, &c)
+		case size == 1:
 			addKeys8AVX2(&ids[0], firstByte(x), n, &c)
-		case 2:
+		case size == 2:
 			addKeys16AVX2(&ids[0], firstByte(x), n, &c)
-		case 4:
+		case size == 4:
 			addKeys32AVX2(&ids[0], firstByte(x), n, &c)
 		default:
 			addKeys64AVX2(&ids[0], firstByte(x), n, &c)
 		}
+	}
+	if unsafe.Sizeof(x[0]) == 1 && n == 0 && len(x) >= Block {
+		n = addByteKeys(ids, unsafe.Slice(firstByte(x), len(x)), &c)
 	}
 	if ids, x = ids[n:], x[n:]; first {
 		for i, v := range x {
@@ -92,6 +101,29 @@ func AddKeys[T integer](ids []uint32, x []T, least, last, stride uint32, first b
 	for i, v := range x {
 		ids[i] += min(uint32(v)-least, last) * stride
 	}
+}
+
+// addByteKeys works out each byte's key once, and returns how many rows it took.
+func addByteKeys(ids []uint32, x []byte, c *[4]uint32) (n int) {
+	var keys [256]uint32
+	for b := range keys {
+		keys[b] = min(uint32(int8(b))-c[0], c[1]) * c[2]
+	}
+	if c[3] == 0 {
+		clear(ids)
+	}
+	for ; n+8 <= len(x); n += 8 {
+		d, s := eight(ids, n), eight(x, n)
+		d[0] += keys[s[0]]
+		d[1] += keys[s[1]]
+		d[2] += keys[s[2]]
+		d[3] += keys[s[3]]
+		d[4] += keys[s[4]]
+		d[5] += keys[s[5]]
+		d[6] += keys[s[6]]
+		d[7] += keys[s[7]]
+	}
+	return n
 }
 
 // SelectInts stores x[i] in dst[i] for selected rows, and zero for the others.
@@ -115,16 +147,18 @@ func SelectInts(dst, x []int64, mask []uint64) {
 func MultiplyInts(dst, x, y []int64, mask []uint64) {
 	dst, y = dst[:len(x)], y[:len(x)]
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
-	if n > 0 {
+	switch {
+	case n > 0 && hasAVX512:
+		multiplyIntsAVX512(&dst[0], &x[0], &y[0], &m[0], n)
+	case n > 0:
 		multiplyIntsAVX2(&dst[0], &x[0], &y[0], &m[0], n)
-	} else {
+	default:
 		for i, v := range x {
 			dst[i] = int64(int32(v)) * int64(int32(y[i]))
 		}
-		if mask != nil {
+		if n = len(x); mask != nil {
 			SelectInts(dst, dst, mask)
 		}
-		return
 	}
 	for i := n; i < len(x); i++ {
 		dst[i] = int64(int32(x[i])) * int64(int32(y[i])) & keep(m, i)
@@ -153,10 +187,46 @@ func SumInts(x []int64, mask []uint64) (sum int64) {
 	return sum
 }
 
+// SumHalves returns the sum of the selected rows as highs × 2^32 + lows.
+func SumHalves(x []int64, mask []uint64) (highs, lows int64) {
+	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
+	var sum int64
+	if n > 0 {
+		sum, highs = sumHalvesAVX2(&x[0], &m[0], n)
+		highs -= int64(n) << 31
+	}
+	for i, v := range x[n:] {
+		if mask != nil {
+			v &= keep(m, n+i)
+		}
+		sum, highs = sum+v, highs+v>>32
+	}
+	return highs, sum - highs<<32
+}
+
+// PackInts stores in dst[i] the wrapping sum of each cols[c][i] × 2^shifts[c]. One of cols may be dst.
+func PackInts(dst []int64, cols *[3][]int64, shifts *[3]uint64) {
+	a, b, c, n := cols[0][:len(dst)], cols[1][:len(dst)], cols[2][:len(dst)], vectorRows(len(dst))
+	if n > 0 {
+		packIntsAVX2(&dst[0], &a[0], &b[0], &c[0], n, shifts)
+	}
+	unitA, unitB, unitC := int64(1)<<shifts[0], int64(1)<<shifts[1], int64(1)<<shifts[2]
+	for ; n+4 <= len(dst); n += 4 {
+		d, a, b, c := four(dst, n), four(a, n), four(b, n), four(c, n)
+		d[0], d[1] = a[0]*unitA+b[0]*unitB+c[0]*unitC, a[1]*unitA+b[1]*unitB+c[1]*unitC
+		d[2], d[3] = a[2]*unitA+b[2]*unitB+c[2]*unitC, a[3]*unitA+b[3]*unitB+c[3]*unitC
+	}
+	for i := n; i < len(dst); i++ {
+		dst[i] = a[i]*unitA + b[i]*unitB + c[i]*unitC
+	}
+}
+
 // MinMax returns the least and greatest selected rows; with none, lo > hi.
 func MinMax(x []int64, mask []uint64) (lo, hi int64) {
 	m, n := maskBytes(mask, len(x)), vectorRows(len(x))
-	if lo, hi = math.MaxInt64, math.MinInt64; n > 0 {
+	if lo, hi = math.MaxInt64, math.MinInt64; n > 0 && hasAVX512 {
+		lo, hi = minMaxIntsAVX512(&x[0], &m[0], n)
+	} else if n > 0 {
 		lo, hi = minMaxIntsAVX2(&x[0], &m[0], n)
 	}
 	for i := n; i < len(x); i++ {
@@ -229,7 +299,7 @@ const PrefetchRows = 64
 // near anyway. It is only a hint, so it has no twin.
 func Prefetch[T any](rows []T, stride int, ids []uint32) {
 	size := int(unsafe.Sizeof(rows[0]))
-	if n := vectorRows(min(len(ids), PrefetchRows)); n > 0 && len(rows)*size >= 8*farRows {
+	if n := vectorRows(min(len(ids), PrefetchRows)); n > 0 && len(rows)*size >= 8*FarRows {
 		prefetchAVX2(firstByte(rows), stride*size, &ids[0], n)
 	}
 }
@@ -238,6 +308,33 @@ func Prefetch[T any](rows []T, stride int, ids []uint32) {
 func PrefetchAddresses(addresses *[PrefetchRows]uintptr) {
 	if hasAVX2 {
 		prefetchAddressesAVX2(&addresses[0], len(addresses))
+	}
+}
+
+// PrefetchTexts is Prefetch for the first lines of texts, each given as a 32-bit offset and then a length.
+func PrefetchTexts(heap []byte, spans []uint64) {
+	if n := vectorRows(min(len(spans), PrefetchRows)); n > 0 && len(heap) >= 8*FarRows {
+		prefetchTextsAVX2(&heap[0], &spans[0], n)
+	}
+}
+
+// Field stores words[i] >> shift & mask - offset in dst[i].
+func Field[T integer](dst []T, words []uint64, shift uint, mask, offset uint64) {
+	n, c := 0, [3]uint64{uint64(shift), mask, offset}
+	if dst = dst[:len(words)]; hasAVX512 && len(words) >= 8 {
+		switch n = min(len(words), maxRows) &^ 7; unsafe.Sizeof(dst[0]) {
+		case 1:
+			field8AVX512(firstByte(dst), &words[0], n, &c)
+		case 2:
+			field16AVX512(firstByte(dst), &words[0], n, &c)
+		case 4:
+			field32AVX512(firstByte(dst), &words[0], n, &c)
+		default:
+			field64AVX512(firstByte(dst), &words[0], n, &c)
+		}
+	}
+	for i := max(n, 0); i < len(words); i++ {
+		dst[i] = T(words[i]>>(shift&63)&mask - offset)
 	}
 }
 

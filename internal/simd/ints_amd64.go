@@ -56,6 +56,12 @@ func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int)
 func sumIntsAVX2(x *int64, mask *byte, n int) int64
 
 //go:noescape
+func sumHalvesAVX2(x *int64, mask *byte, n int) (sum int64, highs int64)
+
+//go:noescape
+func packIntsAVX2(dst *int64, a *int64, b *int64, c *int64, n int, shifts *[3]uint64)
+
+//go:noescape
 func rankFloatsAVX2(dst *int64, x *float64, n int)
 
 //go:noescape
@@ -63,6 +69,9 @@ func prefetchAVX2(rows *byte, stride int, ids *uint32, n int)
 
 //go:noescape
 func prefetchAddressesAVX2(addresses *uintptr, n int)
+
+//go:noescape
+func prefetchTextsAVX2(heap *byte, spans *uint64, n int)
 
 //go:noescape
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64)

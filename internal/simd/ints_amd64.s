@@ -589,6 +589,97 @@ loop:
 	VZEROUPPER
 	RET
 
+// func sumHalvesAVX2(x *int64, mask *byte, n int) (sum int64, highs int64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·sumHalvesAVX2(SB), NOSPLIT, $0-40
+	MOVQ         x+0(FP), AX
+	MOVQ         mask+8(FP), CX
+	LEAQ         nibbles<>+0(SB), DX
+	MOVQ         $0x8000000000000000, BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Y0
+	VPXOR        Y1, Y1, Y1
+	VPXOR        Y2, Y2, Y2
+	MOVQ         n+16(FP), BX
+	XORQ         SI, SI
+
+loop:
+	PREFETCHT0 8192(AX)(SI*8)
+	MOVBQZX    (CX), R8
+	INCQ       CX
+	MOVQ       R8, DI
+	ANDQ       $0xf0, R8
+	ANDQ       $0x0f, DI
+	SHLQ       $0x05, DI
+	VMOVDQU    (AX)(SI*8), Y3
+	VPAND      (DX)(DI*1), Y3, Y3
+	VPADDQ     Y3, Y1, Y1
+	VPXOR      Y0, Y3, Y3
+	VPSRLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	VMOVDQU    32(AX)(SI*8), Y3
+	VPAND      (DX)(R8*2), Y3, Y3
+	VPADDQ     Y3, Y1, Y1
+	VPXOR      Y0, Y3, Y3
+	VPSRLQ     $0x20, Y3, Y3
+	VPADDQ     Y3, Y2, Y2
+	ADDQ       $0x08, SI
+	CMPQ       SI, BX
+	JL         loop
+	VPERMQ     $0x4e, Y2, Y0
+	VPADDQ     Y0, Y2, Y2
+	VPERMQ     $0xb1, Y2, Y0
+	VPADDQ     Y0, Y2, Y2
+	VMOVQ      X2, AX
+	MOVQ       AX, highs+32(FP)
+	VPERMQ     $0x4e, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VPERMQ     $0xb1, Y1, Y0
+	VPADDQ     Y0, Y1, Y1
+	VMOVQ      X1, AX
+	MOVQ       AX, sum+24(FP)
+	VZEROUPPER
+	RET
+
+// func packIntsAVX2(dst *int64, a *int64, b *int64, c *int64, n int, shifts *[3]uint64)
+// Requires: AVX, AVX2
+TEXT ·packIntsAVX2(SB), NOSPLIT, $0-48
+	MOVQ         dst+0(FP), AX
+	MOVQ         shifts+40(FP), CX
+	MOVQ         a+8(FP), DX
+	MOVQ         b+16(FP), BX
+	MOVQ         c+24(FP), SI
+	VPBROADCASTQ (CX), Y0
+	VPBROADCASTQ 8(CX), Y1
+	VPBROADCASTQ 16(CX), Y2
+	MOVQ         n+32(FP), CX
+	XORQ         DI, DI
+
+loop:
+	VMOVDQU (DX)(DI*8), Y3
+	VPSLLVQ Y0, Y3, Y3
+	VMOVDQU (BX)(DI*8), Y4
+	VPSLLVQ Y1, Y4, Y4
+	VPADDQ  Y4, Y3, Y3
+	VMOVDQU (SI)(DI*8), Y4
+	VPSLLVQ Y2, Y4, Y4
+	VPADDQ  Y4, Y3, Y3
+	VMOVDQU Y3, (AX)(DI*8)
+	VMOVDQU 32(DX)(DI*8), Y3
+	VPSLLVQ Y0, Y3, Y3
+	VMOVDQU 32(BX)(DI*8), Y4
+	VPSLLVQ Y1, Y4, Y4
+	VPADDQ  Y4, Y3, Y3
+	VMOVDQU 32(SI)(DI*8), Y4
+	VPSLLVQ Y2, Y4, Y4
+	VPADDQ  Y4, Y3, Y3
+	VMOVDQU Y3, 32(AX)(DI*8)
+	ADDQ    $0x08, DI
+	CMPQ    DI, CX
+	JL      loop
+	VZEROUPPER
+	RET
+
 // func rankFloatsAVX2(dst *int64, x *float64, n int)
 // Requires: AVX, AVX2, MMX+
 TEXT ·rankFloatsAVX2(SB), NOSPLIT, $0-24
@@ -681,6 +772,30 @@ loop:
 	PREFETCHT0 (BX)
 	ADDQ       $0x08, DX
 	CMPQ       DX, CX
+	JL         loop
+	RET
+
+// func prefetchTextsAVX2(heap *byte, spans *uint64, n int)
+// Requires: CMOV, MMX+
+TEXT ·prefetchTextsAVX2(SB), NOSPLIT, $0-24
+	MOVQ heap+0(FP), AX
+	MOVQ spans+8(FP), CX
+	MOVQ $0x00000080, DX
+	MOVQ n+16(FP), BX
+	XORQ SI, SI
+
+loop:
+	MOVL       (CX)(SI*8), DI
+	MOVL       4(CX)(SI*8), R8
+	CMPQ       R8, DX
+	CMOVQHI    DX, R8
+	ADDQ       AX, DI
+	SHRQ       $0x01, R8
+	PREFETCHT0 (DI)
+	PREFETCHT0 (DI)(R8*1)
+	PREFETCHT0 (DI)(R8*2)
+	ADDQ       $0x01, SI
+	CMPQ       SI, BX
 	JL         loop
 	RET
 

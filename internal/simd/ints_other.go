@@ -38,11 +38,19 @@ func multiplyIntsAVX2(dst *int64, x *int64, y *int64, mask *byte, n int) { panic
 
 func sumIntsAVX2(x *int64, mask *byte, n int) int64 { panic("no assembly") }
 
+func sumHalvesAVX2(x *int64, mask *byte, n int) (sum int64, highs int64) { panic("no assembly") }
+
+func packIntsAVX2(dst *int64, a *int64, b *int64, c *int64, n int, shifts *[3]uint64) {
+	panic("no assembly")
+}
+
 func rankFloatsAVX2(dst *int64, x *float64, n int) { panic("no assembly") }
 
 func prefetchAVX2(rows *byte, stride int, ids *uint32, n int) { panic("no assembly") }
 
 func prefetchAddressesAVX2(addresses *uintptr, n int) { panic("no assembly") }
+
+func prefetchTextsAVX2(heap *byte, spans *uint64, n int) { panic("no assembly") }
 
 func minMaxIntsAVX2(x *int64, mask *byte, n int) (lo int64, hi int64) { panic("no assembly") }
 

@@ -19,7 +19,10 @@ var orders = func() (t [256][8]byte) {
 // counts them. The rest of dst is left arbitrary. It takes any number of rows.
 func SetRows(dst []uint32, mask []uint64) (count int) {
 	m, n := maskBytes(mask, len(dst)), vectorRows(min(len(dst), maxRows))
-	if n > 0 {
+	if n >= 16 && hasAVX512 {
+		n &^= 15
+		count = setRowsAVX512(&dst[0], &m[0], n, &[16]uint32{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15})
+	} else if n > 0 {
 		count = setRowsAVX2(&dst[0], &m[0], n, &orders)
 	}
 	for ; n < len(dst); n += 8 {
@@ -36,9 +39,15 @@ func SetRows(dst []uint32, mask []uint64) (count int) {
 func Compact[T uint32 | uint64 | int64](dst, src []T, mask []uint64) (count int) {
 	dst = dst[:len(src)]
 	m, n := maskBytes(mask, len(src)), vectorRows(len(src))
-	if n > 0 && unsafe.Sizeof(src[0]) == 4 {
+	switch narrow := unsafe.Sizeof(src[0]) == 4; {
+	case n == 0:
+	case hasAVX512 && narrow && n%16 == 0:
+		count = compact32AVX512(firstByte(dst), firstByte(src), &m[0], n)
+	case narrow:
 		count = compact32AVX2(firstByte(dst), firstByte(src), &m[0], n, &orders)
-	} else if n > 0 {
+	case hasAVX512:
+		count = compact64AVX512(firstByte(dst), firstByte(src), &m[0], n)
+	default:
 		count = compact64AVX2(firstByte(dst), firstByte(src), &m[0], n, &orders)
 	}
 	for i := n; i < len(src); i++ {
@@ -71,4 +80,33 @@ func InBits(mask []uint64, bitmap, offsets []uint32) {
 		}
 		m[n>>3] = byte(eight)
 	}
+}
+
+// Partition moves the words below the pivot to the front, in any order, given that
+// those before from are divided already, with so many below. It returns how many are.
+func Partition(words []uint64, from, below int, pivot uint64) int {
+	if hasAVX512 && len(words)-from >= 16 {
+		var others [256]uint64
+		for len(words)-from >= 8 {
+			// The stretch is divided where it lies, and then its lesser words trade places with earlier ones.
+			n := min(len(others), len(words)-from) &^ 7
+			less := partitionAVX512(&words[from], &others[0], &words[from], n, pivot)
+			copy(words[from+less:], others[:n-less])
+			trade := min(less, from-below)
+			early, late := words[below:][:trade], words[from+less-trade:][:trade]
+			copy(others[:], early)
+			copy(early, late)
+			copy(late, others[:])
+			from, below = from+n, below+less
+		}
+	}
+	// Every word is swapped, so that no branch depends on the data.
+	rest := words[from:]
+	for i, w := range rest {
+		rest[i] = words[below]
+		words[below] = w
+		_, less := bits.Sub64(w, pivot, 0)
+		below += int(less)
+	}
+	return below
 }

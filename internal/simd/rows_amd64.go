@@ -18,3 +18,6 @@ func touchAVX2(data *byte, n int)
 
 //go:noescape
 func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int)
+
+//go:noescape
+func highBitsAVX2(text *byte, n int) (seen uint64)

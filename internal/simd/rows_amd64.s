@@ -133,30 +133,89 @@ loop:
 	RET
 
 // func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int)
-// Requires: AVX, AVX2
 TEXT ·inBitsAVX2(SB), NOSPLIT, $0-32
-	MOVQ         mask+0(FP), AX
-	MOVQ         bitmap+8(FP), CX
-	MOVQ         offsets+16(FP), DX
-	MOVQ         $0x0000001f0000001f, BX
-	VMOVQ        BX, X0
-	VPBROADCASTQ X0, Y0
-	MOVQ         n+24(FP), BX
-	XORQ         SI, SI
+	MOVQ mask+0(FP), AX
+	MOVQ bitmap+8(FP), CX
+	MOVQ offsets+16(FP), DX
+	MOVQ n+24(FP), BX
+	XORQ SI, SI
 
 loop:
-	VPXOR      Y3, Y3, Y3
-	VMOVDQU    (DX)(SI*4), Y1
-	VPSRLD     $0x05, Y1, Y2
-	VPCMPEQD   Y4, Y4, Y4
-	VPGATHERDD Y4, (CX)(Y2*4), Y3
-	VPANDN     Y0, Y1, Y1
-	VPSLLVD    Y1, Y3, Y3
-	VMOVMSKPS  Y3, DI
-	MOVB       DI, (AX)
-	INCQ       AX
-	ADDQ       $0x08, SI
-	CMPQ       SI, BX
-	JL         loop
+	XORL DI, DI
+	MOVL 28(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 24(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 20(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 16(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 12(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 8(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL 4(DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVL (DX)(SI*4), R8
+	MOVL R8, R9
+	SHRL $0x05, R9
+	MOVL (CX)(R9*4), R9
+	BTL  R8, R9
+	ADCL DI, DI
+	MOVB DI, (AX)
+	INCQ AX
+	ADDQ $0x08, SI
+	CMPQ SI, BX
+	JL   loop
+	RET
+
+// func highBitsAVX2(text *byte, n int) (seen uint64)
+// Requires: AVX, AVX2
+TEXT ·highBitsAVX2(SB), NOSPLIT, $0-24
+	MOVQ  text+0(FP), AX
+	VPXOR Y0, Y0, Y0
+	VPXOR Y1, Y1, Y1
+	MOVQ  n+8(FP), CX
+	XORQ  DX, DX
+
+loop:
+	VPOR      (AX)(DX*1), Y0, Y0
+	VPOR      32(AX)(DX*1), Y1, Y1
+	VPOR      64(AX)(DX*1), Y0, Y0
+	VPOR      96(AX)(DX*1), Y1, Y1
+	ADDQ      $0x80, DX
+	CMPQ      DX, CX
+	JL        loop
+	VPOR      Y0, Y1, Y0
+	VPMOVMSKB Y0, AX
+	MOVQ      AX, seen+16(FP)
 	VZEROUPPER
 	RET

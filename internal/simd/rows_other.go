@@ -17,3 +17,5 @@ func compact64AVX2(dst *byte, src *byte, mask *byte, n int, orders *[256][8]byte
 func touchAVX2(data *byte, n int) { panic("no assembly") }
 
 func inBitsAVX2(mask *byte, bitmap *uint32, offsets *uint32, n int) { panic("no assembly") }
+
+func highBitsAVX2(text *byte, n int) (seen uint64) { panic("no assembly") }

@@ -160,6 +160,12 @@ func Within[T int8 | int16 | int32 | int64 | float64](mask []uint64, x []T, lo, 
 			withinFloat64AVX2(dst, src, t, bitsOf(float64(lo)), bitsOf(float64(hi)), flip)
 		case size == 1:
 			withinInt8AVX2(dst, src, t, shift, last, ^flip)
+		case hasAVX512 && size == 2:
+			withinInt16AVX512(dst, src, t, int64(lo), int64(hi)-int64(lo), flip)
+		case hasAVX512 && size == 4:
+			withinInt32AVX512(dst, src, t, int64(lo), int64(hi)-int64(lo), flip)
+		case hasAVX512:
+			withinInt64AVX512(dst, src, t, int64(lo), int64(hi)-int64(lo), flip)
 		case size == 2:
 			withinInt16AVX2(dst, src, t, shift, last, ^flip)
 		case size == 4:

@@ -4,9 +4,9 @@
 
 #include "textflag.h"
 
-// func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX
-TEXT ·scatter1SmallAVX2(SB), NOSPLIT, $0-56
+// func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, MMX+
+TEXT ·scatter1SmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), AX
 	MOVQ stride+8(FP), CX
 	MOVQ ids+16(FP), CX
@@ -17,118 +17,45 @@ TEXT ·scatter1SmallAVX2(SB), NOSPLIT, $0-56
 	XORQ SI, SI
 
 loop:
-	MOVL (CX)(SI*4), R8
-	MOVQ (DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 4(CX)(SI*4), R8
-	MOVQ 8(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 8(CX)(SI*4), R8
-	MOVQ 16(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 12(CX)(SI*4), R8
-	MOVQ 24(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 16(CX)(SI*4), R8
-	MOVQ 32(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 20(CX)(SI*4), R8
-	MOVQ 40(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 24(CX)(SI*4), R8
-	MOVQ 48(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	MOVL 28(CX)(SI*4), R8
-	MOVQ 56(DX)(SI*8), DI
-	ADDQ DI, (AX)(R8*8)
-	ADDQ $0x08, SI
-	CMPQ SI, n+32(FP)
-	JL   loop
-	SHRQ $0x3f, BX
-	MOVQ BX, full+48(FP)
+	MOVQ       ahead_0+48(FP), DI
+	PREFETCHT0 (DI)(SI*8)
+	MOVQ       ahead_0+56(FP), DI
+	PREFETCHT0 (DI)(SI*8)
+	MOVL       (CX)(SI*4), R8
+	MOVQ       (DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       4(CX)(SI*4), R8
+	MOVQ       8(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       8(CX)(SI*4), R8
+	MOVQ       16(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       12(CX)(SI*4), R8
+	MOVQ       24(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       16(CX)(SI*4), R8
+	MOVQ       32(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       20(CX)(SI*4), R8
+	MOVQ       40(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       24(CX)(SI*4), R8
+	MOVQ       48(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	MOVL       28(CX)(SI*4), R8
+	MOVQ       56(DX)(SI*8), DI
+	ADDQ       DI, (AX)(R8*8)
+	ADDQ       $0x08, SI
+	CMPQ       SI, n+32(FP)
+	JL         loop
+	SHRQ       $0x3f, BX
+	MOVQ       BX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX
-TEXT ·scatter1AVX2(SB), NOSPLIT, $0-56
-	MOVQ rows+0(FP), AX
-	MOVQ stride+8(FP), CX
-	MOVQ ids+16(FP), DX
-	MOVQ terms+40(FP), BX
-	MOVQ (BX), BX
-	MOVQ $0x4000000000000000, SI
-	XORQ DI, DI
-	XORQ R8, R8
-
-loop:
-	MOVL  (DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  (BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  4(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  8(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  8(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  16(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  12(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  24(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  16(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  32(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  20(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  40(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  24(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  48(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	MOVL  28(DX)(R8*4), R10
-	IMULQ CX, R10
-	MOVQ  56(BX)(R8*8), R9
-	ADDQ  (AX)(R10*8), R9
-	MOVQ  R9, (AX)(R10*8)
-	ADDQ  SI, R9
-	ORQ   R9, DI
-	ADDQ  $0x08, R8
-	CMPQ  R8, n+32(FP)
-	JL    loop
-	SHRQ  $0x3f, DI
-	MOVQ  DI, full+48(FP)
-	VZEROUPPER
-	RET
-
-// func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
 // Requires: AVX, MMX+
-TEXT ·scatter1FarAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter1AVX2(SB), NOSPLIT, $0-72
 	MOVQ rows+0(FP), AX
 	MOVQ stride+8(FP), CX
 	MOVQ ids+16(FP), DX
@@ -139,6 +66,91 @@ TEXT ·scatter1FarAVX2(SB), NOSPLIT, $0-56
 	XORQ R8, R8
 
 loop:
+	MOVQ       ahead_0+48(FP), R9
+	PREFETCHT0 (R9)(R8*8)
+	MOVQ       ahead_0+56(FP), R9
+	PREFETCHT0 (R9)(R8*8)
+	MOVL       (DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       (BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       4(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       8(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       8(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       16(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       12(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       24(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       16(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       32(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       20(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       40(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       24(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       48(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	MOVL       28(DX)(R8*4), R10
+	IMULQ      CX, R10
+	MOVQ       56(BX)(R8*8), R9
+	ADDQ       (AX)(R10*8), R9
+	MOVQ       R9, (AX)(R10*8)
+	ADDQ       SI, R9
+	ORQ        R9, DI
+	ADDQ       $0x08, R8
+	CMPQ       R8, n+32(FP)
+	JL         loop
+	SHRQ       $0x3f, DI
+	MOVQ       DI, full+64(FP)
+	VZEROUPPER
+	RET
+
+// func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, MMX+
+TEXT ·scatter1FarAVX2(SB), NOSPLIT, $0-72
+	MOVQ rows+0(FP), AX
+	MOVQ stride+8(FP), CX
+	MOVQ ids+16(FP), DX
+	MOVQ terms+40(FP), BX
+	MOVQ (BX), BX
+	MOVQ $0x4000000000000000, SI
+	XORQ DI, DI
+	XORQ R8, R8
+
+loop:
+	MOVQ       ahead_0+48(FP), R9
+	PREFETCHT0 (R9)(R8*8)
+	MOVQ       ahead_0+56(FP), R9
+	PREFETCHT0 (R9)(R8*8)
 	MOVQ       later+24(FP), R9
 	MOVL       (R9)(R8*4), R9
 	IMULQ      CX, R9
@@ -231,13 +243,13 @@ loop:
 	CMPQ       R8, n+32(FP)
 	JL         loop
 	SHRQ       $0x3f, DI
-	MOVQ       DI, full+48(FP)
+	MOVQ       DI, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter2SmallAVX2(SB), NOSPLIT, $0-56
+// func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter2SmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), CX
@@ -252,6 +264,10 @@ TEXT ·scatter2SmallAVX2(SB), NOSPLIT, $0-56
 	XORQ         SI, SI
 
 loop:
+	MOVQ        ahead_0+48(FP), DI
+	PREFETCHT0  (DI)(SI*8)
+	MOVQ        ahead_0+56(FP), DI
+	PREFETCHT0  (DI)(SI*8)
 	VMOVDQU     (BX)(SI*8), X2
 	VMOVDQU     (DX)(SI*8), X3
 	VPUNPCKLQDQ X3, X2, X4
@@ -297,13 +313,13 @@ loop:
 	JL          loop
 	VPOR        Y1, Y0, Y0
 	VMOVMSKPD   Y0, AX
-	MOVQ        AX, full+48(FP)
+	MOVQ        AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter2AVX2(SB), NOSPLIT, $0-56
+// func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter2AVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -318,6 +334,10 @@ TEXT ·scatter2AVX2(SB), NOSPLIT, $0-56
 	XORQ         DI, DI
 
 loop:
+	MOVQ        ahead_0+48(FP), R8
+	PREFETCHT0  (R8)(DI*8)
+	MOVQ        ahead_0+56(FP), R8
+	PREFETCHT0  (R8)(DI*8)
 	VMOVDQU     (SI)(DI*8), X3
 	VMOVDQU     (BX)(DI*8), X4
 	VPUNPCKLQDQ X4, X3, X5
@@ -387,13 +407,13 @@ loop:
 	JL          loop
 	VPOR        Y2, Y1, Y1
 	VMOVMSKPD   Y1, AX
-	MOVQ        AX, full+48(FP)
+	MOVQ        AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·scatter2FarAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter2FarAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -408,6 +428,10 @@ TEXT ·scatter2FarAVX2(SB), NOSPLIT, $0-56
 	XORQ         DI, DI
 
 loop:
+	MOVQ        ahead_0+48(FP), R8
+	PREFETCHT0  (R8)(DI*8)
+	MOVQ        ahead_0+56(FP), R8
+	PREFETCHT0  (R8)(DI*8)
 	VMOVDQU     (SI)(DI*8), X3
 	VMOVDQU     (BX)(DI*8), X4
 	VPUNPCKLQDQ X4, X3, X5
@@ -509,13 +533,13 @@ loop:
 	JL          loop
 	VPOR        Y2, Y1, Y1
 	VMOVMSKPD   Y1, AX
-	MOVQ        AX, full+48(FP)
+	MOVQ        AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter4SmallAVX2(SB), NOSPLIT, $0-56
+// func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter4SmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), CX
@@ -532,6 +556,10 @@ TEXT ·scatter4SmallAVX2(SB), NOSPLIT, $0-56
 	XORQ         R8, R8
 
 loop:
+	MOVQ           ahead_0+48(FP), R9
+	PREFETCHT0     (R9)(R8*8)
+	MOVQ           ahead_0+56(FP), R9
+	PREFETCHT0     (R9)(R8*8)
 	VBROADCASTI128 (BX)(R8*8), Y2
 	VINSERTI128    $0x01, (DI)(R8*8), Y2, Y2
 	VBROADCASTI128 (SI)(R8*8), Y3
@@ -585,13 +613,13 @@ loop:
 	JL             loop
 	VPOR           Y1, Y0, Y0
 	VMOVMSKPD      Y0, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter4AVX2(SB), NOSPLIT, $0-56
+// func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter4AVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -608,6 +636,10 @@ TEXT ·scatter4AVX2(SB), NOSPLIT, $0-56
 	XORQ         R9, R9
 
 loop:
+	MOVQ           ahead_0+48(FP), R10
+	PREFETCHT0     (R10)(R9*8)
+	MOVQ           ahead_0+56(FP), R10
+	PREFETCHT0     (R10)(R9*8)
 	VBROADCASTI128 (SI)(R9*8), Y3
 	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
 	VBROADCASTI128 (DI)(R9*8), Y4
@@ -685,13 +717,13 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·scatter4FarAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter4FarAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -708,6 +740,10 @@ TEXT ·scatter4FarAVX2(SB), NOSPLIT, $0-56
 	XORQ         R9, R9
 
 loop:
+	MOVQ           ahead_0+48(FP), R10
+	PREFETCHT0     (R10)(R9*8)
+	MOVQ           ahead_0+56(FP), R10
+	PREFETCHT0     (R10)(R9*8)
 	VBROADCASTI128 (SI)(R9*8), Y3
 	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
 	VBROADCASTI128 (DI)(R9*8), Y4
@@ -817,13 +853,13 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter6SmallAVX2(SB), NOSPLIT, $0-56
+// func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter6SmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), CX
@@ -842,6 +878,10 @@ TEXT ·scatter6SmallAVX2(SB), NOSPLIT, $0-56
 	XORQ         R10, R10
 
 loop:
+	MOVQ           ahead_0+48(FP), R11
+	PREFETCHT0     (R11)(R10*8)
+	MOVQ           ahead_0+56(FP), R11
+	PREFETCHT0     (R11)(R10*8)
 	VBROADCASTI128 (BX)(R10*8), Y2
 	VINSERTI128    $0x01, (DI)(R10*8), Y2, Y2
 	VBROADCASTI128 (SI)(R10*8), Y3
@@ -927,13 +967,13 @@ loop:
 	JL             loop
 	VPOR           Y1, Y0, Y0
 	VMOVMSKPD      Y0, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter6AVX2(SB), NOSPLIT, $0-56
+// func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter6AVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -952,6 +992,10 @@ TEXT ·scatter6AVX2(SB), NOSPLIT, $0-56
 	XORQ         R11, R11
 
 loop:
+	MOVQ           ahead_0+48(FP), R12
+	PREFETCHT0     (R12)(R11*8)
+	MOVQ           ahead_0+56(FP), R12
+	PREFETCHT0     (R12)(R11*8)
 	VBROADCASTI128 (SI)(R11*8), Y3
 	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
 	VBROADCASTI128 (DI)(R11*8), Y4
@@ -1077,13 +1121,13 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·scatter6FarAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter6FarAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -1102,6 +1146,10 @@ TEXT ·scatter6FarAVX2(SB), NOSPLIT, $0-56
 	XORQ         R11, R11
 
 loop:
+	MOVQ           ahead_0+48(FP), R12
+	PREFETCHT0     (R12)(R11*8)
+	MOVQ           ahead_0+56(FP), R12
+	PREFETCHT0     (R12)(R11*8)
 	VBROADCASTI128 (SI)(R11*8), Y3
 	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
 	VBROADCASTI128 (DI)(R11*8), Y4
@@ -1267,13 +1315,13 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter8SmallAVX2(SB), NOSPLIT, $0-56
+// func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter8SmallAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), CX
@@ -1294,6 +1342,10 @@ TEXT ·scatter8SmallAVX2(SB), NOSPLIT, $0-56
 	XORQ         R12, R12
 
 loop:
+	MOVQ           ahead_0+48(FP), R13
+	PREFETCHT0     (R13)(R12*8)
+	MOVQ           ahead_0+56(FP), R13
+	PREFETCHT0     (R13)(R12*8)
 	VBROADCASTI128 (BX)(R12*8), Y2
 	VINSERTI128    $0x01, (DI)(R12*8), Y2, Y2
 	VBROADCASTI128 (SI)(R12*8), Y3
@@ -1387,13 +1439,13 @@ loop:
 	JL             loop
 	VPOR           Y1, Y0, Y0
 	VMOVMSKPD      Y0, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
-// Requires: AVX, AVX2
-TEXT ·scatter8AVX2(SB), NOSPLIT, $0-56
+// func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
+// Requires: AVX, AVX2, MMX+
+TEXT ·scatter8AVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -1414,6 +1466,10 @@ TEXT ·scatter8AVX2(SB), NOSPLIT, $0-56
 	XORQ         R13, R13
 
 loop:
+	MOVQ           ahead_0+48(FP), R14
+	PREFETCHT0     (R14)(R13*8)
+	MOVQ           ahead_0+56(FP), R14
+	PREFETCHT0     (R14)(R13*8)
 	VBROADCASTI128 (SI)(R13*8), Y3
 	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3
 	VBROADCASTI128 (DI)(R13*8), Y4
@@ -1547,13 +1603,13 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 
-// func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64)
+// func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)
 // Requires: AVX, AVX2, MMX+
-TEXT ·scatter8FarAVX2(SB), NOSPLIT, $0-56
+TEXT ·scatter8FarAVX2(SB), NOSPLIT, $0-72
 	MOVQ         rows+0(FP), AX
 	MOVQ         stride+8(FP), CX
 	MOVQ         ids+16(FP), DX
@@ -1574,6 +1630,10 @@ TEXT ·scatter8FarAVX2(SB), NOSPLIT, $0-56
 	XORQ         R13, R13
 
 loop:
+	MOVQ           ahead_0+48(FP), R14
+	PREFETCHT0     (R14)(R13*8)
+	MOVQ           ahead_0+56(FP), R14
+	PREFETCHT0     (R14)(R13*8)
 	VBROADCASTI128 (SI)(R13*8), Y3
 	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3
 	VBROADCASTI128 (DI)(R13*8), Y4
@@ -1739,7 +1799,7 @@ loop:
 	JL             loop
 	VPOR           Y2, Y1, Y1
 	VMOVMSKPD      Y1, AX
-	MOVQ           AX, full+48(FP)
+	MOVQ           AX, full+64(FP)
 	VZEROUPPER
 	RET
 

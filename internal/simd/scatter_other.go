@@ -4,63 +4,63 @@
 
 package simd
 
-func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter1SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter1AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter1FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter2SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter2AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter2FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter4SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter4AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter4FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter6SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter6AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter6FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter8SmallAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter8AVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 
-func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64) (full uint64) {
+func scatter8FarAVX2(rows *int64, stride int, ids *uint32, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64) {
 	panic("no assembly")
 }
 

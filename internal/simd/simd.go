@@ -1,6 +1,6 @@
 // Package simd holds the vector kernels. Each has AVX2 code, written by the
 // programs under gen, and a plain Go twin with the same results. The hottest have
-// NEON code too. The twin runs on other CPUs, under the purego build tag, and on the
+// NEON code too, and a few AVX-512. The twin runs on other CPUs, under the purego build tag, and on the
 // few rows that are left over after whole vectors.
 //
 // Assembly cannot be preempted, so a call takes at most a long batch of rows. A mask
@@ -47,6 +47,8 @@ func anyVectorRows(n int) int {
 
 // eight returns the rows from i, for a turn of an unrolled loop.
 func eight[T any](x []T, i int) *[8]T { return (*[8]T)(x[i : i+8]) }
+
+func four[T any](x []T, i int) *[4]T { return (*[4]T)(x[i : i+4]) }
 
 // keep is all ones if row i is selected, and otherwise zero.
 func keep(mask []byte, i int) int64 { return -int64(mask[i>>3] >> (i & 7) & 1) }

@@ -135,7 +135,7 @@ func TestCutLong(t *testing.T) {
 
 func TestScatter(t *testing.T) {
 	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
-		width, stride, groups := []int{1, 2, 4, 6, 8}[r.IntN(5)], 8+r.IntN(3), []int{3, farRows}[r.IntN(2)]
+		width, stride, groups := 1+r.IntN(MaxColumns), 8+r.IntN(3), []int{3, FarRows}[r.IntN(2)]
 		ids := random(r, n+r.IntN(50), func(r *rand.Rand) uint32 { return r.Uint32N(uint32(groups)) })
 		terms := make([][]int64, width)
 		for c := range terms {
@@ -152,23 +152,110 @@ func TestScatter(t *testing.T) {
 				wantFull = wantFull || Full(want[int(ids[i])*stride+c])
 			}
 		}
-		if full := Scatter(got, stride, ids, n, terms); full != wantFull || !slices.Equal(got, want) {
+		if full := Scatter(got, stride, ids, n, terms, Ahead{}); full != wantFull || !slices.Equal(got, want) {
 			t.Fatalf("%d rows of %d columns: wrong sums, or full is %v", n, width, full)
 		}
-		if groups == farRows {
+		if groups == FarRows {
 			Scale(ids, ids[:n], uint32(stride), 0)
-			ScatterAt(unchecked, ids[:n], terms)
+			ScatterAt(unchecked, ids[:n], terms, Ahead{})
 		} else {
 			apart := len(unchecked) + r.IntN(8)
 			copies := make([]int64, Copies*apart)
 			Scale(ids, ids[:n], uint32(stride), uint32(apart))
-			ScatterAt(copies, ids[:n], terms)
+			ScatterAt(copies, ids[:n], terms, Ahead{})
 			if Collect(unchecked, copies); slices.Max(copies) != 0 || slices.Min(copies) != 0 {
 				t.Fatalf("%d rows of %d columns: the copies were not cleared", n, width)
 			}
 		}
 		if !slices.Equal(unchecked, want) || AnyFull(want) != slices.ContainsFunc(want, Full) {
 			t.Fatalf("%d rows of %d columns: wrong sums by offsets, or AnyFull is wrong", n, width)
+		}
+	})
+}
+
+func TestScatterFew(t *testing.T) {
+	eachLength(Block, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		width, groups := 1+r.IntN(12), 1+r.IntN(8)
+		stride, present := width+r.IntN(3), random(r, 1+r.IntN(12), func(r *rand.Rand) uint32 { return r.Uint32N(uint32(groups)) })
+		ids := random(r, n, func(r *rand.Rand) uint32 { return present[r.IntN(len(present))] })
+		got, terms := random(r, groups*stride, anyInt[int64]), make([][]int64, width)
+		want := slices.Clone(got)
+		for c := range terms {
+			terms[c] = random(r, n, anyInt[int64])
+			for i, x := range terms[c] {
+				want[int(ids[i])*stride+c] += x
+			}
+		}
+		if ScatterFew(got, stride, ids, terms, Ahead{}); !slices.Equal(got, want) {
+			t.Fatalf("%d rows of %d columns in %d groups: wrong sums", n, width, groups)
+		}
+	})
+}
+
+func TestPartition(t *testing.T) {
+	eachLength(2000, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		words := random(r, n+1, func(r *rand.Rand) uint64 { return r.Uint64() >> r.IntN(64) })
+		pivot, words, first := words[n], words[:n], r.IntN(n+1)
+		want := slices.Sorted(slices.Values(words))
+		below := Partition(words, first, Partition(words[:first], 0, 0, pivot), pivot)
+		slices.Sort(words[:below])
+		slices.Sort(words[below:])
+		if at, _ := slices.BinarySearch(want, pivot); below != at || !slices.Equal(words, want) {
+			t.Fatalf("%d words: %d are below, want %d; or they are in the wrong places", n, below, at)
+		}
+	})
+}
+
+func checkField[T integer](t *testing.T) {
+	eachLength(maxRows, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		words, got := random(r, n, (*rand.Rand).Uint64), make([]T, n)
+		shift, mask, offset := r.UintN(64), r.Uint64(), r.Uint64()
+		Field(got, words, shift, mask, offset)
+		if !slices.EqualFunc(got, words, func(x T, w uint64) bool { return x == T(w>>shift&mask-offset) }) {
+			t.Fatalf("wrong %T of %d words", got, n)
+		}
+	})
+}
+
+func checkScatterInts[T integer](t *testing.T) {
+	eachLength(2000, func(r *rand.Rand, n int, _ []uint64, _ func(int) bool) {
+		got := make([]int64, 1+r.IntN(1<<r.IntN(12)))
+		ids := random(r, n, func(r *rand.Rand) uint32 { return r.Uint32N(uint32(len(got))) })
+		x := random(r, n, func(r *rand.Rand) T { return T(r.Uint64() >> 14) })
+		got[r.IntN(len(got))] = 1<<62 - 1
+		want := slices.Clone(got)
+		for i, g := range ids {
+			want[g] += int64(x[i])
+		}
+		if full := ScatterInts(got, ids, x); !slices.Equal(got, want) || !full && slices.ContainsFunc(want, Full) {
+			t.Fatalf("%d rows of %T: wrong sums, or a full one is missed", n, x)
+		}
+	})
+}
+
+func TestFieldsAndLoneSums(t *testing.T) {
+	for _, check := range []func(*testing.T){
+		checkField[int8], checkField[int16], checkField[int32], checkField[int64], checkScatterInts[int8], checkScatterInts[int64],
+	} {
+		check(t)
+	}
+}
+
+func TestHalvesAndPacking(t *testing.T) {
+	eachLength(maxRows, func(r *rand.Rand, n int, mask []uint64, selected func(int) bool) {
+		cols := [3][]int64{random(r, n, anyInt[int64]), random(r, n, anyInt[int64]), random(r, n, anyInt[int64])}
+		shifts, packed, sum := [3]uint64{r.Uint64N(64), r.Uint64N(64), 0}, make([]int64, n), new(big.Int)
+		for i, x := range cols[0] {
+			if packed[i] = x<<shifts[0] + cols[1][i]<<shifts[1] + cols[2][i]; selected(i) {
+				sum.Add(sum, big.NewInt(x))
+			}
+		}
+		highs, lows := SumHalves(cols[0], mask)
+		if got := new(big.Int).Lsh(big.NewInt(highs), 32); got.Add(got, big.NewInt(lows)).Cmp(sum) != 0 {
+			t.Fatalf("%d rows: halves make %v, want %v", n, got, sum)
+		}
+		if PackInts(cols[0], &cols, &shifts); !slices.Equal(cols[0], packed) {
+			t.Fatalf("%d rows are packed wrongly", n)
 		}
 	})
 }

@@ -28,48 +28,58 @@ var snappyTags = func() (tags [2][256]uint32) {
 	return tags
 }()
 
-// ExpandSnappy fills dst from the elements of a Snappy block, which follow its
-// length. It has no branch on whether an element is a literal, as that is what a
-// CPU cannot predict in a column. If it returns false, because the block is not
-// just that or there is no assembly, a general decoder must say why.
-func ExpandSnappy(dst, src []byte) bool {
-	if !hasAVX2 {
-		return false
-	}
-	d, s := 0, 0
-	for s < len(src) {
+// ExpandsSnappy reports whether ExpandSnappy does anything.
+func ExpandsSnappy() bool { return hasAVX2 }
+
+// ExpandSnappy expands elements of a Snappy block from src to dst[d:], and returns how far it
+// got in each. It has no branch on whether an element is a literal, as that is what a CPU cannot
+// predict in a column. It stops at one that is invalid, or not wholly in both slices.
+func ExpandSnappy(dst []byte, d int, src []byte) (end, s int) {
+	for hasAVX2 && s < len(src) {
 		if lastD, lastS := len(dst)-snappyRoom, len(src)-snappyRoom; d <= lastD && s < lastS {
 			d, s = expandSnappyAVX2(&dst[0], &src[0], d, s, min(lastD, d+snappyStretch), lastS, &snappyTags)
 		}
 		made, used := snappyElement(dst, d, src[s:])
 		if used == 0 {
-			return false
+			break
 		}
 		d, s = d+made, s+used
 	}
-	return d == len(dst)
+	return d, s
+}
+
+// SnappyLiteral returns the lengths of the literal that src starts with and of its tag, or zeros.
+func SnappyLiteral(src []byte) (length, tag int) {
+	if len(src) == 0 || src[0]&3 != 0 {
+		return 0, 0
+	}
+	if length, tag = int(src[0]>>2), 1+max(0, int(src[0]>>2)-59); tag > len(src) {
+		return 0, 0
+	}
+	if tag > 1 {
+		var field [4]byte
+		copy(field[:], src[1:tag])
+		length = int(binary.LittleEndian.Uint32(field[:]))
+	}
+	return length + 1, tag
 }
 
 // snappyElement expands the first element of src to dst[d:]. It uses none of an invalid one.
 func snappyElement(dst []byte, d int, src []byte) (made, used int) {
 	tag := src[0]
-	extra := [...]int{max(0, int(tag>>2)-59), 1, 2, 4}[tag&3]
-	if used = 1 + extra; used > len(src) {
+	if tag&3 == 0 {
+		if made, used = SnappyLiteral(src); made > min(len(dst)-d, len(src)-used) {
+			return 0, 0
+		}
+		return copy(dst[d:], src[used:used+made]), used + made
+	}
+	if used = 1 + 1<<(tag&3)>>1; used > len(src) {
 		return 0, 0
 	}
 	var field [4]byte
 	copy(field[:], src[1:used])
 	number, length := int(binary.LittleEndian.Uint32(field[:])), int(tag>>2)+1
-	switch tag & 3 {
-	case 0:
-		if extra > 0 {
-			length = number + 1
-		}
-		if length > min(len(dst)-d, len(src)-used) {
-			return 0, 0
-		}
-		return copy(dst[d:], src[used:used+length]), used + length
-	case 1:
+	if tag&3 == 1 {
 		length, number = int(snappyTags[0][tag]), number+int(snappyTags[1][tag])
 	}
 	if number == 0 || number > d || length > len(dst)-d {

@@ -47,7 +47,9 @@ func TestExpandSnappyAgainstLibrary(t *testing.T) {
 		want, err := s2.Decode(nil, append(binary.AppendUvarint(nil, uint64(size)), src...))
 		const guard = 128
 		room := make([]byte, size+guard)
-		switch ok := ExpandSnappy(room[:size], src); {
+		made, used := ExpandSnappy(room[:r.IntN(size+1)], 0, src[:r.IntN(len(src)+1)])
+		made, more := ExpandSnappy(room[:size], made, src[used:])
+		switch ok := made == size && used+more == len(src); {
 		case !bytes.Equal(room[size:], make([]byte, guard)):
 			t.Fatalf("round %d writes past the end", round)
 		case ok && (err != nil || !bytes.Equal(room[:size], want)):

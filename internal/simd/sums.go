@@ -21,6 +21,8 @@ const (
 	// Block is the most rows that are split or scattered at once, which keeps
 	// their digits in the first-level cache.
 	Block = 512
+	// SplitAhead is how many bytes further on Split prefetches.
+	SplitAhead = 2048
 	// TotalRows is the most rows whose digits are summed at once.
 	TotalRows = 1 << (62 - DigitBits)
 )
@@ -115,7 +117,7 @@ func (g *Grid) Row(out *[MaxDigits]int64, x, y []float64, i int) bool {
 // Meanwhile it prefetches as many bytes as x has, from the address ahead, or if
 // that is 0, from further on in x.
 func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64, ahead uintptr) bool {
-	ahead = cmp.Or(ahead, furtherOn(x, 2048))
+	ahead = cmp.Or(ahead, furtherOn(x, SplitAhead))
 	m, n := maskBytes(mask, len(x)), anyVectorRows(len(x))
 	out = out[:g.digits]
 	_ = out[0][:len(x):Block]
@@ -127,6 +129,12 @@ func (g *Grid) Split(out []Lane, x, y []float64, mask []uint64, ahead uintptr) b
 		missed = splitNEON(lanes, &x[0], nil, &m[0], n, &g.magic, g.digits)
 	case hasNEON:
 		missed = splitProductsNEON(lanes, &x[0], &y[:n][0], &m[0], n, &g.magic, g.digits)
+	case hasAVX512 && y == nil:
+		missed = splitAVX512(lanes, &x[0], nil, &m[0], n, &g.magic, g.digits, ahead)
+	case hasAVX512 && &y[:n][0] == &x[0]:
+		missed = splitSquaresAVX512(lanes, &x[0], nil, &m[0], n, &g.magic, g.digits, ahead)
+	case hasAVX512:
+		missed = splitProductsAVX512(lanes, &x[0], &y[0], &m[0], n, &g.magic, g.digits, ahead)
 	case y == nil:
 		missed = splitAVX2(lanes, &x[0], nil, selected, n, &g.magic, g.digits, ahead)
 	case &y[:n][0] == &x[0]:
@@ -189,6 +197,12 @@ func (g *Grid) Total(out *Total, x, y []float64, mask []uint64, ahead uintptr) b
 		for d := range g.digits {
 			out.Digits[d] -= int64(n) * bitsOf(g.magic[d][0])
 		}
+	case hasAVX512 && y == nil:
+		missed = totalAVX512(sums, &x[0], &out.Ends, &m[0], n, &g.magic, g.digits, ahead)
+	case hasAVX512 && &y[:n][0] == &x[0]:
+		missed = totalSquaresAVX512(sums, &x[0], nil, &m[0], n, &g.magic, g.digits, ahead)
+	case hasAVX512:
+		missed = totalProductsAVX512(sums, &x[0], &y[0], &m[0], n, &g.magic, g.digits, ahead)
 	case y == nil:
 		missed = totalAVX2(sums, &x[0], &out.Ends, selected, n, &g.magic, g.digits, ahead)
 	case &y[:n][0] == &x[0]:

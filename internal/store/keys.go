@@ -9,6 +9,7 @@ import (
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -154,7 +155,7 @@ func (t *Table) openKeys(index, probes int) (_ *tableKeys, err error) {
 			}
 		}
 	}
-	slices.SortStableFunc(k.strays, func(a, b stray) int { return compareKeys(a.key, b.key) })
+	seq.SortStableFunc(k.strays, func(a, b stray) int { return compareKeys(a.key, b.key) })
 	return k, reader.err
 }
 

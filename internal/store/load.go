@@ -23,7 +23,8 @@ const smallDictionary = 1 << 16
 const fewDoubles = 1 << 7
 
 // A BIGINT column is coded if it looks like ids that recur: neighbouring values lie over
-// scatteredBits apart, and of the first idTrial rows at least one in idRepeats is a repeat.
+// scatteredBits apart, and on average each comes twice. Coding pauses while, after idTrial
+// rows, under one in idRepeats is a repeat.
 const scatteredBits, idTrial, idRepeats = 40, 1 << 16, 128
 
 // loader makes one segment from a stream that is in partition order.
@@ -162,7 +163,7 @@ func (l *loader) settle(column int, c *coding) error {
 		n := &s.coders[column].interner
 		interners, lists, entries = append(interners, n), append(lists, n.entries.vector()), entries+n.entries.n
 	}
-	if limit := l.mostEntries(); !c.required && !c.dropped.Load() && entries > limit && estimateDistinct(interners) > limit {
+	if limit := l.mostEntries(column); !c.required && !c.dropped.Load() && entries > limit && estimateDistinct(interners) > limit {
 		c.dropped.Store(true)
 	}
 	numbers := !c.required && !c.entries.typ.IsBytes()
@@ -207,7 +208,7 @@ func (l *loader) entriesOf(c *coding) *vec.Vector {
 	return c.entries.vector()
 }
 
-// resume codes the text that workers left plain, if its values did repeat in the end.
+// resume codes the cells that workers left plain, if their values did repeat in the end.
 func (l *loader) resume(column int, c *coding) error {
 	var all sketch
 	paused := false
@@ -224,15 +225,20 @@ func (l *loader) resume(column int, c *coding) error {
 			all.add(coder.entries.vector())
 		}
 	}
-	if all.count() > float64(l.mostEntries()) {
+	if all.count() > float64(l.mostEntries(column)) {
 		c.dropped.Store(true)
 		return nil
 	}
 	return l.env.Pool.For(len(l.stagers), len(l.stagers), func(_, w int) error { return l.stagers[w].codeLate(column) })
 }
 
-// mostEntries is the size past which a dictionary of text does not pay.
-func (l *loader) mostEntries() int { return max(smallDictionary, int(l.rows.Load())/4*3) }
+// mostEntries is the size past which a column's dictionary does not pay.
+func (l *loader) mostEntries(column int) int {
+	if l.types[column].IsInteger() {
+		return max(smallDictionary, int(l.rows.Load())/2)
+	}
+	return max(smallDictionary, int(l.rows.Load())/4*3)
+}
 
 // keepUsed makes the dictionary of those entries of the stream's that some row has.
 func (l *loader) keepUsed(column int, c *coding) (err error) {

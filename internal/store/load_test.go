@@ -182,6 +182,8 @@ func TestRecurringIDsAreCodedInAnyOrder(t *testing.T) {
 		coded bool
 	}{
 		"mixed":          {func(row int64) int64 { return (row%50 + 1) << 50 }, true},
+		"in rounds":      {func(row int64) int64 { return (row%(idTrial+5000)*0x61c8864680b583eb)>>1 + 1 }, true},
+		"distinct":       {func(row int64) int64 { return (row * 0x61c8864680b583eb) >> 1 }, false},
 		"in runs":        {func(row int64) int64 { return (row/run + 1) << 50 }, true},
 		"small, in runs": {func(row int64) int64 { return row / run }, false},
 		"close, in runs": {func(row int64) int64 { return 1<<60 + row/run }, false},

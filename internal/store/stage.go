@@ -3,6 +3,7 @@ package store
 import (
 	"math"
 	"math/bits"
+	"slices"
 	"sort"
 
 	"github.com/sumac/sumac/internal/fault"
@@ -223,8 +224,10 @@ func (s *stager) addCell(c *cell, column int, v *vec.Vector) (err error) {
 		}
 	case coding != nil && s.stillCoding(column) && s.paused(column):
 		v = s.narrow.Flatten(v)
-		s.coders[column].seen.add(v)
-		return s.addText(c, v)
+		if s.coders[column].seen.add(v); v.Type.IsBytes() {
+			return s.addText(c, v)
+		}
+		v = s.narrow.Convert(v, vec.I64) // with room for codes
 	case coding != nil && s.stillCoding(column):
 		c.coded = true
 		v, err = s.code(&s.coders[column], v)
@@ -260,16 +263,10 @@ func lieClose(b vec.Bounds) bool {
 
 // fetchScattered starts loading text that lies all over a large heap, as a join's does.
 func fetchScattered(v *vec.Vector) {
-	spans := vec.Data[vec.Span](v)
-	if len(spans) < 2 || spans[1].Off-spans[0].Off <= spans[0].Len+1<<10 {
-		return
-	}
-	var offsets [simd.PrefetchRows]uint32
-	for ; len(spans) >= len(offsets); spans = spans[len(offsets):] {
-		for i := range offsets {
-			offsets[i] = spans[i].Off
+	if spans := vec.Data[vec.Span](v); vec.Scattered(spans) {
+		for part := range slices.Chunk(vec.Cast[uint64](spans), simd.PrefetchRows) {
+			simd.PrefetchTexts(v.Heap, part)
 		}
-		simd.Prefetch(v.Heap, 1, offsets[:])
 	}
 }
 
@@ -343,18 +340,22 @@ func (s *stager) markUsed(c *coder, v *vec.Vector) (err error) {
 	return nil
 }
 
-// paused reports whether text is left plain for now. Once many values have all
+// paused reports whether text or ids are left plain for now. Once many values have all
 // but never repeated, counting them is far cheaper than coding them in vain.
 func (s *stager) paused(column int) bool {
-	c := &s.coders[column]
-	if c.seen == nil && c.entries.typ.IsBytes() && c.entries.n >= smallDictionary/2 && c.entries.n > c.rows-c.rows/32 && !s.codings[column].required {
+	c, t := &s.coders[column], s.types[column]
+	if c.seen != nil || s.codings[column].required {
+		return c.seen != nil
+	}
+	if repeats := c.rows - c.entries.n; t.IsBytes() && c.entries.n >= smallDictionary/2 && repeats < c.rows/32 ||
+		t.IsInteger() && c.rows >= idTrial && repeats < c.rows/idRepeats {
 		c.seen = new(sketch)
 		c.seen.add(c.entries.vector())
 	}
 	return c.seen != nil
 }
 
-// codeLate codes the cells that were left plain. Codes take the place of their spans.
+// codeLate codes the cells that were left plain. Codes take the place of their slots.
 func (s *stager) codeLate(column int) (err error) {
 	for i := range s.pieces {
 		p := &s.pieces[i]
@@ -395,8 +396,7 @@ func (s *stager) stillCoding(column int) bool {
 	if coding.required {
 		return true
 	}
-	varied := c.entries.typ.IsFloat() && c.entries.n > fewDoubles ||
-		c.entries.typ.IsInteger() && (c.near || c.rows >= idTrial && c.rows-c.entries.n < c.rows/idRepeats)
+	varied := c.entries.typ.IsFloat() && c.entries.n > fewDoubles || c.entries.typ.IsInteger() && c.near
 	// A large dictionary gives way before a small one.
 	crowded := s.internBytes.Load() > s.env.Mem.Share()/4 && c.size() > s.env.Mem.Share()/int64(8*len(s.stagers)*len(s.types))
 	if !c.gaveUp && (varied || crowded || len(c.entries.data) > maxText/len(s.stagers) || s.env.Tuning.Spill || coding.dropped.Load()) {

@@ -5,6 +5,7 @@ import (
 	"sort"
 
 	"github.com/sumac/sumac/internal/format"
+	"github.com/sumac/sumac/internal/seq"
 	"github.com/sumac/sumac/internal/vec"
 )
 
@@ -146,7 +147,7 @@ func compare(x, y *vec.Value) int {
 func sortValues(where []format.Predicate) []format.Predicate {
 	where = slices.Clone(where)
 	for i, p := range where {
-		sorted := slices.SortedFunc(slices.Values(p.Values), vec.Value.Compare)
+		sorted := seq.SortedFunc(slices.Values(p.Values), vec.Value.Compare)
 		where[i].Values = slices.CompactFunc(sorted, func(a, b vec.Value) bool { return a.Compare(b) == 0 })
 	}
 	return where

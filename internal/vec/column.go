@@ -5,6 +5,7 @@ import (
 
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 )
 
@@ -133,11 +134,24 @@ func (c *Column) appendSpans(dst []Span, v *Vector) (err error) {
 	return nil
 }
 
+// fetchRows is how many texts are prefetched at once.
+const fetchRows = 16
+
+// Scattered guesses whether texts lie all over their heap, as those of gathered rows do.
+func Scattered(spans []Span) bool {
+	const near = 1 << 10
+	return len(spans) > 2 && (spans[1].Off-spans[0].Off > spans[0].Len+near || spans[2].Off-spans[1].Off > spans[1].Len+near)
+}
+
 // copySpans moves texts to places that follow one another, and end with the heap.
 func copySpans(heap []byte, to []Span, src []byte, from []Span) {
 	const short = 16 // bytes that are moved as one, with whatever follows the text
 	to = to[:len(from)]
+	scattered := Scattered(from)
 	for i, s := range from {
+		if scattered && i%fetchRows == 0 {
+			simd.PrefetchTexts(src, Cast[uint64](from[min(len(from), i+fetchRows):min(len(from), i+2*fetchRows)]))
+		}
 		d := to[i]
 		if d.Len <= short && int(d.Off)+short <= len(heap) && int(s.Off)+short <= len(src) {
 			*(*[short]byte)(heap[d.Off:]) = *(*[short]byte)(src[s.Off:])

@@ -9,3 +9,10 @@ func (c *Column) Expect(n int) error {
 	c.v.Data = data[:len(c.v.Data)]
 	return err
 }
+
+// ExpectText makes room for so many bytes of text in all.
+func (c *Column) ExpectText(size int) error {
+	heap, err := mem.Extend(c.acct, c.v.Heap, max(size, len(c.v.Heap)))
+	c.v.Heap = heap[:len(c.v.Heap)]
+	return err
+}

@@ -10,13 +10,12 @@ import (
 // gatherSlots copies the given slots of v to dst.
 func gatherSlots(dst []byte, v *Vector, rows []uint32) { lookUp(dst, v, Cast[int32](rows)) }
 
+// gatherBits follows gatherSlots, which has checked the rows.
 func gatherBits(dst, src Mask, rows []uint32) {
-	for w := range Words(len(rows)) {
-		var word uint64
-		for i, r := range rows[w<<6 : min(len(rows), w<<6+64)] {
-			word |= src[r>>6] >> (r & 63) & 1 << (i & 63)
-		}
-		dst[w] = word
+	for at := 0; at < len(rows); at += BatchRows {
+		part := rows[at:min(len(rows), at+BatchRows)]
+		dst[(at+len(part)-1)>>6] = 0
+		simd.InBits(dst[at>>6:], Cast[uint32](src), part)
 	}
 }
 

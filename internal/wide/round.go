@@ -104,21 +104,6 @@ func scaledWord(q uint64, exp int, neg bool) float64 {
 	return cut(q, exp, 0).pack(neg)
 }
 
-// ScaledAll stores Scaled(x[i], exp) in dst[i].
-func ScaledAll(dst []float64, x []Int128, exp int) {
-	dst = dst[:len(x)]
-	ordinary := exp >= -1022 && exp <= 1023-2*53
-	unit := math.Ldexp(1, exp)
-	for i, v := range x {
-		// If both halves are exact doubles, adding them is the one rounding.
-		if hi := v.Hi<<11 | int64(v.Lo>>53); ordinary && uint64(v.Hi+1<<42) < 1<<43 {
-			dst[i] = float64(float64(float64(hi)*(1<<53))+float64(int64(v.Lo&(1<<53-1)))) * unit
-		} else {
-			dst[i] = Scaled(v, exp)
-		}
-	}
-}
-
 // Ratio rounds n / d. Division by zero gives an infinity, or NaN for 0 / 0.
 func Ratio(n, d *Num) float64 {
 	if len(n.mag) == 0 || len(d.mag) == 0 {

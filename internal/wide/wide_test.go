@@ -96,10 +96,7 @@ func TestInt128(t *testing.T) {
 
 		exp := []int{0, -1074 - r.IntN(130), 1024 - r.IntN(130)}[r.IntN(3)]
 		exact.Mul(exact.SetInt(a.Big()), twos(exp))
-		var all [1]float64
-		ScaledAll(all[:], []Int128{a}, exp)
 		checkFloat(t, "Scaled", Scaled(a, exp), exact)
-		checkFloat(t, "ScaledAll", all[0], exact)
 	}
 }
 

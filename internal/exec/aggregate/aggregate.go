@@ -88,14 +88,14 @@ func Merge(env *flow.Env, n *physical.Aggregate, in flow.Stream, origin func(pos
 
 // groupsCheaply reports whether grouping by the keys and a DISTINCT argument, which
 // is finer's last key, costs less than keeping each group's values. It does unless
-// those are words, and the keys would no longer be one.
+// those are words, and the finer keys would not be one.
 func groupsCheaply(finer *physical.Aggregate, in flow.Info) bool {
 	var cols []key.Column
 	for _, col := range finer.Keys {
 		cols = append(cols, key.Column{Type: in.Types[col], Domain: in.Domain(col)})
 	}
 	keys, arg := cols[:len(cols)-1], cols[len(cols)-1]
-	return len(keys) == 0 || vec.PhysOf(arg.Type) > vec.F64 || !key.New(keys).Packed() || key.New(cols).Packed()
+	return len(keys) == 0 || vec.PhysOf(arg.Type) > vec.F64 || key.New(cols).Packed()
 }
 
 // Call converts a planned call over columns of the given types.

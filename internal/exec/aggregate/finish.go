@@ -345,7 +345,11 @@ func (w *groupWorker) sortGroups() (err error) {
 		if s.ids, err = mem.Extend(acct, s.ids, w.table.Len()); err != nil {
 			return err
 		}
-		s.ids = w.table.Occupied(s.ids[:0], 0, w.table.Len())
+		s.ids = s.ids[:0]
+		for lo := 0; lo < w.table.Len(); lo += vec.BatchRows {
+			hi, n := min(w.table.Len(), lo+vec.BatchRows), len(s.ids)
+			s.ids = s.ids[:n+len(offset(w.table.Occupied(&w.mask, lo, hi).Rows(s.ids[n:], hi-lo), lo))]
+		}
 		for ids := range slices.Chunk(s.ids, vec.BatchRows) {
 			keys, err := w.codec.Encode(&w.keyBuf, w.direct.Keys(&w.scratch, ids), len(ids))
 			for i := 0; i < len(ids) && err == nil; i++ {

@@ -8,6 +8,7 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -173,18 +174,19 @@ type groupWorker struct {
 	// Since the hash table closed: the rows tried, and those that were in it.
 	tried, hits int64
 	onTrial     bool // it closed for not reducing, and opens again if it does after all
+	hotOnly     bool // it closed at hotGroups, and opens again if the scattered keys repeat
 	sorted      sortedGroups
 
 	scatter   *scatter
 	scattered int64  // rows
 	starts    bounds // of the partitions of sorted, in a finish by hash
 
-	compact   vec.Compactor
-	scratch   group.Scratch
-	keyBuf    key.Buffer
-	keyCols   []*vec.Vector
-	mask      vec.Mask
-	part, out vec.Batch
+	compact, compactRest vec.Compactor
+	scratch              group.Scratch
+	keyBuf               key.Buffer
+	keyCols              []*vec.Vector
+	mask                 vec.Mask
+	part, rest, out      vec.Batch
 }
 
 func (w *groupWorker) add(b *vec.Batch) error {
@@ -201,11 +203,7 @@ func (w *groupWorker) add(b *vec.Batch) error {
 	case w.hash != nil || w.direct != nil && selected < b.Len/directSparse:
 		b = w.compact.Compact(b)
 	}
-	w.keyCols = w.keyCols[:0]
-	for _, col := range w.columns {
-		w.keyCols = append(w.keyCols, b.Cols[col])
-	}
-	if w.bypass {
+	if w.findKeys(b); w.bypass {
 		return w.setAside(b, b.Sel)
 	}
 	ids, err := w.assign(w.keyCols, b.Len)
@@ -221,6 +219,13 @@ func (w *groupWorker) add(b *vec.Batch) error {
 	w.rows += int64(selected)
 	w.adapt(b)
 	return nil
+}
+
+func (w *groupWorker) findKeys(b *vec.Batch) {
+	w.keyCols = w.keyCols[:0]
+	for _, col := range w.columns {
+		w.keyCols = append(w.keyCols, b.Cols[col])
+	}
 }
 
 // ownStates selects the states of this grouping's set.
@@ -269,7 +274,8 @@ func (w *groupWorker) adapt(last *vec.Batch) {
 		w.hash.Closed, w.onTrial = true, false
 	case env.Tuning.Strategy != flow.Hash:
 		w.onTrial = w.tried == 0 && groups >= TrialGroups && 20*groups > 19*w.rows
-		w.hash.Closed = w.onTrial || groups >= MaxGroups || groups >= hotGroups && w.manyGroups && w.mayScatter() && w.tried == 0
+		w.hotOnly = groups >= hotGroups && w.manyGroups && w.mayScatter() && w.tried == 0
+		w.hash.Closed = w.onTrial || w.hotOnly || groups >= MaxGroups
 	}
 }
 
@@ -312,10 +318,10 @@ func (w *groupWorker) rowText(b *vec.Batch) (bytes int64) {
 // divide gives the rows whose keys a closed table has to it, and sorts the others.
 func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	mask := w.mask.Fill(b.Len, false)
-	for i, id := range ids {
-		absent := (uint64(id) + 1) >> 32
-		mask[i>>6] |= (absent ^ 1) << (i & 63)
-		ids[i] = id & uint32(absent-1)
+	signed := vec.Cast[int32](ids) // in which Absent is -1
+	simd.Within(mask, signed, -1, -1, true)
+	for i, id := range signed {
+		signed[i] = id &^ (id >> 31)
 	}
 	hits := mask.Count(b.Len)
 	w.tried, w.hits = w.tried+int64(b.Len), w.hits+int64(hits)
@@ -336,6 +342,11 @@ func (w *groupWorker) divide(b *vec.Batch, ids []uint32) error {
 	for i := range mask {
 		mask[i] = ^mask[i]
 	}
+	if 2*hits > b.Len && w.unordered && w.origin == nil { // and so no position matters
+		w.rest = vec.Batch{Cols: b.Cols, Len: b.Len, Pos: b.Pos, Sel: mask}
+		b, mask = w.compactRest.Compact(&w.rest), nil
+		w.findKeys(b)
+	}
 	return w.setAside(b, mask)
 }
 
@@ -353,7 +364,11 @@ func (w *groupWorker) setAside(b *vec.Batch, sel vec.Mask) error {
 		if w.scattered += int64(sel.Count(b.Len)); w.scatter == nil {
 			w.scatter = newScatter(w.grouping)
 		}
-		return w.scatter.add(w.env, keys, &w.out)
+		err := w.scatter.add(w.env, keys, &w.out)
+		if w.hotOnly && w.scatter.repeats { // the estimate was far too high
+			w.hotOnly, w.bypass, w.hash.Closed, w.tried, w.hits = false, false, false, 1, 0
+		}
+		return err
 	}
 	if err := w.startWriter(); err != nil {
 		return err

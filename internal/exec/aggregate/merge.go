@@ -1,12 +1,15 @@
 package aggregate
 
 import (
+	"math"
+	"slices"
 	"sort"
 
 	"github.com/sumac/sumac/internal/agg"
 	"github.com/sumac/sumac/internal/group"
 	"github.com/sumac/sumac/internal/hashtable"
 	"github.com/sumac/sumac/internal/key"
+	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/sorter"
 	"github.com/sumac/sumac/internal/vec"
 )
@@ -14,14 +17,14 @@ import (
 // slotChunks merges tables that number their groups alike: direct or keyless ones.
 type slotChunks struct {
 	*grouped
-	table   *agg.Table
-	at, end int
-	from    [][]uint32 // by worker: its occupied slots in the chunk
-	slots   []uint32   // those of any worker
-	rank    []uint32   // by slot of the chunk: its place in slots
-	to      []uint32
-	used    vec.Mask
-	scratch group.Scratch
+	table    *agg.Table
+	at, end  int
+	own      []vec.Mask // by worker: its occupied slots in the chunk
+	slots    []uint32   // those of any worker
+	rank     []uint32   // by slot of the chunk: its place in slots
+	from, to []uint32
+	used     vec.Mask
+	scratch  group.Scratch
 }
 
 func (c *slotChunks) open(morsel int) error {
@@ -35,31 +38,38 @@ func (c *slotChunks) fill() (bool, error) {
 	if c.at = hi; lo == hi {
 		return false, nil
 	}
-	c.from, c.rank = vec.Resize(c.from, len(c.tables)), vec.Resize(c.rank, hi-lo)
+	c.own, c.rank = vec.Resize(c.own, len(c.tables)), vec.Resize(c.rank, hi-lo)
 	used := c.used.Fill(hi-lo, c.direct == nil)
 	for i, w := range c.tables {
-		c.from[i] = w.table.Occupied(c.from[i][:0], lo, hi)
-		for _, slot := range c.from[i] {
-			used.Set(int(slot) - lo)
+		for k, word := range w.table.Occupied(&c.own[i], lo, hi) {
+			used[k] |= word
 		}
 	}
 	c.slots = used.Rows(c.slots, hi-lo)
 	for n, i := range c.slots {
-		c.slots[n], c.rank[i] = uint32(lo)+i, uint32(n)
+		c.rank[i] = uint32(n)
 	}
+	offset(c.slots, lo)
 	if err := c.table.Grow(len(c.slots)); err != nil {
 		return false, err
 	}
 	for i, w := range c.tables {
-		c.to = vec.Resize(c.to, len(c.from[i]))
-		for j, slot := range c.from[i] {
-			c.to[j] = c.rank[int(slot)-lo]
-		}
-		if err := c.table.Merge(w.table, c.from[i], c.to); err != nil {
+		c.from = c.own[i].Rows(c.from, hi-lo)
+		c.to = vec.Resize(c.to, len(c.from))
+		simd.LookUp(vec.Cast[int32](c.to), vec.Cast[int32](c.rank), vec.Cast[int32](c.from))
+		if err := c.table.Merge(w.table, offset(c.from, lo), c.to); err != nil {
 			return false, err
 		}
 	}
 	return true, nil
+}
+
+// offset adds first to each of some numbers.
+func offset(rows []uint32, first int) []uint32 {
+	for part := range slices.Chunk(rows, vec.BatchRows) {
+		simd.AddKeys(part, vec.Cast[int32](part), uint32(-first), math.MaxUint32, 1, true)
+	}
+	return rows
 }
 
 func (c *slotChunks) keyColumns(lo, hi int) []*vec.Vector {
@@ -84,6 +94,7 @@ type keyChunks struct {
 	sorter   key.Sorter
 	entries  key.Keys
 	order    []uint32
+	firsts   []uint32
 	entry    int        // the next one
 	from, to [][]uint32 // by worker: the merges that the chunk needs
 
@@ -134,11 +145,15 @@ func (c *keyChunks) open(morsel int) error {
 		if err != nil {
 			return err
 		}
-		for at := start; at < end; at++ {
-			if err := c.gathered.Add(keys, at); err != nil {
-				return err
-			}
-			c.sources = append(c.sources, groupRef{uint32(i), w.sorted.ids[at]})
+		if start == end {
+			continue
+		}
+		c.ids = offset(vec.Mask(nil).Rows(c.ids, end-start), start)
+		if err := c.gathered.AddRows(keys, c.ids); err != nil {
+			return err
+		}
+		for _, id := range w.sorted.ids[start:end] {
+			c.sources = append(c.sources, groupRef{uint32(i), id})
 		}
 	}
 	if len(c.sources) > 0 {
@@ -200,26 +215,32 @@ func (c *keyChunks) takeEntries() error {
 	if c.reader != nil {
 		end = min(end, c.entry+c.step)
 	}
-	for c.entry < end || c.entry < len(c.order) && c.entries.Compare(c.entry, c.entries, c.entry-1) == 0 {
-		if err := c.takeEntry(); err != nil {
-			return err
-		}
+	for end > 0 && end < len(c.order) && c.entries.Compare(end, c.entries, end-1) == 0 {
+		end++
 	}
-	return nil
+	return c.takeEntriesTo(end)
 }
 
-// takeEntry adds the next entry to the last group, or to a new one if its key is later.
-func (c *keyChunks) takeEntry() error {
-	if n := c.list.Len(); n == 0 || c.list.Compare(n-1, c.entries, c.entry) != 0 {
-		if err := c.list.Add(c.entries, c.entry); err != nil {
-			return err
-		}
+// takeEntriesTo adds the entries before end to the last group, or to new ones if their keys are later.
+func (c *keyChunks) takeEntriesTo(end int) error {
+	if c.entry == end {
+		return nil
 	}
-	ref := c.sources[c.order[c.entry]]
-	c.from[ref.worker] = append(c.from[ref.worker], ref.id)
-	c.to[ref.worker] = append(c.to[ref.worker], uint32(c.list.Len()-1))
-	c.entry++
-	return nil
+	entries, group := c.entries.Slice(c.entry, end), uint32(c.list.Len()-1)
+	if c.firsts = c.firsts[:0]; c.list.Len() == 0 || c.list.Compare(int(group), entries, 0) != 0 {
+		c.firsts = append(c.firsts, 0)
+	}
+	c.firsts = entries.Starts(c.firsts)
+	next := 0
+	for i, at := range c.order[c.entry:end] {
+		if next < len(c.firsts) && c.firsts[next] == uint32(i) {
+			group, next = group+1, next+1
+		}
+		ref := c.sources[at]
+		c.from[ref.worker], c.to[ref.worker] = append(c.from[ref.worker], ref.id), append(c.to[ref.worker], group)
+	}
+	c.entry = end
+	return c.list.AddRows(entries, c.firsts)
 }
 
 // absorb takes in sorted rows, and the entries whose keys are not past theirs.
@@ -247,7 +268,7 @@ func (c *keyChunks) absorb(b *sorter.Batch) error {
 		if !due {
 			break
 		}
-		if err := c.takeEntry(); err != nil {
+		if err := c.takeEntriesTo(c.entry + 1); err != nil {
 			return err
 		}
 	}

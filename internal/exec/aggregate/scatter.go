@@ -13,6 +13,8 @@ const (
 	partitions    = 1 << partitionBits
 	// A run is dealt out once it has runRows or runBytes, so that it is still in the cache.
 	runRows, runBytes = 1<<17 - vec.BatchRows, 4 << 20
+	// The keys of the first run are counted in a bitmap of censusBits.
+	censusBits = 1 << 20
 )
 
 // A scatter holds the rows that one worker's table had no room for, where nobody sees the order
@@ -27,6 +29,8 @@ type scatter struct {
 	runs    []run
 	rows    []uint32
 	key     vec.Vector
+	// repeats says that under two thirds of the first run's keys were distinct, so a table could hold them all.
+	repeats bool
 }
 
 // A run is some rows in the order of their partitions.
@@ -44,6 +48,7 @@ type dealer struct {
 	hashes []uint64
 	parts  []uint8
 	order  []uint32
+	seen   vec.Mask // unless nil, a bit is set for each hash
 }
 
 // deal returns the numbers of the keys in that order, valid until the next call.
@@ -58,6 +63,9 @@ func (d *dealer) deal(keys key.Keys) (order []uint32, starts bounds) {
 			p := uint8(hash >> (64 - partitionBits))
 			parts[i] = p
 			next[p]++
+		}
+		for i := 0; d.seen != nil && i < len(parts); i++ {
+			d.seen.Set(int(d.hashes[i] % censusBits))
 		}
 	}
 	for p, count := range next {
@@ -103,9 +111,18 @@ func (s *scatter) seal(env *flow.Env) error {
 		return nil
 	}
 	cols := s.open.Vectors()
+	if len(s.runs) == 0 {
+		s.dealer.seen.Fill(censusBits, false)
+	}
 	order, starts := s.dealer.deal(key.Of(cols[0]))
+	if seen := s.dealer.seen; seen != nil {
+		s.repeats, s.dealer.seen = 3*seen.Count(censusBits) < 2*len(order), nil
+	}
 	s.runs = append(s.runs, run{Table: flow.NewTable(env.Mem, s.types, s.domains), starts: starts})
 	r := &s.runs[len(s.runs)-1]
+	if err := r.ExpectText(0, len(cols[0].Heap)); err != nil {
+		return err
+	}
 	for lo := 0; lo < len(order); lo += vec.BatchRows {
 		for i, v := range cols {
 			if err := r.Append(i, v, order[lo:min(len(order), lo+vec.BatchRows)]); err != nil {

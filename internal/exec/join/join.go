@@ -96,7 +96,7 @@ func newJoiner(env *flow.Env, workers int, n *physical.Join, info flow.Info, col
 	t := j.table
 	for i, column := range n.BuildOut {
 		isKey := grouped[len(n.ProbeOut)+i]
-		a, err := t.export(column, isKey, isKey && n.Estimate() >= float64(t.rows)/2)
+		a, err := t.export(column, isKey, isKey && n.Estimate() >= 2*float64(t.rows))
 		if j.out = append(j.out, a); err != nil {
 			return j, err
 		}

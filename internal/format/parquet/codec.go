@@ -43,7 +43,8 @@ func (c *codecs) decode(codec pq.CompressionCodec, dst, src []byte) (err error) 
 		copy(dst, src)
 	case pq.Snappy:
 		if n, err = s2.DecodedLen(src); err == nil && n == len(dst) {
-			if _, header := binary.Uvarint(src); !simd.ExpandSnappy(dst, src[header:]) {
+			_, header := binary.Uvarint(src)
+			if made, used := simd.ExpandSnappy(dst, 0, src[header:]); made < n || header+used < len(src) {
 				_, err = s2.Decode(dst, src)
 			}
 		}

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"encoding/binary"
 	"errors"
 	"io"
 
@@ -13,8 +14,9 @@ import (
 
 // column reads the chunks of one column, and keeps its buffers from each to the next.
 type column struct {
-	leaf  *leaf // nil where the file lacks the column
-	pages pages
+	leaf   *leaf // nil where the file lacks the column
+	pages  pages
+	inflow inflow
 
 	page     []byte // decompressed
 	rows     int    // left in the page
@@ -40,13 +42,14 @@ type column struct {
 }
 
 func (c *column) start(file io.ReaderAt, m *chunkMeta) {
+	c.inflow.close()
 	c.pages.start(file, m)
 	c.rows, c.dict = 0, nil
 }
 
 func (c *column) free() {
 	acct := c.pages.acct
-	for _, buf := range [][]byte{c.pages.window, c.page, c.dictionaryPage} {
+	for _, buf := range [][]byte{c.pages.window, c.page, c.dictionaryPage, c.inflow.buf} {
 		mem.Free(acct, buf)
 	}
 	c.values.free()
@@ -58,19 +61,7 @@ func (c *column) free() {
 // has groupRows left.
 func (c *column) ready(groupRows int64) (int, error) {
 	for c.rows == 0 {
-		stored, err := c.pages.next()
-		if err != nil {
-			return 0, err
-		}
-		switch c.pages.header.Type {
-		case pq.DictionaryPage:
-			err = c.loadDictionary(stored)
-		case pq.DataPage:
-			err = c.loadV1(stored)
-		case pq.DataPageV2:
-			err = c.loadV2(stored)
-		}
-		if err != nil {
+		if err := c.nextPage(); err != nil {
 			return 0, err
 		}
 		if c.rows < 0 || int64(c.rows) > groupRows {
@@ -79,6 +70,55 @@ func (c *column) ready(groupRows int64) (int, error) {
 		c.started = false
 	}
 	return c.rows, nil
+}
+
+func (c *column) nextPage() error {
+	c.inflow.close()
+	if err := c.pages.next(); err != nil {
+		return err
+	}
+	if c.pages.mayFlow(c.leaf) {
+		return c.loadLong()
+	}
+	stored, err := c.pages.body()
+	if err != nil {
+		return err
+	}
+	switch c.pages.header.Type {
+	case pq.DictionaryPage:
+		err = c.loadDictionary(stored)
+	case pq.DataPage:
+		err = c.loadV1(stored)
+	case pq.DataPageV2:
+		err = c.loadV2(stored)
+	}
+	return err
+}
+
+// loadLong is loadV1 through the inflow. The levels are set aside, as its window moves on.
+func (c *column) loadLong() (err error) {
+	c.rows, c.encoding = int(c.pages.header.V1.Values), pq.Plain
+	if c.body, err = c.inflow.open(&c.pages); err != nil {
+		return err
+	}
+	var levels []byte
+	if c.leaf.defined > 0 {
+		if c.body, err = c.inflow.more(c.body, 4); err == nil && len(c.body) >= 4 {
+			c.body, err = c.inflow.more(c.body, 4+int(binary.LittleEndian.Uint32(c.body)))
+		}
+		if err != nil {
+			return err
+		}
+		if levels, c.body, err = sized(c.body); err != nil {
+			return err
+		}
+	}
+	if c.page, err = padded(c.pages.acct, c.page[:0], len(levels)); err != nil {
+		return err
+	}
+	c.repeats.begin(nil, 0)
+	c.levels.begin(c.page[:copy(c.page, levels)], c.leaf.defined)
+	return nil
 }
 
 func (c *column) loadDictionary(stored []byte) error {
@@ -101,7 +141,7 @@ func (c *column) loadDictionary(stored []byte) error {
 		}
 		c.reserved += more
 	}
-	if err := c.dictionary.reset(c.leaf, c.pages.acct, pq.Plain, data); err != nil {
+	if err := c.dictionary.reset(c.leaf, c.pages.acct, pq.Plain, data, new(inflow)); err != nil {
 		return err
 	}
 	entries, err := c.dictionary.read(n)
@@ -146,7 +186,7 @@ func (c *column) loadV2(stored []byte) (err error) {
 	}
 	c.repeats.begin(stored[:start], c.leaf.repeated)
 	c.levels.begin(stored[start:end], c.leaf.defined)
-	if c.body = stored[end:]; h.V2.Compressed.V || !h.V2.Compressed.Valid {
+	if c.body = stored[end:]; !h.V2.Uncompressed {
 		c.body, err = c.decompress(c.body, int(h.Size)-end)
 	}
 	return err
@@ -195,7 +235,7 @@ func (c *column) begin() error {
 	c.started = true
 	switch {
 	case !c.isCoded():
-		return c.values.reset(c.leaf, c.pages.acct, c.encoding, c.body)
+		return c.values.reset(c.leaf, c.pages.acct, c.encoding, c.body, &c.inflow)
 	case c.dict == nil:
 		return errors.New("a page needs a dictionary that is not there")
 	case len(c.body) == 0 || c.body[0] > 32:

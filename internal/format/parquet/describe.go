@@ -106,8 +106,8 @@ func (l *leaf) textWidth(m *chunkMeta, values float64) float64 {
 	switch {
 	case !l.Type.IsBytes() || values == 0:
 		return 0
-	case m.Sizes.Text > 0:
-		return float64(m.Sizes.Text) / values
+	case m.Text > 0:
+		return float64(m.Text) / values
 	case m.start() == m.Data:
 		return max(1, float64(m.Expanded)/values-lengthPrefix)
 	}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -29,7 +30,7 @@ const (
 type footer struct {
 	Schema       []pq.SchemaElement `thrift:"2,required"`
 	Rows         int64              `thrift:"3,optional"`
-	RowGroups    []rowGroup         `thrift:"4,required"`
+	RowGroups    []rowGroup         // read by decodeFooter
 	Keys         []keyValue         `thrift:"5,optional"`
 	CreatedBy    []byte             `thrift:"6,optional"`
 	ColumnOrders []columnOrder      `thrift:"7,optional"`
@@ -46,40 +47,145 @@ type columnOrder struct {
 	IEEE754 *struct{} `thrift:"2,optional"`
 }
 
+// decodeFooter reads the row groups itself. It leaves the rest, once it has been through it, to the library.
+func decodeFooter(data []byte) (meta footer, err error) {
+	r, rest := compact{data: data}, data
+	var groups []rowGroup
+	for f := r.begin(); r.next(&f, 4); {
+		if f.id != 4 || groups != nil {
+			r.skip(f.kind)
+			continue
+		}
+		start := r.at
+		groups = []rowGroup{}
+		for n := r.structs(f); n > 0 && r.err == nil; n-- {
+			groups = append(groups, decodeRowGroup(&r))
+		}
+		rest = slices.Concat(data[:start], []byte{byte(thrift.STRUCT)}, data[r.at:])
+	}
+	if r.err != nil {
+		return meta, r.err
+	}
+	err = thrift.NewDecoder(new(thrift.CompactProtocol).NewReaderFromBytes(rest)).Decode(&meta)
+	meta.RowGroups = groups
+	return meta, err
+}
+
 type rowGroup struct {
-	Columns []columnChunk `thrift:"1,required"`
-	Rows    int64         `thrift:"3,required"`
+	Columns []columnChunk
+	Rows    int64
+}
+
+func decodeRowGroup(r *compact) (g rowGroup) {
+	// A chunk that is stored in less says nothing of its place.
+	const shortestChunk = 8
+	for f := r.begin(); r.next(&f, 1, 3); {
+		switch f.id {
+		case 1:
+			n, start := r.structs(f), r.at
+			g.Columns = make([]columnChunk, 0, min(n, (len(r.data)-r.at)/shortestChunk))
+			for i := 0; i < n && r.err == nil; i++ {
+				g.Columns = append(g.Columns, columnChunk{})
+				if g.Columns[i].decode(r); r.at-start < shortestChunk*i {
+					r.fail(errors.New("columns have no metadata"))
+				}
+			}
+		case 3:
+			integer(r, &f, &g.Rows)
+		default:
+			r.skip(f.kind)
+		}
+	}
+	return g
 }
 
 type columnChunk struct {
-	Path string    `thrift:"1,optional"`
-	Meta chunkMeta `thrift:"3,optional"`
+	Elsewhere bool // in another file
+	Meta      chunkMeta
+}
+
+func (c *columnChunk) decode(r *compact) {
+	for f := r.begin(); r.next(&f); {
+		switch f.id {
+		case 1:
+			c.Elsewhere = len(r.bytes(f)) > 0
+		case 3:
+			c.Meta.decode(r, f)
+		default:
+			r.skip(f.kind)
+		}
+	}
 }
 
 type chunkMeta struct {
-	Type       pq.Type             `thrift:"1,required"`
-	Codec      pq.CompressionCodec `thrift:"4,required"`
-	Values     int64               `thrift:"5,required"`
-	Expanded   int64               `thrift:"6,optional"`
-	Size       int64               `thrift:"7,required"`
-	Data       int64               `thrift:"9,required"`
-	Dictionary int64               `thrift:"11,optional"`
-	Statistics statistics          `thrift:"12,optional"`
-	Sizes      sizes               `thrift:"16,optional"`
+	Type                   pq.Type
+	Codec                  pq.CompressionCodec
+	Values, Expanded, Size int64
+	Data, Dictionary       int64
+	Text                   int64 // the size of a byte array's values, decoded
+	Statistics             statistics
 }
 
-type sizes struct {
-	Text int64 `thrift:"1,optional"` // of the values of a byte array, decoded
+func (m *chunkMeta) decode(r *compact, outer member) {
+	for f := r.enter(outer); r.next(&f, 1, 4, 5, 7, 9); {
+		switch f.id {
+		case 1:
+			integer(r, &f, &m.Type)
+		case 4:
+			integer(r, &f, &m.Codec)
+		case 5:
+			integer(r, &f, &m.Values)
+		case 6:
+			integer(r, &f, &m.Expanded)
+		case 7:
+			integer(r, &f, &m.Size)
+		case 9:
+			integer(r, &f, &m.Data)
+		case 11:
+			integer(r, &f, &m.Dictionary)
+		case 12:
+			m.Statistics.decode(r, f)
+		case 16:
+			for f := r.enter(f); r.next(&f); {
+				if f.id == 1 {
+					integer(r, &f, &m.Text)
+				} else {
+					r.skip(f.kind)
+				}
+			}
+		default:
+			r.skip(f.kind)
+		}
+	}
 }
 
 type statistics struct {
-	SignedMax []byte             `thrift:"1,optional"`
-	SignedMin []byte             `thrift:"2,optional"`
-	Nulls     thrift.Null[int64] `thrift:"3,optional"`
-	Distinct  int64              `thrift:"4,optional"`
-	Max       []byte             `thrift:"5,optional"`
-	Min       []byte             `thrift:"6,optional"`
-	NaNs      thrift.Null[int64] `thrift:"9,optional"`
+	SignedMin, SignedMax, Min, Max []byte
+	Nulls, NaNs                    thrift.Null[int64]
+	Distinct                       int64
+}
+
+func (s *statistics) decode(r *compact, outer member) {
+	for f := r.enter(outer); r.next(&f); {
+		switch f.id {
+		case 1:
+			s.SignedMax = r.bytes(f)
+		case 2:
+			s.SignedMin = r.bytes(f)
+		case 3:
+			s.Nulls.Valid = integer(r, &f, &s.Nulls.V)
+		case 4:
+			integer(r, &f, &s.Distinct)
+		case 5:
+			s.Max = r.bytes(f)
+		case 6:
+			s.Min = r.bytes(f)
+		case 9:
+			s.NaNs.Valid = integer(r, &f, &s.NaNs.V)
+		default:
+			r.skip(f.kind)
+		}
+	}
 }
 
 // start is the offset of a chunk's first page. Some writers put 0 for a
@@ -139,79 +245,4 @@ func readAt(r io.ReaderAt, p []byte, off int64) error {
 		return errors.New("the file is cut short")
 	}
 	return err
-}
-
-// maxDepth is twice the nesting of the format's deepest struct.
-const maxDepth = 16
-
-// decoder decodes Thrift structs. The library believes the lengths and the
-// nesting that it reads, so its reader is wrapped to bound both.
-type decoder struct {
-	thrift.BytesReader
-	structs *thrift.Decoder
-	size    int
-	open    []int32 // for each level of nesting, how many structs have yet to end
-}
-
-func newDecoder() *decoder {
-	d := &decoder{BytesReader: new(thrift.CompactProtocol).NewReaderFromBytes(nil)}
-	d.structs = thrift.NewDecoder(d)
-	return d
-}
-
-// decode fills v, which will point into data, and returns the bytes it took.
-func (d *decoder) decode(data []byte, v any) (int, error) {
-	d.ResetBytes(data)
-	d.size, d.open = len(data), append(d.open[:0], 1)
-	err := d.structs.Decode(v)
-	return d.BytesRead(), err
-}
-
-func (d *decoder) enter(structs int32) error {
-	if d.open = append(d.open, structs); len(d.open) > maxDepth {
-		return errors.New("metadata is nested too deeply")
-	}
-	return nil
-}
-
-func (d *decoder) ReadField() (thrift.Field, error) {
-	f, err := d.BytesReader.ReadField()
-	switch top := len(d.open) - 1; {
-	case err != nil || top < 0:
-	case f.Type == thrift.STRUCT:
-		err = d.enter(1)
-	case f.Type == thrift.STOP:
-		if d.open[top]--; d.open[top] == 0 {
-			d.open = d.open[:top]
-		}
-	}
-	return f, err
-}
-
-func (d *decoder) ReadList() (thrift.List, error) {
-	const maxList = 1 << 20
-	l, err := d.BytesReader.ReadList()
-	switch {
-	case err != nil || l.Size == 0:
-	case int(l.Size) > d.size-d.BytesRead():
-		err = io.ErrUnexpectedEOF
-	case l.Size > maxList || l.Type == thrift.LIST || l.Type == thrift.SET:
-		err = errors.New("metadata holds an impossible list")
-	case l.Type == thrift.STRUCT:
-		err = d.enter(l.Size)
-	}
-	return l, err
-}
-
-func (d *decoder) ReadSet() (thrift.Set, error) {
-	return thrift.Set{}, errors.New("metadata holds a set")
-}
-
-func (d *decoder) ReadMap() (thrift.Map, error) {
-	return thrift.Map{}, errors.New("metadata holds a map")
-}
-
-// Discard lets the library skip a field that the structs leave out.
-func (d *decoder) Discard(n int) (int, error) {
-	return d.BytesReader.(interface{ Discard(int) (int, error) }).Discard(n)
 }

@@ -25,7 +25,7 @@ func footerOf(t *testing.T, data []byte) (meta footer) {
 	t.Helper()
 	raw, err := readFooter(ft.File("", data))
 	if err == nil {
-		_, err = newDecoder().decode(raw, &meta)
+		meta, err = decodeFooter(raw)
 	}
 	if err != nil {
 		t.Fatal(err)

@@ -18,35 +18,87 @@ import (
 const padding = max(bitpack.PaddingInt64, simd.UnpackPadding)
 
 type pageHeader struct {
-	Type       pq.PageType        `thrift:"1,required"`
-	Size       int32              `thrift:"2,required"`
-	Stored     int32              `thrift:"3,required"`
-	CRC        thrift.Null[int32] `thrift:"4,optional"`
-	V1         dataHeader         `thrift:"5,optional"`
-	Dictionary dataHeader         `thrift:"7,optional"`
-	V2         dataHeaderV2       `thrift:"8,optional"`
+	Type           pq.PageType
+	Size, Stored   int32
+	CRC            thrift.Null[int32]
+	V1, Dictionary dataHeader
+	V2             dataHeaderV2
+}
+
+func (h *pageHeader) decode(r *compact) {
+	for f := r.begin(); r.next(&f, 1, 2, 3); {
+		switch f.id {
+		case 1:
+			integer(r, &f, &h.Type)
+		case 2:
+			integer(r, &f, &h.Size)
+		case 3:
+			integer(r, &f, &h.Stored)
+		case 4:
+			h.CRC.Valid = integer(r, &f, &h.CRC.V)
+		case 5:
+			h.V1.decode(r, f)
+		case 7:
+			h.Dictionary.decode(r, f)
+		case 8:
+			h.V2.decode(r, f)
+		default:
+			r.skip(f.kind)
+		}
+	}
 }
 
 // dataHeader is also the start of a dictionary page's header.
 type dataHeader struct {
-	Values   int32       `thrift:"1,required"`
-	Encoding pq.Encoding `thrift:"2,required"`
-	Levels   pq.Encoding `thrift:"3,optional"`
-	Repeats  pq.Encoding `thrift:"4,optional"`
+	Values                    int32
+	Encoding, Levels, Repeats pq.Encoding
+}
+
+func (h *dataHeader) decode(r *compact, outer member) {
+	for f := r.enter(outer); r.next(&f, 1, 2); {
+		switch f.id {
+		case 1:
+			integer(r, &f, &h.Values)
+		case 2:
+			integer(r, &f, &h.Encoding)
+		case 3:
+			integer(r, &f, &h.Levels)
+		case 4:
+			integer(r, &f, &h.Repeats)
+		default:
+			r.skip(f.kind)
+		}
+	}
 }
 
 type dataHeaderV2 struct {
-	Values      int32             `thrift:"1,required"`
-	Encoding    pq.Encoding       `thrift:"4,required"`
-	Definitions int32             `thrift:"5,required"`
-	Repetitions int32             `thrift:"6,required"`
-	Compressed  thrift.Null[bool] `thrift:"7,optional"`
+	Values, Definitions, Repetitions int32
+	Encoding                         pq.Encoding
+	Uncompressed                     bool
+}
+
+func (h *dataHeaderV2) decode(r *compact, outer member) {
+	for f := r.enter(outer); r.next(&f, 1, 4, 5, 6); {
+		switch f.id {
+		case 1:
+			integer(r, &f, &h.Values)
+		case 4:
+			integer(r, &f, &h.Encoding)
+		case 5:
+			integer(r, &f, &h.Definitions)
+		case 6:
+			integer(r, &f, &h.Repetitions)
+		default:
+			h.Uncompressed = h.Uncompressed || f.id == 7 && f.kind == thrift.FALSE
+			r.skip(f.kind)
+		}
+	}
 }
 
 // scratch is what the columns of one cursor share.
 type scratch struct {
 	acct   *mem.Account
-	thrift *decoder
+	local  bool // the file is not remote, so reading again costs little
 	codecs codecs
 	// readAhead is the least that one read fetches, so that small pages share it.
 	readAhead int
@@ -93,15 +145,25 @@ func padded(acct *mem.Account, buf []byte, n int) ([]byte, error) {
 	return buf[:n], nil
 }
 
-// next reads a page's header and returns its stored bytes, valid until the next call.
-func (p *pages) next() ([]byte, error) {
+// position is the place in the file of the next byte.
+func (p *pages) position() int64 { return p.off - int64(len(p.window)-p.at) }
+
+func (p *pages) seek(position int64) { p.off, p.window, p.at = position, p.window[:0], 0 }
+
+// next reads a page's header.
+func (p *pages) next() error {
 	if err := p.readHeader(); err != nil {
-		return nil, err
+		return err
 	}
+	if h := &p.header; h.Size < 0 || h.Stored < 0 || int64(h.Stored) > p.end-p.position() {
+		return errors.New("a page runs past the end of its column")
+	}
+	return nil
+}
+
+// body returns the stored bytes that follow the header, valid until the next is read.
+func (p *pages) body() ([]byte, error) {
 	h := &p.header
-	if h.Size < 0 || h.Stored < 0 || int64(h.Stored) > p.end-p.off+int64(len(p.window)-p.at) {
-		return nil, errors.New("a page runs past the end of its column")
-	}
 	data, err := p.peek(int(h.Stored))
 	if err != nil {
 		return nil, err
@@ -127,13 +189,13 @@ func (p *pages) readHeader() error {
 			return errors.New("the column has fewer values than its row group has rows")
 		}
 		p.header = pageHeader{}
-		n, err := p.thrift.decode(data, &p.header)
-		if err == nil {
-			p.at += n
+		r := compact{data: data}
+		if p.header.decode(&r); r.err == nil {
+			p.at += r.at
 			return nil
 		}
 		if p.off == p.end || want >= longest {
-			return fmt.Errorf("a page header does not decode: %w", err)
+			return fmt.Errorf("a page header does not decode: %w", r.err)
 		}
 	}
 }

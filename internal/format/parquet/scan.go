@@ -141,7 +141,7 @@ func (s *stream) Cursor() (flow.Cursor, error) {
 	n := len(s.req.Columns)
 	c := &cursor{s: s, file: -1, columns: make([]column, n), nested: make([]*nestedColumn, n), wideners: make([]typed.Widener, n)}
 	c.out.Cols = make([]*vec.Vector, len(s.info.Types))
-	shared := &scratch{acct: s.env.Mem, thrift: newDecoder(), readAhead: 16 * s.size.Batch}
+	shared := &scratch{acct: s.env.Mem, local: !slices.ContainsFunc(s.files, func(f file) bool { return f.Remote }), readAhead: 16 * s.size.Batch}
 	for i := range c.columns {
 		c.columns[i].pages.scratch = shared
 	}

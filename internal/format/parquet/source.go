@@ -1,6 +1,6 @@
 // Package parquet reads and writes Parquet files, a page at a time.
 //
-// Metadata structs, bit unpacking and codecs come from libraries. The streaming
+// The schema's structs, bit unpacking and codecs come from libraries. The streaming
 // decoders are here, because nothing in a file is believed: every length is
 // checked against the bytes that hold it, and what a page expands to is decoded
 // a batch at a time.
@@ -75,8 +75,8 @@ func (s *source) load(f *file) error {
 		return err
 	}
 	s.reserved.Add(decodedPerByte * int64(len(data)))
-	var meta footer
-	if _, err := newDecoder().decode(data, &meta); err != nil {
+	meta, err := decodeFooter(data)
+	if err != nil {
 		return fmt.Errorf("the footer does not decode: %w", err)
 	}
 	if meta.Encryption != nil {
@@ -122,7 +122,7 @@ func (f *file) checkGroup(g *rowGroup, chunks int) error {
 		}
 		switch m := &g.Columns[l.chunk].Meta; {
 		case g.Rows == 0 && m.Values == 0:
-		case g.Columns[l.chunk].Path != "":
+		case g.Columns[l.chunk].Elsewhere:
 			return fault.New(fault.Unsupported, "this is a summary of other Parquet files; name those instead")
 		case m.Values < g.Rows || m.Values > g.Rows && l.repeated == 0 || m.Type != l.physical:
 			return fmt.Errorf("%q has %d values of type %s for %d rows of type %s", l.Name, m.Values, m.Type, g.Rows, l.physical)

@@ -2,6 +2,7 @@ package parquet
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -29,8 +30,9 @@ type values struct {
 	leaf         *leaf
 	acct         *mem.Account
 	encoding     pq.Encoding
-	data         []byte // what is left of the page; all of it, if its bytes are split
-	done         int    // how many split values have been read
+	data         []byte  // what is left of the page; all of it, if its bytes are split
+	rest         *inflow // of a plain page, after data
+	done         int     // how many split values have been read
 	bits         hybrid
 	numbers      delta  // or lengths
 	prefixes     delta  // the lengths of what each value shares with the one before
@@ -43,7 +45,8 @@ type values struct {
 	ints         typed.Ints
 }
 
-func (d *values) reset(l *leaf, acct *mem.Account, encoding pq.Encoding, data []byte) (err error) {
+func (d *values) reset(l *leaf, acct *mem.Account, encoding pq.Encoding, data []byte, rest *inflow) (err error) {
+	d.rest = rest
 	d.leaf, d.acct, d.encoding, d.data, d.done, d.previous = l, acct, encoding, data, 0, vec.Span{}
 	isBytes := l.physical == pq.ByteArray || l.physical == pq.FixedLenByteArray
 	switch {
@@ -98,7 +101,8 @@ func (d *values) read(n int) (*vec.Vector, error) {
 // leftOver reports whether a plain page holds more than was read from it. Some
 // writers pad with zeros.
 func (d *values) leftOver() bool {
-	return d.encoding == pq.Plain && d.leaf.physical != pq.Boolean && len(bytes.TrimRight(d.data, "\x00")) > 0
+	data, err := d.rest.more(d.data, math.MaxInt32)
+	return d.encoding == pq.Plain && d.leaf.physical != pq.Boolean && (err != nil || len(bytes.TrimRight(data, "\x00")) > 0)
 }
 
 func (d *values) stored(n int) (*vec.Vector, error) {
@@ -155,6 +159,9 @@ func (d *values) deltas(n int) error {
 // fixed reads values of one width: as they lie, or from a stream for each byte.
 func (d *values) fixed(n int) (err error) {
 	width := d.leaf.width
+	if d.data, err = d.rest.more(d.data, n*width); err != nil {
+		return err
+	}
 	stored := len(d.data) / width
 	if n > stored-d.done {
 		return errShortPage
@@ -185,34 +192,46 @@ func (d *values) fixed(n int) (err error) {
 	return nil
 }
 
-func (d *values) lengthPrefixed() error {
-	data := d.data
-	done, at := evenSpans(d.spans, data)
-	spans := d.spans[done:]
+func (d *values) lengthPrefixed() (err error) {
+	done, at := evenSpans(d.spans, d.data, 0)
+	for {
+		var n int
+		n, at = prefixedSpans(d.spans[done:], d.data, at)
+		if done += n; done == len(d.spans) && at <= len(d.data) {
+			d.raw.Heap, d.data = d.data, d.data[at:]
+			return nil
+		}
+		had := len(d.data)
+		if d.data, err = d.rest.more(d.data, at+4); err != nil || len(d.data) == had {
+			return cmp.Or(err, errShortPage)
+		}
+		n, at = evenSpans(d.spans[done:], d.data, at)
+		done += n
+	}
+}
+
+// prefixedSpans is evenSpans for values of any length. The last may end outside data.
+func prefixedSpans(spans []vec.Span, data []byte, at int) (n, end int) {
 	for i := range spans {
 		if at+4 > len(data) {
-			return errShortPage
+			return i, at
 		}
-		size := binary.LittleEndian.Uint32(data[at:])
+		size := binary.LittleEndian.Uint32(data[at : at+4])
 		spans[i] = vec.Span{Off: uint32(at + 4), Len: size}
 		at += 4 + int(size)
 	}
-	if at > len(data) {
-		return errShortPage
-	}
-	d.raw.Heap, d.data = data, data[at:]
-	return nil
+	return len(spans), at
 }
 
 // evenSpans fills spans while the values are as long as the first, and returns how
 // many they are and where they end. Finding each then need not wait for the last.
-func evenSpans(spans []vec.Span, data []byte) (n, end int) {
-	if len(data) < 4 {
-		return 0, 0
+func evenSpans(spans []vec.Span, data []byte, at int) (n, end int) {
+	if end = at; at+4 > len(data) {
+		return 0, at
 	}
-	size := binary.LittleEndian.Uint32(data)
+	size := binary.LittleEndian.Uint32(data[at:])
 	step := 4 + int(size)
-	spans = spans[:min(len(spans), len(data)/step)]
+	spans = spans[:min(len(spans), (len(data)-at)/step)]
 	for ; n < len(spans) && binary.LittleEndian.Uint32(data[end:end+4:end+4]) == size; n, end = n+1, end+step {
 		spans[n] = vec.Span{Off: uint32(end + 4), Len: size}
 	}

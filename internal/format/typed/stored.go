@@ -4,7 +4,9 @@ import (
 	"encoding/binary"
 	"math"
 	"unicode/utf8"
+	"unsafe"
 
+	"github.com/sumac/sumac/internal/chars"
 	"github.com/sumac/sumac/internal/fault"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -175,7 +177,7 @@ func CheckText(v *vec.Vector) error {
 	if len(spans) == 0 {
 		return nil
 	}
-	if last := spans[len(spans)-1]; isASCII(v.Heap[spans[0].Off : last.Off+last.Len]) {
+	if last := spans[len(spans)-1]; chars.IsASCII(unsafe.String(unsafe.SliceData(v.Heap), len(v.Heap))[spans[0].Off : last.Off+last.Len]) {
 		return nil
 	}
 	for i, s := range spans {
@@ -184,18 +186,6 @@ func CheckText(v *vec.Vector) error {
 		}
 	}
 	return nil
-}
-
-func isASCII(b []byte) bool {
-	var seen uint64
-	for ; len(b) >= 32; b = b[32:] {
-		seen |= binary.LittleEndian.Uint64(b) | binary.LittleEndian.Uint64(b[8:]) |
-			binary.LittleEndian.Uint64(b[16:]) | binary.LittleEndian.Uint64(b[24:])
-	}
-	for _, c := range b {
-		seen |= uint64(c)
-	}
-	return seen&0x8080808080808080 == 0
 }
 
 // CutNotice is what to tell the user when Ints.Cut is set.

@@ -8,7 +8,8 @@ import (
 	"cmp"
 	"encoding/binary"
 	"maps"
-	"slices"
+
+	"github.com/sumac/sumac/internal/seq"
 )
 
 const (
@@ -196,7 +197,7 @@ func Train(sample [][]byte) *Encoder {
 				last = s
 			}
 		}
-		e.fill(slices.SortedFunc(maps.Keys(gains), func(a, b symbol) int {
+		e.fill(seq.SortedFunc(maps.Keys(gains), func(a, b symbol) int {
 			return cmp.Or(gains[b]-gains[a], cmp.Compare(a.bytes, b.bytes), cmp.Compare(a.length, b.length))
 		}))
 	}

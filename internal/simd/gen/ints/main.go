@@ -28,9 +28,12 @@ func main() {
 	masked("selectInts", false)
 	masked("multiplyInts", true)
 	sum()
+	sumHalves()
+	packInts()
 	rankFloats()
 	prefetch()
 	prefetchAddresses()
+	prefetchTexts()
 	minMaxInts()
 	minMaxFloats("minMaxFloats", false)
 	minMaxFloats("minMaxSomeFloats", true)
@@ -124,6 +127,49 @@ func sum() {
 		}
 	})
 	kit.Return(kit.Fold(total, kit.Add))
+}
+
+func sumHalves() {
+	kit.Text("sumHalves", "func(x *int64, mask *byte, n int) (sum, highs int64)")
+	x, masks, sign, total, highs := kit.Arg("x"), kit.NewMasks(), kit.Splat(1<<63), kit.Zero(), kit.Zero()
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		build.PREFETCHT0(kit.At(x, i, 8, 4*kit.Ahead))
+		for half, mask := range masks.Next() {
+			v := build.YMM()
+			build.VMOVDQU(kit.At(x, i, 8, 32*half), v)
+			build.VPAND(mask, v, v)
+			build.VPADDQ(v, total, total)
+			build.VPXOR(sign, v, v) // there is no signed shift
+			build.VPSRLQ(operand.Imm(32), v, v)
+			build.VPADDQ(v, highs, highs)
+		}
+	})
+	build.Store(kit.Fold(highs, kit.Add), build.ReturnIndex(1))
+	kit.Return(kit.Fold(total, kit.Add))
+}
+
+func packInts() {
+	kit.Text("packInts", "func(dst, a, b, c *int64, n int, shifts *[3]uint64)")
+	dst, consts, cols := kit.Arg("dst"), kit.Arg("shifts"), []reg.Register{kit.Arg("a"), kit.Arg("b"), kit.Arg("c")}
+	var shifts [3]reg.VecVirtual
+	for c := range shifts {
+		shifts[c] = build.YMM()
+		build.VPBROADCASTQ(operand.Mem{Base: consts, Disp: 8 * c}, shifts[c])
+	}
+	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
+		for half := range 2 {
+			var v [3]reg.VecVirtual
+			for c, col := range cols {
+				v[c] = build.YMM()
+				build.VMOVDQU(kit.At(col, i, 8, 32*half), v[c])
+				if build.VPSLLVQ(shifts[c], v[c], v[c]); c > 0 {
+					build.VPADDQ(v[c], v[0], v[0])
+				}
+			}
+			build.VMOVDQU(v[0], kit.At(dst, i, 8, 32*half))
+		}
+	})
+	kit.Return(nil)
 }
 
 func minMaxInts() {
@@ -238,6 +284,26 @@ func prefetchAddresses() {
 			build.MOVQ(kit.At(addresses, i, 8, 8*k), address)
 			build.PREFETCHT0(operand.Mem{Base: address})
 		}
+	})
+	build.RET()
+}
+
+// prefetchTexts takes the lines at the start of each text, at its end or 128 bytes on, and between those.
+func prefetchTexts() {
+	kit.Text("prefetchTexts", "func(heap *byte, spans *uint64, n int)")
+	heap, spans, most := kit.Arg("heap"), kit.Arg("spans"), build.GP64()
+	build.MOVQ(operand.U32(128), most)
+	kit.Loop(kit.Arg("n"), 1, func(i reg.Register) {
+		at, length := build.GP64(), build.GP64()
+		build.MOVL(kit.At(spans, i, 8, 0), at.As32())
+		build.MOVL(kit.At(spans, i, 8, 4), length.As32())
+		build.CMPQ(length, most)
+		build.CMOVQHI(most, length)
+		build.ADDQ(heap, at)
+		build.SHRQ(operand.Imm(1), length)
+		build.PREFETCHT0(operand.Mem{Base: at})
+		build.PREFETCHT0(kit.At(at, length, 1, 0))
+		build.PREFETCHT0(kit.At(at, length, 2, 0))
 	})
 	build.RET()
 }

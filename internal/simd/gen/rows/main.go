@@ -18,6 +18,7 @@ func main() {
 	compact(8)
 	touch()
 	inBits()
+	highBits()
 	build.Generate()
 }
 
@@ -89,22 +90,37 @@ func touch() {
 	build.RET()
 }
 
+// inBits uses plain loads, as a gather is several times slower where its flaw has been patched.
 func inBits() {
 	kit.Text("inBits", "func(mask *byte, bitmap, offsets *uint32, n int)")
 	mask, bitmap, offsets := kit.Arg("mask"), kit.Arg("bitmap"), kit.Arg("offsets")
-	low := kit.Splat(31<<32 | 31)
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		at, index, words, all, bits := build.YMM(), build.YMM(), kit.Zero(), build.YMM(), build.GP32()
-		build.VMOVDQU(kit.At(offsets, i, 4, 0), at)
-		build.VPSRLD(operand.Imm(5), at, index)
-		build.VPCMPEQD(all, all, all)
-		build.VPGATHERDD(all, kit.At(bitmap, index, 4, 0), words)
-		// Shifting by 31 less the bit's number brings it to the top.
-		build.VPANDN(low, at, at)
-		build.VPSLLVD(at, words, words)
-		build.VMOVMSKPS(words, bits)
+		bits := build.GP32()
+		build.XORL(bits, bits)
+		for row := 7; row >= 0; row-- {
+			at, word := build.GP64(), build.GP64()
+			build.MOVL(kit.At(offsets, i, 4, 4*row), at.As32())
+			build.MOVL(at.As32(), word.As32())
+			build.SHRL(operand.Imm(5), word.As32())
+			build.MOVL(kit.At(bitmap, word, 4, 0), word.As32())
+			build.BTL(at.As32(), word.As32())
+			build.ADCL(bits, bits)
+		}
 		build.MOVB(bits.As8(), operand.Mem{Base: mask})
 		build.INCQ(mask)
 	})
-	kit.Return(nil)
+	build.RET()
+}
+
+func highBits() {
+	kit.Text("highBits", "func(text *byte, n int) (seen uint64)")
+	text, seen, r := kit.Arg("text"), [2]reg.VecVirtual{kit.Zero(), kit.Zero()}, build.GP64()
+	kit.Loop(kit.Arg("n"), 128, func(i reg.Register) {
+		for k := range 4 {
+			build.VPOR(kit.At(text, i, 1, 32*k), seen[k%2], seen[k%2])
+		}
+	})
+	build.VPOR(seen[0], seen[1], seen[0])
+	build.VPMOVMSKB(seen[0], r.As32())
+	kit.Return(r)
 }

@@ -34,16 +34,17 @@ func main() {
 }
 
 func scatter(width int, where reach) {
-	kit.Text(fmt.Sprint("scatter", width, where), "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64) (full uint64)")
+	kit.Text(fmt.Sprint("scatter", width, where), "func(rows *int64, stride int, ids, later *uint32, n int, terms *[8]*int64, ahead [2]uintptr) (full uint64)")
 	rows, stride, ids, terms := kit.Arg("rows"), kit.Arg("stride"), kit.Arg("ids"), kit.Arg("terms")
 	cols := make([]reg.Register, width)
 	for c := range cols {
 		cols[c] = build.GP64()
 		build.MOVQ(operand.Mem{Base: terms, Disp: 8 * c}, cols[c])
 	}
-	// Eight columns leave no register for these two.
+	// Eight columns leave no register for these.
 	n, _ := build.Param("n").Resolve()
 	later, _ := build.Param("later").Resolve()
+	ahead, _ := build.Param("ahead").Index(0).Resolve()
 	rowOf := func(id reg.GPVirtual, from operand.Mem) operand.Mem {
 		if build.MOVL(from, id.As32()); where != small {
 			build.IMULQ(stride, id)
@@ -66,6 +67,7 @@ func scatter(width int, where reach) {
 		build.MOVQ(operand.U64(1<<62), bias)
 		build.XORQ(full, full)
 		kit.Loop(n.Addr, 8, func(i reg.Register) {
+			kit.FetchAhead(ahead.Addr, i)
 			for k := range 8 {
 				prefetch(i, k)
 				x, row := build.GP64(), rowOf(build.GP64(), kit.At(ids, i, 4, 4*k))
@@ -85,6 +87,7 @@ func scatter(width int, where reach) {
 	}
 	bias, full, halfFull := kit.Splat(1<<62), kit.Zero(), kit.Zero()
 	kit.Loop(n.Addr, 8, func(i reg.Register) {
+		kit.FetchAhead(ahead.Addr, i)
 		for k := 0; k < 8; k += 2 {
 			var parts [2][]reg.VecVirtual // of rows k and k+1, four lanes to a part
 			for c := 0; c < width; c += 4 {

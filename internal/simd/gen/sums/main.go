@@ -12,40 +12,23 @@ import (
 	"github.com/sumac/sumac/internal/simd/gen/kit"
 )
 
-// These mirror the constants of package simd.
-const (
-	maxDigits      = 8
-	unmaskedDigits = 4
-	laneBytes      = 8 * (512 + 8)
-)
-
-// A term is what a kernel splits for each row.
-type term int
-
-const (
-	value   term = iota // x
-	square              // x × x
-	product             // x × y
-)
+// unmaskedDigits mirrors the constant of package simd.
+const unmaskedDigits = 4
 
 func main() {
 	build.ConstraintExpr("!purego")
 	kit.DeclareMasks()
-	for t, name := range []string{value: "", square: "Squares", product: "Products"} {
-		splitter("split"+name, term(t), false)
-		splitter("total"+name, term(t), true)
+	for t, name := range kit.TermNames {
+		splitter("split"+name, kit.Term(t), false)
+		splitter("total"+name, kit.Term(t), true)
 	}
 	cutLong()
 	build.Generate()
 }
 
 // splitter emits one function with a loop for each number of digits.
-func splitter(name string, t term, total bool) {
-	second := "y *float64"
-	if total && t == value {
-		second = "ends *[2]float64"
-	}
-	kit.Text(name, "func(out *int64, x *float64, "+second+", mask *byte, n int, magic *[8][4]float64, digits int, ahead uintptr) (missed uint64)")
+func splitter(name string, t kit.Term, total bool) {
+	kit.Text(name, kit.SplitSignature(t, total))
 	digits := kit.Arg("digits")
 	loops := func(most int, masked bool) {
 		for d := 1; d < most; d++ {
@@ -61,16 +44,16 @@ func splitter(name string, t term, total bool) {
 	build.JNE(operand.LabelRef("masked"))
 	loops(unmaskedDigits, false)
 	build.Label("masked")
-	loops(maxDigits, true)
+	loops(kit.MaxDigits, true)
 }
 
 // split emits a loop and what follows it. A total of values does not test each for
 // being too large: it finds the least and greatest, for the caller to test.
-func split(digits int, t term, total, masked bool) {
+func split(digits int, t kit.Term, total, masked bool) {
 	out, x, n, magics, masks := kit.Arg("out"), kit.Arg("x"), kit.Arg("n"), kit.Arg("magic"), kit.NewMasks()
 	ahead := kit.Arg("ahead")
 	var y reg.Register
-	if t == product {
+	if t == kit.Product {
 		y = kit.Arg("y")
 	}
 	magic := make([]operand.Op, digits)
@@ -86,11 +69,11 @@ func split(digits int, t term, total, masked bool) {
 			sums[d] = kit.Zero()
 		}
 	}
-	findsEnds := total && t == value
+	findsEnds := total && t == kit.Value
 	var least, greatest, zero reg.VecVirtual
 	if findsEnds {
 		least, greatest = kit.Splat(math.Float64bits(math.Inf(1))), kit.Splat(math.Float64bits(math.Inf(-1)))
-	} else if t != value {
+	} else if t != kit.Value {
 		zero = kit.Zero()
 	}
 	// Any bit of missed in the sign or exponent field means that a value did not fit.
@@ -103,7 +86,7 @@ func split(digits int, t term, total, masked bool) {
 		if d > 0 {
 			build.VSUBPD(part, rest, rest)
 		} else {
-			build.VCMPPD(operand.Imm(notEqual), part, rest, part)
+			build.VCMPPD(operand.Imm(kit.NotEqual), part, rest, part)
 			build.VPOR(part, missed, missed)
 		}
 		if d == digits-1 && !findsEnds {
@@ -132,9 +115,9 @@ func split(digits int, t term, total, masked bool) {
 		v := load(x, half)
 		var low reg.VecVirtual
 		switch {
-		case t == square:
+		case t == kit.Square:
 			v, low = twoProduct(v, v, zero, missed), v
-		case t == product:
+		case t == kit.Product:
 			low = load(y, half)
 			v = twoProduct(v, low, zero, missed)
 		case findsEnds:
@@ -147,7 +130,7 @@ func split(digits int, t term, total, masked bool) {
 			build.VMAXPD(greatest, candidate, greatest)
 		}
 		if low != nil && digits == 1 {
-			build.VCMPPD(operand.Imm(notEqual), zero, low, low)
+			build.VCMPPD(operand.Imm(kit.NotEqual), zero, low, low)
 			build.VPOR(low, missed, missed)
 		}
 		for d := digits - 1; d >= 0; d-- {
@@ -164,25 +147,15 @@ func split(digits int, t term, total, masked bool) {
 			if twice {
 				build.VPSUBQ(magic[d], digit, digit)
 			}
-			build.VMOVDQU(digit, kit.At(out, i, 8, d*laneBytes+32*half))
+			build.VMOVDQU(digit, kit.At(out, i, 8, d*kit.LaneBytes+32*half))
 		}
 	}
 	build.ADDQ(operand.Imm(8), i)
 	build.CMPQ(i, n)
 	build.JL(operand.LabelRef(loop))
 
-	for d, sum := range sums {
-		if !total {
-			break
-		}
-		r, bias := kit.Fold(sum, kit.Add), build.GP64()
-		build.MOVQ(operand.Mem{Base: magics, Disp: 32 * d}, bias)
-		build.IMULQ(n, bias)
-		build.SUBQ(bias, r)
-		if t != value && d < digits-1 {
-			build.SUBQ(bias, r)
-		}
-		build.MOVQ(r, operand.Mem{Base: out, Disp: 8 * d})
+	for d := 0; total && d < digits; d++ {
+		kit.StoreTotal(out, magics, n, d, t != kit.Value && d < digits-1, kit.Fold(sums[d], kit.Add))
 	}
 	if findsEnds {
 		ends := operand.Mem{Base: kit.Arg("ends")}
@@ -194,21 +167,18 @@ func split(digits int, t term, total, masked bool) {
 	kit.Return(r)
 }
 
-// The predicates of VCMPPD.
-const equal, notEqual = 0, 4
-
 // twoProduct returns the rounded x × y and leaves its error in y, which may be x. A
 // product that underflows to zero leaves no other trace, so it is flagged here.
 func twoProduct(x, y, zero, missed reg.VecVirtual) reg.VecVirtual {
 	p, excused, vanished := build.YMM(), build.YMM(), build.YMM()
 	build.VMULPD(x, y, p)
-	build.VCMPPD(operand.Imm(equal), zero, y, excused)
+	build.VCMPPD(operand.Imm(kit.Equal), zero, y, excused)
 	build.VFMSUB213PD(p, x, y)
 	if x != y {
-		build.VCMPPD(operand.Imm(equal), zero, x, x)
+		build.VCMPPD(operand.Imm(kit.Equal), zero, x, x)
 		build.VPOR(x, excused, excused)
 	}
-	build.VCMPPD(operand.Imm(equal), zero, p, vanished)
+	build.VCMPPD(operand.Imm(kit.Equal), zero, p, vanished)
 	build.VPANDN(vanished, excused, vanished)
 	build.VPOR(vanished, missed, missed)
 	return p
@@ -243,7 +213,7 @@ func cutLong() {
 		for d, v := range digits {
 			build.VPXOR(sign, v, v)
 			build.VPSUBQ(sign, v, v)
-			build.VMOVDQU(v, kit.At(out, i, 8, d*laneBytes))
+			build.VMOVDQU(v, kit.At(out, i, 8, d*kit.LaneBytes))
 		}
 
 		build.VPSRLQ(operand.Imm(5), exp, exp)
