@@ -13,11 +13,7 @@ func compareCommand(ctx context.Context, opts options, chosen []*suite) error {
 	if opts.other == "" {
 		return errors.New("compare needs -with, the bench program built from the other checkout")
 	}
-	untargeted := inProcess(chosen)
-	for i, s := range untargeted { // record drops the rows' own targets
-		untargeted[i] = &suite{name: s.name, title: s.title, run: s.run}
-	}
-	return runSuites(ctx, opts, untargeted, func(r *result) error {
+	return runSuites(ctx, opts, untargeted(chosen), func(r *result) error {
 		fmt.Println("  this build's speed-up, by pairs:")
 		for _, row := range r.Rows {
 			if len(row.Figures) == 2 {
@@ -27,6 +23,15 @@ func compareCommand(ctx context.Context, opts options, chosen []*suite) error {
 		}
 		return nil
 	})
+}
+
+// untargeted returns those of the suites that run in this process, without their targets.
+func untargeted(chosen []*suite) []*suite {
+	suites := inProcess(chosen)
+	for i, s := range suites {
+		suites[i] = &suite{name: s.name, title: s.title, twins: s.twins, run: s.run}
+	}
+	return suites
 }
 
 // pairRatios returns each round's speed-up, ascending.

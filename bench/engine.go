@@ -25,7 +25,7 @@ func (b *bench) openEngines(queries []query) ([]engine, error) {
 	if b.other != "" {
 		return b.openBuilds()
 	}
-	sumac, err := openSumac(b.ctx, b.threads)
+	sumac, err := b.openOurs()
 	if err != nil {
 		return nil, err
 	}
@@ -59,18 +59,35 @@ func (b *bench) openEngines(queries []query) ([]engine, error) {
 	return append(engines, polars), nil
 }
 
-// openBuilds starts this program and the other one alike, as workers.
-func (b *bench) openBuilds() (engines []engine, err error) {
-	self, err := os.Executable()
-	if err != nil {
-		return nil, err
+func (b *bench) openOurs() (engine, error) {
+	if b.suite.twins {
+		return b.startBuild(sumacName, "")
 	}
-	for _, build := range [][2]string{{"this build", self}, {"other build", b.other}} {
-		w, err := startWorker(b.ctx, build[0], nil, build[1], "serve", "-threads", fmt.Sprint(b.threads))
+	return openSumac(b.ctx, b.threads)
+}
+
+// openBuilds starts this program and the other one alike.
+func (b *bench) openBuilds() (engines []engine, err error) {
+	for _, build := range [][2]string{{"this build", ""}, {"other build", b.other}} {
+		w, err := b.startBuild(build[0], build[1])
 		if err != nil {
 			return engines, err
 		}
 		engines = append(engines, w)
 	}
 	return engines, nil
+}
+
+// startBuild starts a build of this program, by default this one, as a worker.
+func (b *bench) startBuild(label, program string) (_ *worker, err error) {
+	if program == "" {
+		if program, err = os.Executable(); err != nil {
+			return nil, err
+		}
+	}
+	var env []string
+	if b.suite.twins {
+		env = []string{"GODEBUG=cpu.bmi1=off"}
+	}
+	return startWorker(b.ctx, label, env, program, "serve", "-threads", fmt.Sprint(b.threads))
 }

@@ -28,6 +28,7 @@ With no suite named, all are run. Commands:
   report    print the saved results, and summarise them in the documentation
   budgets   time Sumac and check it against budgets.toml
   compare   time this build against another build of bench, in pairs
+  serial    measure the part of each query that one thread does alone
 `
 
 // options holds the flags.
@@ -40,7 +41,7 @@ type options struct {
 	python              string
 	other               string
 	write               bool
-	prepareOnly         bool
+	prepareOnly, serial bool
 }
 
 var commands = map[string]func(context.Context, options, []*suite) error{
@@ -49,6 +50,7 @@ var commands = map[string]func(context.Context, options, []*suite) error{
 	"report":  reportCommand,
 	"budgets": budgetsCommand,
 	"compare": compareCommand,
+	"serial":  serialCommand,
 	"serve":   serveCommand,
 	"duckdb":  duckdbCommand,
 }

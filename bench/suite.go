@@ -20,13 +20,14 @@ type suite struct {
 	meanTarget  float64 // for the geometric mean; zero if none
 	target      float64 // for each row that has none of its own
 	commands    bool    // it measures whole processes or waits, so budgets and compare pass it by
+	twins       bool    // Sumac runs without its assembly
 	run         func(*bench) error
 }
 
 // suites is in the order of the report.
 var suites = slices.Concat(h2oSuites, tpcSuites, joinSuites, weblogSuites, []*suite{
 	keysSuite, patternsSuite, tpchSuite, windowSuite, filesSuite, jsonSuite, nestedSuite, keylessSuite, spreadSuite, scalingSuite,
-	startSuite, peakSuite, limitSuite, joinLimitSuite, widthSuite, cancelSuite, remoteSuite, outputSuite,
+	startSuite, peakSuite, crowdSuite, limitSuite, joinLimitSuite, widthSuite, cancelSuite, remoteSuite, outputSuite,
 	storedSuite, changesSuite, serviceSuite, serverSuite, pythonSuite,
 })
 
@@ -159,6 +160,9 @@ func (b *bench) race(tables []table, queries ...query) error {
 
 // measure fills in r. The first engine is Sumac.
 func (b *bench) measure(r *row, q query, engines []engine) (err error) {
+	if b.serial {
+		return b.serialShare(r, func() (float64, error) { return engines[0].run(q) })
+	}
 	reference := q.against != nil && b.other == ""
 	if reference {
 		engines = engines[:1]

@@ -27,10 +27,10 @@ func runFiles(b *bench) error {
 	err = b.race(nil,
 		query{name: "CSV by id1", keys: 1, sql: fileQuery("id1", csv), target: 2.5},
 		query{name: "CSV by id3", keys: 1, sql: fileQuery("id3", csv), target: 2.5},
-		query{name: "Parquet by id1", keys: 1, sql: fileQuery("id1", parquet)},
-		query{name: "Parquet by id3", keys: 1, sql: fileQuery("id3", parquet)},
+		query{name: "Parquet by id1", keys: 1, sql: fileQuery("id1", parquet), target: 3},
+		query{name: "Parquet by id3", keys: 1, sql: fileQuery("id3", parquet), target: 3},
 		query{name: "load CSV", keys: 6, sql: "SELECT * FROM " + csv, load: true},
-		query{name: "load Parquet", keys: 6, sql: "SELECT * FROM " + parquet, load: true},
+		query{name: "load Parquet", keys: 6, sql: "SELECT * FROM " + parquet, load: true, target: 1.2},
 	)
 	return errors.Join(err, smallFiles(b, "CSV"), smallFiles(b, "Parquet"))
 }

@@ -11,11 +11,12 @@ type h2oShape struct {
 var plainH2O = h2oShape{k: 100}
 
 var h2oSuites = []*suite{
-	{name: "h2o", title: "H2O group-by, 10M rows in memory", meanTarget: 5, target: 2, run: plainH2O.run},
+	{name: "h2o", title: "H2O group-by, 10M rows in memory", meanTarget: 7, target: 4, run: plainH2O.run},
+	{name: "h2o-go", title: "H2O group-by in plain Go, with no assembly", meanTarget: 3, target: 1, twins: true, run: plainH2O.run},
 	{name: "h2o-nulls", title: "H2O group-by with 5% NULLs", meanTarget: 4, target: 1.5, run: h2oShape{k: 100, nulls: true}.run},
 	{name: "h2o-sorted", title: "H2O group-by with sorted rows", meanTarget: 4, target: 1.5, run: h2oShape{k: 100, sorted: true}.run},
 	{name: "h2o-k10", title: "H2O group-by with K=10 (up to 1M values a key)", meanTarget: 4, target: 1.5, run: h2oShape{k: 10}.run},
-	{name: "h2o-k2", title: "H2O group-by with K=2 (up to 5M values a key)", meanTarget: 4, target: 1.5, run: h2oShape{k: 2}.run},
+	{name: "h2o-k2", title: "H2O group-by with K=2 (up to 5M values a key)", meanTarget: 5, target: 1.5, run: h2oShape{k: 2}.run},
 }
 
 const h2oQ10 = "SELECT id1, id2, id3, id4, id5, id6, sum(v3) AS v3, count(*) AS n FROM x GROUP BY id1, id2, id3, id4, id5, id6"

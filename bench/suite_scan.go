@@ -4,12 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"sync"
-	"syscall"
-	"time"
 )
 
 var (
-	keylessSuite = &suite{name: "keyless", title: "Aggregates with no key, beside a plain vector pass over the same bytes", target: 1 / 1.3, run: runKeyless}
+	keylessSuite = &suite{name: "keyless", title: "Aggregates with no key, beside a plain vector pass over the same bytes", target: 1 / 1.2, run: runKeyless}
 	spreadSuite  = &suite{name: "spread", title: "Sums of widely spread doubles, beside those of narrow ones", run: runSpread}
 	scalingSuite = &suite{name: "scaling", title: "More threads, and ten times the rows", run: runScaling}
 )
@@ -172,33 +170,17 @@ func sideBySide(b *bench, t table, q query) error {
 	return b.ctx.Err()
 }
 
-// serialPart sets the time for which a query leaves all threads but one idle beside
-// its time on one thread. Unlike a speed-up, that does not depend on whether the
-// machine's cores slow each other.
+// serialPart, unlike a speed-up, does not depend on whether the machine's cores slow each other.
 func serialPart(b *bench, t table, q query) error {
-	const name, allowed = "serial part of the last", 0.02
-	if !b.wanted(name) {
+	r := row{Name: "serial part of the last", Unit: seconds}
+	if !b.wanted(r.Name) {
 		return nil
 	}
 	all := b.secondSumac(b.threads, t)
 	defer all.close()
-	idle := all.contender(sumacName, func(e *sumacEngine) (float64, error) {
-		before := busyTime()
-		elapsed, err := e.run(q)
-		threads := float64(b.threads)
-		const tick = 1e-6 // of processor time; a figure of zero would have no ratio
-		return max(tick, threads*elapsed-(busyTime()-before)) / (threads - 1), err
-	})
-	figures, err := b.alternate(*idle, *q.against)
-	b.record(row{Name: name, Unit: seconds, Figures: figures, Target: 1 / allowed}, err)
+	err := b.serialShare(&r, all.contender(sumacName, running(q.sql)).run)
+	b.record(r, err)
 	return b.ctx.Err()
-}
-
-// busyTime is the processor time of this process so far, in seconds.
-func busyTime() float64 {
-	var usage syscall.Rusage
-	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only for bad arguments
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()).Seconds()
 }
 
 func moreRows(b *bench) error {

@@ -29,7 +29,7 @@ func runTPCH(b *bench) error {
 			query{name: "q1 DECIMAL", keys: 2, sql: tpchQ1, tolerance: cents},
 			query{name: "q6 DECIMAL", sql: tpchQ6, tolerance: cents}),
 		b.race([]table{asDoubles(decimals, b.path(decimals))},
-			query{name: "q1 DOUBLE", keys: 2, sql: tpchQ1},
+			query{name: "q1 DOUBLE", keys: 2, sql: tpchQ1, target: 3},
 			query{name: "q6 DOUBLE", sql: tpchQ6}),
 		starJoin(b))
 }
