@@ -145,8 +145,8 @@ func (s *sums) grow(n int) (err error) {
 		if s.seen, err = mem.Grow(s.acct, s.seen, n); err != nil {
 			return err
 		}
-		for ; s.dense && s.allSeen < n; s.allSeen++ {
-			s.seen[s.allSeen] = 1
+		for s.dense && s.allSeen < n {
+			s.allSeen += copy(s.seen[s.allSeen:n], vec.Cast[byte](oneBytes))
 		}
 	}
 	if s.rows, err = mem.Grow(s.acct, s.rows, n*s.stride); err == nil {

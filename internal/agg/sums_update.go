@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"math/bits"
+	"slices"
 
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/vec"
@@ -93,7 +94,7 @@ func (s *sums) updateRows(groups []uint32, lo, hi int) error {
 		return err
 	}
 	k := s.work
-	k.small = s.groups <= hi-lo
+	k.small = s.groups <= hi-lo && s.groups*s.stride <= max(2*(hi-lo), tinyGroups*s.stride)
 	for ; lo < hi; lo += simd.Block {
 		if err := s.updateBlock(groups, lo, min(hi, lo+simd.Block)); err != nil {
 			return err
@@ -146,6 +147,9 @@ func (s *sums) updateWhole(group uint32, lo, hi int) (done bool, err error) {
 	return true, err
 }
 
+// farSeen is the number of groups whose marks leave the nearer caches.
+const farSeen = 1 << 20
+
 // mark notes that groups have a row, unless all are known to have one.
 func (s *sums) mark(groups []uint32) {
 	at := bytes.IndexByte(s.seen[s.allSeen:], 0)
@@ -174,8 +178,14 @@ func (s *sums) mark(groups []uint32) {
 		k.marked = vec.Resize(k.marked, len(groups))
 		groups = k.marked[:simd.Compact(k.marked, groups, mask)]
 	}
-	for _, g := range groups {
-		seen[g] = 1
+	for part := range slices.Chunk(groups, simd.PrefetchRows) {
+		groups = groups[len(part):]
+		if len(seen) > farSeen {
+			simd.Prefetch(seen, 1, groups)
+		}
+		for _, g := range part {
+			seen[g] = 1
+		}
 	}
 }
 
