@@ -8,7 +8,6 @@
 package mem
 
 import (
-	"fmt"
 	"math/bits"
 	"sync"
 	"sync/atomic"
@@ -162,16 +161,4 @@ type block struct {
 func roundUp(n int) int {
 	step := 1 << max(6, bits.Len(uint(n-1))-3)
 	return (n + step - 1) &^ (step - 1)
-}
-
-// Size formats a number of bytes for people.
-func Size(n int64) string {
-	if n < 1000 {
-		return fmt.Sprintf("%d B", n)
-	}
-	x, unit := float64(n)/1000, 0
-	for ; x >= 999.5; x /= 1000 {
-		unit++
-	}
-	return fmt.Sprintf("%.3g %cB", x, "kMGTPE"[unit])
 }

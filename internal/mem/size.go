@@ -2,6 +2,7 @@ package mem
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 )
@@ -20,4 +21,16 @@ func ParseSize(text string) (int64, error) {
 		return 0, errors.New("want a size with its unit, such as 512MB or 1.5GiB")
 	}
 	return int64(bytes), nil
+}
+
+// Size formats a number of bytes for people.
+func Size(n int64) string {
+	if n < 1000 {
+		return fmt.Sprintf("%d B", n)
+	}
+	x, unit := float64(n)/1000, 0
+	for ; x >= 999.5; x /= 1000 {
+		unit++
+	}
+	return fmt.Sprintf("%.3g %cB", x, "kMGTPE"[unit])
 }

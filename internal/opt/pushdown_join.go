@@ -161,17 +161,3 @@ func (p pusher) innerJoins(n *logical.Join, above []*expr.Expr) logical.Node {
 	}
 	return logical.NewFilter(node, failing...)
 }
-
-// unionFind keeps numbers in disjoint sets.
-type unionFind []int
-
-func newUnionFind(n int) unionFind { return seq.Ints(n) }
-
-func (u unionFind) find(i int) int {
-	for u[i] != i {
-		u[i], i = u[u[i]], u[i]
-	}
-	return i
-}
-
-func (u unionFind) join(a, b int) { u[u.find(a)] = u.find(b) }
