@@ -69,3 +69,47 @@ func resize[To, From Int](dst []To, src []From) {
 		simd.Convert(dst, src)
 	}
 }
+
+// decodeSlots copies to dst the dictionary's slot for each of v's codes.
+func decodeSlots(dst []byte, v *Vector) {
+	switch v.Phys {
+	case I8:
+		lookUp(dst, v.Dict.Values, Data[int8](v)[:v.Len])
+	case I16:
+		lookUp(dst, v.Dict.Values, Data[int16](v)[:v.Len])
+	default:
+		lookUp(dst, v.Dict.Values, Data[int32](v)[:v.Len])
+	}
+}
+
+// lookUp copies the given slots of v to dst.
+func lookUp[Code int8 | int16 | int32](dst []byte, v *Vector, codes []Code) {
+	switch v.Phys.Size() {
+	case 1:
+		simd.LookUp(Cast[int8](dst), Cast[int8](v.Data), codes)
+	case 2:
+		simd.LookUp(Cast[int16](dst), Cast[int16](v.Data), codes)
+	case 4:
+		simd.LookUp(Cast[int32](dst), Cast[int32](v.Data), codes)
+	case 8:
+		simd.LookUp(Cast[int64](dst), Cast[int64](v.Data), codes)
+	default:
+		out, slots := Cast[wide.Int128](dst)[:len(codes)], Cast[wide.Int128](v.Data)
+		for i, code := range codes {
+			out[i] = slots[code]
+		}
+	}
+}
+
+// GatherTo copies the slots of the given rows of a flat vector to data, and, if
+// it has a mask, their validity to valid. It is Buffer.Gather for a caller that
+// has its own storage.
+func (v *Vector) GatherTo(data []byte, valid Mask, rows []uint32) {
+	if len(rows) == v.Len {
+		simd.Touch(v.Data)
+	}
+	gatherSlots(data, v, rows)
+	if v.Valid != nil {
+		gatherBits(valid, v.Valid, rows)
+	}
+}
