@@ -53,7 +53,7 @@ func (f *fetcher) step(b *vec.Batch) (*vec.Batch, error) {
 	f.out = vec.Batch{Cols: append(f.out.Cols[:0], b.Cols...), Len: b.Len, Pos: b.Pos}
 	if ids.Valid.Count(b.Len) == 0 {
 		for i, t := range f.node.Types()[f.width:] {
-			f.out.Cols = append(f.out.Cols, stream.Nulls(&f.bufs[i], t, b.Len))
+			f.out.Cols = append(f.out.Cols, f.bufs[i].Nulls(t, b.Len))
 		}
 		return &f.out, nil
 	}

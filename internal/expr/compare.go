@@ -168,7 +168,7 @@ func (c *comparison) test(sel vec.Mask) (yes, known vec.Mask) {
 		known = nil
 	}
 	if c.negate {
-		invert(yes)
+		yes.Invert()
 	}
 	return c.yes.And(yes, known, n), known
 }

@@ -160,15 +160,9 @@ func (x *nullTest) test(sel vec.Mask) (yes, known vec.Mask) {
 	n := x.ev.batch.Len
 	yes = copyMask(&x.yes, Validity(x.input.eval(sel), &x.yes, n), n)
 	if x.want {
-		invert(yes)
+		yes.Invert()
 	}
 	return yes, nil
-}
-
-func invert(m vec.Mask) {
-	for w := range m {
-		m[w] = ^m[w]
-	}
 }
 
 // truthTest turns BOOLEAN vectors into masks.

@@ -33,7 +33,7 @@ func (c *catch) eval(sel vec.Mask) *vec.Vector {
 		return v
 	}
 	c.result = *c.buf.Flatten(v)
-	invert(c.failed)
+	c.failed.Invert()
 	c.result.Valid = c.valid.And(c.result.Valid, c.failed, n)
 	return &c.result
 }

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"math"
 
+	"github.com/sumac/sumac/internal/portable"
 	"github.com/sumac/sumac/internal/simd"
 	"github.com/sumac/sumac/internal/types"
 	"github.com/sumac/sumac/internal/vec"
@@ -91,7 +92,7 @@ func wideBounds(v *vec.Vector) vec.Bounds {
 
 // unrank is the inverse of simd.RankFloat.
 func unrank(t types.Type, rank int64) vec.Value {
-	x := math.Float64frombits(uint64(rank) ^ uint64(rank>>63)>>1)
+	x := portable.Float(rank)
 	if math.IsNaN(x) {
 		x = vec.NaN
 	}

@@ -86,6 +86,13 @@ func (m *Mask) And(a, b Mask, n int) Mask {
 	return *m
 }
 
+// Invert flips every bit of m, those past its last row too. A nil mask stays nil.
+func (m Mask) Invert() {
+	for w := range m {
+		m[w] = ^m[w]
+	}
+}
+
 // CopyFrom copies n bits of src, from row from, to m's rows starting at to.
 // It leaves m's other rows alone.
 func (m Mask) CopyFrom(to int, src Mask, from, n int) {

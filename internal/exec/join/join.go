@@ -228,7 +228,7 @@ func (j *joiner) leftovers(info flow.Info) flow.Stream {
 		bufs, cols := make([]vec.Buffer, len(info.Types)), make([]*vec.Vector, len(info.Types))
 		return func(row int64, n int) ([]*vec.Vector, error) {
 			for i := range j.ProbeOut {
-				cols[i] = stream.Nulls(&bufs[i], info.Types[i], n)
+				cols[i] = bufs[i].Nulls(info.Types[i], n)
 			}
 			for i, a := range j.out {
 				i += len(j.ProbeOut)
@@ -278,7 +278,7 @@ func (c *leftoverCursor) Next() (*vec.Batch, error) {
 			return b, nil
 		case logical.Semi:
 		default:
-			invert(c.found)
+			c.found.Invert()
 		}
 		if b = c.selector.Keep(b, c.found); b != nil {
 			return b, nil
@@ -288,12 +288,6 @@ func (c *leftoverCursor) Next() (*vec.Batch, error) {
 
 // marksSlots reports whether matched goes by slot.
 func (j *joiner) marksSlots() bool { return j.Flipped && j.keysDecide() }
-
-func invert(m vec.Mask) {
-	for w := range m {
-		m[w] = ^m[w]
-	}
-}
 
 // truth returns a mask as a BOOLEAN vector.
 func truth(buf *vec.Buffer, m vec.Mask, n int) *vec.Vector {

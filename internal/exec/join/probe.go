@@ -231,7 +231,7 @@ func (c *cursor) mark(numbers []uint32, sel vec.Mask) {
 // that stands for no row gives an arbitrary value.
 func (c *cursor) gatherFrom(buf *vec.Buffer, v *vec.Vector) *vec.Vector {
 	if c.table.rows == 0 {
-		return stream.Nulls(buf, v.Type, len(c.clamped))
+		return buf.Nulls(v.Type, len(c.clamped))
 	}
 	return buf.Gather(v, c.clamped)
 }

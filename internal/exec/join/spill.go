@@ -299,7 +299,7 @@ func (c *roundCursor) join(r round, kind logical.JoinKind, block *flow.Table, wa
 	}
 	defer rows.Close()
 	return flow.Drain(&env, rows, func(_ int, b *vec.Batch) error {
-		null := stream.Nulls(&c.nulls, position, b.Len)
+		null := c.nulls.Nulls(position, b.Len)
 		probePos, ranks, buildPos := null, null, null
 		own, rest := b.Cols[:len(c.node.ProbeOut)], b.Cols[len(n.ProbeOut):]
 		if !n.Flipped {

@@ -139,14 +139,7 @@ func (l *listColumn) elements(buf *vec.Buffer, t types.Type, rows, nth []uint32)
 		}
 	}
 	if missing == len(rows) { // there may be no element at all to stand under the NULLs
-		return Nulls(buf, t, len(rows))
+		return buf.Nulls(t, len(rows))
 	}
 	return buf.Pick(l.v.Child, l.elems, l.valid)
-}
-
-// Nulls returns n NULLs of type t.
-func Nulls(buf *vec.Buffer, t types.Type, n int) *vec.Vector {
-	v := buf.Values(t, []vec.Value{vec.NullOf(t)})
-	v.Const, v.Len = true, n
-	return v
 }
