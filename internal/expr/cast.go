@@ -291,7 +291,7 @@ func MapInts(f func(int64) int64) Function {
 	}}
 }
 
-// Rising is mapInts for a function that never decreases.
+// Rising is MapInts for a function that never decreases.
 func Rising(f func(int64) int64) Function {
 	fn := MapInts(f)
 	fn.Bounds = func(r []vec.Bounds) vec.Bounds { return vec.Between(f(r[0].Min), f(r[0].Max)) }

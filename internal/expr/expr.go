@@ -53,7 +53,7 @@ type Expr struct {
 	costly   bool
 	volatile bool
 	formula  bool // see IsFormula
-	pending  bool // see RoundsFormula
+	pending  bool // Exactly may have something to do here or below
 }
 
 const (

@@ -63,9 +63,6 @@ func (e *Expr) isFormula() bool {
 // IsFormula reports whether e has an exact value, provided that its DOUBLE columns do.
 func (e *Expr) IsFormula() bool { return e.formula }
 
-// RoundsFormula reports whether Exactly may have anything to do in e.
-func (e *Expr) RoundsFormula() bool { return e.pending }
-
 func (e *Expr) isPending() bool { return e.Op == OpCall && e.fn.rounding != nil && e.Args[0].formula }
 
 // Approximate is the cast of an exact number to DOUBLE that a query asks for. Unlike one
