@@ -75,9 +75,6 @@ func Narrow[To, From integer](dst []To, src []From) {
 	convertGo(dst, src)
 }
 
-// Where entries are spread over farBytes, each is prefetched lookAhead rows early.
-const farBytes, lookAhead = 1 << 20, 64
-
 // LookUp stores table[codes[i]] in dst[i], and panics if there is no such entry.
 // It is fast where results are as wide as entries, or those are int32 and no narrower.
 func LookUp[To, Entry integer, Code narrowInt](dst []To, table []Entry, codes []Code) {
@@ -102,9 +99,6 @@ func LookUp[To, Entry integer, Code narrowInt](dst []To, table []Entry, codes []
 			lookUp8AVX2(d, t, c, n, 10*entry+to)
 		case size == 2:
 			lookUp16AVX2(d, t, c, n, 10*entry+to)
-		case int(hi-lo)*entry >= farBytes && n > lookAhead:
-			lookUp32AVX2(d, t, c, n-lookAhead, 100+10*entry+to)
-			lookUp32AVX2(firstByte(dst[n-lookAhead:]), t, firstByte(codes[n-lookAhead:]), lookAhead, 10*entry+to)
 		default:
 			lookUp32AVX2(d, t, c, n, 10*entry+to)
 		}

@@ -102,7 +102,7 @@ func checkLookUps[Code narrowInt](t *testing.T, sizes ...int) {
 func TestLookUp(t *testing.T) {
 	checkLookUps[int8](t, 1, 16, 17, 100, 128)
 	checkLookUps[int16](t, 1, 300, 1<<15)
-	checkLookUps[int32](t, 1, 70_000, 2*farBytes)
+	checkLookUps[int32](t, 1, 70_000)
 }
 
 func TestInBits(t *testing.T) {

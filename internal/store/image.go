@@ -95,7 +95,7 @@ func (m *image) cut() {
 			}
 		}
 		n := len(m.starts)
-		newRun := i == 0 || comparePartitions(p.key, m.pieces[i-1].key) != 0
+		newRun := i == 0 || compareKeys(p.key, m.pieces[i-1].key) != 0
 		if newRun {
 			m.runs = append(m.runs, run{first: n, key: p.key})
 		}

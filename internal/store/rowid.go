@@ -41,7 +41,7 @@ func orderOf(parts []part) (*rowOrder, error) {
 			runs = append(runs, placedRun{i, r})
 		}
 	}
-	seq.SortStableFunc(runs, func(a, b placedRun) int { return comparePartitions(a.key, b.key) })
+	seq.SortStableFunc(runs, func(a, b placedRun) int { return compareKeys(a.key, b.key) })
 	o := &rowOrder{byPart: make([][]stretch, len(parts))}
 	for _, r := range runs {
 		for chunk := r.first; chunk < r.end; chunk++ {

@@ -9,7 +9,6 @@ import (
 	"github.com/sumac/sumac/internal/flow"
 	"github.com/sumac/sumac/internal/format"
 	"github.com/sumac/sumac/internal/types"
-	"github.com/sumac/sumac/internal/vec"
 )
 
 // Table is one version of a table, and a format.Source. Its rows are ordered by
@@ -123,8 +122,6 @@ func (t *Table) release() {
 	t.shared.acct.Close()
 	delete(t.db.versions, t)
 }
-
-func comparePartitions(a, b []vec.Value) int { return slices.CompareFunc(a, b, vec.Value.Compare) }
 
 // Schema returns the table's columns.
 func (t *Table) Schema() []types.Field { return t.Fields }

@@ -106,25 +106,14 @@ func variants(values []int, step int, body func(value int, i reg.Register)) {
 	}
 }
 
-// lookAhead mirrors the constant of package simd.
-const lookAhead = 64
-
 // lookUp uses plain loads, which outrun the gather instructions on many CPUs. The
-// variant's last two digits are the sizes of an entry and of a result. With a third,
-// it prefetches the entry of the code that is lookAhead further on.
+// variant's two digits are the sizes of an entry and of a result.
 func lookUp(size int) {
 	kit.Text(fmt.Sprint("lookUp", 8*size), "func(dst, table, codes *byte, n, variant int)")
 	dst, table, codes := kit.Arg("dst"), kit.Arg("table"), kit.Arg("codes")
-	all := []int{11, 22, 41, 42, 44, 88}
-	if size == 4 {
-		all = append(all, 111, 122, 141, 142, 144, 188)
-	}
-	variants(all, 8, func(v int, i reg.Register) {
-		entry, result := v/10%10, v%10
+	variants([]int{11, 22, 41, 42, 44, 88}, 8, func(v int, i reg.Register) {
+		entry, result := v/10, v%10
 		for row := range 8 {
-			if v > 100 {
-				build.PREFETCHT1(kit.At(table, loadUnsigned(size, kit.At(codes, i, 4, 4*(row+lookAhead))), uint8(entry), 0))
-			}
 			code := loadUnsigned(size, kit.At(codes, i, uint8(size), row*size))
 			store(result, loadUnsigned(entry, kit.At(table, code, uint8(entry), 0)), kit.At(dst, i, uint8(result), row*result))
 		}
