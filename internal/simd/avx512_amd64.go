@@ -26,7 +26,7 @@ func totalProductsAVX512(out *int64, x *float64, y *float64, mask *byte, n int, 
 func idMaskAVX512(mask *byte, ids *uint32, n int, id uint32) (found uint64)
 
 //go:noescape
-func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead *[2]uintptr)
+func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead [2]uintptr)
 
 //go:noescape
 func permuteAVX512(dst *byte, table *byte, codes *byte, n int)

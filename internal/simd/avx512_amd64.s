@@ -5224,23 +5224,22 @@ loop:
 	VZEROUPPER
 	RET
 
-// func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead *[2]uintptr)
+// func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead [2]uintptr)
 // Requires: AVX, AVX512DQ, AVX512F, MMX+
-TEXT ·sumMaskedAVX512(SB), NOSPLIT, $0-40
+TEXT ·sumMaskedAVX512(SB), NOSPLIT, $0-48
 	MOVQ   terms+8(FP), AX
 	MOVQ   masks+16(FP), CX
-	MOVQ   ahead+32(FP), DX
-	MOVQ   (AX), BX
+	MOVQ   (AX), DX
 	VPXORQ Z0, Z0, Z0
 	VPXORQ Z1, Z1, Z1
 	VPXORQ Z2, Z2, Z2
 	VPXORQ Z3, Z3, Z3
-	MOVQ   8(AX), SI
+	MOVQ   8(AX), BX
 	VPXORQ Z4, Z4, Z4
 	VPXORQ Z5, Z5, Z5
 	VPXORQ Z6, Z6, Z6
 	VPXORQ Z7, Z7, Z7
-	MOVQ   16(AX), DI
+	MOVQ   16(AX), SI
 	VPXORQ Z8, Z8, Z8
 	VPXORQ Z9, Z9, Z9
 	VPXORQ Z10, Z10, Z10
@@ -5250,18 +5249,18 @@ TEXT ·sumMaskedAVX512(SB), NOSPLIT, $0-40
 	VPXORQ Z13, Z13, Z13
 	VPXORQ Z14, Z14, Z14
 	VPXORQ Z15, Z15, Z15
-	MOVQ   n+24(FP), R8
-	XORQ   R9, R9
+	MOVQ   n+24(FP), DI
+	XORQ   R8, R8
 
 loop:
-	MOVQ        (DX), R10
-	PREFETCHT0  (R10)(R9*8)
-	MOVQ        8(DX), R10
-	PREFETCHT0  (R10)(R9*8)
-	VMOVDQU64   (BX)(R9*8), Z16
-	VMOVDQU64   (SI)(R9*8), Z17
-	VMOVDQU64   (DI)(R9*8), Z18
-	VMOVDQU64   (AX)(R9*8), Z19
+	MOVQ        ahead_0+32(FP), R9
+	PREFETCHT0  (R9)(R8*8)
+	MOVQ        ahead_1+40(FP), R9
+	PREFETCHT0  (R9)(R8*8)
+	VMOVDQU64   (DX)(R8*8), Z16
+	VMOVDQU64   (BX)(R8*8), Z17
+	VMOVDQU64   (SI)(R8*8), Z18
+	VMOVDQU64   (AX)(R8*8), Z19
 	KMOVB       (CX), K1
 	VPADDQ      Z16, Z0, K1, Z0
 	VPADDQ      Z17, Z4, K1, Z4
@@ -5283,8 +5282,8 @@ loop:
 	VPADDQ      Z18, Z11, K1, Z11
 	VPADDQ      Z19, Z15, K1, Z15
 	INCQ        CX
-	ADDQ        $0x08, R9
-	CMPQ        R9, R8
+	ADDQ        $0x08, R8
+	CMPQ        R8, DI
 	JL          loop
 	MOVQ        out+0(FP), AX
 	VPUNPCKHQDQ Z4, Z0, Z16
@@ -5462,8 +5461,12 @@ TEXT ·withinInt16AVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         flip+40(FP), DX
-	VPBROADCASTW lo+24(FP), Z0
-	VPBROADCASTW span+32(FP), Z1
+	MOVQ         lo+24(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTW X0, Z0
+	MOVQ         span+32(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTW X1, Z1
 	MOVQ         turns+16(FP), BX
 	XORQ         SI, SI
 
@@ -5563,8 +5566,12 @@ TEXT ·withinInt32AVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         flip+40(FP), DX
-	VPBROADCASTD lo+24(FP), Z0
-	VPBROADCASTD span+32(FP), Z1
+	MOVQ         lo+24(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTD X0, Z0
+	MOVQ         span+32(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTD X1, Z1
 	MOVQ         turns+16(FP), BX
 	XORQ         SI, SI
 
@@ -5676,8 +5683,12 @@ TEXT ·withinInt64AVX512(SB), NOSPLIT, $0-48
 	MOVQ         dst+0(FP), AX
 	MOVQ         x+8(FP), CX
 	MOVQ         flip+40(FP), DX
-	VPBROADCASTQ lo+24(FP), Z0
-	VPBROADCASTQ span+32(FP), Z1
+	MOVQ         lo+24(FP), BX
+	VMOVQ        BX, X0
+	VPBROADCASTQ X0, Z0
+	MOVQ         span+32(FP), BX
+	VMOVQ        BX, X1
+	VPBROADCASTQ X1, Z1
 	MOVQ         turns+16(FP), BX
 	XORQ         SI, SI
 

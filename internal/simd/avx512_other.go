@@ -30,7 +30,7 @@ func totalProductsAVX512(out *int64, x *float64, y *float64, mask *byte, n int, 
 
 func idMaskAVX512(mask *byte, ids *uint32, n int, id uint32) (found uint64) { panic("no assembly") }
 
-func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead *[2]uintptr) {
+func sumMaskedAVX512(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead [2]uintptr) {
 	panic("no assembly")
 }
 

@@ -124,7 +124,7 @@ func ScatterFew(rows []int64, stride int, ids []uint32, terms [][]int64, ahead A
 			var sums [side][side]int64
 			part := terms[c:min(c+side, len(terms))]
 			cols := firstTerms(part, done)
-			sumMaskedAVX512(&sums, &cols[0], &masks, done, &ahead)
+			sumMaskedAVX512(&sums, &cols[0], &masks, done, ahead)
 			for g, start := range starts[:found] {
 				for k := range part {
 					rows[start+c+k] += sums[g][k]

@@ -19,7 +19,7 @@ TEXT ·scatter1SmallAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ       ahead_0+48(FP), DI
 	PREFETCHT0 (DI)(SI*8)
-	MOVQ       ahead_0+56(FP), DI
+	MOVQ       ahead_1+56(FP), DI
 	PREFETCHT0 (DI)(SI*8)
 	MOVL       (CX)(SI*4), R8
 	MOVQ       (DX)(SI*8), DI
@@ -68,7 +68,7 @@ TEXT ·scatter1AVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ       ahead_0+48(FP), R9
 	PREFETCHT0 (R9)(R8*8)
-	MOVQ       ahead_0+56(FP), R9
+	MOVQ       ahead_1+56(FP), R9
 	PREFETCHT0 (R9)(R8*8)
 	MOVL       (DX)(R8*4), R10
 	IMULQ      CX, R10
@@ -149,7 +149,7 @@ TEXT ·scatter1FarAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ       ahead_0+48(FP), R9
 	PREFETCHT0 (R9)(R8*8)
-	MOVQ       ahead_0+56(FP), R9
+	MOVQ       ahead_1+56(FP), R9
 	PREFETCHT0 (R9)(R8*8)
 	MOVQ       later+24(FP), R9
 	MOVL       (R9)(R8*4), R9
@@ -266,7 +266,7 @@ TEXT ·scatter2SmallAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ        ahead_0+48(FP), DI
 	PREFETCHT0  (DI)(SI*8)
-	MOVQ        ahead_0+56(FP), DI
+	MOVQ        ahead_1+56(FP), DI
 	PREFETCHT0  (DI)(SI*8)
 	VMOVDQU     (BX)(SI*8), X2
 	VMOVDQU     (DX)(SI*8), X3
@@ -336,7 +336,7 @@ TEXT ·scatter2AVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ        ahead_0+48(FP), R8
 	PREFETCHT0  (R8)(DI*8)
-	MOVQ        ahead_0+56(FP), R8
+	MOVQ        ahead_1+56(FP), R8
 	PREFETCHT0  (R8)(DI*8)
 	VMOVDQU     (SI)(DI*8), X3
 	VMOVDQU     (BX)(DI*8), X4
@@ -430,7 +430,7 @@ TEXT ·scatter2FarAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ        ahead_0+48(FP), R8
 	PREFETCHT0  (R8)(DI*8)
-	MOVQ        ahead_0+56(FP), R8
+	MOVQ        ahead_1+56(FP), R8
 	PREFETCHT0  (R8)(DI*8)
 	VMOVDQU     (SI)(DI*8), X3
 	VMOVDQU     (BX)(DI*8), X4
@@ -558,7 +558,7 @@ TEXT ·scatter4SmallAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R9
 	PREFETCHT0     (R9)(R8*8)
-	MOVQ           ahead_0+56(FP), R9
+	MOVQ           ahead_1+56(FP), R9
 	PREFETCHT0     (R9)(R8*8)
 	VBROADCASTI128 (BX)(R8*8), Y2
 	VINSERTI128    $0x01, (DI)(R8*8), Y2, Y2
@@ -638,7 +638,7 @@ TEXT ·scatter4AVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R10
 	PREFETCHT0     (R10)(R9*8)
-	MOVQ           ahead_0+56(FP), R10
+	MOVQ           ahead_1+56(FP), R10
 	PREFETCHT0     (R10)(R9*8)
 	VBROADCASTI128 (SI)(R9*8), Y3
 	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
@@ -742,7 +742,7 @@ TEXT ·scatter4FarAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R10
 	PREFETCHT0     (R10)(R9*8)
-	MOVQ           ahead_0+56(FP), R10
+	MOVQ           ahead_1+56(FP), R10
 	PREFETCHT0     (R10)(R9*8)
 	VBROADCASTI128 (SI)(R9*8), Y3
 	VINSERTI128    $0x01, (R8)(R9*8), Y3, Y3
@@ -880,7 +880,7 @@ TEXT ·scatter6SmallAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R11
 	PREFETCHT0     (R11)(R10*8)
-	MOVQ           ahead_0+56(FP), R11
+	MOVQ           ahead_1+56(FP), R11
 	PREFETCHT0     (R11)(R10*8)
 	VBROADCASTI128 (BX)(R10*8), Y2
 	VINSERTI128    $0x01, (DI)(R10*8), Y2, Y2
@@ -994,7 +994,7 @@ TEXT ·scatter6AVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R12
 	PREFETCHT0     (R12)(R11*8)
-	MOVQ           ahead_0+56(FP), R12
+	MOVQ           ahead_1+56(FP), R12
 	PREFETCHT0     (R12)(R11*8)
 	VBROADCASTI128 (SI)(R11*8), Y3
 	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
@@ -1148,7 +1148,7 @@ TEXT ·scatter6FarAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R12
 	PREFETCHT0     (R12)(R11*8)
-	MOVQ           ahead_0+56(FP), R12
+	MOVQ           ahead_1+56(FP), R12
 	PREFETCHT0     (R12)(R11*8)
 	VBROADCASTI128 (SI)(R11*8), Y3
 	VINSERTI128    $0x01, (R8)(R11*8), Y3, Y3
@@ -1344,7 +1344,7 @@ TEXT ·scatter8SmallAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R13
 	PREFETCHT0     (R13)(R12*8)
-	MOVQ           ahead_0+56(FP), R13
+	MOVQ           ahead_1+56(FP), R13
 	PREFETCHT0     (R13)(R12*8)
 	VBROADCASTI128 (BX)(R12*8), Y2
 	VINSERTI128    $0x01, (DI)(R12*8), Y2, Y2
@@ -1468,7 +1468,7 @@ TEXT ·scatter8AVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R14
 	PREFETCHT0     (R14)(R13*8)
-	MOVQ           ahead_0+56(FP), R14
+	MOVQ           ahead_1+56(FP), R14
 	PREFETCHT0     (R14)(R13*8)
 	VBROADCASTI128 (SI)(R13*8), Y3
 	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3
@@ -1632,7 +1632,7 @@ TEXT ·scatter8FarAVX2(SB), NOSPLIT, $0-72
 loop:
 	MOVQ           ahead_0+48(FP), R14
 	PREFETCHT0     (R14)(R13*8)
-	MOVQ           ahead_0+56(FP), R14
+	MOVQ           ahead_1+56(FP), R14
 	PREFETCHT0     (R14)(R13*8)
 	VBROADCASTI128 (SI)(R13*8), Y3
 	VINSERTI128    $0x01, (R8)(R13*8), Y3, Y3

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"io"
@@ -271,7 +272,7 @@ func (c *column) readValues(count int, valid vec.Mask) (*vec.Vector, error) {
 	if !c.isCoded() {
 		v, err := c.values.read(count)
 		// That is how a page with levels reads if the schema wrongly says that it has none.
-		if err == nil && c.rows == 0 && c.leaf.defined == 0 && !c.leaf.inStruct && c.values.leftOver() {
+		if err == nil && c.rows == 0 && c.leaf.defined == 0 && !c.leaf.inStruct && c.leftOver() {
 			return nil, errors.New("a page holds more than its values")
 		}
 		if err == nil && valid != nil {
@@ -290,6 +291,15 @@ func (c *column) readValues(count int, valid vec.Mask) (*vec.Vector, error) {
 		return &c.coded, nil
 	}
 	return c.out.Flatten(&c.coded), nil
+}
+
+// leftOver reports whether a plain page with no levels holds more than was read from it. Some writers pad with zeros.
+func (c *column) leftOver() bool {
+	rest, err := c.values.data, error(nil)
+	if c.inflow.left > 0 { // its window still holds the values just read
+		rest, err = c.inflow.whole(&c.page, len(rest))
+	}
+	return c.encoding == pq.Plain && c.leaf.physical != pq.Boolean && (err != nil || len(bytes.TrimRight(rest, "\x00")) > 0)
 }
 
 // readCodes returns a code for each row, given how many rows have a value.

@@ -18,6 +18,8 @@ const (
 	gulp = 64 << 10
 	// A literal of longLiteral goes from the file straight to its place.
 	longLiteral = 8 << 10
+	// A window that outgrows longBatch gets room for the whole page, as doubling would take more.
+	longBatch = 1 << 20
 	// longestTag is that of any element.
 	longestTag = 5
 )
@@ -50,7 +52,7 @@ func (f *inflow) open(p *pages) ([]byte, error) {
 	}
 	size, n := binary.Uvarint(src[:min(len(src), longestTag)])
 	if size != uint64(f.left) {
-		return f.whole(0)
+		return f.whole(&f.buf, 0)
 	}
 	f.take(n)
 	return nil, nil
@@ -78,7 +80,11 @@ func (f *inflow) more(unread []byte, need int) (_ []byte, err error) {
 	if len(f.buf)+room+padding > cap(f.buf) {
 		keep := min(len(f.buf), max(have, history))
 		copy(f.buf, f.buf[len(f.buf)-keep:])
-		if f.buf, err = padded(f.acct, f.buf[:keep], keep+max(room, min(f.left, 4*gulp))); err != nil {
+		size := keep + max(room, min(f.left, 4*gulp))
+		if size > longBatch {
+			size = keep + f.left + longestTag
+		}
+		if f.buf, err = padded(f.acct, f.buf[:keep], size); err != nil {
 			return nil, err
 		}
 		f.buf = f.buf[:keep]
@@ -90,7 +96,7 @@ func (f *inflow) more(unread []byte, need int) (_ []byte, err error) {
 			return nil, err
 		}
 		if f.left -= len(f.buf) - before; len(f.buf) == before || f.left == 0 && f.stored+f.literal > 0 {
-			return f.whole(int(f.header.Size) - f.left - (len(f.buf) - start))
+			return f.whole(&f.buf, len(f.buf)-start)
 		}
 	}
 	return f.buf[start:], nil
@@ -136,15 +142,16 @@ func (f *inflow) copyLiteral(n int) error {
 	return nil
 }
 
-// whole returns all of the page but the bytes that have been read.
-func (f *inflow) whole(read int) ([]byte, error) {
+// whole expands the page into *buf. It returns the last unread bytes that had been made, and all that follow.
+func (f *inflow) whole(buf *[]byte, unread int) ([]byte, error) {
+	read := int(f.header.Size) - f.left - unread
 	f.seek(f.place)
 	f.stored, f.left = 0, 0
 	src, err := f.body()
 	if err != nil {
 		return nil, err
 	}
-	page, err := f.expand(&f.buf, src, int(f.header.Size))
+	page, err := f.expand(buf, src, int(f.header.Size))
 	if err != nil {
 		return nil, err
 	}

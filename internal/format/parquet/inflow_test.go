@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"github.com/klauspost/compress/s2"
@@ -11,6 +12,9 @@ import (
 
 	"github.com/sumac/sumac/internal/flow"
 	ft "github.com/sumac/sumac/internal/format/formattest"
+	"github.com/sumac/sumac/internal/mem"
+	"github.com/sumac/sumac/internal/types"
+	"github.com/sumac/sumac/internal/vec"
 )
 
 // snappyPage returns a block of random elements, whose copies look back at most so far.
@@ -61,5 +65,64 @@ func TestInflowAgainstLibrary(t *testing.T) {
 		if f.close(); err == nil && p.position() != int64(len(block)) {
 			t.Fatalf("seed %d: ended at %d of %d", seed, p.position(), len(block))
 		}
+	}
+}
+
+// longPageOf returns a column with no levels, of one Snappy page of so many values.
+func longPageOf(acct *mem.Account, l *leaf, page []byte, values int) *column {
+	stored := s2.EncodeSnappy(nil, page)
+	file := []byte{0x15, 0}
+	for _, field := range []int{len(page), len(stored)} {
+		file = binary.AppendVarint(append(file, 0x15), int64(field))
+	}
+	file = append(binary.AppendVarint(append(file, 0x2c, 0x15), int64(values)), 0x15, 0, 0, 0)
+	file = append(file, stored...)
+	c := &column{leaf: l, pages: pages{scratch: &scratch{acct: acct, local: true}}}
+	c.start(bytes.NewReader(file), &chunkMeta{Codec: pq.Snappy, Size: int64(len(file))})
+	return c
+}
+
+// Looking at what follows a page's last values must not disturb them.
+func TestLongPagesMayBePadded(t *testing.T) {
+	acct, l := ft.Env(t, 1, flow.Tuning{}).Mem, &leaf{physical: pq.Int64, width: 8}
+	l.Type = types.Of(types.BigInt)
+	r := rand.New(rand.NewPCG(2, 1))
+	for round := range 20 {
+		want := make([]int64, 40_000+r.IntN(40_000))
+		for i := range want {
+			want[i] = r.Int64()
+		}
+		page := append(bytes.Clone(vec.Cast[byte](want)), make([]byte, 400_000)...)
+		page[len(page)-1] = byte(round % 4 / 3)
+		c := longPageOf(acct, l, page, len(want))
+		_, err := c.ready(int64(len(want)))
+		for ; len(want) > 0 && err == nil; want = want[min(len(want), vec.BatchRows):] {
+			var v *vec.Vector
+			if v, err = c.read(min(len(want), vec.BatchRows)); err == nil && !slices.Equal(vec.Data[int64](v), want[:v.Len]) {
+				t.Fatalf("round %d: wrong values, %d from the end", round, len(want))
+			}
+		}
+		if c.free(); (err != nil) != (page[len(page)-1] != 0) {
+			t.Fatalf("round %d: the error is %v", round, err)
+		}
+	}
+}
+
+func TestALongBatchTakesLittleMoreThanItsPage(t *testing.T) {
+	const values, size = 256, 56 << 10
+	acct, l := mem.NewBudget(values*size*3/2, "").Open(), &leaf{physical: pq.ByteArray}
+	defer acct.Close()
+	l.Type = types.Of(types.Blob)
+	text := bytes.Repeat([]byte("0123456789abcdef"), size/16)
+	for i := 0; i < size; i += 97 {
+		text[i] = byte(i * i >> 5)
+	}
+	c := longPageOf(acct, l, bytes.Repeat(appendSized(nil, text), values), values)
+	defer c.free()
+	if _, err := c.ready(values); err != nil {
+		t.Fatal(err)
+	}
+	if v, err := c.read(values); err != nil || !bytes.Equal(v.Bytes(values-1), text) {
+		t.Fatalf("the last value is wrong, or: %v", err)
 	}
 }

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 	"errors"
@@ -96,13 +95,6 @@ func (d *values) read(n int) (*vec.Vector, error) {
 		return nil, err
 	}
 	return d.leaf.calendar.rebase(&d.rebased, v)
-}
-
-// leftOver reports whether a plain page holds more than was read from it. Some
-// writers pad with zeros.
-func (d *values) leftOver() bool {
-	data, err := d.rest.more(d.data, math.MaxInt32)
-	return d.encoding == pq.Plain && d.leaf.physical != pq.Boolean && (err != nil || len(bytes.TrimRight(data, "\x00")) > 0)
 }
 
 func (d *values) stored(n int) (*vec.Vector, error) {

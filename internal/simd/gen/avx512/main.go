@@ -95,8 +95,8 @@ func idMasks() {
 
 // sumMasked sums each of four columns under each of four masks, all in registers.
 func sumMasked() {
-	text("sumMasked", "func(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead *[2]uintptr)")
-	terms, masks, ahead := kit.Arg("terms"), kit.Arg("masks"), kit.Arg("ahead")
+	text("sumMasked", "func(out *[4][4]int64, terms **int64, masks *[4][64]byte, n int, ahead [2]uintptr)")
+	terms, masks := kit.Arg("terms"), kit.Arg("masks")
 	var cols [4]reg.Register
 	var sums [4][4]reg.VecVirtual
 	for c := range cols {
@@ -107,7 +107,7 @@ func sumMasked() {
 		}
 	}
 	kit.Loop(kit.Arg("n"), 8, func(i reg.Register) {
-		kit.FetchAhead(operand.Mem{Base: ahead}, i)
+		kit.FetchAhead(i)
 		var x [4]reg.VecVirtual
 		for c := range x {
 			x[c] = load(kit.At(cols[c], i, 8, 0))

@@ -91,8 +91,9 @@ func within(size int) {
 		8: {build.VPBROADCASTQ, build.VPSUBQ, build.VPCMPUQ},
 	}[size]
 	for i, name := range []string{"lo", "span"} {
-		at, _ := build.Param(name).Resolve()
-		ops[0](at.Addr, []reg.VecVirtual{lo, span}[i])
+		v := []reg.VecVirtual{lo, span}[i]
+		build.VMOVQ(kit.Arg(name), v.AsX())
+		ops[0](v.AsX(), v)
 	}
 	join := map[int]func(low, high, to operand.Op){16: build.KUNPCKBW, 32: build.KUNPCKWD, 64: build.KUNPCKDQ}
 	var test func(first, rows int) reg.OpmaskVirtual

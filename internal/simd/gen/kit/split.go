@@ -49,11 +49,10 @@ func StoreTotal(out, magics, n reg.Register, d int, twice bool, sum reg.Register
 	build.MOVQ(sum, operand.Mem{Base: out, Disp: 8 * d})
 }
 
-// FetchAhead prefetches word i from each of the two addresses that lie at ahead.
-func FetchAhead(ahead operand.Mem, i reg.Register) {
+// FetchAhead prefetches word i from each of the two addresses that lie in the parameter "ahead".
+func FetchAhead(i reg.Register) {
 	for stream := range 2 {
-		from := build.GP64()
-		build.MOVQ(ahead.Offset(8*stream), from)
+		from := build.Load(build.Param("ahead").Index(stream), build.GP64())
 		build.PREFETCHT0(At(from, i, 8, 0))
 	}
 }

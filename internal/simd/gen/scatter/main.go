@@ -44,7 +44,6 @@ func scatter(width int, where reach) {
 	// Eight columns leave no register for these.
 	n, _ := build.Param("n").Resolve()
 	later, _ := build.Param("later").Resolve()
-	ahead, _ := build.Param("ahead").Index(0).Resolve()
 	rowOf := func(id reg.GPVirtual, from operand.Mem) operand.Mem {
 		if build.MOVL(from, id.As32()); where != small {
 			build.IMULQ(stride, id)
@@ -67,7 +66,7 @@ func scatter(width int, where reach) {
 		build.MOVQ(operand.U64(1<<62), bias)
 		build.XORQ(full, full)
 		kit.Loop(n.Addr, 8, func(i reg.Register) {
-			kit.FetchAhead(ahead.Addr, i)
+			kit.FetchAhead(i)
 			for k := range 8 {
 				prefetch(i, k)
 				x, row := build.GP64(), rowOf(build.GP64(), kit.At(ids, i, 4, 4*k))
@@ -87,7 +86,7 @@ func scatter(width int, where reach) {
 	}
 	bias, full, halfFull := kit.Splat(1<<62), kit.Zero(), kit.Zero()
 	kit.Loop(n.Addr, 8, func(i reg.Register) {
-		kit.FetchAhead(ahead.Addr, i)
+		kit.FetchAhead(i)
 		for k := 0; k < 8; k += 2 {
 			var parts [2][]reg.VecVirtual // of rows k and k+1, four lanes to a part
 			for c := 0; c < width; c += 4 {
