@@ -374,7 +374,10 @@ func (s *sums) occupied(mask *vec.Mask, lo, hi int) vec.Mask {
 		simd.Within(bits, vec.Cast[int8](s.seen[lo:hi]), 1, 1, false)
 	}
 	rows, stride := s.rows, s.stride
-	for lane := w.at; lane < w.at+w.digits; lane++ {
+	if stride == 1 && !s.uncounted {
+		simd.Within(bits, rows[lo:hi], 0, 0, true)
+	}
+	for lane := w.at; lane < w.at+w.digits && (stride > 1 || s.uncounted); lane++ {
 		for first := lo; first < hi; first += 64 {
 			var word uint64
 			for at := (min(hi, first+64)-1)*stride + lane; at >= first*stride; at -= stride {
