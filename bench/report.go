@@ -62,6 +62,7 @@ func splice(page, tables string) string {
 type summary struct {
 	races, losses, others string
 	unmeasured            []string
+	machines              []string // the first is the usual one
 }
 
 func (r row) hasPeer() bool {
@@ -89,6 +90,10 @@ func (sum *summary) add(s *suite, r *result) {
 		}
 	}
 	title := fmt.Sprintf("[%s](../bench/results/%s.json)", s.title, s.name)
+	if !slices.Contains(sum.machines, r.Machine) {
+		sum.machines = append(sum.machines, r.Machine)
+	}
+	title += strings.Repeat("†", slices.Index(sum.machines, r.Machine))
 	if n := len(races); n > 0 {
 		sum.races += fmt.Sprintf("| %s | %d | **%.1fx** | %.1fx | %.1fx |\n", title, n, (&result{Rows: races}).mean(), races[0].ratio(), races[n-1].ratio())
 	}
@@ -108,7 +113,14 @@ func (sum *summary) markdown() string {
 		text += "\nThese are all the losses:\n\n" + sum.losses
 	}
 	text += "\n## Beside a limit, or Sumac itself\n\n| suite | its weakest row | Sumac | beside |\n| --- | --- | --: | --- |\n" + sum.others
-	if len(sum.unmeasured) > 0 {
+	for i, machine := range sum.machines {
+		if i == 0 {
+			text += "\nMeasured on " + machine + "."
+		} else {
+			text += " " + strings.Repeat("†", i) + " On " + machine + "."
+		}
+	}
+	if text += "\n"; len(sum.unmeasured) > 0 {
 		text += "\nNot measured: " + strings.Join(sum.unmeasured, ", ") + ".\n"
 	}
 	return text + "\n"
