@@ -36,11 +36,12 @@ func (r *results) free() {
 
 // filler evaluates an expression of one column on values that are not a batch's.
 type filler struct {
-	ev    *Evaluator
-	root  node
-	input types.Type
-	batch vec.Batch
-	buf   vec.Buffer // for the values
+	ev     *Evaluator
+	root   node
+	input  types.Type
+	batch  vec.Batch
+	buf    vec.Buffer // for the values
+	narrow vec.Buffer // for the results
 }
 
 func newFiller(p *Program, e *Expr) *filler {
@@ -65,6 +66,11 @@ func (f *filler) add(to *results, values *vec.Vector) error {
 	v := f.root.eval(nil)
 	if err := cmp.Or(f.ev.err, f.ev.prog.env.Ctx.Err()); err != nil {
 		return err
+	}
+	if v.Phys == vec.I64 && v.IsFlat() { // narrow results stay in the cache
+		if b := f.narrow.Measure(v); b.Known {
+			v = f.narrow.Convert(v, vec.Narrowest(b.Min, b.Max))
+		}
 	}
 	return to.append(v, f.ev.failed)
 }

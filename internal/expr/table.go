@@ -119,18 +119,12 @@ func (t *table) summarise() {
 	if !v.Phys.IsInt() {
 		return
 	}
-	lo, hi := int64(1<<63-1), int64(-1<<63)
-	for i := range v.Len {
-		if !v.Valid.Has(i) {
-			continue
-		}
-		x := v.Int128(i)
-		if !x.IsInt64() {
+	for i := 0; v.Phys == vec.I128 && i < v.Len; i++ {
+		if v.Valid.Has(i) && !v.Int128(i).IsInt64() {
 			return
 		}
-		lo, hi = min(lo, x.Int64()), max(hi, x.Int64())
 	}
-	if v.Bounds = vec.Between(lo, hi); lo > hi {
+	if v.Bounds = new(vec.Buffer).Measure(v); !v.Bounds.Known {
 		v.Bounds = vec.Between(0, 0)
 	}
 }

@@ -132,6 +132,19 @@ func byDay(from types.Kind, f func(days int64) (int64, bool)) expr.Function {
 	}}
 }
 
+// ofClock takes a unit of the clock from timestamps.
+func ofClock(u *calendar.Unit) expr.Function {
+	return expr.Function{
+		Bounds: func([]vec.Bounds) vec.Bounds { return u.Span },
+		Run: func(c *call) {
+			x, out, f := c.Args[0].Ints(), c.Ints(), u.OfClock
+			for _, i := range c.Rows() {
+				out[i] = f(calendar.ClockOf(x.At(i)))
+			}
+		},
+	}
+}
+
 // parts describes the units that are not simply a field of the calendar or the clock, and gives their other names.
 var parts = map[string]struct{ aliases, description string }{
 	"week":        {",weekofyear", "the ISO week, from 1 to 53"},
@@ -168,7 +181,7 @@ func (r *Registry) addPart(u *calendar.Unit) {
 		part(types.Date, u.OfDay)
 		part(types.Timestamp, func(t int64) int64 { return u.OfDay(calendar.DayOf(t)) })
 	} else {
-		part(types.Timestamp, func(t int64) int64 { return u.OfClock(calendar.ClockOf(t)) })
+		define(types.Timestamp, ofClock(u))
 		part(types.Time, u.OfClock)
 		ofPeriod = func(p vec.Period) int64 { return u.OfClock(p.Micros) }
 	}
