@@ -50,11 +50,15 @@ func (f floors) check(r *result) (err error) {
 	return err
 }
 
+// set lowers no floor that the result meets.
 func (f floors) set(r *result) {
 	entries := map[string]float64{}
 	for _, row := range r.Rows {
 		if row.speed() > 0 {
 			entries[row.Name] = math.Floor(row.speed()*floorShare*1e4) / 1e4
+		}
+		if old := f[r.Suite][row.Name]; old > entries[row.Name] && old <= row.speed() {
+			entries[row.Name] = old
 		}
 	}
 	if len(entries) > 0 {
