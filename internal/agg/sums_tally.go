@@ -99,7 +99,8 @@ func (s *sums) tallies(n int) (bool, error) {
 		counter = uncounted
 	}
 	words := t.arrange(counter, leastHeadroom)
-	if padded(words) >= padded(len(trimmed(k.terms))) {
+	// Packing pays where it halves the lanes, and saves more than one unless the rows are far away.
+	if lanes := padded(len(trimmed(k.terms))); 2*padded(words) > lanes || lanes == 2 && len(s.rows) < 4*simd.FarRows {
 		return false, nil
 	}
 	for headroom := uint(mostHeadroom); t.arrange(counter, headroom) > words; {
