@@ -23,10 +23,8 @@ const (
 	maxFooter = 256 << 20
 )
 
-// The structs below are the parts of the format's own that a reader needs. They
-// are a tenth of the size, which counts over thousands of files, and they tell
-// an absent statistic from a zero.
-
+// footer has the parts of the format's own structs that a reader needs. They are a tenth of
+// the size, which counts over thousands of files, and they tell an absent statistic from a zero.
 type footer struct {
 	Schema       []pq.SchemaElement `thrift:"2,required"`
 	Rows         int64              `thrift:"3,optional"`
